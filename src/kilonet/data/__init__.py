@@ -1,0 +1,1 @@
+"""From files to a table, and from the table to examples, ranges and splits."""

@@ -1,0 +1,50 @@
+"""One input of a model: its range, its offset and the guard that refuses absurd readings."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from kilonet.model.routines import Floats
+
+# The guard reaches this many spans past the end of the range that is further from the offset,
+# and so at most one span more past the other end.
+GUARD_SPANS = 1.5
+# A constant column is given a span of this share of its value, or of 1 if the value is 0.
+CONSTANT_SPAN = 0.1
+LARGEST_READING = 1e30
+
+
+@dataclass(frozen=True)
+class Sensor:
+    """An input. Every number here is a float32 value."""
+
+    name: str
+    unit: str
+    low: float  # the range that training saw, glitches aside
+    high: float
+    offset: float  # subtracted from the reading before anything else
+    limit: tuple[float, float] | None = None  # the physical range, in the guard's place
+
+    @property
+    def span(self) -> float:
+        return self.high - self.low or CONSTANT_SPAN * abs(self.low) or 1.0
+
+    @property
+    def reach(self) -> np.float32:
+        """The largest |reading - offset| that gets an answer."""
+        if self.limit:
+            return np.abs(np.array(self.limit, np.float32) - np.float32(self.offset)).max()
+        further = max(self.high - self.offset, self.offset - self.low)
+        return np.float32(further + GUARD_SPANS * self.span)
+
+    @property
+    def accepted(self) -> tuple[float, float]:
+        """The readings that get an answer, to within a rounding."""
+        return self.limit or (self.offset - float(self.reach), self.offset + float(self.reach))
+
+    def accepts(self, readings: Floats) -> NDArray[np.bool_]:
+        with np.errstate(invalid="ignore", over="ignore"):
+            if self.limit:
+                return (readings >= self.limit[0]) & (readings <= self.limit[1])
+            return np.abs(readings - np.float32(self.offset)) <= self.reach
