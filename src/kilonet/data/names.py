@@ -1,0 +1,75 @@
+"""Column names: their units, and finding the column that a user means."""
+
+import difflib
+import re
+import unicodedata
+from collections.abc import Iterable, Sequence
+
+from kilonet.errors import InputError
+
+_WITH_UNIT = re.compile(r"(.*?\S)\s*(?:\[([^\[\]]*)\]|\(((?:[^()]|\([^()]*\))*)\))")
+_MOST_NAMES_SHOWN = 12
+
+
+def name_key(name: str) -> str:
+    """What the spellings of one name have in common: neither case nor spaces count."""
+    return "".join(unicodedata.normalize("NFKC", name).casefold().split())
+
+
+def split_unit(name: str) -> tuple[str, str]:
+    """`flow (l/min)` gives `flow` and `l/min`. A number in brackets is an index, not a unit."""
+    match = _WITH_UNIT.fullmatch(name)
+    unit = (match[2] or match[3] or "").strip() if match else ""
+    if match and unit and not unit.isdigit():
+        return match[1], unit
+    return name, ""
+
+
+def matches(wanted: str, names: Sequence[str]) -> list[int]:
+    """The positions of the names closest to `wanted`: the same, but for case, or for a unit.
+
+    Two different units never match, since their readings differ by a factor.
+    """
+    key = name_key(wanted)
+    bare = name_key(split_unit(wanted)[0])
+    if wanted in names:
+        return [names.index(wanted)]
+    return [i for i, name in enumerate(names) if name_key(name) == key] or [
+        i
+        for i, name in enumerate(names)
+        if name_key(split_unit(name)[0]) == key
+        or name_key(name) == bare
+        or [name_key(part) for part in split_unit(name)] == [bare, name_key(split_unit(wanted)[1])]
+    ]
+
+
+def find_name(wanted: str, names: Sequence[str], source: str) -> int:
+    """The position of the one column that `wanted` means in the files named by `source`."""
+    found = matches(wanted, names)
+    if len(found) == 1:
+        return found[0]
+    if found:
+        candidates = listed(names[i] for i in found)
+        raise InputError(f"{wanted!r} could mean {candidates} in {source}. Give the full name.")
+    by_key = {name_key(name): name for name in names}
+    by_key |= {name_key(split_unit(name)[0]): name for name in names}
+    nearest = difflib.get_close_matches(name_key(wanted), by_key)
+    guesses = " or ".join(map(repr, dict.fromkeys(by_key[key] for key in nearest)))
+    raise InputError(
+        f"There is no column {wanted!r} in {source}. "
+        + (f"Did you mean {guesses}? " if guesses else "")
+        + f"The columns are {listed(names)}."
+    )
+
+
+def split_list(entries: Iterable[str], names: Sequence[str] = ()) -> list[str]:
+    """The names in an option's values, which may be comma lists or names that hold a comma."""
+    lists = ([entry] if matches(entry, names) else entry.split(",") for entry in entries)
+    return [name.strip() for entry in lists for name in entry if name.strip()]
+
+
+def listed(names: Iterable[str]) -> str:
+    """Names for a message: quoted, and cut short if they are many."""
+    quoted = [repr(name[:60]) for name in names]
+    more = len(quoted) - _MOST_NAMES_SHOWN
+    return ", ".join(quoted[:_MOST_NAMES_SHOWN]) + (f" and {more} more" if more > 0 else "")

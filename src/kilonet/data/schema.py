@@ -1,0 +1,169 @@
+"""What the table's columns are for, and the rows that follow from that choice."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from kilonet.data.examples import Examples
+from kilonet.data.labels import label_key, read_labels
+from kilonet.data.names import find_name, listed, matches, split_list
+from kilonet.data.table import Column, Skipped, Table
+from kilonet.data.task import Task, choose_task
+from kilonet.errors import InputError
+
+_WHY_LEFT_OUT = {
+    "clock": "a clock",
+    "counter": "a row counter",
+    "text": "text",
+    "empty": "empty",
+}
+
+
+@dataclass(frozen=True)
+class Selection:
+    """The columns that the user named, as typed. An entry may be a comma list."""
+
+    targets: tuple[str, ...] = ()
+    inputs: tuple[str, ...] = ()
+    ignore: tuple[str, ...] = ()
+    group: str | None = None
+    task: str | None = None
+
+
+@dataclass(frozen=True)
+class LeftOut:
+    name: str
+    reason: str
+
+
+@dataclass(frozen=True, kw_only=True)
+class Schema:
+    """The columns that a model reads and predicts, under the names that the log gives them."""
+
+    task: Task
+    inputs: tuple[str, ...]
+    targets: tuple[str, ...]
+    classes: tuple[str, ...] = ()
+    input_units: tuple[str, ...] = ()
+    target_units: tuple[str, ...] = ()
+    group: str | None = None
+    left_out: tuple[LeftOut, ...] = ()
+    notes: tuple[str, ...] = ()
+
+
+def choose_schema(table: Table, selection: Selection) -> Schema:
+    """Every numeric column that is no target, group, clock or counter is an input."""
+    targets = _named(table, selection.targets)
+    if not targets:
+        raise InputError(
+            "No target was given. Name the column to predict with --target. "
+            f"The columns are {listed(table.names)}."
+        )
+    chosen = _named(table, selection.inputs)
+    ignored = _named(table, selection.ignore)
+    group = None if selection.group is None else _column(table, selection.group)
+    for column in targets:
+        if column in chosen or column is group:
+            option = "--group" if column is group else "--inputs"
+            raise InputError(f"{column.name!r} is the target. Take it out of {option}.")
+    left_out = {}
+    for column in table.columns:
+        if column in ignored and column not in targets:
+            left_out[column] = "ignored"
+        elif column in targets or column in chosen or column is group:
+            continue
+        elif chosen or column.kind != "number":
+            left_out[column] = _WHY_LEFT_OUT.get(column.kind, "not among --inputs")
+    others = [column for column in table.columns if column not in targets and column is not group]
+    inputs = [column for column in chosen or others if column not in left_out]
+    reasons = tuple(LeftOut(column.name, reason) for column, reason in left_out.items())
+    _check_inputs(inputs, reasons)
+    usable = np.isfinite(_readings(inputs)).all(axis=1)
+    task, classes, notes = choose_task(targets, usable, selection.task)
+    return Schema(
+        task=task,
+        inputs=tuple(column.name for column in inputs),
+        input_units=tuple(column.unit for column in inputs),
+        targets=tuple(column.name for column in targets),
+        target_units=tuple(column.unit for column in targets),
+        classes=classes,
+        group=None if group is None else group.name,
+        left_out=reasons,
+        notes=notes,
+    )
+
+
+def select_examples(table: Table, schema: Schema) -> tuple[Examples, tuple[Skipped, ...]]:
+    """The usable rows, and the dropped ones that `table.skipped` does not already list.
+
+    A label that is none of the schema's classes gets the index `len(schema.classes)`.
+    """
+    inputs = [_column(table, name) for name in schema.inputs]
+    targets = [_column(table, name) for name in schema.targets]
+    x = _readings(inputs)
+    y: NDArray[Any]
+    if schema.task == "classify":
+        y = _class_indices(targets[0], schema.classes)
+        good = [np.isfinite(x), y >= 0]
+    else:
+        y = np.column_stack([column.numbers for column in targets])
+        good = [np.isfinite(x), np.isfinite(_readings(targets))]
+    needed = inputs + targets
+    group = None
+    if schema.group is not None and matches(schema.group, table.names):
+        needed.append(_column(table, schema.group))
+        group = read_labels(needed[-1]).index
+        good.append(group >= 0)
+    is_good = np.column_stack(good)
+    usable = is_good.all(axis=1)
+    rows = np.flatnonzero(~usable & ~table.damaged)
+    culprits = is_good[rows].argmin(axis=1)
+    dropped = tuple(
+        Skipped(table.files[table.file_index[row]], int(table.line[row]), _fault(needed[i], row))
+        for row, i in zip(rows.tolist(), culprits.tolist(), strict=True)
+    )
+    return Examples(x, y, table.file_index, group).take(usable), dropped
+
+
+def select_readings(table: Table, names: Sequence[str]) -> NDArray[np.float32]:
+    """(rows, inputs), one row for each of the table's, with NaN for each bad cell."""
+    return _readings([_column(table, name) for name in names])
+
+
+def _column(table: Table, name: str) -> Column:
+    source = table.files[0] if len(table.files) == 1 else f"the {len(table.files)} files"
+    return table.columns[find_name(name, table.names, source)]
+
+
+def _named(table: Table, entries: Sequence[str]) -> list[Column]:
+    return list(dict.fromkeys(_column(table, name) for name in split_list(entries, table.names)))
+
+
+def _check_inputs(inputs: list[Column], left_out: tuple[LeftOut, ...]) -> None:
+    if not inputs:
+        raise InputError("No column of numbers is left to learn from.")
+
+
+def _readings(columns: Sequence[Column]) -> NDArray[np.float32]:
+    with np.errstate(over="ignore"):
+        x = np.stack([column.numbers for column in columns], axis=1, dtype=np.float32)
+    x[np.isinf(x)] = np.nan
+    return x
+
+
+def _class_indices(column: Column, classes: Sequence[str]) -> NDArray[np.int64]:
+    labels = read_labels(column)
+    known = {label_key(label): i for i, label in enumerate(classes)}
+    indices = [known.get(label_key(label), len(classes)) for label in labels.classes]
+    return np.array([*indices, -1], np.int64)[labels.index]
+
+
+def _fault(column: Column, row: int) -> str:
+    text = column.text[row]
+    if text is None:
+        return f"{column.name} is empty"
+    too_large = ", too large for float32" if np.isfinite(column.numbers[row]) else ""
+    return f"{column.name} is {text[:40]!r}{too_large}"

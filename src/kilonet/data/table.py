@@ -1,0 +1,67 @@
+"""What was read from the user's logs: columns, where each row stood, and what was skipped."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+Kind = Literal["number", "text", "clock", "counter", "empty"]
+
+
+@dataclass(frozen=True)
+class ReadOptions:
+    """What settles a file that can be read in two ways. Each field is named as its flag is."""
+
+    columns: tuple[str, ...] = ()
+    separator: str | None = None
+    decimal: str | None = None
+    encoding: str | None = None
+    sheet: str | None = None
+
+
+@dataclass(frozen=True)
+class Skipped:
+    """A line that is not a row, or a row that cannot be used."""
+
+    file: str
+    line: int  # from 1, as an editor shows it
+    reason: str
+
+
+@dataclass(frozen=True, eq=False)
+class Column:
+    """One column of all the files together."""
+
+    name: str
+    unit: str  # empty where the log gives none
+    kind: Kind
+    numbers: NDArray[np.float64]  # (rows,) NaN where a cell is not a finite number
+    text: pl.Series  # (rows,) the cells without surrounding spaces, null where empty
+
+
+@dataclass(frozen=True, eq=False)
+class Table:
+    """The data rows of one or more files, in the order in which they were logged.
+
+    A damaged line among the rows stays a row, with every cell empty, so that a prediction can
+    answer it. `damaged` marks it, and `skipped` lists it.
+    """
+
+    files: tuple[str, ...]
+    columns: tuple[Column, ...]
+    file_index: NDArray[np.int64]  # (rows,) into `files`
+    line: NDArray[np.int64]  # (rows,) from 1
+    take: NDArray[np.int64]  # (rows,) rises at each new file, skipped line and blank line
+    damaged: NDArray[np.bool_]  # (rows,)
+    skipped: tuple[Skipped, ...] = ()
+    notes: tuple[str, ...] = ()
+
+    @property
+    def rows(self) -> int:
+        return len(self.line)
+
+    @property
+    def names(self) -> tuple[str, ...]:
+        return tuple(column.name for column in self.columns)
