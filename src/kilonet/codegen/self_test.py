@@ -1,0 +1,22 @@
+"""The probes that NAME_self_test carries to a real board. They come from ranges, not data."""
+
+import numpy as np
+
+from kilonet.model import Model
+from kilonet.model.routines import Floats
+
+MOST_PROBES = 8
+MOST_WORDS = 512
+
+
+def self_test_probes(model: Model) -> Floats:
+    """Rows spread over the inputs' ranges. The last holds a NaN."""
+    inputs = len(model.sensors)
+    count = int(np.clip(MOST_WORDS // (inputs + model.outputs), 3, MOST_PROBES))
+    low, high = np.array([(sensor.low, sensor.high) for sensor in model.sensors]).T
+    # A formula, not a random generator, so that the file does not change with numpy's version.
+    golden_ratio = (5**0.5 - 1) / 2
+    shares = (np.arange(1, count * inputs + 1) ** 2 * golden_ratio % 1).reshape(count, inputs)
+    probes: Floats = (low + shares * (high - low)).astype(np.float32)
+    probes[-1, -1] = np.nan
+    return probes

@@ -1,0 +1,71 @@
+"""Users' words and the model's numbers, made safe as C identifiers, strings and comments."""
+
+import re
+import unicodedata
+from collections.abc import Iterable
+
+import numpy as np
+
+# NAME.h would hide these from every file that has the model's folder on its include path.
+_SYSTEM_HEADERS = """
+    assert complex ctype errno fenv float inttypes iso646 limits locale math setjmp signal
+    stdalign stdarg stdatomic stdbit stdbool stdckdint stddef stdint stdio stdlib stdnoreturn
+    string tgmath threads time uchar wchar wctype
+    alloca arduino dirent endian fcntl features malloc memory newlib poll pthread regex sched
+    search strings syslog termios unistd
+"""
+
+
+def _identifier_part(text: str) -> str:
+    unaccented = unicodedata.normalize("NFKD", text).encode("ascii", "ignore").decode()
+    return re.sub(r"[^A-Za-z0-9]+", "_", unaccented).strip("_")
+
+
+def model_name(text: str) -> str:
+    """A C identifier that is also safe as a file's name."""
+    name = _identifier_part(text)[:64] or "model"
+    if name[0].isdigit():
+        return f"model_{name}"
+    return f"{name}_model" if name.lower() in _SYSTEM_HEADERS.split() else name
+
+
+def constant_names(texts: Iterable[str]) -> list[str]:
+    """A distinct upper-case suffix for each text, as in PUMP_CLASS_<suffix>."""
+    names: list[str] = []
+    for index, text in enumerate(texts):
+        name = _identifier_part(re.sub(r"^-(?=\d)", "minus ", text))[:48].upper() or str(index)
+        while name in names:
+            name += f"_{index}"
+        names.append(name)
+    return names
+
+
+def string_literal(text: str) -> str:
+    """UTF-8 in octal escapes. `?` is escaped too, since it can start a trigraph."""
+    plain = set(range(32, 127)) - set(b'"\\?')
+    return '"' + "".join(chr(b) if b in plain else f"\\{b:03o}" for b in text.encode()) + '"'
+
+
+def comment(text: str) -> str:
+    """One line that cannot end a comment, start one, or splice lines."""
+    text = "".join(c if c.isprintable() and c != "\\" else " " for c in text)
+    return re.sub(r"(?<=\*)(?=/)|(?<=/)(?=\*)|(?<=\?)(?=\?)", " ", text)
+
+
+def float_literal(value: float) -> str:
+    """Nine digits, which name any float32 exactly."""
+    return f"{float(value):.8e}f"
+
+
+def bits_literal(value: float, shift: int = 0) -> str:
+    return f"0x{int(np.float32(value).view(np.uint32)) << shift:08X}u"
+
+
+def wrapped(items: Iterable[str], indent: int = 4, width: int = 100) -> str:
+    """Items side by side, in as few indented lines as the width allows."""
+    lines = [""]
+    for item in items:
+        if lines[-1] and indent + len(lines[-1]) + 1 + len(item) > width:
+            lines.append("")
+        lines[-1] += f" {item}" if lines[-1] else item
+    return "\n".join(" " * indent + line for line in lines)
