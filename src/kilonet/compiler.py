@@ -1,0 +1,78 @@
+"""The call to a C compiler: the zig that pip installs, or the user's own."""
+
+import os
+import shutil
+import subprocess
+import sys
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+from typing import Literal
+
+import platformdirs
+
+from kilonet.errors import InputError
+
+Family = Literal["zig", "gcc", "clang"]
+
+MESSAGE_LINES = 20
+
+
+@dataclass(frozen=True)
+class Compiler:
+    command: tuple[str, ...]
+    family: Family
+    title: str  # name and version, with no path
+
+    def run(self, arguments: Sequence[str | Path], scratch: Path) -> None:
+        """Compile or link. `scratch` is the temporary folder that holds the build's files."""
+        environment = {
+            "ZIG_GLOBAL_CACHE_DIR": str(platformdirs.user_cache_path("kilonet") / "zig"),
+            **os.environ,
+            "ZIG_LOCAL_CACHE_DIR": str(scratch / "zig"),  # or zig keeps a copy of every build
+        }
+        finished = _run([*self.command, *map(str, arguments)], environment)
+        if finished.returncode:
+            words = (finished.stderr or finished.stdout).replace(f"{scratch}{os.sep}", "")
+            said = "\n".join(words.splitlines()[:MESSAGE_LINES])
+            raise InputError(
+                f"{self.title} could not build the C. Check --cc and --cflags. It said:\n{said}"
+            )
+
+
+@cache
+def find_compiler(cc: str | None = None) -> Compiler:
+    """The compiler of that name or path. None and "zig" are the ziglang package's."""
+    if cc in (None, "zig"):
+        zig = (sys.executable, "-P", "-m", "ziglang")
+        version = _run([*zig, "version"])
+        if version.returncode:
+            raise InputError("The ziglang package does not run. Install kilonet again with pip.")
+        return Compiler((*zig, "cc"), "zig", f"zig {version.stdout.strip()}")
+    path = shutil.which(cc)
+    if path is None:
+        raise InputError(
+            f"There is no compiler {cc!r}. Install it, give its full path, "
+            "or leave out --cc to use the zig that comes with kilonet."
+        )
+    macros = _run([path, "-dM", "-E", "-x", "c", "-"]).stdout
+    if "__GNUC__" not in macros and "__clang__" not in macros:
+        raise InputError(
+            f"{cc!r} is neither gcc nor clang, the compilers that kilonet can drive. "
+            "With any other, call the model's self_test function on the board."
+        )
+    version = _run([path, "-dumpversion" if "__clang__" in macros else "-dumpfullversion"])
+    family: Family = "clang" if "__clang__" in macros else "gcc"
+    return Compiler((path,), family, f"{Path(path).name} {version.stdout.strip()}")
+
+
+def _run(
+    command: list[str], environment: dict[str, str] | None = None
+) -> subprocess.CompletedProcess[str]:
+    try:
+        return subprocess.run(
+            command, input="", capture_output=True, errors="replace", env=environment
+        )
+    except OSError as error:
+        raise InputError(f"Cannot run {command[0]}: {error.strerror}. Check --cc.") from error

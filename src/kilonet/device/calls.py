@@ -1,0 +1,94 @@
+"""A C function's signature, and the stretch of memory in which one call of it works."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from kilonet.errors import CheckError
+
+Bytes = NDArray[np.uint8]
+
+# A NaN as a float and an absurd number as an integer, so that reading it spoils the answer.
+POISON = 0x7FDEAD5B
+# Four bytes past a multiple of eight: C promises a float array no better alignment.
+MARGIN_BYTES = 68
+
+
+def poison(size: int) -> bytes:
+    return (POISON.to_bytes(4, "little") * -(-size // 4))[:size]
+
+
+@dataclass(frozen=True)
+class Array:
+    dtype: type[np.number[Any]]
+    count: int
+
+    @property
+    def size(self) -> int:
+        return np.dtype(self.dtype).itemsize * self.count
+
+
+NOTHING = Array(np.uint8, 0)
+
+
+@dataclass(frozen=True)
+class Function:
+    """`int name(const X *x, Y *y)`, without x or y where it has no elements.
+
+    One call works in a frame: margin, x, margin, y, margin.
+    """
+
+    name: str
+    x: Array = NOTHING
+    y: Array = NOTHING
+    # `const char *name(int x)` instead. The caller copies the text to y and fills up with zeros.
+    gives_text: bool = False
+    instruction_limit: int = 100_000_000  # a call that takes more is held to be endless
+
+    @property
+    def x_bytes(self) -> slice:
+        return slice(MARGIN_BYTES, MARGIN_BYTES + self.x.size)
+
+    @property
+    def y_bytes(self) -> slice:
+        start = _round_up(self.x_bytes.stop) + MARGIN_BYTES
+        return slice(start, start + self.y.size)
+
+    @property
+    def frame_size(self) -> int:
+        return _round_up(self.y_bytes.stop + MARGIN_BYTES)
+
+    def frames(self, rows: NDArray[Any]) -> Bytes:
+        """(rows, frame_size): a row in the place of x, and poison all around it."""
+        frames = np.tile(np.frombuffer(poison(self.frame_size), np.uint8), (len(rows), 1))
+        frames[:, self.x_bytes] = np.ascontiguousarray(rows, self.x.dtype).view(np.uint8)
+        return frames
+
+    def failure(self, row: int, what: str) -> CheckError:
+        return CheckError(f"{self.name} {what}, on row {row}.")
+
+
+@dataclass(frozen=True, eq=False)
+class Answers:
+    """What a function gave for each row."""
+
+    returned: NDArray[np.int32]  # (rows,)
+    y: NDArray[Any]  # (rows, outputs)
+
+
+def answers_in(function: Function, before: Bytes, after: Bytes, returned: NDArray[Any]) -> Answers:
+    """Read y from the frames, having checked that the calls changed nothing else."""
+    changed = before != after
+    changed[:, function.y_bytes] = False
+    if changed.any():
+        row, place = np.argwhere(changed)[0]
+        in_x = function.x_bytes.start <= place < function.x_bytes.stop
+        raise function.failure(row, "wrote into its input" if in_x else "wrote outside its output")
+    y = np.ascontiguousarray(after[:, function.y_bytes]).view(function.y.dtype)
+    return Answers(returned.astype(np.int32), y)
+
+
+def _round_up(size: int) -> int:
+    return size + -size % 8

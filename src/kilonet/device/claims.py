@@ -1,0 +1,100 @@
+"""What each exported function must answer, according to the Python model."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from kilonet.device.calls import Answers, Array, Function
+from kilonet.model import UNKNOWN, Model
+from kilonet.model.routines import Floats
+
+# Several times what soft float at -O0 needs.
+INSTRUCTIONS_PER_WEIGHT, INSTRUCTIONS_PER_NEURON = 1_000, 20_000
+SELF_TEST_CALLS = 100
+
+
+@dataclass(frozen=True, eq=False)
+class Claim:
+    function: Function
+    rows: NDArray[Any]
+    expected: Answers
+
+    def differences(self, got: Answers) -> NDArray[np.bool_]:
+        """(rows, outputs + 1): where the bits differ. The last column is the return value."""
+        returned = got.returned != self.expected.returned
+        return np.column_stack([_bits(got.y) != _bits(self.expected.y), returned])
+
+    def describe(self, got: Answers, row: int, column: int) -> str:
+        name, expected = self.function.name, self.expected
+        if self.function.gives_text:
+            c, python = (
+                bytes(y[row]).rstrip(b"\0").decode(errors="replace") for y in (got.y, expected.y)
+            )
+            return f"{name}({self.rows[row, 0]}) gives {c!r} in C and {python!r} in Python"
+        if not self.function.x.count:
+            return f"{name} returns {got.returned[row]}, not {expected.returned[row]}"
+        if column == self.function.y.count:
+            what, c, python = "the return value", got.returned[row], expected.returned[row]
+        else:
+            what, c, python = f"output {column}", got.y[row, column], expected.y[row, column]
+        x = np.array2string(self.rows[row], separator=", ", threshold=8, formatter={"all": str})
+        return (
+            f"row {row}, {what} of {name} is {_shown(c)} in C and {_shown(python)} in Python, "
+            f"for x = {x}"
+        )
+
+
+def claims_of(model: Model, name: str, vectors: Floats) -> list[Claim]:
+    """A claim for every exported function. The first is the one that users call."""
+    limit = sum(
+        INSTRUCTIONS_PER_WEIGHT * layer.weights.size + INSTRUCTIONS_PER_NEURON * layer.outputs
+        for layer in model.layers
+    )
+
+    def on_vectors(suffix: str, returned: NDArray[Any], y: NDArray[Any]) -> Claim:
+        arrays = (Array(values.dtype.type, values.shape[1]) for values in (vectors, y))
+        function = Function(f"{name}_{suffix}", *arrays, instruction_limit=limit)  # type: ignore[misc]
+        return Claim(function, vectors, Answers(returned, y))
+
+    status = np.where(model.accepts(vectors), 0, UNKNOWN)
+    forward = on_vectors("forward", status, model.forward(vectors))
+    self_test = Claim(
+        Function(f"{name}_self_test", instruction_limit=SELF_TEST_CALLS * limit),
+        _nothing(1),
+        Answers(np.zeros(1, np.int32), _nothing(1)),
+    )
+    if model.task == "regress":
+        return [forward, self_test]
+    return [
+        on_vectors("classify", model.classify(vectors), _nothing(len(vectors))),
+        forward,
+        on_vectors("probabilities", status, model.probabilities(vectors)),
+        _labels(model, name),
+        self_test,
+    ]
+
+
+def _labels(model: Model, name: str) -> Claim:
+    labels = {**dict(enumerate(model.classes)), UNKNOWN: "unknown", len(model.classes): "unknown"}
+    encoded = [label.encode() for label in labels.values()]
+    width = max(map(len, encoded)) + 1
+    texts = np.array(encoded, f"S{width}").view(np.uint8).reshape(-1, width)
+    return Claim(
+        Function(f"{name}_label", Array(np.int32, 1), Array(np.uint8, width), gives_text=True),
+        np.array(list(labels), np.int32)[:, None],
+        Answers(np.zeros(len(labels), np.int32), texts),
+    )
+
+
+def _nothing(rows: int) -> NDArray[np.uint8]:
+    return np.empty((rows, 0), np.uint8)
+
+
+def _bits(values: Any) -> Any:
+    return values.view(f"u{values.itemsize}")
+
+
+def _shown(value: Any) -> str:
+    return f"{value!s} (0x{_bits(value):08X})" if value.dtype.kind == "f" else str(value)

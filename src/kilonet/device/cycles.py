@@ -1,0 +1,88 @@
+"""Modelled cycles: Arm's Cortex-M4 timings with no wait states. docs/proof.md has the table."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import capstone
+
+Instruction = Any  # capstone's CsInsn, with its details
+
+
+@dataclass(frozen=True)
+class Timing:
+    # The cycles of an instruction, given the one that ran just before it, if any.
+    cost: Callable[[Instruction, Instruction | None], int]
+    taken_branch: int  # on top of the branch's own cost
+
+
+LOADS = {"ldr", "ldrb", "ldrh", "ldrsb", "ldrsh"}
+TRANSFERS_OF_MANY = ("ldm", "stm", "push", "pop", "vldm", "vstm", "vpush", "vpop")
+CHAINED = {"vfma", "vfms", "vfnma", "vfnms", "vmla", "vmls", "vnmla", "vnmls"}
+ARITHMETIC = {"vadd", "vsub", "vmul", "vnmul", "vdiv", "vsqrt", "vcvt", *CHAINED}
+FIXED_CYCLES = {
+    **dict.fromkeys(CHAINED, 3),
+    **dict.fromkeys(("ldrd", "strd"), 3),
+    **dict.fromkeys(("sdiv", "udiv"), 7),
+    **dict.fromkeys(("vdiv", "vsqrt"), 14),
+}
+
+
+def _cortex_m4_cost(instruction: Instruction, previous: Instruction | None) -> int:
+    if instruction.insn_name() in LOADS:
+        return 1 if previous and previous.insn_name() in LOADS else 2
+    stalls = previous is not None and _uses_float_result(instruction, previous)
+    return _cycles_alone(instruction) + stalls
+
+
+def _cycles_alone(instruction: Instruction) -> int:
+    name, registers = instruction.insn_name(), _registers(instruction)
+    if name.startswith(TRANSFERS_OF_MANY):
+        listed = registers if name.endswith(("push", "pop")) else registers[1:]
+        return 1 + sum(map(_words, listed))
+    if name in ("vldr", "vstr"):
+        return 1 + _words(registers[0])
+    if name == "vmov" and len(registers) > 2:
+        return 2
+    return FIXED_CYCLES.get(name, 1)
+
+
+def _uses_float_result(instruction: Instruction, previous: Instruction) -> bool:
+    if previous.insn_name() not in ARITHMETIC:
+        return False
+    result = _singles(_registers(previous)[0])
+    return any(result & _singles(register) for register in _sources(instruction))
+
+
+def _sources(instruction: Instruction) -> list[str]:
+    name, registers = instruction.insn_name(), _registers(instruction)
+    if name.startswith(("vst", "vpush", "vcmp")) or name in CHAINED:
+        return registers
+    if name.startswith(("vld", "vpop")):
+        return []
+    if name == "vmov" and len(registers) == 4:
+        return registers[2:]
+    return registers[1:]
+
+
+def _registers(instruction: Instruction) -> list[str]:
+    return [
+        instruction.reg_name(operand.reg)
+        for operand in instruction.operands
+        if operand.type == capstone.CS_OP_REG
+    ]
+
+
+def _singles(register: str) -> set[int]:
+    """The numbers of the single-precision registers that this one covers."""
+    kind, number = register[0], register[1:]
+    if kind not in "sd" or not number.isdigit():
+        return set()
+    return {int(number)} if kind == "s" else {2 * int(number), 2 * int(number) + 1}
+
+
+def _words(register: str) -> int:
+    return len(_singles(register)) or 1
+
+
+CORTEX_M4 = Timing(_cortex_m4_cost, taken_branch=2)

@@ -1,0 +1,133 @@
+"""Call a linked function in Unicorn, row by row, and watch what else it does."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+import unicorn
+from numpy.typing import NDArray
+
+from kilonet.device.build import FLASH_START, RAM_START
+from kilonet.device.calls import POISON, Answers, Function, answers_in, poison
+from kilonet.device.chips import Core
+from kilonet.device.image import Image
+from kilonet.errors import InputError
+
+# Each region lies alone, so that a stray access meets unmapped memory.
+PAGE_BYTES = 4096
+RETURN_ADDRESS = 0x07000000
+FRAME_START = 0x28000000
+STACK_TOP, STACK_BYTES = 0x30000000, 1 << 20
+
+READ_WRITE = unicorn.UC_PROT_READ | unicorn.UC_PROT_WRITE
+READ_RUN = unicorn.UC_PROT_READ | unicorn.UC_PROT_EXEC
+FAULTS = {
+    unicorn.UC_ERR_WRITE_PROT: "wrote to flash",
+    unicorn.UC_ERR_WRITE_UNMAPPED: "wrote outside its memory",
+    unicorn.UC_ERR_READ_UNMAPPED: "read outside its memory",
+    unicorn.UC_ERR_FETCH_UNMAPPED: "jumped outside its code",
+    unicorn.UC_ERR_FETCH_PROT: "jumped outside its code",
+    unicorn.UC_ERR_INSN_INVALID: "ran an instruction that the chip does not have",
+}
+
+
+class Emulator:
+    """A core with an image loaded, ready to call one function."""
+
+    def __init__(self, image: Image, core: Core, function: Function) -> None:
+        if function.name not in image.symbols:
+            raise InputError(f"The build has no function {function.name}. Check --cflags.")
+        self.function = function
+        self.architecture = core.architecture
+        self.entry = image.symbols[function.name] | self.architecture.code_bit
+        self.stack_bytes = 0  # the deepest write so far
+        self.cpu: Any = unicorn.Uc(*self.architecture.unicorn)
+        self.cpu.ctl_set_cpu_model(core.unicorn_model)
+        self._load(image)
+        assert self.cpu.ctl_get_cpu_model() == core.unicorn_model
+        self._prepare_registers()
+
+    def run(self, rows: NDArray[Any], after_row: Callable[[int], None] | None = None) -> Answers:
+        function = self.function
+        before = function.frames(rows)
+        after = np.empty_like(before)
+        returned = np.empty(len(rows), np.uint32)
+        for row, frame in enumerate(before):
+            self.cpu.mem_write(FRAME_START, frame.tobytes())
+            self.cpu.mem_write(STACK_TOP - self.stack_bytes, poison(self.stack_bytes))
+            self.cpu.context_restore(self._context)
+            try:
+                returned[row] = self._call_for_text(row) if function.gives_text else self._call(row)
+            except unicorn.UcError as error:
+                raise function.failure(row, FAULTS.get(error.errno, f"faulted: {error}")) from None
+            after[row] = np.frombuffer(self.cpu.mem_read(FRAME_START, len(frame)), np.uint8)
+            if self.cpu.mem_read(FRAME_START + len(frame), len(self._rest)) != self._rest:
+                raise function.failure(row, "wrote outside its output")
+            if row in (0, len(rows) - 1):
+                self._find_stack_depth()
+            if after_row:
+                after_row(row)
+        return answers_in(function, before, after, returned)
+
+    def _call(self, row: int) -> int:
+        cpu, architecture, function = self.cpu, self.architecture, self.function
+        cpu.emu_start(self.entry, RETURN_ADDRESS, count=function.instruction_limit)
+        if cpu.reg_read(architecture.program_counter) != RETURN_ADDRESS:
+            raise function.failure(
+                row, f"did not return within {function.instruction_limit:,} instructions"
+            )
+        for name, register, value in self._preserved:
+            if cpu.reg_read(register) != value:
+                raise function.failure(row, f"did not restore the register {name}")
+        return int(cpu.reg_read(architecture.arguments[0]))
+
+    def _call_for_text(self, row: int) -> int:
+        cpu, function = self.cpu, self.function
+        x = cpu.mem_read(FRAME_START + function.x_bytes.start, function.x.size)
+        cpu.reg_write(self.architecture.arguments[0], int.from_bytes(x, "little"))
+        address, text = self._call(row), bytearray()
+        while len(text) < function.y.size and not text.endswith(b"\0"):
+            text += cpu.mem_read(address + len(text), 1)
+        cpu.mem_write(
+            FRAME_START + function.y_bytes.start, bytes(text.ljust(function.y.size, b"\0"))
+        )
+        return 0
+
+    def _load(self, image: Image) -> None:
+        for start, writable in ((FLASH_START, False), (RAM_START, True)):
+            ends = [s.address + len(s.content) for s in image.sections if s.writable == writable]
+            if ends:
+                self.cpu.mem_map(
+                    start, _pages(max(ends) - start), READ_WRITE if writable else READ_RUN
+                )
+        for section in image.sections:
+            self.cpu.mem_write(section.address, section.content)
+        self.cpu.mem_map(RETURN_ADDRESS, PAGE_BYTES, READ_RUN)
+        frame_pages = _pages(self.function.frame_size)
+        for start, size in ((FRAME_START, frame_pages), (STACK_TOP - STACK_BYTES, STACK_BYTES)):
+            self.cpu.mem_map(start, size, READ_WRITE)
+            self.cpu.mem_write(start, poison(size))
+        self._rest = poison(frame_pages - self.function.frame_size)
+
+    def _prepare_registers(self) -> None:
+        cpu, architecture, function = self.cpu, self.architecture, self.function
+        arrays = [part for part in (function.x_bytes, function.y_bytes) if part.stop > part.start]
+        for register, part in zip(architecture.arguments, arrays, strict=False):
+            cpu.reg_write(register, FRAME_START + part.start)
+        for number, register in enumerate(architecture.preserved.values()):
+            cpu.reg_write(register, (POISON + number) << 32 | POISON - number)
+        cpu.reg_write(architecture.stack_pointer, STACK_TOP)
+        cpu.reg_write(architecture.return_address, RETURN_ADDRESS | architecture.code_bit)
+        registers = {**architecture.preserved, "sp": architecture.stack_pointer}
+        self._preserved = [(name, r, cpu.reg_read(r)) for name, r in registers.items()]
+        self._context = cpu.context_save()
+
+    def _find_stack_depth(self) -> None:
+        stack = np.frombuffer(self.cpu.mem_read(STACK_TOP - STACK_BYTES, STACK_BYTES), "<u4")
+        written = np.flatnonzero(stack != POISON)
+        if written.size:
+            self.stack_bytes = max(self.stack_bytes, STACK_BYTES - 4 * int(written[0]))
+
+
+def _pages(size: int) -> int:
+    return size + -size % PAGE_BYTES

@@ -1,0 +1,43 @@
+"""The cost of any C function, linked alone."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from kilonet.device.build import Build, build
+from kilonet.device.calls import Answers, Function
+from kilonet.device.chips import Chip
+from kilonet.device.toolchain import DEFAULT_TOOLCHAIN, Toolchain
+from kilonet.device.trace import trace
+
+
+@dataclass(frozen=True, eq=False)
+class Cost:
+    answers: Answers
+    flash_bytes: int  # code, constants and helper routines
+    ram_bytes: int  # static data and peak stack
+    instructions: NDArray[np.int64] | None  # (rows,); None on the host
+    cycles: NDArray[np.int64] | None  # (rows,); None on a core that is not modelled
+
+
+def measure(
+    files: Mapping[str, str],
+    function: Function,
+    rows: NDArray[Any],
+    chip: Chip,
+    toolchain: Toolchain = DEFAULT_TOOLCHAIN,
+) -> Cost:
+    """Build these files, given by name and text, and call one function on each row."""
+    with build(files, chip, toolchain) as built:
+        return measure_built(built, function, rows)
+
+
+def measure_built(built: Build, function: Function, rows: NDArray[Any]) -> Cost:
+    image = built.link([function.name])
+    assert built.chip.core
+    traced = trace(image, built.chip.core, function, rows)
+    ram_bytes = image.static_bytes + traced.stack_bytes
+    return Cost(traced.answers, image.flash_bytes, ram_bytes, traced.instructions, traced.cycles)

@@ -1,0 +1,93 @@
+"""Count a function's instructions and cycles from the blocks of code that it runs.
+
+Unicorn's hook on single instructions misses those whose IT condition fails, though the core spends
+a cycle on them. Its hook on basic blocks misses nothing, and is called far less often.
+"""
+
+from dataclasses import dataclass
+from functools import cache
+from typing import Any
+
+import capstone
+import numpy as np
+import unicorn
+from numpy.typing import NDArray
+
+from kilonet.device.calls import Answers, Function
+from kilonet.device.chips import Core
+from kilonet.device.cycles import Instruction
+from kilonet.device.emulator import RETURN_ADDRESS, STACK_TOP, Emulator
+from kilonet.device.image import Image
+
+Block = tuple[int, int]  # address and size
+
+CALLER: Block = (RETURN_ADDRESS, 0)
+
+
+@dataclass(frozen=True, eq=False)
+class Trace:
+    answers: Answers
+    instructions: NDArray[np.int64]  # (rows,)
+    cycles: NDArray[np.int64] | None  # (rows,)
+    stack_bytes: int
+
+
+def trace(image: Image, core: Core, function: Function, rows: NDArray[Any]) -> Trace:
+    emulator = Emulator(image, core, function)
+    counter = _Counter(emulator.cpu, core)
+    emulator.cpu.hook_add(unicorn.UC_HOOK_BLOCK, counter.enter)
+    answers = emulator.run(rows, counter.end_row)
+    instructions, cycles = np.array(counter.rows, np.int64).reshape(-1, 2).T
+    stack_bytes = max(emulator.stack_bytes, STACK_TOP - counter.lowest_stack)
+    return Trace(answers, instructions, cycles if core.timing else None, stack_bytes)
+
+
+class _Counter:
+    """Adds up the steps from block to block. Each distinct step is priced once."""
+
+    def __init__(self, cpu: Any, core: Core) -> None:
+        self.cpu = cpu
+        self.core = core
+        self.disassembler = capstone.Cs(*core.architecture.capstone)
+        self.disassembler.detail = True
+        self.decode = cache(self._decode)
+        self.prices: dict[tuple[Block, Block], tuple[int, int]] = {}
+        self.rows: list[tuple[int, int]] = []
+        self.block = CALLER
+        self.instructions = self.cycles = 0
+        self.lowest_stack = STACK_TOP  # counts stack that is set aside but never written
+
+    def enter(self, cpu: Any, address: int, size: int, _: Any = None) -> None:
+        step = (self.block, (address, size))
+        self.block = step[1]
+        instructions, cycles = self.prices.get(step) or self._price(step)
+        self.instructions += instructions
+        self.cycles += cycles
+
+    def end_row(self, row: int) -> None:
+        self.enter(self.cpu, *CALLER)
+        self.rows.append((self.instructions, self.cycles))
+        self.instructions = self.cycles = 0
+
+    def _price(self, step: tuple[Block, Block]) -> tuple[int, int]:
+        """The instructions and cycles of the second block, with the branch that led to it."""
+        stack = self.cpu.reg_read(self.core.architecture.stack_pointer)
+        self.lowest_stack = min(self.lowest_stack, stack)
+        left, entered = step
+        instructions, cycles = self.decode(entered), 0
+        if timing := self.core.timing:
+            previous = None if left == CALLER else self.decode(left)[-1]
+            if left != CALLER and sum(left) != entered[0]:
+                cycles += timing.taken_branch
+            for instruction in instructions:
+                cycles += timing.cost(instruction, previous)
+                previous = instruction
+        self.prices[step] = len(instructions), cycles
+        return self.prices[step]
+
+    def _decode(self, block: Block) -> list[Instruction]:
+        code = bytes(self.cpu.mem_read(*block))
+        instructions = list(self.disassembler.disasm(code, block[0]))
+        if sum(instruction.size for instruction in instructions) != len(code):
+            raise unicorn.UcError(unicorn.UC_ERR_INSN_INVALID)
+        return instructions
