@@ -7,7 +7,7 @@ import numpy as np
 
 from kilonet.codegen import text
 from kilonet.codegen.float_table import table_layers
-from kilonet.codegen.self_test import self_test_probes
+from kilonet.codegen.self_test import self_test_rows
 from kilonet.codegen.vfp_kernel import build_vfp_kernel
 from kilonet.codegen.vfp_plan import plan_vfp
 from kilonet.model import Model, routines
@@ -22,7 +22,6 @@ def generate(model: Model, name: str, optimize: str = "speed") -> CSource:
     """`name` is a C identifier, such as model_name() gives."""
     activations = tuple(layer.activation for layer in model.layers[:-1])
     plan = plan_vfp(tuple(model.widths), activations, OPTIMIZE_GOALS[optimize])
-    probes = self_test_probes(model)
     context = {
         "model": model,
         "name": name,
@@ -31,9 +30,7 @@ def generate(model: Model, name: str, optimize: str = "speed") -> CSource:
         "layers": table_layers(model, plan.tilings),
         "vfp": build_vfp_kernel(model, plan),
         "routines": routines,
-        "probes": probes,
-        "answers": model.forward(probes),
-        "probe_classes": model.classify(probes) if model.labels else None,
+        "probes": self_test_rows(model),
     }
     render = templates().get_template
     return CSource(name, render("model.c.j2").render(context), render("model.h.j2").render(context))

@@ -20,3 +20,12 @@ def self_test_probes(model: Model) -> Floats:
     probes: Floats = (low + shares * (high - low)).astype(np.float32)
     probes[-1, -1] = np.nan
     return probes
+
+
+def self_test_rows(model: Model) -> list[list[str]]:
+    """For each probe, in C: the bits of its readings, of its outputs, and its class plus one."""
+    probes = self_test_probes(model)
+    words = [probes.view(np.uint32), model.forward(probes).view(np.uint32)]
+    if model.labels:
+        words.append((model.classify(probes)[:, None] + 1).astype(np.uint32))
+    return [[f"0x{word:08X}u" for word in row] for row in np.hstack(words).tolist()]

@@ -1,5 +1,6 @@
 """The .kilonet file: safetensors, with one versioned JSON description. See docs/model-file.md."""
 
+import hashlib
 import json
 from dataclasses import asdict, dataclass, field
 from os import PathLike
@@ -42,7 +43,6 @@ def encode(saved: SavedModel) -> bytes:
     description = {
         "format_version": FORMAT_VERSION,
         "written_by": __version__,
-        "digest": model.digest,
         "task": model.task,
         "sensors": [asdict(sensor) for sensor in model.sensors],
         "targets": [asdict(target) for target in model.targets],
@@ -51,11 +51,19 @@ def encode(saved: SavedModel) -> bytes:
         "build": saved.build and asdict(saved.build),
         "training": saved.training,
     }
+    description["checksum"] = _checksum(description, model)
     tensors = {}
     for index, layer in enumerate(model.layers):
         tensors[f"layer{index}.weights"] = layer.weights
         tensors[f"layer{index}.biases"] = layer.biases
     return safetensors.numpy.save(tensors, {METADATA_KEY: json.dumps(description)})
+
+
+def _checksum(description: dict[str, Any], model: Model) -> str:
+    hashed = hashlib.sha256(json.dumps(description).encode())
+    for layer in model.layers:
+        hashed.update(layer.weights.astype("<f4").tobytes() + layer.biases.astype("<f4").tobytes())
+    return hashed.hexdigest()
 
 
 def load(path: str | PathLike[str]) -> Model:
@@ -117,8 +125,8 @@ def _decode(description: dict[str, Any], file: Any) -> SavedModel:
         ),
         labels=tuple(map(str, description["classes"])),
     )
-    if model.digest != description["digest"]:
-        raise ValueError("the numbers do not match their digest")
+    if description.pop("checksum") != _checksum(description, model):
+        raise ValueError("the contents do not match their checksum")
     build = description["build"] and Build(**{k: str(v) for k, v in description["build"].items()})
     return SavedModel(model, build, dict(description["training"]))
 

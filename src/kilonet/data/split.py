@@ -1,0 +1,86 @@
+"""Deal rows into parts in contiguous blocks, since a log's neighbouring rows are near copies."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from numpy.typing import NDArray
+
+from kilonet.data.examples import Examples
+from kilonet.errors import InputError
+
+FEWEST_ROWS = 20  # fewer are not split at all
+BLOCKS = 20
+TEST_SHARE = 0.15
+VALIDATION_SHARE = 0.2  # of what the test leaves
+DEALS = 200  # tried, to find one in which every part has its share of every class
+
+Indices = NDArray[np.int64]
+
+
+def hold_out(examples: Examples, share: float, keep_groups: int = 1) -> tuple[Examples, Examples]:
+    """(the rest, about `share` of the rows). The rest has at least `keep_groups` groups."""
+    if len(examples) < FEWEST_ROWS:
+        return examples, examples.take(np.arange(0))
+    held = deal(examples, (1 - share, share), keep_groups) == 1
+    return examples.take(~held), examples.take(held)
+
+
+def deal(examples: Examples, shares: Sequence[float], keep_groups: int = 1) -> Indices:
+    """Each row's part. The first part has every class; the others do wherever that can be.
+
+    The deal depends on no seed, so that runs with different options are scored on the same rows.
+    """
+    classes = examples.y if examples.y.ndim == 1 else np.zeros(len(examples), np.int64)
+    if examples.group is None:
+        blocks = np.arange(len(examples)) * BLOCKS // len(examples)
+        parts = _deal_units(blocks, classes, np.array(shares), 1)
+        return _mend_scarce_classes(parts, classes, np.array(shares))
+    names, groups = np.unique(examples.group, return_inverse=True)
+    if len(names) < keep_groups + len(shares) - 1:
+        raise InputError(
+            f"--group needs a group each for training, validation and the test, and there are "
+            f"only {len(names)} to share. Log more, or leave --group out to split by time."
+        )
+    parts = _deal_units(groups, classes, np.array(shares), keep_groups)
+    for label in np.setdiff1d(classes, classes[parts == 0]):
+        parts[groups == groups[classes == label][0]] = 0
+    return parts
+
+
+def _deal_units(units: Indices, classes: Indices, shares: NDArray[np.float64], keep: int) -> Indices:
+    """Give whole units to parts, each part's spread along the log."""
+    counts = np.zeros((units.max() + 1, classes.max() + 1))
+    np.add.at(counts, (units, classes), 1)
+    counts = counts[:, counts.any(axis=0)]
+    class_shares = counts / counts.sum(axis=0)
+    sizes = np.maximum(1, np.round(shares * len(counts)).astype(int))
+    while sizes[1:].sum() > len(counts) - keep:
+        sizes[1 + sizes[1:].argmax()] -= 1
+    sizes[0] = len(counts) - sizes[1:].sum()
+    owners = np.repeat(np.arange(len(shares)), sizes)
+    rng = np.random.default_rng(0)
+
+    def candidate(freedom: float) -> Indices:
+        places = [(np.arange(n) + 0.5 + freedom * rng.uniform(-0.5, 0.5, n)) / n for n in sizes]
+        return owners[np.argsort(np.concatenate(places))]
+
+    def unfairness(owner: Indices) -> float:
+        got = np.array([class_shares[owner == part].sum(axis=0) for part in range(len(shares))])
+        # A class that the first part lacks cannot be learnt; one that another lacks, not scored.
+        missing = 100 * (got[0] == 0).sum() + 10 * (got[1:] == 0).sum()
+        return float(missing + np.abs(got / shares[:, None] - 1).mean())
+
+    candidates = (candidate(1 if attempt < DEALS / 2 else 8) for attempt in range(DEALS))
+    return min(candidates, key=unfairness)[units]
+
+
+def _mend_scarce_classes(parts: Indices, classes: Indices, shares: NDArray[np.float64]) -> Indices:
+    """A class that sits in too few blocks is cut into one contiguous run for each part."""
+    for label in np.unique(classes):
+        rows = np.flatnonzero(classes == label)
+        if (np.bincount(parts[rows], minlength=len(shares)) >= len(rows) * shares / 2).all():
+            continue
+        spare = max(0, len(rows) - len(shares))
+        ends = np.round(np.cumsum(shares) * spare) + np.arange(1, len(shares) + 1)
+        parts[rows] = np.searchsorted(ends, np.arange(len(rows)), side="right")
+    return parts

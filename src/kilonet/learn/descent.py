@@ -1,0 +1,79 @@
+"""The training loop: step downhill batch by batch, and keep the epoch that validates best."""
+
+from dataclasses import dataclass
+from math import ceil, cos, isfinite, pi
+
+import numpy as np
+
+from kilonet.learn.losses import Loss
+from kilonet.learn.network import Batch, Network
+from kilonet.learn.optimizers import OPTIMIZERS
+from kilonet.learn.settings import Settings
+from kilonet.progress import Progress, silent
+
+
+@dataclass(frozen=True)
+class History:
+    train_loss: tuple[float, ...]  # by epoch: the mean over its batches, without penalties
+    validation_loss: tuple[float, ...]  # at each epoch's end; empty without validation rows
+    kept_epoch: int  # counted from 1
+
+    @property
+    def blew_up(self) -> bool:
+        return not isfinite(self.train_loss[-1])
+
+
+def descend(
+    network: Network,
+    loss: Loss,
+    train: Batch,
+    validation: Batch | None,
+    settings: Settings,
+    rng: np.random.Generator,
+    progress: Progress = silent,
+) -> History:
+    """Train `network` in place."""
+    optimizer = OPTIMIZERS[settings.optimizer](network.parameters.size)
+    batch_size = len(train) if settings.optimizer == "full-batch" else settings.batch_size
+    batches = ceil(len(train) / batch_size)
+    train_losses: list[float] = []
+    validation_losses: list[float] = []
+    best_loss, best_epoch, best_parameters = np.inf, 0, network.parameters.copy()
+
+    with np.errstate(all="ignore"):  # a run that blows up is reported by its History
+        for epoch in range(1, settings.epochs + 1):
+            rows = train[rng.permutation(len(train))] if settings.shuffle else train
+            total = 0.0
+            for index in range(batches):
+                batch = rows[index * batch_size : (index + 1) * batch_size]
+                masks = network.dropout_masks(len(batch), settings.dropout, rng)
+                batch_loss, gradient = network.loss_and_gradient(batch, loss, masks)
+                total += batch_loss * len(batch)
+                if settings.l2:
+                    network.add_l2(gradient, settings.l2)
+                rate = _rate(settings, ((epoch - 1) * batches + index) / (settings.epochs * batches))
+                if settings.weight_decay:
+                    for weights in network.weights:
+                        weights *= 1 - rate * settings.weight_decay
+                network.parameters -= rate * optimizer.direction(gradient)
+
+            train_losses.append(total / len(train))
+            progress("Training", epoch / settings.epochs)
+            if validation is not None:
+                validation_losses.append(network.loss(validation, loss))
+            if not isfinite(total):
+                break
+            if validation is not None and settings.early_stopping:
+                if validation_losses[-1] < best_loss:
+                    best_loss, best_epoch = validation_losses[-1], epoch
+                    best_parameters = network.parameters.copy()
+                elif epoch - best_epoch >= settings.patience:
+                    break
+
+    if best_epoch:
+        network.parameters[:] = best_parameters
+    return History(tuple(train_losses), tuple(validation_losses), best_epoch or len(train_losses))
+
+
+def _rate(settings: Settings, share_done: float) -> float:
+    return settings.learning_rate * ((1 + cos(pi * share_done)) / 2 if settings.anneal else 1)

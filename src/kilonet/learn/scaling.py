@@ -1,0 +1,77 @@
+"""From the log's units to numbers near 1 for learning, and back again into a frozen model."""
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from kilonet.learn.network import Batch, Network
+from kilonet.learn.settings import Settings
+from kilonet.model import Layer, Model, Sensor, Target, Task
+from kilonet.model.activations import Doubles
+from kilonet.model.routines import Floats
+
+
+@dataclass(frozen=True)
+class Outline:
+    """All of a model but its layers."""
+
+    task: Task
+    sensors: tuple[Sensor, ...]
+    targets: tuple[Target, ...]
+    labels: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class Scaling:
+    outline: Outline  # its offsets are the training rows' means
+    input_gains: Doubles  # 1 / deviation; 0 for a constant column, which can teach nothing
+    target_deviations: Doubles  # (outputs,); 1 for classes
+    normalize: bool
+
+    @classmethod
+    def of(cls, outline: Outline, x: Floats, y: NDArray[Any], settings: Settings) -> "Scaling":
+        varies = np.ptp(x, axis=0) > 0
+        deviations = x.std(axis=0, dtype=np.float64) if settings.normalize else np.ones(x.shape[1])
+        gains = np.divide(1, deviations, out=np.zeros(x.shape[1]), where=varies)
+        if outline.task == "classify":
+            one_output = settings.loss == "mse" and len(outline.labels) == 2
+            outputs = 1 if one_output else len(outline.labels)
+            return cls(outline, gains, np.ones(outputs), settings.normalize)
+        means = y.mean(axis=0).astype(np.float32).tolist()
+        targets = tuple(replace(t, offset=m) for t, m in zip(outline.targets, means, strict=True))
+        return cls(replace(outline, targets=targets), gains, y.std(axis=0), settings.normalize)
+
+    @property
+    def outputs(self) -> int:
+        return len(self.target_deviations)
+
+    @property
+    def _offsets(self) -> Doubles:
+        return np.array([sensor.offset for sensor in self.outline.sensors])
+
+    def inputs(self, x: Floats) -> Doubles:
+        return (x - self._offsets if self.normalize else x) * self.input_gains
+
+    def batch(self, x: Floats, y: NDArray[Any], importance: Doubles | None = None) -> Batch:
+        if self.outline.task == "classify":
+            targets = np.eye(len(self.outline.labels))[y][:, -self.outputs :]
+        else:
+            centred = y - [target.offset for target in self.outline.targets]
+            targets = centred / np.where(self.target_deviations > 0, self.target_deviations, 1)
+        importance = np.ones(len(x)) if importance is None else importance / importance.mean()
+        return Batch(self.inputs(x), targets, importance)
+
+    def freeze(self, network: Network) -> Model:
+        """Fold the gains into the first layer and the targets' deviations into the last."""
+        weights, biases = list(network.weights), list(network.biases)
+        weights[0] = weights[0] * self.input_gains[:, None]
+        if not self.normalize:  # the model subtracts its offsets all the same, for the guard
+            biases[0] = biases[0] + self._offsets @ weights[0]
+        weights[-1] = weights[-1] * self.target_deviations
+        biases[-1] = biases[-1] * self.target_deviations
+        activations = [network.activation] * (len(weights) - 1) + ["identity"]
+        layers = tuple(map(Layer, weights, biases, activations))  # type: ignore[arg-type]
+        outline = self.outline
+        return Model(outline.task, outline.sensors, layers, outline.targets, outline.labels)
