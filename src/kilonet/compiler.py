@@ -1,6 +1,7 @@
 """The call to a C compiler: the zig that pip installs, or the user's own."""
 
 import os
+import re
 import shutil
 import subprocess
 import sys
@@ -24,6 +25,7 @@ class Compiler:
     command: tuple[str, ...]
     family: Family
     title: str  # name and version, with no path
+    macros: frozenset[str] = frozenset()  # the names that a gcc or clang predefines
 
     def run(self, arguments: Sequence[str | Path], scratch: Path) -> None:
         """Compile or link. `scratch` is the temporary folder that holds the build's files."""
@@ -45,26 +47,33 @@ class Compiler:
 def find_compiler(cc: str | None = None) -> Compiler:
     """The compiler of that name or path. None and "zig" are the ziglang package's."""
     if cc in (None, "zig"):
-        zig = (sys.executable, "-P", "-m", "ziglang")
-        version = _run([*zig, "version"])
-        if version.returncode:
-            raise InputError("The ziglang package does not run. Install kilonet again with pip.")
-        return Compiler((*zig, "cc"), "zig", f"zig {version.stdout.strip()}")
+        return zig_tool("cc")
     path = shutil.which(cc)
     if path is None:
         raise InputError(
             f"There is no compiler {cc!r}. Install it, give its full path, "
             "or leave out --cc to use the zig that comes with kilonet."
         )
-    macros = _run([path, "-dM", "-E", "-x", "c", "-"]).stdout
-    if "__GNUC__" not in macros and "__clang__" not in macros:
+    listing = _run([path, "-dM", "-E", "-x", "c", "-"]).stdout
+    macros = frozenset(re.findall(r"^#define (\w+)", listing, re.MULTILINE))
+    if not macros & {"__GNUC__", "__clang__"}:
         raise InputError(
             f"{cc!r} is neither gcc nor clang, the compilers that kilonet can drive. "
             "With any other, call the model's self_test function on the board."
         )
     version = _run([path, "-dumpversion" if "__clang__" in macros else "-dumpfullversion"])
     family: Family = "clang" if "__clang__" in macros else "gcc"
-    return Compiler((path,), family, f"{Path(path).name} {version.stdout.strip()}")
+    return Compiler((path,), family, f"{Path(path).name} {version.stdout.strip()}", macros)
+
+
+@cache
+def zig_tool(tool: str) -> Compiler:
+    """One of zig's commands, such as cc or ld.lld."""
+    zig = (sys.executable, "-P", "-m", "ziglang")  # -P: never a ziglang in the working folder
+    version = _run([*zig, "version"])
+    if version.returncode:
+        raise InputError("The ziglang package does not run. Install kilonet again with pip.")
+    return Compiler((*zig, tool), "zig", f"zig {version.stdout.strip()}")
 
 
 def _run(

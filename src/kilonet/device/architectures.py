@@ -10,7 +10,7 @@ from unicorn import arm_const as arm
 
 @dataclass(frozen=True, eq=False)
 class Architecture:
-    elf_machine: str
+    macro: str  # what a compiler for it predefines
     unicorn: tuple[int, int]  # architecture and mode
     capstone: tuple[int, int]
     code_bit: int  # set in every address that is jumped to
@@ -22,7 +22,7 @@ class Architecture:
 
 
 THUMB = Architecture(
-    elf_machine="EM_ARM",
+    macro="__arm__",
     # With UC_MODE_MCLASS, Unicorn would run a Cortex-M33 whatever core was asked for.
     unicorn=(unicorn.UC_ARCH_ARM, unicorn.UC_MODE_THUMB),
     capstone=(capstone.CS_ARCH_ARM, capstone.CS_MODE_THUMB | capstone.CS_MODE_MCLASS),

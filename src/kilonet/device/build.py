@@ -1,5 +1,6 @@
 """Compile C files for a chip, and link the functions that are asked for."""
 
+import sys
 import tempfile
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
@@ -8,15 +9,12 @@ from pathlib import Path
 
 import jinja2
 
-from kilonet.compiler import Compiler, find_compiler
-from kilonet.device.chips import Chip
+from kilonet.compiler import Compiler, find_compiler, zig_tool
+from kilonet.device.chips import EMULATED_MEMORY, Chip, Memory
 from kilonet.device.image import Image, read_image
 from kilonet.device.toolchain import Toolchain
 from kilonet.errors import InputError
 from kilonet.progress import Progress, silent
-
-# The emulator's memory, which is larger than any real chip's.
-FLASH_START, RAM_START, MEMORY_BYTES = 0x08000000, 0x20000000, 64 << 20
 
 SECTION_FLAGS = ("-ffunction-sections", "-fdata-sections")
 # Left alone, zig adds debug data, unwind tables, a frame pointer and, at -O0, UBSan.
@@ -27,6 +25,7 @@ ZIG_FLAGS = (
     "-fno-sanitize=undefined",
     "-fno-stack-protector",
 )
+SLOW_LINK = "Linking, which is slow the first time"
 
 TEMPLATES = jinja2.Environment(
     loader=jinja2.PackageLoader("kilonet.device"),
@@ -39,66 +38,108 @@ TEMPLATES = jinja2.Environment(
 class Build:
     """The object files of some C, in a folder of their own."""
 
-    def __init__(self, folder: Path, chip: Chip, toolchain: Toolchain, progress: Progress) -> None:
+    def __init__(
+        self,
+        files: Mapping[str, str],
+        folder: Path,
+        chip: Chip,
+        toolchain: Toolchain,
+        progress: Progress,
+    ) -> None:
         self.folder = folder
         self.chip = chip
         self.toolchain = toolchain
         self.progress = progress
         self.compiler = find_compiler(toolchain.cc)
-        self.objects: list[Path] = []
         self._numbers = count()
+        self._check_target()
+        progress(f"Compiling with {self.compiler.title}", None)
+        paths = [self.write(name, text) for name, text in files.items()]
+        self._sources = [path for path in paths if path.suffix == ".c"]
+        self._objects = [self.compile(source, toolchain.flags) for source in self._sources]
 
     def write(self, name: str, text: str) -> Path:
         path = self.folder / name
         path.write_text(text, encoding="utf-8")
         return path
 
-    def new_path(self, suffix: str) -> Path:
-        return self.folder / f"built-{next(self._numbers)}{suffix}"
-
     def compile(self, source: Path, flags: Sequence[str]) -> Path:
-        built = self.new_path(".o")
-        self._run(self.compiler, [*flags, "-c", source, "-o", built])
-        if not built.exists():
-            raise InputError("With these --cflags the compiler writes no object file. Check them.")
-        return built
+        return self._make(".o", self.compiler, [*flags, "-I", self.folder, "-c", source])
 
     def link(self, functions: Sequence[str]) -> Image:
-        """These functions and what they use, placed in the emulator's memory."""
-        script = TEMPLATES.get_template("memory.ld.j2").render(
-            functions=functions,
-            flash_start=FLASH_START,
-            flash_bytes=MEMORY_BYTES,
-            ram_start=RAM_START,
-            ram_bytes=MEMORY_BYTES,
-        )
-        return read_image(self.link_bare(functions, script))
+        """These functions and what they use, and nothing else."""
+        if self.chip.core:
+            return read_image(self.link_firmware(functions, EMULATED_MEMORY))
+        return read_image(self._link_for_size(functions))
 
-    def link_bare(self, functions: Sequence[str], script: str, *objects: Path) -> Path:
+    def link_firmware(self, functions: Sequence[str], memory: Memory, *objects: Path) -> Path:
         """Link with no start-up code. The first function is the entry."""
-        linked = self.new_path(".elf")
         # A clang seldom comes with a linker and helper routines for these chips; zig does.
         linker = find_compiler() if self.compiler.family == "clang" else self.compiler
         arguments: list[str | Path] = [
-            *(self.toolchain.flags if linker is self.compiler else ()),
-            *("-T", self.write("memory.ld", script), "-Wl,--gc-sections", f"-Wl,-e,{functions[0]}"),
-            *(*self.objects, *objects, "-o", linked),
+            *(self.toolchain.link_flags if linker is self.compiler else ["-O2"]),
+            *("-T", self._script(functions, memory)),
+            *("-Wl,--gc-sections", f"-Wl,-e,{functions[0]}"),
+            *self._objects,
+            *objects,
         ]
         try:
-            self._run(linker, [*arguments, "-nostdlib"])
+            # Most models need no helper routine, and zig takes seconds to build them.
+            return self._make(".elf", linker, [*arguments, "-nostdlib"])
         except InputError:
-            self.progress("Linking helper routines, which is slow the first time", None)
+            self.progress(SLOW_LINK, None)
             libraries = () if linker.family == "zig" else ("-nostartfiles", "-lm")
-            self._run(linker, [*arguments, *libraries])
+            return self._make(".elf", linker, [*arguments, *libraries])
+
+    def link_program(self, main: Path) -> Path:
+        """An ordinary program for the host."""
+        self.progress(SLOW_LINK, None)
+        arguments: list[str | Path] = [*self.toolchain.link_flags, main, *self._objects, "-lm"]
+        return self._make(".exe", self.compiler, arguments)
+
+    def _link_for_size(self, functions: Sequence[str]) -> Path:
+        """The host's code, without its shared libraries. Sizes come from ELF, which is Linux's."""
+        compiler, flags = self.compiler, [*self.toolchain.flags, "-fno-lto"]
+        if sys.platform != "linux":
+            compiler, flags = find_compiler(), ["-O2", "-target", "native-linux"]
+        objects = [
+            self._make(".o", compiler, [*flags, "-I", self.folder, "-c", source])
+            for source in self._sources
+        ]
+        linked = self.folder / "sized.elf"
+        options = ("--gc-sections", "--unresolved-symbols=ignore-all", "-z", "norelro")
+        script = self._script(functions, EMULATED_MEMORY)
+        zig_tool("ld.lld").run([*options, "-T", script, *objects, "-o", linked], self.folder)
         return linked
 
-    def _run(self, compiler: Compiler, arguments: Sequence[str | Path]) -> None:
+    def _script(self, functions: Sequence[str], memory: Memory) -> Path:
+        script = TEMPLATES.get_template("memory.ld.j2").render(functions=functions, memory=memory)
+        return self.write("kilonet-memory.ld", script)
+
+    def _make(self, suffix: str, compiler: Compiler, arguments: Sequence[str | Path]) -> Path:
         chip_flags = {
             "zig": (*self.chip.zig_flags, *ZIG_FLAGS),
             "gcc": self.chip.gcc_flags,
             "clang": self.chip.clang_flags,
         }[compiler.family]
-        compiler.run([*chip_flags, *SECTION_FLAGS, *arguments], self.folder)
+        made = self.folder / f"kilonet-{next(self._numbers)}{suffix}"
+        compiler.run([*chip_flags, *SECTION_FLAGS, *arguments, "-o", made], self.folder)
+        return made
+
+    def _check_target(self) -> None:
+        """A gcc builds for one processor family only."""
+        core, compiler = self.chip.core, self.compiler
+        if compiler.family != "gcc":
+            return
+        if core:
+            fits = core.architecture.macro in compiler.macros
+        else:
+            fits = bool(compiler.macros & {"__unix__", "__APPLE__", "_WIN32"})
+        if not fits:
+            raise InputError(
+                f"{compiler.title} does not build for the chip {self.chip.name}. "
+                f"Use --cc {self.chip.gcc}, or choose another --chip."
+            )
 
 
 @contextmanager
@@ -106,11 +147,11 @@ def build(
     files: Mapping[str, str], chip: Chip, toolchain: Toolchain, progress: Progress = silent
 ) -> Iterator[Build]:
     """Compile the .c files among these names and texts, in a temporary folder."""
-    with tempfile.TemporaryDirectory(prefix="kilonet-") as folder:
-        built = Build(Path(folder), chip, toolchain, progress)
-        progress(f"Compiling with {built.compiler.title}", None)
-        paths = [built.write(name, text) for name, text in files.items()]
-        built.objects = [
-            built.compile(path, toolchain.flags) for path in paths if path.suffix == ".c"
-        ]
-        yield built
+    try:
+        with tempfile.TemporaryDirectory(prefix="kilonet-") as folder:
+            yield Build(files, Path(folder), chip, toolchain, progress)
+    except OSError as error:
+        raise InputError(
+            f"Cannot build in the temporary folder: {error.strerror}. "
+            "Free some space there, or set TMPDIR to another folder."
+        ) from error

@@ -29,6 +29,10 @@ class Array:
     def size(self) -> int:
         return np.dtype(self.dtype).itemsize * self.count
 
+    @property
+    def c_type(self) -> str:
+        return "float" if self.dtype is np.float32 else f"{np.dtype(self.dtype).name}_t"
+
 
 NOTHING = Array(np.uint8, 0)
 
@@ -57,6 +61,16 @@ class Function:
         return slice(start, start + self.y.size)
 
     @property
+    def arrays(self) -> list[Array]:
+        """The arguments."""
+        return [array for array in (self.x, self.y) if array.count]
+
+    @property
+    def starts(self) -> list[int]:
+        """Where each argument lies in the frame."""
+        return [part.start for part in (self.x_bytes, self.y_bytes) if part.stop > part.start]
+
+    @property
     def frame_size(self) -> int:
         return _round_up(self.y_bytes.stop + MARGIN_BYTES)
 
@@ -68,6 +82,14 @@ class Function:
 
     def failure(self, row: int, what: str) -> CheckError:
         return CheckError(f"{self.name} {what}, on row {row}.")
+
+
+@dataclass(frozen=True, eq=False)
+class Job:
+    """A function, and its x for each call."""
+
+    function: Function
+    rows: NDArray[Any]
 
 
 @dataclass(frozen=True, eq=False)

@@ -19,15 +19,25 @@ class Core:
 
 
 @dataclass(frozen=True)
+class Memory:
+    flash_start: int
+    flash_bytes: int
+    ram_start: int
+    ram_bytes: int
+
+
+# Unicorn's memory, which is larger than any real chip's.
+EMULATED_MEMORY = Memory(0x08000000, 64 << 20, 0x20000000, 64 << 20)
+
+
+@dataclass(frozen=True)
 class Board:
     """A machine that QEMU emulates."""
 
     program: str
     machine: str
-    flash_start: int
-    flash_bytes: int
-    ram_start: int
-    ram_bytes: int
+    memory: Memory
+    port: str = "port_cortex_m.c.j2"  # the template with its start-up code
 
 
 @dataclass(frozen=True)
@@ -47,7 +57,9 @@ CHIPS = (
     Chip(
         name="cortex-m4f",
         core=Core(THUMB, arm.UC_CPU_ARM_CORTEX_M4, CORTEX_M4),
-        board=Board("qemu-system-arm", "netduinoplus2", 0x08000000, 1 << 20, 0x20000000, 128 << 10),
+        board=Board(
+            "qemu-system-arm", "netduinoplus2", Memory(0x08000000, 1 << 20, 0x20000000, 128 << 10)
+        ),
         gcc="arm-none-eabi-gcc",
         gcc_flags=_M4F_FLAGS,
         clang_flags=("--target=arm-none-eabi", *_M4F_FLAGS),

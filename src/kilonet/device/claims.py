@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from kilonet.device.calls import Answers, Array, Function
+from kilonet.device.calls import Answers, Array, Function, Job
 from kilonet.model import UNKNOWN, Model
 from kilonet.model.routines import Floats
 
@@ -16,10 +16,12 @@ SELF_TEST_CALLS = 100
 
 
 @dataclass(frozen=True, eq=False)
-class Claim:
-    function: Function
-    rows: NDArray[Any]
+class Claim(Job):
     expected: Answers
+
+    @property
+    def on_vectors(self) -> bool:
+        return bool(self.function.x.count) and not self.function.gives_text
 
     def differences(self, got: Answers) -> NDArray[np.bool_]:
         """(rows, outputs + 1): where the bits differ. The last column is the return value."""
@@ -54,8 +56,8 @@ def claims_of(model: Model, name: str, vectors: Floats) -> list[Claim]:
     )
 
     def on_vectors(suffix: str, returned: NDArray[Any], y: NDArray[Any]) -> Claim:
-        arrays = (Array(values.dtype.type, values.shape[1]) for values in (vectors, y))
-        function = Function(f"{name}_{suffix}", *arrays, instruction_limit=limit)  # type: ignore[misc]
+        takes, gives = (Array(values.dtype.type, values.shape[1]) for values in (vectors, y))
+        function = Function(f"{name}_{suffix}", takes, gives, instruction_limit=limit)
         return Claim(function, vectors, Answers(returned, y))
 
     status = np.where(model.accepts(vectors), 0, UNKNOWN)

@@ -13,13 +13,14 @@ Instruction = Any  # capstone's CsInsn, with its details
 class Timing:
     # The cycles of an instruction, given the one that ran just before it, if any.
     cost: Callable[[Instruction, Instruction | None], int]
-    taken_branch: int  # on top of the branch's own cost
+    # What leaving a block adds, given its last instruction and whether it went elsewhere.
+    branch_cost: Callable[[Instruction, bool], int]
 
 
 LOADS = {"ldr", "ldrb", "ldrh", "ldrsb", "ldrsh"}
 TRANSFERS_OF_MANY = ("ldm", "stm", "push", "pop", "vldm", "vstm", "vpush", "vpop")
 CHAINED = {"vfma", "vfms", "vfnma", "vfnms", "vmla", "vmls", "vnmla", "vnmls"}
-ARITHMETIC = {"vadd", "vsub", "vmul", "vnmul", "vdiv", "vsqrt", "vcvt", *CHAINED}
+ARITHMETIC = {"vadd", "vsub", "vmul", "vnmul", "vdiv", "vsqrt", "vcvt", "vabs", "vneg", *CHAINED}
 FIXED_CYCLES = {
     **dict.fromkeys(CHAINED, 3),
     **dict.fromkeys(("ldrd", "strd"), 3),
@@ -33,6 +34,10 @@ def _cortex_m4_cost(instruction: Instruction, previous: Instruction | None) -> i
         return 1 if previous and previous.insn_name() in LOADS else 2
     stalls = previous is not None and _uses_float_result(instruction, previous)
     return _cycles_alone(instruction) + stalls
+
+
+def _cortex_m4_branch_cost(last: Instruction, jumped: bool) -> int:
+    return 2 if jumped or last.mnemonic in ("b", "b.w", "bl") else 0
 
 
 def _cycles_alone(instruction: Instruction) -> int:
@@ -85,4 +90,4 @@ def _words(register: str) -> int:
     return len(_singles(register)) or 1
 
 
-CORTEX_M4 = Timing(_cortex_m4_cost, taken_branch=2)
+CORTEX_M4 = Timing(_cortex_m4_cost, _cortex_m4_branch_cost)

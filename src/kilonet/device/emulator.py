@@ -7,9 +7,8 @@ import numpy as np
 import unicorn
 from numpy.typing import NDArray
 
-from kilonet.device.build import FLASH_START, RAM_START
 from kilonet.device.calls import POISON, Answers, Function, answers_in, poison
-from kilonet.device.chips import Core
+from kilonet.device.chips import EMULATED_MEMORY, Core
 from kilonet.device.image import Image
 from kilonet.errors import InputError
 
@@ -94,12 +93,13 @@ class Emulator:
         return 0
 
     def _load(self, image: Image) -> None:
-        for start, writable in ((FLASH_START, False), (RAM_START, True)):
+        for start, writable, rights in (
+            (EMULATED_MEMORY.flash_start, False, READ_RUN),
+            (EMULATED_MEMORY.ram_start, True, READ_WRITE),
+        ):
             ends = [s.address + len(s.content) for s in image.sections if s.writable == writable]
             if ends:
-                self.cpu.mem_map(
-                    start, _pages(max(ends) - start), READ_WRITE if writable else READ_RUN
-                )
+                self.cpu.mem_map(start, _pages(max(ends) - start), rights)
         for section in image.sections:
             self.cpu.mem_write(section.address, section.content)
         self.cpu.mem_map(RETURN_ADDRESS, PAGE_BYTES, READ_RUN)
@@ -111,9 +111,8 @@ class Emulator:
 
     def _prepare_registers(self) -> None:
         cpu, architecture, function = self.cpu, self.architecture, self.function
-        arrays = [part for part in (function.x_bytes, function.y_bytes) if part.stop > part.start]
-        for register, part in zip(architecture.arguments, arrays, strict=False):
-            cpu.reg_write(register, FRAME_START + part.start)
+        for register, start in zip(architecture.arguments, function.starts, strict=False):
+            cpu.reg_write(register, FRAME_START + start)
         for number, register in enumerate(architecture.preserved.values()):
             cpu.reg_write(register, (POISON + number) << 32 | POISON - number)
         cpu.reg_write(architecture.stack_pointer, STACK_TOP)

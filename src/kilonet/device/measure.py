@@ -8,8 +8,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from kilonet.device.build import Build, build
-from kilonet.device.calls import Answers, Function
+from kilonet.device.calls import Answers, Function, Job
 from kilonet.device.chips import Chip
+from kilonet.device.driver import Driven, run_on_host
 from kilonet.device.toolchain import DEFAULT_TOOLCHAIN, Toolchain
 from kilonet.device.trace import trace
 
@@ -36,8 +37,14 @@ def measure(
 
 
 def measure_built(built: Build, function: Function, rows: NDArray[Any]) -> Cost:
+    if built.chip.core is None:
+        return cost_on_host(built, function, run_on_host(built, [Job(function, rows)])[0])
     image = built.link([function.name])
-    assert built.chip.core
     traced = trace(image, built.chip.core, function, rows)
     ram_bytes = image.static_bytes + traced.stack_bytes
     return Cost(traced.answers, image.flash_bytes, ram_bytes, traced.instructions, traced.cycles)
+
+
+def cost_on_host(built: Build, function: Function, run: Driven) -> Cost:
+    image = built.link([function.name])
+    return Cost(run.answers, image.flash_bytes, image.static_bytes + run.stack_bytes, None, None)

@@ -28,5 +28,12 @@ class Toolchain:
         except ValueError as error:
             raise InputError(f"Cannot read --cflags: {error}. Check its quotes.") from error
 
+    @property
+    def link_flags(self) -> list[str]:
+        """The flags without any `-x LANGUAGE`, which would make source of the object files."""
+        flags = self.flags
+        pairs = zip(["", *flags], flags, strict=False)
+        return [flag for before, flag in pairs if before != "-x" and not flag.startswith("-x")]
+
 
 DEFAULT_TOOLCHAIN = Toolchain()

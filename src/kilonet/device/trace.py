@@ -77,8 +77,8 @@ class _Counter:
         instructions, cycles = self.decode(entered), 0
         if timing := self.core.timing:
             previous = None if left == CALLER else self.decode(left)[-1]
-            if left != CALLER and sum(left) != entered[0]:
-                cycles += timing.taken_branch
+            if previous:
+                cycles += timing.branch_cost(previous, sum(left) != entered[0])
             for instruction in instructions:
                 cycles += timing.cost(instruction, previous)
                 previous = instruction

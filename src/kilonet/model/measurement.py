@@ -12,10 +12,10 @@ class Measurement:
     function: str
     compiler: str  # name and version, with no path
     cflags: str
-    emulator: str
+    emulator: str  # "unicorn", "qemu", or "none" on the host
     flash_bytes: int  # code, constants and helper routines
     ram_bytes: int  # static data and peak stack
-    instructions: int  # the worst case seen
+    instructions: int | None  # the worst case seen; None on the host
     cycles: int | None  # modelled, the worst case seen; None on a core that is not modelled
     mean_cycles: int | None  # over the vectors that got an answer
     vectors: int

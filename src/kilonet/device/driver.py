@@ -1,0 +1,122 @@
+"""Run calls in another process, in QEMU or on this computer, under a small C driver."""
+
+import os
+import shutil
+import signal
+import subprocess
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from kilonet.device.build import TEMPLATES, Build
+from kilonet.device.calls import POISON, Answers, Job, answers_in
+from kilonet.device.chips import Chip
+from kilonet.errors import CheckError, InputError
+
+FRAMES_FILE, RESULTS_FILE = "frames.bin", "results.bin"
+FILE_FAILURE = 74  # the driver's exit status
+RESULT_BYTES = 8
+# A process that outlasts these seconds and its instruction limits, at this pace, is endless.
+GRACE_SECONDS, INSTRUCTIONS_PER_SECOND = 20, 1e9
+SANITIZERS = {"ASAN_OPTIONS": "detect_leaks=0", "UBSAN_OPTIONS": "halt_on_error=1"}
+
+
+@dataclass(frozen=True, eq=False)
+class Driven:
+    answers: Answers
+    stack_bytes: int  # measured on the host only
+
+
+def run_on_host(built: Build, jobs: Sequence[Job]) -> list[Driven]:
+    driver = _compile_driver(built, jobs, "port_host.c.j2")
+    return _drive([str(built.link_program(driver))], built.folder, jobs, "on the host")
+
+
+def find_qemu(chip: Chip) -> str:
+    if chip.board is None:
+        raise InputError(f"QEMU has no board for the chip {chip.name}. Leave out --emulator.")
+    program = shutil.which(chip.board.program)
+    if program is None:
+        raise InputError(
+            f"{chip.board.program} is not installed. Install QEMU (on Debian, "
+            f"apt install {chip.board.program}), or leave out --emulator to use Unicorn."
+        )
+    return program
+
+
+def run_in_qemu(built: Build, jobs: Sequence[Job]) -> list[Driven]:
+    program, board = find_qemu(built.chip), built.chip.board
+    assert board
+    memory = board.memory
+    driver = _compile_driver(built, jobs, board.port, stack_top=memory.ram_start + memory.ram_bytes)
+    firmware = built.link_firmware(["start"], memory, driver)
+    command = [
+        *(program, "-machine", board.machine, "-kernel", firmware.name),
+        *("-nodefaults", "-display", "none", "-semihosting-config", "enable=on,target=native"),
+        *("-icount", "shift=0"),  # a nanosecond per instruction, so that runs repeat exactly
+    ]
+    return _drive(command, built.folder, jobs, "in QEMU")
+
+
+def _compile_driver(built: Build, jobs: Sequence[Job], port: str, stack_top: int = 0) -> Path:
+    code = TEMPLATES.get_template("driver.c.j2").render(
+        jobs=jobs,
+        port=port,
+        stack_top=stack_top,
+        poison=POISON,
+        frames_file=FRAMES_FILE,
+        results_file=RESULTS_FILE,
+        file_failure=FILE_FAILURE,
+    )
+    # The user's flags may set the calling convention; their warnings are not meant for this file.
+    flags = [*built.toolchain.flags, "-w", "-O2", "-fno-lto"]
+    return built.compile(built.write("kilonet-driver.c", code), flags)
+
+
+def _drive(command: list[str], folder: Path, jobs: Sequence[Job], where: str) -> list[Driven]:
+    frames = [job.function.frames(job.rows) for job in jobs]
+    (folder / FRAMES_FILE).write_bytes(b"".join(before.tobytes() for before in frames))
+    (folder / RESULTS_FILE).write_bytes(b"")
+    limit = sum(job.function.instruction_limit * len(job.rows) for job in jobs)
+    trouble, words = _run(command, folder, GRACE_SECONDS + limit / INSTRUCTIONS_PER_SECOND)
+    unread = np.fromfile(folder / RESULTS_FILE, np.uint8)
+    driven = []
+    for job, before in zip(jobs, frames, strict=True):
+        function, record_bytes = job.function, job.function.frame_size + RESULT_BYTES
+        records, unread = np.split(unread, [len(before) * record_bytes])
+        if (finished := len(records) // record_bytes) < len(before):
+            failure = function.failure(finished, f"{trouble or 'ended the program'} {where}")
+            raise CheckError(f"{failure}\n{words}".strip())
+        after, results = np.hsplit(records.reshape(-1, record_bytes), [function.frame_size])
+        returned, stack_bytes = np.ascontiguousarray(results).view(np.int32).T
+        driven.append(Driven(answers_in(function, before, after, returned), int(stack_bytes.max())))
+    return driven
+
+
+def _run(command: list[str], folder: Path, seconds: float) -> tuple[str, str]:
+    """What went wrong, if anything, and the start of what the process said about it."""
+    try:
+        finished = subprocess.run(
+            command,
+            cwd=folder,
+            env={**os.environ, **SANITIZERS},
+            input="",
+            capture_output=True,
+            errors="replace",
+            timeout=seconds,
+        )
+    except subprocess.TimeoutExpired:
+        return f"did not return within {seconds:.0f} s", ""
+    except OSError as error:
+        raise InputError(
+            f"Cannot run {command[0]}: {error.strerror}. Check that --cc builds for --chip, "
+            "and that the temporary folder (TMPDIR) allows programs to run."
+        ) from error
+    status, words = finished.returncode, "\n".join(finished.stderr.splitlines()[:10])
+    if status == FILE_FAILURE:
+        raise InputError("The proof cannot write to the temporary folder. Free some space there.")
+    if status < 0:
+        return f"crashed ({signal.strsignal(-status)})", words
+    return ("faulted" if status else ""), words
