@@ -14,14 +14,13 @@ from kilonet.model import Model, routines
 from kilonet.model.source import CSource
 from kilonet.version import __version__
 
-# What a byte of flash is worth, in cycles of one call.
-OPTIMIZE_GOALS = {"speed": 0.17, "size": 24.0}
+OPTIMIZE_GOALS = ("speed", "size")
 
 
 def generate(model: Model, name: str, optimize: str = "speed") -> CSource:
     """`name` is a C identifier, such as model_name() gives."""
     activations = tuple(layer.activation for layer in model.layers[:-1])
-    plan = plan_vfp(tuple(model.widths), activations, OPTIMIZE_GOALS[optimize])
+    plan = plan_vfp(tuple(model.widths), activations, _byte_price(model, optimize))
     context = {
         "model": model,
         "name": name,
@@ -34,6 +33,16 @@ def generate(model: Model, name: str, optimize: str = "speed") -> CSource:
     }
     render = templates().get_template
     return CSource(name, render("model.c.j2").render(context), render("model.h.j2").render(context))
+
+
+def _byte_price(model: Model, optimize: str) -> float:
+    """What a byte of code is worth, in cycles of one call.
+
+    For speed, a kilobyte must save 3 % of the time, or in a large network 200 cycles.
+    For size, ten bytes are worth half the time.
+    """
+    cycles = 3 * sum(layer.weights.size for layer in model.layers) + 200
+    return min(0.03 * cycles / 1000, 0.2) if optimize == "speed" else cycles / 20
 
 
 def _ordered_bits(value: float) -> int:

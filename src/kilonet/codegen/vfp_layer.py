@@ -43,11 +43,18 @@ class Tiling:
 
 
 def load(code: Assembly, pointer: str, registers: Sequence[int]) -> None:
-    code.add("LOAD", pointer, registers[0], registers[-1], cycles=1 + len(registers))
+    _transfer(code, "LOAD", pointer, registers)
 
 
 def store(code: Assembly, pointer: str, registers: Sequence[int]) -> None:
-    code.add("STORE", pointer, registers[0], registers[-1], cycles=1 + len(registers))
+    _transfer(code, "STORE", pointer, registers)
+
+
+def _transfer(code: Assembly, macro: str, pointer: str, registers: Sequence[int]) -> None:
+    if len(registers) == 1:
+        code.add(f"{macro}_ONE", pointer, registers[0], cycles=2)
+    else:
+        code.add(macro, pointer, registers[0], registers[-1], cycles=1 + len(registers))
 
 
 def _longest_run(registers: set[int]) -> range:

@@ -25,7 +25,9 @@ class VfpPlan:
 @cache
 def plan_vfp(widths: tuple[int, ...], activations: tuple[str, ...], byte_price: float) -> VfpPlan:
     """`activations` follow the hidden layers; `byte_price` is in cycles."""
-    plans = (_Planner(registers, byte_price).plan(widths, activations) for registers in REGISTER_BUDGETS)
+    plans = (
+        _Planner(registers, byte_price).plan(widths, activations) for registers in REGISTER_BUDGETS
+    )
     return min(plans, key=lambda plan: plan.cost)
 
 

@@ -15,13 +15,12 @@ class Examples:
     y: NDArray[Any]  # class indices (rows,), or float64 values (rows, targets)
     recording: NDArray[np.int64]  # (rows,) which file each row came from
     group: NDArray[np.int64] | None = None  # (rows,) the --group value of each row, numbered
+    importance: NDArray[np.float64] | None = None  # (rows,) how much each row counts
 
     def __len__(self) -> int:
         return len(self.x)
 
     def take(self, rows: NDArray[Any]) -> Self:
         """The rows that a mask or an index array picks."""
-        group = None if self.group is None else self.group[rows]
-        return replace(
-            self, x=self.x[rows], y=self.y[rows], recording=self.recording[rows], group=group
-        )
+        columns = {name: array for name, array in vars(self).items() if array is not None}
+        return replace(self, **{name: array[rows] for name, array in columns.items()})

@@ -19,7 +19,7 @@ Indices = NDArray[np.int64]
 
 def hold_out(examples: Examples, share: float, keep_groups: int = 1) -> tuple[Examples, Examples]:
     """(the rest, about `share` of the rows). The rest has at least `keep_groups` groups."""
-    if len(examples) < FEWEST_ROWS:
+    if len(examples) < FEWEST_ROWS or not share:
         return examples, examples.take(np.arange(0))
     held = deal(examples, (1 - share, share), keep_groups) == 1
     return examples.take(~held), examples.take(held)
@@ -47,7 +47,9 @@ def deal(examples: Examples, shares: Sequence[float], keep_groups: int = 1) -> I
     return parts
 
 
-def _deal_units(units: Indices, classes: Indices, shares: NDArray[np.float64], keep: int) -> Indices:
+def _deal_units(
+    units: Indices, classes: Indices, shares: NDArray[np.float64], keep: int
+) -> Indices:
     """Give whole units to parts, each part's spread along the log."""
     counts = np.zeros((units.max() + 1, classes.max() + 1))
     np.add.at(counts, (units, classes), 1)

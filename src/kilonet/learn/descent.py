@@ -14,6 +14,7 @@ from kilonet.progress import Progress, silent
 
 @dataclass(frozen=True)
 class History:
+    first_loss: float  # on the training rows, before any step
     train_loss: tuple[float, ...]  # by epoch: the mean over its batches, without penalties
     validation_loss: tuple[float, ...]  # at each epoch's end; empty without validation rows
     kept_epoch: int  # counted from 1
@@ -41,6 +42,7 @@ def descend(
     best_loss, best_epoch, best_parameters = np.inf, 0, network.parameters.copy()
 
     with np.errstate(all="ignore"):  # a run that blows up is reported by its History
+        first_loss = network.loss(train, loss)
         for epoch in range(1, settings.epochs + 1):
             rows = train[rng.permutation(len(train))] if settings.shuffle else train
             total = 0.0
@@ -51,7 +53,9 @@ def descend(
                 total += batch_loss * len(batch)
                 if settings.l2:
                     network.add_l2(gradient, settings.l2)
-                rate = _rate(settings, ((epoch - 1) * batches + index) / (settings.epochs * batches))
+                rate = _rate(
+                    settings, ((epoch - 1) * batches + index) / (settings.epochs * batches)
+                )
                 if settings.weight_decay:
                     for weights in network.weights:
                         weights *= 1 - rate * settings.weight_decay
@@ -72,7 +76,8 @@ def descend(
 
     if best_epoch:
         network.parameters[:] = best_parameters
-    return History(tuple(train_losses), tuple(validation_losses), best_epoch or len(train_losses))
+    kept_epoch = best_epoch or len(train_losses)
+    return History(first_loss, tuple(train_losses), tuple(validation_losses), kept_epoch)
 
 
 def _rate(settings: Settings, share_done: float) -> float:

@@ -2,6 +2,10 @@
 
 #define KN_LOAD(from, first, last) "vldmia %[" #from "]!, {s" #first "-s" #last "}\n"
 
+#define KN_LOAD_ONE(from, s) "vldmia %[" #from "]!, {s" #s "}\n"
+
+#define KN_STORE_ONE(to, s) "vstmia %[" #to "]!, {s" #s "}\n"
+
 #define KN_STORE(to, first, last) "vstmia %[" #to "]!, {s" #first "-s" #last "}\n"
 
 /* A multiply and an add take 2 cycles and round twice; vfma takes 3 and rounds once. */

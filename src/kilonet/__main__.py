@@ -1,0 +1,3 @@
+from kilonet.cli import main
+
+main()

@@ -1,0 +1,47 @@
+"""The command line: arguments, printing and the exit status. Commands import their work late."""
+
+import sys
+from typing import Annotated
+
+import typer
+
+from kilonet.cli import saved, train
+from kilonet.cli.console import complain
+from kilonet.errors import KilonetError
+from kilonet.version import __version__
+
+app = typer.Typer(
+    help="From a sensor log to a small, proven neural network in C.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+)
+for command in (train.train, saved.predict, saved.export, saved.verify):
+    app.command(no_args_is_help=True)(command)
+
+
+def _show_version(wanted: bool) -> None:
+    if wanted:
+        print(f"kilonet {__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_show_version, help="Print the version.")
+    ] = False,
+) -> None:
+    pass
+
+
+def main(arguments: list[str] | None = None) -> None:
+    try:
+        app(arguments, prog_name="kilonet")
+    except KilonetError as error:
+        complain("error", str(error))
+        sys.exit(error.exit_status)
+    except OSError as error:
+        complain("error", f"{error.filename or 'A file'}: {error.strerror or error}.")
+        sys.exit(2)

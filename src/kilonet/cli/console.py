@@ -1,0 +1,71 @@
+"""Results go to standard output; progress, warnings and errors to standard error."""
+
+import json
+import sys
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import typer
+
+from kilonet.progress import Progress
+from kilonet.report.wording import listed, printable
+
+COLOURS = {"error": "red", "warning": "yellow", "note": "cyan"}
+
+
+def complain(kind: str, message: str) -> None:
+    typer.echo(f"{typer.style(kind, fg=COLOURS[kind])}: {printable(message)}", err=True)
+
+
+def show_rows(rows: Iterable[tuple[str, str]]) -> None:
+    for heading, text in rows:
+        indented = printable(text).replace("\n", "\n" + " " * 10)
+        typer.echo(typer.style(f"{heading:<10}", bold=True) + indented)
+
+
+def show_report(report: dict[str, Any], as_json: bool, last_row: tuple[str, str]) -> None:
+    from kilonet.report.summary import summary
+
+    if as_json:
+        print(json.dumps(report, indent=2))
+    else:
+        show_rows([*summary(report), last_row])
+
+
+def show_shipment(shipment: Any, as_json: bool) -> None:
+    for note in shipment.report.get("data", {}).get("notes", []):
+        complain("note", note)
+    for warning in shipment.report["warnings"]:
+        complain("warning", warning)
+    files = listed([path.name for path in shipment.written])
+    show_report(shipment.report, as_json, ("Wrote", f"{shipment.written[0].parent}: {files}"))
+
+
+@contextmanager
+def progress_display() -> Iterator[Progress]:
+    """A bar on a terminal; elsewhere one line for each new activity."""
+    if not sys.stderr.isatty():
+        seen: set[str] = set()
+
+        def announce(activity: str, share: float | None) -> None:
+            if activity not in seen:
+                seen.add(activity)
+                typer.echo(f"{printable(activity)}...", err=True)
+
+        yield announce
+        return
+
+    from rich import console, progress
+
+    columns = (
+        progress.SpinnerColumn(),
+        progress.TextColumn("{task.description}", markup=False),
+        progress.BarColumn(),
+        progress.TimeElapsedColumn(),
+    )
+    with progress.Progress(*columns, console=console.Console(stderr=True), transient=True) as bar:
+        task = bar.add_task("Starting", total=1)
+        yield lambda activity, share: bar.update(
+            task, description=printable(activity), completed=0.999 * (share or 0)
+        )

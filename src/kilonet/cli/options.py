@@ -1,0 +1,76 @@
+"""The options that several commands share, and the small grammars of their values."""
+
+import struct
+from pathlib import Path
+from typing import Annotated, Any
+
+from typer import Argument, Option
+
+from kilonet.errors import InputError
+
+
+def option(help: str, metavar: str, *names: str) -> Any:
+    return Option(*names, help=help, metavar=metavar, show_default=False)
+
+
+Logs = Annotated[
+    list[Path], Argument(metavar="FILE...", help="Logs or folders of logs; - is standard input.")
+]
+ModelFile = Annotated[Path, Argument(metavar="MODEL", help="A .kilonet file.")]
+Data = Annotated[list[Path] | None, option("A log whose rows join the proof. Repeatable.", "FILE")]
+
+Columns = Annotated[str | None, option("Name the log's columns yourself.", "A,B,...")]
+Separator = Annotated[str | None, option("What parts the cells, if it is ambiguous.", "CHAR")]
+Decimal = Annotated[str | None, option("The decimal mark, if it is ambiguous.", ".|,")]
+Encoding = Annotated[str | None, option("The text encoding, if it is misjudged.", "NAME")]
+Sheet = Annotated[str | None, option("The sheet of a workbook.", "NAME")]
+
+Chip = Annotated[str | None, option("The chip to prove it on. [default: cortex-m4f]", "CHIP")]
+Optimize = Annotated[str | None, option("What the C spares. [default: speed]", "speed|size")]
+Compiler = Annotated[str | None, option("Your own compiler. [default: zig]", "PROGRAM")]
+CompilerFlags = Annotated[str | None, option("Your own flags. [default: -O2]", "FLAGS")]
+Emulator = Annotated[str | None, option("What runs the C. [default: unicorn]", "unicorn|qemu")]
+
+Name = Annotated[str | None, option("The C's prefix and file name.", "NAME", "--name")]
+Out = Annotated[Path | None, option("Where to write. [default: build/NAME]", "DIR")]
+Json = Annotated[bool, Option("--json", help="Print report.json instead of the summary.")]
+
+
+def read_options(
+    columns: str | None,
+    separator: str | None,
+    decimal: str | None,
+    encoding: str | None,
+    sheet: str | None,
+) -> Any:
+    from kilonet.data.table import ReadOptions
+
+    names = tuple(name.strip() for name in columns.split(",")) if columns else ()
+    return ReadOptions(names, separator, decimal, encoding, sheet)
+
+
+def parse_hidden(text: str | None) -> tuple[int, ...] | None:
+    if text is None:
+        return None
+    if text.strip().lower() in ("", "0", "none"):
+        return ()
+    try:
+        return tuple(int(width) for width in text.split(","))
+    except ValueError:
+        raise InputError(
+            f"--hidden takes widths such as 16 or 20,10, or none, not {text!r}."
+        ) from None
+
+
+def parse_limits(entries: list[str] | None) -> dict[str, tuple[float, float]]:
+    limits = {}
+    for entry in entries or ():
+        name, _, ends = entry.rpartition("=")
+        try:
+            low, high = struct.unpack("2f", struct.pack("2f", *map(float, ends.split(":"))))
+        except (ValueError, OverflowError, struct.error):
+            low = high = 0.0
+        if not (name and -1e30 <= low < high <= 1e30):
+            raise InputError(f"--limit takes COL=LOW:HIGH, such as pressure=0:10, not {entry!r}.")
+        limits[name] = (low, high)
+    return limits

@@ -1,0 +1,106 @@
+"""The commands that start from a saved model: predict, export and verify."""
+
+from dataclasses import replace
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from kilonet.cli import options as shared
+from kilonet.cli.console import progress_display, show_report, show_shipment
+
+
+def predict(
+    model_file: shared.ModelFile,
+    logs: shared.Logs,
+    probabilities: Annotated[
+        bool, typer.Option("--probabilities", help="Add a column for each class.")
+    ] = False,
+    columns: shared.Columns = None,
+    separator: shared.Separator = None,
+    decimal: shared.Decimal = None,
+    encoding: shared.Encoding = None,
+    sheet: shared.Sheet = None,
+) -> None:
+    """Print, as CSV, what the C would answer for each row."""
+    from kilonet.model import load
+    from kilonet.pipeline.saved import read_readings
+    from kilonet.report.predictions import predictions_csv
+
+    model = load(model_file)
+    reading = shared.read_options(columns, separator, decimal, encoding, sheet)
+    x = read_readings(model, logs, reading)
+    typer.echo(predictions_csv(model, x, probabilities).encode(), nl=False)
+
+
+def export(
+    model_file: shared.ModelFile,
+    chip: shared.Chip = None,
+    optimize: shared.Optimize = None,
+    data: shared.Data = None,
+    cc: shared.Compiler = None,
+    cflags: shared.CompilerFlags = None,
+    emulator: shared.Emulator = None,
+    name: shared.Name = None,
+    out: shared.Out = None,
+    as_json: shared.Json = False,
+    columns: shared.Columns = None,
+    separator: shared.Separator = None,
+    decimal: shared.Decimal = None,
+    encoding: shared.Encoding = None,
+    sheet: shared.Sheet = None,
+) -> None:
+    """Write and prove a model's C again. What you leave out stays as it was."""
+    from kilonet.codegen import model_name
+    from kilonet.device.toolchain import Toolchain
+    from kilonet.model.file_format import read
+    from kilonet.pipeline import Delivery, ship
+    from kilonet.pipeline.saved import last_build, read_readings
+
+    saved = read(model_file)
+    last = last_build(saved, model_file)
+    name = model_name(name or last.name)
+    delivery = Delivery(
+        name,
+        out or Path("build", name),
+        chip or last.chip,
+        optimize or last.optimize,
+        Toolchain(cc, cflags, emulator),
+        keep=model_file,
+    )
+    reading = shared.read_options(columns, separator, decimal, encoding, sheet)
+    rows = read_readings(saved.model, data or (), reading)
+    with progress_display() as progress:
+        shipment = ship(saved, delivery, rows, progress)
+    show_shipment(shipment, as_json)
+
+
+def verify(
+    model_file: shared.ModelFile,
+    chip: shared.Chip = None,
+    data: shared.Data = None,
+    cc: shared.Compiler = None,
+    cflags: shared.CompilerFlags = None,
+    emulator: shared.Emulator = None,
+    as_json: shared.Json = False,
+    columns: shared.Columns = None,
+    separator: shared.Separator = None,
+    decimal: shared.Decimal = None,
+    encoding: shared.Encoding = None,
+    sheet: shared.Sheet = None,
+) -> None:
+    """Prove the C beside a model again, with your own compiler, emulator or data."""
+    from kilonet.device.toolchain import Toolchain
+    from kilonet.model.file_format import read
+    from kilonet.pipeline import saved as jobs
+
+    saved = read(model_file)
+    build = jobs.last_build(saved, model_file)
+    build = replace(build, chip=chip or build.chip)
+    reading = shared.read_options(columns, separator, decimal, encoding, sheet)
+    rows = jobs.read_readings(saved.model, data or (), reading)
+    toolchain = Toolchain(cc, cflags, emulator)
+    with progress_display() as progress:
+        verdict = jobs.verify(saved, model_file.parent, build, toolchain, rows, progress)
+    checked = str(verdict.checked or "freshly generated C, since there is none beside the model")
+    show_report(verdict.shipment.report, as_json, ("Checked", checked))

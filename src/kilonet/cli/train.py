@@ -1,0 +1,86 @@
+"""The train command."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Option
+
+from kilonet.cli import options as shared
+from kilonet.cli.console import progress_display, show_shipment
+from kilonet.cli.options import option
+
+
+def train(
+    logs: shared.Logs,
+    target: Annotated[list[str] | None, option("The column to predict.", "COL")] = None,
+    inputs: Annotated[list[str] | None, option("Use only these columns.", "COL,...")] = None,
+    ignore: Annotated[list[str] | None, option("Leave these columns out.", "COL,...")] = None,
+    test: Annotated[list[Path] | None, option("Score on this log. Repeatable.", "FILE")] = None,
+    group: Annotated[str | None, option("Keep each value's rows in one part.", "COL")] = None,
+    task: Annotated[str | None, option("[default: by the target]", "classify|regress")] = None,
+    limit: Annotated[
+        list[str] | None, option("A sensor's physical range. Repeatable.", "COL=LOW:HIGH")
+    ] = None,
+    hidden: Annotated[str | None, option("The hidden layers' widths, or none.", "20,10")] = None,
+    activation: Annotated[
+        str | None, option("relu, sigmoid, tanh, identity, step.", "NAME")
+    ] = None,
+    loss: Annotated[str | None, option("cross-entropy or mse.", "NAME")] = None,
+    optimizer: Annotated[str | None, option("adam, sgd, momentum or full-batch.", "NAME")] = None,
+    learning_rate: Annotated[float | None, option("A constant step size.", "RATE")] = None,
+    batch_size: Annotated[int | None, option("Rows to a step.", "N")] = None,
+    epochs: Annotated[int | None, option("The most passes over the rows.", "N")] = None,
+    init: Annotated[
+        str | None, option("he, xavier, zeros, constant:VALUE or normal:SPREAD.", "RULE")
+    ] = None,
+    l2: Annotated[float | None, option("The penalty on squared weights.", "STRENGTH")] = None,
+    dropout: Annotated[float | None, option("Neurons silenced at each step.", "SHARE")] = None,
+    seed: Annotated[int, Option(help="The same seed gives the same bytes.", metavar="N")] = 0,
+    normalize: Annotated[bool, Option(help="Scale the inputs for learning.")] = True,
+    shuffle: Annotated[bool, Option(help="Reorder the rows each epoch.")] = True,
+    early_stopping: Annotated[bool, Option(help="Keep the epoch that validates best.")] = True,
+    chip: shared.Chip = None,
+    optimize: shared.Optimize = None,
+    name: shared.Name = None,
+    out: shared.Out = None,
+    as_json: shared.Json = False,
+    columns: shared.Columns = None,
+    separator: shared.Separator = None,
+    decimal: shared.Decimal = None,
+    encoding: shared.Encoding = None,
+    sheet: shared.Sheet = None,
+) -> None:
+    """Train on logs, write the C, prove it and measure it."""
+    from kilonet import pipeline
+    from kilonet.codegen import model_name
+    from kilonet.data.schema import Selection
+
+    data = pipeline.DataOptions(
+        Selection(tuple(target or ()), tuple(inputs or ()), tuple(ignore or ()), group, task),
+        shared.read_options(columns, separator, decimal, encoding, sheet),
+        tuple(test or ()),
+        shared.parse_limits(limit),
+    )
+    learning = pipeline.LearningOptions(
+        hidden=shared.parse_hidden(hidden),
+        activation=activation,
+        loss=loss,
+        optimizer=optimizer,
+        learning_rate=learning_rate,
+        batch_size=batch_size,
+        epochs=epochs,
+        init=init,
+        l2=l2,
+        dropout=dropout,
+        seed=seed,
+        normalize=normalize,
+        shuffle=shuffle,
+        early_stopping=early_stopping,
+    )
+    name = model_name(name or Path(logs[0].absolute().name.removesuffix(".gz")).stem)
+    delivery = pipeline.Delivery(
+        name, out or Path("build", name), chip or "cortex-m4f", optimize or "speed"
+    )
+    with progress_display() as progress:
+        shipment = pipeline.train(logs, data, learning, delivery, progress)
+    show_shipment(shipment, as_json)

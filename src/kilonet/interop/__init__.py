@@ -1,0 +1,1 @@
+"""kilonet among other tools: the scikit-learn estimators."""

@@ -1,0 +1,88 @@
+"""How well a frozen model answers rows whose answers are known."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from kilonet.model.frozen import UNKNOWN, Model
+from kilonet.model.routines import Floats
+
+
+@dataclass(frozen=True)
+class ClassScore:
+    rows: int
+    unknown: int  # rows that the guard refused; they count as wrong
+    accuracy: float
+    baseline: float  # the accuracy of always answering the commonest training class
+    recall: dict[str, float | None]  # None for a class with no rows
+    confusion: list[list[int]]  # [true class][predicted class, then unknown]
+
+
+@dataclass(frozen=True)
+class TargetScore:
+    name: str
+    unit: str
+    rmse: float
+    baseline: float  # the RMSE of always answering the training mean
+    worst_error: float
+
+
+@dataclass(frozen=True)
+class NumberScore:
+    rows: int
+    unknown: int  # rows that the guard refused; they are charged the baseline's error
+    rmse: float  # over all targets
+    baseline: float
+    targets: list[TargetScore]
+
+
+def score(
+    model: Model, x: Floats, y: NDArray[Any], training_y: NDArray[Any]
+) -> ClassScore | NumberScore:
+    """`training_y` gives the baseline its answer."""
+    if model.task == "classify":
+        return _score_classes(model, x, y, int(np.bincount(training_y).argmax()))
+    return _score_numbers(model, x, y, training_y.mean(axis=0))
+
+
+def _score_classes(model: Model, x: Floats, y: NDArray[np.int64], commonest: int) -> ClassScore:
+    predicted = model.classify(x)
+    classes = len(model.labels)
+    # The last row takes labels that training never saw, and the last column "unknown".
+    confusion = np.zeros((classes + 1, classes + 1), int)
+    np.add.at(confusion, (y, predicted), 1)
+    return ClassScore(
+        rows=len(y),
+        unknown=int((predicted == UNKNOWN).sum()),
+        accuracy=float(np.mean(predicted == y)),
+        baseline=float(np.mean(y == commonest)),
+        recall={
+            label: float(row[index] / row.sum()) if row.any() else None
+            for index, (label, row) in enumerate(zip(model.labels, confusion, strict=False))
+        },
+        confusion=confusion[:classes].tolist(),
+    )
+
+
+def _score_numbers(
+    model: Model, x: Floats, y: NDArray[np.float64], means: NDArray[np.float64]
+) -> NumberScore:
+    predicted = model.forward(x)
+    unknown = np.isnan(predicted[:, 0])
+    errors = np.where(unknown[:, None], means, predicted) - y
+    return NumberScore(
+        rows=len(y),
+        unknown=int(unknown.sum()),
+        rmse=_rms(errors),
+        baseline=_rms(means - y),
+        targets=[
+            TargetScore(target.name, target.unit, _rms(error), _rms(plain), float(abs(error).max()))
+            for target, error, plain in zip(model.targets, errors.T, (means - y).T, strict=True)
+        ],
+    )
+
+
+def _rms(errors: NDArray[np.float64]) -> float:
+    return float(np.sqrt(np.mean(np.square(errors))))

@@ -1,0 +1,66 @@
+"""Turn a model into C, prove it, and write the files."""
+
+import json
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Any
+
+from kilonet.codegen import OPTIMIZE_GOALS, generate
+from kilonet.device.chips import find_chip
+from kilonet.device.probes import proof_vectors
+from kilonet.device.toolchain import Toolchain
+from kilonet.device.verify import prove
+from kilonet.errors import InputError
+from kilonet.files import replace_files
+from kilonet.model.file_format import Build, SavedModel, encode
+from kilonet.model.routines import Floats
+from kilonet.pipeline.ownership import refuse_foreign_files
+from kilonet.progress import Progress, silent
+from kilonet.report.document import report_document
+
+
+@dataclass(frozen=True)
+class Delivery:
+    """For which chip the C is built, and where it goes."""
+
+    name: str
+    folder: Path
+    chip: str = "cortex-m4f"
+    optimize: str = "speed"
+    toolchain: Toolchain = field(default_factory=Toolchain)
+    keep: Path | None = None  # the model file being exported, which must not change
+
+    def check(self) -> None:
+        """Refuse now whatever would fail after the work is done."""
+        find_chip(self.chip)
+        if self.optimize not in OPTIMIZE_GOALS:
+            raise InputError(f"--optimize takes speed or size, not {self.optimize!r}.")
+        refuse_foreign_files(self.folder, self.name)
+
+
+@dataclass(frozen=True)
+class Shipment:
+    report: dict[str, Any]  # what report.json holds
+    written: tuple[Path, ...] = ()
+
+
+def ship(
+    saved: SavedModel, delivery: Delivery, rows: Floats | None, progress: Progress = silent
+) -> Shipment:
+    """Nothing is written unless the proof passes."""
+    model, name = saved.model, delivery.name
+    delivery.check()
+    saved = replace(saved, build=Build(name, delivery.chip, delivery.optimize))
+    source = generate(model, name, delivery.optimize)
+    vectors = proof_vectors(model, rows)
+    measured = prove(model, source, vectors, find_chip(delivery.chip), delivery.toolchain, progress)
+    report = report_document(saved, measured)
+
+    contents = {file: text.encode() for file, text in source.files.items()}
+    model_file = delivery.folder / f"{name}.kilonet"
+    if not (delivery.keep and model_file.exists() and model_file.samefile(delivery.keep)):
+        contents[model_file.name] = encode(saved)
+    contents["report.json"] = (json.dumps(report, indent=2) + "\n").encode()
+    delivery.check()  # again: the work took a while
+    replace_files(delivery.folder, contents)
+    return Shipment(report, tuple(delivery.folder / file for file in contents))

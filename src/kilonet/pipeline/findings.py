@@ -1,0 +1,64 @@
+"""What training found, in the form that report.json and the model file keep."""
+
+from collections.abc import Iterator
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from kilonet.data.table import Table
+from kilonet.model.scores import score
+from kilonet.pipeline.preparation import Prepared
+from kilonet.search.fit import Fit
+
+MOST_LINES_LISTED = 200
+
+
+def describe_training(table: Table, prepared: Prepared, fitted: Fit) -> dict[str, Any]:
+    """Counts, names and scores, but never a row of the user's data."""
+    run, test, schema = fitted.run, prepared.test, prepared.problem.schema
+    return {
+        "rows": {
+            "train": len(run.train),
+            "validation": len(run.validation),
+            "test": len(test),
+            "dropped": len(prepared.dropped) + prepared.outlier_rows,
+        },
+        "test": asdict(score(fitted.model, test.x, test.y, run.train.y)) if test else None,
+        "warnings": list(_data_warnings(prepared)),
+        "data": {
+            "files": [Path(file).name for file in table.files],
+            "test_files": [Path(file).name for file in prepared.test_files],
+            "group": schema.group,
+            "left_out": [asdict(column) for column in schema.left_out],
+            "skipped_lines": len(prepared.skipped),
+            "notes": [*table.notes, *schema.notes],
+        },
+        "settings": asdict(run.settings),
+    }
+
+
+def _data_warnings(prepared: Prepared) -> Iterator[str]:
+    problem, test = prepared.problem, prepared.test
+    if not test:
+        yield (
+            f"{len(problem.examples)} rows are too few to hold any out, so the network trained "
+            "on all of them and no score can be given. Log more rows, or give --test."
+        )
+    for name, count in prepared.outliers.items():
+        cause = "outside its --limit or " if name in problem.limits else ""
+        yield (
+            f"{name} is {cause}far from all its other values in {count} of the rows, which were "
+            "left out of training as glitches."
+        )
+    classes = problem.schema.classes
+    if classes and test:
+        counts = np.bincount(test.y, minlength=len(classes) + 1)
+        if unscored := [name for name, count in zip(classes, counts, strict=False) if not count]:
+            yield (
+                f"The test rows have no {', '.join(unscored)}, so the score says nothing about "
+                "that. Log it more often, in separate takes."
+            )
+        if counts[-1]:
+            yield f"{counts[-1]} test rows have a class that training lacks; they count as wrong."

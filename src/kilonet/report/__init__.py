@@ -1,0 +1,1 @@
+"""What users read: report.json, the terminal summary and the predictions."""

@@ -1,0 +1,42 @@
+"""The CSV that `predict` prints."""
+
+import re
+
+import numpy as np
+import polars as pl
+
+from kilonet.model import Model
+from kilonet.model.routines import Floats
+from kilonet.report.wording import printable
+
+UNKNOWN = "unknown"
+
+
+def predictions_csv(model: Model, x: Floats, probabilities: bool = False) -> str:
+    columns: dict[str, pl.Series] = {}
+    if model.labels:
+        labels = np.array([*map(_as_text, model.labels), UNKNOWN])
+        columns["prediction"] = pl.Series(labels[model.classify(x)])
+        if probabilities:
+            names = [f"probability_{label}" for label in model.labels]
+            columns |= _numbers(names, model.probabilities(x))
+    else:
+        several = len(model.targets) > 1
+        names = [f"prediction_{t.name}" if several else "prediction" for t in model.targets]
+        columns |= _numbers(names, model.forward(x))
+    return pl.DataFrame(columns).write_csv(null_value=UNKNOWN)
+
+
+def _numbers(names: list[str], values: Floats) -> dict[str, pl.Series]:
+    return {
+        printable(name): pl.Series(column).fill_nan(None)
+        for name, column in zip(names, values.T, strict=True)
+    }
+
+
+def _as_text(label: str) -> str:
+    """An apostrophe keeps a spreadsheet from running a label as a formula."""
+    is_number = re.fullmatch(r"[+-]?[\d.]+(e[+-]?\d+)?", label)
+    return ("'" if label.startswith(("=", "+", "-", "@")) and not is_number else "") + printable(
+        label
+    )

@@ -1,0 +1,96 @@
+"""The report's facts as short phrases, shared by the terminal and the page."""
+
+import re
+from typing import Any
+
+Report = dict[str, Any]
+
+
+def printable(text: str) -> str:
+    """Text with nothing in it that a terminal would obey."""
+    return "".join(c if c.isprintable() or c == "\n" else ascii(c)[1:-1] for c in text)
+
+
+def percent(share: float | None) -> str:
+    return "no test rows" if share is None else f"{100 * share:.1f} %"
+
+
+def amount(value: float, unit: str = "") -> str:
+    digits = f"{value:,.0f}" if 1e4 <= abs(value) < 1e12 else f"{value:.4g}"
+    return f"{digits} {unit}".strip()
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def listed(names: list[str], most: int = 8) -> str:
+    more = f" and {len(names) - most} more" if len(names) > most else ""
+    return ", ".join(names[:most]) + more
+
+
+def network(report: Report) -> str:
+    shape = "-".join(map(str, report["layers"]))
+    activation = f" {report['activation']}" if len(report["layers"]) > 2 else ""
+    return f"{shape}{activation} network, {report['device']['precision']}"
+
+
+def scores(report: Report) -> list[str]:
+    test = report["test"]
+    if test is None:
+        return ["No score: no rows were held out."]
+    if "accuracy" in test:
+        return [
+            f"{percent(test['accuracy'])} right on {counted(test['rows'], 'test row')}; "
+            f"always the commonest class gets {percent(test['baseline'])}"
+        ]
+    return [
+        f"{target['name']}: RMSE {amount(target['rmse'], target['unit'])} on "
+        f"{counted(test['rows'], 'test row')}; always the mean gets {amount(target['baseline'])}"
+        for target in test["targets"]
+    ]
+
+
+def split(report: Report) -> str:
+    rows, data = report["rows"], report["data"]
+    parts = f"{rows['train']:,} rows to train, {rows['validation']:,} to validate"
+    if not rows["test"]:
+        return parts
+    how = f"whole groups of {data['group']}" if data["group"] else "contiguous blocks"
+    source = f"from {listed(data['test_files'], 3)}" if data["test_files"] else f"in {how}"
+    return f"{parts}, {rows['test']:,} to test, {source}"
+
+
+def cost(report: Report) -> str:
+    device = report["device"]
+    parts = [f"{device['flash_bytes']:,} B flash", f"{device['ram_bytes']:,} B RAM"]
+    if device["instructions"] is not None:
+        parts.append(f"{device['instructions']:,} instructions")
+    if device["cycles"] is not None:
+        parts.append(f"{device['cycles']:,} modelled cycles")
+    return ", ".join(parts)
+
+
+def proof(report: Report) -> str:
+    device = report["device"]
+    return (
+        f"every bit matches Python on {counted(device['vectors'], 'vector')} "
+        f"({device['compiler']} {device['cflags']}, {device['emulator']})"
+    )
+
+
+def usage(report: Report) -> list[str]:
+    """The lines of C that call the model."""
+    name = report["kilonet_report"]
+    prefix = name.upper()
+    variables = [re.sub(r"\W+", "_", text, flags=re.ASCII).strip("_") for text in report["inputs"]]
+    readable = len(variables) <= 4 and all(v.isidentifier() for v in variables)
+    values = ", ".join(variables) if readable else f"/* in the order of {name}.h */"
+    lines = [f'#include "{name}.h"', f"float x[{prefix}_INPUTS] = {{{values}}};"]
+    if report["classes"]:
+        return [*lines, f"int answer = {name}_classify(x); /* a class, or {prefix}_UNKNOWN */"]
+    return [
+        *lines,
+        f"float y[{prefix}_OUTPUTS];",
+        f"int status = {name}_forward(x, y); /* 0, or {prefix}_UNKNOWN */",
+    ]

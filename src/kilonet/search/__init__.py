@@ -1,0 +1,1 @@
+"""From examples to a trained model, choosing whatever the user left open."""
