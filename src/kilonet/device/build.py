@@ -122,8 +122,13 @@ class Build:
             "gcc": self.chip.gcc_flags,
             "clang": self.chip.clang_flags,
         }[compiler.family]
+        # Given two values of -mfloat-abi, gcc compiles for the last but links the wrong libgcc.
+        overridden = {str(argument).partition("=")[0] for argument in arguments}
+        kept = [f for f in chip_flags if "=" not in f or f.partition("=")[0] not in overridden]
         made = self.folder / f"kilonet-{next(self._numbers)}{suffix}"
-        compiler.run([*chip_flags, *SECTION_FLAGS, *arguments, "-o", made], self.folder)
+        compiler.run([*kept, *SECTION_FLAGS, *arguments, "-o", made], self.folder)
+        if not made.exists():
+            raise InputError(f"With these --cflags, {compiler.title} builds nothing. Check them.")
         return made
 
     def _check_target(self) -> None:

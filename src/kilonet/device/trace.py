@@ -4,6 +4,7 @@ Unicorn's hook on single instructions misses those whose IT condition fails, tho
 a cycle on them. Its hook on basic blocks misses nothing, and is called far less often.
 """
 
+from contextlib import ExitStack
 from dataclasses import dataclass
 from functools import cache
 from typing import Any
@@ -18,10 +19,12 @@ from kilonet.device.chips import Core
 from kilonet.device.cycles import Instruction
 from kilonet.device.emulator import RETURN_ADDRESS, STACK_TOP, Emulator
 from kilonet.device.image import Image
+from kilonet.files import _uninterrupted
 
 Block = tuple[int, int]  # address and size
 
 CALLER: Block = (RETURN_ADDRESS, 0)
+ROWS_PER_HOLD = 8
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,7 +39,17 @@ def trace(image: Image, core: Core, function: Function, rows: NDArray[Any]) -> T
     emulator = Emulator(image, core, function)
     counter = _Counter(emulator.cpu, core)
     emulator.cpu.hook_add(unicorn.UC_HOOK_BLOCK, counter.enter)
-    answers = emulator.run(rows, counter.end_row)
+    # ctypes swallows a KeyboardInterrupt that is raised in a hook, so let it in between rows only.
+    with ExitStack() as held:
+
+        def after_row(row: int) -> None:
+            counter.end_row()
+            if row % ROWS_PER_HOLD == 0:
+                held.close()
+                held.enter_context(_uninterrupted())
+
+        held.enter_context(_uninterrupted())
+        answers = emulator.run(rows, after_row)
     instructions, cycles = np.array(counter.rows, np.int64).reshape(-1, 2).T
     stack_bytes = max(emulator.stack_bytes, STACK_TOP - counter.lowest_stack)
     return Trace(answers, instructions, cycles if core.timing else None, stack_bytes)
@@ -64,7 +77,7 @@ class _Counter:
         self.instructions += instructions
         self.cycles += cycles
 
-    def end_row(self, row: int) -> None:
+    def end_row(self) -> None:
         self.enter(self.cpu, *CALLER)
         self.rows.append((self.instructions, self.cycles))
         self.instructions = self.cycles = 0
