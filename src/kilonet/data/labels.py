@@ -1,6 +1,7 @@
 """Class labels: how they are written, when two are the same, and their order."""
 
 import math
+import re
 import unicodedata
 from collections import Counter
 from collections.abc import Iterable
@@ -11,11 +12,12 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
+from kilonet.data.parse.cells import NO_VALUE
 from kilonet.data.table import Column
 
-# What loggers and spreadsheets write for no value. "none" is left out: it is a usual class.
-_NO_LABEL = frozenset({"", "nan", "-nan", "na", "n/a", "null", "<na>", "?", "ovf", "inf", "-inf"})
-_SPREADSHEET_ERRORS = frozenset({"#n/a", "#value!", "#div/0!", "#ref!", "#name?", "#num!", "#nv"})
+_is_no_label = re.compile(NO_VALUE).fullmatch
+_is_named_number = re.compile(r".*[^\W\d]|0[xX].*").fullmatch  # 50Hz and 0x1F keep their spelling
+_ROWS_OF_A_WORD = 3  # among numbered classes, a word on fewer rows is a bad cell
 
 
 def label_of(value: object) -> str:
@@ -37,7 +39,10 @@ def sort_classes(labels: Iterable[str]) -> tuple[str, ...]:
 
 def label_key(label: str) -> str:
     """What the spellings of one label have in common."""
-    return unicodedata.normalize("NFC", label_of(label)).casefold()
+    number = _number(label)
+    if number is not None and abs(number) < 2**53:
+        return label_of(number)
+    return unicodedata.normalize("NFKC", label_of(label)).casefold().strip("'").removesuffix(".")
 
 
 @dataclass(frozen=True, eq=False)
@@ -56,9 +61,11 @@ def read_labels(column: Column) -> Labels:
     spellings: dict[str, Counter[str]] = {}
     key_of: dict[str, str] = {}
     for text, number, count in distinct.iter_rows():
-        label = label_of(text if math.isnan(number) or abs(number) >= 2**53 else number)
+        is_word = math.isnan(number) or abs(number) >= 2**53 or _is_named_number(text)
+        label = unicodedata.normalize("NFC", label_of(text if is_word else number))
         key = label_key(label)
-        if key not in _NO_LABEL and key not in _SPREADSHEET_ERRORS:
+        stray = math.isnan(number) and column.kind == "number" and count < _ROWS_OF_A_WORD
+        if key and not stray and not _is_no_label(label):
             key_of[text] = key
             spellings.setdefault(key, Counter())[label] += count
     classes = sort_classes(_commonest(counts) for counts in spellings.values())
@@ -79,4 +86,4 @@ def _number(label: str) -> float | None:
         value = float(label)
     except ValueError:
         return None
-    return value if math.isfinite(value) else None
+    return value if math.isfinite(value) and "_" not in label else None

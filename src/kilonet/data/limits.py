@@ -1,5 +1,13 @@
-"""The largest input that is read. Anything past these is refused before the work starts."""
+"""The largest input that is read, and how much of it may be lost before reading stops."""
 
 MAX_BYTES = 1 << 30  # of one file, also after decompression
+MAX_CELLS = 200_000_000  # of one file, rows times columns
+MAX_SHEET_CELLS = 30_000_000
 MAX_COLUMNS = 4096
+MAX_LINE = 131_072  # characters; a longer line is never a row
 MAX_CLASSES = 256
+
+
+def is_much(lost: int, total: int) -> bool:
+    """More than a quarter, and more than the few lines that any reset or power cut costs."""
+    return lost > 5 and 4 * lost > total

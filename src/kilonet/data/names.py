@@ -8,6 +8,7 @@ from collections.abc import Iterable, Sequence
 from kilonet.errors import InputError
 
 _WITH_UNIT = re.compile(r"(.*?\S)\s*(?:\[([^\[\]]*)\]|\(((?:[^()]|\([^()]*\))*)\))")
+_WIDE_BRACKETS = str.maketrans("\uff08\uff09\uff3b\uff3d", "()[]")
 _MOST_NAMES_SHOWN = 12
 
 
@@ -18,7 +19,7 @@ def name_key(name: str) -> str:
 
 def split_unit(name: str) -> tuple[str, str]:
     """`flow (l/min)` gives `flow` and `l/min`. A number in brackets is an index, not a unit."""
-    match = _WITH_UNIT.fullmatch(name)
+    match = _WITH_UNIT.fullmatch(name[:200].translate(_WIDE_BRACKETS))
     unit = (match[2] or match[3] or "").strip() if match else ""
     if match and unit and not unit.isdigit():
         return match[1], unit
@@ -30,10 +31,10 @@ def matches(wanted: str, names: Sequence[str]) -> list[int]:
 
     Two different units never match, since their readings differ by a factor.
     """
-    key = name_key(wanted)
-    bare = name_key(split_unit(wanted)[0])
     if wanted in names:
         return [names.index(wanted)]
+    key = name_key(wanted)
+    bare = name_key(split_unit(wanted)[0])
     return [i for i, name in enumerate(names) if name_key(name) == key] or [
         i
         for i, name in enumerate(names)

@@ -1,34 +1,167 @@
-"""From files and folders to one table."""
+"""From files and folders to one table, with the columns of all files matched by name."""
 
+from collections import Counter
 from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 import numpy as np
 import polars as pl
 
-from kilonet.data.names import split_unit
-from kilonet.data.table import Column, Kind, ReadOptions, Table
+from kilonet.data.kinds import calendar_parts, judge_kind
+from kilonet.data.names import listed, matches, name_key, split_unit
+from kilonet.data.parse.log import Log, NoTableError
+from kilonet.data.parse.numbers import Cells
+from kilonet.data.sources import find_sources, read_source
+from kilonet.data.table import Column, ReadOptions, Table
+from kilonet.errors import InputError
 
 _DEFAULTS = ReadOptions()
+_DECIMAL_NAMES = {".": ".", ",": ",", "point": ".", "dot": ".", "comma": ","}
+
+
+@dataclass
+class _Gathered:
+    """One column, while its parts are collected from the files."""
+
+    name: str
+    named: bool
+    unit: str = ""
+    row_names: bool = False
+    parts: dict[int, Cells] = field(default_factory=dict)  # by the file's index
 
 
 def read_table(paths: Sequence[Path], options: ReadOptions = _DEFAULTS) -> Table:
-    files = [f for path in paths for f in (sorted(path.iterdir()) if path.is_dir() else [path])]
-    frames = [_read(file) for file in files]
-    columns = []
-    for cells in pl.concat([frame.select(frames[0].columns) for frame in frames]):
-        numbers = cells.cast(pl.Float64, strict=False).to_numpy()
-        kind: Kind = "number" if np.isfinite(numbers).mean() > 0.5 else "text"
-        columns.append(Column(cells.name, split_unit(cells.name)[1], kind, numbers, cells))
-    index = np.repeat(np.arange(len(files)), [len(frame) for frame in frames])
-    line = np.concatenate([np.arange(len(frame)) + 2 for frame in frames])
-    return Table(tuple(map(str, files)), tuple(columns), index, line, index, line < 0)
+    """Read files, folders and `-`, which is standard input. The table has at least one row."""
+    if options.decimal is not None:
+        if options.decimal not in _DECIMAL_NAMES:
+            raise InputError(f"{options.decimal!r} is not a decimal mark. Give --decimal . or ,")
+        options = replace(options, decimal=_DECIMAL_NAMES[options.decimal])
+    logs, notes = _read_logs(paths, options)
+    logs = _lend_names(logs)
+    notes += [note for log in logs for note in log.notes]
+    gathered = _gather(logs, notes)
+    calendar = calendar_parts([column.name for column in gathered])
+    sizes = [len(log.line) for log in logs]
+    file_index = np.repeat(np.arange(len(logs)), sizes)
+    takes = np.concatenate([log.take for log in logs])
+    new_take = (takes[1:] != takes[:-1]) | (file_index[1:] != file_index[:-1])
+    return Table(
+        files=tuple(log.file for log in logs),
+        columns=tuple(_column(column, logs, column.name in calendar) for column in gathered),
+        file_index=file_index,
+        line=np.concatenate([log.line for log in logs]),
+        take=np.concatenate([[0], np.cumsum(new_take)]),
+        damaged=np.concatenate([log.damaged for log in logs]),
+        skipped=tuple(skipped for log in logs for skipped in log.skipped),
+        notes=tuple(dict.fromkeys(notes)),
+    )
 
 
-def _read(file: Path) -> pl.DataFrame:
-    header, _, body = file.read_text("utf-8-sig").partition("\n")
-    separator = max(",;\t", key=header.count)
-    names = [name.strip(' "') for name in header.split(separator)]
-    frame = pl.read_csv(body.encode(), has_header=False, separator=separator, infer_schema=False)
-    frame = frame.select(frame.columns[-len(names) :])
-    return frame.rename(dict(zip(frame.columns, names, strict=True)))
+def _read_logs(paths: Sequence[Path], options: ReadOptions) -> tuple[list[Log], list[str]]:
+    """A file without a table is an error, unless it merely lies in a folder with logs."""
+    sources, notes = find_sources(paths)
+    logs, failures = [], []
+    for source in sources:
+        try:
+            logs.append(read_source(source, options))
+        except NoTableError as error:
+            if not source.in_folder:
+                raise
+            failures.append(error)
+            notes.append(f"{source.name} was not read: it holds no table of numbers.")
+    if not logs:
+        raise failures[0] if failures else InputError("No file was given. Name a log to read.")
+    return logs, notes
+
+
+def _lend_names(logs: list[Log]) -> list[Log]:
+    """A file without a header goes on from the file before it, as rotated logs do."""
+    named = [log for log in logs if log.names]
+    lent = []
+    for log in logs:
+        if not log.names and named:
+            orders = {tuple(map(name_key, other.names)) for other in named}
+            if len(orders) > 1 or len(named[0].names) != len(log.columns):
+                raise InputError(
+                    f"{log.file} has no header, and its {len(log.columns)} fields cannot be "
+                    f"matched with the columns of {named[0].file}. Add a header to it."
+                )
+            note = f"{log.file} has no header; it was read with that of {named[0].file}."
+            log = replace(log, names=named[0].names, notes=(*log.notes, note))
+        elif len(log.columns) != len(logs[0].columns) and not named:
+            raise InputError(
+                f"{log.file} has {len(log.columns)} fields and {logs[0].file} has "
+                f"{len(logs[0].columns)}. Add headers, so that the columns can be matched by name."
+            )
+        lent.append(log)
+    return lent
+
+
+def _gather(logs: list[Log], notes: list[str]) -> list[_Gathered]:
+    gathered: list[_Gathered] = []
+    for index, log in enumerate(logs):
+        free = {column.name: column for column in gathered}
+        own = _own_names(log, notes)
+        taken = {name: free.pop(name) for name in own.values() if name in free}
+        for at, name in own.items():
+            found = [] if name in taken else matches(name, list(free))
+            if len(found) == 1:
+                taken[name] = free.pop(list(free)[found[0]])
+            elif name not in taken:
+                taken[name] = _Gathered(name, named=bool(log.names and log.names[at]))
+                gathered.append(taken[name])
+            column, cells = taken[name], log.columns[at]
+            unit = log.units[at] or split_unit(name)[1] or cells.unit
+            if unit and column.unit and name_key(unit) != name_key(column.unit):
+                raise InputError(
+                    f"{name!r} is in {unit} in {log.file}, but in {column.unit} in "
+                    f"{logs[min(column.parts)].file}. Convert the readings to one unit."
+                )
+            column.unit = column.unit or unit
+            column.row_names |= log.row_names and at == 0
+            column.parts[index] = cells
+    if not logs[0].names:
+        notes.append(
+            f"There is no header, so the columns are {listed(c.name for c in gathered)}; "
+            "--columns gives them other names."
+        )
+    return gathered
+
+
+def _own_names(log: Log, notes: list[str]) -> dict[int, str]:
+    """A distinct name for each column worth keeping, by position."""
+    names: dict[int, str] = {}
+    first: dict[str, Cells] = {}
+    seen: Counter[str] = Counter()
+    for at, cells in enumerate(log.columns):
+        name = " ".join(log.names[at].split()) if log.names else ""
+        if not name and cells.text.null_count() == len(cells.text):
+            continue
+        name = base = name or f"column{at + 1}"
+        if name in first and cells.text.equals(first[name].text):
+            notes.append(f"{log.file} has the column {name!r} twice; it was read once.")
+            continue
+        while name in first:
+            seen[base] += 1
+            name = f"{base}_{seen[base] + 1}"
+        if name != base:
+            notes.append(f"{log.file} has two columns called {base!r}; the later is {name!r}.")
+        names[at], first[name] = name, cells
+    return names
+
+
+def _column(column: _Gathered, logs: list[Log], in_calendar: bool) -> Column:
+    sizes = [len(log.line) for log in logs]
+    absent = tuple(log.file for index, log in enumerate(logs) if index not in column.parts)
+    parts = [
+        column.parts.get(index)
+        or Cells(pl.repeat(None, size, dtype=pl.String, eager=True), np.full(size, np.nan))
+        for index, size in enumerate(sizes)
+    ]
+    text = pl.concat([part.text for part in parts])
+    numbers = parts[0].numbers if len(parts) == 1 else np.concatenate([p.numbers for p in parts])
+    kind = judge_kind(column.name if column.named else "", column.unit, numbers, text)
+    if column.row_names or in_calendar:
+        kind = "counter" if column.row_names else "clock"
+    return Column(column.name, column.unit, kind, numbers, text, absent)

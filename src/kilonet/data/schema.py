@@ -1,6 +1,6 @@
 """What the table's columns are for, and the rows that follow from that choice."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -8,10 +8,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from kilonet.data.examples import Examples
+from kilonet.data.kinds import rises_like_a_clock
 from kilonet.data.labels import label_key, read_labels
+from kilonet.data.losses import check_files, check_losses
 from kilonet.data.names import find_name, listed, matches, split_list
+from kilonet.data.parse.cells import shown
 from kilonet.data.table import Column, Skipped, Table
-from kilonet.data.task import Task, choose_task
+from kilonet.data.task import Task, choose_goal
 from kilonet.errors import InputError
 
 _WHY_LEFT_OUT = {
@@ -81,18 +84,18 @@ def choose_schema(table: Table, selection: Selection) -> Schema:
     inputs = [column for column in chosen or others if column not in left_out]
     reasons = tuple(LeftOut(column.name, reason) for column, reason in left_out.items())
     _check_inputs(inputs, reasons)
-    usable = np.isfinite(_readings(inputs)).all(axis=1)
-    task, classes, notes = choose_task(targets, usable, selection.task)
+    usable = check_losses(table, inputs, targets, accepted=bool(chosen))
+    goal = choose_goal(targets, usable, selection.task)
     return Schema(
-        task=task,
+        task=goal.task,
         inputs=tuple(column.name for column in inputs),
         input_units=tuple(column.unit for column in inputs),
         targets=tuple(column.name for column in targets),
         target_units=tuple(column.unit for column in targets),
-        classes=classes,
+        classes=goal.classes,
         group=None if group is None else group.name,
         left_out=reasons,
-        notes=notes,
+        notes=goal.notes + tuple(_doubts([] if chosen else others, left_out)),
     )
 
 
@@ -103,6 +106,7 @@ def select_examples(table: Table, schema: Schema) -> tuple[Examples, tuple[Skipp
     """
     inputs = [_column(table, name) for name in schema.inputs]
     targets = [_column(table, name) for name in schema.targets]
+    check_files(table, inputs + targets, "Leave that file out.")
     x = _readings(inputs)
     y: NDArray[Any]
     if schema.task == "classify":
@@ -118,24 +122,35 @@ def select_examples(table: Table, schema: Schema) -> tuple[Examples, tuple[Skipp
         group = read_labels(needed[-1]).index
         good.append(group >= 0)
     is_good = np.column_stack(good)
-    usable = is_good.all(axis=1)
+    usable = np.asarray(is_good.all(axis=1))
     rows = np.flatnonzero(~usable & ~table.damaged)
     culprits = is_good[rows].argmin(axis=1)
     dropped = tuple(
         Skipped(table.files[table.file_index[row]], int(table.line[row]), _fault(needed[i], row))
         for row, i in zip(rows.tolist(), culprits.tolist(), strict=True)
     )
+    if not usable.any():
+        first = (dropped or table.skipped)[0]
+        raise InputError(
+            f"No row of {_source(table)} is usable. In line {first.line} of {first.file}, "
+            f"{first.reason}. Check that the file holds readings and answers in these columns."
+        )
     return Examples(x, y, table.file_index, group).take(usable), dropped
 
 
 def select_readings(table: Table, names: Sequence[str]) -> NDArray[np.float32]:
     """(rows, inputs), one row for each of the table's, with NaN for each bad cell."""
-    return _readings([_column(table, name) for name in names])
+    columns = [_column(table, name) for name in names]
+    check_files(table, columns, "Leave that file out.")
+    return _readings(columns)
 
 
 def _column(table: Table, name: str) -> Column:
-    source = table.files[0] if len(table.files) == 1 else f"the {len(table.files)} files"
-    return table.columns[find_name(name, table.names, source)]
+    return table.columns[find_name(name, table.names, _source(table))]
+
+
+def _source(table: Table) -> str:
+    return table.files[0] if len(table.files) == 1 else f"the {len(table.files)} files"
 
 
 def _named(table: Table, entries: Sequence[str]) -> list[Column]:
@@ -144,7 +159,30 @@ def _named(table: Table, entries: Sequence[str]) -> list[Column]:
 
 def _check_inputs(inputs: list[Column], left_out: tuple[LeftOut, ...]) -> None:
     if not inputs:
-        raise InputError("No column of numbers is left to learn from.")
+        others = "; ".join(f"{column.name!r} is {column.reason}" for column in left_out[:8])
+        raise InputError(
+            f"There are no numeric inputs to learn from{': ' if others else ''}{others}. "
+            "Log at least one sensor beside the target, or name the columns with --inputs."
+        )
+    for column in inputs:
+        if column.kind == "text" or np.isnan(column.numbers).all():
+            example = "".join(f", such as {shown(cell)}" for cell in column.text.drop_nulls()[:1])
+            raise InputError(
+                f"{column.name!r} holds no readings but text or nothing{example}. "
+                "Take it out of --inputs."
+            )
+
+
+def _doubts(columns: Sequence[Column], left_out: Mapping[Column, str]) -> Iterator[str]:
+    """Notes on the columns that may have been judged wrongly."""
+    for column in columns:
+        if column not in left_out and column.kind == "number":
+            if rises_like_a_clock(column.numbers):
+                yield f"{column.name!r} rises steadily; if it is a clock, --ignore it."
+        elif left_out.get(column) == "text":
+            cells = column.text.drop_nulls()[:100]
+            if 2 * cells.str.contains(r"[0-9][.,][0-9]").sum() > len(cells):
+                yield f"{column.name!r} is left out: a cell such as {shown(cells[0])} is no number."
 
 
 def _readings(columns: Sequence[Column]) -> NDArray[np.float32]:

@@ -39,6 +39,7 @@ class Column:
     kind: Kind
     numbers: NDArray[np.float64]  # (rows,) NaN where a cell is not a finite number
     text: pl.Series  # (rows,) the cells without surrounding spaces, null where empty
+    absent_from: tuple[str, ...] = ()  # the files that have no such column
 
 
 @dataclass(frozen=True, eq=False)

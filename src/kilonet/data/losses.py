@@ -1,0 +1,58 @@
+"""Stopping where bad cells or a missing column would quietly cost much of the log."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from numpy.typing import NDArray
+
+from kilonet.data.limits import is_much
+from kilonet.data.parse.cells import shown
+from kilonet.data.table import Column, Table
+from kilonet.errors import InputError
+
+_LARGEST = float(np.finfo(np.float32).max)
+
+
+def check_files(table: Table, columns: Sequence[Column], remedy: str) -> None:
+    for column in columns:
+        if column.absent_from:
+            having = next(file for file in table.files if file not in column.absent_from)
+            raise InputError(
+                f"{column.absent_from[0]} has no column {column.name!r}, which {having} has. "
+                + remedy
+            )
+
+
+def check_losses(
+    table: Table, inputs: Sequence[Column], targets: Sequence[Column], *, accepted: bool
+) -> NDArray[np.bool_]:
+    """The rows whose inputs are all good. A user who names the inputs has `accepted` the loss."""
+    check_files(table, targets, "Add the column, or leave that file out.")
+    check_files(table, inputs, "Give it one name in all files, or leave it out with --ignore.")
+    whole = ~table.damaged
+    total = int(whole.sum())
+    bad = [whole & ~(np.abs(column.numbers) <= _LARGEST) for column in inputs]
+    usable = whole & ~np.logical_or.reduce(bad)
+    lost = total - int(usable.sum())
+    if lost == total or (is_much(lost, total) and not accepted):
+        column, rows = max(zip(inputs, bad, strict=True), key=lambda pair: pair[1].sum())
+        raise InputError(
+            f"{lost} of {total} rows would be dropped. {column.name!r} has no reading in "
+            f"{rows.sum()} of them, {_first(table, column, rows)}. Leave it out with --ignore"
+            + (", or name the inputs with --inputs to train on the rest." if lost < total else ".")
+        )
+    for column in targets:
+        unanswered = whole & column.text.is_null().to_numpy()
+        if is_much(int(unanswered.sum()), total) and not accepted and column.kind != "empty":
+            raise InputError(
+                f"The target {column.name!r} is empty in {unanswered.sum()} of {total} rows, "
+                f"{_first(table, column, unanswered)}. Fill it in on every row, or name the "
+                "inputs with --inputs to train on the rest."
+            )
+    return np.asarray(usable)
+
+
+def _first(table: Table, column: Column, rows: NDArray[np.bool_]) -> str:
+    row = int(rows.argmax())
+    cell = "" if column.text[row] is None else f" ({shown(column.text[row])})"
+    return f"first in line {table.line[row]} of {table.files[table.file_index[row]]}{cell}"

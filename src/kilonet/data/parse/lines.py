@@ -1,0 +1,137 @@
+"""From a file's bytes to its lines, without what terminals and memory cards add to them."""
+
+import io
+import itertools
+import re
+from dataclasses import dataclass
+
+import charset_normalizer
+import numpy as np
+import polars as pl
+
+from kilonet.data.limits import MAX_LINE
+from kilonet.data.parse.cells import DATE, TIME, is_comment
+from kilonet.errors import InputError
+
+# A log has too few letters to tell more code pages apart than these.
+_ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "utf_32", "cp1252", "cp1251", "latin_1"]
+_TERMINAL_CODE = r"\x1b\[[0-9;?]*[A-Za-z]"
+_MONITOR_TIME = rf"^(?:(?:{DATE}[ T])?{TIME} -?>|\[(?:{DATE}[ T])?{TIME}\](?: |$)) ?"
+_BARE_TIME = rf"^(?:{DATE}[ T])?{TIME} +([^ ,;\t]+[,;\t].*)$"
+# Neither a time zone, nor a number with a decimal comma in a table that spaces separate.
+_STARTS_A_ROW = r"^(?:-?[0-9]*\.[0-9]+[,;\t]|(?:[0-9]+|-[1-9][0-9]{0,2})(?:[;\t]|,(?:[^ ]|, )*$))"
+_WRAPPERS = (
+    r"^b'(.*?)(?:\\r)?(?:\\n)?'$",  # Python's bytes, printed
+    r"^[\[(<]([^\[\]()<>]*)[\])>],?$",  # a printed list or tuple
+    r'^"([^"]*[,;\t][^"]*)"$',  # a table that a spreadsheet kept in one column
+    r"^([^;]*[, \t][^;]*);$",
+)
+_LONGEST_CELL_LINES = 20
+_SAMPLE_CHARACTERS = 100_000
+
+
+@dataclass(frozen=True, eq=False)
+class Lines:
+    """A file as text. Line N of the file is `text[N - 1]`."""
+
+    file: str
+    text: pl.Series
+    ends_mid_line: bool = False
+    continued: frozenset[int] = frozenset()  # emptied: they went on with a quoted cell
+    notes: tuple[str, ...] = ()
+
+
+def read_lines(file: str, data: bytes, encoding: str | None) -> Lines:
+    text, notes = _decode(file, data, encoding)
+    text = text.rstrip("\0\x1a\xff")
+    # Padding inside a line marks a cut, and must not let two numbers grow together.
+    if "\0" in text:
+        text = re.sub("(?<=[^\r\n\0])\0\0++(?=[^\r\n,;\t])", "\ufffd", text).replace("\0", "")
+    for line_end in ("\r\n", "\r\n", "\n\r", "\r"):  # twice, for the \r\r\n of Python on Windows
+        if "\r" in text:
+            text = text.replace(line_end, "\n")
+    text = text.replace("\ufeff", "")
+    lines = pl.read_csv(
+        b"line\n" + text.encode(errors="replace"),
+        separator="\0",
+        quote_char=None,
+        infer_schema=False,
+    )["line"].fill_null("")
+    if (lines.str.len_bytes() > MAX_LINE).any():
+        too_long = (lines.str.len_chars() > MAX_LINE).arg_true()
+        lines = lines.scatter(too_long, f"(a line of more than {MAX_LINE} characters)")
+    if "\x1b" in text:
+        lines = lines.str.replace_all(_TERMINAL_CODE, "")
+    lines, note = _unwrap(lines, file)
+    continued: frozenset[int] = frozenset()
+    if '"' in text:
+        lines, continued = _join_quoted(lines)
+    return Lines(file, lines, not text.endswith("\n"), continued, notes + note)
+
+
+def sample(lines: pl.Series) -> list[str]:
+    """Lines from all over the file and from its end, in order, without blanks and comments."""
+    lengths = lines.str.len_bytes().to_numpy()
+    filled = np.flatnonzero(lengths)
+    if not len(filled):
+        return []
+    count = int(np.clip(_SAMPLE_CHARACTERS / lengths[filled].mean(), 20, 400))
+    if len(filled) > count:
+        # Steps of the golden ratio cannot fall in step with lines that come in a cycle.
+        spread = (np.arange(count) * 0.6180339887 % 1 * len(filled)).astype(np.int64)
+        filled = np.union1d(filled[spread], filled[-count // 10 :])
+    return [line for line in lines.gather(filled) if line.strip() and not is_comment(line)]
+
+
+def as_csv(header: str, lines: pl.Series) -> bytes:
+    buffer = io.BytesIO()
+    lines.to_frame(header).write_csv(buffer, quote_style="never")
+    return buffer.getvalue()
+
+
+def _decode(file: str, data: bytes, encoding: str | None) -> tuple[str, tuple[str, ...]]:
+    if encoding is not None:
+        try:
+            return data.decode(encoding, errors="replace"), ()
+        except (LookupError, ValueError):
+            raise InputError(
+                f"{encoding!r} is not an encoding. Give --encoding a name such as utf-8 or cp1252."
+            ) from None
+    fits = charset_normalizer.from_bytes(data, cp_isolation=_ENCODINGS, threshold=10)
+    match = min(fits, key=lambda fit: fit.encoding != "utf_8", default=None)
+    if match is None:
+        raise InputError(f"{file} is not text. Save it as CSV, or give its --encoding.")
+    note = f"{file} is not UTF-8 and was read as {match.encoding}; --encoding names another."
+    return str(match), () if match.encoding.startswith(("utf", "ascii")) else (note,)
+
+
+def _unwrap(lines: pl.Series, file: str) -> tuple[pl.Series, tuple[str, ...]]:
+    """Take off what stands around the cells of a line."""
+    some = pl.Series(sample(lines), dtype=pl.String)
+    notes: tuple[str, ...] = ()
+    after_time = some.str.extract(_BARE_TIME).drop_nulls()
+    if some.str.contains(_MONITOR_TIME).any():
+        lines, some = (part.str.replace(_MONITOR_TIME, "") for part in (lines, some))
+        notes = (f"The serial monitor's time before each line of {file} is not a column.",)
+    elif 2 * after_time.str.contains(_STARTS_A_ROW).sum() > len(some):
+        lines, some = (part.str.replace(_BARE_TIME, "$1") for part in (lines, some))
+        notes = (f"The time before each line of {file} is not a column.",)
+    for wrapper in _WRAPPERS:
+        if 2 * some.str.contains(wrapper).sum() > len(some):
+            lines, some = (part.str.replace(wrapper, "$1") for part in (lines, some))
+    return lines, notes
+
+
+def _join_quoted(lines: pl.Series) -> tuple[pl.Series, frozenset[int]]:
+    """Put a quoted cell that holds line breaks on one line. A stray quote joins nothing."""
+    odd = (lines.str.count_matches('"', literal=True) % 2 == 1).arg_true().to_list()
+    joined: dict[int, str] = {}
+    for first, last in itertools.pairwise(odd):
+        if first in joined or last - first >= _LONGEST_CELL_LINES:
+            continue
+        whole = "\n".join(lines[first : last + 1])
+        if re.search(r'(?:^|[,;\t] *)"(?:[^"\n]|"")*\n(?:[^"]|"")*"(?:[,;\t]|$)', whole):
+            joined |= dict.fromkeys(range(first, last + 1), "") | {first: whole.replace("\n", " ")}
+    if joined:
+        lines = lines.scatter(list(joined), list(joined.values()))
+    return lines, frozenset(index for index, line in joined.items() if not line)

@@ -1,0 +1,198 @@
+"""One file's table, found in its lines."""
+
+import re
+from dataclasses import dataclass, replace
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from kilonet.data.limits import MAX_CELLS, MAX_COLUMNS, is_much
+from kilonet.data.names import listed, name_key
+from kilonet.data.parse.body import Body, judge_body
+from kilonet.data.parse.cells import holds, is_comment, shown
+from kilonet.data.parse.grid import read_grid
+from kilonet.data.parse.header import Header, find_header
+from kilonet.data.parse.layout import Layout, Row, find_layout, named_separator
+from kilonet.data.parse.lines import Lines, sample
+from kilonet.data.parse.numbers import Cells, read_numbers
+from kilonet.data.parse.pairs import find_pairs, tabulate
+from kilonet.data.table import ReadOptions, Skipped
+from kilonet.errors import InputError
+
+
+class NoTableError(InputError):
+    """A file without rows of numbers, which may lie in a folder of logs without being one."""
+
+
+@dataclass(frozen=True, eq=False)
+class Log:
+    """The rows of one file. The arrays are those of `Table`."""
+
+    file: str
+    names: Row  # empty without a header; a name is empty where the header leaves a gap
+    units: Row
+    columns: list[Cells]
+    line: NDArray[np.int64]
+    take: NDArray[np.int64]
+    damaged: NDArray[np.bool_]
+    skipped: tuple[Skipped, ...] = ()
+    notes: tuple[str, ...] = ()
+    row_names: bool = False
+
+
+def check_size(file: str, rows: int, columns: int, most_cells: int = MAX_CELLS) -> None:
+    if columns > MAX_COLUMNS:
+        raise InputError(
+            f"{file} has {columns} columns; the limit is {MAX_COLUMNS}. "
+            "Log one sample to a line, with a column for each sensor."
+        )
+    if rows * columns > most_cells:
+        raise InputError(
+            f"{file} has {rows} rows of {columns} cells; the limit is {most_cells:,} cells. "
+            "Use a part of it."
+        )
+
+
+def read_log(lines: Lines, options: ReadOptions) -> Log:
+    lines, layout, header = _find_table(lines, options)
+    width = max(len(header.names), layout.used)
+    check_size(lines.file, len(lines.text) - header.start, width)
+    grid, counts = read_grid(lines.text[header.start :], layout, width)
+    columns = read_numbers(grid, lines.file, layout.separator, options.decimal)
+    body = judge_body(lines, layout, header, columns, counts)
+    if not body.is_row.any():
+        raise _no_table(lines)
+    names = header.names
+    if not options.columns:
+        _refuse_much_loss(lines, layout, header, body)
+        names = names or next((row for row in body.headers.values() if len(row) == width), [])
+        columns = _follow_headers(lines, header, body, names, columns)
+    reasons = {
+        index: "a comment" if is_comment(line) else "above the table"
+        for index, line in enumerate(lines.text[: header.start])
+        if index not in header.lines and any(layout.split(line))
+    } | {header.start + index: reason for index, reason in sorted(body.reasons.items())}
+    breaks = ~body.is_row | body.damaged
+    breaks[[index - header.start for index in lines.continued if index >= header.start]] = False
+    breaks[1:] |= body.damaged[:-1]
+    return Log(
+        file=lines.file,
+        names=names + [""] * (width - len(names)) if names else [],
+        units=(header.units + [""] * width)[:width],
+        columns=[_rows_of(column, body) for column in columns],
+        line=np.flatnonzero(body.is_row) + header.start + 1,
+        take=np.cumsum(breaks, dtype=np.int64)[body.is_row],
+        damaged=body.damaged[body.is_row],
+        skipped=tuple(Skipped(lines.file, i + 1, reason) for i, reason in reasons.items()),
+        notes=lines.notes,
+        row_names=header.row_names,
+    )
+
+
+def _find_table(lines: Lines, options: ReadOptions) -> tuple[Lines, Layout, Header]:
+    some = sample(lines.text)
+    separator = None if options.separator is None else named_separator(options.separator)
+    layout = find_layout(some, separator)
+    names, numbers = find_pairs(some)
+    if numbers > (0 if layout is None else 0.9 * layout.score):
+        table = tabulate(lines, names)
+        if pairs := find_layout(sample(table.text), "\t"):
+            start = next(i for i, line in enumerate(table.text) if "\t" in line or len(names) == 1)
+            return table, pairs, Header(list(names), [], start)
+    if layout is None:
+        raise _no_table(lines)
+    check_size(lines.file, 0, layout.used)
+    return lines, layout, find_header(lines, layout, options.columns)
+
+
+def _no_table(lines: Lines) -> NoTableError:
+    filled = lines.text.filter(lines.text.str.strip_chars() != "")
+    if not len(filled):
+        return NoTableError(f"{lines.file} is empty: it has no rows. Check that the log was saved.")
+    if len(filled) == 1:
+        return NoTableError(
+            f"{lines.file} has no rows of numbers, only the line {shown(filled[0])}. "
+            "Check that the log was saved."
+        )
+    return NoTableError(
+        f"No table of numbers was found in {lines.file}, whose first line is {shown(filled[0])}. "
+        "Log one row of readings to a line, such as 11.69,3.986,normal. If the file has such rows "
+        "with another sign between the cells, name it with --separator."
+    )
+
+
+def _refuse_much_loss(lines: Lines, layout: Layout, header: Header, body: Body) -> None:
+    """Stop if many lines that begin as rows do could not be placed in the table's columns."""
+    skipped = [*range(header.start), *(header.start + index for index in body.reasons)]
+    lost = [
+        (index, line)
+        for index, line in zip(skipped, lines.text.gather(skipped), strict=True)
+        if _holds_readings(line, layout, in_body=index >= header.start)
+    ]
+    total = len(lost) + int((body.is_row & ~body.damaged).sum())
+    if is_much(len(lost), total):
+        index, line = lost[0]
+        raise InputError(
+            f"{len(lost)} of the {total} lines of readings in {lines.file} do not have the "
+            f"{layout.used} fields of the others; the first is line {index + 1}: {shown(line)}. "
+            "Keep one table to a file. To read only the rows that fit, name their fields with "
+            "--columns."
+        )
+
+
+def _holds_readings(line: str, layout: Layout, *, in_body: bool) -> bool:
+    kinds = [holds(cell) for cell in re.split(r"[,;|\s]+", line.replace('"', "")) if cell]
+    values = kinds.count("number") + kinds.count("clock")
+    if not values or is_comment(line) or 2 * values < len(kinds):
+        return False
+    first = layout.split(line)[0]
+    return kinds[0] != "word" or first in layout.labels[0] or (in_body and values > 1)
+
+
+def _follow_headers(
+    lines: Lines, header: Header, body: Body, names: Row, columns: list[Cells]
+) -> list[Cells]:
+    """Put right the rows under a header that gives the names in another order."""
+    keys = [name_key(name) for name in names[header.row_names :]]
+    orders: dict[int, list[int]] = {}
+    for index, cells in body.headers.items():
+        found = [name_key(cell) for cell in cells]
+        after_gap = not body.is_row[index - 1] and index - 1 not in body.reasons
+        heads_rows = body.is_row[index + 1 : index + 3].any() and index + 1 not in body.headers
+        if found == keys:
+            orders[index] = list(range(len(columns)))
+        elif sorted(found) == sorted(keys) and len(set(keys)) == len(columns):
+            orders[index] = [found.index(key) for key in keys]
+        elif (
+            heads_rows
+            and len(found) == len(keys)
+            and (after_gap or 2 * len(set(found) & set(keys)) >= len(keys))
+        ):
+            raise InputError(
+                f"Line {header.start + index + 1} of {lines.file} starts a table with other "
+                f"columns: {listed(cells)} after {listed(names)}. Keep one table to a file, or, "
+                "if they are the same columns, name them with --columns."
+            )
+    if all(order == sorted(order) for order in orders.values()):
+        return columns
+    sources = np.array([range(len(columns)), *orders.values()])
+    size = len(body.is_row)
+    rows = np.arange(size)
+    places = sources[np.searchsorted(list(orders), rows)] * size + rows[:, None]
+    text = pl.concat([column.text for column in columns])
+    numbers = np.concatenate([column.numbers for column in columns])
+    return [
+        replace(column, text=text.gather(place), numbers=numbers[place])
+        for column, place in zip(columns, places.T, strict=True)
+    ]
+
+
+def _rows_of(column: Cells, body: Body) -> Cells:
+    text, numbers = column.text, column.numbers
+    if body.damaged.any():
+        text = text.clone().scatter(np.flatnonzero(body.damaged), None)
+        numbers = np.where(body.damaged, np.nan, numbers)
+    if not body.is_row.all():
+        text, numbers = text.filter(pl.Series(body.is_row)), numbers[body.is_row]
+    return Cells(text, numbers, column.unit)
