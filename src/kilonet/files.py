@@ -25,7 +25,7 @@ def replace_files(folder: Path, contents: Mapping[str, bytes]) -> None:
                     file.write(content)
                     file.flush()
                     os.fsync(file.fileno())
-            with _uninterrupted():
+            with uninterrupted():
                 for name in contents:
                     (staging / name).replace(folder / name)
         finally:
@@ -37,7 +37,7 @@ def replace_files(folder: Path, contents: Mapping[str, bytes]) -> None:
 
 
 @contextmanager
-def _uninterrupted() -> Iterator[None]:
+def uninterrupted() -> Iterator[None]:
     """Hold Ctrl-C and termination back until the block ends."""
     if threading.current_thread() is not threading.main_thread():
         yield  # only the main thread is ever interrupted

@@ -20,7 +20,7 @@ class Examples:
     def __len__(self) -> int:
         return len(self.x)
 
-    def take(self, rows: NDArray[Any]) -> Self:
+    def take(self, rows: NDArray[Any] | np.bool_) -> Self:
         """The rows that a mask or an index array picks."""
         columns = {name: array for name, array in vars(self).items() if array is not None}
         return replace(self, **{name: array[rows] for name, array in columns.items()})

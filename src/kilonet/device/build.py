@@ -77,7 +77,8 @@ class Build:
         # A clang seldom comes with a linker and helper routines for these chips; zig does.
         linker = find_compiler() if self.compiler.family == "clang" else self.compiler
         arguments: list[str | Path] = [
-            *(self.toolchain.link_flags if linker is self.compiler else ["-O2"]),
+            *(self.toolchain.link_flags if linker is self.compiler else ()),
+            *(["-O2"] if linker.family == "zig" else ()),  # at -Os, zig strips the symbols
             *("-T", self._script(functions, memory)),
             *("-Wl,--gc-sections", f"-Wl,-e,{functions[0]}"),
             *self._objects,

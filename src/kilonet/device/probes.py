@@ -44,7 +44,7 @@ def _across_the_ranges(model: Model, count: int) -> Floats:
     inside = rng.uniform(low, high, (RANDOM_PROBES, len(low)))
     outside = rng.uniform(floor, ceiling, (count // 4, len(low)))
     corners = np.where(rng.random(outside.shape) < 0.5, low, high)
-    probes = [
+    probes: list[np.ndarray] = [
         inside[: count // 2],
         outside,
         corners,

@@ -19,7 +19,7 @@ from kilonet.device.chips import Core
 from kilonet.device.cycles import Instruction
 from kilonet.device.emulator import RETURN_ADDRESS, STACK_TOP, Emulator
 from kilonet.device.image import Image
-from kilonet.files import _uninterrupted
+from kilonet.files import uninterrupted
 
 Block = tuple[int, int]  # address and size
 
@@ -46,9 +46,9 @@ def trace(image: Image, core: Core, function: Function, rows: NDArray[Any]) -> T
             counter.end_row()
             if row % ROWS_PER_HOLD == 0:
                 held.close()
-                held.enter_context(_uninterrupted())
+                held.enter_context(uninterrupted())
 
-        held.enter_context(_uninterrupted())
+        held.enter_context(uninterrupted())
         answers = emulator.run(rows, after_row)
     instructions, cycles = np.array(counter.rows, np.int64).reshape(-1, 2).T
     stack_bytes = max(emulator.stack_bytes, STACK_TOP - counter.lowest_stack)

@@ -53,6 +53,8 @@ def descend(
                 total += batch_loss * len(batch)
                 if settings.l2:
                     network.add_l2(gradient, settings.l2)
+                if settings.lasso:
+                    network.add_lasso(gradient, settings.lasso)
                 rate = _rate(
                     settings, ((epoch - 1) * batches + index) / (settings.epochs * batches)
                 )

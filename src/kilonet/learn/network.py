@@ -104,6 +104,12 @@ class Network:
             weight_gradient += 2 * strength * weights
         return strength * sum(float((weights * weights).sum()) for weights in self.weights)
 
+    def add_lasso(self, gradient: Doubles, strength: float) -> float:
+        """The same for strength * sum(|each input's weights|), which silences useless inputs."""
+        lengths = np.sqrt((self.weights[0] ** 2).sum(axis=1, keepdims=True) + 1e-12)
+        self.by_layer(gradient)[0][0] += strength * self.weights[0] / lengths
+        return strength * float(lengths.sum())
+
     def dropout_masks(self, rows: int, rate: float, rng: np.random.Generator) -> list[Doubles]:
         """Silence a share of the hidden outputs, and raise the rest so that their mean holds."""
         hidden = self.widths[1:-1] if rate else ()

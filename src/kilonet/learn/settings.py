@@ -34,6 +34,7 @@ class Settings:
     early_stopping: bool = True
     anneal: bool = False  # lower the rate to 0 along half a cosine
     weight_decay: float = 0.0  # each step shrinks the weights by rate * weight_decay
+    lasso: float = 0.0  # the penalty on the length of each input's weights
 
     def __post_init__(self) -> None:
         _choose("activation", self.activation, ACTIVATIONS)

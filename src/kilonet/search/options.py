@@ -45,12 +45,14 @@ class LearningOptions:
         optimizer = self.optimizer or "adam"
         batch_size = self.batch_size or (32 if rows < 2000 else 128)
         batches = 1 if optimizer == "full-batch" else ceil(rows / batch_size)
-        defaults = {
+        defaults: dict[str, Any] = {
             "loss": "cross-entropy" if task == "classify" else "mse",
             "learning_rate": DEFAULT_RATES[optimizer],
             "batch_size": batch_size,
             "epochs": min(max(ceil(STEPS / batches), 3), 1000),
             "anneal": self.learning_rate is None,
             "weight_decay": 0.01 if optimizer == "adam" and self.l2 is None else 0.0,
+            "hidden": (32, 16),
+            "lasso": 0.0005 if self.hidden is None else 0.0,
         }
         return Settings(**(defaults | self.given))

@@ -1,0 +1,71 @@
+"""Run kilonet's command line, and make logs for it."""
+
+import json
+import subprocess
+import sys
+from dataclasses import dataclass
+
+import numpy as np
+import polars as pl
+from tools import ROOT
+from typer.testing import CliRunner
+
+from kilonet.cli import main
+
+PUMP = ROOT / "examples" / "pump.csv"
+QUICK = ("--hidden", "8", "--epochs", "15")
+
+
+@dataclass(frozen=True)
+class Result:
+    status: int
+    out: str
+    err: str
+
+    @property
+    def report(self):
+        assert self.status == 0, self.err
+        return json.loads(self.out)
+
+    def refused(self, *words, status=2):
+        assert self.status == status, self.out + self.err
+        for word in words:
+            assert word in self.err
+        return True
+
+
+def kilonet(*arguments):
+    """In this process, which is quick. An exception that would be a traceback fails the test."""
+    with CliRunner().isolation() as (out, err, _):
+        try:
+            main([str(argument) for argument in arguments])
+        except SystemExit as stop:
+            status = stop.code
+        sys.stdout.flush()
+        sys.stderr.flush()
+        return Result(status, out.getvalue().decode(), err.getvalue().decode())
+
+
+def kilonet_process(*arguments, **options):
+    command = [sys.executable, "-m", "kilonet", *map(str, arguments)]
+    return subprocess.Popen(
+        command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True, **options
+    )
+
+
+def train(log, *options, target="state"):
+    """report.json of a run that must succeed."""
+    return kilonet("train", log, "--target", target, "--json", *options).report
+
+
+def write_log(path, **columns):
+    pl.DataFrame({name: np.asarray(values) for name, values in columns.items()}).write_csv(path)
+    return path
+
+
+def pump_columns():
+    return {column.name: column.to_numpy().copy() for column in pl.read_csv(PUMP)}
+
+
+def snapshot(folder):
+    return {path.name: path.read_bytes() for path in sorted(folder.iterdir()) if path.is_file()}

@@ -1,0 +1,22 @@
+import os
+
+import pytest
+
+# Matrices here are small, and the tests already run side by side.
+os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+pytest.register_assert_rewrite("commands")
+
+
+@pytest.fixture(autouse=True)
+def in_scratch_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+
+@pytest.fixture(scope="session")
+def pump_folder(tmp_path_factory):
+    """The 2-16-3 pump network's files. Tests copy them before changing any."""
+    from commands import PUMP, train
+
+    folder = tmp_path_factory.mktemp("pump")
+    train(PUMP, "--hidden", "16", "--out", folder)
+    return folder

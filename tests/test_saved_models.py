@@ -1,0 +1,104 @@
+"""predict, export, verify and the model file."""
+
+import json
+import re
+import shutil
+from pathlib import Path
+
+import numpy as np
+import pytest
+import safetensors
+import safetensors.numpy
+from commands import PUMP, QUICK, kilonet, pump_columns, snapshot, train, write_log
+
+import kilonet as api
+
+MODEL = Path("build/pump/pump.kilonet")
+
+
+@pytest.fixture(autouse=True)
+def copy_of_the_pump(in_scratch_folder, pump_folder):
+    shutil.copytree(pump_folder, MODEL.parent)
+
+
+def test_predict_matches_columns_by_name_and_answers_every_row():
+    Path("new.csv").write_text("pressure,extra,flow\n3.5,1,20\nnan,1,20\n40,1,20\n2.0,1,20\n")
+    result = kilonet("predict", MODEL, "new.csv")
+    assert result.out.split() == ["prediction", "normal", "unknown", "unknown", "severe"]
+
+
+def test_predict_names_a_missing_column():
+    Path("new.csv").write_text("flow,level\n20,1\n")
+    assert kilonet("predict", MODEL, "new.csv").refused("pressure")
+
+
+def test_predict_keeps_labels_as_text():
+    columns = pump_columns()
+    renamed = {"normal": "=1+1", "wear": 'a,"b"', "severe": "-1"}
+    train(
+        write_log("odd.csv", **columns | {"state": [renamed[s] for s in columns["state"]]}), *QUICK
+    )
+    answers = set(kilonet("predict", "build/odd/odd.kilonet", PUMP).out.splitlines()[1:])
+    assert answers == {"'=1+1", '"a,""b"""', "-1"}
+
+
+def test_export_repeats_trains_files():
+    before = snapshot(MODEL.parent)
+    report = kilonet("export", MODEL, "--out", "again", "--json").report
+    assert report["test"] == json.loads(before["report.json"])["test"]
+    assert all(snapshot(Path("again"))[name] == before[name] for name in ("pump.c", "pump.kilonet"))
+
+
+def test_export_never_changes_the_model():
+    before = snapshot(MODEL.parent)
+    assert kilonet("export", MODEL, "--optimize", "size").status == 0
+    after = snapshot(MODEL.parent)
+    assert after["pump.kilonet"] == before["pump.kilonet"]
+    assert after["pump.c"] != before["pump.c"]
+
+
+def test_verify_takes_the_users_rows_and_writes_nothing():
+    before = snapshot(MODEL.parent)
+    assert kilonet("verify", MODEL, "--data", PUMP, "--json").report["device"]["vectors"] > 1200
+    assert snapshot(MODEL.parent) == before
+
+
+def test_one_corrupted_weight_fails_the_proof():
+    code = MODEL.with_suffix(".c")
+    before, layer, after = code.read_text().partition("/* Layer 2:")
+    weight = re.findall(r"\d\.\d{8}e[+-]\d\d", after)[7]
+    code.write_text(before + layer + after.replace(weight, f"{float(weight) * 1.0001:.8e}", 1))
+    assert kilonet("verify", MODEL).refused("row", "pump_forward", status=1)
+
+
+def test_a_model_saved_from_python_exports():
+    x = np.random.default_rng(0).normal(size=(100, 3))
+    net = api.Regressor(4, epochs=2).fit(x, x.sum(axis=1))
+    net.model_.save("adder.kilonet")
+    assert np.array_equal(api.load("adder.kilonet").forward(x), net.model_.forward(x))
+    assert kilonet("export", "adder.kilonet").status == 0
+    assert Path("build/adder/adder.c").exists()
+
+
+def with_description(**changes):
+    with safetensors.safe_open(MODEL, "numpy") as file:
+        description = json.loads(file.metadata()["kilonet"]) | changes
+    tensors = safetensors.numpy.load_file(MODEL)
+    return safetensors.numpy.save(tensors, {"kilonet": json.dumps(description)})
+
+
+@pytest.mark.parametrize(
+    ("content", "words"),
+    [
+        (lambda: MODEL.read_bytes()[:-9], "cut short"),
+        (lambda: MODEL.read_bytes()[:-1] + b"\x01", "damaged"),
+        (lambda: b"", "not a kilonet model"),
+        (PUMP.read_bytes, "not a kilonet model"),
+        (lambda: safetensors.numpy.save({"w": np.zeros(3)}), "not a kilonet model"),
+        (lambda: with_description(classes=["a", "b", "c"]), "damaged"),
+        (lambda: with_description(format_version=99), "Upgrade kilonet"),
+    ],
+)
+def test_a_cut_foreign_or_newer_file_is_refused(content, words):
+    Path("bad.kilonet").write_bytes(content())
+    assert kilonet("predict", "bad.kilonet", PUMP).refused(words)

@@ -1,0 +1,40 @@
+"""Modelled cycles and bytes of NAME_classify on the Cortex-M4F. They repeat exactly."""
+
+from dataclasses import replace
+
+import pytest
+from models import random_model
+from proving import ARM_GCC, proven
+
+from kilonet.model import Layer
+
+BUILDS = [(None, "-O2"), (ARM_GCC, "-O2"), (ARM_GCC, "-Os")]
+# (widths, goal): the most cycles, flash and RAM that we promise; then what zig gives.
+FIGURES = {
+    ((2, 16, 3), "speed"): ((440, 1400, 150), (368, 1340, 40)),
+    ((33, 20, 10, 4), "speed"): ((3450, 5800, 300), (3274, 5240, 176)),
+    ((64, 32, 10), "speed"): ((8500, 11500, 450), (8327, 11304, 416)),
+    ((2, 16, 3), "size"): ((1114, 660, 150), (706, 632, 96)),
+}
+
+
+@pytest.mark.parametrize(("cc", "flags"), BUILDS)
+@pytest.mark.parametrize(("widths", "goal"), FIGURES)
+def test_float32_figures(widths, goal, cc, flags):
+    measured = proven(random_model(widths), cc, flags, optimize=goal)
+    figures = (measured.cycles, measured.flash_bytes, measured.ram_bytes)
+    promised, pinned = FIGURES[widths, goal]
+    assert all(got <= most for got, most in zip(figures, promised, strict=True)), figures
+    if cc is None:
+        assert figures == pinned
+
+
+def test_skipping_zeros_goes_under_three_cycles_a_weight():
+    model = random_model((8, 64, 64, 64, 4))
+    assert proven(model).cycles < 3 * sum(layer.weights.size for layer in model.layers)
+
+
+def test_the_cost_when_every_neuron_fires():
+    model = random_model((64, 32, 10))
+    firing = tuple(Layer(each.weights, each.biases + 1e3, each.activation) for each in model.layers)
+    assert proven(replace(model, layers=firing), most=10).cycles == 8566
