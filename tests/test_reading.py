@@ -252,13 +252,20 @@ def test_names_that_are_numbers(read, names):
     ("name", "encoding", "option"),
     [
         ("Kühlwasser (°C)", "cp1252", None),
-        ("давление насоса", "cp1251", None),
+        ("давление насоса", "cp1251", "cp1251"),
         ("压力", "utf-8-sig", None),
         ("压力", "gbk", "gbk"),
     ],
 )
 def test_encodings(read, name, encoding, option):
     assert read(CLEAN.replace("flow", name).encode(encoding), encoding=option).names[0] == name
+
+
+def test_garbled_names_point_to_the_encoding(read):
+    table = read(CLEAN.replace("flow", "压力").encode("gbk"))
+    assert "--encoding" in table.notes[0]
+    with pytest.raises(InputError, match="--encoding"):
+        select_readings(table, ["压力"])
 
 
 @pytest.mark.parametrize("option", ["encoding", "separator", "decimal"])

@@ -9,6 +9,7 @@ from kilonet.errors import InputError
 
 _WITH_UNIT = re.compile(r"(.*?\S)\s*(?:\[([^\[\]]*)\]|\(((?:[^()]|\([^()]*\))*)\))")
 _WIDE_BRACKETS = str.maketrans("\uff08\uff09\uff3b\uff3d", "()[]")
+_GARBLED = re.compile("[\x80-\xff]{2}|\ufffd")
 _MOST_NAMES_SHOWN = 12
 
 
@@ -60,6 +61,7 @@ def find_name(wanted: str, names: Sequence[str], source: str) -> int:
         f"There is no column {wanted!r} in {source}. "
         + (f"Did you mean {guesses}? " if guesses else "")
         + f"The columns are {listed(names)}."
+        + " If they look garbled, give the file's --encoding." * any(map(_GARBLED.search, names))
     )
 
 

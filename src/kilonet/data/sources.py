@@ -197,7 +197,7 @@ def _check_workbook_size(name: str, data: bytes) -> None:
 
 def _sheets(name: str, data: bytes, wanted: str | None) -> Iterator[tuple[str, str]]:
     """Each sheet as CSV, with a line for each row."""
-    book = CalamineWorkbook.from_filelike(io.BytesIO(data), load_merged_cells=False)
+    book = CalamineWorkbook.from_filelike(io.BytesIO(data))
     sheets = [s for s in book.sheet_names if wanted is None or name_key(s) == name_key(wanted)]
     if not sheets:
         raise InputError(
@@ -205,7 +205,9 @@ def _sheets(name: str, data: bytes, wanted: str | None) -> Iterator[tuple[str, s
         )
     for sheet in sheets:
         text = io.StringIO()
-        rows = book.get_sheet_by_name(sheet).to_python(skip_empty_area=False)
+        rows = book.get_sheet_by_name(sheet, load_merged_cells=False).to_python(
+            skip_empty_area=False
+        )
         csv.writer(text).writerows(map(_sheet_cell, row) for row in rows)
         yield sheet, text.getvalue()
 

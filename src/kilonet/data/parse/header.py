@@ -63,7 +63,7 @@ def could_be_row(line: str, layout: Layout) -> bool:
 def looks_like_names(cells: Row) -> bool:
     """Whether cells read as a header and not as a sentence that happens to hold separators."""
     words = [word for cell in cells for word in cell.split()]
-    plain = not any(holds(word) != "word" or word[-1] in ".!:" for word in words)
+    plain = not any(holds(word) != "word" or word[-1] in ".,!:" for word in words)
     return plain and len(set(cells)) == len(cells) <= len(words) <= 2 * len(cells)
 
 
@@ -150,7 +150,11 @@ def _names_of_numbers(lines: Lines, layout: Layout, first: int) -> tuple[int | N
 
 def _are_units(cells: Row, layout: Layout) -> bool:
     filled = [cells[i] for i in layout.values if i < len(cells) and cells[i]]
-    return 2 * sum(bool(is_unit(cell)) for cell in filled) >= len(filled) > 0
+    units = [cell for cell in filled if is_unit(cell)]
+    names_a_label = any(cell and not is_unit(cell) for cell in cells if cell not in filled)
+    if names_a_label and len(units) == 1 and units[0].isalpha():  # as in rpm,state
+        return False
+    return 2 * len(units) >= len(filled) > 0
 
 
 def _units(above: list[str], layout: Layout, at: int | None, start: int) -> tuple[int | None, Row]:

@@ -5,16 +5,16 @@ import itertools
 import re
 from dataclasses import dataclass
 
-import charset_normalizer
 import numpy as np
 import polars as pl
+from bs4.dammit import UnicodeDammit
 
 from kilonet.data.limits import MAX_LINE
 from kilonet.data.parse.cells import DATE, TIME, is_comment
 from kilonet.errors import InputError
 
-# A log has too few letters to tell more code pages apart than these.
-_ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "utf_32", "cp1252", "cp1251", "latin_1"]
+# Tried in turn, after any byte-order mark. A log has too few letters to guess its code page by.
+_ENCODINGS = ["utf-8", "windows-1252", "latin-1"]
 _TERMINAL_CODE = r"\x1b\[[0-9;?]*[A-Za-z]"
 _MONITOR_TIME = rf"^(?:(?:{DATE}[ T])?{TIME} -?>|\[(?:{DATE}[ T])?{TIME}\](?: |$)) ?"
 _BARE_TIME = rf"^(?:{DATE}[ T])?{TIME} +([^ ,;\t]+[,;\t].*)$"
@@ -97,12 +97,10 @@ def _decode(file: str, data: bytes, encoding: str | None) -> tuple[str, tuple[st
             raise InputError(
                 f"{encoding!r} is not an encoding. Give --encoding a name such as utf-8 or cp1252."
             ) from None
-    fits = charset_normalizer.from_bytes(data, cp_isolation=_ENCODINGS, threshold=10)
-    match = min(fits, key=lambda fit: fit.encoding != "utf_8", default=None)
-    if match is None:
-        raise InputError(f"{file} is not text. Save it as CSV, or give its --encoding.")
-    note = f"{file} is not UTF-8 and was read as {match.encoding}; --encoding names another."
-    return str(match), () if match.encoding.startswith(("utf", "ascii")) else (note,)
+    decoded = UnicodeDammit(data, user_encodings=_ENCODINGS)
+    found = decoded.original_encoding or "utf-8"
+    note = f"{file} is not UTF-8 and was read as {found}; --encoding names another."
+    return decoded.unicode_markup or "", () if found.startswith("utf") else (note,)
 
 
 def _unwrap(lines: pl.Series, file: str) -> tuple[pl.Series, tuple[str, ...]]:
