@@ -43,7 +43,7 @@ def _across_the_ranges(model: Model, count: int) -> Floats:
     floor, ceiling = np.array([sensor.accepted for sensor in model.sensors]).T
     inside = rng.uniform(low, high, (RANDOM_PROBES, len(low)))
     outside = rng.uniform(floor, ceiling, (count // 4, len(low)))
-    corners = np.where(rng.random(outside.shape) < 0.5, low, high)
+    corners = low + (high - low) * rng.integers(2, size=outside.shape)
     probes: list[np.ndarray] = [
         inside[: count // 2],
         outside,

@@ -52,7 +52,5 @@ class LearningOptions:
             "epochs": min(max(ceil(STEPS / batches), 3), 1000),
             "anneal": self.learning_rate is None,
             "weight_decay": 0.01 if optimizer == "adam" and self.l2 is None else 0.0,
-            "hidden": (32, 16),
-            "lasso": 0.0005 if self.hidden is None else 0.0,
         }
         return Settings(**(defaults | self.given))
