@@ -8,12 +8,14 @@ from kilonet.version import __version__
 
 if TYPE_CHECKING:
     from kilonet.interop.estimators import Classifier, Regressor
+    from kilonet.interop.gradients import gradient_check
     from kilonet.model import Model, load
 
 # Loaded on first use, so that `kilonet --help` does not wait for numpy and scikit-learn.
 _HOMES = {
     "Classifier": "kilonet.interop.estimators",
     "Regressor": "kilonet.interop.estimators",
+    "gradient_check": "kilonet.interop.gradients",
     "Model": "kilonet.model",
     "load": "kilonet.model",
 }
@@ -26,6 +28,7 @@ __all__ = [
     "Model",
     "Regressor",
     "__version__",
+    "gradient_check",
     "load",
 ]
 

@@ -24,3 +24,14 @@ class Examples:
         """The rows that a mask or an index array picks."""
         columns = {name: array for name, array in vars(self).items() if array is not None}
         return replace(self, **{name: array[rows] for name, array in columns.items()})
+
+    def thinned(self, rows: int) -> Self:
+        """About this many rows at most, with each class keeping its share."""
+        if len(self) <= rows:
+            return self
+        order = np.random.default_rng(0).permutation(len(self))
+        if self.y.ndim > 1:
+            return self.take(np.sort(order[:rows]))
+        members = [order[self.y[order] == label] for label in np.unique(self.y)]
+        picked = [each[: -(-len(each) * rows // len(self))] for each in members]
+        return self.take(np.sort(np.concatenate(picked)))

@@ -8,16 +8,22 @@ from typing import Any
 import numpy as np
 
 from kilonet.data.table import Table
+from kilonet.diagnosis import diagnose
+from kilonet.diagnosis.importance import input_importance
+from kilonet.learn.descent import History
 from kilonet.model.scores import score
 from kilonet.pipeline.preparation import Prepared
 from kilonet.search.fit import Fit
 
 MOST_LINES_LISTED = 200
+MOST_CURVE_POINTS = 100
 
 
 def describe_training(table: Table, prepared: Prepared, fitted: Fit) -> dict[str, Any]:
     """Counts, names and scores, but never a row of the user's data."""
     run, test, schema = fitted.run, prepared.test, prepared.problem.schema
+    diagnoses = diagnose(fitted, test)
+    failed = [diagnosis.message for diagnosis in diagnoses if diagnosis.message]
     return {
         "rows": {
             "train": len(run.train),
@@ -26,16 +32,52 @@ def describe_training(table: Table, prepared: Prepared, fitted: Fit) -> dict[str
             "dropped": len(prepared.dropped) + prepared.outlier_rows,
         },
         "test": asdict(score(fitted.model, test.x, test.y, run.train.y)) if test else None,
-        "warnings": list(_data_warnings(prepared)),
+        "warnings": [*_data_warnings(prepared), *failed],
+        "diagnosis": [asdict(diagnosis) for diagnosis in diagnoses],
+        "curves": _curves(run.history),
+        "importance": input_importance(fitted, test),
         "data": {
             "files": [Path(file).name for file in table.files],
             "test_files": [Path(file).name for file in prepared.test_files],
             "group": schema.group,
             "left_out": [asdict(column) for column in schema.left_out],
             "skipped_lines": len(prepared.skipped),
+            "lines": [
+                {"file": Path(line.file).name, "line": line.line}
+                for line in (prepared.dropped + prepared.skipped)[:MOST_LINES_LISTED]
+            ],
+            "class_rows": _class_rows(prepared, fitted),
             "notes": [*table.notes, *schema.notes],
         },
         "settings": asdict(run.settings),
+    }
+
+
+def _curves(history: History) -> dict[str, Any]:
+    last = len(history.train_loss)
+    spread = np.linspace(1, last, min(last, MOST_CURVE_POINTS)).round().astype(int)
+    epochs = sorted({*spread.tolist(), history.kept_epoch})
+
+    def at_epochs(losses: tuple[float, ...]) -> list[float | None]:
+        picked = [losses[epoch - 1] for epoch in epochs if losses]
+        return [float(f"{loss:.4g}") if np.isfinite(loss) else None for loss in picked]
+
+    return {
+        "epochs": epochs,
+        "train_loss": at_epochs(history.train_loss),
+        "validation_loss": at_epochs(history.validation_loss),
+        "kept_epoch": history.kept_epoch,
+    }
+
+
+def _class_rows(prepared: Prepared, fitted: Fit) -> dict[str, list[int]]:
+    """For each part of the split, its rows of each class."""
+    classes = len(fitted.model.labels)
+    parts = {"train": fitted.run.train, "validation": fitted.run.validation, "test": prepared.test}
+    return {
+        name: np.bincount(part.y, minlength=classes)[:classes].tolist()
+        for name, part in parts.items()
+        if classes
     }
 
 

@@ -44,7 +44,7 @@ class Fit:
 
 def fit(problem: Problem, options: LearningOptions, progress: Progress = silent) -> Fit:
     share = VALIDATION_SHARE if options.early_stopping else 0
-    train, validation = hold_out(problem.examples, share)
+    train, validation = hold_out(problem.weighted_examples, share)
     settings = options.settle(problem.schema.task, len(train))
     run = train_network(problem.outline, train, validation, settings, progress)
     _refuse_divergence(run)

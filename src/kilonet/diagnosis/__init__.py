@@ -1,0 +1,40 @@
+"""Notice what went wrong in a run, say it in plain words, and name the remedy."""
+
+from dataclasses import dataclass
+
+from kilonet.data.examples import Examples
+from kilonet.diagnosis import data, learning
+from kilonet.diagnosis.case import Case
+from kilonet.search.fit import Fit
+
+CHECKS = {
+    "stuck": ("The loss fell below chance", learning.stuck),
+    "diverging": ("The loss settled", learning.diverging),
+    "vanishing": ("Gradients reach the first layer", learning.vanishing),
+    "dead": ("Most neurons are alive", learning.dead),
+    "identical": ("The neurons differ", learning.identical),
+    "overfitting": ("New rows score like training rows", learning.overfitting),
+    "linear": ("The hidden layers earn their cost", learning.no_better_than_linear),
+    "ignored-class": ("Every class is predicted", data.ignored_class),
+    "leak": ("No one input gives the target away", data.leak),
+    "out-of-range": ("The test rows lie in the training range", data.out_of_range),
+}
+
+
+@dataclass(frozen=True)
+class Diagnosis:
+    check: str
+    title: str  # what holds in a healthy run
+    status: str  # "passed", "failed", or "not checked" where the check does not apply
+    message: str  # if failed: what was seen, and the remedy
+
+
+def diagnose(fitted: Fit, test: Examples) -> list[Diagnosis]:
+    """A check returns a message if it fails, "" if it passes, and None if it does not apply."""
+    case = Case(fitted, test)
+    messages = {name: check(case) for name, (_, check) in CHECKS.items()}
+    statuses = {None: "not checked", "": "passed"}
+    return [
+        Diagnosis(name, CHECKS[name][0], statuses.get(message, "failed"), message or "")
+        for name, message in messages.items()
+    ]

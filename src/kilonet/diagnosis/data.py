@@ -1,0 +1,67 @@
+"""Checks of what the data allows a network to learn."""
+
+import numpy as np
+
+from kilonet.diagnosis.case import Case
+
+FEWEST_ROWS_TO_JUDGE = 30
+
+
+def ignored_class(case: Case) -> str | None:
+    if not (case.classify and case.learnt):
+        return None
+    train = case.run.train
+    for index, label in enumerate(case.model.labels):
+        new = case.unseen.x[case.unseen.y == index]
+        rows = new if len(new) >= 5 else train.x[train.y == index][:1000]
+        if index not in case.model.classify(rows):
+            return (
+                f"The class {label} is never predicted for its rows; it has "
+                f"{np.mean(train.y == index):.1%} of the training rows. "
+                "Log more of it, or add a sensor that tells it apart."
+            )
+    return ""
+
+
+def leak(case: Case) -> str | None:
+    """Predict each new row from the training row that is nearest in one input alone."""
+    train, unseen = case.train, case.unseen
+    if len(case.model.sensors) == 1 or len(unseen) < FEWEST_ROWS_TO_JUDGE:
+        return None
+    for name, known, asked in zip(case.model.inputs, train.x.T, unseen.x.T, strict=True):
+        order = np.argsort(known, kind="stable")
+        midpoints = known[order][:-1] / 2 + known[order][1:] / 2
+        guesses = train.y[order][np.searchsorted(midpoints, asked)]
+        if case.classify:
+            labels = np.unique(unseen.y)
+            right = [np.mean(guesses[unseen.y == label] == label) for label in labels]
+            given_away = len(labels) > 1 and min(right) >= 0.995
+        else:
+            given_away = (((guesses - unseen.y) ** 2).mean(0) < 0.003 * unseen.y.var(0)).any()
+        if given_away:
+            return (
+                f"{name} alone gives the target away. If it is derived from the target, or the "
+                "device will not have it, the score is too good: leave it out with --ignore. "
+                "If it is a real sensor, you may not need a network."
+            )
+    return ""
+
+
+def out_of_range(case: Case) -> str | None:
+    if not case.test:
+        return None
+    shares = {
+        sensor: np.mean(
+            (readings < sensor.low - 0.1 * sensor.span)
+            | (readings > sensor.high + 0.1 * sensor.span)
+        )
+        for sensor, readings in zip(case.model.sensors, case.test.x.T, strict=True)
+    }
+    sensor = max(shares, key=shares.__getitem__)
+    if shares[sensor] * len(case.test) <= max(3, 0.02 * len(case.test)):
+        return ""
+    return (
+        f"In {shares[sensor]:.0%} of the test rows, {sensor.name} is outside the training range "
+        f"of {sensor.low:.4g} to {sensor.high:.4g}, where the network can only guess. "
+        "Train on logs that cover those conditions, and check that the units agree."
+    )

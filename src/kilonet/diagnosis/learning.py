@@ -1,0 +1,134 @@
+"""Checks of how the network learnt."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from kilonet.data.examples import Examples
+from kilonet.diagnosis.case import Case
+from kilonet.model import Model
+from kilonet.search.fit import train_network
+from kilonet.search.options import LearningOptions
+
+
+def stuck(case: Case) -> str:
+    if case.learnt:
+        return ""
+    settings = case.settings
+    if diverging(case) or vanishing(case) or dead(case) or identical(case):
+        remedy = "The next warning has the likely cause."
+    elif not settings.normalize:
+        remedy = "Raw readings are too large or small to learn from: leave --no-normalize out."
+    elif not settings.anneal or settings.epochs < 20:
+        remedy = "Leave --learning-rate and --epochs to kilonet, or raise them."
+    else:
+        remedy = "The inputs may say nothing about the target. Check the labels, or add sensors."
+    return (
+        f"The loss is stuck at chance ({case.train_loss:.3g}; guessing gives "
+        f"{case.chance_loss:.3g}), so the network has learnt next to nothing. {remedy}"
+    )
+
+
+def diverging(case: Case) -> str:
+    history = case.run.history
+    losses = np.array(history.train_loss)
+    late = np.median(losses[-max(1, len(losses) // 5) :])
+    leapt = losses.max() > 2 * max(history.first_loss, case.chance_loss)
+    climbed = late > 2 * losses.min() + 0.2 * case.chance_loss
+    if not (leapt or climbed):
+        return ""
+    rate = case.settings.learning_rate
+    return (
+        f"Training began to diverge: the loss rose to {losses.max() if leapt else late:.3g}, "
+        f"because steps of {rate:g} overshoot. Try --learning-rate {rate / 10:g}."
+    )
+
+
+def vanishing(case: Case) -> str | None:
+    if not case.settings.hidden:
+        return None
+    if case.settings.activation == "step":
+        return (
+            "The gradients vanish: the step activation has no slope, so the hidden layers never "
+            "learn. Use --activation relu."
+        )
+    _, gradient = case.network.loss_and_gradient(case.batch(case.train), case.loss)
+    sizes = [np.sqrt(np.mean(layer**2)) for layer in case.network.by_layer(gradient)[0]]
+    if case.train_loss < case.chance_loss / 2 or not sizes[0] < 1e-3 * sizes[-1]:
+        return ""
+    return (
+        f"The gradients vanish on their way back: {sizes[-1]:.1e} at the last layer, "
+        f"{sizes[0]:.1e} at the first, which barely learns. "
+        "Use --activation relu with --init he, or fewer layers."
+    )
+
+
+def dead(case: Case) -> str | None:
+    if not case.settings.hidden:
+        return None
+    for number, outputs in enumerate(case.hidden_outputs, 1):
+        count = int((np.ptp(outputs, axis=0) < 1e-9).sum())
+        if count > 0.6 * outputs.shape[1]:
+            return (
+                f"{count} of the {outputs.shape[1]} neurons in layer {number} are dead: they give "
+                "the same output for every row. Lower --learning-rate or --l2, "
+                "and leave --init to kilonet."
+            )
+    return ""
+
+
+def identical(case: Case) -> str | None:
+    if not case.settings.hidden:
+        return None
+    for number, outputs in enumerate(case.hidden_outputs, 1):
+        alive = outputs[:200, np.ptp(outputs, axis=0) >= 1e-9]
+        distinct = np.unique(alive.round(5), axis=1).shape[1] if alive.size else 0
+        if 2 * distinct <= alive.shape[1] and alive.size and alive.any(axis=0).all():
+            return (
+                f"The {alive.shape[1]} neurons in layer {number} are identical copies of only "
+                f"{distinct}: neurons that start alike stay alike. Leave --init to kilonet."
+            )
+    return ""
+
+
+def overfitting(case: Case) -> str | None:
+    if not case.unseen:
+        return None
+    batch = case.batch(case.unseen)
+    losses = case.loss(case.network.forward(batch.x)[-1], batch.targets)[0]
+    surely = losses.mean() - 1.5 * losses.std() / np.sqrt(len(losses))
+    memorised = surely > 2 * case.train_loss + 0.05 * case.chance_loss
+    if not (memorised or (case.learnt and surely > 1.2 * case.chance_loss)):
+        return ""
+    remedy = "Log more, in more conditions, or try a smaller --hidden, --l2 0.001 or --dropout 0.2"
+    return (
+        f"The loss is {case.train_loss:.3g} on training rows but {losses.mean():.3g} on new ones: "
+        "the network is overfitting, or conditions changed between the two. "
+        f"{remedy}{'' if case.settings.early_stopping else ', and keep early stopping on'}."
+    )
+
+
+def no_better_than_linear(case: Case) -> str | None:
+    if not (case.settings.hidden and case.unseen and case.learnt):
+        return None
+    outline, train = case.run.scaling.outline, case.train
+    settings = LearningOptions(hidden=(), loss=case.settings.loss).settle(outline.task, len(train))
+    settings = replace(settings, epochs=max(settings.epochs // 4, 3), learning_rate=0.05)
+    run = train_network(outline, train, train.take(np.arange(0)), settings)
+    line = run.scaling.freeze(run.network)
+    if _error(case.model, case.unseen) < 0.97 * _error(line, case.unseen):
+        return ""
+    if case.settings.activation == "identity":
+        remedy = "Layers without an activation add up to one line: use --activation relu."
+    else:
+        remedy = "--hidden none gives as good a model for less; if that is too poor, add sensors."
+    return f"The network is no better than a straight line on new rows. {remedy}"
+
+
+def _error(model: Model, examples: Examples) -> float:
+    """The mean error rate of the classes, or the mean RMSE of the targets in deviations."""
+    if model.task == "regress":
+        misses = model.forward_unguarded(examples.x) - examples.y
+        return float(np.mean(np.sqrt(np.mean(misses**2, axis=0)) / (examples.y.std(0) + 1e-30)))
+    wrong = model.classify(examples.x) != examples.y
+    return float(np.mean([wrong[examples.y == label].mean() for label in np.unique(examples.y)]))
