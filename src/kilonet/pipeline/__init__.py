@@ -31,4 +31,4 @@ def train(
     fitted = fit(prepared.problem, learning, progress)
     findings = describe_training(table, prepared, fitted)
     saved = SavedModel(fitted.model, training=findings)
-    return ship(saved, delivery, prepared.proof_rows, progress)
+    return ship(saved, delivery, prepared.proof_rows, progress, prepared.test)

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from kilonet.codegen import OPTIMIZE_GOALS, generate
+from kilonet.data.examples import Examples
 from kilonet.device.chips import find_chip
 from kilonet.device.probes import proof_vectors
 from kilonet.device.toolchain import Toolchain
@@ -45,9 +46,15 @@ class Shipment:
 
 
 def ship(
-    saved: SavedModel, delivery: Delivery, rows: Floats | None, progress: Progress = silent
+    saved: SavedModel,
+    delivery: Delivery,
+    rows: Floats | None,
+    progress: Progress = silent,
+    test: Examples | None = None,
 ) -> Shipment:
-    """Nothing is written unless the proof passes."""
+    """Nothing is written unless the proof passes. The report plots the `test` rows."""
+    from kilonet.report.page import report_page  # late: matplotlib is slow to load
+
     model, name = saved.model, delivery.name
     delivery.check()
     saved = replace(saved, build=Build(name, delivery.chip, delivery.optimize))
@@ -61,6 +68,8 @@ def ship(
     if not (delivery.keep and model_file.exists() and model_file.samefile(delivery.keep)):
         contents[model_file.name] = encode(saved)
     contents["report.json"] = (json.dumps(report, indent=2) + "\n").encode()
+    page = report_page(report, model, test, earlier=delivery.folder / "report.html")
+    contents["report.html"] = page.encode()
     delivery.check()  # again: the work took a while
     replace_files(delivery.folder, contents)
     return Shipment(report, tuple(delivery.folder / file for file in contents))

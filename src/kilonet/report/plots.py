@@ -1,0 +1,131 @@
+"""Plots for the pages, as SVG.
+
+matplotlib draws only marks and numbers. Every name goes in the HTML around the picture, where it
+stays text, wraps, and finds a font for any script.
+"""
+
+import base64
+import io
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import matplotlib.style
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.ticker import LogLocator, NullLocator
+from numpy.typing import ArrayLike
+
+# The first seven are Okabe and Ito's, which colour-blind readers can tell apart.
+COLOURS = (
+    *("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#30343b"),
+    *("#7b52c7", "#8c6d31", "#98a818"),
+)
+GREY = "#8a929c"
+_STYLE: dict[str, Any] = {
+    "svg.hashsalt": "kilonet",  # ids are otherwise random
+    "svg.fonttype": "none",
+    "font.sans-serif": ["DejaVu Sans", "Arial"],
+    "font.size": 9.5,
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+    "axes.edgecolor": GREY,
+    "axes.grid": True,
+    "axes.axisbelow": True,
+    "axes.formatter.useoffset": False,
+    "axes.formatter.limits": (-4, 8),
+    "grid.color": "#e8ebef",
+    "xtick.color": "#59616b",
+    "ytick.color": "#59616b",
+    "lines.linewidth": 1.6,
+}
+_NO_METADATA = dict.fromkeys(("Creator", "Date", "Format", "Type"))
+
+
+@dataclass(frozen=True)
+class Key:
+    """An entry of a legend."""
+
+    label: str
+    colour: str
+    mark: str = "line"  # or dashed, dot, cross
+
+
+@dataclass(frozen=True)
+class Plot:
+    title: str
+    x_label: str
+    y_label: str
+    picture: str  # a data: address
+    legend: tuple[Key, ...] = ()
+    caption: str = ""
+
+
+@dataclass(frozen=True, eq=False)
+class Line:
+    label: str
+    x: ArrayLike
+    y: ArrayLike  # None and NaN leave a gap
+    colour: str = ""  # by default, the next of COLOURS
+    dashed: bool = False
+
+
+def colour(index: int) -> str:
+    return COLOURS[index % len(COLOURS)]
+
+
+def picture(draw: Callable[[Axes], object]) -> str:
+    """What `draw` puts on fresh axes. The user's matplotlibrc has no say, and is left as it was."""
+    svg = io.BytesIO()
+    with matplotlib.style.context(["default", _STYLE]):
+        figure = Figure(figsize=(4.8, 3.2), layout="tight")
+        axes = figure.add_subplot()
+        axes.locator_params(nbins=5)
+        draw(axes)
+        figure.savefig(svg, format="svg", metadata=_NO_METADATA)
+    return "data:image/svg+xml;base64," + base64.b64encode(svg.getvalue()).decode()
+
+
+def line_plot(
+    title: str,
+    x_label: str,
+    y_label: str,
+    lines: Sequence[Line],
+    *,
+    log: bool = False,
+    mark: tuple[str, float] | None = None,
+    caption: str = "",
+) -> Plot:
+    """`mark` names one place on the x axis."""
+    legend = [
+        Key(line.label, line.colour or colour(index), "dashed" if line.dashed else "line")
+        for index, line in enumerate(lines)
+    ]
+    heights = [np.array(line.y, float) for line in lines]
+    log = log and any((y > 0).any() for y in heights)
+
+    def draw(axes: Axes) -> None:
+        for line, y, key in zip(lines, heights, legend, strict=True):
+            shown = np.where(y > 0, y, np.nan) if log else y
+            style = ("--" if line.dashed else "-") + ("." if len(y) <= 12 else "")
+            axes.plot(line.x, shown, style, color=key.colour)
+        if all(np.asarray(line.x).dtype.kind == "i" for line in lines):
+            axes.locator_params("x", integer=True)
+        if log:
+            _log_scale(axes)
+        if mark:
+            axes.axvline(mark[1], color=GREY, linestyle="--", linewidth=1)
+
+    drawn = picture(draw)
+    marked = [Key(mark[0], GREY, "dashed")] if mark else []
+    return Plot(title, x_label, y_label, drawn, (*legend, *marked), caption)
+
+
+def _log_scale(axes: Axes) -> None:
+    axes.set_yscale("log")
+    low, high = axes.get_ylim()
+    steps = (1,) if high > 300 * low else (1, 2, 5) if high > 6 * low else range(1, 10)
+    axes.yaxis.set_major_locator(LogLocator(subs=steps, numticks=8))
+    axes.yaxis.set_minor_locator(NullLocator())
+    axes.yaxis.set_major_formatter("{x:g}")
