@@ -4,6 +4,7 @@ from itertools import pairwise
 
 import numpy as np
 
+from kilonet.learn.quantize import quantize
 from kilonet.model import Layer, Model, Sensor, Target
 
 
@@ -27,3 +28,14 @@ def random_model(widths, seed=0, task="classify", activation="relu", spread=1):
         return Model(task, sensors, tuple(layers), targets)
     labels = tuple(f"c{i}" for i in range(max(widths[-1], 2)))
     return Model(task, sensors, tuple(layers), (Target("class"),), labels)
+
+
+def random_rows(model, rows=500, seed=0):
+    """Readings that are normal around each sensor's offset."""
+    offsets, spans = np.array([(sensor.offset, sensor.span) for sensor in model.sensors]).T
+    rng = np.random.default_rng(seed)
+    return rng.normal(offsets, spans / 6, (rows, len(spans))).astype(np.float32)
+
+
+def as_int8(model, wide=()):
+    return quantize(model, random_rows(model)[:, model.positions], wide)

@@ -95,7 +95,7 @@ def with_description(**changes):
         (lambda: b"", "not a kilonet model"),
         (PUMP.read_bytes, "not a kilonet model"),
         (lambda: safetensors.numpy.save({"w": np.zeros(3)}), "not a kilonet model"),
-        (lambda: with_description(classes=["a", "b", "c"]), "damaged"),
+        (lambda: with_description(training={}), "damaged"),
         (lambda: with_description(format_version=99), "Upgrade kilonet"),
     ],
 )

@@ -18,10 +18,18 @@ def measure_sensors(
     x: NDArray[np.float32], names: Sequence[str], units: Sequence[str], limits: Limits
 ) -> tuple[Sensor, ...]:
     means = x.mean(axis=0, dtype=np.float64).astype(np.float32)
-    numbers = zip(x.min(axis=0).tolist(), x.max(axis=0).tolist(), means.tolist(), strict=True)
+    low, high, whole = x.min(axis=0), x.max(axis=0), np.all(x == np.rint(x), axis=0)
     return tuple(
-        Sensor(name, unit, *measured, limit=limits.get(name))
-        for name, unit, measured in zip(names, units, numbers, strict=True)
+        Sensor(
+            name,
+            units[i],
+            float(low[i]),
+            float(high[i]),
+            float(means[i]),
+            limits.get(name),
+            bool(whole[i]),
+        )
+        for i, name in enumerate(names)
     )
 
 

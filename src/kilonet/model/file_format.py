@@ -2,23 +2,24 @@
 
 import hashlib
 import json
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, fields, is_dataclass
 from os import PathLike
 from pathlib import Path
-from typing import Any
+from types import UnionType
+from typing import Any, Literal, get_args, get_origin, get_type_hints
 
 import numpy as np
 import safetensors
 import safetensors.numpy
 
 from kilonet.errors import InputError
-from kilonet.model.frozen import Model, Target
-from kilonet.model.network import Layer
-from kilonet.model.sensor import Sensor
+from kilonet.model.frozen import Model
 from kilonet.version import __version__
 
 FORMAT_VERSION = 1
 METADATA_KEY = "kilonet"
+
+Tensors = dict[str, np.ndarray]
 
 
 @dataclass(frozen=True)
@@ -39,30 +40,66 @@ class SavedModel:
 
 
 def encode(saved: SavedModel) -> bytes:
-    model = saved.model
+    tensors: Tensors = {}
     description = {
         "format_version": FORMAT_VERSION,
         "written_by": __version__,
-        "task": model.task,
-        "sensors": [asdict(sensor) for sensor in model.sensors],
-        "targets": [asdict(target) for target in model.targets],
-        "classes": model.labels,
-        "activations": [layer.activation for layer in model.layers],
+        "model": _describe(saved.model, "model", tensors),
         "build": saved.build and asdict(saved.build),
         "training": saved.training,
     }
-    description["checksum"] = _checksum(description, model)
-    tensors = {}
-    for index, layer in enumerate(model.layers):
-        tensors[f"layer{index}.weights"] = layer.weights
-        tensors[f"layer{index}.biases"] = layer.biases
+    description["checksum"] = _checksum(description, tensors)
     return safetensors.numpy.save(tensors, {METADATA_KEY: json.dumps(description)})
 
 
-def _checksum(description: dict[str, Any], model: Model) -> str:
+def fingerprint(model: Model) -> str:
+    tensors: Tensors = {}
+    return _checksum(_describe(model, "model", tensors), tensors)
+
+
+def _describe(value: Any, path: str, tensors: Tensors) -> Any:
+    """A JSON tree of the model's fields. Arrays go to `tensors`, under their path in the tree."""
+    if isinstance(value, np.ndarray):
+        tensors[path] = value.astype("<f4" if value.dtype.kind == "f" else "<i4")
+        return path
+    if is_dataclass(value):
+        # Leaving out defaults keeps a model's digest when a later version adds a field.
+        values = ((each, getattr(value, each.name)) for each in fields(value))
+        return {
+            each.name: _describe(inner, f"{path}.{each.name}", tensors)
+            for each, inner in values
+            if isinstance(inner, np.ndarray) or inner != each.default
+        }
+    if isinstance(value, tuple):
+        return [_describe(item, f"{path}.{index}", tensors) for index, item in enumerate(value)]
+    return value
+
+
+def _rebuild(kind: Any, described: Any, tensors: Tensors) -> Any:
+    """The reverse of _describe, which also holds every value to its field's type."""
+    origin, arguments = get_origin(kind), get_args(kind)
+    if origin is UnionType:
+        return None if described is None else _rebuild(arguments[0], described, tensors)
+    if origin is np.ndarray:
+        return tensors[described]
+    if origin is tuple:
+        kinds = arguments[:1] * len(described) if arguments[-1] is ... else arguments
+        return tuple(_rebuild(*pair, tensors) for pair in zip(kinds, described, strict=True))
+    if origin is Literal:
+        return arguments[arguments.index(described)]
+    if is_dataclass(kind):
+        types = get_type_hints(kind)
+        values = {name: _rebuild(types[name], inner, tensors) for name, inner in described.items()}
+        return kind(**values)  # type: ignore[operator]
+    if kind is str:
+        described.encode()  # JSON can hold halves of characters, which no file could
+    return kind(described)
+
+
+def _checksum(description: Any, tensors: Tensors) -> str:
     hashed = hashlib.sha256(json.dumps(description).encode())
-    for layer in model.layers:
-        hashed.update(layer.weights.astype("<f4").tobytes() + layer.biases.astype("<f4").tobytes())
+    for name in sorted(tensors):
+        hashed.update(repr(tensors[name].shape).encode() + tensors[name].tobytes())
     return hashed.hexdigest()
 
 
@@ -79,7 +116,7 @@ def read(path: Path) -> SavedModel:
             description = json.loads((file.metadata() or {})[METADATA_KEY])
             if description["format_version"] > FORMAT_VERSION:
                 raise _TooNewError(description["format_version"])
-            return _decode(description, file)
+            return _decode(description, safetensors.numpy.load_file(path))
     except _TooNewError as version:
         raise InputError(
             f"{path} has format version {version}, newer than the version {FORMAT_VERSION} "
@@ -106,43 +143,11 @@ _SIGNS_OF_DAMAGE = (
 )
 
 
-def _decode(description: dict[str, Any], file: Any) -> SavedModel:
-    layers = tuple(
-        Layer(
-            file.get_tensor(f"layer{index}.weights"),
-            file.get_tensor(f"layer{index}.biases"),
-            activation,
-        )
-        for index, activation in enumerate(description["activations"])
-    )
-    model = Model(
-        task=description["task"],
-        sensors=tuple(map(_decode_sensor, description["sensors"])),
-        layers=layers,
-        targets=tuple(
-            Target(str(target["name"]), str(target["unit"]), _float32(target["offset"]))
-            for target in description["targets"]
-        ),
-        labels=tuple(map(str, description["classes"])),
-    )
-    if description.pop("checksum") != _checksum(description, model):
+def _decode(description: dict[str, Any], tensors: Tensors) -> SavedModel:
+    if description.pop("checksum") != _checksum(description, tensors):
         raise ValueError("the contents do not match their checksum")
-    build = description["build"] and Build(**{k: str(v) for k, v in description["build"].items()})
-    return SavedModel(model, build, dict(description["training"]))
-
-
-def _decode_sensor(fields: dict[str, Any]) -> Sensor:
-    limit = fields["limit"]
-    return Sensor(
-        str(fields["name"]),
-        str(fields["unit"]),
-        _float32(fields["low"]),
-        _float32(fields["high"]),
-        _float32(fields["offset"]),
-        (_float32(limit[0]), _float32(limit[1])) if limit else None,
+    return SavedModel(
+        _rebuild(Model, description["model"], tensors),
+        _rebuild(Build | None, description["build"], tensors),
+        dict(description["training"]),
     )
-
-
-def _float32(number: float) -> float:
-    with np.errstate(over="ignore"):
-        return float(np.float32(number))

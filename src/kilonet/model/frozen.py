@@ -1,12 +1,11 @@
 """The frozen model: every number of the shipped network, and the arithmetic that defines it."""
 
-import hashlib
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import pairwise
 from os import PathLike
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -15,6 +14,7 @@ from kilonet.errors import InputError
 from kilonet.files import replace_files
 from kilonet.model import routines
 from kilonet.model.activations import ACTIVATIONS
+from kilonet.model.integer import NO_READING, IntegerNetwork, Integers
 from kilonet.model.network import Layer, can_overflow
 from kilonet.model.routines import Floats
 from kilonet.model.sensor import LARGEST_READING, Sensor
@@ -45,6 +45,7 @@ class Model:
     layers: tuple[Layer, ...]
     targets: tuple[Target, ...]
     labels: tuple[str, ...] = ()
+    integer: IntegerNetwork | None = None  # if present it gives the answers; `layers` is its source
 
     def __post_init__(self) -> None:
         if not self._is_consistent():
@@ -56,7 +57,7 @@ class Model:
                     f"The range of {sensor.name!r} passes ±{LARGEST_READING:g}, more than the "
                     "model's float32 can work with. Log it in a larger unit, or leave it out."
                 )
-        reach = np.array([sensor.reach for sensor in self.sensors], np.float64)
+        reach = np.array([sensor.reach for sensor in self.network_inputs], np.float64)
         offsets_fit = all(abs(target.offset) <= LARGEST_READING for target in self.targets)
         if not offsets_fit or can_overflow(self.layers, reach):
             raise InputError(
@@ -73,12 +74,13 @@ class Model:
             outputs_fit = len(self.targets) == 1 and len(self.labels) == max(self.outputs, 2)
         return (
             outputs_fit
-            and self.layers[0].inputs == len(self.sensors)
+            and self.layers[0].inputs == len(self.network_inputs) > 0
             and all(before.outputs == after.inputs for before, after in pairwise(self.layers))
             and all(layer.biases.shape == (layer.outputs,) for layer in self.layers)
             and all(layer.outputs and layer.activation in ACTIVATIONS for layer in self.layers)
             and all(sensor.low <= sensor.high for sensor in self.sensors)
             and self.layers[-1].activation == "identity"
+            and (self.integer is None or self.integer.is_sound(self.widths))
         )
 
     @property
@@ -101,7 +103,31 @@ class Model:
 
     @property
     def precision(self) -> str:
-        return "float32"
+        return "int8" if self.integer else "float32"
+
+    @property
+    def positions(self) -> list[int]:
+        """Where in `x` the network's inputs are."""
+        return [index for index, sensor in enumerate(self.sensors) if sensor.used]
+
+    @property
+    def network_inputs(self) -> tuple[Sensor, ...]:
+        return tuple(sensor for sensor in self.sensors if sensor.used)
+
+    @property
+    def has_int_functions(self) -> bool:
+        return self.integer is not None
+
+    @property
+    def input_scales(self) -> list[float]:
+        """The `_int` functions take round(reading * scale). An unused input has scale 1."""
+        scales = dict(zip(self.positions, self._need_integers().input_scales, strict=True))
+        return [scales.get(index, 1.0) for index in range(len(self.sensors))]
+
+    @property
+    def output_scales(self) -> list[float]:
+        """`forward_int` gives round(value * scale)."""
+        return list(self._need_integers().output_scales)
 
     def forward(self, X: ArrayLike) -> Floats:
         """(rows, outputs) logits or values: the bits of NAME_forward, NaN for unknown."""
@@ -114,8 +140,8 @@ class Model:
     def classify(self, X: ArrayLike) -> NDArray[np.int64]:
         """The values of NAME_classify: class indices, -1 for unknown."""
         self._need_classes("classify")
-        y = self.forward(X)
-        return np.where(np.isnan(y[:, 0]), UNKNOWN, self.winners(y))
+        x = self._readings(X)
+        return np.where(self.accepts(x), self.winners(self._outputs(x)), UNKNOWN)
 
     def probabilities(self, X: ArrayLike) -> Floats:
         """(rows, classes): the bits of NAME_probabilities, NaN for unknown."""
@@ -126,27 +152,51 @@ class Model:
         p[known] = self.probabilities_of(y[known])
         return p
 
+    def forward_int(self, X: ArrayLike) -> NDArray[np.int32]:
+        """The values of NAME_forward_int, with INT32_MIN for unknown."""
+        network, readings = self._need_integers(), self._integer_readings(X)
+        y = np.where(
+            network.inputs.accepts(readings)[:, None], network.forward(readings), NO_READING
+        )
+        return y.astype(np.int32)
+
+    def classify_int(self, X: ArrayLike) -> NDArray[np.int64]:
+        """The values of NAME_classify_int."""
+        self._need_classes("classify_int")
+        y = self.forward_int(X)
+        return np.where(y[:, 0] == NO_READING, UNKNOWN, self.winners(y))
+
     def accepts(self, X: ArrayLike) -> NDArray[np.bool_]:
         """Which rows pass the guard."""
-        columns = zip(self.sensors, self._readings(X).T, strict=True)
+        x = self._readings(X)[:, self.positions]
+        if self.integer:
+            return self.integer.inputs.accepts(self.integer.round(x))
+        columns = zip(self.network_inputs, x.T, strict=True)
         return np.asarray(np.all([sensor.accepts(column) for sensor, column in columns], axis=0))
 
     def forward_unguarded(self, X: ArrayLike) -> Floats:
         """The network's outputs for any rows, also those that the guard refuses."""
-        x = self._readings(X)
-        offsets = np.array([sensor.offset for sensor in self.sensors], np.float32)
-        y = np.empty((len(x), self.outputs), np.float32)
-        with np.errstate(all="ignore"):
-            for start in range(0, len(x), ROWS_PER_BLOCK):
-                values = x[start : start + ROWS_PER_BLOCK] - offsets
-                for layer in self.layers:
-                    values = layer.forward(values)
-                y[start : start + ROWS_PER_BLOCK] = values
-            if self.task == "regress":
-                y += np.array([target.offset for target in self.targets], np.float32)
-        return y
+        y = self._outputs(self._readings(X))
+        return y.astype(np.float32) * self.integer.output_steps if self.integer else y
 
-    def winners(self, logits: Floats) -> NDArray[np.int64]:
+    def _outputs(self, x: Floats) -> NDArray[Any]:
+        """In the network's own number type."""
+        starts = range(0, max(len(x), 1), ROWS_PER_BLOCK)
+        blocks = (x[start : start + ROWS_PER_BLOCK, self.positions] for start in starts)
+        with np.errstate(all="ignore"):
+            return np.concatenate([self._block_outputs(block) for block in blocks])
+
+    def _block_outputs(self, x: Floats) -> NDArray[Any]:
+        if self.integer:
+            return self.integer.forward(self.integer.round(x))
+        values = x - np.array([sensor.offset for sensor in self.network_inputs], np.float32)
+        for layer in self.layers:
+            values = layer.forward(values)
+        if self.task == "regress":
+            values = values + np.array([target.offset for target in self.targets], np.float32)
+        return values
+
+    def winners(self, logits: NDArray[Any]) -> NDArray[np.int64]:
         """The first of the largest logits. A single logit votes for class 1 when above 0."""
         winners = logits[:, 0] > 0 if self.outputs == 1 else logits.argmax(axis=1)
         return np.asarray(winners, np.int64)
@@ -160,13 +210,9 @@ class Model:
     @cached_property
     def digest(self) -> str:
         """Eight hex digits that tell this model from any other."""
-        described = repr((self.task, self.sensors, self.targets, self.labels, self.widths))
-        hashed = hashlib.sha256(described.encode())
-        for layer in self.layers:
-            hashed.update(layer.activation.encode())
-            hashed.update(layer.weights.astype("<f4").tobytes())
-            hashed.update(layer.biases.astype("<f4").tobytes())
-        return hashed.hexdigest()[:8]
+        from kilonet.model.file_format import fingerprint
+
+        return fingerprint(self)[:8]
 
     def save(self, path: str | PathLike[str]) -> None:
         """Write a .kilonet file, whole or not at all."""
@@ -176,16 +222,30 @@ class Model:
         replace_files(path.parent, {path.name: encode(SavedModel(self))})
 
     def _readings(self, X: ArrayLike) -> Floats:
+        with np.errstate(all="ignore"):
+            return np.asarray(self._table(X), np.float32)
+
+    def _integer_readings(self, X: ArrayLike) -> Integers:
+        x = self._table(X)[:, self.positions]
+        if not (np.abs(x.astype(np.float64)) <= 2**31).all() or (x != np.rint(x)).any():
+            raise InputError("The _int methods take int32 values: round(reading * input_scales).")
+        return x.astype(np.int64)
+
+    def _table(self, X: Any) -> NDArray[Any]:
         if hasattr(X, "columns") and set(self.inputs) <= set(X.columns):
-            X = X[self.inputs]  # type: ignore[index]  # a data frame: match by name
-        with np.errstate(over="ignore", under="ignore", invalid="ignore"):
-            x = np.asarray(X, np.float32)
+            X = X[self.inputs]  # a data frame: match by name
+        x = np.asarray(X)
         if x.ndim != 2 or x.shape[1] != len(self.sensors):
             raise InputError(
                 f"The model takes an array of shape (rows, {len(self.sensors)}), not {x.shape}. "
                 f"Its inputs are {', '.join(self.inputs)}."
             )
         return x
+
+    def _need_integers(self) -> IntegerNetwork:
+        if self.integer is None or not self.has_int_functions:
+            raise InputError("Only an int8 model of single rows has integer functions.")
+        return self.integer
 
     def _need_classes(self, method: str) -> None:
         if self.task != "classify":

@@ -25,6 +25,8 @@ class Sensor:
     high: float
     offset: float  # subtracted from the reading before anything else
     limit: tuple[float, float] | None = None  # the physical range, in the guard's place
+    whole: bool = False  # the column held only whole numbers
+    used: bool = True  # False if the network does without it; it is then never read
 
     @property
     def span(self) -> float:
