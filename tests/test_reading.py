@@ -147,6 +147,8 @@ SAME_AS_CLEAN = {
     "erased flash": CLEAN.encode() + b"\xff" * 500,
     "colour codes": each("\x1b[32m{0}\x1b[0m,{1},{2}", HEADER + "\n"),
     "stray quote": midway('"31.70,2.1'),
+    "title that starts as zlib does": "x^2 fit\n" + CLEAN,
+    "quote in the title": 'Pump with a 2" pipe\n' + each('{0},{1},"{2}"', HEADER + "\n"),
     "no last line end": CLEAN.rstrip(),
     "old Mac line ends": CLEAN.replace("\n", "\r"),
     "doubled line ends": CLEAN.replace("\n", "\r\r\n"),

@@ -10,7 +10,7 @@ import polars as pl
 
 from kilonet.data.kinds import calendar_parts, judge_kind
 from kilonet.data.names import listed, matches, name_key, split_unit
-from kilonet.data.parse.log import Log, NoTableError
+from kilonet.data.parse.log import Log, NoTableError, count_up
 from kilonet.data.parse.numbers import Cells
 from kilonet.data.sources import find_sources, read_source
 from kilonet.data.table import Column, ReadOptions, Table
@@ -51,7 +51,7 @@ def read_table(paths: Sequence[Path], options: ReadOptions = _DEFAULTS) -> Table
         columns=tuple(_column(column, logs, column.name in calendar) for column in gathered),
         file_index=file_index,
         line=np.concatenate([log.line for log in logs]),
-        take=np.concatenate([[0], np.cumsum(new_take)]),
+        take=count_up(np.insert(new_take, 0, False)),
         damaged=np.concatenate([log.damaged for log in logs]),
         skipped=tuple(skipped for log in logs for skipped in log.skipped),
         notes=tuple(dict.fromkeys(notes)),

@@ -164,15 +164,14 @@ def _cut_cells(
     """The suspects whose cell is a piece of a label, or has fewer decimals than all the others."""
     if not suspects:
         return []
-    trusted = rows[~np.isin(rows, suspects)]
+    trusted = rows[~np.isin(rows, suspects, kind="table")]
     others = column.text.gather(trusted[:: len(trusted) // 5000 + 1])
     cells = dict(zip(suspects, column.text.gather(suspects), strict=True))
     if len(others) < _ROWS_TO_SEE_A_HABIT - 1 or others.has_nulls():
         return []
     if 2 * np.isnan(column.numbers[trusted]).sum() > len(trusted):
-        labels = set(
-            column.text.gather(trusted).unique().drop_nulls().head(1000).str.to_lowercase()
-        )
+        seen = column.text.gather(trusted).unique(maintain_order=True).drop_nulls()
+        labels = set(seen.head(1000).str.to_lowercase())
         is_piece = str.endswith if at_start else str.startswith
         return [
             index

@@ -94,9 +94,7 @@ def find_layout(sample: Sequence[str], separator: str | None) -> Layout | None:
     if separator is not None:
         return _layout(sample, separator)
     present = [sign for sign in _SEPARATORS if any(sign in line for line in sample)]
-    layouts = [_layout(sample, sign) for sign in present] + [_layout(sample, ",")][
-        : "," not in present
-    ]
+    layouts = [_layout(sample, sign) for sign in _SEPARATORS if sign in present or sign == ","]
     best = max(filter(None, layouts), key=_merit, default=None)
     return None if best is None or _is_prose(best) else best
 

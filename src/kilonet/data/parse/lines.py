@@ -15,6 +15,7 @@ from kilonet.errors import InputError
 
 # Tried in turn, after any byte-order mark. A log has too few letters to guess its code page by.
 _ENCODINGS = ["utf-8", "windows-1252", "latin-1"]
+_PADDING_IN_LINE = re.compile(rb"\0(?<=[^\r\n\0]\0)\0++(?=[^\r\n,;\t])")
 _TERMINAL_CODE = r"\x1b\[[0-9;?]*[A-Za-z]"
 _MONITOR_TIME = rf"^(?:(?:{DATE}[ T])?{TIME} -?>|\[(?:{DATE}[ T])?{TIME}\](?: |$)) ?"
 _BARE_TIME = rf"^(?:{DATE}[ T])?{TIME} +([^ ,;\t]+[,;\t].*)$"
@@ -36,46 +37,45 @@ class Lines:
 
     file: str
     text: pl.Series
+    csv: bytes  # the same lines, for polars to split
     ends_mid_line: bool = False
     continued: frozenset[int] = frozenset()  # emptied: they went on with a quoted cell
     notes: tuple[str, ...] = ()
 
 
 def read_lines(file: str, data: bytes, encoding: str | None) -> Lines:
-    text, notes = _decode(file, data, encoding)
-    text = text.rstrip("\0\x1a\xff")
+    data, notes = _to_utf8(file, data, encoding)
+    data = data.rstrip(b"\0\x1a")
     # Padding inside a line marks a cut, and must not let two numbers grow together.
-    if "\0" in text:
-        text = re.sub("(?<=[^\r\n\0])\0\0++(?=[^\r\n,;\t])", "\ufffd", text).replace("\0", "")
-    for line_end in ("\r\n", "\r\n", "\n\r", "\r"):  # twice, for the \r\r\n of Python on Windows
-        if "\r" in text:
-            text = text.replace(line_end, "\n")
-    text = text.replace("\ufeff", "")
-    lines = pl.read_csv(
-        b"line\n" + text.encode(errors="replace"),
-        separator="\0",
-        quote_char=None,
-        infer_schema=False,
-    )["line"].fill_null("")
+    if b"\0" in data:
+        data = _PADDING_IN_LINE.sub("\ufffd".encode(), data).replace(b"\0", b"")
+    for line_end in (b"\r\n", b"\r\n", b"\n\r", b"\r"):  # twice, for Python's \r\r\n on Windows
+        if b"\r" in data:
+            data = data.replace(line_end, b"\n")
+    data = _not_zlib(data)
+    whole = split_csv(data, 1, separator="\0", quotes=False)
+    lines = untouched = whole.to_series().fill_null("")
     if (lines.str.len_bytes() > MAX_LINE).any():
         too_long = (lines.str.len_chars() > MAX_LINE).arg_true()
-        lines = lines.scatter(too_long, f"(a line of more than {MAX_LINE} characters)")
-    if "\x1b" in text:
+        lines = lines.clone().scatter(too_long, f"(a line of more than {MAX_LINE} characters)")
+    if b"\x1b" in data:
         lines = lines.str.replace_all(_TERMINAL_CODE, "")
     lines, note = _unwrap(lines, file)
     continued: frozenset[int] = frozenset()
-    if '"' in text:
+    if b'"' in data:
         lines, continued = _join_quoted(lines)
-    return Lines(file, lines, not text.endswith("\n"), continued, notes + note)
+    ends_mid_line = not data.endswith(b"\n")
+    data = data if lines is untouched else as_csv(lines)
+    return Lines(file, lines, data, ends_mid_line, continued, notes + note)
 
 
 def sample(lines: pl.Series) -> list[str]:
     """Lines from all over the file and from its end, in order, without blanks and comments."""
-    lengths = lines.str.len_bytes().to_numpy()
-    filled = np.flatnonzero(lengths)
+    lengths = lines.str.len_bytes()
+    filled = (lengths > 0).arg_true().to_numpy()
     if not len(filled):
         return []
-    count = int(np.clip(_SAMPLE_CHARACTERS / lengths[filled].mean(), 20, 400))
+    count = int(np.clip(_SAMPLE_CHARACTERS * len(filled) / lengths.sum(), 20, 300))
     if len(filled) > count:
         # Steps of the golden ratio cannot fall in step with lines that come in a cycle.
         spread = (np.arange(count) * 0.6180339887 % 1 * len(filled)).astype(np.int64)
@@ -83,24 +83,53 @@ def sample(lines: pl.Series) -> list[str]:
     return [line for line in lines.gather(filled) if line.strip() and not is_comment(line)]
 
 
-def as_csv(header: str, lines: pl.Series) -> bytes:
+def as_csv(lines: pl.Series) -> bytes:
     buffer = io.BytesIO()
-    lines.to_frame(header).write_csv(buffer, quote_style="never")
-    return buffer.getvalue()
+    lines.to_frame().write_csv(buffer, include_header=False, quote_style="never")
+    return _not_zlib(buffer.getvalue())
 
 
-def _decode(file: str, data: bytes, encoding: str | None) -> tuple[str, tuple[str, ...]]:
+def split_csv(
+    data: bytes, width: int, separator: str, *, quotes: bool, skip: int = 0
+) -> pl.DataFrame:
+    """A row for every line, blank ones too, with its first `width` cells as text."""
+    return pl.read_csv(
+        data,
+        skip_lines=skip,
+        has_header=False,
+        schema=dict.fromkeys((f"c{i}" for i in range(width)), pl.String),
+        separator=separator,
+        quote_char='"' if quotes else None,
+        null_values="" if quotes else None,
+        truncate_ragged_lines=True,
+        missing_columns="insert",
+        extra_columns="ignore",
+        raise_if_empty=False,
+    )
+
+
+def _not_zlib(data: bytes) -> bytes:
+    """polars would unpack text that starts as a zlib stream does."""
+    return b" " + data if data.startswith((b"x^", b"x\x01")) else data
+
+
+def _to_utf8(file: str, data: bytes, encoding: str | None) -> tuple[bytes, tuple[str, ...]]:
+    notes: tuple[str, ...] = ()
     if encoding is not None:
         try:
-            return data.decode(encoding, errors="replace"), ()
+            text = data.decode(encoding, errors="replace")
         except (LookupError, ValueError):
             raise InputError(
                 f"{encoding!r} is not an encoding. Give --encoding a name such as utf-8 or cp1252."
             ) from None
-    decoded = UnicodeDammit(data, user_encodings=_ENCODINGS)
-    found = decoded.original_encoding or "utf-8"
-    note = f"{file} is not UTF-8 and was read as {found}; --encoding names another."
-    return decoded.unicode_markup or "", () if found.startswith("utf") else (note,)
+    elif data.isascii():
+        return data, ()
+    else:
+        decoded = UnicodeDammit(data.rstrip(b"\xff"), user_encodings=_ENCODINGS)  # erased flash
+        text, found = decoded.unicode_markup or "", decoded.original_encoding or "utf-8"
+        if not found.startswith("utf"):
+            notes = (f"{file} is not UTF-8 and was read as {found}; --encoding names another.",)
+    return text.replace("\ufeff", "").encode(errors="replace"), notes
 
 
 def _unwrap(lines: pl.Series, file: str) -> tuple[pl.Series, tuple[str, ...]]:
@@ -131,5 +160,5 @@ def _join_quoted(lines: pl.Series) -> tuple[pl.Series, frozenset[int]]:
         if re.search(r'(?:^|[,;\t] *)"(?:[^"\n]|"")*\n(?:[^"]|"")*"(?:[,;\t]|$)', whole):
             joined |= dict.fromkeys(range(first, last + 1), "") | {first: whole.replace("\n", " ")}
     if joined:
-        lines = lines.scatter(list(joined), list(joined.values()))
+        lines = lines.clone().scatter(list(joined), list(joined.values()))
     return lines, frozenset(index for index, line in joined.items() if not line)

@@ -54,11 +54,19 @@ def check_size(file: str, rows: int, columns: int, most_cells: int = MAX_CELLS) 
         )
 
 
+def count_up(marks: NDArray[np.bool_]) -> NDArray[np.int64]:
+    """For each place, how many marks stand at or before it."""
+    runs = np.diff(np.flatnonzero(marks), prepend=0, append=len(marks))
+    return np.repeat(np.arange(len(runs)), runs)
+
+
 def read_log(lines: Lines, options: ReadOptions) -> Log:
     lines, layout, header = _find_table(lines, options)
+    if header.start >= len(lines.text):
+        raise _no_table(lines)
     width = max(len(header.names), layout.used)
     check_size(lines.file, len(lines.text) - header.start, width)
-    grid, counts = read_grid(lines.text[header.start :], layout, width)
+    grid, counts = read_grid(lines, header.start, layout, width)
     columns = read_numbers(grid, lines.file, layout.separator, options.decimal)
     body = judge_body(lines, layout, header, columns, counts)
     if not body.is_row.any():
@@ -80,9 +88,9 @@ def read_log(lines: Lines, options: ReadOptions) -> Log:
         file=lines.file,
         names=names + [""] * (width - len(names)) if names else [],
         units=(header.units + [""] * width)[:width],
-        columns=[_rows_of(column, body) for column in columns],
+        columns=_keep_rows(columns, body),
         line=np.flatnonzero(body.is_row) + header.start + 1,
-        take=np.cumsum(breaks, dtype=np.int64)[body.is_row],
+        take=count_up(breaks)[body.is_row],
         damaged=body.damaged[body.is_row],
         skipped=tuple(Skipped(lines.file, i + 1, reason) for i, reason in reasons.items()),
         notes=lines.notes,
@@ -188,11 +196,17 @@ def _follow_headers(
     ]
 
 
-def _rows_of(column: Cells, body: Body) -> Cells:
-    text, numbers = column.text, column.numbers
-    if body.damaged.any():
-        text = text.clone().scatter(np.flatnonzero(body.damaged), None)
-        numbers = np.where(body.damaged, np.nan, numbers)
-    if not body.is_row.all():
-        text, numbers = text.filter(pl.Series(body.is_row)), numbers[body.is_row]
-    return Cells(text, numbers, column.unit)
+def _keep_rows(columns: list[Cells], body: Body) -> list[Cells]:
+    """Only the lines that are rows, with the cells of the damaged ones emptied."""
+    if body.is_row.all() and not body.damaged.any():
+        return columns
+    damaged = np.flatnonzero(body.damaged[body.is_row])
+    text = pl.DataFrame({str(i): column.text for i, column in enumerate(columns)})
+    if len(damaged):
+        text = text.select(pl.when(pl.Series(~body.damaged)).then(pl.all()).name.keep())
+    kept = []
+    for column, cells in zip(columns, text.filter(body.is_row), strict=True):
+        numbers = column.numbers[body.is_row]
+        numbers[damaged] = np.nan
+        kept.append(Cells(cells, numbers, column.unit))
+    return kept

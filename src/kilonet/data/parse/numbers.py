@@ -37,17 +37,21 @@ class _Marks:
 
 def read_numbers(grid: pl.DataFrame, file: str, separator: str, decimal: str | None) -> list[Cells]:
     """Every column as numbers, NaN where a cell is none."""
-    plain = grid.select(pl.all().cast(pl.Float64, strict=False))
-    odd = [name for name in grid.columns if plain[name].null_count() > grid[name].null_count()]
-    if odd:
-        grid = grid.with_columns(pl.col(odd).str.strip_chars().replace("", None))
-        plain = plain.with_columns(grid.select(pl.col(odd).cast(pl.Float64, strict=False)))
-    others = {name: _other_numbers(grid[name], plain[name]) for name in odd}
+    plain = grid.select(pl.all().cast(pl.Float64, strict=False)).rechunk()
+    unread = {
+        name: (plain[name].is_null() & grid[name].is_not_null()).arg_true()
+        for name in grid.columns
+        if plain[name].null_count() > grid[name].null_count()
+    }
+    if padded := [name for name, rows in unread.items() if _is_padded(grid[name], rows)]:
+        grid = grid.with_columns(pl.col(padded).str.strip_chars().replace("", None))
+        plain = plain.with_columns(grid.select(pl.col(padded).cast(pl.Float64, strict=False)))
+    others = {name: _other_numbers(grid[name], plain[name]) for name in unread}
     others = {name: found for name, found in others.items() if len(found[0])}
     marks = {}
     if others or separator == ";":
         for name in grid.columns:
-            cells = _spread(grid[name].filter(plain[name].is_not_null()))
+            cells = _spread(grid[name]).filter(_spread(plain[name]).is_not_null())
             marks[name] = _marks(
                 cells.append(_spread(others[name][1])) if name in others else cells
             )
@@ -87,9 +91,16 @@ def _two_readings(text: pl.Series, mark: str, file: str) -> InputError:
     )
 
 
+def _is_padded(text: pl.Series, rows: pl.Series) -> bool:
+    cells = text if 2 * len(rows) > len(text) else text.gather(rows)
+    return (cells.str.len_bytes() != cells.str.strip_chars().str.len_bytes()).any()
+
+
 def _other_numbers(text: pl.Series, plain: pl.Series) -> tuple[pl.Series, pl.Series, str]:
     """The rows whose number is not written as C writes it, those numbers, and their unit."""
     rows = (plain.is_null() & text.is_not_null()).arg_true()
+    if not text.gather(_spread(rows)).str.contains(r"\d").any():
+        rows = rows.clear()
     cells = text.gather(rows)
     if (cells.str.len_bytes() != cells.str.len_chars()).any():
         cells = cells.str.normalize("NFKC").str.replace("^[\u2212\u2013]", "-")

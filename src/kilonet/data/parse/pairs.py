@@ -9,7 +9,7 @@ import polars as pl
 
 from kilonet.data.names import name_key
 from kilonet.data.parse.cells import CLOCK, NUMBER, UNIT, holds
-from kilonet.data.parse.lines import Lines
+from kilonet.data.parse.lines import Lines, as_csv
 
 _NAME = r'(?<![^\W_])([^\W\d][^,;|\t:="{}]{0,60}+)"? *[:=]'
 _END = r"(?=[,;|\t}]|$)"
@@ -59,9 +59,8 @@ def tabulate(lines: Lines, names: Sequence[str]) -> Lines:
         else:
             rows.append(line.replace("\t", " ").replace('"', ""))
     note = f"Names on too few lines of {lines.file} are not columns: {', '.join(list(others)[:8])}."
-    return replace(
-        lines, text=pl.Series(rows, dtype=pl.String), notes=lines.notes + (note,) * bool(others)
-    )
+    text = pl.Series(rows, dtype=pl.String)
+    return replace(lines, text=text, csv=as_csv(text), notes=lines.notes + (note,) * bool(others))
 
 
 def _pairs(line: str) -> dict[str, str]:
