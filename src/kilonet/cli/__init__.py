@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from kilonet.cli import saved, train
+from kilonet.cli import lab, saved, train
 from kilonet.cli.console import complain
 from kilonet.errors import KilonetError
 from kilonet.version import __version__
@@ -19,6 +19,7 @@ app = typer.Typer(
 )
 for command in (train.train, saved.predict, saved.export, saved.verify):
     app.command(no_args_is_help=True)(command)
+app.command()(lab.lab)
 
 
 def _show_version(wanted: bool) -> None:

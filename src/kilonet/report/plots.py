@@ -6,7 +6,7 @@ stays text, wraps, and finds a font for any script.
 
 import base64
 import io
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -120,6 +120,21 @@ def line_plot(
     drawn = picture(draw)
     marked = [Key(mark[0], GREY, "dashed")] if mark else []
     return Plot(title, x_label, y_label, drawn, (*legend, *marked), caption)
+
+
+def bar_plot(title: str, x_label: str, values: Mapping[str, float]) -> Plot:
+    """The labels are drawn into the picture, so they must be kilonet's own words."""
+
+    def draw(axes: Axes) -> None:
+        axes.bar_label(
+            axes.barh(range(len(values)), list(values.values()), color=colour(0)), padding=3
+        )
+        axes.set_yticks(range(len(values)), values)
+        axes.invert_yaxis()
+        axes.margins(x=0.15)
+        axes.grid(False, axis="y")
+
+    return Plot(title, x_label, "", picture(draw))
 
 
 def _log_scale(axes: Axes) -> None:

@@ -73,6 +73,6 @@ def _checks(report: Report) -> Tile:
         return Tile("Diagnosis", "Not run", "no training record")
     return Tile(
         "Diagnosis",
-        f"{statuses['passed']} of {statuses.total()} passed",
+        f"{statuses['passed']} passed",
         f"{statuses['failed']} failed, {statuses['not checked']} not checked",
     )

@@ -1,0 +1,70 @@
+"""The rows that the experiments learn from: the pump's, or the user's."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from kilonet.data.examples import Examples
+from kilonet.data.pump import STATES, pump_log
+from kilonet.data.read import read_table
+from kilonet.data.schema import Schema, choose_schema
+from kilonet.data.split import FEWEST_ROWS, VALIDATION_SHARE, hold_out
+from kilonet.errors import InputError
+from kilonet.learn.scaling import Outline
+from kilonet.model import Task
+from kilonet.pipeline.preparation import DataOptions, prepare
+from kilonet.search.problem import Problem
+
+PUMP_ROWS = (600, 300, 300)
+MOST_ROWS = 1500  # of each part of a user's log, since the lab trains hundreds of networks
+
+
+@dataclass(frozen=True)
+class Subject:
+    outline: Outline
+    train: Examples
+    validation: Examples
+    test: Examples
+
+
+def pump(seed: int, task: Task = "classify") -> Subject:
+    """Fresh readings. The target is the pump's state, or its head as a number."""
+    classify = task == "classify"
+    logs = [pump_log(rows, len(PUMP_ROWS) * seed + part) for part, rows in enumerate(PUMP_ROWS)]
+    train, validation, test = (
+        Examples(log.readings, log.states if classify else log.head[:, None], 0 * log.states)
+        for log in logs
+    )
+    schema = Schema(
+        task=task,
+        inputs=("flow", "pressure"),
+        input_units=("l/min", "bar"),
+        targets=("state" if classify else "head",),
+        target_units=("" if classify else "%",),
+        classes=STATES if classify else (),
+    )
+    return Subject(Problem(schema, train).outline, train, validation, test)
+
+
+def three_rows() -> Subject:
+    x = np.array([[1, 0], [0, 0], [0, 1]], np.float32)
+    train = Examples(x, np.array([1, 0, 0]), np.zeros(len(x), np.int64))
+    schema = Schema(task="classify", inputs=("x1", "x2"), targets=("y",), classes=("0", "1"))
+    return Subject(Problem(schema, train).outline, train, train.take(np.arange(0)), train)
+
+
+def from_logs(logs: Sequence[Path], options: DataOptions) -> Subject:
+    """Read and split as `train` does."""
+    table = read_table(logs, options.reading)
+    prepared = prepare(table, choose_schema(table, options.selection), options)
+    problem = prepared.problem
+    train, validation = hold_out(problem.weighted_examples, VALIDATION_SHARE)
+    if not (validation and prepared.test):
+        raise InputError(
+            f"The log has too few usable rows to score an experiment on. Give at least "
+            f"{2 * FEWEST_ROWS}, or leave --data out to use the pump."
+        )
+    parts = (part.thinned(MOST_ROWS) for part in (train, validation, prepared.test))
+    return Subject(problem.outline, *parts)
