@@ -25,7 +25,7 @@ class TableLayer:
         rows = np.vstack([self.layer.biases, weights])
         starts = [min(n * tile, self.layer.outputs - tile) for n in range(self.tiling.tiles)]
         values = np.concatenate([rows[:, start : start + tile].ravel() for start in starts])
-        return wrapped(f"{float_literal(value):>16}," for value in values.tolist())
+        return wrapped((f"{float_literal(value):>16}," for value in values.tolist()), indent=8)
 
 
 def table_layers(model: Model, tilings: tuple[Tiling, ...]) -> list[TableLayer]:

@@ -7,10 +7,12 @@ import numpy as np
 
 from kilonet.codegen import text
 from kilonet.codegen.float_table import table_layers
+from kilonet.codegen.integer_kernel import integer_kernels
+from kilonet.codegen.integer_table import TiledLayer, work_sizes
 from kilonet.codegen.self_test import self_test_rows
 from kilonet.codegen.vfp_kernel import build_vfp_kernel
 from kilonet.codegen.vfp_plan import plan_vfp
-from kilonet.model import Model, routines
+from kilonet.model import Model, integer, routines
 from kilonet.model.source import CSource
 from kilonet.version import __version__
 
@@ -19,20 +21,38 @@ OPTIMIZE_GOALS = ("speed", "size")
 
 def generate(model: Model, name: str, optimize: str = "speed") -> CSource:
     """`name` is a C identifier, such as model_name() gives."""
-    activations = tuple(layer.activation for layer in model.layers[:-1])
-    plan = plan_vfp(tuple(model.widths), activations, _byte_price(model, optimize))
+    byte_price = _byte_price(model, optimize)
     context = {
         "model": model,
         "name": name,
         "NAME": name.upper(),
         "version": __version__,
-        "layers": table_layers(model, plan.tilings),
-        "vfp": build_vfp_kernel(model, plan),
+        "optimize": optimize,
         "routines": routines,
         "probes": self_test_rows(model),
+        **(_integer_parts if model.integer else _float_parts)(model, byte_price),
     }
     render = templates().get_template
     return CSource(name, render("model.c.j2").render(context), render("model.h.j2").render(context))
+
+
+def _float_parts(model: Model, byte_price: float) -> dict[str, object]:
+    activations = tuple(layer.activation for layer in model.layers[:-1])
+    plan = plan_vfp(tuple(model.widths), activations, byte_price)
+    return {"layers": table_layers(model, plan.tilings), "vfp": build_vfp_kernel(model, plan)}
+
+
+def _integer_parts(model: Model, byte_price: float) -> dict[str, object]:
+    assert model.integer
+    layers = [TiledLayer(layer) for layer in model.integer.layers]
+    scales = dict(zip(model.positions, model.integer.input_scales, strict=True))
+    return {
+        "integer": integer,
+        "layers": layers,
+        "work_sizes": work_sizes(layers),
+        "kernels": integer_kernels(layers, byte_price),
+        "reading_scales": [scales.get(index, 0) for index in range(len(model.sensors))],
+    }
 
 
 def _byte_price(model: Model, optimize: str) -> float:
@@ -68,6 +88,8 @@ def templates() -> jinja2.Environment:
         list_items=lambda items, indent=4: text.wrapped((f"{i}," for i in items), indent),
         number=lambda value: f"{value:.7g}",
         ordered_bits=_ordered_bits,
+        scale=text.scale_literal,
+        subscript=lambda index, array: f"{array}[{index}]",
         string=text.string_literal,
     )
     return environment

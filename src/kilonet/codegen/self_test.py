@@ -18,7 +18,7 @@ def self_test_probes(model: Model) -> Floats:
     golden_ratio = (5**0.5 - 1) / 2
     shares = (np.arange(1, count * inputs + 1) ** 2 * golden_ratio % 1).reshape(count, inputs)
     probes: Floats = (low + shares * (high - low)).astype(np.float32)
-    probes[-1, -1] = np.nan
+    probes[-1, model.positions[-1]] = np.nan
     return probes
 
 

@@ -57,6 +57,11 @@ def float_literal(value: float) -> str:
     return f"{float(value):.8e}f"
 
 
+def scale_literal(value: float) -> str:
+    """An integer where it is one, so that firmware can use it without floating point."""
+    return f"{value:.0f}L" if value == round(value) and value < 2**31 else float_literal(value)
+
+
 def bits_literal(value: float, shift: int = 0) -> str:
     return f"0x{int(np.float32(value).view(np.uint32)) << shift:08X}u"
 

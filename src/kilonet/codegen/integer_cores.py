@@ -1,0 +1,106 @@
+"""What differs between the integer kernels: how each core multiplies a tile's weights."""
+
+from abc import ABC, abstractmethod
+
+from kilonet.codegen.assembly import TAKEN_BRANCH, Assembly
+from kilonet.codegen.integer_table import TiledLayer
+
+IN, TABLE, SCRATCH = 0, 1, 2
+SUMS = (8, 9, 10, 11)
+
+
+def bump(code: Assembly, register: int, amount: int) -> None:
+    if amount > 255:
+        code.add("BUMP_FAR", register, amount >> 8, amount & 255, cycles=4, size=8)
+    elif amount:
+        code.add("BUMP", register, amount, size=2)
+
+
+class Core(ABC):
+    kernel_file: str
+    end: int  # the register that ends a loop over inputs
+    most_pairs: int  # of inputs, to one turn of that loop
+    longest_loop: int  # in bytes
+    thrift: float  # what a byte is worth here, beside the FPU kernel's price
+
+    @abstractmethod
+    def scale_readings(self, code: Assembly, count: int) -> None: ...
+
+    @abstractmethod
+    def multiply(self, code: Assembly, layer: TiledLayer, neurons: int, inputs: int) -> None:
+        """Add the products of these many inputs, and move on in the table but not the inputs."""
+
+    @abstractmethod
+    def until(self, code: Assembly, end: int, label: int, body_bytes: int) -> None: ...
+
+    def after_readings(self, code: Assembly) -> None:  # noqa: B027
+        pass
+
+    def before_layer(self, code: Assembly, layer: TiledLayer) -> None:  # noqa: B027
+        pass
+
+
+class Smlad(Core):
+    kernel_file, end, most_pairs, longest_loop = "smlad.h", 14, 32, 100_000
+    thrift = 0.6  # the weights are small, so there is room for code
+
+    def scale_readings(self, code: Assembly, count: int) -> None:
+        for _ in range(count // 2):
+            code.add("READINGS", cycles=20, size=40)
+        if count % 2:
+            code.add("READING", cycles=13, size=20)
+
+    def multiply(self, code: Assembly, layer: TiledLayer, neurons: int, inputs: int) -> None:
+        wide = layer.layer.bits == 16
+        step = 1 if wide else 2
+        words = [SUMS[first : min(first + step, neurons)] for first in range(0, neurons, step)]
+        pairs, together = (inputs + 1) // 2, 2 if len(words) <= 2 else 1
+        for first in range(0, pairs, together):
+            # Loads that follow each other take one cycle instead of two.
+            group = range(first, min(first + together, pairs))
+            uses = [(pair, index) for pair in group for index in range(len(words))]
+            for pair in group:
+                self._fetch(code, SCRATCH + pair - first, IN, 4 * pair, cycles=1 + (pair == first))
+            for register, (pair, index) in enumerate(uses, 4):
+                self._fetch(code, register, TABLE, pair * layer.pair_bytes + 4 * index)
+            for register, (pair, index) in enumerate(uses, 4):
+                macro = "MAC2_WIDE" if wide else f"MAC{2 * len(words[index])}"
+                count = step * len(words[index])
+                operands = (*words[index], register, SCRATCH + pair - first)
+                code.add(macro, *operands, cycles=count, size=4 * count)
+        bump(code, TABLE, pairs * layer.pair_bytes)
+
+    @staticmethod
+    def _fetch(code: Assembly, register: int, base: int, offset: int, cycles: int = 1) -> None:
+        code.add("FETCH", register, base, offset, cycles=cycles, size=2 if offset < 128 else 4)
+
+    def until(self, code: Assembly, end: int, label: int, body_bytes: int) -> None:
+        code.add("UNTIL", end, label, cycles=1 + TAKEN_BRANCH, size=6)
+
+
+class Thumb1(Core):
+    kernel_file, end, most_pairs, longest_loop = "thumb1.h", 12, 16, 2000
+    thrift = 4.0  # these chips have the least flash
+
+    def scale_readings(self, code: Assembly, count: int) -> None:
+        for _ in range(count):
+            code.add("READING", cycles=14, size=18)
+
+    def after_readings(self, code: Assembly) -> None:
+        code.add("GUARD_EXIT", size=6)
+
+    def before_layer(self, code: Assembly, layer: TiledLayer) -> None:
+        code.add("OFFSETS", *((1, 4, 5) if layer.layer.bits == 8 else (4, 8, 12)), size=8)
+
+    def multiply(self, code: Assembly, layer: TiledLayer, neurons: int, inputs: int) -> None:
+        macro = "MAC" if layer.layer.bits == 8 else "MAC_WIDE"
+        for index in range(inputs):
+            code.add("INPUT", 2 * index, cycles=2, size=2)
+            for neuron in range(neurons):
+                code.add(macro, SUMS[neuron], 4 + neuron, cycles=4, size=6)
+            to_next_pair = layer.pair_bytes - 2 * (index % 2)
+            bump(code, TABLE, to_next_pair if index % 2 or index == inputs - 1 else 2)
+
+    def until(self, code: Assembly, end: int, label: int, body_bytes: int) -> None:
+        far = body_bytes > 240
+        code.add("UNTIL_FAR" if far else "UNTIL", end, label, cycles=4 + far, size=4 + 2 * far)
