@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import capstone
 import unicorn
 from unicorn import arm_const as arm
+from unicorn import riscv_const as riscv
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,4 +36,16 @@ THUMB = Architecture(
         **{f"r{n}": arm.UC_ARM_REG_R0 + n for n in range(4, 12)},
         **{f"d{n}": arm.UC_ARM_REG_D0 + n for n in range(8, 16)},
     },
+)
+
+RV32 = Architecture(
+    macro="__riscv",
+    unicorn=(unicorn.UC_ARCH_RISCV, unicorn.UC_MODE_RISCV32),
+    capstone=(capstone.CS_ARCH_RISCV, capstone.CS_MODE_RISCV32 | capstone.CS_MODE_RISCVC),
+    code_bit=0,
+    program_counter=riscv.UC_RISCV_REG_PC,
+    stack_pointer=riscv.UC_RISCV_REG_SP,
+    return_address=riscv.UC_RISCV_REG_RA,
+    arguments=(riscv.UC_RISCV_REG_A0, riscv.UC_RISCV_REG_A1),
+    preserved={f"s{n}": getattr(riscv, f"UC_RISCV_REG_S{n}") for n in range(12)},
 )

@@ -3,10 +3,13 @@
 from dataclasses import dataclass
 
 from unicorn import arm_const as arm
+from unicorn import riscv_const as riscv
 
-from kilonet.device.architectures import THUMB, Architecture
-from kilonet.device.cycles import CORTEX_M4, Timing
+from kilonet.device.architectures import RV32, THUMB, Architecture
+from kilonet.device.cycles import CORTEX_M0, CORTEX_M0_PLUS, CORTEX_M3, CORTEX_M4, Timing
 from kilonet.errors import InputError
+
+KIB, MIB = 1 << 10, 1 << 20
 
 
 @dataclass(frozen=True)
@@ -27,7 +30,7 @@ class Memory:
 
 
 # Unicorn's memory, which is larger than any real chip's.
-EMULATED_MEMORY = Memory(0x08000000, 64 << 20, 0x20000000, 64 << 20)
+EMULATED_MEMORY = Memory(0x08000000, 64 * MIB, 0x20000000, 64 * MIB)
 
 
 @dataclass(frozen=True)
@@ -45,28 +48,77 @@ class Chip:
     name: str
     core: Core | None = None  # None: the code runs on this computer
     board: Board | None = None
+    has_fpu: bool = False
     gcc: str = ""  # the usual name of its gcc
     gcc_flags: tuple[str, ...] = ()
     clang_flags: tuple[str, ...] = ()
     zig_flags: tuple[str, ...] = ()
 
 
-_M4F_FLAGS = ("-mthumb", "-mcpu=cortex-m4", "-mfpu=fpv4-sp-d16", "-mfloat-abi=hard")
-
-CHIPS = (
-    Chip(
-        name="cortex-m4f",
-        core=Core(THUMB, arm.UC_CPU_ARM_CORTEX_M4, CORTEX_M4),
-        board=Board(
-            "qemu-system-arm", "netduinoplus2", Memory(0x08000000, 1 << 20, 0x20000000, 128 << 10)
-        ),
+def _cortex_m(
+    name: str, core: Core, machine: str, memory: Memory, fpu: str = "", zig_fpu: str = ""
+) -> Chip:
+    cpu = name.removesuffix("f")
+    floats = (f"-mfpu={fpu}", "-mfloat-abi=hard") if fpu else ("-mfloat-abi=soft",)
+    flags = ("-mthumb", f"-mcpu={cpu}", *floats)
+    return Chip(
+        name,
+        core,
+        Board("qemu-system-arm", machine, memory),
+        has_fpu=bool(fpu),
         gcc="arm-none-eabi-gcc",
-        gcc_flags=_M4F_FLAGS,
-        clang_flags=("--target=arm-none-eabi", *_M4F_FLAGS),
-        zig_flags=("-target", "thumb-freestanding-eabihf", "-mcpu=cortex_m4+vfp4d16sp"),
-    ),
-    Chip(name="host", gcc="gcc"),
+        gcc_flags=flags,
+        clang_flags=("--target=arm-none-eabi", *flags),
+        zig_flags=(
+            *("-target", "thumb-freestanding-eabihf" if fpu else "thumb-freestanding-eabi"),
+            f"-mcpu={cpu.replace('-', '_')}{zig_fpu}",
+        ),
+    )
+
+
+_MICROBIT = Memory(0, 256 * KIB, 0x20000000, 16 * KIB)
+_MPS2 = Memory(0, 4 * MIB, 0x20000000, 4 * MIB)
+_RV32_FLAGS = ("-march=rv32imc", "-mabi=ilp32", "-ffreestanding")
+
+M0 = _cortex_m("cortex-m0", Core(THUMB, arm.UC_CPU_ARM_CORTEX_M0, CORTEX_M0), "microbit", _MICROBIT)
+M0_PLUS = _cortex_m(
+    "cortex-m0plus", Core(THUMB, arm.UC_CPU_ARM_CORTEX_M0, CORTEX_M0_PLUS), "microbit", _MICROBIT
 )
+M3 = _cortex_m("cortex-m3", Core(THUMB, arm.UC_CPU_ARM_CORTEX_M3, CORTEX_M3), "mps2-an385", _MPS2)
+M4F = _cortex_m(
+    "cortex-m4f",
+    Core(THUMB, arm.UC_CPU_ARM_CORTEX_M4, CORTEX_M4),
+    "netduinoplus2",
+    Memory(0x08000000, MIB, 0x20000000, 128 * KIB),
+    fpu="fpv4-sp-d16",
+    zig_fpu="+vfp4d16sp",
+)
+M7 = _cortex_m(
+    "cortex-m7",
+    Core(THUMB, arm.UC_CPU_ARM_CORTEX_M7),
+    "mps2-an500",
+    _MPS2,
+    fpu="fpv5-sp-d16",
+    zig_fpu="+fp_armv8d16sp",
+)
+M33 = _cortex_m(
+    "cortex-m33",
+    Core(THUMB, arm.UC_CPU_ARM_CORTEX_M33),
+    "mps2-an505",
+    Memory(0x10000000, 4 * MIB, 0x38000000, 2 * MIB),  # the secure addresses, where it boots
+    fpu="fpv5-sp-d16",
+    zig_fpu="+dsp+fp_armv8d16sp",
+)
+RV32IMC = Chip(
+    "rv32imc",
+    Core(RV32, riscv.UC_CPU_RISCV32_SIFIVE_E31),
+    gcc="riscv64-unknown-elf-gcc",
+    gcc_flags=_RV32_FLAGS,
+    clang_flags=("--target=riscv32-unknown-elf", *_RV32_FLAGS),
+    zig_flags=("-target", "riscv32-freestanding-none", "-mcpu=generic_rv32+m+c"),
+)
+
+CHIPS = (M0, M0_PLUS, M3, M4F, M7, M33, RV32IMC, Chip("host", has_fpu=True, gcc="gcc"))
 
 
 def find_chip(name: str) -> Chip:

@@ -7,7 +7,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from kilonet.device.calls import Answers, Array, Function, Job
+from kilonet.device.probes import as_integers, integer_probes
 from kilonet.model import UNKNOWN, Model
+from kilonet.model.integer import NO_READING
 from kilonet.model.routines import Floats
 
 # Several times what soft float at -O0 needs.
@@ -48,34 +50,46 @@ class Claim(Job):
         )
 
 
-def claims_of(model: Model, name: str, vectors: Floats) -> list[Claim]:
-    """A claim for every exported function. The first is the one that users call."""
+def claims_of(model: Model, name: str, vectors: Floats, busiest: NDArray[Any]) -> list[Claim]:
+    """A claim for every exported function.
+
+    The first is the one that users call. Its rows begin with `vectors` and end with `busiest`.
+    """
     limit = sum(
         INSTRUCTIONS_PER_WEIGHT * layer.weights.size + INSTRUCTIONS_PER_NEURON * layer.outputs
         for layer in model.layers
     )
 
-    def on_vectors(suffix: str, returned: NDArray[Any], y: NDArray[Any]) -> Claim:
-        takes, gives = (Array(values.dtype.type, values.shape[1]) for values in (vectors, y))
+    def claim(suffix: str, rows: NDArray[Any]) -> Claim:
+        expected = _expected(model, suffix, rows)
+        takes, gives = (Array(values.dtype.type, values.shape[1]) for values in (rows, expected.y))
         function = Function(f"{name}_{suffix}", takes, gives, instruction_limit=limit)
-        return Claim(function, vectors, Answers(returned, y))
+        return Claim(function, rows, expected)
 
-    status = np.where(model.accepts(vectors), 0, UNKNOWN)
-    forward = on_vectors("forward", status, model.forward(vectors))
+    suffixes = ["classify", "forward", "probabilities"] if model.labels else ["forward"]
+    rows: dict[str, NDArray[Any]] = dict.fromkeys(suffixes, vectors)
+    if model.has_int_functions:
+        integers = np.concatenate([as_integers(model, vectors), integer_probes(model)])
+        rows = {f"{suffix}_int": integers for suffix in suffixes[:2]} | rows
+        busiest = as_integers(model, busiest)
+    main = next(iter(rows))
+    rows[main] = np.concatenate([rows[main], busiest])
     self_test = Claim(
         Function(f"{name}_self_test", instruction_limit=SELF_TEST_CALLS * limit),
         _nothing(1),
         Answers(np.zeros(1, np.int32), _nothing(1)),
     )
-    if model.task == "regress":
-        return [forward, self_test]
-    return [
-        on_vectors("classify", model.classify(vectors), _nothing(len(vectors))),
-        forward,
-        on_vectors("probabilities", status, model.probabilities(vectors)),
-        _labels(model, name),
-        self_test,
-    ]
+    labels = [_labels(model, name)] if model.labels else []
+    return [*(claim(*pair) for pair in rows.items()), *labels, self_test]
+
+
+def _expected(model: Model, suffix: str, rows: NDArray[Any]) -> Answers:
+    """The C function NAME_suffix is the twin of the method model.suffix."""
+    values = getattr(model, suffix)(rows)
+    if suffix.startswith("classify"):
+        return Answers(values, _nothing(len(rows)))
+    known = values[:, 0] != NO_READING if suffix.endswith("_int") else model.accepts(rows)
+    return Answers(np.where(known, 0, UNKNOWN), values)
 
 
 def _labels(model: Model, name: str) -> Claim:

@@ -1,4 +1,4 @@
-"""Modelled cycles: Arm's Cortex-M4 timings with no wait states. docs/proof.md has the table."""
+"""Modelled cycles: Arm's Cortex-M timings with no wait states. docs/chips.md has the tables."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -27,6 +27,9 @@ FIXED_CYCLES = {
     **dict.fromkeys(("sdiv", "udiv"), 7),
     **dict.fromkeys(("vdiv", "vsqrt"), 14),
 }
+M0_TWO_CYCLES = {*LOADS, "str", "strb", "strh", "bl"}
+# The long ones end early on small operands: these are the middles of Arm's ranges.
+M3_MULTIPLIES = {"mla": 2, "mls": 2, "smull": 4, "umull": 4, "smlal": 5, "umlal": 5}
 
 
 def _cortex_m4_cost(instruction: Instruction, previous: Instruction | None) -> int:
@@ -36,8 +39,18 @@ def _cortex_m4_cost(instruction: Instruction, previous: Instruction | None) -> i
     return _cycles_alone(instruction) + stalls
 
 
-def _cortex_m4_branch_cost(last: Instruction, jumped: bool) -> int:
-    return 2 if jumped or last.mnemonic in ("b", "b.w", "bl") else 0
+def _cortex_m3_cost(instruction: Instruction, previous: Instruction | None) -> int:
+    return M3_MULTIPLIES.get(instruction.insn_name()) or _cortex_m4_cost(instruction, previous)
+
+
+def _cortex_m0_cost(instruction: Instruction, previous: Instruction | None) -> int:
+    """With the one-cycle multiplier."""
+    return 2 if instruction.insn_name() in M0_TWO_CYCLES else _cycles_alone(instruction)
+
+
+def _refill(cycles: int) -> Callable[[Instruction, bool], int]:
+    """A branch that is taken empties the pipeline, even if it leads to the next instruction."""
+    return lambda last, jumped: cycles if jumped or last.mnemonic in ("b", "b.w", "bl") else 0
 
 
 def _cycles_alone(instruction: Instruction) -> int:
@@ -90,4 +103,7 @@ def _words(register: str) -> int:
     return len(_singles(register)) or 1
 
 
-CORTEX_M4 = Timing(_cortex_m4_cost, _cortex_m4_branch_cost)
+CORTEX_M0 = Timing(_cortex_m0_cost, _refill(2))
+CORTEX_M0_PLUS = Timing(_cortex_m0_cost, _refill(1))
+CORTEX_M3 = Timing(_cortex_m3_cost, _refill(2))
+CORTEX_M4 = Timing(_cortex_m4_cost, _refill(2))

@@ -1,11 +1,15 @@
 """A linked program, as read from its ELF file."""
 
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
 from elftools.elf.constants import SH_FLAGS
 from elftools.elf.elffile import ELFFile
+
+# As Arm's ABI, libgcc, compiler-rt and avr-libc name them: __aeabi_i2f, __mulsf3, __fp_round.
+FLOAT_ROUTINE = re.compile(r"__(aeabi_(c?[fd][a-z2]+|u?[il]2[fd])|[a-z]+[sd]f([sd]i|\d)?|fp_\w+)")
 
 
 @dataclass(frozen=True)
@@ -28,6 +32,10 @@ class Image:
     @property
     def static_bytes(self) -> int:
         return sum(len(section.content) for section in self.sections if section.writable)
+
+    @property
+    def float_routines(self) -> list[str]:
+        return sorted(filter(FLOAT_ROUTINE.fullmatch, self.symbols))
 
 
 def read_image(path: Path) -> Image:

@@ -22,6 +22,7 @@ class Cost:
     ram_bytes: int  # static data and peak stack
     instructions: NDArray[np.int64] | None  # (rows,); None on the host
     cycles: NDArray[np.int64] | None  # (rows,); None on a core that is not modelled
+    float_routines: list[str]  # the software floating point that it links
 
 
 def measure(
@@ -42,9 +43,23 @@ def measure_built(built: Build, function: Function, rows: NDArray[Any]) -> Cost:
     image = built.link([function.name])
     traced = trace(image, built.chip.core, function, rows)
     ram_bytes = image.static_bytes + traced.stack_bytes
-    return Cost(traced.answers, image.flash_bytes, ram_bytes, traced.instructions, traced.cycles)
+    return Cost(
+        traced.answers,
+        image.flash_bytes,
+        ram_bytes,
+        traced.instructions,
+        traced.cycles,
+        image.float_routines,
+    )
 
 
 def cost_on_host(built: Build, function: Function, run: Driven) -> Cost:
     image = built.link([function.name])
-    return Cost(run.answers, image.flash_bytes, image.static_bytes + run.stack_bytes, None, None)
+    return Cost(
+        run.answers,
+        image.flash_bytes,
+        image.static_bytes + run.stack_bytes,
+        None,
+        None,
+        image.float_routines,
+    )

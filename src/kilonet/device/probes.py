@@ -1,14 +1,20 @@
 """The inputs of the proof: held-out rows, and probes made from the model's ranges."""
 
+from itertools import pairwise
+from typing import Any
+
 import numpy as np
+from numpy.typing import NDArray
 
 from kilonet.model import Model
+from kilonet.model.integer import INT32_MAX, INT32_MIN, round_readings
 from kilonet.model.routines import Floats
 
 # The emulator's work is about proportional to weights x vectors.
 WORK = 4_000_000
 FEWEST, MOST = 24, 1000
 RANDOM_PROBES = 4000  # searched for every class
+CLIMBERS, CLIMB_STEPS, TRIES_PER_STEP = 4, 30, 16
 
 _ABSURD = np.array([np.inf, -np.inf, 3e38, -3e38, 1e30], np.float32)
 # Quiet, negative and signalling NaNs, and one with every bit set.
@@ -17,20 +23,104 @@ _NANS = np.array([0x7FC00000, 0xFFC00000, 0x7F800001, 0xFFFFFFFF], np.uint32).vi
 
 def proof_vectors(model: Model, rows: Floats | None = None, all_rows: bool = False) -> Floats:
     """`rows` come first. Unless `all_rows`, a large network takes an even sample of them."""
-    weights = sum(layer.weights.size for layer in model.layers)
-    allowance = int(np.clip(WORK // weights, FEWEST, MOST))
+    allowance = _allowance(model)
     if rows is None:
         rows = np.empty((0, len(model.sensors)), np.float32)
-    return np.concatenate(
-        [
-            rows if all_rows else _sample(rows, allowance),
-            _across_the_ranges(model, min(allowance // 2, 200)),
-            _sample(_one_odd_reading(model), allowance // 2),
-        ]
+    probes = [
+        _across_the_ranges(model, min(allowance // 2, 200)),
+        _sample(_one_odd_reading(model), allowance // 2),
+        _ties(model, min(allowance // 4, 40)),
+    ]
+    given = rows if all_rows else _sample(rows, allowance)
+    return np.concatenate([given, _spoil_unused(model, np.concatenate(probes))])
+
+
+def as_integers(model: Model, vectors: Floats) -> NDArray[np.int32]:
+    """What the `_int` functions take for these readings. NaN and overflow become INT32_MIN."""
+    return round_readings(vectors, np.array(model.input_scales, np.float32)).astype(np.int32)
+
+
+def integer_probes(model: Model) -> NDArray[np.int32]:
+    """Corners of the guard, full-scale sums, and single readings at and past the guard's edge."""
+    assert model.integer
+    rng, allowance = np.random.default_rng(0), _allowance(model)
+    lows, highs = model.integer.inputs.lows, model.integer.inputs.highs
+    positive = _sample(model.integer.layers[0].weights.T > 0, min(allowance // 8, 32))
+    random = rng.random((min(allowance // 8, 32), len(lows))) < 0.5
+    corners = np.where(np.concatenate([positive, ~positive, random]), highs, lows)
+    odd = []
+    for index, (low, high) in enumerate(zip(lows, highs, strict=True)):
+        # 2^16 away, a reading looks ordinary to C that keeps only a 16-bit int of it.
+        values = [low - 1, low, high, high + 1, low - 2**16, high + 2**16, INT32_MIN, INT32_MAX, 0]
+        block = np.tile((lows + highs) // 2, (len(values), 1))
+        block[:, index] = values
+        odd.append(block)
+    used = np.concatenate([[lows, highs], corners, _sample(np.concatenate(odd), allowance // 2)])
+    rows = rng.choice([INT32_MIN, INT32_MAX], (len(used), len(model.sensors)))
+    rows[:, model.positions] = used.clip(INT32_MIN, INT32_MAX)
+    return rows.astype(np.int32)
+
+
+def busiest_rows(model: Model) -> Floats:
+    """Rows in the training range that make many ReLU neurons fire, by a short hill-climb."""
+    low, high = np.array([(sensor.low, sensor.high) for sensor in model.sensors]).T
+    if not any(layer.activation == "relu" for layer in model.layers):
+        return np.empty((0, len(low)), np.float32)
+    rng = np.random.default_rng(0)
+    shape = (CLIMBERS, TRIES_PER_STEP, len(low))
+    best = rng.uniform(low, high, (CLIMBERS, len(low)))
+    for step in range(CLIMB_STEPS):
+        changed = rng.random(shape) < max(1 / (step + 1), 1 / len(low))
+        changed[:, 0] = False
+        tries = np.where(changed, rng.uniform(low, high, shape), best[:, None])
+        work = _work_after_relu(model, tries.reshape(-1, len(low))).reshape(shape[:2])
+        best = tries[np.arange(CLIMBERS), work.argmax(axis=1)]
+    return best.astype(np.float32)
+
+
+def _work_after_relu(model: Model, rows: NDArray[Any]) -> NDArray[Any]:
+    """The products, for each row, that have a firing ReLU neuron as a factor."""
+    offsets = [sensor.offset for sensor in model.network_inputs]
+    values, work = (rows[:, model.positions] - offsets).astype(np.float32), np.zeros(len(rows))
+    for layer, following in pairwise(model.layers):
+        values = layer.forward(values)
+        if layer.activation == "relu":
+            work += (values > 0).sum(axis=1) * following.outputs
+    return work
+
+
+def _allowance(model: Model) -> int:
+    weights = sum(layer.weights.size for layer in model.layers)
+    return int(np.clip(WORK // weights, FEWEST, MOST))
+
+
+def _ties(model: Model, count: int) -> Floats:
+    """Readings that scale to halfway between two integers, two of them at the guard's edges."""
+    if not model.integer:
+        return np.empty((0, len(model.sensors)), np.float32)
+    lows, highs = model.integer.inputs.lows, model.integer.inputs.highs
+    inside = np.random.default_rng(0).integers(
+        lows, np.maximum(highs, lows + 1), (count, len(lows))
     )
+    halves = np.concatenate([inside, [lows - 1, highs]]) + 0.5
+    scales = np.array(model.integer.input_scales, np.float32)
+    readings = nearest = (halves / scales).astype(np.float32)
+    for towards in (-np.inf, np.inf):
+        beside = np.nextafter(nearest, np.float32(towards))
+        readings = np.where(beside * scales == halves, beside, readings)
+    rows = np.zeros((len(halves), len(model.sensors)), np.float32)
+    rows[:, model.positions] = readings
+    return rows
 
 
-def _sample(rows: Floats, count: int) -> Floats:
+def _spoil_unused(model: Model, rows: Floats) -> Floats:
+    """The C must never read an input that the network does without."""
+    unused = [not sensor.used for sensor in model.sensors]
+    rows[:, unused] = np.resize(np.concatenate([_NANS, _ABSURD]), len(rows))[:, None]
+    return rows
+
+
+def _sample(rows: NDArray[Any], count: int) -> NDArray[Any]:
     if len(rows) <= count:
         return rows
     return rows[np.linspace(0, len(rows) - 1, count).astype(int)]
@@ -60,7 +150,7 @@ def _one_odd_reading(model: Model) -> Floats:
     """Ordinary rows but for one reading: at the guard's edge, just past it, or absurd."""
     ordinary = np.array([sensor.offset for sensor in model.sensors], np.float32)
     blocks = []
-    for index, sensor in enumerate(model.sensors):
+    for index, sensor in zip(model.positions, model.network_inputs, strict=True):
         edges = np.array(sensor.accepted, np.float32)
         beside = [np.nextafter(edges, np.float32(towards)) for towards in (-np.inf, np.inf)]
         odd = np.concatenate([_NANS, _ABSURD, edges, *beside, np.array([0.0, -0.0], np.float32)])

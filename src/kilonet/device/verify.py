@@ -12,6 +12,7 @@ from kilonet.device.claims import Claim, claims_of
 from kilonet.device.driver import find_qemu, run_in_qemu, run_on_host
 from kilonet.device.emulator import Emulator
 from kilonet.device.measure import Cost, cost_on_host, measure_built
+from kilonet.device.probes import busiest_rows
 from kilonet.device.toolchain import DEFAULT_TOOLCHAIN, Toolchain
 from kilonet.errors import CheckError, InputError
 from kilonet.model import Model
@@ -36,10 +37,17 @@ def prove(
         raise InputError(f"The chip {chip.name} needs no emulator. Leave out --emulator.")
     if toolchain.emulator == "qemu":
         find_qemu(chip)
-    claims = claims_of(model, source.name, np.asarray(vectors, np.float32))
+    busiest = busiest_rows(model)
+    claims = claims_of(model, source.name, np.asarray(vectors, np.float32), busiest)
     with build(source.files, chip, toolchain, progress) as built:
         cost = _prove_emulated(built, claims) if chip.core else _prove_on_host(built, claims)
-    answered, cycles = model.accepts(vectors), cost.cycles
+    if model.has_int_functions and cost.float_routines:
+        raise CheckError(
+            f"{claims[0].function.name} must use no floating point, but it links "
+            f"{', '.join(cost.float_routines[:3])}. Do not ship this build."
+        )
+    ordinary = slice(len(claims[0].rows) - len(busiest))
+    answered, cycles = np.flatnonzero(model.accepts(vectors)), cost.cycles
     return Measurement(
         chip=chip.name,
         precision=model.precision,
@@ -49,11 +57,12 @@ def prove(
         emulator=(toolchain.emulator or "unicorn") if chip.core else "none",
         flash_bytes=cost.flash_bytes,
         ram_bytes=cost.ram_bytes,
-        instructions=None if cost.instructions is None else int(cost.instructions.max()),
-        cycles=None if cycles is None else int(cycles.max()),
+        instructions=None if cost.instructions is None else int(cost.instructions[ordinary].max()),
+        cycles=None if cycles is None else int(cycles[ordinary].max()),
         mean_cycles=round(cycles[answered].mean())
-        if cycles is not None and answered.any()
+        if cycles is not None and answered.size
         else None,
+        busiest_cycles=None if cycles is None else int(cycles.max()),
         vectors=len(vectors),
         mismatches=0,
     )

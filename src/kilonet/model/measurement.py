@@ -18,5 +18,6 @@ class Measurement:
     instructions: int | None  # the worst case seen; None on the host
     cycles: int | None  # modelled, the worst case seen; None on a core that is not modelled
     mean_cycles: int | None  # over the vectors that got an answer
+    busiest_cycles: int | None  # also over rows searched out to make many ReLU neurons fire
     vectors: int
     mismatches: int
