@@ -124,6 +124,21 @@ SAME_AS_CLEAN = {
     "header block under the header": f"{HEADER}\nRate,100\nGain,2,\n# ready\n{BODY}",
     "title as wide as the table": "Pump test,North rig,March\n" + CLEAN,
     "banner under the header": f"{HEADER}\nCalibrating, please, wait...\n{BODY}",
+    "settings as a table of their own": "rate,gain,operator\n100,2.5,Kim\n" + CLEAN,
+    "matrix above the header": "calibration\n1.0,0.0,0.0\n0.0,1.0,0.0\n" + CLEAN,
+    "units in words": f"{HEADER}\nlitres per minute,bar gauge,class\n{BODY}",
+    "header with another separator": each("{0}\t{1}\t{2}", HEADER + "\n"),
+    "alarm as wide as the table": midway("ERROR,sensor,busy", at=2),
+    "total without a word": CLEAN + f"{X[:, 0].sum():.2f},{X[:, 1].sum():.3f},wear\n",
+    "tag before each row": each("I ({n}0) main: {0},{1},{2}", HEADER + "\n"),
+    "Campbell": each(
+        '"2026-03-02 10:00:{n:02}",{n},{0},{1},"{2}"',
+        f'"TOA5","st","CR1000","1234"\nTIMESTAMP,RECORD,{HEADER}\nTS,RN,l/min,bar,\n,,Smp,Avg,\n',
+    ),
+    "LabVIEW": each(
+        "\t{0}\t{1}\t{2}",
+        "Samples\t45\t45\t\nX0\t0.0\t0.0\t\nX_Value\tflow\tpressure\tstate\tComment\n",
+    ),
     "group names": "Sensors,,Label\n" + CLEAN,
     "three rows of header": f"{HEADER}\nl/min,bar,\nSmp,Avg,\n{BODY}",
     "units and types": f"{HEADER}\n[l/min],[bar],[-]\nfloat,float,string\n{BODY}",
@@ -178,7 +193,7 @@ SAME_AS_CLEAN = {
     "time in brackets": each("[2026-03-02 10:00:{n:02}.123] {0},{1},{2}", HEADER + "\n"),
     "time and a space": each("10:00:{n:02}.123 {0},{1},{2}", f"10:00:00.000 {HEADER}\n"),
     "time with a zone": each("2026-03-02 10:00:{n:02} +0100,{0},{1},{2}", f"when,{HEADER}\n"),
-    "printed tuples": each("({0}, {1}, '{2}')", HEADER + "\n").replace("'", ""),
+    "printed tuples": each("({0}, {1}, '{2}')", HEADER + "\n"),
     "printed bytes": each("b'{0},{1},{2}\\r\\n'", f"b'{HEADER}\\r\\n'\n"),
     "pairs with spaces": each("flow: {0} l/min pressure: {1} bar state: {2}", "Version: 1.4\n"),
     "pairs with tabs": each("flow:\t{0}\tpressure:\t{1}\tstate:\t{2}"),
@@ -211,6 +226,9 @@ def test_forms_give_the_clean_table(read, form):
         ("a\tb\n1,200\tx\n980\ty\n1,450\tx\n", "'1,200'.*--decimal"),
         ("a;b\n1.200;x\n980;y\n1.450;x\n", "'1.200'.*--decimal"),
         (gzip.compress(CLEAN.encode())[:-30], "incomplete gzip"),
+        (bytes(range(256)) * 50, "not text"),
+        (each("flow: {0}\npressure: {1}"), "one reading to a line"),
+        (CLEAN.replace("wear", "wear, light", 7), "7 rows.*'wear', 'light'.*double quotes"),
         (b"PAR1\0\0 and no more", "damaged Parquet"),
         (b"PK\x03\x04 and no more", "damaged workbook"),
         (",".join(["1.5"] * 5000), "5000 columns; the limit is 4096"),
@@ -299,6 +317,12 @@ def test_a_damaged_row_is_listed_once_and_ends_its_take(read):
 )
 def test_one_row_can_be_predicted(read, text):
     assert select_readings(read(text), ["flow", "pressure"]).tolist() == [[1, 2]]
+
+
+def test_cells_without_a_name_among_pairs_are_columns(read):
+    table = read(each("flow:{0},pressure:{1},{2}"))
+    assert table.names == ("flow", "pressure", "column3")
+    assert table.columns[2].text.to_list() == [row[2] for row in ROWS]
 
 
 def test_standard_input(monkeypatch):

@@ -25,7 +25,7 @@ _TIME_UNITS = _words(
 )
 _MAYBE_CLOCK = _TIME_UNITS | _words("t ts")
 _QUALIFIERS = _words(
-    "host device system sys rel relative abs since start boot local log rtc pc gps in of x value"
+    "host device system sys rel relative abs since start boot local log rtc pc gps in of"
 )
 _CALENDAR = _words("year month day hour minute second")
 _IDS = _words("id idx index row rownum line unnamed seq sequence record uid serial")
@@ -85,7 +85,7 @@ def _judge_numbers(name: str, unit: str, values: NDArray[np.float64]) -> Kind:
 
 
 def _is_counter(name: str, words: frozenset[str], unit: str, values: NDArray[np.float64]) -> bool:
-    if (values % 1).any() or len(values) < 3 or unit or words & _SENSOR:
+    if (values % 1).any() or len(values) < 3 or (unit and not words & _IDS) or words & _SENSOR:
         return False
     steps = np.diff(values)
     distinct = len(np.unique(values))
@@ -110,6 +110,8 @@ def _is_counter(name: str, words: frozenset[str], unit: str, values: NDArray[np.
 def _is_clock(name: str, words: frozenset[str], unit: str, values: NDArray[np.float64]) -> bool:
     if unit and unit.casefold() not in _TIME_UNITS and not words & _CLOCK:
         return False
+    if name == "X_Value":  # LabVIEW's name for the time
+        return rises_like_a_clock(values)
     only_clock_words = words <= _CLOCK | _MAYBE_CLOCK | _QUALIFIERS
     if only_clock_words and words & _ALWAYS_CLOCK:
         return True

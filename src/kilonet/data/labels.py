@@ -42,7 +42,7 @@ def label_key(label: str) -> str:
     number = _number(label)
     if number is not None and abs(number) < 2**53:
         return label_of(number)
-    return unicodedata.normalize("NFKC", label_of(label)).casefold().strip("'").removesuffix(".")
+    return unicodedata.normalize("NFKC", label_of(label)).casefold().removesuffix(".")
 
 
 @dataclass(frozen=True, eq=False)
@@ -62,7 +62,7 @@ def read_labels(column: Column) -> Labels:
     key_of: dict[str, str] = {}
     for text, number, count in distinct.iter_rows():
         is_word = math.isnan(number) or abs(number) >= 2**53 or _is_named_number(text)
-        label = unicodedata.normalize("NFC", label_of(text if is_word else number))
+        label = unicodedata.normalize("NFC", label_of(_unquoted(text) if is_word else number))
         key = label_key(label)
         stray = math.isnan(number) and column.kind == "number" and count < _ROWS_OF_A_WORD
         if key and not stray and not _is_no_label(label):
@@ -75,6 +75,10 @@ def read_labels(column: Column) -> Labels:
     )
     merged = sorted(tuple(sorted(counts)) for counts in spellings.values() if len(counts) > 1)
     return Labels(classes, index.to_numpy(), tuple(merged))
+
+
+def _unquoted(text: str) -> str:
+    return text[1:-1] if len(text) > 2 and text[0] == text[-1] == "'" else text
 
 
 def _commonest(spellings: Counter[str]) -> str:

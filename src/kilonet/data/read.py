@@ -10,7 +10,8 @@ import polars as pl
 
 from kilonet.data.kinds import calendar_parts, judge_kind
 from kilonet.data.names import listed, matches, name_key, split_unit
-from kilonet.data.parse.log import Log, NoTableError, count_up
+from kilonet.data.parse.lines import NoTableError
+from kilonet.data.parse.log import Log, count_up
 from kilonet.data.parse.numbers import Cells
 from kilonet.data.sources import find_sources, read_source
 from kilonet.data.table import Column, ReadOptions, Table

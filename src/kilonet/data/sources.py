@@ -17,8 +17,8 @@ from python_calamine import CalamineError, CalamineWorkbook
 
 from kilonet.data.limits import MAX_BYTES, MAX_SHEET_CELLS
 from kilonet.data.names import listed, name_key
-from kilonet.data.parse.lines import read_lines
-from kilonet.data.parse.log import Log, NoTableError, check_size, read_log
+from kilonet.data.parse.lines import NoTableError, read_lines
+from kilonet.data.parse.log import Log, check_size, read_log
 from kilonet.data.parse.numbers import read_numbers
 from kilonet.data.table import ReadOptions
 from kilonet.errors import InputError

@@ -18,6 +18,7 @@ _SUMMARY = re.compile(
     r"(?i)(?:grand )?(?:totals?|sum|summe|mean|average|avg|median|min(?:imum)?|max(?:imum)?|count"
     r"|std|stdev|std\.? ?dev\.?|sd|mittelwert|gesamt):?"
 )
+_ALARM = re.compile(r"(?i)\W*(?:err|warn|fail|fatal|info|debug|status|boot|reset)")
 _ROWS_TO_SEE_A_HABIT = 10
 
 
@@ -108,6 +109,8 @@ def _is_header(line: str, layout: Layout, header: Header) -> bool:
         return True
     if len(cells) < layout.used or is_comment(line) or could_be_row(line, layout):
         return False
+    if _ALARM.match(cells[0]):
+        return False
     return not layout.is_labelled(cells) and looks_like_names(cells) and len(cells) > 1
 
 
@@ -135,12 +138,24 @@ def _trim_footer(body: Body, text: pl.Series, layout: Layout, columns: list[Cell
             _SUMMARY.fullmatch(cell) and (column.text == cell).sum() == 1
             for cell, column in zip(cells, columns, strict=False)
         )
-        if is_summary and len(text) > 3:
+        if (is_summary or _adds_up(body, columns, index)) and len(text) > 3:
             body.skip(index, f"a summary under the table: {shown(text[index])}")
         elif layout.is_typical(cells):
             return
         elif not could_be_row(text[index], layout) and layout.count(cells, "word"):
             body.skip(index, f"under the table: {shown(text[index])}")
+
+
+def _adds_up(body: Body, columns: list[Cells], index: int) -> bool:
+    """Whether a row holds the totals of those above it, though no word says so."""
+    filled = [column.numbers for column in columns if abs(column.numbers[index]) > 0]
+    if len(filled) < 2 or index < _ROWS_TO_SEE_A_HABIT:
+        return False
+    with np.errstate(all="ignore"):
+        totals = (np.nansum(numbers[:index], where=body.is_row[:index]) for numbers in filled)
+        return all(
+            abs(total / n[index] - 1) < 1e-4 for total, n in zip(totals, filled, strict=True)
+        )
 
 
 def _find_cuts(body: Body, lines: Lines, header: Header, columns: list[Cells]) -> None:

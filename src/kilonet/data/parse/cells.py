@@ -40,6 +40,7 @@ _is_clock = re.compile(CLOCK).fullmatch
 _is_missing = re.compile(f"{NO_VALUE}|{_FAILED}").fullmatch
 is_unit = re.compile(
     rf"{UNIT}|\[.*\]|\(.*\)|1?/\w+|\w{{1,6}}/\w{{1,6}}|[yYhH]+[-:/].*|-+"
+    r"|.* per .*|(?i:[a-z]*(?:lit|met)(?:re|er)s?|[a-z]*(?:pascal|second|volt|gram)s?|kelvin)"
 ).fullmatch
 is_comment = re.compile(r"\s*(?:#(?![A-Z/0]+[!?]|N/A|NV|#+[,;\t])|//|% )").match
 

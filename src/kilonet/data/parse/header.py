@@ -38,7 +38,7 @@ def find_header(lines: Lines, layout: Layout, columns: tuple[str, ...]) -> Heade
     units_at, units = _units(above, layout, at, start)
     used = frozenset(index for index in (at, units_at) if index is not None)
     if columns:
-        return Header(_given_names(columns, lines.file, layout), units, start, used)
+        return Header(given_names(columns, lines.file, layout), units, start, used)
     if at is None:
         _refuse_near_miss(lines, layout, start)
     elif len(names) == layout.used - 1 and _has_row_names(lines, layout, start, names):
@@ -52,6 +52,8 @@ def could_be_row(line: str, layout: Layout) -> bool:
     """Whether a line at the edge of the table is a row, if perhaps with bad cells."""
     cells = layout.split(line)
     if is_comment(line) or not layout.used <= len(cells) or any(cells[len(layout.shape) :]):
+        return False
+    if layout.shape[0] == "empty" and holds(cells[0]) == "word" and not layout.is_labelled(cells):
         return False
     words, numbers = layout.count(cells, "word"), layout.count(cells, "number", "clock")
     labelled = layout.is_labelled(cells)
@@ -68,8 +70,12 @@ def looks_like_names(cells: Row) -> bool:
 
 
 def header_cells(line: str, layout: Layout) -> Row:
+    signs = r"[,;\s]+" if is_comment(line) else r"[,;\t]"
     line = _COMMENT_MARK.sub("", line)
     cells = layout.split(line)
+    if len(cells) == 1:  # the header may have another separator than the rows
+        names = [name.strip('" ') for name in re.split(signs, line.strip())]
+        cells = names if len(names) == layout.used and looks_like_names(names) else cells
     if layout.separator in ALIGNED_CELL:  # names may hold spaces, or stand closer than the numbers
         ways = (split(line, separator) for separator in ALIGNED_CELL)
         return next((way for way in ways if len(way) == layout.used), cells)
@@ -109,6 +115,8 @@ def _names_above(above: list[str], layout: Layout) -> tuple[int | None, Row]:
         near_fit = len(cells) == layout.used - 1 > 1 or len(cells) > layout.used > 1
         fits = _fits(cells, layout)
         if 2 * words <= len(layout.values) - near_fit or _is_rule(cells):
+            continue
+        if layout.separator in ALIGNED_CELL and line.rstrip().endswith((".", "!", ":")):
             continue
         if could_be_row(line, layout) or not (fits or (near_fit and looks_like_names(named))):
             continue
@@ -167,7 +175,7 @@ def _units(above: list[str], layout: Layout, at: int | None, start: int) -> tupl
     return None, []
 
 
-def _given_names(columns: tuple[str, ...], file: str, layout: Layout) -> Row:
+def given_names(columns: tuple[str, ...], file: str, layout: Layout) -> Row:
     names = list(columns) if len(columns) == layout.used > 1 else split_list(columns)
     if not layout.used <= len(names) <= len(layout.shape):
         raise InputError(

@@ -59,6 +59,8 @@ class Layout:
             return False
         if any(holds(cell) == "number" for cell in cells[len(self.shape) :]):
             return False
+        if self.shape[0] == "empty" and holds(cells[0]) == "word":
+            return False
         if self.labels[0] and cells[0] not in self.labels[0]:
             return False
         return 2 * self.count(cells, "number", "clock") > len(self.values)
@@ -171,5 +173,9 @@ def _usual(kind: Holds, seen: list[Holds]) -> Holds:
 def _recurring(words: list[str]) -> frozenset[str]:
     """None of them if most are different, as ids are."""
     counts = Counter(words)
-    recurring = frozenset(word for word, count in counts.items() if count > 1)
+    recurring = frozenset(
+        word
+        for word, count in counts.items()
+        if count > (len(words) / 5 if holds(word) == "number" else 1)
+    )
     return recurring if 2 * sum(counts[word] for word in recurring) > len(words) else frozenset()

@@ -3,6 +3,7 @@
 import io
 import itertools
 import re
+from collections import Counter
 from dataclasses import dataclass
 
 import numpy as np
@@ -16,11 +17,14 @@ from kilonet.errors import InputError
 # Tried in turn, after any byte-order mark. A log has too few letters to guess its code page by.
 _ENCODINGS = ["utf-8", "windows-1252", "latin-1"]
 _PADDING_IN_LINE = re.compile(rb"\0(?<=[^\r\n\0]\0)\0++(?=[^\r\n,;\t])")
+_CONTROL = re.compile(rb"[\x01-\x08\x0e-\x19]")
 _TERMINAL_CODE = r"\x1b\[[0-9;?]*[A-Za-z]"
 _MONITOR_TIME = rf"^(?:(?:{DATE}[ T])?{TIME} -?>|\[(?:{DATE}[ T])?{TIME}\](?: |$)) ?"
 _BARE_TIME = rf"^(?:{DATE}[ T])?{TIME} +([^ ,;\t]+[,;\t].*)$"
 # Neither a time zone, nor a number with a decimal comma in a table that spaces separate.
 _STARTS_A_ROW = r"^(?:-?[0-9]*\.[0-9]+[,;\t]|(?:[0-9]+|-[1-9][0-9]{0,2})(?:[;\t]|,(?:[^ ]|, )*$))"
+# One word before several readings, as in `Data: 1.5,2.5` or ESP-IDF's `I (17) main: 1.5,2.5`.
+_TAG = r"^(?:[^,;\t:=]* )?([A-Za-z_]+)[:=>] *(-?[0-9]+(?:\.[0-9]+,|[;\t]|, |,[^,:=]*,)[^:=]*)$"
 _WRAPPERS = (
     r"^b'(.*?)(?:\\r)?(?:\\n)?'$",  # Python's bytes, printed
     r"^[\[(<]([^\[\]()<>]*)[\])>],?$",  # a printed list or tuple
@@ -29,6 +33,10 @@ _WRAPPERS = (
 )
 _LONGEST_CELL_LINES = 20
 _SAMPLE_CHARACTERS = 100_000
+
+
+class NoTableError(InputError):
+    """A file without rows of numbers, which may lie in a folder of logs without being one."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,6 +54,9 @@ class Lines:
 def read_lines(file: str, data: bytes, encoding: str | None) -> Lines:
     data, notes = _to_utf8(file, data, encoding)
     data = data.rstrip(b"\0\x1a")
+    middle = data[len(data) // 2 : len(data) // 2 + 4096]
+    if len(_CONTROL.findall(middle)) > 100:
+        raise NoTableError(f"{file} is not text. Save or export the log as CSV.")
     # Padding inside a line marks a cut, and must not let two numbers grow together.
     if b"\0" in data:
         data = _PADDING_IN_LINE.sub("\ufffd".encode(), data).replace(b"\0", b"")
@@ -57,7 +68,7 @@ def read_lines(file: str, data: bytes, encoding: str | None) -> Lines:
     lines = untouched = whole.to_series().fill_null("")
     if (lines.str.len_bytes() > MAX_LINE).any():
         too_long = (lines.str.len_chars() > MAX_LINE).arg_true()
-        lines = lines.clone().scatter(too_long, f"(a line of more than {MAX_LINE} characters)")
+        lines = lines.clone().scatter(too_long, "(an overlong line)")
     if b"\x1b" in data:
         lines = lines.str.replace_all(_TERMINAL_CODE, "")
     lines, note = _unwrap(lines, file)
@@ -75,7 +86,7 @@ def sample(lines: pl.Series) -> list[str]:
     filled = (lengths > 0).arg_true().to_numpy()
     if not len(filled):
         return []
-    count = int(np.clip(_SAMPLE_CHARACTERS * len(filled) / lengths.sum(), 20, 300))
+    count = int(np.clip(_SAMPLE_CHARACTERS * len(filled) / int(lengths.sum()), 20, 300))
     if len(filled) > count:
         # Steps of the golden ratio cannot fall in step with lines that come in a cycle.
         spread = (np.arange(count) * 0.6180339887 % 1 * len(filled)).astype(np.int64)
@@ -143,6 +154,10 @@ def _unwrap(lines: pl.Series, file: str) -> tuple[pl.Series, tuple[str, ...]]:
     elif 2 * after_time.str.contains(_STARTS_A_ROW).sum() > len(some):
         lines, some = (part.str.replace(_BARE_TIME, "$1") for part in (lines, some))
         notes = (f"The time before each line of {file} is not a column.",)
+    if 2 * max(Counter(some.str.extract(_TAG).drop_nulls()).values(), default=0) > max(
+        len(some), 2
+    ):
+        lines, some = (part.str.replace(_TAG, "$2") for part in (lines, some))
     for wrapper in _WRAPPERS:
         if 2 * some.str.contains(wrapper).sum() > len(some):
             lines, some = (part.str.replace(wrapper, "$1") for part in (lines, some))

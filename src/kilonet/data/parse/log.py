@@ -1,28 +1,26 @@
 """One file's table, found in its lines."""
 
-import re
 from dataclasses import dataclass, replace
 
 import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from kilonet.data.limits import MAX_CELLS, MAX_COLUMNS, is_much
+from kilonet.data.limits import MAX_CELLS, MAX_COLUMNS
 from kilonet.data.names import listed, name_key
 from kilonet.data.parse.body import Body, judge_body
-from kilonet.data.parse.cells import holds, is_comment, shown
+from kilonet.data.parse.cells import is_comment, shown
 from kilonet.data.parse.grid import read_grid
-from kilonet.data.parse.header import Header, find_header
+from kilonet.data.parse.header import Header, find_header, given_names
 from kilonet.data.parse.layout import Layout, Row, find_layout, named_separator
-from kilonet.data.parse.lines import Lines, sample
+from kilonet.data.parse.lines import Lines, NoTableError, sample
+from kilonet.data.parse.lost import refuse_lost_lines
 from kilonet.data.parse.numbers import Cells, read_numbers
-from kilonet.data.parse.pairs import find_pairs, tabulate
+from kilonet.data.parse.pairs import UNNAMED, find_pairs, is_one_to_a_line, tabulate
 from kilonet.data.table import ReadOptions, Skipped
 from kilonet.errors import InputError
 
-
-class NoTableError(InputError):
-    """A file without rows of numbers, which may lie in a folder of logs without being one."""
+_MOST_SETTINGS = 20  # lines of numbers above a header that are not taken for rows
 
 
 @dataclass(frozen=True, eq=False)
@@ -62,18 +60,15 @@ def count_up(marks: NDArray[np.bool_]) -> NDArray[np.int64]:
 
 def read_log(lines: Lines, options: ReadOptions) -> Log:
     lines, layout, header = _find_table(lines, options)
-    if header.start >= len(lines.text):
-        raise _no_table(lines)
-    width = max(len(header.names), layout.used)
-    check_size(lines.file, len(lines.text) - header.start, width)
-    grid, counts = read_grid(lines, header.start, layout, width)
-    columns = read_numbers(grid, lines.file, layout.separator, options.decimal)
-    body = judge_body(lines, layout, header, columns, counts)
-    if not body.is_row.any():
-        raise _no_table(lines)
+    columns, body = _read_body(lines, layout, header, options)
+    if (at := _true_header(lines, layout, header, body)) is not None:
+        below = replace(lines, text=lines.text.clone().scatter(np.arange(at), ""))
+        header = find_header(below, layout, options.columns)
+        columns, body = _read_body(lines, layout, header, options)
+    width = len(columns)
     names = header.names
     if not options.columns:
-        _refuse_much_loss(lines, layout, header, body)
+        refuse_lost_lines(lines, layout, header, body)
         names = names or next((row for row in body.headers.values() if len(row) == width), [])
         columns = _follow_headers(lines, header, body, names, columns)
     reasons = {
@@ -98,16 +93,54 @@ def read_log(lines: Lines, options: ReadOptions) -> Log:
     )
 
 
+def _read_body(
+    lines: Lines, layout: Layout, header: Header, options: ReadOptions
+) -> tuple[list[Cells], Body]:
+    if header.start >= len(lines.text):
+        raise _no_table(lines)
+    width = max(len(header.names), layout.used)
+    check_size(lines.file, len(lines.text) - header.start, width)
+    grid, counts = read_grid(lines, header.start, layout, width)
+    columns = read_numbers(grid, lines.file, layout.separator, options.decimal)
+    body = judge_body(lines, layout, header, columns, counts)
+    if not body.is_row.any():
+        raise _no_table(lines)
+    return columns, body
+
+
+def _true_header(lines: Lines, layout: Layout, header: Header, body: Body) -> int | None:
+    """The line of the header, if the few rows before it were a block of settings after all."""
+    known = {name_key(name) for name in header.names}
+    found = None
+    for index, cells in body.headers.items():
+        before = np.flatnonzero(body.is_row[:index])
+        if len(before) > min(_MOST_SETTINGS, body.is_row.sum() / 4):
+            break
+        rows = map(layout.split, lines.text.gather(header.start + before))
+        if known & set(map(name_key, cells)) or any(map(layout.is_labelled, rows)):
+            break
+        found = header.start + index
+    return found
+
+
 def _find_table(lines: Lines, options: ReadOptions) -> tuple[Lines, Layout, Header]:
     some = sample(lines.text)
     separator = None if options.separator is None else named_separator(options.separator)
     layout = find_layout(some, separator)
     names, numbers = find_pairs(some)
     if numbers > (0 if layout is None else 0.9 * layout.score):
+        if is_one_to_a_line(some, names):
+            raise InputError(
+                f"{lines.file} has one reading to a line ({listed(names)}). "
+                "Print all the readings of a sample on one line."
+            )
         table = tabulate(lines, names)
         if pairs := find_layout(sample(table.text), "\t"):
             start = next(i for i, line in enumerate(table.text) if "\t" in line or len(names) == 1)
-            return table, pairs, Header(list(names), [], start)
+            named = [name.partition(UNNAMED)[0] for name in names]
+            if options.columns:
+                named = given_names(options.columns, lines.file, pairs)
+            return table, pairs, Header(named, [], start)
     if layout is None:
         raise _no_table(lines)
     check_size(lines.file, 0, layout.used)
@@ -128,34 +161,6 @@ def _no_table(lines: Lines) -> NoTableError:
         "Log one row of readings to a line, such as 11.69,3.986,normal. If the file has such rows "
         "with another sign between the cells, name it with --separator."
     )
-
-
-def _refuse_much_loss(lines: Lines, layout: Layout, header: Header, body: Body) -> None:
-    """Stop if many lines that begin as rows do could not be placed in the table's columns."""
-    skipped = [*range(header.start), *(header.start + index for index in body.reasons)]
-    lost = [
-        (index, line)
-        for index, line in zip(skipped, lines.text.gather(skipped), strict=True)
-        if _holds_readings(line, layout, in_body=index >= header.start)
-    ]
-    total = len(lost) + int((body.is_row & ~body.damaged).sum())
-    if is_much(len(lost), total):
-        index, line = lost[0]
-        raise InputError(
-            f"{len(lost)} of the {total} lines of readings in {lines.file} do not have the "
-            f"{layout.used} fields of the others; the first is line {index + 1}: {shown(line)}. "
-            "Keep one table to a file. To read only the rows that fit, name their fields with "
-            "--columns."
-        )
-
-
-def _holds_readings(line: str, layout: Layout, *, in_body: bool) -> bool:
-    kinds = [holds(cell) for cell in re.split(r"[,;|\s]+", line.replace('"', "")) if cell]
-    values = kinds.count("number") + kinds.count("clock")
-    if not values or is_comment(line) or 2 * values < len(kinds):
-        return False
-    first = layout.split(line)[0]
-    return kinds[0] != "word" or first in layout.labels[0] or (in_body and values > 1)
 
 
 def _follow_headers(

@@ -1,7 +1,6 @@
 """From cells to numbers, with the decimal mark and the grouping that the file shows."""
 
 from collections import Counter
-from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -55,13 +54,18 @@ def read_numbers(grid: pl.DataFrame, file: str, separator: str, decimal: str | N
             marks[name] = _marks(
                 cells.append(_spread(others[name][1])) if name in others else cells
             )
+    whole_file = _Marks(
+        decimal=sum((own.decimal for own in marks.values()), Counter[str]()),
+        doubtful=Counter(),
+        grouped=any(own.grouped for own in marks.values()),
+        small_wholes=False,
+    )
     columns = []
     for name in grid.columns:
         text, numbers, unit = grid[name], plain[name], ""
         try:
             roles = {
-                mark: _role(mark, marks.get(name), list(marks.values()), separator, decimal)
-                for mark in ".,"
+                mark: _role(mark, marks.get(name), whole_file, separator, decimal) for mark in ".,"
             }
         except _InDoubt as doubt:
             raise _two_readings(text, str(doubt), file) from None
@@ -136,7 +140,7 @@ def _marks(cells: pl.Series) -> _Marks:
 
 
 def _role(
-    mark: str, own: _Marks | None, file: Sequence[_Marks], separator: str, decimal: str | None
+    mark: str, own: _Marks | None, file: _Marks, separator: str, decimal: str | None
 ) -> str | None:
     """What replaces `mark` in a doubtful cell: ".", nothing, or None to make the cell bad."""
     other = _OTHER[mark]
@@ -144,10 +148,9 @@ def _role(
         return "." if mark == decimal else ""
     if own is None or not own.doubtful[mark]:
         return "."
-    shown_as = sum((marks.decimal for marks in file), Counter[str]())
-    if 20 * own.decimal[mark] > own.doubtful[mark] or 5 * shown_as[mark] > shown_as[other]:
+    if 20 * own.decimal[mark] > own.doubtful[mark] or 5 * file.decimal[mark] > file.decimal[other]:
         return "."
-    if not shown_as[other]:
+    if not file.decimal[other]:
         usual = mark == "." or separator == ";"
         if usual and not own.small_wholes:
             return "."
@@ -156,7 +159,7 @@ def _role(
         raise _InDoubt(mark)
     if own.decimal[other] + own.doubtful[other] and not own.grouped:
         return "." if mark == "." else None
-    if mark == "," or own.small_wholes or any(marks.grouped for marks in file):
+    if mark == "," or own.small_wholes or file.grouped:
         return ""
     raise _InDoubt(mark)
 

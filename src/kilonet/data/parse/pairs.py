@@ -19,13 +19,19 @@ _VALUE = (
     rf"|([^,;|\t:=}}]*+){_END}"  # a label, which may hold spaces
     r"|([^,;|\s}]*)"
 )
+_TO_COMMAS = str.maketrans(dict.fromkeys(';|\t{}">', ","))
 _PAIR = re.compile(rf"{_NAME}(?:\t(?![^\W\d][^\t]*[:=]))? *(?:{_VALUE})")
+UNNAMED = "\0"  # starts the name of a cell that stands among the pairs without one
 
 
 def find_pairs(sample: Sequence[str]) -> tuple[tuple[str, ...], float]:
     """The names that recur from line to line, and how many numbers they give in the sample."""
     lines = [_pairs(line) for line in sample]
-    lines = [pairs for pairs in lines if "number" in map(holds, pairs.values())]
+    lines = [
+        pairs
+        for pairs in lines
+        if any(holds(cell) == "number" and UNNAMED not in name for name, cell in pairs.items())
+    ]
     counts = Counter(name for pairs in lines for name in pairs)
     most = max(counts.values(), default=0)
     if most < min(2, len(sample)):
@@ -40,8 +46,16 @@ def find_pairs(sample: Sequence[str]) -> tuple[tuple[str, ...], float]:
     names = [
         name for name in dict.fromkeys(fullest) if counts[name] >= max(min(2, most), most / 10)
     ]
-    numbers = sum(holds(pairs.get(name, "")) == "number" for pairs in lines for name in names)
+    numbers = sum(
+        holds(pairs.get(name, "")) == "number" and UNNAMED not in name
+        for pairs in lines
+        for name in names
+    )
     return tuple({name_key(name): name for name in names}.values()), numbers
+
+
+def is_one_to_a_line(sample: Sequence[str], names: Sequence[str]) -> bool:
+    return len(names) > 1 and all(len(_pairs(line).keys() & names) < 2 for line in sample)
 
 
 def tabulate(lines: Lines, names: Sequence[str]) -> Lines:
@@ -53,8 +67,11 @@ def tabulate(lines: Lines, names: Sequence[str]) -> Lines:
         pairs = {name_key(name): value for name, value in _pairs(line).items()}
         cells = [pairs.pop(key, "") for key in keys]
         glued = any(key.rpartition("_")[0] in keys for key in pairs)
-        if any(cells) and not glued:
-            others.update(pairs.keys())
+        if (
+            any(cell and UNNAMED not in key for cell, key in zip(cells, keys, strict=True))
+            and not glued
+        ):
+            others.update(key for key in pairs if UNNAMED not in key)
             rows.append("\t".join(cells))
         else:
             rows.append(line.replace("\t", " ").replace('"', ""))
@@ -71,4 +88,9 @@ def _pairs(line: str) -> dict[str, str]:
             seen[name := name.strip()] += 1
             key = name if seen[name] == 1 else f"{name}_{seen[name]}"
             pairs[key] = "".join(values).strip().replace("\t", " ").replace('"', "")
+    if pairs:
+        rest = _PAIR.sub(",", line).translate(_TO_COMMAS).split(",")
+        pairs |= {
+            f"{UNNAMED}{i}": cell for i, cell in enumerate(filter(None, map(str.strip, rest)))
+        }
     return pairs
