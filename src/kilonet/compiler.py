@@ -42,6 +42,10 @@ class Compiler:
                 f"{self.title} could not build the C. Check --cc and --cflags. It said:\n{said}"
             )
 
+    def has_library(self, name: str, flags: Sequence[str]) -> bool:
+        found = _run([*self.command, *flags, f"-print-file-name={name}"]).stdout.strip()
+        return Path(found).is_absolute()
+
 
 @cache
 def find_compiler(cc: str | None = None) -> Compiler:

@@ -25,6 +25,7 @@ ZIG_FLAGS = (
     "-fno-sanitize=undefined",
     "-fno-stack-protector",
 )
+AVR_REGIONS = (("TEXT", 1 << 20), ("DATA", 0xFF00))
 SLOW_LINK = "Linking, which is slow the first time"
 
 TEMPLATES = jinja2.Environment(
@@ -50,7 +51,7 @@ class Build:
         self.chip = chip
         self.toolchain = toolchain
         self.progress = progress
-        self.compiler = find_compiler(toolchain.cc)
+        self.compiler = find_compiler(toolchain.cc or (chip.gcc if chip.is_avr else None))
         self._numbers = count()
         self._check_target()
         progress(f"Compiling with {self.compiler.title}", None)
@@ -70,7 +71,16 @@ class Build:
         """These functions and what they use, and nothing else."""
         if self.chip.core:
             return read_image(self.link_firmware(functions, EMULATED_MEMORY))
+        if self.chip.is_avr:
+            kept = [f"-Wl,-u,{function}" for function in functions]
+            return read_image(self.link_avr(["-nostartfiles", f"-Wl,-e,{functions[0]}", *kept]))
         return read_image(self._link_for_size(functions))
+
+    def link_avr(self, arguments: Sequence[str | Path]) -> Path:
+        """With more memory than the chip has, so that a model too large for it can be measured."""
+        roomy = [f"-Wl,--defsym=__{name}_REGION_LENGTH__={size}" for name, size in AVR_REGIONS]
+        flags = [*self.toolchain.link_flags, "-Wl,--gc-sections", *roomy]
+        return self._make(".elf", self.compiler, [*flags, *arguments, *self._objects, "-lm"])
 
     def link_firmware(self, functions: Sequence[str], memory: Memory, *objects: Path) -> Path:
         """Link with no start-up code. The first function is the entry."""
@@ -84,9 +94,10 @@ class Build:
             *self._objects,
             *objects,
         ]
+        helpers = ["-lgcc"] if linker.family == "gcc" else []
         try:
             # Most models need no helper routine, and zig takes seconds to build them.
-            return self._make(".elf", linker, [*arguments, "-nostdlib"])
+            return self._make(".elf", linker, [*arguments, "-nostdlib", *helpers])
         except InputError:
             self.progress(SLOW_LINK, None)
             libraries = () if linker.family == "zig" else ("-nostartfiles", "-lm")
@@ -135,9 +146,11 @@ class Build:
     def _check_target(self) -> None:
         """A gcc builds for one processor family only."""
         core, compiler = self.chip.core, self.compiler
-        if compiler.family != "gcc":
-            return
-        if core:
+        if self.chip.is_avr:
+            fits = compiler.family == "gcc" and "__AVR__" in compiler.macros
+        elif compiler.family != "gcc":
+            fits = True
+        elif core:
             fits = core.architecture.macro in compiler.macros
         else:
             fits = bool(compiler.macros & {"__unix__", "__APPLE__", "_WIN32"})

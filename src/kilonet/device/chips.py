@@ -1,6 +1,6 @@
 """The chips that kilonet builds for. A new chip is one record."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from unicorn import arm_const as arm
 from unicorn import riscv_const as riscv
@@ -41,18 +41,38 @@ class Board:
     machine: str
     memory: Memory
     port: str = "port_cortex_m.c.j2"  # the template with its start-up code
+    options: tuple[str, ...] = ()
+    package: str = "qemu-system-arm"  # Debian's
+
+
+@dataclass(frozen=True)
+class Part:
+    """The limits of something that can be bought."""
+
+    flash_bytes: int
+    ram_bytes: int
+    megahertz: int | None = None  # None where the board decides
 
 
 @dataclass(frozen=True)
 class Chip:
     name: str
-    core: Core | None = None  # None: the code runs on this computer
+    core: Core | None = None  # None on an AVR, and on the host
     board: Board | None = None
     has_fpu: bool = False
     gcc: str = ""  # the usual name of its gcc
     gcc_flags: tuple[str, ...] = ()
     clang_flags: tuple[str, ...] = ()
     zig_flags: tuple[str, ...] = ()
+    is_avr: bool = False  # only its gcc builds for it, and simavr runs it
+    part: Part | None = None
+
+    @property
+    def emulators(self) -> tuple[str, ...]:
+        """The first is the default. The host needs none."""
+        if self.is_avr:
+            return ("simavr",)
+        return ("unicorn", "qemu") if self.core else ()
 
 
 def _cortex_m(
@@ -112,13 +132,37 @@ M33 = _cortex_m(
 RV32IMC = Chip(
     "rv32imc",
     Core(RV32, riscv.UC_CPU_RISCV32_SIFIVE_E31),
+    Board(
+        "qemu-system-riscv32",
+        "virt",
+        Memory(0x80000000, 16 * MIB, 0x81000000, 16 * MIB),
+        "port_riscv.c.j2",
+        options=("-bios", "none"),
+        package="qemu-system-misc",
+    ),
     gcc="riscv64-unknown-elf-gcc",
     gcc_flags=_RV32_FLAGS,
     clang_flags=("--target=riscv32-unknown-elf", *_RV32_FLAGS),
     zig_flags=("-target", "riscv32-freestanding-none", "-mcpu=generic_rv32+m+c"),
 )
+ATMEGA328P = Chip(
+    "atmega328p",
+    gcc="avr-gcc",
+    gcc_flags=("-mmcu=atmega328p",),
+    is_avr=True,
+    part=Part(32 * KIB, 2 * KIB),
+)
 
-CHIPS = (M0, M0_PLUS, M3, M4F, M7, M33, RV32IMC, Chip("host", has_fpu=True, gcc="gcc"))
+CHIPS = (
+    *(M0, M0_PLUS, M3, M4F, M7, M33, RV32IMC, ATMEGA328P),
+    replace(M4F, name="stm32f407", part=Part(MIB, 128 * KIB, 168)),
+    replace(M3, name="stm32f103", part=Part(64 * KIB, 20 * KIB, 72)),
+    replace(M0_PLUS, name="rp2040", part=Part(2 * MIB, 264 * KIB, 133)),
+    replace(M4F, name="nrf52840", part=Part(MIB, 256 * KIB, 64)),
+    replace(RV32IMC, name="esp32c3", part=Part(4 * MIB, 320 * KIB, 160)),
+    replace(ATMEGA328P, name="uno", part=Part(32 * KIB - 512, 2 * KIB, 16)),  # less the bootloader
+    Chip("host", has_fpu=True, gcc="gcc"),
+)
 
 
 def find_chip(name: str) -> Chip:

@@ -25,6 +25,10 @@ class Claim(Job):
     def on_vectors(self) -> bool:
         return bool(self.function.x.count) and not self.function.gives_text
 
+    def only(self, rows: NDArray[np.int64]) -> "Claim":
+        expected = Answers(self.expected.returned[rows], self.expected.y[rows])
+        return Claim(self.function, self.rows[rows], expected)
+
     def differences(self, got: Answers) -> NDArray[np.bool_]:
         """(rows, outputs + 1): where the bits differ. The last column is the return value."""
         returned = got.returned != self.expected.returned

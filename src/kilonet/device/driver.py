@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
+from numpy.typing import NDArray
 
 from kilonet.device.build import TEMPLATES, Build
 from kilonet.device.calls import POISON, Answers, Job, answers_in
@@ -26,7 +27,8 @@ SANITIZERS = {"ASAN_OPTIONS": "detect_leaks=0", "UBSAN_OPTIONS": "halt_on_error=
 @dataclass(frozen=True, eq=False)
 class Driven:
     answers: Answers
-    stack_bytes: int  # measured on the host only
+    stack_bytes: int  # not measured in QEMU
+    cycles: NDArray[np.int64] | None = None  # (rows,); from simavr
 
 
 def run_on_host(built: Build, jobs: Sequence[Job]) -> list[Driven]:
@@ -41,7 +43,7 @@ def find_qemu(chip: Chip) -> str:
     if program is None:
         raise InputError(
             f"{chip.board.program} is not installed. Install QEMU (on Debian, "
-            f"apt install {chip.board.program}), or leave out --emulator to use Unicorn."
+            f"apt install {chip.board.package}), or leave out --emulator to use Unicorn."
         )
     return program
 
@@ -53,7 +55,7 @@ def run_in_qemu(built: Build, jobs: Sequence[Job]) -> list[Driven]:
     driver = _compile_driver(built, jobs, board.port, stack_top=memory.ram_start + memory.ram_bytes)
     firmware = built.link_firmware(["start"], memory, driver)
     command = [
-        *(program, "-machine", board.machine, "-kernel", firmware.name),
+        *(program, "-machine", board.machine, *board.options, "-kernel", firmware.name),
         *("-nodefaults", "-display", "none", "-semihosting-config", "enable=on,target=native"),
         *("-icount", "shift=0"),  # a nanosecond per instruction, so that runs repeat exactly
     ]

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from kilonet.device.avr import run_in_simavr
 from kilonet.device.build import Build, build
 from kilonet.device.calls import Answers, Function, Job
 from kilonet.device.chips import Chip
@@ -20,7 +21,7 @@ class Cost:
     answers: Answers
     flash_bytes: int  # code, constants and helper routines
     ram_bytes: int  # static data and peak stack
-    instructions: NDArray[np.int64] | None  # (rows,); None on the host
+    instructions: NDArray[np.int64] | None  # (rows,); None on the host and on an AVR
     cycles: NDArray[np.int64] | None  # (rows,); None on a core that is not modelled
     float_routines: list[str]  # the software floating point that it links
 
@@ -38,8 +39,10 @@ def measure(
 
 
 def measure_built(built: Build, function: Function, rows: NDArray[Any]) -> Cost:
+    if built.chip.is_avr:
+        return cost_of_run(built, function, run_in_simavr(built, Job(function, rows)))
     if built.chip.core is None:
-        return cost_on_host(built, function, run_on_host(built, [Job(function, rows)])[0])
+        return cost_of_run(built, function, run_on_host(built, [Job(function, rows)])[0])
     image = built.link([function.name])
     traced = trace(image, built.chip.core, function, rows)
     ram_bytes = image.static_bytes + traced.stack_bytes
@@ -53,13 +56,7 @@ def measure_built(built: Build, function: Function, rows: NDArray[Any]) -> Cost:
     )
 
 
-def cost_on_host(built: Build, function: Function, run: Driven) -> Cost:
+def cost_of_run(built: Build, function: Function, run: Driven) -> Cost:
     image = built.link([function.name])
-    return Cost(
-        run.answers,
-        image.flash_bytes,
-        image.static_bytes + run.stack_bytes,
-        None,
-        None,
-        image.float_routines,
-    )
+    ram_bytes = image.static_bytes + run.stack_bytes
+    return Cost(run.answers, image.flash_bytes, ram_bytes, None, run.cycles, image.float_routines)

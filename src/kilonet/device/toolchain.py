@@ -6,14 +6,14 @@ from dataclasses import dataclass
 from kilonet.errors import InputError
 
 DEFAULT_CFLAGS = "-O2"
-EMULATORS = ("unicorn", "qemu")
+EMULATORS = ("unicorn", "qemu", "simavr")
 
 
 @dataclass(frozen=True)
 class Toolchain:
-    cc: str | None = None  # a gcc or a clang, by name or path; None is zig
+    cc: str | None = None  # a gcc or a clang, by name or path; None is zig, or an AVR's gcc
     cflags: str | None = None  # in the place of -O2, and after the chip's own flags
-    emulator: str | None = None  # None is Unicorn
+    emulator: str | None = None  # None is the chip's first
 
     def __post_init__(self) -> None:
         if self.emulator not in (None, *EMULATORS):

@@ -63,16 +63,24 @@ def split(report: Report) -> str:
 
 def cost(report: Report) -> str:
     device = report["device"]
+    if not device["verified"]:
+        return "not measured"
     parts = [f"{device['flash_bytes']:,} B flash", f"{device['ram_bytes']:,} B RAM"]
     if device["instructions"] is not None:
         parts.append(f"{device['instructions']:,} instructions")
     if device["cycles"] is not None:
         parts.append(f"{device['cycles']:,} modelled cycles")
+    if device["microseconds"] is not None:
+        parts.append(
+            f"at least {amount(device['microseconds'], 'µs')} at {device['megahertz']} MHz"
+        )
     return ", ".join(parts)
 
 
 def proof(report: Report) -> str:
     device = report["device"]
+    if not device["verified"]:
+        return f"not verified. {device['remark']}"
     return (
         f"every bit matches Python on {counted(device['vectors'], 'vector')} "
         f"({device['compiler']} {device['cflags']}, {device['emulator']})"

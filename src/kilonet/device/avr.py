@@ -1,0 +1,97 @@
+"""Run calls in simavr, which counts an AVR's cycles exactly.
+
+The code is built and linked for the chip itself. It runs on an ATmega1284P, which has the same
+instructions and timings, and memory enough for the vectors beside a model that fills the chip.
+"""
+
+import shutil
+import subprocess
+import threading
+from pathlib import Path
+
+import numpy as np
+
+from kilonet.compiler import find_compiler
+from kilonet.device.build import TEMPLATES, Build
+from kilonet.device.calls import Bytes, Job, answers_in, poison
+from kilonet.device.chips import Chip
+from kilonet.device.driver import GRACE_SECONDS, Driven
+from kilonet.device.toolchain import Toolchain
+
+SIMULATED, LAST_RAM_ADDRESS = "atmega1284p", 0x40FF
+BATCH_BYTES = 16 << 10  # of rows in flash
+CYCLES_PER_SECOND = 1e8  # with the instruction limit, says when a call is endless
+COARSE_STEP = 1024
+RESULT = np.dtype([("returned", "<i4"), ("fine", "<u2"), ("coarse", "<u2")])
+HOW_TO_INSTALL = "On Debian or Ubuntu: apt install gcc-avr avr-libc simavr"
+
+
+def missing_tools(chip: Chip, toolchain: Toolchain) -> list[str]:
+    """A compiler that the user named and that is not there raises InputError."""
+    missing = []
+    if toolchain.cc or shutil.which(chip.gcc):
+        compiler = find_compiler(toolchain.cc or chip.gcc)
+        if "__AVR__" in compiler.macros and not compiler.has_library("libc.a", chip.gcc_flags):
+            missing.append("avr-libc")
+    else:
+        missing.append(chip.gcc)
+    return missing if shutil.which("simavr") else [*missing, "simavr"]
+
+
+def run_in_simavr(built: Build, job: Job) -> Driven:
+    function = job.function
+    before = function.frames(job.rows)
+    step = max(1, BATCH_BYTES // max(function.x.size, 1))
+    lines: list[bytes] = []
+    stack_bytes = 0
+    for start in range(0, len(before), step):
+        batch = before[start : start + step, function.x_bytes]
+        seconds = GRACE_SECONDS + len(batch) * function.instruction_limit / CYCLES_PER_SECOND
+        printed = _simulate(_firmware(built, job, batch), seconds, len(batch) + 1)
+        if len(printed) <= len(batch):
+            raise function.failure(start + len(printed), "crashed or did not return in simavr")
+        stack_bytes = max(stack_bytes, int.from_bytes(printed.pop(), "little"))
+        lines += printed
+    records = np.frombuffer(b"".join(lines), [("frame", np.uint8, before.shape[1:]), *RESULT.descr])
+    # The fine timer gives the cycles' low 16 bits, and the coarse one how often they wrapped.
+    fine, coarse = records["fine"].astype(np.int64), records["coarse"].astype(np.int64)
+    cycles = fine + ((coarse * COARSE_STEP - fine + 2**15) >> 16 << 16)
+    answers = answers_in(function, before, records["frame"], records["returned"])
+    return Driven(answers, stack_bytes, cycles)
+
+
+def _firmware(built: Build, job: Job, rows: Bytes) -> Path:
+    (built.folder / "rows.bin").write_bytes(rows.tobytes() + b"\0" * (rows.size % 2))
+    code = TEMPLATES.get_template("driver_avr.c.j2").render(
+        function=job.function, rows=len(rows), rows_file="rows.bin", poison=poison(4)
+    )
+    flags = ["-w", "-O2", "-Xassembler", f"-I{built.folder}"]
+    driver = built.compile(built.write("kilonet-driver.c", code), flags)
+    return built.link_avr([driver, f"-Wl,--defsym=__stack={LAST_RAM_ADDRESS}"])
+
+
+def _simulate(firmware: Path, seconds: float, most_lines: int) -> list[bytes]:
+    """The console's lines. After a crash simavr waits for a debugger, so it is ended here."""
+    command = ["simavr", "-v", "-m", SIMULATED, "-f", "16000000", firmware.name]
+    lines = []
+    with subprocess.Popen(
+        command,
+        cwd=firmware.parent,
+        stdin=subprocess.DEVNULL,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.STDOUT,
+        errors="replace",
+    ) as process:
+        assert process.stdout
+        timer = threading.Timer(seconds, process.kill)
+        timer.start()
+        try:
+            for line in process.stdout:
+                if line.startswith("O:") and line.endswith("\n"):
+                    lines.append(bytes.fromhex(line[2:]))
+                if "crashed" in line or len(lines) == most_lines:
+                    break
+        finally:
+            timer.cancel()
+            process.kill()
+    return lines
