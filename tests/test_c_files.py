@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 from commands import QUICK, pump_columns, train, write_log
-from models import random_model
+from models import as_int8, random_model
 from proving import ARM_GCC
 from tools import need
 
@@ -47,6 +47,8 @@ def test_it_compiles_silently(cc, chip, language):
         random_model((3, 5, 5, 2), task="regress", activation="tanh"),
         random_model((1, 2, 1), activation="sigmoid"),
         random_model((2, 1), task="regress"),
+        as_int8(with_hostile_names(random_model((10, 40, 10))), wide=[1]),
+        as_int8(random_model((3, 5, 5, 2), task="regress", activation="tanh")),
     ):
         write(model)
         run(cc, f"{language} {chip} {WARNINGS} -O2 -c net.c -o net.o")

@@ -62,3 +62,17 @@ def test_a_constant_column_has_a_margin_and_no_say():
     y = kilonet.load("build/log/log.kilonet").forward([(20, 3, 24), (20, 3, 27), (20, 3, 28)])
     assert np.array_equal(y[0], y[1])
     assert np.isnan(y[2]).all()
+
+
+@pytest.mark.parametrize("values", [[65535.0] * 40, [900, 5e3, 7e3, -4e3, 1e5, 3e4]])
+def test_error_codes_and_wild_glitches_are_left_out(values):
+    columns = pump_columns()
+    columns["pressure"][10 : 10 + len(values)] = values
+    report = train(write_log("log.csv", **columns), "--hidden", "16")
+    assert report["sensors"][1]["range"][1] < 5
+
+
+def test_a_glitch_in_a_small_class_is_still_a_glitch():
+    x = np.random.default_rng(0).normal(size=(500, 1))
+    x[0] = 65535
+    assert kilonet.Classifier(2, epochs=1).fit(x, np.arange(500) < 5).model_.sensors[0].high < 5

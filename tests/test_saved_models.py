@@ -6,6 +6,7 @@ import shutil
 from pathlib import Path
 
 import numpy as np
+import polars as pl
 import pytest
 import safetensors
 import safetensors.numpy
@@ -102,3 +103,38 @@ def with_description(**changes):
 def test_a_cut_foreign_or_newer_file_is_refused(content, words):
     Path("bad.kilonet").write_bytes(content())
     assert kilonet("predict", "bad.kilonet", PUMP).refused(words)
+
+
+def test_export_does_not_replace_a_newer_model():
+    shutil.copy(MODEL, "old.kilonet")
+    train(PUMP, *QUICK)
+    before = snapshot(MODEL.parent)
+    assert kilonet("export", "old.kilonet").refused("another model")
+    assert snapshot(MODEL.parent) == before
+
+
+def test_verify_follows_the_last_export():
+    kilonet("export", MODEL, "--optimize", "size", "--chip", "cortex-m7")
+    device = kilonet("verify", MODEL, "--json").report["device"]
+    assert (device["optimize"], device["chip"]) == ("size", "cortex-m7")
+
+
+def test_verify_notices_a_renumbered_or_missing_header():
+    header = MODEL.with_suffix(".h")
+    header.write_text(header.read_text().replace("CLASS_NORMAL,", "CLASS_NORMAL = 1,"))
+    assert kilonet("verify", MODEL).refused("pump_label", status=1)
+    header.unlink()
+    assert kilonet("verify", MODEL).refused("not both there", status=1)
+
+
+def test_a_frame_is_matched_by_name_or_refused():
+    model, frame = api.load(MODEL), pl.read_csv(PUMP)
+    assert np.array_equal(model.forward(frame[:, ::-1]), model.forward(frame[:, :2].to_numpy()))
+    with pytest.raises(api.InputError, match="flow"):
+        model.forward(frame.select("pressure", Flow="flow"))
+
+
+def test_save_replaces_only_a_model():
+    Path("mine.c").write_text("int x;")
+    with pytest.raises(api.InputError, match="left alone"):
+        api.load(MODEL).save("mine.c")

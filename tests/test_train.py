@@ -60,6 +60,7 @@ def test_the_same_seed_gives_the_same_bytes_and_another_does_not(tmp_path):
 
 def test_test_rows_touch_nothing(tmp_path):
     columns = pump_columns()
+    columns["flow"] += 0.005
     write_log("one.csv", **columns)
     write_log("other.csv", **columns | {"flow": columns["flow"] * 1.5 + 7})
     for name in ("one", "other"):
@@ -165,3 +166,26 @@ def test_a_log_with_nothing_to_learn_is_refused(text, words):
 def test_bad_options_name_their_cause(options, words):
     assert kilonet("train", PUMP, "--target", "state", *options.split()).refused(words)
     assert not Path("build").exists()
+
+
+def test_a_test_file_in_the_log_folder_is_kept_out_of_training():
+    Path("logs").mkdir()
+    for name, seed in (("a", 1), ("b", 2)):
+        Path(f"logs/{name}.csv").write_text(pump_log(300, seed).csv())
+    report = train("logs", *QUICK, "--test", "logs/b.csv")
+    assert report["rows"]["train"] + report["rows"]["validation"] == 300
+    assert train(PUMP, *QUICK, "--test", PUMP)["rows"]["test"] == 180
+
+
+def test_names_in_another_script_stay_apart():
+    names = {
+        train(write_log(f, **pump_columns()), *QUICK)["kilonet_report"]
+        for f in ("泵.csv", "扇.csv")
+    }
+    assert len(names) == 2
+
+
+def test_one_group_to_a_class_is_named_as_the_cause():
+    columns = pump_columns()
+    report = train(write_log("log.csv", **columns, run=columns["state"]), *QUICK, "--group", "run")
+    assert "Log more groups" in report["warnings"][0]

@@ -12,6 +12,15 @@ from pathlib import Path
 from kilonet.errors import InputError
 
 STAGING_PREFIX = ".kilonet-"
+HEAD_BYTES = 400
+
+
+def may_replace(path: Path, signature: str) -> bool:
+    """Whether nothing is there, or a file whose first lines show that kilonet wrote it."""
+    if path.is_symlink() or not path.is_file():
+        return not os.path.lexists(path)
+    with path.open("rb") as file:
+        return signature.encode() in file.read(HEAD_BYTES)
 
 
 def replace_files(folder: Path, contents: Mapping[str, bytes]) -> None:

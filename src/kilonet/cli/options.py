@@ -17,7 +17,9 @@ Logs = Annotated[
     list[Path], Argument(metavar="FILE...", help="Logs or folders of logs; - is standard input.")
 ]
 ModelFile = Annotated[Path, Argument(metavar="MODEL", help="A .kilonet file.")]
-Data = Annotated[list[Path] | None, option("A log whose rows join the proof. Repeatable.", "FILE")]
+Data = Annotated[
+    list[Path] | None, option("A log for the proof, and for int8. Repeatable.", "FILE")
+]
 
 Columns = Annotated[str | None, option("Name the log's columns yourself.", "A,B,...")]
 Separator = Annotated[str | None, option("What parts the cells, if it is ambiguous.", "CHAR")]
@@ -26,6 +28,9 @@ Encoding = Annotated[str | None, option("The text encoding, if it is misjudged."
 Sheet = Annotated[str | None, option("The sheet of a workbook.", "NAME")]
 
 Chip = Annotated[str | None, option("The chip to prove it on. [default: cortex-m4f]", "CHIP")]
+Precision = Annotated[
+    str | None, option("[default: int8 without an FPU; export keeps the model's]", "float32|int8")
+]
 Optimize = Annotated[str | None, option("What the C spares. [default: speed]", "speed|size")]
 Compiler = Annotated[str | None, option("Your own compiler. [default: zig]", "PROGRAM")]
 CompilerFlags = Annotated[str | None, option("Your own flags. [default: -O2]", "FLAGS")]
@@ -70,7 +75,7 @@ def parse_limits(entries: list[str] | None) -> dict[str, tuple[float, float]]:
             low, high = struct.unpack("2f", struct.pack("2f", *map(float, ends.split(":"))))
         except (ValueError, OverflowError, struct.error):
             low = high = 0.0
-        if not (name and -1e30 <= low < high <= 1e30):
+        if not (name and low < high):
             raise InputError(f"--limit takes COL=LOW:HIGH, such as pressure=0:10, not {entry!r}.")
         limits[name] = (low, high)
     return limits

@@ -36,8 +36,10 @@ def predict(
 def export(
     model_file: shared.ModelFile,
     chip: shared.Chip = None,
+    precision: shared.Precision = None,
     optimize: shared.Optimize = None,
     data: shared.Data = None,
+    test: Annotated[list[Path] | None, shared.option("Score on this log.", "FILE")] = None,
     cc: shared.Compiler = None,
     cflags: shared.CompilerFlags = None,
     emulator: shared.Emulator = None,
@@ -54,24 +56,24 @@ def export(
     from kilonet.codegen import model_name
     from kilonet.device.toolchain import Toolchain
     from kilonet.model.file_format import read
-    from kilonet.pipeline import Delivery, ship
-    from kilonet.pipeline.saved import last_build, read_readings
+    from kilonet.pipeline import Delivery
+    from kilonet.pipeline import saved as jobs
 
     saved = read(model_file)
-    last = last_build(saved, model_file)
+    last = jobs.last_build(saved, model_file)
     name = model_name(name or last.name)
     delivery = Delivery(
         name,
         out or Path("build", name),
         chip or last.chip,
         optimize or last.optimize,
+        precision,
         Toolchain(cc, cflags, emulator),
         keep=model_file,
     )
     reading = shared.read_options(columns, separator, decimal, encoding, sheet)
-    rows = read_readings(saved.model, data or (), reading)
     with progress_display() as progress:
-        shipment = ship(saved, delivery, rows, progress)
+        shipment = jobs.export(saved, delivery, data or (), test or (), reading, progress)
     show_shipment(shipment, as_json)
 
 
@@ -102,5 +104,5 @@ def verify(
     toolchain = Toolchain(cc, cflags, emulator)
     with progress_display() as progress:
         verdict = jobs.verify(saved, model_file.parent, build, toolchain, rows, progress)
-    checked = str(verdict.checked or "freshly generated C, since there is none beside the model")
+    checked = str(verdict.checked or "freshly generated C, since the model has none beside it")
     show_report(verdict.shipment.report, as_json, ("Checked", checked))

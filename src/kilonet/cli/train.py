@@ -40,6 +40,7 @@ def train(
     shuffle: Annotated[bool, Option(help="Reorder the rows each epoch.")] = True,
     early_stopping: Annotated[bool, Option(help="Keep the epoch that validates best.")] = True,
     chip: shared.Chip = None,
+    precision: shared.Precision = None,
     optimize: shared.Optimize = None,
     name: shared.Name = None,
     out: shared.Out = None,
@@ -79,7 +80,7 @@ def train(
     )
     name = model_name(name or Path(logs[0].absolute().name.removesuffix(".gz")).stem)
     delivery = pipeline.Delivery(
-        name, out or Path("build", name), chip or "cortex-m4f", optimize or "speed"
+        name, out or Path("build", name), chip or "cortex-m4f", optimize or "speed", precision
     )
     with progress_display() as progress:
         shipment = pipeline.train(logs, data, learning, delivery, progress)

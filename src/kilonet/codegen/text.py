@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+import zlib
 from collections.abc import Iterable
 
 import numpy as np
@@ -24,6 +25,8 @@ def _identifier_part(text: str) -> str:
 def model_name(text: str) -> str:
     """A C identifier that is also safe as a file's name."""
     name = _identifier_part(text)[:64] or "model"
+    if any(c.isalpha() and not _identifier_part(c) for c in text):  # another script's letters
+        name += f"_{zlib.crc32(text.encode(errors='replace')) & 0xFFFF:04x}"
     if name[0].isdigit():
         return f"model_{name}"
     return f"{name}_model" if name.lower() in _SYSTEM_HEADERS.split() else name

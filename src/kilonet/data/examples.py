@@ -1,5 +1,6 @@
 """What a network learns from: rows of readings, each with its answer."""
 
+import hashlib
 from dataclasses import dataclass, replace
 from typing import Any, Self
 
@@ -19,6 +20,11 @@ class Examples:
 
     def __len__(self) -> int:
         return len(self.x)
+
+    @property
+    def fingerprint(self) -> str:
+        """Tells whether a later log is this one, without keeping any of it."""
+        return hashlib.sha256(self.x.tobytes() + self.y.tobytes()).hexdigest()[:16]
 
     def take(self, rows: NDArray[Any] | np.bool_) -> Self:
         """The rows that a mask or an index array picks."""

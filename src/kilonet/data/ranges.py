@@ -10,8 +10,8 @@ from kilonet.model import Sensor
 
 Limits = Mapping[str, tuple[float, float]]
 
-# Far readings that make up this much of one class are that class's signature, not glitches.
-CLASS_SIGNATURE_SHARE = 0.2
+# Three or more far readings that make up this much of one class are that class's signature, not glitches.
+SIGNATURE_SHARE = 0.2
 
 
 def measure_sensors(
@@ -44,19 +44,32 @@ def find_outliers(examples: Examples, names: Sequence[str], limits: Limits) -> N
         inside = ~outliers[:, index]
         outliers[inside, index] = _glitches(column[inside])
         if classes is not None and (far := outliers[:, index] & inside).any():
-            share = np.bincount(classes, weights=far)[classes] / np.bincount(classes)[classes]
-            outliers[far & (share >= CLASS_SIGNATURE_SHARE), index] = False
+            far_rows, all_rows = (np.bincount(classes, w)[classes] for w in (far, inside))
+            signature = far_rows >= np.minimum(all_rows, np.maximum(3, SIGNATURE_SHARE * all_rows))
+            outliers[far & signature, index] = False
     return outliers
 
 
 def _glitches(column: NDArray[np.floating]) -> NDArray[np.bool_]:
-    """The few readings that a gap wider than the others' whole span cuts off from them."""
-    few = min(max(3, len(column) // 500), len(column) // 12)
-    if few == 0:
-        return np.zeros(len(column), bool)
-    ordered = np.sort(column).astype(np.float64)
-    span = Sensor("", "", ordered[few], ordered[-few - 1], 0).span
-    gaps = np.flatnonzero(np.diff(ordered) > span)  # each lies among the first or last few
-    low = ordered[gaps[gaps < few].max(initial=-1) + 1]
-    high = ordered[gaps[gaps >= few].min(initial=len(ordered) - 1)]
+    """The further out, the more readings may be glitches; most of all a repeated error code."""
+    rows, ordered = len(column), np.sort(column).astype(np.float64)
+    if rows < 6:
+        return np.zeros(rows, bool)
+    few = max(1, min(max(3, rows // 500), rows // 12))
+    low, high = _core(ordered, few, gap=1 if rows >= 20 else 20)
+    far_low, far_high = _core(ordered, max(few, rows // 100), gap=20)
+    low, high = max(low, far_low), min(high, far_high)
+    rest = ordered[(ordered >= low) & (ordered <= high)]
+    code_low, code_high = _core(rest, len(rest) // 20, gap=10)
+    if len(np.unique(rest[(rest >= code_low) & (rest <= code_high)])) > 2:  # else a switch
+        low = code_low if len(np.unique(rest[rest < code_low])) == 1 else low
+        high = code_high if len(np.unique(rest[rest > code_high])) == 1 else high
     return np.asarray((column < low) | (column > high))
+
+
+def _core(ordered: NDArray[np.float64], few: int, gap: float) -> tuple[float, float]:
+    """The range without up to `few` readings at each end that a gap of these spans cuts off."""
+    span = Sensor("", "", ordered[few], ordered[-few - 1], 0).span
+    gaps = np.flatnonzero(np.diff(ordered) > gap * span)  # each lies among the first or last few
+    low = ordered[gaps[gaps < few].max(initial=-1) + 1]
+    return low, ordered[gaps[gaps >= few].min(initial=len(ordered) - 1)]

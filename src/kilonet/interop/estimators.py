@@ -89,7 +89,10 @@ class _Estimator(BaseEstimator):  # type: ignore[misc]
     def _outputs(self, X: ArrayLike) -> Floats:
         """Unguarded, since an estimator answers every finite row."""
         check_is_fitted(self)
-        return self.model_.forward_unguarded(validate_data(self, X, reset=False, dtype=np.float32))
+        x = validate_data(self, X, reset=False, dtype=np.float32)
+        offsets, reaches = np.array([(s.offset, s.reach) for s in self.model_.sensors]).T
+        far = 1e9 * reaches  # only so that no sum overflows
+        return self.model_.forward_unguarded(np.clip(x, offsets - far, offsets + far))
 
 
 class Classifier(ClassifierMixin, _Estimator):  # type: ignore[misc]

@@ -22,7 +22,7 @@ from kilonet.model.integer import (
 )
 from kilonet.model.routines import Floats
 
-STEPS_PER_SPAN = 4000  # the least that a reading's or an output's integer resolves
+STEPS_PER_SPAN = 10_000  # the least that a reading's or an output's integer resolves
 HEADROOM = 8  # activations saturate at this many times the largest that the rows gave
 DAMPING = 0.01  # keeps the made-up-for weights near the float ones where inputs are alike
 

@@ -18,6 +18,7 @@ from kilonet.version import __version__
 
 FORMAT_VERSION = 1
 METADATA_KEY = "kilonet"
+SIGNATURE = '{"__metadata__":{"kilonet":'
 
 Tensors = dict[str, np.ndarray]
 

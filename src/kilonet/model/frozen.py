@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from kilonet.errors import InputError
-from kilonet.files import replace_files
+from kilonet.files import may_replace, replace_files
 from kilonet.model import routines
 from kilonet.model.activations import ACTIVATIONS
 from kilonet.model.integer import NO_READING, IntegerNetwork, Integers
@@ -216,9 +216,11 @@ class Model:
 
     def save(self, path: str | PathLike[str]) -> None:
         """Write a .kilonet file, whole or not at all."""
-        from kilonet.model.file_format import SavedModel, encode
+        from kilonet.model.file_format import SIGNATURE, SavedModel, encode
 
         path = Path(path)
+        if not may_replace(path, SIGNATURE) and path.stat().st_size:
+            raise InputError(f"{path} exists and is not a kilonet model, so it is left alone.")
         replace_files(path.parent, {path.name: encode(SavedModel(self))})
 
     def _readings(self, X: ArrayLike) -> Floats:
@@ -232,9 +234,17 @@ class Model:
         return x.astype(np.int64)
 
     def _table(self, X: Any) -> NDArray[Any]:
-        if hasattr(X, "columns") and set(self.inputs) <= set(X.columns):
-            X = X[self.inputs]  # a data frame: match by name
-        x = np.asarray(X)
+        names = [name for name in getattr(X, "columns", ()) if isinstance(name, str)]
+        missing = [name for name in self.inputs if name not in names]
+        if names and not missing:
+            X = X[self.inputs]
+        elif names and self.inputs != [f"x{index}" for index in range(len(self.sensors))]:
+            raise InputError(f"The data frame has no column {missing[0]!r}, which the model needs.")
+        try:
+            x = np.asarray(X)
+            x = x if x.dtype.kind in "fiu" else x.astype(np.float64)
+        except ValueError as error:
+            raise InputError(f"The model takes a table of numbers: {error}.") from error
         if x.ndim != 2 or x.shape[1] != len(self.sensors):
             raise InputError(
                 f"The model takes an array of shape (rows, {len(self.sensors)}), not {x.shape}. "

@@ -28,7 +28,7 @@ def train(
     table = read_table(logs, data.reading)
     schema = choose_schema(table, data.selection)
     prepared = prepare(table, schema, data)
-    fitted = fit(prepared.problem, learning, progress)
+    fitted = fit(prepared.problem, learning, delivery.precision_or_default, progress)
     findings = describe_training(table, prepared, fitted)
     saved = SavedModel(fitted.model, training=findings)
     return ship(saved, delivery, prepared.proof_rows, progress, prepared.test)

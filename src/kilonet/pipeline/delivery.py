@@ -15,9 +15,10 @@ from kilonet.errors import InputError
 from kilonet.files import replace_files
 from kilonet.model.file_format import Build, SavedModel, encode
 from kilonet.model.routines import Floats
-from kilonet.pipeline.ownership import refuse_foreign_files
+from kilonet.pipeline.ownership import model_file_name, refuse_foreign_files
 from kilonet.progress import Progress, silent
 from kilonet.report.document import report_document
+from kilonet.search.precision import PRECISIONS
 
 
 @dataclass(frozen=True)
@@ -28,14 +29,21 @@ class Delivery:
     folder: Path
     chip: str = "cortex-m4f"
     optimize: str = "speed"
+    precision: str | None = None
     toolchain: Toolchain = field(default_factory=Toolchain)
     keep: Path | None = None  # the model file being exported, which must not change
+
+    @property
+    def precision_or_default(self) -> str:
+        return self.precision or ("float32" if find_chip(self.chip).has_fpu else "int8")
 
     def check(self) -> None:
         """Refuse now whatever would fail after the work is done."""
         find_chip(self.chip)
         if self.optimize not in OPTIMIZE_GOALS:
             raise InputError(f"--optimize takes speed or size, not {self.optimize!r}.")
+        if self.precision not in (None, *PRECISIONS):
+            raise InputError(f"--precision takes float32 or int8, not {self.precision!r}.")
         refuse_foreign_files(self.folder, self.name)
 
 
@@ -58,15 +66,15 @@ def ship(
     model, name = saved.model, delivery.name
     delivery.check()
     saved = replace(saved, build=Build(name, delivery.chip, delivery.optimize))
+    model_file = model_file_name(delivery.folder, name, model, delivery.keep)
     source = generate(model, name, delivery.optimize)
     vectors = proof_vectors(model, rows)
     measured = prove(model, source, vectors, find_chip(delivery.chip), delivery.toolchain, progress)
     report = report_document(saved, measured)
 
     contents = {file: text.encode() for file, text in source.files.items()}
-    model_file = delivery.folder / f"{name}.kilonet"
-    if not (delivery.keep and model_file.exists() and model_file.samefile(delivery.keep)):
-        contents[model_file.name] = encode(saved)
+    if model_file:
+        contents[model_file] = encode(saved)
     contents["report.json"] = (json.dumps(report, indent=2) + "\n").encode()
     page = report_page(report, model, test, earlier=delivery.folder / "report.html")
     contents["report.html"] = page.encode()

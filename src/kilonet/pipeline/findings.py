@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from kilonet.data.split import FEWEST_ROWS
 from kilonet.data.table import Table
 from kilonet.diagnosis import diagnose
 from kilonet.diagnosis.importance import input_importance
@@ -39,6 +40,7 @@ def describe_training(table: Table, prepared: Prepared, fitted: Fit) -> dict[str
         "data": {
             "files": [Path(file).name for file in table.files],
             "test_files": [Path(file).name for file in prepared.test_files],
+            "split_from": prepared.split_from,
             "group": schema.group,
             "left_out": [asdict(column) for column in schema.left_out],
             "skipped_lines": len(prepared.skipped),
@@ -50,6 +52,7 @@ def describe_training(table: Table, prepared: Prepared, fitted: Fit) -> dict[str
             "notes": [*table.notes, *schema.notes],
         },
         "settings": asdict(run.settings),
+        "quantization": fitted.quantization and asdict(fitted.quantization),
     }
 
 
@@ -83,18 +86,23 @@ def _class_rows(prepared: Prepared, fitted: Fit) -> dict[str, list[int]]:
 
 def _data_warnings(prepared: Prepared) -> Iterator[str]:
     problem, test = prepared.problem, prepared.test
-    if not test:
+    yield from prepared.warnings
+    if not test and len(problem.examples) >= FEWEST_ROWS:
+        yield (
+            f"Each group of {problem.schema.group} holds a class that no other has, so none can be "
+            "held out and no score can be given. Log more groups, or leave --group out."
+        )
+    elif not test:
         yield (
             f"{len(problem.examples)} rows are too few to hold any out, so the network trained "
             "on all of them and no score can be given. Log more rows, or give --test."
         )
-    for name, count in prepared.outliers.items():
-        cause = "outside its --limit or " if name in problem.limits else ""
-        yield (
-            f"{name} is {cause}far from all its other values in {count} of the rows, which were "
-            "left out of training as glitches."
-        )
     classes = problem.schema.classes
+    if "unknown" in classes:
+        yield (
+            "A class is named unknown, as is a reading that the guard refuses. The C's return "
+            "value tells them apart, but predict and the label function do not. Rename it."
+        )
     if classes and test:
         counts = np.bincount(test.y, minlength=len(classes) + 1)
         if unscored := [name for name, count in zip(classes, counts, strict=False) if not count]:

@@ -1,10 +1,13 @@
 """Tell kilonet's own output from files that it must never replace."""
 
+from dataclasses import replace
 from pathlib import Path
 
 from kilonet.errors import InputError
-
-HEAD_BYTES = 400
+from kilonet.files import may_replace
+from kilonet.model import Model, load
+from kilonet.model.file_format import SIGNATURE
+from kilonet.search.precision import PRECISIONS
 
 
 def _signatures(name: str) -> dict[str, str]:
@@ -12,7 +15,8 @@ def _signatures(name: str) -> dict[str, str]:
     return {
         f"{name}.c": f"/* {name}.c: written by kilonet ",
         f"{name}.h": f"/* {name}.h: written by kilonet ",
-        f"{name}.kilonet": '{"__metadata__":{"kilonet":',
+        f"{name}.kilonet": SIGNATURE,
+        **{f"{name}.{precision}.kilonet": SIGNATURE for precision in PRECISIONS},
         "report.json": f'"kilonet_report": "{name}"',
         "report.html": f'<meta name="kilonet-report" content="{name}">',
     }
@@ -21,7 +25,7 @@ def _signatures(name: str) -> dict[str, str]:
 def refuse_foreign_files(folder: Path, name: str) -> None:
     for file, signature in _signatures(name).items():
         path = folder / file
-        if (path.is_symlink() or path.exists()) and not _starts_with(path, signature):
+        if not may_replace(path, signature):
             whose = "this model's report" if file.startswith("report.") else "kilonet's work"
             raise InputError(
                 f"{path} exists and is not {whose}, so it is left alone. "
@@ -29,8 +33,22 @@ def refuse_foreign_files(folder: Path, name: str) -> None:
             )
 
 
-def _starts_with(path: Path, signature: str) -> bool:
-    if not path.is_file():
-        return False
-    with path.open("rb") as file:
-        return signature.encode() in file.read(HEAD_BYTES)
+def same_training(one: Model, other: Model) -> bool:
+    """Whether two models are one network, at whatever precision."""
+    return replace(one, integer=None).digest == replace(other, integer=None).digest
+
+
+def model_file_name(folder: Path, name: str, model: Model, exported: Path | None) -> str | None:
+    """Where to save the model, if at all. An export loses neither its source nor another model."""
+    path = folder / f"{name}.kilonet"
+    if exported is None or not path.exists():
+        return path.name
+    there = load(path)
+    if not same_training(there, model):
+        raise InputError(
+            f"{path} is another model, so it and its files are left alone. "
+            "Choose another --out or --name."
+        )
+    if there.digest != model.digest:
+        path = folder / f"{name}.{model.precision}.kilonet"
+    return None if path.exists() and path.samefile(exported) else path.name

@@ -1,5 +1,6 @@
 """From a table to what training may see, and the test rows that it may not."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -7,6 +8,7 @@ import numpy as np
 
 from kilonet.data.examples import Examples
 from kilonet.data.names import find_name
+from kilonet.data.overlap import copied_rows
 from kilonet.data.ranges import Limits, find_outliers
 from kilonet.data.read import read_table
 from kilonet.data.schema import Schema, Selection, select_examples
@@ -30,10 +32,11 @@ class Prepared:
     problem: Problem
     test: Examples
     test_files: tuple[str, ...]
+    split_from: str | None  # the fingerprint of the rows that the test was held out of
     skipped: tuple[Skipped, ...]  # lines that were not rows
     dropped: tuple[Skipped, ...]  # rows with a bad cell
-    outliers: dict[str, int]  # rows left out of training, by the column at fault
     outlier_rows: int
+    warnings: list[str]
 
     @property
     def proof_rows(self) -> Floats:
@@ -44,6 +47,7 @@ def prepare(table: Table, schema: Schema, options: DataOptions) -> Prepared:
     examples, dropped = select_examples(table, schema)
     skipped = table.skipped
     test_files: tuple[str, ...] = ()
+    warnings = list(_blurred_columns(table, schema))
     if options.test:
         test_table = read_table(options.test, options.reading)
         test, dropped_from_test = select_examples(test_table, schema)
@@ -51,7 +55,17 @@ def prepare(table: Table, schema: Schema, options: DataOptions) -> Prepared:
             raise InputError("The --test files have no usable row. Check them with inspect.")
         test_files = test_table.files
         skipped, dropped = skipped + test_table.skipped, dropped + dropped_from_test
-    else:
+        copied = copied_rows(examples, test)
+        if copied.all():
+            test_files = ()
+            warnings.append(
+                "The --test rows are the training rows, so blocks were held out instead."
+            )
+        elif copied.any():
+            examples = examples.take(~copied)
+            warnings.append(f"{copied.sum()} rows are also in --test, so training left them out.")
+    split_from = None if test_files else examples.fingerprint
+    if not test_files:
         examples, test = hold_out(examples, TEST_SHARE, keep_groups=2)
 
     limits = {
@@ -70,6 +84,22 @@ def prepare(table: Table, schema: Schema, options: DataOptions) -> Prepared:
             "Give each sensor's physical range, in the log's units."
         )
     problem = Problem(schema, kept, limits)
-    return Prepared(
-        problem, test, test_files, skipped, dropped, by_column, len(examples) - len(kept)
-    )
+    for name, count in by_column.items():
+        cause = "outside its --limit or " if name in limits else ""
+        warnings.append(
+            f"{name} is {cause}far from all its other values in {count} of the rows, which were "
+            "left out of training as glitches."
+        )
+    outlier_rows = len(examples) - len(kept)
+    return Prepared(problem, test, test_files, split_from, skipped, dropped, outlier_rows, warnings)
+
+
+def _blurred_columns(table: Table, schema: Schema) -> Iterator[str]:
+    for column in table.columns:
+        if column.name in schema.inputs:
+            low, high = np.nanmin(column.numbers), np.nanmax(column.numbers)
+            if 0 < high - low < 32 * 2.0**-24 * abs(high) and abs(high) > 2**24:
+                yield (
+                    f"{column.name} varies by only {high - low:.3g} around {high:.6g}, which "
+                    "float32 barely resolves. Subtract a constant before logging it."
+                )

@@ -1,6 +1,8 @@
-"""The jobs that start from a saved model: verify and predict."""
+"""The jobs that start from a saved model: export, verify and predict."""
 
+import json
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -15,11 +17,13 @@ from kilonet.device.probes import proof_vectors
 from kilonet.device.toolchain import Toolchain
 from kilonet.device.verify import prove
 from kilonet.errors import CheckError
-from kilonet.model import Model
+from kilonet.model import Model, load
 from kilonet.model.file_format import Build, SavedModel
 from kilonet.model.routines import Floats
 from kilonet.model.source import CSource
-from kilonet.pipeline.delivery import Shipment
+from kilonet.pipeline.conversion import convert
+from kilonet.pipeline.delivery import Delivery, Shipment, ship
+from kilonet.pipeline.ownership import same_training
 from kilonet.progress import Progress, silent
 from kilonet.report.document import report_document
 
@@ -33,7 +37,14 @@ class Verdict:
 def last_build(saved: SavedModel, path: Path) -> Build:
     """How the model was last built, or the defaults for one that was saved from Python."""
     build = saved.build or Build(path.stem, "cortex-m4f", "speed")
-    return replace(build, name=model_name(build.name))
+    build = replace(build, name=model_name(build.name))
+    # An export into the model's own folder leaves the model alone, so its report knows better.
+    with suppress(OSError, ValueError, LookupError, TypeError):
+        report = json.loads(path.with_name("report.json").read_bytes())
+        if (report["kilonet_report"], report["model"]) == (build.name, saved.model.digest):
+            device = report["device"]
+            return replace(build, chip=str(device["chip"]), optimize=str(device["optimize"]))
+    return build
 
 
 def read_readings(model: Model, logs: Sequence[Path], options: ReadOptions) -> Floats:
@@ -41,6 +52,23 @@ def read_readings(model: Model, logs: Sequence[Path], options: ReadOptions) -> F
     if not logs:
         return np.empty((0, len(model.sensors)), np.float32)
     return select_readings(read_table(logs, options), model.inputs)
+
+
+def export(
+    saved: SavedModel,
+    delivery: Delivery,
+    data: Sequence[Path] = (),
+    test: Sequence[Path] = (),
+    reading: ReadOptions | None = None,
+    progress: Progress = silent,
+) -> Shipment:
+    delivery.check()
+    table, test_table = (
+        read_table(logs, reading or ReadOptions()) if logs else None for logs in (data, test)
+    )
+    saved, scored = convert(saved, delivery.precision or saved.model.precision, table, test_table)
+    rows = select_readings(table, saved.model.inputs) if table else None
+    return ship(saved, delivery, rows, progress, scored)
 
 
 def verify(
@@ -52,20 +80,26 @@ def verify(
     progress: Progress = silent,
 ) -> Verdict:
     """Prove the C in `folder`, which is what ships. Where there is none, generate it."""
-    model, code = saved.model, folder / f"{build.name}.c"
-    header = code.with_suffix(".h")
-    on_disk = code.is_file() and header.is_file()
-    if on_disk:
-        texts = (path.read_text("utf-8", errors="replace") for path in (code, header))
-        source = CSource(build.name, *texts)
-        if model.digest not in source.code or model.digest not in source.header:
-            raise CheckError(
-                f"{code} and {header.name} are not both from model {model.digest}. "
-                "Run kilonet export to write them again."
-            )
-    else:
-        source = generate(model, build.name, build.optimize)
+    model = saved.model
+    on_disk = _source_beside(model, folder, build.name)
+    source = on_disk or generate(model, build.name, build.optimize)
     vectors = proof_vectors(model, rows, all_rows=True)
     measured = prove(model, source, vectors, find_chip(build.chip), toolchain, progress)
     report = report_document(replace(saved, build=build), measured)
-    return Verdict(Shipment(report), code if on_disk else None)
+    return Verdict(Shipment(report), folder / f"{build.name}.c" if on_disk else None)
+
+
+def _source_beside(model: Model, folder: Path, name: str) -> CSource | None:
+    paths = [folder / f"{name}{suffix}" for suffix in (".c", ".h")]
+    if not any(path.exists() for path in paths):
+        return None
+    texts = [path.read_text("utf-8", errors="replace") if path.exists() else "" for path in paths]
+    if all(model.digest in text for text in texts):
+        return CSource(name, *texts)
+    for sibling in map(load, folder.glob(f"{name}.*kilonet")):
+        if same_training(sibling, model) and all(sibling.digest in text for text in texts):
+            return None  # the C is of this network at its other precision
+    raise CheckError(
+        f"{paths[0]} and {paths[1].name} are not both there and from model {model.digest}. "
+        "Run kilonet export to write them again."
+    )

@@ -11,6 +11,7 @@ def summary(report: Report) -> list[tuple[str, str]]:
         ("Model", f"{wording.network(report)}; predicts {listed(report['targets'])}"),
         ("Inputs", listed(report["inputs"])),
         *(_training(report) if "data" in report else []),
+        ("int8", wording.quantization(report)),
         ("Chip", f"{device['chip']}, {device['function']}: {wording.cost(report)}"),
         ("Proof", wording.proof(report)),
         ("Call it", "\n".join(wording.usage(report))),

@@ -38,7 +38,7 @@ def network(report: Report) -> str:
 def scores(report: Report) -> list[str]:
     test = report["test"]
     if test is None:
-        return ["No score: no rows were held out."]
+        return ["No score: this model has met no held-out rows."]
     if "accuracy" in test:
         return [
             f"{percent(test['accuracy'])} right on {counted(test['rows'], 'test row')}; "
@@ -49,6 +49,17 @@ def scores(report: Report) -> list[str]:
         f"{counted(test['rows'], 'test row')}; always the mean gets {amount(target['baseline'])}"
         for target in test["targets"]
     ]
+
+
+def quantization(report: Report) -> str:
+    found = report.get("quantization")
+    if not found:
+        return ""
+    wide = listed(list(map(str, found["wide_layers"])))
+    return (
+        f"loses {100 * max(found['loss'], 0):.2f} % of {found['measure']} "
+        f"({100 * found['allowed']:g} % allowed)" + (wide and f"; 16-bit weights in layer {wide}")
+    )
 
 
 def split(report: Report) -> str:

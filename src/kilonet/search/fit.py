@@ -17,6 +17,7 @@ from kilonet.learn.settings import Settings
 from kilonet.model import Model
 from kilonet.progress import Progress, silent
 from kilonet.search.options import LearningOptions
+from kilonet.search.precision import Quantization, to_int8
 from kilonet.search.problem import Problem
 
 MOST_PARAMETERS = 2_000_000
@@ -40,15 +41,26 @@ class Run:
 class Fit:
     model: Model
     run: Run
+    quantization: Quantization | None = None
 
 
-def fit(problem: Problem, options: LearningOptions, progress: Progress = silent) -> Fit:
+def fit(
+    problem: Problem,
+    options: LearningOptions,
+    precision: str = "float32",
+    progress: Progress = silent,
+) -> Fit:
     share = VALIDATION_SHARE if options.early_stopping else 0
     train, validation = hold_out(problem.weighted_examples, share)
     settings = options.settle(problem.schema.task, len(train))
     run = train_network(problem.outline, train, validation, settings, progress)
     _refuse_divergence(run)
-    return Fit(run.scaling.freeze(run.network), run)
+    model = run.scaling.freeze(run.network)
+    if precision == "float32":
+        return Fit(model, run)
+    progress("Quantising", None)
+    model, quantization = to_int8(model, train.x, train.y, [validation])
+    return Fit(model, run, quantization)
 
 
 def train_network(

@@ -1,0 +1,119 @@
+"""Make an int8 model that has lost next to nothing, repairing it if need be, or refuse."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from kilonet.data.examples import Examples
+from kilonet.errors import CheckError, InputError
+from kilonet.learn.quantize import quantize
+from kilonet.model import Model
+from kilonet.model.integer import INPUT_SHIFT
+from kilonet.model.routines import Floats
+
+PRECISIONS = ("float32", "int8")
+MOST_ACCURACY_LOST = 0.005
+MOST_RMSE_GAINED = 0.02
+MOST_ROWS = 20_000
+WORK = 3e8  # weights x rows, at most
+FEWEST_ROWS = 3
+
+
+@dataclass(frozen=True)
+class Quantization:
+    """What report.json says of the step to int8."""
+
+    measure: str
+    loss: float  # as a share: 0.001 is 0.1 point of accuracy, or 0.1 % of RMSE
+    allowed: float
+    rows: int
+    wide_layers: list[int]  # those given 16-bit weights, counted from 1
+
+
+class _Judge:
+    """Compares a candidate with the float model on some rows, by their answers if known."""
+
+    def __init__(self, model: Model, x: Floats, y: NDArray[Any] | None) -> None:
+        most = int(
+            np.clip(WORK / sum(layer.weights.size for layer in model.layers), 500, MOST_ROWS)
+        )
+        rows = np.flatnonzero(model.accepts(x))
+        if len(rows) > most:
+            rows = np.sort(np.random.default_rng(0).choice(rows, most, replace=False))
+        self.x, self.classify = x[rows], model.task == "classify"
+        self.outputs = model.forward(self.x).astype(np.float64)
+        own = model.winners(self.outputs) if self.classify else self.outputs
+        self.labelled, self.y = y is not None, own if y is None else y[rows]
+        self.before = self._error(own) if len(rows) else 0
+
+    def _error(self, answers: NDArray[Any]) -> Any:
+        if self.classify:
+            return np.mean(answers != self.y)
+        return np.sqrt(np.mean((answers - self.y) ** 2, axis=0))
+
+    def loss(self, candidate: Model) -> float:
+        if self.classify:
+            return float(self._error(candidate.classify(self.x)) - self.before)
+        after = self._error(np.nan_to_num(candidate.forward(self.x).astype(np.float64)))
+        if self.labelled:
+            return float(np.max((after - self.before) / np.maximum(self.before, 1e-30)))
+        deviations = np.maximum(self.outputs.std(axis=0), 1e-3 * np.abs(self.outputs).max() + 1e-30)
+        return float(np.sqrt(np.mean((after / deviations) ** 2)))
+
+    def drift(self, candidate: Model) -> float:
+        """A smooth measure of the same, to choose among repairs."""
+        return float(np.nanmean((candidate.forward(self.x) - self.outputs) ** 2))
+
+    @property
+    def measure(self) -> str:
+        if self.classify:
+            return "accuracy" if self.labelled else "agreement with float32"
+        return "RMSE" if self.labelled else "the outputs' deviation"
+
+
+def to_int8(
+    model: Model, x: Floats, y: NDArray[Any] | None = None, validation: Sequence[Examples] = ()
+) -> tuple[Model, Quantization]:
+    """`x` calibrates. The loss is judged on it, and on each set of validation rows."""
+    main = _Judge(model, x, y)
+    if len(main.x) < FEWEST_ROWS:
+        raise InputError(
+            f"int8 is calibrated on rows, and only {len(main.x)} pass the model's guard. "
+            "Give a log like the one that it was trained on."
+        )
+    judges = [main, *(_Judge(model, each.x, each.y) for each in validation if each)]
+    allowed = MOST_ACCURACY_LOST if main.classify else MOST_RMSE_GAINED
+    calibration = main.x[:, model.positions]
+    wide: list[int] = []
+    candidate = quantize(model, calibration)
+    while (loss := max(judge.loss(candidate) for judge in judges if len(judge.x))) > allowed:
+        narrow = [index for index in range(len(model.layers)) if index not in wide]
+        if not narrow:
+            raise CheckError(
+                f"As int8 the model loses {loss:.1%} of {main.measure}, past the {allowed:.1%} "
+                f"allowed, even with 16-bit weights. {_blame(candidate, calibration, wide[0])}"
+            )
+        repairs = {index: quantize(model, calibration, [*wide, index]) for index in narrow}
+        wide.append(min(repairs, key=lambda index: main.drift(repairs[index])))
+        candidate = repairs[wide[-1]]
+    numbers = sorted(index + 1 for index in wide)
+    return candidate, Quantization(main.measure, loss, allowed, len(main.x), numbers)
+
+
+def _blame(model: Model, x: Floats, worst_layer: int) -> str:
+    network = model.integer
+    assert network
+    scales = np.array(network.input_scales)
+    steps = 2**INPUT_SHIFT / np.maximum(network.inputs.multipliers, 1) / scales
+    effects = np.linalg.norm(model.layers[0].weights.astype(np.float64), axis=1)
+    coarseness = steps * effects / max((x.std(axis=0) * effects).max(), 1e-30)
+    if coarseness.max() > 0.02:
+        return (
+            f"The column {model.network_inputs[coarseness.argmax()].name} is at fault: 16 bits "
+            "across all that its guard accepts are too coarse for the range in use. "
+            "Give it a narrower --limit, or use --precision float32."
+        )
+    return f"Layer {worst_layer + 1} loses the most. Use --precision float32."
