@@ -1,6 +1,6 @@
 """Experiments that show how a network learns, run with the product's own trainer."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -29,7 +29,7 @@ class Plan:
     data: DataOptions = field(default_factory=DataOptions)
 
 
-def run(plan: Plan, progress: Progress = silent) -> Iterator[Result]:
+def run(plan: Plan, progress: Progress = silent) -> list[Result]:
     """Run each experiment that suits the data, and write its files."""
     if plan.name not in (ALL, *EXPERIMENTS):
         raise InputError(
@@ -42,15 +42,16 @@ def run(plan: Plan, progress: Progress = silent) -> Iterator[Result]:
     experiments = _chosen(plan.name, log)
     refuse_foreign_files(plan.folder, experiments, index=plan.name == ALL)
     files = tuple(path.absolute().name for path in plan.logs)
+    results = []
     for done, experiment in enumerate(experiments):
         progress(f"Running {experiment.name}", done / len(experiments))
         with np.errstate(all="ignore"):  # some runs are meant to blow up
             outcome = experiment.run(Bench(plan.seeds, log))
-        result = Result(experiment, outcome, plan.seeds, files)
-        write_result(plan.folder, result)
-        yield result
+        results.append(Result(experiment, outcome, plan.seeds, files))
+        write_result(plan.folder, results[-1])
     if plan.name == ALL:
         write_index(plan.folder, experiments)
+    return results
 
 
 def _chosen(name: str, log: Subject | None) -> list[Experiment]:

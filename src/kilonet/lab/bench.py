@@ -88,7 +88,7 @@ class Bench:
         trials = []
         for seed, subject in enumerate(subjects or self.subjects()):
             loss = "cross-entropy" if subject.outline.labels else "mse"
-            settings = replace(USUAL, **({"seed": seed, "loss": loss} | changes))
+            settings = replace(replace(USUAL, seed=seed, loss=loss), **changes)
             run = train_network(subject.outline, subject.train, subject.validation, settings)
             trials.append(Trial(run, subject.test))
         return trials

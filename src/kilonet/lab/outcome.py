@@ -71,4 +71,8 @@ def fixed(label: str, value: float, reference: str = "") -> Row:
 
 
 def _number(value: float) -> str:
-    return f"{value:,.0f}" if 1e4 <= abs(value) < 1e7 else f"{value:.4g}"
+    if value and not 1e-4 <= abs(value) < 1e7:
+        return f"{value:.1e}".replace("e-0", "e-")
+    if abs(value) < 1:
+        return f"{round(value, 4):g}"
+    return f"{value:,.0f}" if abs(value) >= 1000 else f"{value:.4g}"

@@ -27,9 +27,17 @@ def templates(*packages: str) -> jinja2.Environment:
         "percent": wording.percent,
         "amount": wording.amount,
         "counted": wording.counted,
+        "between": _between,
         "thousands": "{:,}".format,
     }
     return environment
+
+
+def _between(ends: list[float]) -> str:
+    """A range, with more digits where it is narrow beside its size."""
+    low, high = ends
+    narrow = 0 < high - low < 0.01 * abs(high) < 1e3
+    return " to ".join(f"{end:.7g}" if narrow else wording.amount(end) for end in ends)
 
 
 def _visible(value: object) -> object:

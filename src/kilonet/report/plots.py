@@ -38,7 +38,6 @@ _STYLE: dict[str, Any] = {
     "grid.color": "#e8ebef",
     "xtick.color": "#59616b",
     "ytick.color": "#59616b",
-    "lines.linewidth": 1.6,
 }
 _NO_METADATA = dict.fromkeys(("Creator", "Date", "Format", "Type"))
 
@@ -67,8 +66,6 @@ class Line:
     label: str
     x: ArrayLike
     y: ArrayLike  # None and NaN leave a gap
-    colour: str = ""  # by default, the next of COLOURS
-    dashed: bool = False
 
 
 def colour(index: int) -> str:
@@ -98,18 +95,15 @@ def line_plot(
     caption: str = "",
 ) -> Plot:
     """`mark` names one place on the x axis."""
-    legend = [
-        Key(line.label, line.colour or colour(index), "dashed" if line.dashed else "line")
-        for index, line in enumerate(lines)
-    ]
+    legend = [Key(line.label, colour(index)) for index, line in enumerate(lines)]
     heights = [np.array(line.y, float) for line in lines]
     log = log and any((y > 0).any() for y in heights)
 
     def draw(axes: Axes) -> None:
-        for line, y, key in zip(lines, heights, legend, strict=True):
+        for line, y, key in reversed(list(zip(lines, heights, legend, strict=True))):
             shown = np.where(y > 0, y, np.nan) if log else y
-            style = ("--" if line.dashed else "-") + ("." if len(y) <= 12 else "")
-            axes.plot(line.x, shown, style, color=key.colour)
+            marker, width = "o" if len(y) <= 12 else "", 1.6 if len(y) <= 300 else 0.9
+            axes.plot(line.x, shown, color=key.colour, marker=marker, markersize=4, linewidth=width)
         if all(np.asarray(line.x).dtype.kind == "i" for line in lines):
             axes.locator_params("x", integer=True)
         if log:
@@ -140,7 +134,7 @@ def bar_plot(title: str, x_label: str, values: Mapping[str, float]) -> Plot:
 def _log_scale(axes: Axes) -> None:
     axes.set_yscale("log")
     low, high = axes.get_ylim()
-    steps = (1,) if high > 300 * low else (1, 2, 5) if high > 6 * low else range(1, 10)
+    steps = (1,) if high > 300 * low else (1, 2, 5) if high > 10 * low else range(1, 10)
     axes.yaxis.set_major_locator(LogLocator(subs=steps, numticks=8))
     axes.yaxis.set_minor_locator(NullLocator())
     axes.yaxis.set_major_formatter("{x:g}")

@@ -27,7 +27,7 @@ def verdict(report: Report) -> Verdict:
         _score(report),
         Tile("Flash", f"{device['flash_bytes']:,} B", f"and {device['ram_bytes']:,} B of RAM"),
         Tile("Modelled cycles", "Not counted" if cycles is None else f"{cycles:,}", device["chip"]),
-        Tile("Proof", counted(device["vectors"], "vector"), f"{device['mismatches']} mismatches"),
+        Tile("Vectors proven", f"{device['vectors']:,}", f"{device['mismatches']} mismatches"),
         _checks(report),
     )
     return Verdict(*_judgement(report), tiles)

@@ -44,7 +44,9 @@ def _learning_rate(bench: Bench) -> Outcome:
             tally=True,
         ),
     )
-    return Outcome(tables, (loss_curves(variants), *answers(variants, "rate 1")))
+    runs = list(variants.items())
+    plots = (loss_curves(dict(runs[:3])), loss_curves(dict(runs[3:]), "Steps that are too large"))
+    return Outcome(tables, (*plots, *answers(variants, "rate 1", "rate 10")))
 
 
 LEARNING_RATE = Experiment(

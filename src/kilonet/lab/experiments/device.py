@@ -33,8 +33,8 @@ class _Harness:
     x: Floats
 
     def run(self, source: CSource, tools: Toolchain, function: str = "forward") -> Cost:
-        arrays = (Array(np.float32, count) for count in (self.x.shape[1], self.model.outputs))
-        return measure(source.files, Function(f"{NAME}_{function}", *arrays), self.x, CHIP, tools)
+        x, y = (Array(np.float32, count) for count in (self.x.shape[1], self.model.outputs))
+        return measure(source.files, Function(f"{NAME}_{function}", x, y), self.x, CHIP, tools)
 
 
 def _device(bench: Bench) -> Outcome:
@@ -63,7 +63,9 @@ def _device(bench: Bench) -> Outcome:
     if model.labels:
         softmax = harness.run(kernel, Toolchain(), "probabilities")
         label = f"{KERNEL}, with probabilities"
-        instructions.append(fixed(label, _worst(softmax.instructions), bench.reference(903)))
+        instructions.append(
+            fixed(label, _worst(softmax.instructions), bench.reference("903, loops"))
+        )
         miss = np.abs(softmax.answers.y - np.exp(log_softmax(_float64(trial, harness.x)))).max()
         agreement.append(fixed("probabilities, from float64", miss, bench.reference("1.9e-6")))
 
@@ -133,6 +135,10 @@ DEVICE = Experiment(
     "One hidden layer of 16 trains for up to 200 epochs with early stopping. The first seed's "
     "network is written as plain loops and as kilonet's C, and each forward function runs on an "
     "emulated Cortex-M4F, with no fused multiply-add. gcc joins in if it is installed.",
-    "LESSON",
+    "Every build computes the same sums; the rest of the work is loads, counters and "
+    "branches. How many of those plain loops pay is the compiler's choice: at -O2, zig's clang "
+    "unrolls them and gcc keeps them. The reference comes from other source, and counts its "
+    "calling loop, which these counts leave out. kilonet's kernel loads weights in bursts and "
+    "keeps its sums in registers, so it is faster, guard included, and much the same under both.",
     _device,
 )

@@ -87,9 +87,7 @@ def _initialization(bench: Bench) -> Outcome:
             "distinct", "Distinct neurons of 16", variants, _distinct_neurons, {"all 0.5": 1}
         ),
         bench.table("first", "Loss at the start", variants, lambda t: t.run.history.first_loss),
-        bench.table(
-            "loss", "Loss at the end", variants, Trial.train_loss, {"zeros": "ln 3 = 1.099"}
-        ),
+        bench.table("loss", "Loss at the end", variants, Trial.train_loss, {"zeros": "ln 3"}),
     )
     return Outcome(tables, (loss_curves(variants), *answers(variants, "all 0.5")))
 

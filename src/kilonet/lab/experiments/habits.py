@@ -15,7 +15,7 @@ FEW_ROWS = 60
 
 def _overfitting(bench: Bench) -> Outcome:
     starved = [replace(s, train=s.train.thinned(FEW_ROWS)) for s in bench.subjects()]
-    remedies = {
+    remedies: dict[str, dict[str, float]] = {
         "plain": {},
         "L2": {"l2": 0.001},
         "dropout": {"dropout": 0.2},
@@ -54,7 +54,8 @@ OVERFITTING = Experiment(
     "Thousands of weights can fit a few rows exactly, noise included. The training loss heads for "
     "zero while the loss on new rows climbs: the network grows sure of borders that it made up. "
     "Early stopping keeps the epoch before the climb, and L2 keeps the weights small. Both show in "
-    "the test loss far more than in the right answers, where the winner changes with the seed.",
+    "the test loss far more than in the right answers, where the winner changes with the seed. "
+    "Dropout, at this strength and rate, makes the loss noisy without lowering it.",
     _overfitting,
 )
 

@@ -43,7 +43,7 @@ FIRST_NET = Experiment(
     "Can nine numbers learn a rule from three rows?",
     "A 2-2-1 network, sigmoid throughout, learns (1, 0) → 1, (0, 0) → 0 and (0, 1) → 0 under the "
     "squared error: SGD at 0.1, row by row, for 10,000 epochs.",
-    "The loss hardly moves at first, then drops as the hidden neurons find the first input. The "
+    "The loss drops as the hidden neurons find the first input, then creeps towards zero. The "
     "network never saw (1, 1), yet it answers 1: the simplest rule that fits is to copy the first "
     'input. "First input and not the second" fits the three rows too, so that answer is a guess, '
     "and the network is less sure of it.",
@@ -85,9 +85,9 @@ ACTIVATION = Experiment(
     "One hidden layer of 16 with each activation, and a network with no hidden layer. "
     "Adam at 0.01, batches of 32, 60 epochs.",
     "The pump's states lie along curves. Without a hidden layer the borders are straight, and "
-    "identity layers do no better, since lines of lines are lines. ReLU and tanh bend the borders "
-    "to fit. Sigmoid gets there more slowly, as its slope never passes 0.25. A step has no slope at "
-    "all, so its hidden layer keeps the random weights that it began with.",
+    "identity layers leave them so, since a line of a line is a line. ReLU and tanh bend them "
+    "to fit. Sigmoid gets there more slowly, as its slope never passes 0.25. A step has no slope "
+    "at all, so its hidden layer keeps the random weights that it began with.",
     _activations,
 )
 

@@ -1,0 +1,180 @@
+"""The lab's findings that hold on every seed, and the command around them.
+
+Which optimiser or regulariser scores best, and whether unshuffled SGD loses to full-batch descent,
+changes with the seed. The lab reports those, and nothing here asserts them.
+"""
+
+import json
+from math import log
+from pathlib import Path
+
+import numpy as np
+import pytest
+from commands import PUMP, kilonet, pump_columns, snapshot, write_log
+from tools import need
+
+from kilonet.lab import EXPERIMENTS
+
+
+def lab(name, *options, seeds=3):
+    """{table: {row: its value for each seed}}"""
+    tables = kilonet("lab", name, "--seeds", seeds, "--json", *options).report[name]["tables"]
+    assert "<img" in Path(f"build/lab/{name}.html").read_text("utf-8")
+    return {
+        key: {label: np.array(row["values"], float) for label, row in table["rows"].items()}
+        for key, table in tables.items()
+    }
+
+
+def column(table):
+    return np.concatenate(list(table.values()))
+
+
+def test_first_net_copies_the_first_input():
+    found = lab("first-net", seeds=2)
+    assert column(found["answers"]).all()
+    assert (found["outputs"]["(1, 1)"] > 0.5).all()
+    assert (found["outputs"]["(0, 1)"] < 0.1).all()
+
+
+def test_only_a_bend_with_a_slope_beats_a_line():
+    found = lab("activations")
+    score = found["score"]
+    line = np.maximum(score["no hidden layer"], score["identity"])
+    assert all((score[name] > line).all() for name in ("relu", "tanh", "sigmoid"))
+    assert (score["step"] < score["relu"] - 20).all()
+    assert column(found["slope"]) == pytest.approx([0.0177, 0.0013, 1], abs=5e-5)
+
+
+def test_a_hidden_layer_cuts_the_error_of_a_number():
+    found = lab("losses")
+    for table in (found["score"], found["worst"]):
+        assert (table["16 hidden"] < 0.75 * table["no hidden layer"]).all()
+    assert column(found["softmax"]) == pytest.approx([0.659, 0.242, 0.099, 0.417, 2.317], abs=5e-4)
+
+
+def test_the_gradient_check_tells_right_from_wrong():
+    classes, numbers, wrong = lab("gradient-check", seeds=10)["difference"].values()
+    assert max(*classes, *numbers) < 1e-6
+    assert wrong.min() > 0.1
+
+
+def test_small_steps_creep_and_large_ones_overshoot():
+    found = lab("learning-rate")
+    assert found["loss"]["rate 0.01"].min() > 0.5
+    assert found["loss"]["rate 1"].max() < 0.2
+    assert found["rise"]["rate 0.1"].max() < 1e-6
+    assert found["rise"]["rate 3"].min() > 0.1
+    assert np.median(found["score"]["rate 10"]) < 200
+    assert not found["collapsed"]["rate 1"].any()
+
+
+def test_batches_get_further_than_full_batch_descent():
+    loss = lab("optimizers")["loss"]
+    assert all((loss[name] < loss["full-batch"]).all() for name in ("sgd", "momentum", "adam"))
+    assert np.median(loss["adam"]) < np.median(loss["sgd"])
+
+
+def test_neurons_that_start_alike_stay_alike():
+    found = lab("initialization")
+    assert found["loss"]["zeros"] == pytest.approx(log(3), abs=0.005)
+    assert (found["score"]["zeros"] == 100).all()
+    assert (found["distinct"]["all 0.5"] == 1).all()
+    assert (found["distinct"]["He"] == 16).all()
+    assert (found["score"]["all 0.5"] < found["score"]["He"]).all()
+    assert (found["loss"]["spread 10"] > found["loss"]["He"]).all()
+
+
+def test_gradients_vanish_through_sigmoids_but_not_relus():
+    found = lab("depth")
+    assert (found["score"]["sigmoid"] == 100).all()
+    assert found["score"]["relu"].min() > 240
+    assert found["first"]["sigmoid"].max() < 1e-6
+    assert found["first"]["relu"].min() > 1e-3
+
+
+def test_early_stopping_curbs_overfitting():
+    found = lab("overfitting", seeds=2)
+    assert (found["test-loss"]["plain"] > 3 * found["loss"]["plain"]).all()
+    assert found["test-loss"]["early stopping"].mean() < found["test-loss"]["plain"].mean()
+
+
+def test_raw_readings_defeat_sgd_at_any_rate():
+    found = lab("pitfalls")
+    raw = {label: row for label, row in found["score"].items() if label.startswith("raw")}
+    assert column(raw).max() < 220
+    assert found["score"]["normalised, shuffled"].min() > 280
+    softmax = pytest.approx([np.nan, 0.7311, 0.2689, 0], abs=5e-5, nan_ok=True)
+    assert column(found["softmax"]) == softmax
+
+
+def test_the_kernel_beats_plain_loops_with_the_same_answers():
+    need("arm-none-eabi-gcc")
+    found = lab("device", seeds=1)
+    for compiler in ("zig", "gcc"):
+        cycles = found["cycles"]
+        assert cycles[f"kilonet, {compiler} -O2"] < 0.7 * cycles[f"plain loops, {compiler} -O2"]
+    assert found["instructions"]["plain loops, gcc -O2"] == pytest.approx(677, rel=0.2)
+    assert found["flash"]["the loops' weights alone"] == 412
+    assert found["agreement"]["rows with a wrong bit, kilonet"] == 0
+    assert found["agreement"]["classes unlike float64's"] == 0
+    assert 0 < found["agreement"]["logits, from float64"] < 1e-4
+
+
+def test_the_list_names_every_experiment_and_writes_nothing(tmp_path):
+    listed = [line.split()[0] for line in kilonet("lab").out.splitlines() if line]
+    assert listed[:-1] == list(EXPERIMENTS)
+    assert not list(tmp_path.iterdir())
+
+
+def test_the_table_stands_beside_the_reference_and_the_files_repeat():
+    shown = kilonet("lab", "optimizers", "--seeds", 1).out
+    assert next(line for line in shown.splitlines() if "momentum" in line).endswith("0.0694")
+    first = snapshot(Path("build/lab"))
+    printed = kilonet("lab", "optimizers", "--seeds", 1, "--json").report
+    assert snapshot(Path("build/lab")) == first
+    assert json.loads(first["optimizers.json"]) == printed["optimizers"]
+
+
+def test_all_runs_on_a_log_of_numbers_that_makes_sgd_diverge():
+    pump = {name: values[:200] for name, values in pump_columns().items()}
+    data = write_log(Path("<i>.csv"), counts=pump["flow"] * 1e6, pressure=pump["pressure"])
+    result = kilonet("lab", "all", "--data", data, "--target", "pressure", "--seeds", 1, "--json")
+    assert EXPERIMENTS.keys() - result.report.keys() == {"first-net", "gradient-check"}
+    assert "did not run: first-net, gradient-check" in result.err
+    rows = result.report["pitfalls"]["tables"]["score"]["rows"]
+    assert rows["raw, rate 0.1"]["values"] == [None]
+    assert rows["normalised, shuffled"]["median"] < pump["pressure"].std()
+    assert not any(row["reference"] for row in rows.values())
+    assert "&lt;i&gt;.csv" in Path("build/lab/depth.html").read_text("utf-8")
+    assert Path("build/lab/index.html").read_text("utf-8").count("<a ") == len(result.report)
+
+
+def test_a_log_of_classes_is_scored_on_its_own_test_rows():
+    score = lab("optimizers", "--data", PUMP, "--target", "state", seeds=1)["score"]
+    assert 160 < score["adam"] <= 180
+
+
+@pytest.mark.parametrize("file", ["index.html", "depth.html", "device.json"])
+def test_a_users_own_file_is_never_replaced(file, tmp_path):
+    Path(file).write_text("my own work")
+    assert kilonet("lab", "all", "--out", ".").refused(file, "left alone")
+    assert snapshot(tmp_path) == {file: b"my own work"}
+
+
+@pytest.mark.parametrize(
+    ("arguments", "cause"),
+    [
+        (["dept"], "depth"),
+        (["depth", "--seeds", 0], "--seeds"),
+        (["depth", "--target", "state"], "--data"),
+        (["depth", "--data", PUMP], "--target"),
+        (["--data", PUMP, "--target", "state"], "Name the experiment"),
+        (["first-net", "--data", PUMP, "--target", "state"], "its own rows"),
+        (["losses", "--data", PUMP, "--target", "state"], "numeric target"),
+        (["depth", "--data", "few.csv", "--target", "state"], "too few"),
+    ],
+)
+def test_bad_requests_name_the_cause(arguments, cause):
+    Path("few.csv").write_text("a,b,state\n1,0,on\n0,0,off\n0,1,off\n")
+    assert kilonet("lab", *arguments).refused(cause)

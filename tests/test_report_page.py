@@ -1,0 +1,180 @@
+"""report.html, as text and in a browser."""
+
+import html
+import json
+import os
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import matplotlib
+import numpy as np
+import pytest
+from bs4 import BeautifulSoup
+from commands import PUMP, QUICK, kilonet, pump_columns, train, write_log
+from tools import need
+
+from kilonet import load
+
+HOSTILE = ["<script>alert(1)</script>", "$\\frac{a$ & 圧力", "w" * 150]
+
+
+def page(folder):
+    return BeautifulSoup(Path(folder, "report.html").read_text("utf-8"), "html.parser")
+
+
+def text(element):
+    return " ".join(element.get_text(" ").split())
+
+
+def plots(folder):
+    return {image["alt"]: image["src"] for image in page(folder).select("img")}
+
+
+@pytest.fixture(scope="module")
+def hostile_folder(tmp_path_factory):
+    folder, pump = tmp_path_factory.mktemp("hostile"), pump_columns()
+    states = np.array(HOSTILE)[np.unique(pump["state"], return_inverse=True)[1]]
+    columns = {"<img src=x> $a_$": pump["flow"], "流量" + "x" * 150: pump["pressure"]}
+    log = write_log(folder / "<b>a&b.csv", **columns, state=states)
+    train(log, *QUICK, "--out", folder)
+    return folder
+
+
+@pytest.fixture(scope="module")
+def crowded_folder(tmp_path_factory):
+    """100 classes and 60 inputs."""
+    folder, rng = tmp_path_factory.mktemp("crowded"), np.random.default_rng(0)
+    classes = np.arange(1500) % 100
+    x = rng.normal(rng.normal(size=(100, 60))[classes])
+    columns = {f"sensor_{index}": column for index, column in enumerate(x.T)}
+    log = write_log(folder / "crowd.csv", **columns, state=[f"kind {c}" for c in classes])
+    train(log, *QUICK, "--out", folder)
+    return folder
+
+
+def test_the_page_shows_the_figures_of_report_json(pump_folder):
+    report, shown = json.loads((pump_folder / "report.json").read_text()), page(pump_folder)
+    verdict = shown.select_one("section")
+    assert verdict["id"] == "verdict"
+    assert verdict["class"] == ["passed"]
+    assert f"{100 * report['test']['accuracy']:.1f} %" in text(verdict)
+    assert f"{report['device']['flash_bytes']:,} B" in text(verdict)
+    cells = [int(text(cell)) for cell in shown.select(".matrix td:not(:last-child)")]
+    assert cells == [count for row in report["test"]["confusion"] for count in row[:-1]]
+    assert plots(pump_folder).keys() == {"Learning curves", "Decision regions"}
+    assert "pump_classify(x)" in text(shown.select_one("#usage"))
+    assert len(shown.select("nav a")) == len(shown.select("section")) - 1 == 9
+
+
+def test_the_page_needs_no_other_file_and_no_script(pump_folder):
+    shown = page(pump_folder)
+    assert not shown.select("script, link, iframe")
+    assert all(each["src"].startswith("data:") for each in shown.select("[src]"))
+    assert all(shown.select_one(each["href"]) for each in shown.select("[href]"))
+
+
+def test_a_warning_leads_the_page():
+    report = train(PUMP, *QUICK, "--init", "zeros")
+    verdict = page("build/pump").select_one("#verdict")
+    assert verdict["class"] == ["failed"]
+    assert [text(item) for item in verdict.select("li")] == report["warnings"]
+
+
+def test_a_check_that_did_not_run_is_no_pass():
+    Path("few.csv").write_text("a,b,state\n1,0,on\n0,0,off\n0,1,off\n")
+    statuses = [check["status"] for check in train("few.csv")["diagnosis"]]
+    shown = page("build/few")
+    assert "not checked" in statuses
+    assert [text(badge) for badge in shown.select(".checks b")] == statuses
+    assert len(shown.select(".checks .passed")) == statuses.count("passed")
+    assert "no score" in text(shown.select_one("#answers"))
+
+
+def test_a_regressor_plots_predicted_against_true():
+    report = train(PUMP, *QUICK, target="pressure")
+    assert "Predicted against true" in plots("build/pump")
+    assert f"{report['test']['rmse']:.4g}" in text(page("build/pump").select_one("#verdict"))
+
+
+def test_a_model_saved_from_python_claims_only_the_proof(pump_folder):
+    load(pump_folder / "pump.kilonet").save("bare.kilonet")
+    assert kilonet("export", "bare.kilonet").status == 0
+    shown = page("build/bare")
+    assert not shown.select(".passed")
+    assert "Not run" in text(shown.select_one("#diagnosis"))
+    assert plots("build/bare").keys() == {"Decision regions"}
+
+
+def test_export_keeps_the_plots_of_the_same_model_and_of_no_other(pump_folder):
+    folder = Path(shutil.copytree(pump_folder, "build/pump"))
+    for goal in ("size", "speed"):
+        assert kilonet("export", folder / "pump.kilonet", "--optimize", goal).status == 0
+        assert f"optimised for {goal}" in text(page(folder))
+        assert plots(folder) == plots(pump_folder)
+    train(PUMP, *QUICK, "--out", "other")
+    assert kilonet("export", "other/pump.kilonet").status == 0
+    assert "Dots are" in text(page(pump_folder))
+    assert "Dots are" not in text(page(folder))
+
+
+def test_matplotlibs_settings_neither_change_the_page_nor_are_changed():
+    train(PUMP, *QUICK, "--out", "first")
+    with matplotlib.rc_context({"axes.facecolor": "red", "text.usetex": True}):
+        before = matplotlib.rcParams.copy()
+        train(PUMP, *QUICK, "--out", "second")
+        assert dict.items(matplotlib.rcParams) == dict.items(before)
+    assert Path("first/report.html").read_bytes() == Path("second/report.html").read_bytes()
+    assert "matplotlib.pyplot" not in sys.modules
+
+
+def test_users_text_stays_text(hostile_folder):
+    shown = page(hostile_folder)
+    assert not shown.select("script, img[src=x]")
+    assert {text(item) for item in shown.select("#answers .legend li")} >= set(HOSTILE)
+    assert "<img src=x> $a_$" in [text(axis) for axis in shown.select(".axis")]
+    assert "<b>a&b.csv" in text(shown.select_one("#data"))
+
+
+def test_many_classes_and_inputs_are_folded_but_all_there(crowded_folder):
+    shown = page(crowded_folder)
+    assert "Confusion matrix" in plots(crowded_folder)
+    assert len(shown.select("#inputs td:first-child")) == 60
+    assert len(shown.select("#inputs details td:first-child")) == 48
+
+
+MEASURE = """<script>onload = () => document.body.textContent = JSON.stringify(
+  [...document.querySelectorAll("iframe")].map(({contentDocument: page, title}) => ({
+    title,
+    overflow: page.documentElement.scrollWidth - page.documentElement.clientWidth,
+    pictures: [...page.images].map(image => image.naturalWidth && image.width),
+    styled: page.defaultView.getComputedStyle(page.querySelector(".columns")).display == "grid",
+  })))</script>"""
+
+
+def test_pages_fit_wide_and_narrow_browsers(pump_folder, hostile_folder, crowded_folder, tmp_path):
+    browser = need("chromium")
+    assert kilonet("lab", "optimizers", "--seeds", 2).status == 0
+    paths = [folder / "report.html" for folder in (pump_folder, hostile_folder, crowded_folder)]
+    frames = [
+        f'<iframe title="{path} at {width}" width={width} '
+        f'srcdoc="{html.escape(path.read_text("utf-8"))}"></iframe>'
+        for path in (*paths, Path("build/lab/optimizers.html"))
+        for width in (360, 1200)
+    ]
+    frameset = tmp_path / "frames.html"
+    frameset.write_text(f'<meta charset="utf-8">{MEASURE}{"".join(frames)}', "utf-8")
+    flags = (
+        "--headless --disable-gpu --disable-quic --no-first-run --disable-background-networking "
+        "--disable-component-update --disable-sync --user-data-dir=profile --dump-dom"
+    )
+    as_root = ["--no-sandbox"] if hasattr(os, "geteuid") and os.geteuid() == 0 else []
+    command = [browser, *flags.split(), *as_root, frameset.as_uri()]
+    dumped = subprocess.run(command, capture_output=True, text=True, check=True, timeout=120)
+    measured = json.loads(BeautifulSoup(dumped.stdout, "html.parser").body.text)
+    assert len(measured) == len(frames)
+    for frame in measured:
+        assert frame["styled"], frame
+        assert frame["overflow"] == 0, frame
+        assert min(frame["pictures"]) >= 300, frame
