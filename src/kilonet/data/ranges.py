@@ -10,7 +10,7 @@ from kilonet.model import Sensor
 
 Limits = Mapping[str, tuple[float, float]]
 
-# Three or more far readings that make up this much of one class are that class's signature, not glitches.
+# Three or more far readings that make up this much of a class are its signature, not glitches.
 SIGNATURE_SHARE = 0.2
 
 

@@ -66,7 +66,9 @@ def _input_scale(sensor: Sensor) -> float:
 def _quantize_inputs(model: Model, x: Floats, scales: Floats) -> tuple[IntegerInputs, _Signal]:
     sensors = model.network_inputs
     offsets = np.array([sensor.offset for sensor in sensors])
-    lows, highs = integer.round_readings(np.float32([s.accepted for s in sensors]).T, scales)
+    lows, highs = integer.round_readings(
+        np.array([s.accepted for s in sensors], np.float32).T, scales
+    )
     widths = np.maximum(highs - lows, 1)
     # Stretch each input until its weights are about as large as the others'.
     weights = np.abs(model.layers[0].weights.astype(np.float64))
@@ -81,7 +83,7 @@ def _quantize_inputs(model: Model, x: Floats, scales: Floats) -> tuple[IntegerIn
     return inputs, _Signal(x - offsets, values, steps, zeros, inputs.forward(highs))
 
 
-def _positive(values: Doubles) -> Doubles:
+def _positive(values: np.ndarray) -> Doubles:
     return np.where(values > 0, values, 1)
 
 
@@ -108,7 +110,8 @@ def _round_layer(layer: Layer, signal: _Signal, scales: Doubles, bits: int) -> I
         error = (weights[row] - rounded) / triangle[row, row]
         weights[row + 1 :] -= np.outer(triangle[row, row + 1 :], error)
         weights[row] = rounded
-    return IntegerLayer(weights, np.rint(wanted_means - means @ weights), "none", bits)
+    biases = np.rint(wanted_means - means @ weights)
+    return IntegerLayer(weights.astype(np.int64), biases.astype(np.int64), "none", bits)
 
 
 def _hidden_layer(
