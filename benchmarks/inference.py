@@ -1,8 +1,8 @@
-"""kilonet's C beside its peers', on an emulated Cortex-M4F.
+"""kilonet's C beside its peers', on emulated chips.
 
-Run from the repository's root, with the `bench` extra and arm-none-eabi-gcc installed:
+Run from the repository's root, with the `bench` extra, arm-none-eabi-gcc, avr-gcc and simavr:
 
-    python -m benchmarks.inference [2-16-3 ...]
+    python -m benchmarks.inference [2-16-3 ...] [--tables float32 int8 uno large]
 """
 
 import argparse
@@ -10,7 +10,7 @@ from importlib.metadata import version
 
 import numpy as np
 
-from benchmarks.peers import emlearn_files, emx_files
+from benchmarks.integers import ROWS, print_int8, print_large, print_uno, rows_in_range
 from kilonet.codegen import generate
 from kilonet.codegen.plain import plain_loops
 from kilonet.compiler import find_compiler
@@ -21,13 +21,15 @@ from kilonet.device.toolchain import Toolchain
 from tests.models import random_model
 
 SHAPES = ("2-16-3", "33-20-10-4", "64-32-10")
-ROWS = 200
+TABLES = ("float32", "int8", "uno", "large")
 GCC = "arm-none-eabi-gcc"
 OUR_TOOLCHAINS = (Toolchain(GCC, "-O2"), Toolchain(GCC, "-Os"), Toolchain("zig", "-O2"))
 
 
 def contenders(model):
     """Each one's title, C files and toolchain."""
+    from benchmarks.peers import emlearn_files, emx_files  # late: only this table needs the extra
+
     for optimize, title in (("speed", "kilonet"), ("size", "kilonet --optimize size")):
         files = generate(model, "net", optimize).files
         for toolchain in OUR_TOOLCHAINS:
@@ -49,10 +51,9 @@ def with_small_libc(toolchain):
 
 def print_table(shape):
     model = random_model([int(width) for width in shape.split("-")])
-    low, high = np.array([(sensor.low, sensor.high) for sensor in model.sensors]).T
-    rows = np.random.default_rng(0).uniform(low, high, (ROWS, len(low))).astype(np.float32)
-    function = Function("net_classify", Array(np.float32, len(low)))
-    print(f"\n### {shape}\n")
+    rows = rows_in_range(model, ROWS)
+    function = Function("net_classify", Array(np.float32, rows.shape[1]))
+    print(f"\n### {shape} in float32 on the M4F\n")
     print("| code | compiler | worst cycles | mean cycles | instructions | flash | RAM |")
     print("|---|---|--:|--:|--:|--:|--:|")
     for title, files, toolchain in contenders(model):
@@ -68,11 +69,19 @@ def print_table(shape):
 def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("shapes", nargs="*", default=SHAPES, help="widths, such as 2-16-3")
-    shapes = parser.parse_args().shapes
+    parser.add_argument("--tables", nargs="+", choices=TABLES, default=TABLES)
+    arguments = parser.parse_args()
     compilers = " and ".join(find_compiler(cc).title for cc in (GCC, "zig"))
     print(f"Modelled cycles and sizes in bytes, over {ROWS} rows, with {compilers}.")
-    for shape in shapes:
-        print_table(shape)
+    if "float32" in arguments.tables:
+        for shape in arguments.shapes:
+            print_table(shape)
+    if "int8" in arguments.tables:
+        print_int8(arguments.shapes)
+    if "uno" in arguments.tables:
+        print_uno()
+    if "large" in arguments.tables:
+        print_large()
 
 
 if __name__ == "__main__":

@@ -73,7 +73,7 @@ def _compile_driver(built: Build, jobs: Sequence[Job], port: str, stack_top: int
         file_failure=FILE_FAILURE,
     )
     # The user's flags may set the calling convention; their warnings are not meant for this file.
-    flags = [*built.toolchain.flags, "-w", "-O2", "-fno-lto"]
+    flags = [*built.toolchain.flags, "-w", "-O2", "-fno-lto", "-fno-exceptions"]
     return built.compile(built.write("kilonet-driver.c", code), flags)
 
 

@@ -1,0 +1,89 @@
+"""The tables of int8 models, and of the largest network at both precisions."""
+
+import numpy as np
+
+from kilonet.codegen import generate
+from kilonet.device.calls import NOTHING, Array, Function
+from kilonet.device.chips import find_chip
+from kilonet.device.measure import measure
+from kilonet.device.probes import as_integers
+from kilonet.device.toolchain import Toolchain
+from tests.models import as_int8, random_model
+
+ROWS, ROWS_OF_LARGE = 200, 5
+PUMP = (2, 16, 3)
+LARGE = (640, 128, 128, 128, 128, 8, 128, 128, 128, 128, 640)
+COMPILERS = {"gcc -O2": Toolchain("arm-none-eabi-gcc", "-O2"), "zig -O2": Toolchain("zig", "-O2")}
+# Measured separately, with its fastest flags and without input scaling: M4 cycles and flash,
+# then M0 instructions and flash.
+CMSIS_NN = {
+    "2-16-3": (1746, 4204, 2792, 2440),
+    "33-20-10-4": (4830, 5240, 9550, 4272),
+    "64-32-10": (8337, 6684, 18217, 5772),
+}
+CMSIS_NN_LARGE_INSTRUCTIONS = "570k"
+QUOTED = "CMSIS-NN, measured separately"
+
+
+def rows_in_range(model, count):
+    low, high = np.array([(sensor.low, sensor.high) for sensor in model.sensors]).T
+    return np.random.default_rng(0).uniform(low, high, (count, len(low))).astype(np.float32)
+
+
+def cost_of(model, chip, toolchain, count=ROWS):
+    """Of the function that users call, which must give the model's answers."""
+    rows, method = rows_in_range(model, count), "classify" if model.labels else "forward"
+    if model.has_int_functions:
+        rows, method = as_integers(model, rows), f"{method}_int"
+    y = NOTHING if model.labels else Array(rows.dtype.type, model.outputs)
+    function = Function(f"net_{method}", Array(rows.dtype.type, rows.shape[1]), y)
+    cost = measure(generate(model, "net").files, function, rows, find_chip(chip), toolchain)
+    answers = cost.answers.returned if model.labels else cost.answers.y
+    if not np.array_equal(answers, getattr(model, method)(rows)):
+        raise SystemExit(f"{function.name} differs from the model on the {chip}.")
+    return cost
+
+
+def print_row(*cells):
+    print("| " + " | ".join(map(str, cells)) + " |", flush=True)
+
+
+def print_heading(title, words, figures):
+    print(f"\n### {title}\n")
+    print_row(*words, *figures)
+    print("|" + "---|" * len(words) + "--:|" * len(figures))
+
+
+def print_int8(shapes):
+    figures = ("M4 cycles", "M4 flash", "M0 instructions", "M0 flash")
+    print_heading("int8", ("network", "code"), figures)
+    for shape in shapes:
+        model = as_int8(random_model([int(width) for width in shape.split("-")]))
+        for title, toolchain in COMPILERS.items():
+            m4, m0 = (cost_of(model, chip, toolchain) for chip in ("cortex-m4f", "cortex-m0"))
+            found = (m4.cycles.max(), m4.flash_bytes, m0.instructions.max(), m0.flash_bytes)
+            print_row(shape, f"kilonet, {title}", *found)
+        if shape in CMSIS_NN:
+            print_row(shape, QUOTED, *CMSIS_NN[shape])
+
+
+def print_uno():
+    print_heading("2-16-3 on the Uno", ("precision", "compiler"), ("cycles", "flash", "RAM"))
+    pump = random_model(PUMP)
+    for model in (as_int8(pump), pump):
+        for cflags in ("-O2", "-Os"):
+            cost = cost_of(model, "uno", Toolchain(cflags=cflags))
+            found = (cost.cycles.max(), cost.flash_bytes, cost.ram_bytes)
+            print_row(model.precision, f"avr-gcc {cflags}", *found)
+
+
+def print_large():
+    figures = ("cycles", "instructions", "flash", "RAM")
+    print_heading("640-128x4-8-128x4-640 on the M4F", ("precision", "code"), figures)
+    large = random_model(LARGE, task="regress")
+    for model in (large, as_int8(large)):
+        for title, toolchain in COMPILERS.items():
+            cost = cost_of(model, "cortex-m4f", toolchain, ROWS_OF_LARGE)
+            found = (cost.cycles.max(), cost.instructions.max(), cost.flash_bytes, cost.ram_bytes)
+            print_row(model.precision, f"kilonet, {title}", *found)
+    print_row("int8", QUOTED, "", CMSIS_NN_LARGE_INSTRUCTIONS, "", "")
