@@ -61,7 +61,8 @@ def regions(model: Model, rows: Rows | None, title: str = "Decision regions") ->
     shown = rows and _thinned(model, rows)
     if rows and shown:
         legend.append(Key("answered wrongly", INK, "cross"))
-        caption += f" Dots are {_how_many(shown, rows)}, in the colour of their true class."
+        marks = "Crosses are the mistakes among" if numbered else "Dots, by true class, are"
+        caption += f" {marks} {_how_many(shown, rows)}."
 
     def draw(axes: Axes) -> None:
         extent = (across[0], across[-1], up[0], up[-1])
@@ -70,7 +71,7 @@ def regions(model: Model, rows: Rows | None, title: str = "Decision regions") ->
         axes.grid(False)
         axes.autoscale(False)
         if shown:
-            for label in np.unique(shown.y):
+            for label in () if numbered else np.unique(shown.y):  # dots would hide the numbers
                 axes.plot(*shown.x[shown.y == label].T, ".", color=palette[label], markersize=5)
             wrong = shown.x[model.classify(shown.x) != shown.y]
             axes.plot(*wrong.T, "x", color=INK, markersize=5, markeredgewidth=0.9)

@@ -105,7 +105,7 @@ def line_plot(
             marker, width = "o" if len(y) <= 12 else "", 1.6 if len(y) <= 300 else 0.9
             axes.plot(line.x, shown, color=key.colour, marker=marker, markersize=4, linewidth=width)
         if all(np.asarray(line.x).dtype.kind == "i" for line in lines):
-            axes.locator_params("x", integer=True)
+            axes.locator_params("x", integer=True, min_n_ticks=1)
         if log:
             _log_scale(axes)
         if mark:
