@@ -114,6 +114,7 @@ def test_export_keeps_the_plots_of_the_same_model_and_of_no_other(pump_folder):
         assert f"optimised for {goal}" in text(page(folder))
         assert plots(folder) == plots(pump_folder)
     train(PUMP, *QUICK, "--out", "other")
+    (folder / "pump.kilonet").unlink()
     assert kilonet("export", "other/pump.kilonet").status == 0
     assert "answered wrongly" in text(page(pump_folder))
     assert "answered wrongly" not in text(page(folder))
