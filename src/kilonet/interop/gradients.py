@@ -4,6 +4,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from kilonet.learn import gradient_check as check
+from kilonet.learn.chance import Chance
 from kilonet.learn.initial import initial_rule
 from kilonet.learn.losses import loss_for
 from kilonet.learn.network import Batch, Network
@@ -38,6 +39,6 @@ def gradient_check(
     network.initialize(initial_rule("auto", activation), rng)
     for biases in network.biases:  # zero biases would leave sums on ReLU's corner
         biases[:] = rng.normal(0, 0.1, biases.shape)
-    masks = network.dropout_masks(len(x), dropout, rng)
+    masks = Chance(random_state).dropout_masks(len(x), tuple(hidden), dropout)
     batch = Batch(x, targets, np.ones(len(x)))
     return check.gradient_check(network, batch, loss_for(loss, classify), l2, masks)

@@ -1,10 +1,14 @@
-"""The training loop: step downhill batch by batch, and keep the epoch that validates best."""
+"""The training loop: step downhill batch by batch, and keep the epoch that validates best.
+
+This is the definition. compiled.py does the same about a hundred times faster.
+"""
 
 from dataclasses import dataclass
 from math import ceil, cos, isfinite, pi
 
 import numpy as np
 
+from kilonet.learn.chance import Chance
 from kilonet.learn.losses import Loss
 from kilonet.learn.network import Batch, Network
 from kilonet.learn.optimizers import OPTIMIZERS
@@ -14,7 +18,7 @@ from kilonet.progress import Progress, silent
 
 @dataclass(frozen=True)
 class History:
-    first_loss: float  # on the training rows, before any step
+    first_loss: float  # on the first training rows, before any step
     train_loss: tuple[float, ...]  # by epoch: the mean over its batches, without penalties
     validation_loss: tuple[float, ...]  # at each epoch's end; empty without validation rows
     kept_epoch: int  # counted from 1
@@ -30,31 +34,33 @@ def descend(
     train: Batch,
     validation: Batch | None,
     settings: Settings,
-    rng: np.random.Generator,
+    seed: int,
     progress: Progress = silent,
 ) -> History:
     """Train `network` in place."""
     optimizer = OPTIMIZERS[settings.optimizer](network.parameters.size)
-    batch_size = len(train) if settings.optimizer == "full-batch" else settings.batch_size
+    chance, order = Chance(seed), np.arange(len(train))
+    batch_size = settings.rows_per_step(len(train))
     batches = ceil(len(train) / batch_size)
     train_losses: list[float] = []
     validation_losses: list[float] = []
     best_loss, best_epoch, best_parameters = np.inf, 0, network.parameters.copy()
 
     with np.errstate(all="ignore"):  # a run that blows up is reported by its History
-        first_loss = network.loss(train, loss)
+        first_loss = network.loss(train[:2048], loss)
         for epoch in range(1, settings.epochs + 1):
-            rows = train[rng.permutation(len(train))] if settings.shuffle else train
+            if settings.shuffle:
+                chance.shuffle(order)
             total = 0.0
             for index in range(batches):
-                batch = rows[index * batch_size : (index + 1) * batch_size]
-                masks = network.dropout_masks(len(batch), settings.dropout, rng)
+                batch = train[order[index * batch_size : (index + 1) * batch_size]]
+                masks = chance.dropout_masks(len(batch), network.widths[1:-1], settings.dropout)
                 batch_loss, gradient = network.loss_and_gradient(batch, loss, masks)
                 total += batch_loss * len(batch)
                 if settings.l2:
                     network.add_l2(gradient, settings.l2)
                 if settings.lasso:
-                    network.add_lasso(gradient, settings.lasso)
+                    network.add_lasso(gradient, settings.lasso, settings.lasso_group)
                 rate = _rate(
                     settings, ((epoch - 1) * batches + index) / (settings.epochs * batches)
                 )

@@ -40,6 +40,18 @@ class Network:
         self.parameters: Doubles = np.zeros(sum((n + 1) * m for n, m in pairwise(widths)))
         self.weights, self.biases = self.by_layer(self.parameters)
 
+    @classmethod
+    def of(
+        cls, weights: Sequence[Doubles], biases: Sequence[Doubles], activation: str
+    ) -> "Network":
+        network = cls([len(weights[0]), *map(len, biases)], activation)
+        for own, given in zip(network.weights + network.biases, [*weights, *biases], strict=True):
+            own[:] = given
+        return network
+
+    def __reduce__(self) -> tuple[object, ...]:
+        return Network.of, (self.weights, self.biases, self.activation)  # keeps the views
+
     def by_layer(self, flat: Doubles) -> tuple[list[Doubles], list[Doubles]]:
         """Views of an array that is laid out like `parameters`: weights, and biases."""
         weights, biases, start = [], [], 0
@@ -104,13 +116,13 @@ class Network:
             weight_gradient += 2 * strength * weights
         return strength * sum(float((weights * weights).sum()) for weights in self.weights)
 
-    def add_lasso(self, gradient: Doubles, strength: float) -> float:
-        """The same for strength * sum(|each input's weights|), which silences useless inputs."""
-        lengths = np.sqrt((self.weights[0] ** 2).sum(axis=1, keepdims=True) + 1e-12)
-        self.by_layer(gradient)[0][0] += strength * self.weights[0] / lengths
-        return strength * float(lengths.sum())
+    def add_lasso(self, gradient: Doubles, strength: float, group: int = 1) -> None:
+        """The same for strength * sum(|each input's weights|), which silences useless inputs.
 
-    def dropout_masks(self, rows: int, rate: float, rng: np.random.Generator) -> list[Doubles]:
-        """Silence a share of the hidden outputs, and raise the rest so that their mean holds."""
-        hidden = self.widths[1:-1] if rate else ()
-        return [(rng.random((rows, width)) >= rate) / (1 - rate) for width in hidden]
+        `group` neighbouring inputs, which stem from one sensor, count as one.
+        """
+        weights = self.weights[0].reshape(-1, group * self.widths[1])
+        lengths = np.sqrt((weights**2).sum(axis=1, keepdims=True) + 1e-12)
+        self.by_layer(gradient)[0][0] += (strength * weights / lengths).reshape(
+            self.weights[0].shape
+        )

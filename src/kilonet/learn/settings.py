@@ -35,6 +35,7 @@ class Settings:
     anneal: bool = False  # lower the rate to 0 along half a cosine
     weight_decay: float = 0.0  # each step shrinks the weights by rate * weight_decay
     lasso: float = 0.0  # the penalty on the length of each input's weights
+    lasso_group: int = 1  # how many neighbouring inputs the lasso takes as one
 
     def __post_init__(self) -> None:
         _choose("activation", self.activation, ACTIVATIONS)
@@ -56,6 +57,9 @@ class Settings:
             _whole(self.epochs, 1, MOST_EPOCHS), f"epochs must be 1 to {MOST_EPOCHS}", self.epochs
         )
         _require(_whole(self.seed, 0), "The seed must be a whole number from 0", self.seed)
+
+    def rows_per_step(self, rows: int) -> int:
+        return rows if self.optimizer == "full-batch" else min(self.batch_size, rows)
 
     @property
     def patience(self) -> int:

@@ -8,7 +8,8 @@ import numpy as np
 from kilonet.data.examples import Examples
 from kilonet.data.split import VALIDATION_SHARE, hold_out
 from kilonet.errors import InputError
-from kilonet.learn.descent import History, descend
+from kilonet.learn.compiled import descend_compiled
+from kilonet.learn.descent import History
 from kilonet.learn.initial import initial_rule
 from kilonet.learn.losses import loss_for
 from kilonet.learn.network import Network
@@ -80,13 +81,13 @@ def train_network(
     rng = np.random.default_rng(settings.seed)
     network = Network(widths, settings.activation)
     network.initialize(initial_rule(settings.init, settings.activation), rng)
-    history = descend(
+    history = descend_compiled(
         network,
         loss_for(settings.loss, outline.task == "classify"),
         scaling.batch(train.x, train.y, train.importance),
         scaling.batch(validation.x, validation.y, validation.importance) if validation else None,
         settings,
-        rng,
+        int(rng.integers(2**63)),
         progress,
     )
     return Run(network, scaling, settings, history, train, validation)
