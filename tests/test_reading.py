@@ -325,6 +325,13 @@ def test_cells_without_a_name_among_pairs_are_columns(read):
     assert table.columns[2].text.to_list() == [row[2] for row in ROWS]
 
 
+def test_rows_before_an_early_reset_are_kept(read):
+    start = "Operator,Kim\nflow,pressure\n"
+    rows = each("{0},{1}").splitlines(keepends=True)
+    table = read("".join([start, *rows[:3], start, *rows[3:]]))
+    assert select_readings(table, ["flow", "pressure"]).tolist() == X.tolist()
+
+
 def test_standard_input(monkeypatch):
     monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(CLEAN.encode())))
     assert_clean(read_table([Path("-")]))

@@ -49,7 +49,7 @@ def judge_body(
         cells = layout.split(line)
         if not any(cells):
             body.is_row[index] = False
-        elif _is_header(line, layout, header):
+        elif _is_header(line, layout, header, seen_above=line.strip() in above):
             body.headers[index] = header_cells(line, layout)
             body.skip(index, "a header among the rows")
         elif is_comment(line):
@@ -101,7 +101,7 @@ def _suspects(
     return np.asarray(unread | ~regular)
 
 
-def _is_header(line: str, layout: Layout, header: Header) -> bool:
+def _is_header(line: str, layout: Layout, header: Header, *, seen_above: bool) -> bool:
     cells = header_cells(line, layout)
     known = {name_key(name) for name in header.names if name}
     found = {name_key(cell) for cell in cells if cell}
@@ -109,7 +109,7 @@ def _is_header(line: str, layout: Layout, header: Header) -> bool:
         return True
     if len(cells) < layout.used or is_comment(line) or could_be_row(line, layout):
         return False
-    if _ALARM.match(cells[0]):
+    if seen_above or _ALARM.match(cells[0]):
         return False
     return not layout.is_labelled(cells) and looks_like_names(cells) and len(cells) > 1
 

@@ -118,7 +118,7 @@ def _true_header(lines: Lines, layout: Layout, header: Header, body: Body) -> in
             break
         rows = map(layout.split, lines.text.gather(header.start + before))
         if known & set(map(name_key, cells)) or any(map(layout.is_labelled, rows)):
-            break
+            return None
         found = header.start + index
     return found
 
