@@ -2,7 +2,7 @@
 
 Run from the repository's root, with the `bench` extra, arm-none-eabi-gcc, avr-gcc and simavr:
 
-    python -m benchmarks.inference [2-16-3 ...] [--tables float32 int8 uno large]
+    python -m benchmarks.inference [2-16-3 ...] [--tables float32 firing int8 uno large]
 """
 
 import argparse
@@ -10,7 +10,7 @@ from importlib.metadata import version
 
 import numpy as np
 
-from benchmarks.integers import ROWS, print_int8, print_large, print_uno, rows_in_range
+from benchmarks.chips import ROWS, print_firing, print_int8, print_large, print_uno, rows_in_range
 from kilonet.codegen import generate
 from kilonet.codegen.plain import plain_loops
 from kilonet.compiler import find_compiler
@@ -21,7 +21,7 @@ from kilonet.device.toolchain import Toolchain
 from tests.models import random_model
 
 SHAPES = ("2-16-3", "33-20-10-4", "64-32-10")
-TABLES = ("float32", "int8", "uno", "large")
+TABLES = ("float32", "firing", "int8", "uno", "large")
 GCC = "arm-none-eabi-gcc"
 OUR_TOOLCHAINS = (Toolchain(GCC, "-O2"), Toolchain(GCC, "-Os"), Toolchain("zig", "-O2"))
 
@@ -76,6 +76,8 @@ def main():
     if "float32" in arguments.tables:
         for shape in arguments.shapes:
             print_table(shape)
+    if "firing" in arguments.tables:
+        print_firing(arguments.shapes)
     if "int8" in arguments.tables:
         print_int8(arguments.shapes)
     if "uno" in arguments.tables:

@@ -1,5 +1,6 @@
 """Every chip gives the model's bits at both precisions, and parts know their limits."""
 
+import re
 import shutil
 from dataclasses import replace
 
@@ -89,7 +90,9 @@ def test_m7_is_exact_where_clang_may_fuse(precision, activation, portable):
 def test_uno_is_exact_under_the_arduino_flags(precision):
     need_tools_of("uno")
     model = PRECISIONS[precision](PUMP)
-    assert proven(model, "avr-gcc", "-Os -flto", chip="uno", most=40).emulator == "simavr"
+    found = proven(model, "avr-gcc", "-Os -flto", chip="uno", most=40)
+    assert found.emulator == "simavr"
+    assert re.fullmatch(r"avr-gcc [\d.]+", found.compiler)
 
 
 @pytest.mark.parametrize(

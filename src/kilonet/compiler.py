@@ -65,7 +65,8 @@ def find_compiler(cc: str | None = None) -> Compiler:
             f"{cc!r} is neither gcc nor clang, the compilers that kilonet can drive. "
             "With any other, call the model's self_test function on the board."
         )
-    version = _run([path, "-dumpversion" if "__clang__" in macros else "-dumpfullversion"])
+    # A gcc before 7, such as Debian's avr-gcc, knows only the second option.
+    version = _run([path, *([] if "__clang__" in macros else ["-dumpfullversion"]), "-dumpversion"])
     family: Family = "clang" if "__clang__" in macros else "gcc"
     return Compiler((path,), family, f"{Path(path).name} {version.stdout.strip()}", macros)
 

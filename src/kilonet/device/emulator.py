@@ -27,7 +27,7 @@ FAULTS = {
     unicorn.UC_ERR_FETCH_UNMAPPED: "jumped outside its code",
     unicorn.UC_ERR_FETCH_PROT: "jumped outside its code",
     unicorn.UC_ERR_INSN_INVALID: "ran an instruction that the chip does not have",
-    unicorn.UC_ERR_EXCEPTION: "faulted, on an unaligned access or an instruction that the chip lacks",
+    unicorn.UC_ERR_EXCEPTION: "faulted, on an unaligned access or an unknown instruction",
 }
 
 

@@ -1,4 +1,6 @@
-"""The tables of int8 models, and of the largest network at both precisions."""
+"""The tables that need no peer installed: int8, the Uno, the largest network, skipped zeros."""
+
+from dataclasses import replace
 
 import numpy as np
 
@@ -6,7 +8,7 @@ from kilonet.codegen import generate
 from kilonet.device.calls import NOTHING, Array, Function
 from kilonet.device.chips import find_chip
 from kilonet.device.measure import measure
-from kilonet.device.probes import as_integers
+from kilonet.device.probes import as_integers, busiest_rows
 from kilonet.device.toolchain import Toolchain
 from tests.models import as_int8, random_model
 
@@ -30,9 +32,10 @@ def rows_in_range(model, count):
     return np.random.default_rng(0).uniform(low, high, (count, len(low))).astype(np.float32)
 
 
-def cost_of(model, chip, toolchain, count=ROWS):
+def cost_of(model, chip, toolchain, rows=None):
     """Of the function that users call, which must give the model's answers."""
-    rows, method = rows_in_range(model, count), "classify" if model.labels else "forward"
+    rows = rows_in_range(model, ROWS) if rows is None else rows
+    method = "classify" if model.labels else "forward"
     if model.has_int_functions:
         rows, method = as_integers(model, rows), f"{method}_int"
     y = NOTHING if model.labels else Array(rows.dtype.type, model.outputs)
@@ -67,6 +70,20 @@ def print_int8(shapes):
             print_row(shape, QUOTED, *CMSIS_NN[shape])
 
 
+def print_firing(shapes):
+    figures = ("random rows", "busiest rows", "every neuron firing")
+    print_heading("float32 cycles and firing neurons", ("network",), figures)
+    for shape in shapes:
+        model = random_model([int(width) for width in shape.split("-")])
+        raised = tuple(
+            replace(layer, biases=layer.biases + 1e3 * 1e3**index)
+            for index, layer in enumerate(model.layers)
+        )
+        cases = ((model, None), (model, busiest_rows(model)), (replace(model, layers=raised), None))
+        costs = (cost_of(each, "cortex-m4f", COMPILERS["zig -O2"], rows) for each, rows in cases)
+        print_row(shape, *(cost.cycles.max() for cost in costs))
+
+
 def print_uno():
     print_heading("2-16-3 on the Uno", ("precision", "compiler"), ("cycles", "flash", "RAM"))
     pump = random_model(PUMP)
@@ -83,7 +100,7 @@ def print_large():
     large = random_model(LARGE, task="regress")
     for model in (large, as_int8(large)):
         for title, toolchain in COMPILERS.items():
-            cost = cost_of(model, "cortex-m4f", toolchain, ROWS_OF_LARGE)
+            cost = cost_of(model, "cortex-m4f", toolchain, rows_in_range(model, ROWS_OF_LARGE))
             found = (cost.cycles.max(), cost.instructions.max(), cost.flash_bytes, cost.ram_bytes)
             print_row(model.precision, f"kilonet, {title}", *found)
     print_row("int8", QUOTED, "", CMSIS_NN_LARGE_INSTRUCTIONS, "", "")
