@@ -15,3 +15,7 @@ class CheckError(KilonetError):
     """The proof or a budget failed."""
 
     exit_status = 1
+
+
+class DoesNotFitError(CheckError):
+    """The model is too large or too slow for the part or the budget."""

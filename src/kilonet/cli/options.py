@@ -1,5 +1,6 @@
 """The options that several commands share, and the small grammars of their values."""
 
+import re
 import struct
 from pathlib import Path
 from typing import Annotated, Any
@@ -32,6 +33,9 @@ Precision = Annotated[
     str | None, option("[default: int8 without an FPU; export keeps the model's]", "float32|int8")
 ]
 Optimize = Annotated[str | None, option("What the C spares. [default: speed]", "speed|size")]
+MaxFlash = Annotated[str | None, option("A budget in bytes, such as 900 or 2k.", "SIZE")]
+MaxRam = Annotated[str | None, option("A budget for static data and stack.", "SIZE")]
+MaxCycles = Annotated[str | None, option("A budget in modelled cycles.", "N")]
 Compiler = Annotated[str | None, option("Your own compiler. [default: zig]", "PROGRAM")]
 CompilerFlags = Annotated[str | None, option("Your own flags. [default: -O2]", "FLAGS")]
 Emulator = Annotated[str | None, option("What runs the C. [default: unicorn]", "unicorn|qemu")]
@@ -79,3 +83,22 @@ def parse_limits(entries: list[str] | None) -> dict[str, tuple[float, float]]:
             raise InputError(f"--limit takes COL=LOW:HIGH, such as pressure=0:10, not {entry!r}.")
         limits[name] = (low, high)
     return limits
+
+
+def parse_budget(flash: str | None, ram: str | None, cycles: str | None) -> Any:
+    from kilonet.search.budget import Budget
+
+    return Budget(
+        _amount("--max-flash", flash, 1024),
+        _amount("--max-ram", ram, 1024),
+        _amount("--max-cycles", cycles, 1000),
+    )
+
+
+def _amount(flag: str, text: str | None, thousand: int) -> int | None:
+    if text is None:
+        return None
+    parts = re.fullmatch(r"(\d{1,12}(?:\.\d+)?) *([km]?)i?b?", text.strip().lower())
+    if not parts:
+        raise InputError(f"{flag} takes a number such as 900, 2k or 1.5M, not {text!r}.")
+    return int(float(parts[1]) * thousand ** ("", "k", "m").index(parts[2]))

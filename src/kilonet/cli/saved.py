@@ -40,6 +40,9 @@ def export(
     optimize: shared.Optimize = None,
     data: shared.Data = None,
     test: Annotated[list[Path] | None, shared.option("Score on this log.", "FILE")] = None,
+    max_flash: shared.MaxFlash = None,
+    max_ram: shared.MaxRam = None,
+    max_cycles: shared.MaxCycles = None,
     cc: shared.Compiler = None,
     cflags: shared.CompilerFlags = None,
     emulator: shared.Emulator = None,
@@ -58,16 +61,16 @@ def export(
     from kilonet.model.file_format import read
     from kilonet.pipeline import Delivery
     from kilonet.pipeline import saved as jobs
+    from kilonet.search.budget import Goal
 
     saved = read(model_file)
     last = jobs.last_build(saved, model_file)
     name = model_name(name or last.name)
+    budget = shared.parse_budget(max_flash, max_ram, max_cycles)
     delivery = Delivery(
         name,
         out or Path("build", name),
-        chip or last.chip,
-        optimize or last.optimize,
-        precision,
+        Goal(chip or last.chip, precision, optimize or last.optimize, budget),
         Toolchain(cc, cflags, emulator),
         keep=model_file,
     )
@@ -81,6 +84,9 @@ def verify(
     model_file: shared.ModelFile,
     chip: shared.Chip = None,
     data: shared.Data = None,
+    max_flash: shared.MaxFlash = None,
+    max_ram: shared.MaxRam = None,
+    max_cycles: shared.MaxCycles = None,
     cc: shared.Compiler = None,
     cflags: shared.CompilerFlags = None,
     emulator: shared.Emulator = None,
@@ -101,8 +107,9 @@ def verify(
     build = replace(build, chip=chip or build.chip)
     reading = shared.read_options(columns, separator, decimal, encoding, sheet)
     rows = jobs.read_readings(saved.model, data or (), reading)
+    budget = shared.parse_budget(max_flash, max_ram, max_cycles)
     toolchain = Toolchain(cc, cflags, emulator)
     with progress_display() as progress:
-        verdict = jobs.verify(saved, model_file.parent, build, toolchain, rows, progress)
+        verdict = jobs.verify(saved, model_file.parent, build, toolchain, rows, budget, progress)
     checked = str(verdict.checked or "freshly generated C, since the model has none beside it")
     show_report(verdict.shipment.report, as_json, ("Checked", checked))

@@ -21,7 +21,12 @@ def train(
     limit: Annotated[
         list[str] | None, option("A sensor's physical range. Repeatable.", "COL=LOW:HIGH")
     ] = None,
-    hidden: Annotated[str | None, option("The hidden layers' widths, or none.", "20,10")] = None,
+    hidden: Annotated[
+        str | None, option("The hidden layers' widths, or none. [default: searched]", "20,10")
+    ] = None,
+    effort: Annotated[
+        str, Option(help="How much to search.", metavar="quick|normal|thorough")
+    ] = "normal",
     activation: Annotated[
         str | None, option("relu, sigmoid, tanh, identity, step.", "NAME")
     ] = None,
@@ -42,6 +47,9 @@ def train(
     chip: shared.Chip = None,
     precision: shared.Precision = None,
     optimize: shared.Optimize = None,
+    max_flash: shared.MaxFlash = None,
+    max_ram: shared.MaxRam = None,
+    max_cycles: shared.MaxCycles = None,
     name: shared.Name = None,
     out: shared.Out = None,
     as_json: shared.Json = False,
@@ -55,6 +63,7 @@ def train(
     from kilonet import pipeline
     from kilonet.codegen import model_name
     from kilonet.data.schema import Selection
+    from kilonet.search.budget import Goal
 
     data = pipeline.DataOptions(
         Selection(tuple(target or ()), tuple(inputs or ()), tuple(ignore or ()), group, task),
@@ -73,15 +82,16 @@ def train(
         init=init,
         l2=l2,
         dropout=dropout,
+        effort=effort,
         seed=seed,
         normalize=normalize,
         shuffle=shuffle,
         early_stopping=early_stopping,
     )
     name = model_name(name or Path(logs[0].absolute().name.removesuffix(".gz")).stem)
-    delivery = pipeline.Delivery(
-        name, out or Path("build", name), chip or "cortex-m4f", optimize or "speed", precision
-    )
+    budget = shared.parse_budget(max_flash, max_ram, max_cycles)
+    goal = Goal(chip or "cortex-m4f", precision, optimize, budget)
+    delivery = pipeline.Delivery(name, out or Path("build", name), goal)
     with progress_display() as progress:
         shipment = pipeline.train(logs, data, learning, delivery, progress)
     show_shipment(shipment, as_json)

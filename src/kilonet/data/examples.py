@@ -28,6 +28,8 @@ class Examples:
 
     def take(self, rows: NDArray[Any] | np.bool_) -> Self:
         """The rows that a mask or an index array picks."""
+        if rows.dtype == bool and rows.all():
+            return self
         columns = {name: array for name, array in vars(self).items() if array is not None}
         return replace(self, **{name: array[rows] for name, array in columns.items()})
 

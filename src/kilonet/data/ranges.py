@@ -12,13 +12,15 @@ Limits = Mapping[str, tuple[float, float]]
 
 # Three or more far readings that make up this much of a class are its signature, not glitches.
 SIGNATURE_SHARE = 0.2
+FEWEST_ROWS = 6  # fewer cannot show what is ordinary
 
 
 def measure_sensors(
     x: NDArray[np.float32], names: Sequence[str], units: Sequence[str], limits: Limits
 ) -> tuple[Sensor, ...]:
     means = x.mean(axis=0, dtype=np.float64).astype(np.float32)
-    low, high, whole = x.min(axis=0), x.max(axis=0), np.all(x == np.rint(x), axis=0)
+    low, high, whole = x.min(axis=0), x.max(axis=0), np.asarray((x[:50] % 1 == 0).all(axis=0))
+    whole[whole] = (x[:, whole] == np.rint(x[:, whole])).all(axis=0)
     return tuple(
         Sensor(
             name,
@@ -36,9 +38,11 @@ def measure_sensors(
 def find_outliers(examples: Examples, names: Sequence[str], limits: Limits) -> NDArray[np.bool_]:
     """(rows, inputs + numeric targets): readings outside their --limit, and lone glitches."""
     classes = examples.y if examples.y.ndim == 1 else None
-    columns = [*examples.x.T, *(examples.y.T if classes is None else ())]
-    outliers = np.zeros((len(examples), len(columns)), bool)
-    for index, column in enumerate(columns):
+    table = examples.x if classes is not None else np.hstack([examples.x, examples.y])
+    outliers = np.zeros(table.shape, bool)
+    limited = {index for index, name in enumerate(names) if name in limits}
+    for index in limited | _suspects(table):
+        column = table[:, index]
         if index < len(names) and (limit := limits.get(names[index])):
             outliers[:, index] = (column < limit[0]) | (column > limit[1])
         inside = ~outliers[:, index]
@@ -50,12 +54,28 @@ def find_outliers(examples: Examples, names: Sequence[str], limits: Limits) -> N
     return outliers
 
 
+def _few(rows: int) -> int:
+    return max(1, min(max(3, rows // 500), rows // 12))
+
+
+def _suspects(table: NDArray[np.floating]) -> set[int]:
+    """The columns that reach far enough past their bulk to hold a glitch. This spares a sort."""
+    if len(table) < FEWEST_ROWS:
+        return set()
+    few = _few(len(table))
+    sample = np.sort(table[:: max(1, len(table) // (40 * few))], axis=0).astype(np.float64)
+    trim = max(few, len(sample) // 20)
+    low, high = sample[trim], sample[-trim - 1]
+    beyond = np.maximum(low - table.min(axis=0), table.max(axis=0) - high)
+    return set(np.flatnonzero(beyond > high - low).tolist())
+
+
 def _glitches(column: NDArray[np.floating]) -> NDArray[np.bool_]:
     """The further out, the more readings may be glitches; most of all a repeated error code."""
     rows, ordered = len(column), np.sort(column).astype(np.float64)
-    if rows < 6:
+    if rows < FEWEST_ROWS:
         return np.zeros(rows, bool)
-    few = max(1, min(max(3, rows // 500), rows // 12))
+    few = _few(rows)
     low, high = _core(ordered, few, gap=1 if rows >= 20 else 20)
     far_low, far_high = _core(ordered, max(few, rows // 100), gap=20)
     low, high = max(low, far_low), min(high, far_high)

@@ -56,7 +56,7 @@ def _deal_units(
     counts = counts[:, counts.any(axis=0)]
     class_shares = counts / counts.sum(axis=0)
     sizes = np.maximum(1, np.round(shares * len(counts)).astype(int))
-    while sizes[1:].sum() > len(counts) - keep:
+    while sizes[1:].sum() > len(counts) - max(keep, sizes[0] - 1):
         sizes[1 + sizes[1:].argmax()] -= 1
     sizes[0] = len(counts) - sizes[1:].sum()
     owners = np.repeat(np.arange(len(shares)), sizes)
@@ -85,4 +85,29 @@ def _mend_scarce_classes(parts: Indices, classes: Indices, shares: NDArray[np.fl
         spare = max(0, len(rows) - len(shares))
         ends = np.round(np.cumsum(shares) * spare) + np.arange(1, len(shares) + 1)
         parts[rows] = np.searchsorted(ends, np.arange(len(rows)), side="right")
+    return parts
+
+
+def folds(examples: Examples, count: int) -> Indices:
+    """Each row's fold for cross-validation, or -1 where it must always train.
+
+    A fold is one stretch of the log where the classes allow it, so that validation meets the
+    drift that later data will bring. Where groups are too few to deal, blocks take their place.
+    """
+    if len(examples) < FEWEST_ROWS:
+        return np.full(len(examples), -1)
+    shares = np.full(count, 1 / count)
+    classes = examples.y if examples.y.ndim == 1 else np.zeros(len(examples), np.int64)
+    if examples.group is not None:
+        names, groups = np.unique(examples.group, return_inverse=True)
+        if len(names) > 1:
+            count = min(count, len(names))
+            parts = _deal_units(groups, classes, np.full(count, 1 / count), 1)
+            if all(len(np.unique(parts[classes == label])) > 1 for label in np.unique(classes)):
+                return parts
+    parts = np.arange(len(examples)) * len(shares) // len(examples)
+    for label in np.unique(classes):
+        rows = np.flatnonzero(classes == label)
+        if np.bincount(parts[rows]).max() > len(rows) / 2:  # one fold would take too much of it
+            parts[rows] = np.arange(len(rows)) * len(shares) // len(rows) if len(rows) > 1 else -1
     return parts

@@ -4,7 +4,7 @@ import numpy as np
 
 from kilonet.device.calls import Function
 from kilonet.device.chips import Chip
-from kilonet.errors import CheckError
+from kilonet.errors import DoesNotFitError
 from kilonet.model import Model
 
 
@@ -34,14 +34,14 @@ def check_ram(model: Model, chip: Chip, function: Function, ram_bytes: int | Non
         raise _misfit(model, chip, need, chip.part.ram_bytes)
 
 
-def too_much_flash(model: Model, chip: Chip, need: str) -> CheckError:
+def too_much_flash(model: Model, chip: Chip, need: str) -> DoesNotFitError:
     assert chip.part
     return _misfit(model, chip, f"{need} bytes of flash", chip.part.flash_bytes)
 
 
-def _misfit(model: Model, chip: Chip, need: str, has: int) -> CheckError:
+def _misfit(model: Model, chip: Chip, need: str, has: int) -> DoesNotFitError:
     smaller = "" if model.integer else "--precision int8, "
-    return CheckError(
+    return DoesNotFitError(
         f"The model does not fit the {chip.name}: {need}, and the part has {has:,}. "
         f"Use {smaller}a smaller --hidden, fewer --inputs or a larger --chip."
     )

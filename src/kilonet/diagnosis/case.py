@@ -19,7 +19,7 @@ class Case:
         self.network, self.settings = fitted.run.network, fitted.run.settings
         self.classify = self.model.task == "classify"
         self.loss = loss_for(self.settings.loss, self.classify)
-        self.test = test
+        self.test, self.searched = test, fitted.search is not None
         self.train = self.run.train.thinned(MOST_ROWS)
         usable = self.model.accepts(test.x)
         if self.classify:

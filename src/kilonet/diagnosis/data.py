@@ -56,6 +56,7 @@ def out_of_range(case: Case) -> str | None:
             | (readings > sensor.high + 0.1 * sensor.span)
         )
         for sensor, readings in zip(case.model.sensors, case.test.x.T, strict=True)
+        if sensor.used
     }
     sensor = max(shares, key=shares.__getitem__)
     if shares[sensor] * len(case.test) <= max(3, 0.02 * len(case.test)):

@@ -13,7 +13,7 @@ WORK = 2e9  # multiplications, at most
 def input_importance(fitted: Fit, test: Examples) -> dict[str, float]:
     """Each input's share of the summed rise in loss, on rows that training did not see."""
     case = Case(fitted, test)
-    inputs = case.model.inputs
+    inputs = [sensor.name for sensor in case.model.network_inputs]
     rows = int(np.clip(WORK / (case.network.parameters.size * len(inputs)), 20, 2000))
     batch = case.batch((case.unseen or case.train).thinned(rows))
     intact = case.network.loss(batch, case.loss)

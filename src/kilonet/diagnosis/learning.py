@@ -7,8 +7,8 @@ import numpy as np
 from kilonet.data.examples import Examples
 from kilonet.diagnosis.case import Case
 from kilonet.model import Model
-from kilonet.search.fit import train_network
 from kilonet.search.options import LearningOptions
+from kilonet.search.run import train_network
 
 
 def stuck(case: Case) -> str:
@@ -109,7 +109,8 @@ def overfitting(case: Case) -> str | None:
 
 
 def no_better_than_linear(case: Case) -> str | None:
-    if not (case.settings.hidden and case.unseen and case.learnt):
+    # The search has already weighed a straight line, on far more rows.
+    if case.searched or not (case.settings.hidden and case.unseen and case.learnt):
         return None
     outline, train = case.run.scaling.outline, case.train
     settings = LearningOptions(hidden=(), loss=case.settings.loss).settle(outline.task, len(train))

@@ -40,6 +40,7 @@ class _Estimator(BaseEstimator):  # type: ignore[misc]
         normalize: bool = True,
         shuffle: bool = True,
         early_stopping: bool = True,
+        effort: str = "quick",
         random_state: Any = 0,
     ) -> None:
         self.hidden = hidden
@@ -55,6 +56,7 @@ class _Estimator(BaseEstimator):  # type: ignore[misc]
         self.normalize = normalize
         self.shuffle = shuffle
         self.early_stopping = early_stopping
+        self.effort = effort
         self.random_state = random_state
 
     def _options(self) -> LearningOptions:

@@ -18,7 +18,7 @@ from kilonet.model import Model, Task
 from kilonet.model.scores import NumberScore, score
 from kilonet.report.answer_plots import answer_plots
 from kilonet.report.plots import Line, Plot, line_plot
-from kilonet.search.fit import Run, train_network
+from kilonet.search.run import Run, train_network
 
 # What every experiment uses unless it says otherwise. The product's defaults may move; these stay.
 USUAL = Settings(

@@ -12,6 +12,8 @@ from kilonet.model import Layer, Model, Sensor, Target, Task
 from kilonet.model.activations import Doubles
 from kilonet.model.routines import Floats
 
+MOST_ROWS = 5000  # a deviation needs no more
+
 
 @dataclass(frozen=True)
 class Outline:
@@ -23,6 +25,11 @@ class Outline:
     labels: tuple[str, ...] = ()
 
 
+def _used(outline: Outline, x: Floats) -> Floats:
+    used = [sensor.used for sensor in outline.sensors]
+    return x if all(used) else x[:, used]
+
+
 @dataclass(frozen=True)
 class Scaling:
     outline: Outline  # its offsets are the training rows' means
@@ -32,9 +39,13 @@ class Scaling:
 
     @classmethod
     def of(cls, outline: Outline, x: Floats, y: NDArray[Any], settings: Settings) -> "Scaling":
-        varies = np.ptp(x, axis=0) > 0
-        deviations = x.std(axis=0, dtype=np.float64) if settings.normalize else np.ones(x.shape[1])
-        gains = np.divide(1, deviations, out=np.zeros(x.shape[1]), where=varies)
+        sensors = [sensor for sensor in outline.sensors if sensor.used]
+        offsets = np.array([sensor.offset for sensor in sensors], np.float32)
+        sample = _used(outline, x[:: 1 + len(x) // MOST_ROWS]) - offsets
+        # A column that is nearly always the same must not be blown up by its tiny deviation.
+        spans = np.array([sensor.high - sensor.low for sensor in sensors])
+        deviations = np.maximum(np.sqrt(np.square(sample, dtype=float).mean(axis=0)), spans / 100)
+        gains = np.where(spans > 1e-30, 1 / np.maximum(deviations, 1e-32) ** settings.normalize, 0)
         if outline.task == "classify":
             one_output = settings.loss == "mse" and len(outline.labels) == 2
             outputs = 1 if one_output else len(outline.labels)
@@ -43,20 +54,29 @@ class Scaling:
         targets = tuple(replace(t, offset=m) for t, m in zip(outline.targets, means, strict=True))
         return cls(replace(outline, targets=targets), gains, y.std(axis=0), settings.normalize)
 
+    def keeping(self, inputs: list[int]) -> "Scaling":
+        """The same for a network that takes only these of the inputs."""
+        sensors = tuple(replace(s, used=i in inputs) for i, s in enumerate(self.outline.sensors))
+        outline = replace(self.outline, sensors=sensors)
+        return replace(self, outline=outline, input_gains=self.input_gains[inputs])
+
     @property
     def outputs(self) -> int:
         return len(self.target_deviations)
 
     @property
-    def _offsets(self) -> Doubles:
-        return np.array([sensor.offset for sensor in self.outline.sensors])
+    def _offsets(self) -> Floats:
+        return np.array([each.offset for each in self.outline.sensors if each.used], np.float32)
 
-    def inputs(self, x: Floats) -> Doubles:
-        return (x - self._offsets if self.normalize else x) * self.input_gains
+    def inputs(self, x: Floats) -> NDArray[Any]:
+        """The columns in use, centred and scaled."""
+        scaled = _used(self.outline, x) - self._offsets * np.float32(self.normalize)
+        scaled *= self.input_gains.astype(np.float32)
+        return scaled
 
     def batch(self, x: Floats, y: NDArray[Any], importance: Doubles | None = None) -> Batch:
         if self.outline.task == "classify":
-            targets = np.eye(len(self.outline.labels))[y][:, -self.outputs :]
+            targets = (y[:, None] == np.arange(len(self.outline.labels))[-self.outputs :]) * 1.0
         else:
             centred = y - [target.offset for target in self.outline.targets]
             targets = centred / np.where(self.target_deviations > 0, self.target_deviations, 1)

@@ -1,5 +1,6 @@
 """The whole path, from logs to proven C. Read this file first."""
 
+from dataclasses import replace
 from pathlib import Path
 
 from kilonet.data.read import read_table
@@ -28,7 +29,8 @@ def train(
     table = read_table(logs, data.reading)
     schema = choose_schema(table, data.selection)
     prepared = prepare(table, schema, data)
-    fitted = fit(prepared.problem, learning, delivery.precision_or_default, progress)
+    fitted = fit(prepared.problem, learning, delivery.goal, progress)
     findings = describe_training(table, prepared, fitted)
     saved = SavedModel(fitted.model, training=findings)
+    delivery = replace(delivery, goal=replace(delivery.goal, optimize=fitted.form.optimize))
     return ship(saved, delivery, prepared.proof_rows, progress, prepared.test)

@@ -5,20 +5,19 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
-from kilonet.codegen import OPTIMIZE_GOALS, generate
+from kilonet.codegen import generate
 from kilonet.data.examples import Examples
 from kilonet.device.chips import find_chip
 from kilonet.device.probes import proof_vectors
 from kilonet.device.toolchain import Toolchain
 from kilonet.device.verify import prove
-from kilonet.errors import InputError
 from kilonet.files import replace_files
 from kilonet.model.file_format import Build, SavedModel, encode
 from kilonet.model.routines import Floats
 from kilonet.pipeline.ownership import model_file_name, refuse_foreign_files
 from kilonet.progress import Progress, silent
 from kilonet.report.document import report_document
-from kilonet.search.precision import PRECISIONS
+from kilonet.search.budget import Goal
 
 
 @dataclass(frozen=True)
@@ -27,23 +26,12 @@ class Delivery:
 
     name: str
     folder: Path
-    chip: str = "cortex-m4f"
-    optimize: str = "speed"
-    precision: str | None = None
+    goal: Goal = field(default_factory=Goal)
     toolchain: Toolchain = field(default_factory=Toolchain)
     keep: Path | None = None  # the model file being exported, which must not change
 
-    @property
-    def precision_or_default(self) -> str:
-        return self.precision or ("float32" if find_chip(self.chip).has_fpu else "int8")
-
     def check(self) -> None:
         """Refuse now whatever would fail after the work is done."""
-        find_chip(self.chip)
-        if self.optimize not in OPTIMIZE_GOALS:
-            raise InputError(f"--optimize takes speed or size, not {self.optimize!r}.")
-        if self.precision not in (None, *PRECISIONS):
-            raise InputError(f"--precision takes float32 or int8, not {self.precision!r}.")
         refuse_foreign_files(self.folder, self.name)
 
 
@@ -65,11 +53,13 @@ def ship(
 
     model, name = saved.model, delivery.name
     delivery.check()
-    saved = replace(saved, build=Build(name, delivery.chip, delivery.optimize))
+    goal, optimize = delivery.goal, delivery.goal.optimize or "speed"
+    saved = replace(saved, build=Build(name, goal.chip, optimize))
     model_file = model_file_name(delivery.folder, name, model, delivery.keep)
-    source = generate(model, name, delivery.optimize)
+    source = generate(model, name, optimize)
     vectors = proof_vectors(model, rows)
-    measured = prove(model, source, vectors, find_chip(delivery.chip), delivery.toolchain, progress)
+    measured = prove(model, source, vectors, find_chip(goal.chip), delivery.toolchain, progress)
+    goal.budget.enforce(measured)
     report = report_document(saved, measured)
 
     contents = {file: text.encode() for file, text in source.files.items()}

@@ -25,12 +25,13 @@ def describe_training(table: Table, prepared: Prepared, fitted: Fit) -> dict[str
     run, test, schema = fitted.run, prepared.test, prepared.problem.schema
     diagnoses = diagnose(fitted, test)
     failed = [diagnosis.message for diagnosis in diagnoses if diagnosis.message]
+    folded = len(run.train) // fitted.search.folds if fitted.search else 0  # one fold's rows
     return {
         "rows": {
-            "train": len(run.train),
-            "validation": len(run.validation),
+            "train": len(run.train) - folded,
+            "validation": len(run.validation) + folded,
             "test": len(test),
-            "dropped": len(prepared.dropped) + prepared.outlier_rows,
+            "dropped": len(prepared.dropped) + prepared.other_lost_rows,
         },
         "test": asdict(score(fitted.model, test.x, test.y, run.train.y)) if test else None,
         "warnings": [*_data_warnings(prepared), *failed],
@@ -51,6 +52,7 @@ def describe_training(table: Table, prepared: Prepared, fitted: Fit) -> dict[str
             "class_rows": _class_rows(prepared, fitted),
             "notes": [*table.notes, *schema.notes],
         },
+        "search": fitted.search and asdict(fitted.search),
         "settings": asdict(run.settings),
         "quantization": fitted.quantization and asdict(fitted.quantization),
     }

@@ -35,7 +35,7 @@ class Prepared:
     split_from: str | None  # the fingerprint of the rows that the test was held out of
     skipped: tuple[Skipped, ...]  # lines that were not rows
     dropped: tuple[Skipped, ...]  # rows with a bad cell
-    outlier_rows: int
+    other_lost_rows: int  # damaged lines, glitches, and readings past a --limit
     warnings: list[str]
 
     @property
@@ -45,7 +45,7 @@ class Prepared:
 
 def prepare(table: Table, schema: Schema, options: DataOptions) -> Prepared:
     examples, dropped = select_examples(table, schema)
-    skipped = table.skipped
+    skipped, damaged = table.skipped, int(table.damaged.sum())
     test_files: tuple[str, ...] = ()
     warnings = list(_blurred_columns(table, schema))
     if options.test:
@@ -55,6 +55,7 @@ def prepare(table: Table, schema: Schema, options: DataOptions) -> Prepared:
             raise InputError("The --test files have no usable row. Check them with inspect.")
         test_files = test_table.files
         skipped, dropped = skipped + test_table.skipped, dropped + dropped_from_test
+        damaged += int(test_table.damaged.sum())
         copied = copied_rows(examples, test)
         if copied.all():
             test_files = ()
@@ -90,8 +91,8 @@ def prepare(table: Table, schema: Schema, options: DataOptions) -> Prepared:
             f"{name} is {cause}far from all its other values in {count} of the rows, which were "
             "left out of training as glitches."
         )
-    outlier_rows = len(examples) - len(kept)
-    return Prepared(problem, test, test_files, split_from, skipped, dropped, outlier_rows, warnings)
+    lost = damaged + len(examples) - len(kept)
+    return Prepared(problem, test, test_files, split_from, skipped, dropped, lost, warnings)
 
 
 def _blurred_columns(table: Table, schema: Schema) -> Iterator[str]:

@@ -26,6 +26,7 @@ from kilonet.pipeline.delivery import Delivery, Shipment, ship
 from kilonet.pipeline.ownership import same_training
 from kilonet.progress import Progress, silent
 from kilonet.report.document import report_document
+from kilonet.search.budget import Budget
 
 
 @dataclass(frozen=True)
@@ -66,7 +67,9 @@ def export(
     table, test_table = (
         read_table(logs, reading or ReadOptions()) if logs else None for logs in (data, test)
     )
-    saved, scored = convert(saved, delivery.precision or saved.model.precision, table, test_table)
+    saved, scored = convert(
+        saved, delivery.goal.precision or saved.model.precision, table, test_table
+    )
     rows = select_readings(table, saved.model.inputs) if table else None
     return ship(saved, delivery, rows, progress, scored)
 
@@ -77,6 +80,7 @@ def verify(
     build: Build,
     toolchain: Toolchain,
     rows: Floats,
+    budget: Budget,
     progress: Progress = silent,
 ) -> Verdict:
     """Prove the C in `folder`, which is what ships. Where there is none, generate it."""
@@ -85,6 +89,9 @@ def verify(
     source = on_disk or generate(model, build.name, build.optimize)
     vectors = proof_vectors(model, rows, all_rows=True)
     measured = prove(model, source, vectors, find_chip(build.chip), toolchain, progress)
+    if not measured.verified:
+        raise CheckError(f"The C is not verified. {measured.remark}")
+    budget.enforce(measured)
     report = report_document(replace(saved, build=build), measured)
     return Verdict(Shipment(report), folder / f"{build.name}.c" if on_disk else None)
 

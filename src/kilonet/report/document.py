@@ -31,6 +31,7 @@ def report_document(saved: SavedModel, measured: Measurement) -> dict[str, Any]:
             {
                 "name": sensor.name,
                 "unit": sensor.unit,
+                "used": sensor.used,
                 "range": [sensor.low, sensor.high],
                 "accepted": list(sensor.accepted),
             }

@@ -14,11 +14,13 @@ from kilonet.model import Model
 from kilonet.report.answer_plots import Rows, answer_plots, confusion_map
 from kilonet.report.markup import templates
 from kilonet.report.plots import Line, Plot, line_plot
+from kilonet.report.trials_plot import trials_plot
 from kilonet.report.verdict import verdict
 from kilonet.report.wording import Report
 
 SECTIONS = {
     "learning": "Learning",
+    "search": "Search",
     "answers": "Answers",
     "inputs": "Inputs",
     "data": "Data",
@@ -56,6 +58,7 @@ def report_page(
         "report": report,
         "verdict": verdict(report),
         "curves": _curves(report),
+        "trials": trials_plot(report),
         "answer_plots": _answer_plots(model, test, earlier),
         "confusion_map": confusion_map(confusion) if too_wide else None,
         "mistakes": _mistakes(report["classes"], confusion),
@@ -91,6 +94,8 @@ def _curves(report: Report) -> Plot | None:
     caption = "The loss says how wrong the network is. It should fall, then level off."
     if curves["validation_loss"]:
         caption += " If it rises on validation rows alone, the network is memorising."
+    if report.get("search"):
+        caption += " These are one fold's curves; the shipped network then learnt from every row."
     return line_plot(
         "Learning curves", "epoch", "loss", lines, log=True, mark=kept, caption=caption
     )

@@ -27,6 +27,7 @@ def _training(report: Report) -> list[tuple[str, str]]:
     unknown = test.get("unknown", 0)
     return [
         ("Left out", listed(left_out + [counted(n, noun) for noun, n in lost.items() if n])),
+        ("Search", wording.search(report)),
         ("Split", wording.split(report)),
         ("Score", "\n".join(wording.scores(report)[:6])),
         ("Recall", listed([f"{label} {percent(share)}" for label, share in recall], 12)),

@@ -21,22 +21,27 @@ class Verdict:
 
 
 def verdict(report: Report) -> Verdict:
+    return Verdict(*_judgement(report), (_score(report), *_device(report), _checks(report)))
+
+
+def _device(report: Report) -> tuple[Tile, ...]:
     device = report["device"]
     cycles = device["cycles"]
-    tiles = (
-        _score(report),
+    if not device["verified"]:
+        return (Tile("Proof", "Not verified", device["chip"]),)
+    return (
         Tile("Flash", f"{device['flash_bytes']:,} B", f"and {device['ram_bytes']:,} B of RAM"),
         Tile("Modelled cycles", "Not counted" if cycles is None else f"{cycles:,}", device["chip"]),
-        Tile("Vectors proven", f"{device['vectors']:,}", f"{device['mismatches']} mismatches"),
-        _checks(report),
+        Tile("Proof", counted(device["vectors"], "vector"), f"{device['mismatches']} mismatches"),
     )
-    return Verdict(*_judgement(report), tiles)
 
 
 def _judgement(report: Report) -> tuple[str, str]:
     test, warnings = report["test"], report["warnings"]
     if warnings:
         return "failed", f"Read {counted(len(warnings), 'warning')} before you use this model"
+    if not report["device"]["verified"]:
+        return "unchecked", "The C was not verified"
     if test is None:
         return "unchecked", "The C matches the model, but the model has not been scored"
     gain = (

@@ -62,9 +62,20 @@ def quantization(report: Report) -> str:
     )
 
 
+def search(report: Report) -> str:
+    if not (found := report.get("search")):
+        return ""
+    unused = found["unused_inputs"]
+    spare = f"; it does without {listed(unused)}" if unused else ""
+    return f"the cheapest of the best in {counted(len(found['trials']), 'trial')}{spare}"
+
+
 def split(report: Report) -> str:
     rows, data = report["rows"], report["data"]
     parts = f"{rows['train']:,} rows to train, {rows['validation']:,} to validate"
+    if search := report.get("search"):
+        learnt = rows["train"] + rows["validation"]
+        parts = f"{learnt:,} rows to train, cross-validated in {search['folds']} folds"
     if not rows["test"]:
         return parts
     how = f"whole groups of {data['group']}" if data["group"] else "contiguous blocks"

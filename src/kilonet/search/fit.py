@@ -1,109 +1,114 @@
-"""Train one network on a problem, and freeze it."""
+"""From a problem to a frozen model that meets the goal."""
 
-from dataclasses import dataclass
-from itertools import pairwise
+from dataclasses import dataclass, replace
 
-import numpy as np
-
-from kilonet.data.examples import Examples
 from kilonet.data.split import VALIDATION_SHARE, hold_out
-from kilonet.errors import InputError
-from kilonet.learn.compiled import descend_compiled
-from kilonet.learn.descent import History
-from kilonet.learn.initial import initial_rule
-from kilonet.learn.losses import loss_for
-from kilonet.learn.network import Network
-from kilonet.learn.scaling import Outline, Scaling
-from kilonet.learn.settings import Settings
+from kilonet.errors import CheckError, DoesNotFitError
+from kilonet.learn.quantize import quantize
 from kilonet.model import Model
 from kilonet.progress import Progress, silent
+from kilonet.search.budget import Form, Goal
+from kilonet.search.choice import Search, SearchSummary
 from kilonet.search.options import LearningOptions
 from kilonet.search.precision import Quantization, to_int8
 from kilonet.search.problem import Problem
+from kilonet.search.run import Run, diverged, divergence_error, train_network
+from kilonet.search.strategy import preferred
+from kilonet.search.trials import Trial
 
-MOST_PARAMETERS = 2_000_000
-# A kept network this many times worse than one that outputs zeros has diverged.
-DIVERGED = 10
-
-
-@dataclass(frozen=True)
-class Run:
-    """One network, trained but not frozen."""
-
-    network: Network
-    scaling: Scaling
-    settings: Settings
-    history: History
-    train: Examples
-    validation: Examples
+ANY_COST = Goal(precision="float32")
 
 
 @dataclass(frozen=True)
 class Fit:
     model: Model
     run: Run
+    form: Form
     quantization: Quantization | None = None
+    search: SearchSummary | None = None
 
 
 def fit(
-    problem: Problem,
-    options: LearningOptions,
-    precision: str = "float32",
-    progress: Progress = silent,
+    problem: Problem, options: LearningOptions, goal: Goal = ANY_COST, progress: Progress = silent
 ) -> Fit:
+    if options.hidden is None and (search := Search(problem, options, progress)).can_validate:
+        return _best_within(search, goal)
     share = VALIDATION_SHARE if options.early_stopping else 0
     train, validation = hold_out(problem.weighted_examples, share)
     settings = options.settle(problem.schema.task, len(train))
     run = train_network(problem.outline, train, validation, settings, progress)
-    _refuse_divergence(run)
-    model = run.scaling.freeze(run.network)
-    if precision == "float32":
-        return Fit(model, run)
-    progress("Quantising", None)
-    model, quantization = to_int8(model, train.x, train.y, [validation])
-    return Fit(model, run, quantization)
+    if diverged(run.network, run.history):
+        raise divergence_error(settings.learning_rate)
+    return _shaped_for(run, goal, progress)
 
 
-def train_network(
-    outline: Outline,
-    train: Examples,
-    validation: Examples,
-    settings: Settings,
-    progress: Progress = silent,
-) -> Run:
-    scaling = Scaling.of(outline, train.x, train.y, settings)
-    widths = (len(outline.sensors), *settings.hidden, scaling.outputs)
-    if (parameters := sum((n + 1) * m for n, m in pairwise(widths))) > MOST_PARAMETERS:
-        raise InputError(
-            f"That network has {parameters:,} parameters, past the limit of "
-            f"{MOST_PARAMETERS:,}. Give smaller --hidden widths."
-        )
-    rng = np.random.default_rng(settings.seed)
-    network = Network(widths, settings.activation)
-    network.initialize(initial_rule(settings.init, settings.activation), rng)
-    history = descend_compiled(
-        network,
-        loss_for(settings.loss, outline.task == "classify"),
-        scaling.batch(train.x, train.y, train.importance),
-        scaling.batch(validation.x, validation.y, validation.importance) if validation else None,
-        settings,
-        int(rng.integers(2**63)),
-        progress,
+def _shaped_for(run: Run, goal: Goal, progress: Progress) -> Fit:
+    """The first of the goal's forms in which the network is undamaged and within the budget."""
+    plain, train = run.scaling.freeze(run.network), run.train
+    failures: list[CheckError] = []
+    for form in goal.forms:
+        model, quantization = plain, None
+        if form.precision == "int8":
+            progress("Quantising", None)
+            try:
+                model, quantization = to_int8(plain, train.x, train.y, [run.validation])
+            except CheckError as damage:
+                failures.insert(0, damage)
+                continue
+        if not (excess := goal.excess(model, form, train.x)):
+            return Fit(model, run, form, quantization)
+        failures.append(_over_budget("The", model, form, excess))
+    raise failures[-1]
+
+
+def _over_budget(which: str, model: Model, form: Form, excess: str) -> CheckError:
+    return DoesNotFitError(
+        f"{which} network, {'-'.join(map(str, model.widths))}, does not fit: as {form.precision}, "
+        f"optimized for {form.optimize}, it needs {excess}. Raise the budget."
     )
-    return Run(network, scaling, settings, history, train, validation)
 
 
-def _refuse_divergence(run: Run) -> None:
-    settings, network = run.settings, run.network
-    loss = loss_for(settings.loss, run.scaling.outline.task == "classify")
-    batch = run.scaling.batch(run.train.x, run.train.y)
-    blank = Network(network.widths, settings.activation).loss(batch, loss)
-    with np.errstate(all="ignore"):
-        reached = network.loss(batch, loss)
-    overshot = reached > DIVERGED * max(blank, 1) and reached > run.history.first_loss
-    if run.history.blew_up or not np.isfinite(reached) or overshot:
-        raise InputError(
-            f"Training diverged: the loss grew instead of falling, because steps of "
-            f"{settings.learning_rate:g} overshoot. Try --learning-rate "
-            f"{min(settings.learning_rate / 10, 0.01):g}, or leave it out."
-        )
+def _best_within(search: Search, goal: Goal) -> Fit:
+    """Find the best trial that fits; of those as good as it, ship the cheapest."""
+    trials = search.explore()
+    smallest = min(trials, key=lambda trial: trial.parameters)
+    if failure := _misfit(search, smallest, goal):
+        raise failure
+    candidates = [each for each in trials if not goal.budget.rules_out(each.parameters)] or [
+        smallest
+    ]
+    damaged = False
+    while candidates:
+        best = candidates[0]
+        if misfit := _misfit(search, best, goal):
+            failure = misfit
+            candidates = [each for each in candidates if each.parameters < 0.95 * best.parameters]
+            continue
+        chosen = preferred(candidates)[0]
+        try:
+            fitted = _shaped_for(search.finish(chosen), goal, search.progress)
+            return replace(fitted, search=search.summary(chosen, fitted.model))
+        except CheckError as error:
+            if damaged and not isinstance(error, DoesNotFitError):
+                raise  # int8 has damaged a second network, so the fault lies in the data
+            failure, damaged = error, damaged or not isinstance(error, DoesNotFitError)
+            candidates = [each for each in candidates if each is not chosen]
+    assert failure
+    raise failure
+
+
+def _misfit(search: Search, trial: Trial, goal: Goal) -> CheckError | None:
+    """Why a network of this trial's shape fits in no form."""
+    if not goal.budget:
+        return None
+    search.progress("Measuring the candidates", None)
+    draft, x = search.draft(trial), search.examples.thinned(50).x
+    misfits = []
+    # The most frugal form first: int8, and small code unless only cycles count.
+    small = "speed" if goal.budget.flash_bytes is None else "size"
+    for form in sorted(goal.forms, key=lambda f: (f.precision != "int8", f.optimize != small)):
+        model = quantize(draft, x[:, draft.positions]) if form.precision == "int8" else draft
+        if not (excess := goal.excess(model, form, x)):
+            return None
+        misfits.append(_over_budget("Even the smallest usable", model, form, excess))
+    return misfits[0]

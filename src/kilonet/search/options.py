@@ -30,13 +30,18 @@ class LearningOptions:
     normalize: bool = True
     shuffle: bool = True
     early_stopping: bool = True
+    effort: str = "normal"
 
     def __post_init__(self) -> None:
         Settings(**self.given)  # refuses a bad value before any work is done
+        if self.effort not in ("quick", "normal", "thorough"):
+            raise InputError(f"The effort must be quick, normal or thorough, not {self.effort!r}.")
 
     @property
     def given(self) -> dict[str, Any]:
-        return {name: value for name, value in vars(self).items() if value is not None}
+        chosen = {name: value for name, value in vars(self).items() if value is not None}
+        del chosen["effort"]
+        return chosen
 
     def settle(self, task: Task, rows: int) -> Settings:
         """The settings for this many training rows."""
@@ -49,7 +54,7 @@ class LearningOptions:
             "loss": "cross-entropy" if task == "classify" else "mse",
             "learning_rate": DEFAULT_RATES[optimizer],
             "batch_size": batch_size,
-            "epochs": min(max(ceil(STEPS / batches), 3), 1000),
+            "epochs": min(max(ceil(STEPS / batches), 2), 1000),
             "anneal": self.learning_rate is None,
             "weight_decay": 0.01 if optimizer == "adam" and self.l2 is None else 0.0,
         }

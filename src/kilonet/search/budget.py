@@ -1,0 +1,98 @@
+"""Promises about flash, RAM and cycles, checked on compiled code."""
+
+from dataclasses import dataclass, field
+
+from kilonet.codegen import OPTIMIZE_GOALS, generate
+from kilonet.device.chips import find_chip
+from kilonet.device.probes import proof_vectors
+from kilonet.device.toolchain import Toolchain
+from kilonet.device.verify import prove
+from kilonet.errors import CheckError, DoesNotFitError, InputError
+from kilonet.model import Model
+from kilonet.model.measurement import Measurement
+from kilonet.model.routines import Floats
+from kilonet.search.precision import PRECISIONS
+
+UNITS = {"flash_bytes": "B of flash", "ram_bytes": "B of RAM", "cycles": "cycles"}
+
+
+@dataclass(frozen=True)
+class Budget:
+    flash_bytes: int | None = None
+    ram_bytes: int | None = None
+    cycles: int | None = None
+
+    def __bool__(self) -> bool:
+        return any(limit is not None for limit in vars(self).values())
+
+    def excess(self, measured: Measurement) -> str:
+        """What is over, in words; empty if it fits."""
+        over = []
+        for name, limit in vars(self).items():
+            if limit is None:
+                continue
+            if (needed := getattr(measured, name)) is None:
+                raise CheckError(f"The budget could not be checked. {measured.remark}")
+            if needed > limit:
+                over.append(f"{needed:,} {UNITS[name]} (the budget is {limit:,})")
+        return " and ".join(over)
+
+    def enforce(self, measured: Measurement) -> None:
+        if excess := self.excess(measured):
+            raise DoesNotFitError(
+                f"The model does not fit: it needs {excess}. Raise the budget, or try "
+                "--precision int8 or --optimize size."
+            )
+
+    def rules_out(self, parameters: int) -> bool:
+        """No kernel takes less than a byte, or a quarter of a cycle, for each."""
+        flash, cycles = self.flash_bytes, self.cycles
+        return (flash is not None and parameters > flash) or (
+            cycles is not None and parameters > 4 * cycles
+        )
+
+
+@dataclass(frozen=True)
+class Form:
+    """One way to turn a network into C."""
+
+    precision: str
+    optimize: str
+
+
+@dataclass(frozen=True)
+class Goal:
+    """The chip, and what the model may cost there. None leaves a choice to kilonet."""
+
+    chip: str = "cortex-m4f"
+    precision: str | None = None
+    optimize: str | None = None
+    budget: Budget = field(default_factory=Budget)
+
+    def __post_init__(self) -> None:
+        chip = find_chip(self.chip)
+        if self.optimize not in (None, *OPTIMIZE_GOALS):
+            raise InputError(f"--optimize takes speed or size, not {self.optimize!r}.")
+        if self.precision not in (None, *PRECISIONS):
+            raise InputError(f"--precision takes float32 or int8, not {self.precision!r}.")
+        if self.budget.cycles is not None and not (chip.is_avr or (chip.core and chip.core.timing)):
+            raise InputError(f"Cycles are not modelled for {chip.name}. Leave --max-cycles out.")
+
+    @property
+    def forms(self) -> list[Form]:
+        """The default first, then the others that a budget may call for."""
+        floats = ["float32"] if self.precision is None and find_chip(self.chip).has_fpu else []
+        precisions = [self.precision] if self.precision else [*floats, "int8"]
+        goals = [self.optimize] if self.optimize else ["speed", "size"]
+        forms = [Form(precision, goal) for goal in goals for precision in precisions]
+        return forms if self.budget else forms[:1]
+
+    def excess(self, model: Model, form: Form, rows: Floats) -> str:
+        if not self.budget:
+            return ""
+        source, vectors = generate(model, "model", form.optimize), proof_vectors(model, rows)
+        try:
+            measured = prove(model, source, vectors, find_chip(self.chip), Toolchain())
+        except DoesNotFitError:
+            return "more than the part has"
+        return self.budget.excess(measured)

@@ -1,0 +1,68 @@
+"""One way to train, as the search varies it."""
+
+from dataclasses import dataclass, replace
+from math import ceil
+
+import numpy as np
+
+from kilonet.learn.bins import Bins
+from kilonet.learn.descent import History
+from kilonet.learn.network import Batch, Network
+from kilonet.learn.settings import Settings
+from kilonet.search.run import learn, parameter_count
+
+MOST_EPOCHS = 400
+MOST_WORK = 6e9  # parameters x rows that one run may pass through
+FEWEST_STEPS = 500
+
+
+@dataclass(frozen=True)
+class Recipe:
+    inputs: tuple[int, ...]
+    hidden: tuple[int, ...]
+    lasso: float = 0.0
+    weight_decay: float = 0.01
+    steps: int = 4000
+    bins: int = 0  # for each input; 0 takes the inputs as they are
+    taught: bool = False  # learns from a teacher's made-up rows
+
+    def widths(self, outputs: int) -> tuple[int, ...]:
+        """Of the shipped network, before pruning."""
+        encoding = (len(self.inputs) * (self.bins + 1),) if self.bins else ()
+        return (len(self.inputs), *encoding, *self.hidden, outputs)
+
+    def settings(self, base: Settings, given: set[str], rows: int, outputs: int) -> Settings:
+        """`given` names the settings that the user chose, which stay."""
+        batch = base.rows_per_step(rows)
+        affordable = MOST_WORK / (parameter_count(self.widths(outputs)) * batch)
+        steps = min(self.steps, max(affordable, FEWEST_STEPS))
+        epochs = min(ceil(steps / ceil(rows / batch)), MOST_EPOCHS)
+        # Plain descent takes far larger steps, and so far more decay, than Adam.
+        decays = base.optimizer == "adam" and "l2" not in given
+        return replace(
+            base,
+            hidden=self.hidden,
+            epochs=base.epochs if "epochs" in given else epochs,
+            lasso=self.lasso,
+            lasso_group=self.bins or 1,
+            weight_decay=self.weight_decay * decays,
+            early_stopping=False,
+        )
+
+    def cook(
+        self, train: Batch, validation: Batch | None, classify: bool, settings: Settings
+    ) -> tuple[Network, History]:
+        """The network takes only this recipe's inputs."""
+        train, validation = self.select(train), validation and self.select(validation)
+        if not self.bins:
+            return learn(train, validation, classify, settings)
+        bins = Bins.of(train.x[:: 1 + len(train) // 5000], self.bins)
+        encoded = validation and bins.encode(validation)
+        network, history = learn(bins.encode(train), encoded, classify, settings)
+        with np.errstate(all="ignore"):
+            return bins.prepended_to(network), history
+
+    def select(self, batch: Batch) -> Batch:
+        if len(self.inputs) == batch.x.shape[1]:
+            return batch
+        return Batch(batch.x[:, self.inputs], batch.targets, batch.importance)

@@ -1,0 +1,86 @@
+"""Train one network."""
+
+from dataclasses import dataclass
+from itertools import pairwise
+
+import numpy as np
+
+from kilonet.data.examples import Examples
+from kilonet.errors import InputError
+from kilonet.learn.compiled import descend_compiled
+from kilonet.learn.descent import History
+from kilonet.learn.initial import initial_rule
+from kilonet.learn.losses import loss_for
+from kilonet.learn.network import Batch, Network
+from kilonet.learn.scaling import Outline, Scaling
+from kilonet.learn.settings import Settings
+from kilonet.progress import Progress, silent
+
+MOST_PARAMETERS = 2_000_000
+DIVERGED = 10  # a kept epoch this many times worse than guessing has diverged
+
+
+@dataclass(frozen=True)
+class Run:
+    """One network, trained but not frozen."""
+
+    network: Network
+    scaling: Scaling
+    settings: Settings
+    history: History
+    train: Examples
+    validation: Examples
+
+
+def parameter_count(widths: tuple[int, ...]) -> int:
+    return sum((inputs + 1) * outputs for inputs, outputs in pairwise(widths))
+
+
+def diverged(network: Network, history: History) -> bool:
+    guessing = max(np.log(network.widths[-1]), 1, history.first_loss)
+    overshot = history.train_loss[history.kept_epoch - 1] > DIVERGED * guessing
+    return history.blew_up or overshot or not np.abs(network.parameters).max() < 1e12
+
+
+def divergence_error(rate: float) -> InputError:
+    return InputError(
+        f"Training diverged: the loss grew instead of falling, because steps of {rate:g} "
+        f"overshoot. Try --learning-rate {min(rate / 10, 0.01):g}, or leave it out."
+    )
+
+
+def train_network(
+    outline: Outline,
+    train: Examples,
+    validation: Examples,
+    settings: Settings,
+    progress: Progress = silent,
+) -> Run:
+    scaling = Scaling.of(outline, train.x, train.y, settings)
+    rows, held = (
+        scaling.batch(each.x, each.y, each.importance) if each else None
+        for each in (train, validation)
+    )
+    assert rows
+    network, history = learn(rows, held, outline.task == "classify", settings, progress)
+    return Run(network, scaling, settings, history, train, validation)
+
+
+def learn(
+    train: Batch,
+    validation: Batch | None,
+    classify: bool,
+    settings: Settings,
+    progress: Progress = silent,
+) -> tuple[Network, History]:
+    widths = (train.x.shape[1], *settings.hidden, train.targets.shape[1])
+    if parameter_count(widths) > MOST_PARAMETERS:
+        raise InputError(
+            f"That network has {parameter_count(widths):,} parameters, past the limit of "
+            f"{MOST_PARAMETERS:,}. Give smaller --hidden widths."
+        )
+    rng = np.random.default_rng(settings.seed)
+    network = Network(widths, settings.activation)
+    network.initialize(initial_rule(settings.init, settings.activation), rng)
+    loss, seed = loss_for(settings.loss, classify), int(rng.integers(2**63))
+    return network, descend_compiled(network, loss, train, validation, settings, seed, progress)
