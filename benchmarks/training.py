@@ -28,7 +28,7 @@ TASKS = {
     "T2": ((33, 20, 10, 4), 10_000, 32, 30),
     "T3": ((64, 128, 64, 10), 50_000, 128, 5),
 }
-ROUNDS = 3
+ROUNDS = 5
 
 
 def with_kilonet(x, y, widths, batch, epochs):

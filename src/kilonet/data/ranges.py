@@ -19,7 +19,8 @@ def measure_sensors(
     x: NDArray[np.float32], names: Sequence[str], units: Sequence[str], limits: Limits
 ) -> tuple[Sensor, ...]:
     means = x.mean(axis=0, dtype=np.float64).astype(np.float32)
-    low, high, whole = x.min(axis=0), x.max(axis=0), np.asarray((x[:50] % 1 == 0).all(axis=0))
+    low, high = _ends(x)
+    whole = np.asarray((x[:50] % 1 == 0).all(axis=0))
     whole[whole] = (x[:, whole] == np.rint(x[:, whole])).all(axis=0)
     return tuple(
         Sensor(
@@ -54,6 +55,16 @@ def find_outliers(examples: Examples, names: Sequence[str], limits: Limits) -> N
     return outliers
 
 
+def _ends(table: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Each column's least and most. numpy is several times quicker on few, long rows."""
+    (rows, columns), whole = table.shape, len(table) // 64 * 64
+    if rows < 1000:
+        return table.min(axis=0), table.max(axis=0)
+    long = table[:whole].reshape(-1, 64 * columns)
+    few = np.concatenate([long.min(axis=0), long.max(axis=0), table[whole:].ravel()])
+    return few.reshape(-1, columns).min(axis=0), few.reshape(-1, columns).max(axis=0)
+
+
 def _few(rows: int) -> int:
     return max(1, min(max(3, rows // 500), rows // 12))
 
@@ -66,7 +77,8 @@ def _suspects(table: NDArray[np.floating]) -> set[int]:
     sample = np.sort(table[:: max(1, len(table) // (40 * few))], axis=0).astype(np.float64)
     trim = max(few, len(sample) // 20)
     low, high = sample[trim], sample[-trim - 1]
-    beyond = np.maximum(low - table.min(axis=0), table.max(axis=0) - high)
+    least, most = _ends(table)
+    beyond = np.maximum(low - least, most - high)
     return set(np.flatnonzero(beyond > high - low).tolist())
 
 

@@ -12,7 +12,7 @@ from importlib.metadata import version
 from pathlib import Path
 
 import platformdirs
-from numpy._core._multiarray_umath import __cpu_features__  # type: ignore[attr-defined]
+from numpy._core._multiarray_umath import __cpu_features__  # type: ignore[import-not-found]
 
 from kilonet.compiler import find_compiler
 from kilonet.errors import InputError

@@ -21,7 +21,7 @@ SIZES = (*SMALL, (2,), (6,), (10,), (32,), (8, 8), (16, 8), (24, 12), (32, 16), 
 BASE_SIZE = (32, 16)
 LONG = 5  # times the steps, for methods that have more to learn
 CLOSE = 0.03  # of the squared error
-CLOSE_ACCURACY = 0.005
+CLOSE_ACCURACY = 0.0075
 
 
 @dataclass(frozen=True)
@@ -124,7 +124,7 @@ def as_good(trial: Trial, best: Trial) -> bool:
     gap, noise = _gap(trial, best)
     if gap <= np.clip(1.5 * noise, 0.01 * best.error, CLOSE * best.error) + 1e-5:
         return True
-    if trial.accuracy is None or best.accuracy is None or trial.error > 2 * best.error:
+    if trial.accuracy is None or best.accuracy is None or trial.error > 2.5 * best.error:
         return False
     # Less sure of its answers than the best, but right as often.
     noise = np.sqrt(best.accuracy * (1 - best.accuracy) / best.rows)

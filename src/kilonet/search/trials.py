@@ -1,7 +1,8 @@
 """Score recipes by cross-validation, side by side through joblib."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 from joblib import Parallel, delayed
@@ -132,8 +133,8 @@ class Bench:
         return np.nan_to_num(errors.astype(np.float64), nan=1e30, posinf=1e30)
 
 
-def side_by_side(jobs: Iterable[object]):  # type: ignore[no-untyped-def]
-    """Results in order. The trainer frees the GIL, so threads do unless joblib is told otherwise."""
+def side_by_side(jobs: Iterable[object]) -> Iterator[Any]:
+    """Results in order. The trainer frees the GIL, so joblib's default here is threads."""
     return Parallel(n_jobs=-1, prefer="threads", return_as="generator")(jobs)
 
 
@@ -144,9 +145,11 @@ def _winners(answers: Doubles) -> np.ndarray:
 def _try(
     course: Course, recipe: Recipe, train: Batch, validation: Batch, fold: int
 ) -> tuple[Network, Doubles, Doubles]:
-    network, history = recipe.cook(
-        train, None, course.classify, course.settings(recipe, train, fold)
-    )
+    # A tiny network often starts badly, and the final training will try several starts too.
+    tiny = 0 < sum(recipe.hidden) <= 10 and not (recipe.bins or recipe.taught) and len(train) < 2000
+    starts = [course.settings(recipe, train, fold + 20 * start) for start in range(1 + 2 * tiny)]
+    attempts = [recipe.cook(train, None, course.classify, settings) for settings in starts]
+    network, history = min(attempts, key=lambda attempt: attempt[1].train_loss[-1])
     if diverged(network, history):
         return network, np.full(validation.targets.shape, np.nan), np.zeros(len(recipe.inputs))
     answers = course.answers(network, recipe.select(validation).x)

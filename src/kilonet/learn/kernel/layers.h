@@ -2,14 +2,17 @@
  * The tiles only keep sums in registers: their sizes change no bit. */
 
 #define SLAB 8            /* vectors of rows that are worked on at once */
+#define PENDING 96        /* partial sums that may wait to be added up */
 #define STRIDE (SLAB + 1) /* not a power of two, which would crowd the cache */
 
 #ifdef __AVX512F__
 #define TILE 8
+#define PRODUCT_UNROLL 1
 #define GRADIENT_INPUTS 4
 #define GRADIENT_OUTPUTS 4
 #else
 #define TILE 2
+#define PRODUCT_UNROLL 4
 #define GRADIENT_INPUTS 2
 #define GRADIENT_OUTPUTS 2
 #endif
@@ -21,6 +24,7 @@ INLINE void product_tile(const int count, const Lanes *in, int inputs, const flo
     Lanes sums[TILE][2];
 #pragma unroll
     for (int j = 0; j < count; j++) sums[j][0] = sums[j][1] = (Lanes)(bias ? bias[j] : 0.0f);
+#pragma unroll PRODUCT_UNROLL
     for (int i = 0; i < inputs; i++, in += STRIDE, w += i_step) {
 #pragma unroll
         for (int j = 0; j < count; j++) {
@@ -60,13 +64,14 @@ INLINE void gradient_tile(const int rows, const int columns, const Lanes *in, co
 #pragma unroll
         for (int j = 0; j < columns; j++) sums[i][j] = in[i * STRIDE] * error[j * STRIDE];
     }
-#pragma nounroll
-    for (int v = 1; v < vectors; v++) {
+#pragma unroll
+    for (int v = 1; v < SLAB; v++) {
 #pragma unroll
         for (int i = 0; i < rows; i++) {
 #pragma unroll
             for (int j = 0; j < columns; j++) sums[i][j] += in[i * STRIDE + v] * error[j * STRIDE + v];
         }
+        if (v % 2 && v + 1 == vectors) break; /* they come in pairs */
     }
 #pragma unroll
     for (int i = 0; i < rows; i++) {
@@ -92,7 +97,7 @@ static void add_gradient(const Lanes *in, int inputs, const Lanes *error, int ou
                 }
             }
             waiting += rows * outputs;
-            if (waiting < LANES) continue;
+            if (waiting < PENDING && i + rows < inputs) continue;
             for (; done + LANES <= waiting; done += LANES) *gradient++ += sum_each(partial + done);
             waiting -= done;
 #pragma nounroll

@@ -71,7 +71,7 @@ static int64_t lay_out(const Job *job, State *s, char *base)
         if (layer->outputs > widest) widest = layer->outputs;
     }
     s->targets = TAKE((job->widths[job->layers] + 1) * STRIDE);
-    s->partial = TAKE(4 * widest + 2 * LANES);
+    s->partial = TAKE(4 * widest + PENDING + LANES);
     s->weights = TAKE(s->vectors);
     s->gradient = TAKE(s->vectors);
     s->mean = TAKE(s->vectors);
@@ -88,6 +88,14 @@ INLINE uint32_t draw(const Job *job, uint64_t index)
     uint64_t z = (job->seed + index) * 0x9E3779B97F4A7C15u;
     z = (z ^ z >> 30) * 0xBF58476D1CE4E5B9u;
     return (uint32_t)((z ^ z >> 27) * 0x94D049BB133111EBu >> 32);
+}
+
+INLINE void turn(const float **row, int64_t from, int64_t until, float *to)
+{
+    typedef float Four __attribute__((ext_vector_type(4)));
+    const float *a = row[0], *b = row[1], *c = row[2], *d = row[3];
+#pragma clang loop vectorize(disable) unroll(disable)
+    for (int64_t i = from; i < until; i++, to += STRIDE * LANES) *(Four *)to = (Four){a[i], b[i], c[i], d[i]};
 }
 
 /* Turn rows on their side. The lanes past the last row repeat it, and count for nothing. */
@@ -109,12 +117,8 @@ static void gather(const Job *job, State *s, const float *table, const uint32_t 
                 for (int i = 0; i < inputs + rest; i += LANES) __builtin_prefetch(soon + i);
             }
         }
-        typedef float Four __attribute__((ext_vector_type(4)));
-#pragma clang loop vectorize(disable) unroll(disable)
-        for (int i = 0; i < inputs + rest; i++) {
-            float *to = i < inputs ? in + i * STRIDE * LANES : targets + (i - inputs) * STRIDE * LANES;
-            *(Four *)(to + r) = (Four){row[0][i], row[1][i], row[2][i], row[3][i]};
-        }
+        turn(row, 0, inputs, in + r);
+        turn(row, inputs, inputs + rest, targets + r);
     }
     float *importance = targets + (rest - 1) * STRIDE * LANES;
     for (int r = rows; r < vectors * LANES; r++) importance[r] = 0;

@@ -1,0 +1,106 @@
+"""kilonet's score and cost on real sensor sets, beside scikit-learn's models run afresh.
+
+    python -m benchmarks.accuracy FOLDER [SET...] [--seeds 3] [-- OPTIONS OF train]
+
+FOLDER holds sets.toml, which gives each set's options, and SET/train and SET/test.
+"""
+
+import argparse
+import json
+import subprocess
+import sys
+import tempfile
+import time
+import tomllib
+import warnings
+from pathlib import Path
+
+import numpy as np
+from sklearn import ensemble, neural_network
+from sklearn.compose import TransformedTargetRegressor
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
+
+from kilonet.data.read import read_table
+from kilonet.data.schema import Schema, select_examples
+
+PEERS = ("mlp16", "mlp100", "forest", "boosted")
+
+
+def train(folder, options):
+    """report.json and the wall time of one run of the command."""
+    with tempfile.TemporaryDirectory() as out:
+        command = [sys.executable, "-m", "kilonet", "train", folder / "train", "--json"]
+        command += ["--test", folder / "test", "--out", out, *options]
+        start = time.perf_counter()
+        printed = subprocess.run(
+            command, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL, check=True
+        )
+        return json.loads(printed.stdout), time.perf_counter() - start
+
+
+def peer(name, classify, seed):
+    kind = "Classifier" if classify else "Regressor"
+    if name == "forest":
+        return getattr(ensemble, f"RandomForest{kind}")(10, max_depth=8, random_state=seed)
+    if name == "boosted":
+        return getattr(ensemble, f"HistGradientBoosting{kind}")(random_state=seed)
+    shape = {"hidden_layer_sizes": (16,), "max_iter": 1000} if name == "mlp16" else {}
+    net = getattr(neural_network, f"MLP{kind}")(random_state=seed, **shape)
+    net = make_pipeline(StandardScaler(), net)
+    return net if classify else TransformedTargetRegressor(net, transformer=StandardScaler())
+
+
+def peer_scores(folder, report, seeds):
+    names = {key: tuple(report[key]) for key in ("inputs", "targets", "classes")}
+    schema, classify = Schema(task=report["task"], **names), report["task"] == "classify"
+    known, test = (
+        select_examples(read_table([folder / part]), schema)[0] for part in ("train", "test")
+    )
+    for name in PEERS:
+        fitted = (
+            peer(name, classify, seed).fit(known.x, known.y.squeeze()) for seed in range(seeds)
+        )
+        answers = np.array([each.predict(test.x) for each in fitted])
+        if classify:
+            yield f"{100 * np.mean(answers == test.y):.1f}"
+        else:
+            yield f"{np.sqrt(np.mean((answers - test.y.squeeze()) ** 2, axis=1)).mean():.3f}"
+
+
+def main():
+    own, _, more = (
+        part.split("\0") if part else [] for part in "\0".join(sys.argv[1:]).partition("\0--\0")
+    )
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("folder", type=Path)
+    parser.add_argument("sets", nargs="*")
+    parser.add_argument("--seeds", type=int, default=3)
+    parser.add_argument("--no-peers", action="store_true")
+    arguments = parser.parse_args(own)
+    sets = tomllib.loads((arguments.folder / "sets.toml").read_text())
+    warnings.simplefilter("ignore")
+    headings = ["set", "kilonet", "by seed", "most flash", "most cycles", "unknown", "seconds"]
+    headings += [] if arguments.no_peers else PEERS
+    print("| " + " | ".join(headings) + " |\n" + "|---" * len(headings) + "|")
+    for name in arguments.sets or sets:
+        folder, options = arguments.folder / name, sets[name]["options"] + more
+        runs = [train(folder, [*options, "--seed", str(seed)]) for seed in range(arguments.seeds)]
+        reports, seconds = zip(*runs, strict=True)
+        tests = [report["test"] for report in reports]
+        scores = [100 * test["accuracy"] if "accuracy" in test else test["rmse"] for test in tests]
+        shown = "{:.1f}" if "accuracy" in tests[0] else "{:.3f}"
+        cells = [
+            name,
+            shown.format(np.mean(scores)),
+            ", ".join(map(shown.format, scores)),
+            *(f"{max(r['device'][key] for r in reports):,}" for key in ("flash_bytes", "cycles")),
+            f"{max(test['unknown'] / test['rows'] for test in tests):.1%}",
+            f"{np.mean(seconds):.0f}",
+        ]
+        cells += [] if arguments.no_peers else peer_scores(folder, reports[0], arguments.seeds)
+        print("| " + " | ".join(cells) + " |", flush=True)
+
+
+if __name__ == "__main__":
+    main()
