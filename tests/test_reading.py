@@ -201,6 +201,22 @@ SAME_AS_CLEAN = {
     .replace("flow=11.69 pressure=3.986", "pressure=3.986 flow=11.69")
     .replace("pressure=3.986 flow=11.69 state=normal", "flow=11.69 state=normal pressure=3.986"),
     "pairs after a time": each("10:00:{n:02}.123 -> flow:{0},pressure:{1},state:{2}"),
+    "printed dicts": each("{{'flow': {0}, 'pressure': {1}, 'state': '{2}'}}"),
+    "nested JSON": each('{{"d": {{"flow": {0}, "pressure": {1}}}, "state": "{2}"}}'),
+    "title before the names": "Columns: " + CLEAN,
+    "commented title before the names": each("{0} {1} {2}", "#Fields: flow pressure state\n"),
+    "names with colons": "flow:,pressure:,state:\n" + BODY,
+    "line noise before the names": "\ufffd\ufffd" + CLEAN,
+    "zero-width spaces": CLEAN.replace("wear", "wear\u200b", 3),
+    "files joined, each with a mark": midway("\ufeff" + HEADER).encode("utf-8-sig"),
+    "comment after a row": CLEAN.replace("wear\n", "wear # valve opened\n", 1),
+    "sums in the margin": CLEAN.replace("\n", ",,,\n").replace("wear,,,", "wear,,most,39.5", 2),
+    "mean above the rows": f"{HEADER}\n22.3,2.5,mean\n{BODY}",
+    "rows joined by a cut": midway("31.712.00,3.100,normal"),
+    "banner joined to a cut label": midway(f"31.70,2.100,weBooting\n{HEADER}"),
+    "noise in a label": midway("31.70,2.100,we\ufffd"),
+    "Ctrl-C in a label": CLEAN + "31.70,2.100,we^C\nuser@pc:~$ \n",
+    "counter with a unit": each("{n},{0},{1},{2}", f"loggingSample(N),{HEADER}\n"),
     "JSON lines": each('{{"flow": {0}, "pressure": {1}, "state": "{2}"}}'),
 }
 
@@ -208,6 +224,51 @@ SAME_AS_CLEAN = {
 @pytest.mark.parametrize("form", SAME_AS_CLEAN)
 def test_forms_give_the_clean_table(read, form):
     assert_clean(read(SAME_AS_CLEAN[form]))
+
+
+@pytest.mark.parametrize(
+    "form",
+    [
+        "[Mon Mar 02 10:00:{n:02}.123 2026] {line}",
+        "[0 00:00:{n:02}.123] {line}",
+        "[  {n:3}.123456] {line}",
+        "[00:00:{n:02}.123,456] <inf> main: {line}",
+        "I ({n}0) main: {line}",
+        "<info> app: {line}",
+        "00> {line}",
+        "INFO:root:{line}",
+        "2026-03-02 10:00:{n:02},123 - INFO - {line}",
+        "2026-03-02T10:00:{n:02}.123Z {line}",
+        "17724456{n:02}.123456 {line}",
+        "2026-03-02 10:00:{n:02}\t{line}",
+        '"3/2/2026 10:00:{n:02} AM",{line}',
+        "10:00:{n:02} AM -> {line}",
+        "10:00:{n:02}: {line}",
+        "10:00:{n:02} | {line}",
+        "10:00:{n:02}.123 RX: {line}",
+        "{n}00: {line}",
+        "pump/data {line}",
+        "/*{line}*/",
+        "\x02{line}\x03",
+        "{line}^M",
+    ],
+)
+def test_what_a_terminal_adds_to_every_line_is_taken_off(read, form):
+    lines = (form.format(line=line, n=n) + "\n" for n, line in enumerate([HEADER, *LINES]))
+    assert_clean(read("".join(lines)))
+
+
+def test_a_time_before_tabs_stays_a_column(read):
+    table = read(each("10:00:{n:02}\t{0}", "time\tflow\n").replace(".", ","))
+    assert table.names == ("time", "flow")
+    assert select_readings(table, ["flow"]).tolist() == X[:, :1].tolist()
+
+
+def test_a_sensor_behind_an_unknown_prefix_is_not_left_out_as_text(read):
+    table = read(each("node-7 ~ {0},{1},{2},Sample {n}", HEADER + ",name\n"))
+    with pytest.raises(InputError, match=r"'flow' seems to hold readings.*--ignore"):
+        choose_schema(table, Selection(targets=("state",)))
+    assert choose_schema(table, Selection(("state",), ignore=("flow",))).inputs == ("pressure",)
 
 
 @pytest.mark.parametrize(
@@ -229,6 +290,8 @@ def test_forms_give_the_clean_table(read, form):
         (bytes(range(256)) * 50, "not text"),
         (each("flow: {0}\npressure: {1}"), "one reading to a line"),
         (CLEAN.replace("wear", "wear, light", 7), "7 rows.*'wear', 'light'.*double quotes"),
+        (each("{0},{1},{2},,{1},{0},{2}", f"{HEADER},,{HEADER}\n"), "side by side"),
+        ('[{"a": 1, "b": 2}, {"a": 3, "b": 4}]', "JSON array"),
         (b"PAR1\0\0 and no more", "damaged Parquet"),
         (b"PK\x03\x04 and no more", "damaged workbook"),
         (",".join(["1.5"] * 5000), "5000 columns; the limit is 4096"),

@@ -85,7 +85,8 @@ def _judge_numbers(name: str, unit: str, values: NDArray[np.float64]) -> Kind:
 
 
 def _is_counter(name: str, words: frozenset[str], unit: str, values: NDArray[np.float64]) -> bool:
-    if (values % 1).any() or len(values) < 3 or (unit and not words & _IDS) or words & _SENSOR:
+    measures = words & _SENSOR or (unit and not words & _COUNTER)
+    if (values % 1).any() or len(values) < 3 or measures:
         return False
     steps = np.diff(values)
     distinct = len(np.unique(values))

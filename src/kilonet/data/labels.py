@@ -17,7 +17,8 @@ from kilonet.data.table import Column
 
 _is_no_label = re.compile(NO_VALUE).fullmatch
 _is_named_number = re.compile(r".*[^\W\d]|0[xX].*").fullmatch  # 50Hz and 0x1F keep their spelling
-_ROWS_OF_A_WORD = 3  # among numbered classes, a word on fewer rows is a bad cell
+_COMMENT = re.compile(r" (?:#|//) [^\W\d]{2}.*")
+_ROWS_OF_A_WORD = 3  # on fewer, line noise or a word among numbered classes is a bad cell
 
 
 def label_of(value: object) -> str:
@@ -62,9 +63,10 @@ def read_labels(column: Column) -> Labels:
     key_of: dict[str, str] = {}
     for text, number, count in distinct.iter_rows():
         is_word = math.isnan(number) or abs(number) >= 2**53 or _is_named_number(text)
-        label = unicodedata.normalize("NFC", label_of(_unquoted(text) if is_word else number))
+        label = unicodedata.normalize("NFC", label_of(_bare(text) if is_word else number))
         key = label_key(label)
-        stray = math.isnan(number) and column.kind == "number" and count < _ROWS_OF_A_WORD
+        odd = (math.isnan(number) and column.kind == "number") or "\ufffd" in text
+        stray = odd and count < _ROWS_OF_A_WORD
         if key and not stray and not _is_no_label(label):
             key_of[text] = key
             spellings.setdefault(key, Counter())[label] += count
@@ -77,7 +79,9 @@ def read_labels(column: Column) -> Labels:
     return Labels(classes, index.to_numpy(), tuple(merged))
 
 
-def _unquoted(text: str) -> str:
+def _bare(text: str) -> str:
+    """Without Python's quotes, or a comment that ends the line."""
+    text = _COMMENT.sub("", text)
     return text[1:-1] if len(text) > 2 and text[0] == text[-1] == "'" else text
 
 

@@ -11,6 +11,8 @@ from kilonet.data.table import Column, Table
 from kilonet.errors import InputError
 
 _LARGEST = float(np.finfo(np.float32).max)
+_CELLS_JUDGED = 200
+_BEHIND_A_PREFIX = r"""(?:[\t>\])=*"'$]|[^\w\s] |[a-zA-Z]:|\d ) *(-?[0-9]+(?:\.[0-9]+)?)$"""
 
 
 def check_files(table: Table, columns: Sequence[Column], remedy: str) -> None:
@@ -20,6 +22,20 @@ def check_files(table: Table, columns: Sequence[Column], remedy: str) -> None:
             raise InputError(
                 f"{column.absent_from[0]} has no column {column.name!r}, which {having} has. "
                 + remedy
+            )
+
+
+def check_text(columns: Sequence[Column]) -> None:
+    """Stop at a column of text that is a sensor's readings behind some prefix."""
+    for column in columns:
+        cells = column.text.drop_nulls()[:_CELLS_JUDGED]
+        readings = cells.str.extract(_BEHIND_A_PREFIX).drop_nulls().cast(float).to_numpy()
+        falls = (np.diff(readings) < 0).sum()  # a numbered name or a time only rises
+        if 2 * len(readings) > len(cells) and len(np.unique(readings)) > 10 and falls > 5:
+            raise InputError(
+                f"{column.name!r} seems to hold readings behind other text, as in "
+                f"{shown(cells[0])}. Log each reading in a cell of its own, or leave the column "
+                "out with --ignore."
             )
 
 

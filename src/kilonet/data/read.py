@@ -135,6 +135,7 @@ def _own_names(log: Log, notes: list[str]) -> dict[int, str]:
     names: dict[int, str] = {}
     first: dict[str, Cells] = {}
     seen: Counter[str] = Counter()
+    _refuse_tables_side_by_side(log)
     for at, cells in enumerate(log.columns):
         name = " ".join(log.names[at].split()) if log.names else ""
         if not name and cells.text.null_count() == len(cells.text):
@@ -150,6 +151,19 @@ def _own_names(log: Log, notes: list[str]) -> dict[int, str]:
             notes.append(f"{log.file} has two columns called {base!r}; the later is {name!r}.")
         names[at], first[name] = name, cells
     return names
+
+
+def _refuse_tables_side_by_side(log: Log) -> None:
+    """Two sensors may share names, but a row does not have its label twice."""
+    counts = Counter(name_key(name) for name in log.names if name)
+    if len(counts) > 1 and min(counts.values()) > 1:
+        named = (cells for name, cells in zip(log.names, log.columns, strict=False) if name)
+        if any(np.isnan(cells.numbers).all() for cells in named):
+            raise InputError(
+                f"{log.file} seems to hold tables side by side, since every name comes again. "
+                "Put them under one another, or, if it is one table, name its fields with "
+                "--columns."
+            )
 
 
 def _column(column: _Gathered, logs: list[Log], in_calendar: bool) -> Column:

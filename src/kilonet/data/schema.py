@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from kilonet.data.examples import Examples
 from kilonet.data.kinds import rises_like_a_clock
 from kilonet.data.labels import label_key, read_labels
-from kilonet.data.losses import check_files, check_losses
+from kilonet.data.losses import check_files, check_losses, check_text
 from kilonet.data.names import find_name, listed, matches, split_list
 from kilonet.data.parse.cells import shown
 from kilonet.data.table import Column, Skipped, Table
@@ -83,6 +83,7 @@ def choose_schema(table: Table, selection: Selection) -> Schema:
     others = [column for column in table.columns if column not in targets and column is not group]
     inputs = [column for column in chosen or others if column not in left_out]
     reasons = tuple(LeftOut(column.name, reason) for column, reason in left_out.items())
+    check_text([column for column in others if left_out.get(column) == "text" and not chosen])
     _check_inputs(inputs, reasons)
     usable = check_losses(table, inputs, targets, accepted=bool(chosen))
     goal = choose_goal(targets, usable, selection.task)
@@ -126,7 +127,7 @@ def select_examples(table: Table, schema: Schema) -> tuple[Examples, tuple[Skipp
     rows = np.flatnonzero(~usable & ~table.damaged)
     culprits = is_good[rows].argmin(axis=1)
     dropped = tuple(
-        Skipped(table.files[table.file_index[row]], int(table.line[row]), _fault(needed[i], row))
+        Skipped(table.files[table.file_index[row]], int(table.line[row]), fault(needed[i], row))
         for row, i in zip(rows.tolist(), culprits.tolist(), strict=True)
     )
     if not usable.any():
@@ -135,7 +136,7 @@ def select_examples(table: Table, schema: Schema) -> tuple[Examples, tuple[Skipp
             f"No row of {_source(table)} is usable. In line {first.line} of {first.file}, "
             f"{first.reason}. Check that the file holds readings and answers in these columns."
         )
-    return Examples(x, y, table.file_index, group).take(usable), dropped
+    return Examples(x, y, table.file_index, group, place=np.arange(table.rows)).take(usable), dropped
 
 
 def select_readings(table: Table, names: Sequence[str]) -> NDArray[np.float32]:
@@ -199,7 +200,7 @@ def _class_indices(column: Column, classes: Sequence[str]) -> NDArray[np.int64]:
     return np.array([*indices, -1], np.int64)[labels.index]
 
 
-def _fault(column: Column, row: int) -> str:
+def fault(column: Column, row: int) -> str:
     text = column.text[row]
     if text is None:
         return f"{column.name} is empty"

@@ -14,7 +14,7 @@ from kilonet.errors import InputError
 
 Task = Literal["classify", "regress"]
 
-_FEW_VALUES = 20  # whole numbers up to so many distinct ones are classes
+FEW_VALUES = 20  # whole numbers up to so many distinct ones are classes
 _CHOOSE_ANOTHER = "Give --target the column that holds the class or the quantity to predict."
 
 
@@ -39,7 +39,7 @@ def choose_goal(targets: list[Column], usable: NDArray[np.bool_], asked: str | N
     if asked == "classify" or first.kind == "text":
         return _classification(first, usable, ())
     values = _values(first)
-    if len(values) <= _FEW_VALUES and not (values % 1).any():
+    if len(values) <= FEW_VALUES and not (values % 1).any():
         why = f"{first.name!r} holds {len(values)} distinct whole numbers, so they are classes"
         return _classification(first, usable, (f"{why}; --task regress predicts a quantity.",))
     why = f"{first.name!r} holds {len(values)} distinct numbers, so it is a quantity"
@@ -58,7 +58,7 @@ def _check_target(column: Column, usable: NDArray[np.bool_], asked: str | None) 
     if column.kind not in ("clock", "counter") or asked is not None:
         return
     distinct = column.text.n_unique()
-    if distinct > _FEW_VALUES or 2 * distinct > len(usable):
+    if distinct > FEW_VALUES or 2 * distinct > len(usable):
         what = "a clock" if column.kind == "clock" else "an id or a row counter"
         raise InputError(
             f"The target {column.name!r} is {what}, with {distinct} different values. "

@@ -1,6 +1,7 @@
 """Which lines from the first row on are rows, which are damaged rows, and which are neither."""
 
 import re
+from collections import Counter
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -62,6 +63,10 @@ def judge_body(
         elif not layout.count(cells, "number", "clock") and not could_be_row(line, layout):
             body.skip(index, f"no readings: {shown(line)}")
             broken += [index] * all(cells[: layout.used])
+    for index in range(_ROWS_TO_SEE_A_HABIT if len(text) > 2 * _ROWS_TO_SEE_A_HABIT else 0):
+        if not (body.is_row[index] and _is_summary(layout.split(text[index]), columns)):
+            break
+        body.skip(index, f"a summary above the rows: {shown(text[index])}")
     _trim_footer(body, text, layout, columns)
     _find_cuts(body, lines, header, columns[: layout.used])
     rows = np.flatnonzero(body.is_row)
@@ -118,8 +123,8 @@ def _has_room(cells: Row, layout: Layout, width: int) -> bool:
     """Whether the cells fall in the table's columns, a remark in the margin aside."""
     if not any(cells[width:]):
         return len(cells) >= layout.used
-    in_margin = len(cells) == len(layout.shape) and "number" not in map(holds, cells[width:])
-    return in_margin and layout.is_typical(cells)
+    apart = not cells[width] or "number" not in map(holds, cells[width:])
+    return len(cells) == len(layout.shape) and apart and layout.is_typical(cells)
 
 
 def _resembles_row(cells: Row, layout: Layout) -> bool:
@@ -134,16 +139,19 @@ def _trim_footer(body: Body, text: pl.Series, layout: Layout, columns: list[Cell
     """Skip the totals and remarks under the last row, which may be as wide as it is."""
     for index in map(int, np.flatnonzero(body.is_row)[::-1]):
         cells = layout.split(text[index])
-        is_summary = any(
-            _SUMMARY.fullmatch(cell) and (column.text == cell).sum() == 1
-            for cell, column in zip(cells, columns, strict=False)
-        )
-        if (is_summary or _adds_up(body, columns, index)) and len(text) > 3:
+        if (_is_summary(cells, columns) or _adds_up(body, columns, index)) and len(text) > 3:
             body.skip(index, f"a summary under the table: {shown(text[index])}")
         elif layout.is_typical(cells):
             return
         elif not could_be_row(text[index], layout) and layout.count(cells, "word"):
             body.skip(index, f"under the table: {shown(text[index])}")
+
+
+def _is_summary(cells: Row, columns: list[Cells]) -> bool:
+    return any(
+        _SUMMARY.fullmatch(cell) and (column.text == cell).sum() == 1
+        for cell, column in zip(cells, columns, strict=False)
+    )
 
 
 def _adds_up(body: Body, columns: list[Cells], index: int) -> bool:
@@ -188,11 +196,19 @@ def _cut_cells(
         seen = column.text.gather(trusted).unique(maintain_order=True).drop_nulls()
         labels = set(seen.head(1000).str.to_lowercase())
         is_piece = str.endswith if at_start else str.startswith
+        pieces = {index: (cell or "").lower() for index, cell in cells.items()}
+        counts = Counter(pieces.values())
+        # What was printed next may stick to the piece, as in `we^C` or `weBooting`.
+        few = not at_start and _ROWS_TO_SEE_A_HABIT * len(labels) <= len(trusted)
+        starts = tuple(label[:2] for label in labels if few)
         return [
             index
-            for index, cell in cells.items()
-            if (piece := (cell or "").lower()) not in labels
-            and any(is_piece(label, piece) for label in labels)
+            for index, piece in pieces.items()
+            if piece not in labels
+            and (
+                any(is_piece(label, piece) for label in labels)
+                or (counts[piece] == 1 and piece.startswith(starts))
+            )
         ]
     size = _digits_before if at_start else _digits_after
     sizes = {size(cell) for cell in others}

@@ -11,6 +11,7 @@ from kilonet.data.parse.lines import Lines
 from kilonet.errors import InputError
 
 _COMMENT_MARK = re.compile(r"^\s*(?:#+|//|%)\s*(?=[^\s,;])")
+_TITLE = re.compile(r"(?i)^\s*(?:columns|fields|header|format): *|^\ufffd{2,}")  # or line noise
 _REMARK = re.compile(r"(?i)comment|note|remark|event|marker|annotation")
 _COUNTER_NAME = re.compile(r"(?i)|n|no|nr|i|id|idx|index|row|sample|seq|count|counter")
 
@@ -59,7 +60,8 @@ def could_be_row(line: str, layout: Layout) -> bool:
     labelled = layout.is_labelled(cells)
     if not words:
         return bool(numbers or labelled or layout.count(cells, "missing")) and not _is_rule(cells)
-    return numbers > 0 and (labelled or all(cells[: layout.used]))
+    whole = all(cells[: layout.used]) and not _is_stamped_header(cells, layout)
+    return numbers > 0 and (labelled or whole)
 
 
 def looks_like_names(cells: Row) -> bool:
@@ -71,8 +73,12 @@ def looks_like_names(cells: Row) -> bool:
 
 def header_cells(line: str, layout: Layout) -> Row:
     signs = r"[,;\s]+" if is_comment(line) else r"[,;\t]"
-    line = _COMMENT_MARK.sub("", line)
+    line = _TITLE.sub("", _COMMENT_MARK.sub("", line))
     cells = layout.split(line)
+    if len(cells) > 1 and all(cell.endswith(":") for cell in cells):
+        cells = [cell.rstrip(": ") for cell in cells]
+    if _is_stamped_header(cells, layout):
+        cells[0] = ""
     if len(cells) == 1:  # the header may have another separator than the rows
         names = [name.strip('" ') for name in re.split(signs, line.strip())]
         cells = names if len(names) == layout.used and looks_like_names(names) else cells
@@ -86,6 +92,12 @@ def header_cells(line: str, layout: Layout) -> Row:
     while len(cells) > layout.used and not cells[-1]:
         cells.pop()
     return cells
+
+
+def _is_stamped_header(cells: Row, layout: Layout) -> bool:
+    """Whether these are names, behind the time that a terminal put before every line."""
+    stamped = layout.shape[0] == holds(cells[0]) == "clock" and len(cells) == layout.used > 2
+    return stamped and not layout.is_labelled(cells) and looks_like_names(cells[1:])
 
 
 def _is_row(line: str, layout: Layout) -> bool:

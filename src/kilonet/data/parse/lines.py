@@ -3,7 +3,6 @@
 import io
 import itertools
 import re
-from collections import Counter
 from dataclasses import dataclass
 
 import numpy as np
@@ -11,26 +10,17 @@ import polars as pl
 from bs4.dammit import UnicodeDammit
 
 from kilonet.data.limits import MAX_LINE
-from kilonet.data.parse.cells import DATE, TIME, is_comment
+from kilonet.data.parse.cells import is_comment
+from kilonet.data.parse.wrapping import unwrap
 from kilonet.errors import InputError
 
 # Tried in turn, after any byte-order mark. A log has too few letters to guess its code page by.
 _ENCODINGS = ["utf-8", "windows-1252", "latin-1"]
 _PADDING_IN_LINE = re.compile(rb"\0(?<=[^\r\n\0]\0)\0++(?=[^\r\n,;\t])")
 _CONTROL = re.compile(rb"[\x01-\x08\x0e-\x19]")
-_TERMINAL_CODE = r"\x1b\[[0-9;?]*[A-Za-z]"
-_MONITOR_TIME = rf"^(?:(?:{DATE}[ T])?{TIME} -?>|\[(?:{DATE}[ T])?{TIME}\](?: |$)) ?"
-_BARE_TIME = rf"^(?:{DATE}[ T])?{TIME} +([^ ,;\t]+[,;\t].*)$"
-# Neither a time zone, nor a number with a decimal comma in a table that spaces separate.
-_STARTS_A_ROW = r"^(?:-?[0-9]*\.[0-9]+[,;\t]|(?:[0-9]+|-[1-9][0-9]{0,2})(?:[;\t]|,(?:[^ ]|, )*$))"
-# One word before several readings, as in `Data: 1.5,2.5` or ESP-IDF's `I (17) main: 1.5,2.5`.
-_TAG = r"^(?:[^,;\t:=]* )?([A-Za-z_]+)[:=>] *(-?[0-9]+(?:\.[0-9]+,|[;\t]|, |,[^,:=]*,)[^:=]*)$"
-_WRAPPERS = (
-    r"^b'(.*?)(?:\\r)?(?:\\n)?'$",  # Python's bytes, printed
-    r"^[\[(<]([^\[\]()<>]*)[\])>],?$",  # a printed list or tuple
-    r'^"([^"]*[,;\t][^"]*)"$',  # a table that a spreadsheet kept in one column
-    r"^([^;]*[, \t][^;]*);$",
-)
+# Colour codes, zero-width signs, and framing or flow control at either end of a line.
+_UNSEEN = r"\x1b\[[0-9;?]*[A-Za-z]|[\u200b\ufeff]|^[\x01-\x08\x0e-\x19]+|[\x01-\x08\x0e-\x19]+$"
+_STARTS_OF_UNSEEN = (b"\x1b", b"\x02", b"\x03", b"\x11", b"\x13", b"\xe2", b"\xef")
 _LONGEST_CELL_LINES = 20
 _SAMPLE_CHARACTERS = 100_000
 
@@ -52,7 +42,9 @@ class Lines:
 
 
 def read_lines(file: str, data: bytes, encoding: str | None) -> Lines:
-    data, notes = _to_utf8(file, data, encoding)
+    notes: tuple[str, ...] = ()
+    if encoding is not None or not data.isascii():
+        data, notes = _to_utf8(file, data.rstrip(b"\xff"), encoding)  # 0xFF is erased flash
     data = data.rstrip(b"\0\x1a")
     middle = data[len(data) // 2 : len(data) // 2 + 4096]
     if len(_CONTROL.findall(middle)) > 100:
@@ -69,9 +61,9 @@ def read_lines(file: str, data: bytes, encoding: str | None) -> Lines:
     if (lines.str.len_bytes() > MAX_LINE).any():
         too_long = (lines.str.len_chars() > MAX_LINE).arg_true()
         lines = lines.clone().scatter(too_long, "(an overlong line)")
-    if b"\x1b" in data:
-        lines = lines.str.replace_all(_TERMINAL_CODE, "")
-    lines, note = _unwrap(lines, file)
+    if any(start in data for start in _STARTS_OF_UNSEEN):
+        lines = lines.str.replace_all(_UNSEEN, "")
+    lines, note = unwrap(lines, sample(lines), file)
     continued: frozenset[int] = frozenset()
     if b'"' in data:
         lines, continued = _join_quoted(lines)
@@ -125,43 +117,17 @@ def _not_zlib(data: bytes) -> bytes:
 
 
 def _to_utf8(file: str, data: bytes, encoding: str | None) -> tuple[bytes, tuple[str, ...]]:
-    notes: tuple[str, ...] = ()
     if encoding is not None:
         try:
-            text = data.decode(encoding, errors="replace")
+            return data.decode(encoding, errors="replace").encode(errors="replace"), ()
         except (LookupError, ValueError):
             raise InputError(
                 f"{encoding!r} is not an encoding. Give --encoding a name such as utf-8 or cp1252."
             ) from None
-    elif data.isascii():
-        return data, ()
-    else:
-        decoded = UnicodeDammit(data.rstrip(b"\xff"), user_encodings=_ENCODINGS)  # erased flash
-        text, found = decoded.unicode_markup or "", decoded.original_encoding or "utf-8"
-        if not found.startswith("utf"):
-            notes = (f"{file} is not UTF-8 and was read as {found}; --encoding names another.",)
-    return text.replace("\ufeff", "").encode(errors="replace"), notes
-
-
-def _unwrap(lines: pl.Series, file: str) -> tuple[pl.Series, tuple[str, ...]]:
-    """Take off what stands around the cells of a line."""
-    some = pl.Series(sample(lines), dtype=pl.String)
-    notes: tuple[str, ...] = ()
-    after_time = some.str.extract(_BARE_TIME).drop_nulls()
-    if some.str.contains(_MONITOR_TIME).any():
-        lines, some = (part.str.replace(_MONITOR_TIME, "") for part in (lines, some))
-        notes = (f"The serial monitor's time before each line of {file} is not a column.",)
-    elif 2 * after_time.str.contains(_STARTS_A_ROW).sum() > len(some):
-        lines, some = (part.str.replace(_BARE_TIME, "$1") for part in (lines, some))
-        notes = (f"The time before each line of {file} is not a column.",)
-    if 2 * max(Counter(some.str.extract(_TAG).drop_nulls()).values(), default=0) > max(
-        len(some), 2
-    ):
-        lines, some = (part.str.replace(_TAG, "$2") for part in (lines, some))
-    for wrapper in _WRAPPERS:
-        if 2 * some.str.contains(wrapper).sum() > len(some):
-            lines, some = (part.str.replace(wrapper, "$1") for part in (lines, some))
-    return lines, notes
+    decoded = UnicodeDammit(data, user_encodings=_ENCODINGS)
+    found = decoded.original_encoding or "utf-8"
+    note = f"{file} is not UTF-8 and was read as {found}; --encoding names another."
+    return (decoded.unicode_markup or "").encode(), () if found.startswith("utf") else (note,)
 
 
 def _join_quoted(lines: pl.Series) -> tuple[pl.Series, frozenset[int]]:

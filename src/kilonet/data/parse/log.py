@@ -1,5 +1,6 @@
 """One file's table, found in its lines."""
 
+import re
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -20,6 +21,7 @@ from kilonet.data.parse.pairs import UNNAMED, find_pairs, is_one_to_a_line, tabu
 from kilonet.data.table import ReadOptions, Skipped
 from kilonet.errors import InputError
 
+_JSON_ARRAY = re.compile(r"\[? *\{[^}]*\}+, *\{")
 _MOST_SETTINGS = 20  # lines of numbers above a header that are not taken for rows
 
 
@@ -125,6 +127,10 @@ def _true_header(lines: Lines, layout: Layout, header: Header, body: Body) -> in
 
 def _find_table(lines: Lines, options: ReadOptions) -> tuple[Lines, Layout, Header]:
     some = sample(lines.text)
+    if any(map(_JSON_ARRAY.match, some)):
+        raise InputError(
+            f"{lines.file} is a JSON array. Save it as CSV, or with one object to a line."
+        )
     separator = None if options.separator is None else named_separator(options.separator)
     layout = find_layout(some, separator)
     names, numbers = find_pairs(some)

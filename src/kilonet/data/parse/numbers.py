@@ -74,6 +74,10 @@ def read_numbers(grid: pl.DataFrame, file: str, separator: str, decimal: str | N
         if name in others:
             rows, cells, unit = others[name]
             numbers = numbers.scatter(rows, _convert(cells, roles))
+            for mark, role in roles.items():  # a cut joins 31.7 and 12.00 to 31.712.00
+                if marks[name].decimal[mark] or (marks[name].doubtful[mark] and role == "."):
+                    twice = cells.str.count_matches(mark, literal=True) > 1
+                    numbers = numbers.scatter(rows.filter(twice), None)
         values = numbers.to_numpy()
         infinite = np.isinf(values)
         columns.append(

@@ -12,6 +12,7 @@ from kilonet.data.parse.cells import CLOCK, NUMBER, UNIT, holds
 from kilonet.data.parse.lines import Lines, as_csv
 
 _NAME = r'(?<![^\W_])([^\W\d][^,;|\t:="{}]{0,60}+)"? *[:=]'
+_BRANCH = re.compile(r'"[^"]*": *(?=\{)')  # the name of a nested JSON object
 _END = r"(?=[,;|\t}]|$)"
 _VALUE = (
     r'"([^"]*)"'
@@ -83,6 +84,8 @@ def tabulate(lines: Lines, names: Sequence[str]) -> Lines:
 def _pairs(line: str) -> dict[str, str]:
     pairs: dict[str, str] = {}
     seen: Counter[str] = Counter()
+    if "{" in line:
+        line = _BRANCH.sub("", line.replace("'", '"') if "{'" in line else line)
     if ":" in line or "=" in line:
         for name, *values in _PAIR.findall(line):
             seen[name := name.strip()] += 1
