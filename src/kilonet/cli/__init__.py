@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from kilonet.cli import lab, saved, train
+from kilonet.cli import inspect, lab, saved, train
 from kilonet.cli.console import complain
 from kilonet.errors import KilonetError
 from kilonet.version import __version__
@@ -17,7 +17,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-for command in (train.train, saved.predict, saved.export, saved.verify):
+for command in (train.train, inspect.inspect, saved.predict, saved.export, saved.verify):
     app.command(no_args_is_help=True)(command)
 app.command()(lab.lab)
 

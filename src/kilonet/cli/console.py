@@ -9,6 +9,7 @@ from typing import Any
 import typer
 
 from kilonet.progress import Progress
+from kilonet.report.inspection import lost_lines
 from kilonet.report.wording import listed, printable
 
 COLOURS = {"error": "red", "warning": "yellow", "note": "cyan"}
@@ -34,7 +35,8 @@ def show_report(report: dict[str, Any], as_json: bool, last_row: tuple[str, str]
 
 
 def show_shipment(shipment: Any, as_json: bool) -> None:
-    for note in shipment.report.get("data", {}).get("notes", []):
+    notes = [*shipment.report.get("data", {}).get("notes", []), lost_lines(shipment.report)]
+    for note in filter(None, notes):
         complain("note", note)
     for warning in shipment.report["warnings"]:
         complain("warning", warning)

@@ -1,0 +1,45 @@
+"""The inspect command."""
+
+import json
+from dataclasses import asdict
+from typing import Annotated
+
+import typer
+
+from kilonet.cli import options as shared
+from kilonet.cli.console import complain
+from kilonet.cli.options import option
+from kilonet.errors import InputError
+
+
+def inspect(
+    logs: shared.Logs,
+    target: Annotated[list[str] | None, option("Judge the rows as train would.", "COL")] = None,
+    inputs: Annotated[list[str] | None, option("Use only these columns.", "COL,...")] = None,
+    ignore: Annotated[list[str] | None, option("Leave these columns out.", "COL,...")] = None,
+    task: Annotated[str | None, option("[default: by the target]", "classify|regress")] = None,
+    everything: Annotated[
+        bool, typer.Option("--all", help="List every column, class, skipped line and bad row.")
+    ] = False,
+    as_json: Annotated[bool, typer.Option("--json", help="Print everything as JSON.")] = False,
+    columns: shared.Columns = None,
+    separator: shared.Separator = None,
+    decimal: shared.Decimal = None,
+    encoding: shared.Encoding = None,
+    sheet: shared.Sheet = None,
+) -> None:
+    """Show what is read from logs, and what is not."""
+    from kilonet.data.read import read_table
+    from kilonet.data.schema import Selection
+    from kilonet.data.survey import survey
+    from kilonet.report.inspection import inspection
+
+    table = read_table(logs, shared.read_options(columns, separator, decimal, encoding, sheet))
+    selection = Selection(tuple(target or ()), tuple(inputs or ()), tuple(ignore or ()), task=task)
+    found = survey(table, selection)
+    for note in found.notes:
+        complain("note", note)
+    document = asdict(found)
+    typer.echo(json.dumps(document, indent=2) if as_json else inspection(document, everything))
+    if found.refusal:
+        raise InputError(found.refusal)

@@ -1,0 +1,97 @@
+"""What `inspect` prints, and what `train` says of the lines that it left out."""
+
+from collections import defaultdict
+from typing import Any
+
+from kilonet.report.wording import Report, counted, listed, printable
+
+MOST_LINES = 10
+MOST_COLUMNS = 40
+MOST_CLASSES = 12
+MOST_RUNS = 8
+_NUMBERS = ("min", "max", "mean", "missing")
+
+
+def inspection(survey: Report, everything: bool = False) -> str:
+    """A view of `inspect --json`. Unless asked for everything, it cuts long lists short."""
+    files, columns = survey["files"], survey["columns"]
+    read = f"{counted(survey['rows'], 'row')} and {counted(len(columns), 'column')}"
+    usable = f"; {survey['usable_rows']:,} rows are usable" * bool(survey["bad_rows"])
+    task = f"; the task is to {survey['task']}" * bool(survey["task"])
+    shown = columns if everything else columns[:MOST_COLUMNS]
+    blocks = [
+        [f"{listed(files, len(files) if everything else 3)}: {read}{usable}{task}"],
+        _column_table(shown) + _more(len(columns) - len(shown)),
+        [_classes(column, everything) for column in shown if column["classes"]],
+        _lines("skipped line", survey["skipped_lines"], len(files) > 1, everything),
+        _lines("bad row", survey["bad_rows"], len(files) > 1, everything),
+    ]
+    return "\n\n".join("\n".join(map(_one_line, block)) for block in blocks if block)
+
+
+def lost_lines(report: Report) -> str:
+    """Where the lines that training left out are, or nothing if there are none."""
+    by_file = defaultdict(list)
+    for line in report.get("data", {}).get("lines", []):
+        by_file[line["file"]].append(line["line"])
+    places = [
+        f"line{'s' * (len(lines) > 1)} {_runs(sorted(lines))} of {_one_line(file)}"
+        for file, lines in by_file.items()
+    ]
+    if not places:
+        return ""
+    more = "; and more" * (len(places) > 3)
+    return f"Left out: {'; '.join(places[:3])}{more}. kilonet inspect lists each with its reason."
+
+
+def _runs(lines: list[int]) -> str:
+    runs: list[list[int]] = []
+    for line in lines:
+        if runs and line <= runs[-1][1] + 1:
+            runs[-1][1] = line
+        else:
+            runs.append([line, line])
+    texts = [str(first) if first == last else f"{first}-{last}" for first, last in runs]
+    return ", ".join(texts[:MOST_RUNS]) + " and others" * (len(texts) > MOST_RUNS)
+
+
+def _one_line(text: str) -> str:
+    return printable(text).replace("\n", "\\n")
+
+
+def _more(count: int) -> list[str]:
+    return [f"  and {count:,} more; --all lists them"] * (count > 0)
+
+
+def _column_table(columns: list[Report]) -> list[str]:
+    keys = ["name", "kind", "unit", "role", *_NUMBERS]
+    keys = [key for key in keys if any(column[key] not in (None, "") for column in columns)]
+    rows = [["column", *keys[1:]], *([_cell(column[key]) for key in keys] for column in columns)]
+    widths = [max(map(len, cells)) for cells in zip(*rows, strict=True)]
+    return [
+        "  ".join(
+            cell.rjust(width) if key in _NUMBERS else cell.ljust(width)
+            for cell, width, key in zip(row, widths, keys, strict=True)
+        )
+        for row in rows
+    ]
+
+
+def _cell(value: Any) -> str:
+    if isinstance(value, float):
+        return f"{value:.0f}" if 1e6 <= abs(value) < 1e15 else f"{value:.6g}"
+    return "" if value is None else _one_line(str(value))
+
+
+def _classes(column: Report, everything: bool) -> str:
+    counts = [f"{label} ({rows:,})" for label, rows in column["classes"].items()]
+    return f"{column['name']}: {listed(counts, len(counts) if everything else MOST_CLASSES)}"
+
+
+def _lines(noun: str, lines: list[Report], with_file: bool, everything: bool) -> list[str]:
+    shown = lines if everything else lines[:MOST_LINES]
+    texts = [
+        f"  {(line['file'] + ', ') * with_file}line {line['line']}: {line['reason']}"
+        for line in shown
+    ]
+    return [counted(len(lines), noun), *texts, *_more(len(lines) - len(shown))] if lines else []
