@@ -5,7 +5,9 @@ import re
 import shutil
 import subprocess
 import sys
-from collections.abc import Sequence
+import zlib
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
@@ -29,18 +31,21 @@ class Compiler:
 
     def run(self, arguments: Sequence[str | Path], scratch: Path) -> None:
         """Compile or link. `scratch` is the temporary folder that holds the build's files."""
-        environment = {
-            "ZIG_GLOBAL_CACHE_DIR": str(platformdirs.user_cache_path("kilonet") / "zig"),
-            **os.environ,
-            "ZIG_LOCAL_CACHE_DIR": str(scratch / "zig"),  # or zig keeps a copy of every build
-        }
-        finished = _run([*self.command, *map(str, arguments)], environment)
+        command = [*self.command, *map(str, arguments)]
+        uses_libraries = self.family == "zig" and not {"-c", "-nostdlib"} & set(command)
+        with _zig_cache(scratch, uses_libraries) as shared:
+            environment = {
+                "ZIG_GLOBAL_CACHE_DIR": str(shared),
+                **os.environ,
+                "ZIG_LOCAL_CACHE_DIR": str(scratch / "zig"),  # or zig keeps a copy of every build
+            }
+            finished = _run(command, environment)
         if finished.returncode:
             words = (finished.stderr or finished.stdout).replace(f"{scratch}{os.sep}", "")
             said = "\n".join(words.splitlines()[:MESSAGE_LINES])
-            raise InputError(
-                f"{self.title} could not build the C. Check --cc and --cflags. It said:\n{said}"
-            )
+            full = re.search("No ?space ?left", words, re.IGNORECASE)
+            remedy = "Free some disk space" if full else "Check --cc and --cflags"
+            raise InputError(f"{self.title} could not build the C. {remedy}. It said:\n{said}")
 
     def has_library(self, name: str, flags: Sequence[str]) -> bool:
         found = _run([*self.command, *flags, f"-print-file-name={name}"]).stdout.strip()
@@ -79,6 +84,33 @@ def zig_tool(tool: str) -> Compiler:
     if version.returncode:
         raise InputError("The ziglang package does not run. Install kilonet again with pip.")
     return Compiler((*zig, tool), "zig", f"zig {version.stdout.strip()}")
+
+
+@contextmanager
+def _zig_cache(scratch: Path, uses_libraries: bool) -> Iterator[Path]:
+    """Where zig keeps the libraries that it builds, such as the soft-float routines.
+
+    zig links them unchecked ever after, so each gets a seal, and a broken seal empties the cache.
+    """
+    if not uses_libraries:
+        yield scratch / "zig"
+        return
+    folder = platformdirs.user_cache_path("kilonet") / "zig"
+    seals = folder / "seals"
+    with suppress(OSError):
+        if not {seal.name for seal in seals.iterdir()} <= _seals(folder):
+            shutil.rmtree(folder, ignore_errors=True)
+    with suppress(OSError):
+        seals.mkdir(parents=True, exist_ok=True)
+    yield folder if os.access(seals, os.W_OK) else scratch / "zig"
+    with suppress(OSError):
+        for seal in _seals(folder):
+            (seals / seal).touch()
+
+
+def _seals(folder: Path) -> set[str]:
+    libraries = (path for path in folder.glob("o/*/*") if path.suffix in (".a", ".lib"))
+    return {f"{path.parent.name}-{zlib.crc32(path.read_bytes()):08x}" for path in libraries}
 
 
 def _run(

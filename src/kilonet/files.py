@@ -3,15 +3,21 @@
 import os
 import shutil
 import signal
+import sys
 import tempfile
 import threading
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+import time
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
 from kilonet.errors import InputError
 
-STAGING_PREFIX = ".kilonet-"
+if sys.platform != "win32":
+    import fcntl
+
+STAGING_PREFIX = ".kilonet-staging-"
+ABANDONED_SECONDS = 3600
 HEAD_BYTES = 400
 
 
@@ -23,26 +29,70 @@ def may_replace(path: Path, signature: str) -> bool:
         return signature.encode() in file.read(HEAD_BYTES)
 
 
-def replace_files(folder: Path, contents: Mapping[str, bytes]) -> None:
-    """Write everything beside its place first, then rename it all, which needs no space."""
+def check_writable(folder: Path) -> None:
+    """Refuse a folder that cannot be made or written, before any work is spent on it."""
+    existing = next(path for path in (folder, *folder.absolute().parents) if os.path.lexists(path))
+    if not existing.is_dir():
+        raise _cannot_write(folder, f"{existing} is not a folder")
+    if not os.access(existing, os.W_OK | os.X_OK):
+        raise _cannot_write(folder, f"{existing} is read-only")
+
+
+def replace_files(
+    folder: Path,
+    contents: Mapping[str, bytes],
+    check: Callable[[], None] = lambda: None,
+    last: str | None = None,
+) -> None:
+    """Write everything beside its place first, then rename it all, which needs no space.
+
+    Writers take turns, and `check` may refuse once it is this one's. A kill between two renames
+    cannot be held back; the file `last` is then still the earlier one.
+    """
     try:
         folder.mkdir(parents=True, exist_ok=True)
-        staging = Path(tempfile.mkdtemp(prefix=STAGING_PREFIX, dir=folder))
-        try:
-            for name, content in contents.items():
-                with (staging / name).open("wb") as file:
-                    file.write(content)
-                    file.flush()
-                    os.fsync(file.fileno())
-            with uninterrupted():
-                for name in contents:
-                    (staging / name).replace(folder / name)
-        finally:
-            shutil.rmtree(staging, ignore_errors=True)
+        with _turn_at(folder) as alone:
+            check()
+            _remove_abandoned(folder, alone)
+            with tempfile.TemporaryDirectory(
+                prefix=STAGING_PREFIX, dir=folder, ignore_cleanup_errors=True
+            ) as staging:
+                for name, content in contents.items():
+                    with Path(staging, name).open("wb") as file:
+                        file.write(content)
+                        file.flush()
+                        os.fsync(file.fileno())
+                with uninterrupted():
+                    for name in sorted(contents, key=lambda name: name == last):
+                        Path(staging, name).replace(folder / name)
     except OSError as error:
-        raise InputError(
-            f"Cannot write to {folder}: {error.strerror}. Mend that, or choose another folder."
-        ) from error
+        raise _cannot_write(folder, error.strerror) from error
+
+
+def _cannot_write(folder: Path, cause: str | None) -> InputError:
+    return InputError(f"Cannot write to {folder}: {cause}. Mend that, or choose another folder.")
+
+
+@contextmanager
+def _turn_at(folder: Path) -> Iterator[bool]:
+    """Lock the folder until the block or the process ends. False where that cannot be done."""
+    with ExitStack() as held:
+        locked = False
+        if sys.platform != "win32":
+            with suppress(OSError):  # some network drives have no locks
+                descriptor = os.open(folder, os.O_RDONLY)
+                held.callback(os.close, descriptor)
+                fcntl.flock(descriptor, fcntl.LOCK_EX)
+                locked = True
+        yield locked
+
+
+def _remove_abandoned(folder: Path, alone: bool) -> None:
+    """Without the lock, only its age shows that no living run owns a staging folder."""
+    for staging in folder.glob(f"{STAGING_PREFIX}*"):
+        with suppress(OSError):
+            if alone or time.time() - staging.stat().st_mtime > ABANDONED_SECONDS:
+                shutil.rmtree(staging)
 
 
 @contextmanager

@@ -17,6 +17,8 @@ from kilonet.model.frozen import Model
 from kilonet.version import __version__
 
 FORMAT_VERSION = 1
+MOST_BYTES = 64 << 20
+MOST_LAYERS = 256
 METADATA_KEY = "kilonet"
 SIGNATURE = '{"__metadata__":{"kilonet":'
 
@@ -84,6 +86,7 @@ def _rebuild(kind: Any, described: Any, tensors: Tensors) -> Any:
     if origin is np.ndarray:
         return tensors[described]
     if origin is tuple:
+        _expect(described, (list,))
         kinds = arguments[:1] * len(described) if arguments[-1] is ... else arguments
         return tuple(_rebuild(*pair, tensors) for pair in zip(kinds, described, strict=True))
     if origin is Literal:
@@ -92,9 +95,15 @@ def _rebuild(kind: Any, described: Any, tensors: Tensors) -> Any:
         types = get_type_hints(kind)
         values = {name: _rebuild(types[name], inner, tensors) for name, inner in described.items()}
         return kind(**values)  # type: ignore[operator]
-    if kind is str:
-        described.encode()  # JSON can hold halves of characters, which no file could
+    _expect(described, (float, int) if kind is float else (kind,))
+    if kind is int and abs(described) >= 2**31:
+        raise ValueError("no count or shift is that large")
     return kind(described)
+
+
+def _expect(value: Any, kinds: tuple[type, ...]) -> None:
+    if type(value) not in kinds:
+        raise TypeError(f"a {type(value).__name__} stands for a {kinds[0].__name__}")
 
 
 def _checksum(description: Any, tensors: Tensors) -> str:
@@ -112,6 +121,11 @@ def load(path: str | PathLike[str]) -> Model:
 def read(path: Path) -> SavedModel:
     if not path.is_file():
         raise InputError(f"There is no file {path}. Give the NAME.kilonet that train wrote.")
+    if path.stat().st_size > MOST_BYTES:
+        raise InputError(
+            f"{path} is larger than any model, at over {MOST_BYTES >> 20} MiB. "
+            "Give the NAME.kilonet that train wrote."
+        )
     try:
         with safetensors.safe_open(path, framework="numpy") as file:
             description = json.loads((file.metadata() or {})[METADATA_KEY])
@@ -147,8 +161,29 @@ _SIGNS_OF_DAMAGE = (
 def _decode(description: dict[str, Any], tensors: Tensors) -> SavedModel:
     if description.pop("checksum") != _checksum(description, tensors):
         raise ValueError("the contents do not match their checksum")
-    return SavedModel(
-        _rebuild(Model, description["model"], tensors),
-        _rebuild(Build | None, description["build"], tensors),
-        dict(description["training"]),
-    )
+    # JSON can hold halves of characters, which no file could.
+    json.dumps(description, ensure_ascii=False).encode()
+    if any(tensor.dtype not in (np.float32, np.int32) for tensor in tensors.values()):
+        raise TypeError("a tensor is neither float32 nor int32")
+    if len(description["model"]["layers"]) > MOST_LAYERS:
+        raise ValueError("too many layers")
+    with np.errstate(all="ignore"):
+        model = _rebuild(Model, description["model"], tensors)
+    if any(layer.weights.ndim != 2 for layer in model.layers):
+        raise ValueError("weights are no matrix")
+    build = _rebuild(Build | None, description["build"], tensors)
+    return SavedModel(model, build, _checked_record(description["training"]))
+
+
+def _checked_record(training: Any) -> dict[str, Any]:
+    """The fields that steer an export. The reports answer for those that they only show."""
+    _expect(training, (dict,))
+    data, warnings = training.get("data", {}), training.get("warnings", [])
+    for part in (data, training.get("rows", {})):
+        _expect(part, (dict,))
+    _rebuild(str | None, data.get("group"), {})
+    for sentences in (warnings, data.get("notes", [])):
+        _rebuild(tuple[str, ...], sentences, {})
+    for line in data.get("lines", []):
+        _rebuild(tuple[str, int], [line["file"], line["line"]], {})
+    return training
