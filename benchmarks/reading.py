@@ -1,4 +1,4 @@
-"""How long reading a log takes, beside polars' own CSV reader on the clean file."""
+"""How long reading a log takes beside polars' own CSV reader, and how all of train scales."""
 
 import argparse
 import subprocess
@@ -14,19 +14,24 @@ import polars as pl
 from kilonet.data.read import read_table
 
 REPEATS = 5
+MOST_GROWTH = 11  # in time or memory, for ten times the rows
 PEAK_MEMORY = """
-import re, sys
+import atexit, re, sys
 from pathlib import Path
-from kilonet.data.read import read_table
-read_table([Path(sys.argv[1])])
-print(re.search(r"VmHWM:\\s*(\\d+)", Path("/proc/self/status").read_text())[1])
+status = Path("/proc/self/status")
+atexit.register(lambda: print(re.search(r"VmHWM:\\s*(\\d+)", status.read_text())[1]))
 """
+READ = "from kilonet.data.read import read_table; read_table([Path(sys.argv[1])])"
+TRAIN = "from kilonet.cli import main; main(['train', *sys.argv[1:]])"
+TRAININGS = {"default": (), "--hidden 16 --epochs 10": ("--hidden", "16", "--epochs", "10")}
 
 
 def make_log(rows: int) -> pl.DataFrame:
     rng = np.random.default_rng(0)
     sensors = {f"sensor{i}": rng.normal(100, 20, rows).round(3) for i in range(9)}
-    return pl.DataFrame(sensors | {"state": rng.choice(["normal", "wear", "severe"], rows)})
+    health = sensors["sensor0"] - sensors["sensor1"] + rng.normal(0, 5, rows)
+    states = np.array(["severe", "wear", "normal"])[np.digitize(health, [-12, 12])]
+    return pl.DataFrame(sensors | {"state": states})
 
 
 def with_banner_and_bad_lines(clean: str) -> str:
@@ -43,18 +48,31 @@ def seconds(job: Callable[[], object]) -> float:
     return time.perf_counter() - start
 
 
-def peak_megabytes(path: Path) -> str:
-    if sys.platform != "linux":
-        return "-"
-    run = subprocess.run([sys.executable, "-c", PEAK_MEMORY, path], capture_output=True, check=True)
-    return str(int(run.stdout) // 1024)
+def measure(code: str, *arguments: str | Path) -> tuple[float, int]:
+    """Seconds and peak megabytes of a fresh process. The peak needs Linux."""
+    start = time.perf_counter()
+    command = [sys.executable, "-c", PEAK_MEMORY + code, *arguments]
+    out = subprocess.run(command, capture_output=True, check=True).stdout
+    return time.perf_counter() - start, int(out.split()[-1]) // 1024
 
 
-def main() -> int:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--rows", type=int, default=1_000_000)
-    rows = parser.parse_args().rows
-    log = make_log(rows)
+def training_scales(log: pl.DataFrame) -> bool:
+    print(f"\n{'train':28} {'rows':>10} {'seconds':>8} {'peak MB':>8}")
+    scales = True
+    with tempfile.TemporaryDirectory() as folder:
+        path = Path(folder, "log.csv")
+        for name, options in TRAININGS.items():
+            costs = []
+            for rows in (len(log) // 100, len(log) // 10, len(log)):
+                log.head(rows).write_csv(path)
+                costs.append(measure(TRAIN, path, "--target", "state", "--out", folder, *options))
+                print(f"{name:28} {rows:10,} {costs[-1][0]:8.1f} {costs[-1][1]:8}")
+            scales &= bool((np.divide(costs[1:], costs[:-1]) <= MOST_GROWTH).all())
+    return scales
+
+
+def reading_is_quick(log: pl.DataFrame) -> bool:
+    rows = len(log)
     clean = log.write_csv()
     forms = [  # with the most times that each may take polars' time
         ("clean", clean, 3),
@@ -63,7 +81,6 @@ def main() -> int:
         ("quoted labels", log.write_csv(quote_style="non_numeric"), None),
         ("semicolons, decimal commas", clean.replace(",", ";").replace(".", ","), None),
         ("spaces", clean.replace(",", " "), None),
-        ("clean, a tenth of the rows", log.head(rows // 10).write_csv(), None),
     ]
     print(f"{rows:,} rows of {log.width} columns, best of {REPEATS}")
     print(f"{'file':28} {'seconds':>8} {'polars':>8} {'ratio':>6} {'limit':>6} {'peak MB':>8}")
@@ -80,8 +97,15 @@ def main() -> int:
             ours, peer = np.min(times, axis=0)
             too_slow |= limit is not None and ours > limit * peer
             figures = f"{ours:8.2f} {peer:8.2f} {ours / peer:6.1f} {limit or '':>6}"
-            print(f"{name:28} {figures} {peak_megabytes(path):>8}")
-    return int(too_slow)
+            print(f"{name:28} {figures} {measure(READ, path)[1]:>8}")
+    return not too_slow
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--rows", type=int, default=1_000_000)
+    log = make_log(parser.parse_args().rows)
+    return int(not all([reading_is_quick(log), training_scales(log)]))
 
 
 if __name__ == "__main__":

@@ -1,6 +1,7 @@
 """The sample logs through the command line: inspect, train and predict."""
 
 import json
+import os
 from pathlib import Path
 
 import numpy as np
@@ -124,3 +125,9 @@ def test_users_text_stays_text():
     assert "[red]fl\\x07ow" in result.out
     assert "two\\nlines" in result.out
     assert (result.out + result.err).replace("\n", "").isprintable()
+
+
+def test_a_letter_that_the_output_cannot_hold_is_escaped():
+    Path("log.csv").write_text(CLEAN.replace("wear", "压"), "utf-8")
+    run = kilonet_process("inspect", "log.csv", env=os.environ | {"PYTHONIOENCODING": "cp1252"})
+    assert "\\u538b (15)" in run.communicate()[0]

@@ -1,5 +1,6 @@
 """The command line: arguments, printing and the exit status. Commands import their work late."""
 
+import io
 import sys
 from typing import Annotated
 
@@ -38,6 +39,8 @@ def _options(
 
 
 def main(arguments: list[str] | None = None) -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # a pipe on Windows lacks most letters
     try:
         app(arguments, prog_name="kilonet")
     except KilonetError as error:

@@ -21,7 +21,7 @@ from kilonet.data.parse.pairs import UNNAMED, find_pairs, is_one_to_a_line, tabu
 from kilonet.data.table import ReadOptions, Skipped
 from kilonet.errors import InputError
 
-_JSON_ARRAY = re.compile(r"\[? *\{[^}]*\}+, *\{")
+_JSON_ARRAY = re.compile(r"\[? *\{[^}[]*\}+, *\{")
 _MOST_SETTINGS = 20  # lines of numbers above a header that are not taken for rows
 
 
