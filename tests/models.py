@@ -1,11 +1,15 @@
 """Models with random weights, for tests and benchmarks of the C."""
 
+from dataclasses import replace
 from itertools import pairwise
 
 import numpy as np
 
+from kilonet.data.ranges import measure_sensors
 from kilonet.learn.quantize import quantize
 from kilonet.model import Layer, Model, Sensor, Target
+from kilonet.model.signal.features import all_features
+from kilonet.model.signal.front import Front
 
 
 def random_model(widths, seed=0, task="classify", activation="relu", spread=1):
@@ -39,3 +43,32 @@ def random_rows(model, rows=500, seed=0):
 
 def as_int8(model, wide=()):
     return quantize(model, random_rows(model)[:, model.positions], wide)
+
+
+def random_signal(length, channels, rows=40, seed=0, offset=0.0, size=1.0):
+    """(rows, length, channels): sines in noise."""
+    rng = np.random.default_rng(seed)
+    phases = np.arange(length)[:, None] * rng.uniform(0, np.pi, (rows, 1, 1))
+    waves = rng.random((rows, 1, channels)) * np.sin(
+        phases + rng.uniform(0, 6, (rows, 1, channels))
+    )
+    return (offset + size * (waves + rng.normal(0, 0.2, waves.shape))).astype(np.float32)
+
+
+def windowed_model(signal, hidden=(8, 3), hop=None, kinds=None, task="classify", seed=0):
+    """A random network on the features of such windows; on all, unless `kinds` picks."""
+    _, length, channels = signal.shape
+    names = [f"ch{index}" for index in range(channels)]
+    sensors = measure_sensors(signal.reshape(-1, channels), names, [""] * channels, {})
+    front = Front(sensors, length, hop or length // 2, all_features(channels, length))
+    values = front.compute(signal)
+    names = list(map(front.name_of, front.features))
+    used = np.array([kinds is None or kinds(feature) for feature in front.features])
+    inputs = zip(measure_sensors(values, names, [""] * len(names), {}), used.tolist(), strict=True)
+    model = random_model((used.sum(), *hidden), seed, task, spread=0)
+    first, *rest = model.layers
+    first = replace(
+        first, weights=first.weights / np.maximum(values.std(axis=0)[used, None], 1e-20)
+    )
+    sensors = tuple(replace(sensor, used=use) for sensor, use in inputs)
+    return replace(model, sensors=sensors, layers=(first, *rest)).behind(front)

@@ -10,11 +10,13 @@ import pytest
 from commands import PUMP, kilonet, pump_columns, train, write_log
 from models import as_int8, random_model
 from proving import proven
+from sklearn.datasets import load_digits
 
 import kilonet as api
 from kilonet.data.pump import pump_log
 from kilonet.learn.bins import Bins
 from kilonet.learn.initial import he
+from kilonet.learn.losses import squared_error
 from kilonet.learn.network import Batch, Network
 from kilonet.learn.pruning import prune
 
@@ -65,11 +67,11 @@ def test_sharp_rules_among_many_inputs_are_learnt_from_a_teacher():
 
 def test_bins_and_pruning_keep_the_function():
     rng = np.random.default_rng(0)
-    rows = Batch(rng.normal(size=(200, 3)).round(1), np.zeros((200, 1)), np.ones(200))
+    rows = Batch(rng.normal(size=(200, 3)).round(1), np.zeros((200, 2)), np.ones(200))
     bins, network = Bins.of(rows.x, 8), Network((24, 6, 2), "relu").initialize(he, rng)
     network.weights[0][:8] = 0  # the first input does nothing
     network.biases[0][0] = -100  # a dead neuron
-    pruned, kept = prune(bins.prepended_to(network), rows.x)
+    pruned, kept = prune(bins.prepended_to(network), rows, squared_error)
     assert kept.tolist() == [False, True, True]
     assert pruned.widths[2] < 6
     expected = network.forward(bins.encode(rows).x)[-1]
@@ -121,3 +123,27 @@ def test_export_and_verify_hold_budgets_too(pump_folder):
         assert result.refused("does not fit", status=1)
     options = ("--target", "state", "--chip", "rv32imc", "--max-cycles", 300)
     assert kilonet("train", PUMP, *options).refused("not modelled")
+
+
+@pytest.mark.parametrize("effort", ["quick", "normal"])
+def test_an_input_that_spans_many_decades(effort):
+    lux = np.exp(np.random.default_rng(0).uniform(np.log(0.02), np.log(8000), (3000, 1)))
+    y = np.digitize(lux[:, 0], [0.3, 30])
+    assert (
+        api.Classifier(effort=effort).fit(lux[:1500], y[:1500]).score(lux[1500:], y[1500:]) > 0.95
+    )
+
+
+def test_a_noisy_target_does_not_cost_another_its_sensor():
+    rng = np.random.default_rng(0)
+    x = rng.normal(size=(1500, 3))
+    y = x @ [[0.3, 0], [0, 10], [0, 0.8]] + rng.normal(0, [1, 0.05], (1500, 2))
+    assert np.std(api.Regressor().fit(x, y).predict(x) - y, axis=0)[1] < 0.1
+
+
+def test_a_budget_may_call_for_fewer_inputs():
+    digits = load_digits()
+    write_log("log.csv", state=digits.target, **{f"p{i}": c for i, c in enumerate(digits.data.T)})
+    report = train("log.csv", "--effort", "quick", "--max-flash", "1k")
+    assert report["device"]["flash_bytes"] <= 1024
+    assert report["test"]["accuracy"] > 0.6

@@ -8,11 +8,15 @@ from typer import Option
 from kilonet.cli import options as shared
 from kilonet.cli.console import progress_display, show_shipment
 from kilonet.cli.options import option
+from kilonet.errors import InputError
 
 
 def train(
     logs: shared.Logs,
     target: Annotated[list[str] | None, option("The column to predict.", "COL")] = None,
+    target_from_filename: Annotated[
+        bool, Option("--target-from-filename", help="punch_03.csv holds the class punch.")
+    ] = False,
     inputs: Annotated[list[str] | None, option("Use only these columns.", "COL,...")] = None,
     ignore: Annotated[list[str] | None, option("Leave these columns out.", "COL,...")] = None,
     test: Annotated[list[Path] | None, option("Score on this log. Repeatable.", "FILE")] = None,
@@ -21,6 +25,10 @@ def train(
     limit: Annotated[
         list[str] | None, option("A sensor's physical range. Repeatable.", "COL=LOW:HIGH")
     ] = None,
+    window: Annotated[int | None, option("Judge windows of this many samples.", "N")] = None,
+    hop: Annotated[int | None, option("Samples between answers. [default: half]", "N")] = None,
+    rate: Annotated[float | None, option("Samples a second, for the report.", "HZ")] = None,
+    features: Annotated[list[str] | None, option("Only these kinds.", "rms,bands,...")] = None,
     hidden: Annotated[
         str | None, option("The hidden layers' widths, or none. [default: searched]", "20,10")
     ] = None,
@@ -63,13 +71,18 @@ def train(
     from kilonet import pipeline
     from kilonet.codegen import model_name
     from kilonet.data.schema import Selection
+    from kilonet.pipeline.windowing import WindowOptions
     from kilonet.search.budget import Goal
 
+    if window is None and (hop is not None or rate is not None or features):
+        raise InputError("--hop, --rate and --features describe windows. Give --window too.")
     data = pipeline.DataOptions(
         Selection(tuple(target or ()), tuple(inputs or ()), tuple(ignore or ()), group, task),
         shared.read_options(columns, separator, decimal, encoding, sheet),
         tuple(test or ()),
         shared.parse_limits(limit),
+        target_from_filename,
+        None if window is None else WindowOptions(window, hop, rate, tuple(features or ())),
     )
     learning = pipeline.LearningOptions(
         hidden=shared.parse_hidden(hidden),

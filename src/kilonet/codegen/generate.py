@@ -12,6 +12,7 @@ from kilonet.codegen.integer_table import TiledLayer, work_sizes
 from kilonet.codegen.self_test import self_test_rows
 from kilonet.codegen.vfp_kernel import build_vfp_kernel
 from kilonet.codegen.vfp_plan import plan_vfp
+from kilonet.codegen.window_code import window_code
 from kilonet.model import Model, integer, routines
 from kilonet.model.source import CSource
 from kilonet.version import __version__
@@ -30,6 +31,7 @@ def generate(model: Model, name: str, optimize: str = "speed") -> CSource:
         "optimize": optimize,
         "routines": routines,
         "probes": self_test_rows(model),
+        "window": model.front and window_code(model, name),
         **(_integer_parts if model.integer else _float_parts)(model, byte_price),
     }
     render = templates().get_template
@@ -85,6 +87,7 @@ def templates() -> jinja2.Environment:
         comment=text.comment,
         constants=text.constant_names,
         float=text.float_literal,
+        float32=lambda value: text.float_literal(float(np.float32(value))),
         list_items=lambda items, indent=4: text.wrapped((f"{i}," for i in items), indent),
         number=lambda value: f"{value:.7g}",
         ordered_bits=_ordered_bits,

@@ -17,6 +17,8 @@ class Examples:
     recording: NDArray[np.int64]  # (rows,) which file each row came from
     group: NDArray[np.int64] | None = None  # (rows,) the --group value of each row, numbered
     importance: NDArray[np.float64] | None = None  # (rows,) how much each row counts
+    place: NDArray[np.int64] | None = None  # (rows,) where in the log each row or window starts
+    extent: int = 1  # the samples in a window; windows whose places are closer share some
 
     def __len__(self) -> int:
         return len(self.x)
@@ -30,8 +32,16 @@ class Examples:
         """The rows that a mask or an index array picks."""
         if rows.dtype == bool and rows.all():
             return self
-        columns = {name: array for name, array in vars(self).items() if array is not None}
+        columns = {name: array for name, array in vars(self).items() if np.ndim(array)}
         return replace(self, **{name: array[rows] for name, array in columns.items()})
+
+    def apart_from(self, held: NDArray[np.bool_]) -> NDArray[np.bool_]:
+        """Which rows share no sample with any that is held out."""
+        if self.extent == 1 or self.place is None:
+            return ~held
+        taken = self.place[held]
+        first = np.searchsorted(taken, self.place - self.extent, side="right")
+        return np.asarray(first == np.searchsorted(taken, self.place + self.extent))
 
     def thinned(self, rows: int) -> Self:
         """About this many rows at most, with each class keeping its share."""

@@ -12,6 +12,7 @@ Limits = Mapping[str, tuple[float, float]]
 
 # Three or more far readings that make up this much of a class are its signature, not glitches.
 SIGNATURE_SHARE = 0.2
+LONE_WINDOWS = 3
 FEWEST_ROWS = 6  # fewer cannot show what is ordinary
 
 
@@ -36,7 +37,9 @@ def measure_sensors(
     )
 
 
-def find_outliers(examples: Examples, names: Sequence[str], limits: Limits) -> NDArray[np.bool_]:
+def find_outliers(
+    examples: Examples, names: Sequence[str], limits: Limits, window: int = 1
+) -> NDArray[np.bool_]:
     """(rows, inputs + numeric targets): readings outside their --limit, and lone glitches."""
     classes = examples.y if examples.y.ndim == 1 else None
     table = examples.x if classes is not None else np.hstack([examples.x, examples.y])
@@ -48,7 +51,10 @@ def find_outliers(examples: Examples, names: Sequence[str], limits: Limits) -> N
             outliers[:, index] = (column < limit[0]) | (column > limit[1])
         inside = ~outliers[:, index]
         outliers[inside, index] = _glitches(column[inside])
-        if classes is not None and (far := outliers[:, index] & inside).any():
+        far = outliers[:, index] & inside
+        if window > 1 and len(np.unique(np.flatnonzero(far) // window)) > LONE_WINDOWS:
+            outliers[far, index] = False  # in a signal, spikes that keep coming are the signal
+        elif classes is not None and far.any():
             far_rows, all_rows = (np.bincount(classes, w)[classes] for w in (far, inside))
             signature = far_rows >= np.minimum(all_rows, np.maximum(3, SIGNATURE_SHARE * all_rows))
             outliers[far & signature, index] = False

@@ -21,8 +21,17 @@ def hold_out(examples: Examples, share: float, keep_groups: int = 1) -> tuple[Ex
     """(the rest, about `share` of the rows). The rest has at least `keep_groups` groups."""
     if len(examples) < FEWEST_ROWS or not share:
         return examples, examples.take(np.arange(0))
+    if examples.extent > 1:
+        held = folds(examples, round(1 / share)) == 1
+        rest = examples.take(examples.apart_from(held))
+        return (rest, examples.take(held)) if can_learn(rest, examples) else hold_out(examples, 0)
     held = deal(examples, (1 - share, share), keep_groups) == 1
     return examples.take(~held), examples.take(held)
+
+
+def can_learn(part: Examples, whole: Examples) -> bool:
+    """Whether the part has every class of the whole."""
+    return bool(part) and (whole.y.ndim > 1 or len(np.unique(part.y)) == len(np.unique(whole.y)))
 
 
 def deal(examples: Examples, shares: Sequence[float], keep_groups: int = 1) -> Indices:
@@ -108,6 +117,6 @@ def folds(examples: Examples, count: int) -> Indices:
     parts = np.arange(len(examples)) * len(shares) // len(examples)
     for label in np.unique(classes):
         rows = np.flatnonzero(classes == label)
-        if np.bincount(parts[rows]).max() > len(rows) / 2:  # one fold would take too much of it
+        if np.bincount(parts[rows]).max() > 0.45 * len(rows):  # one fold would take too much of it
             parts[rows] = np.arange(len(rows)) * len(shares) // len(rows) if len(rows) > 1 else -1
     return parts

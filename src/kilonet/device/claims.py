@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from kilonet.device.calls import Answers, Array, Function, Job
-from kilonet.device.probes import as_integers, integer_probes
+from kilonet.device.probes import as_integers, integer_probes, work_of
 from kilonet.model import UNKNOWN, Model
 from kilonet.model.integer import NO_READING
 from kilonet.model.routines import Floats
@@ -59,10 +59,7 @@ def claims_of(model: Model, name: str, vectors: Floats, busiest: NDArray[Any]) -
 
     The first is the one that users call. Its rows begin with `vectors` and end with `busiest`.
     """
-    limit = sum(
-        INSTRUCTIONS_PER_WEIGHT * layer.weights.size + INSTRUCTIONS_PER_NEURON * layer.outputs
-        for layer in model.layers
-    )
+    limit = INSTRUCTIONS_PER_WEIGHT * work_of(model) + INSTRUCTIONS_PER_NEURON * sum(model.widths)
 
     def claim(suffix: str, rows: NDArray[Any]) -> Claim:
         expected = _expected(model, suffix, rows)

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from kilonet.device.window_probes import window_probes
 from kilonet.model import Model
 from kilonet.model.integer import INT32_MAX, INT32_MIN, round_readings
 from kilonet.model.routines import Floats
@@ -21,18 +22,23 @@ _ABSURD = np.array([np.inf, -np.inf, 3e38, -3e38, 1e30], np.float32)
 _NANS = np.array([0x7FC00000, 0xFFC00000, 0x7F800001, 0xFFFFFFFF], np.uint32).view(np.float32)
 
 
-def proof_vectors(model: Model, rows: Floats | None = None, all_rows: bool = False) -> Floats:
+def proof_vectors(model: Model, rows: Any = None, all_rows: bool = False) -> Floats:
     """`rows` come first. Unless `all_rows`, a large network takes an even sample of them."""
     allowance = _allowance(model)
+    if front := model.front:
+        probes = window_probes(front, _one_odd_reading(model), allowance)
+        spoilt = _spoil_unused(model, probes.reshape(-1, len(front.channels))).reshape(probes.shape)
+        given = probes[:0] if rows is None else _sample(rows, (20 if all_rows else 1) * allowance)
+        return np.concatenate([given[:], spoilt]).reshape(-1, probes[0].size)
     if rows is None:
         rows = np.empty((0, len(model.sensors)), np.float32)
-    probes = [
+    parts = [
         _across_the_ranges(model, min(allowance // 2, 200)),
         _sample(_one_odd_reading(model), allowance // 2),
         _ties(model, min(allowance // 4, 40)),
     ]
     given = rows if all_rows else _sample(rows, allowance)
-    return np.concatenate([given, _spoil_unused(model, np.concatenate(probes))])
+    return np.concatenate([given, _spoil_unused(model, np.concatenate(parts))])
 
 
 def as_integers(model: Model, vectors: Floats) -> NDArray[np.int32]:
@@ -64,6 +70,8 @@ def integer_probes(model: Model) -> NDArray[np.int32]:
 def busiest_rows(model: Model) -> Floats:
     """Rows in the training range that make many ReLU neurons fire, by a short hill-climb."""
     low, high = np.array([(sensor.low, sensor.high) for sensor in model.sensors]).T
+    if model.front:
+        return np.empty((0, model.front.length * len(model.channels)), np.float32)
     if not any(layer.activation == "relu" for layer in model.layers):
         return np.empty((0, len(low)), np.float32)
     rng = np.random.default_rng(0)
@@ -90,8 +98,13 @@ def _work_after_relu(model: Model, rows: NDArray[Any]) -> NDArray[Any]:
 
 
 def _allowance(model: Model) -> int:
-    weights = sum(layer.weights.size for layer in model.layers)
-    return int(np.clip(WORK // weights, FEWEST, MOST))
+    return int(np.clip(WORK // work_of(model), FEWEST // 2 if model.front else FEWEST, MOST))
+
+
+def work_of(model: Model) -> int:
+    """About how many multiply-adds one call takes."""
+    samples = (model.window or 0) * len(model.channels)
+    return sum(layer.weights.size for layer in model.layers) + 60 * samples
 
 
 def _ties(model: Model, count: int) -> Floats:
@@ -115,7 +128,7 @@ def _ties(model: Model, count: int) -> Floats:
 
 def _spoil_unused(model: Model, rows: Floats) -> Floats:
     """The C must never read an input that the network does without."""
-    unused = [not sensor.used for sensor in model.sensors]
+    unused = [not sensor.used for sensor in model.channels]
     rows[:, unused] = np.resize(np.concatenate([_NANS, _ABSURD]), len(rows))[:, None]
     return rows
 
@@ -148,9 +161,11 @@ def _across_the_ranges(model: Model, count: int) -> Floats:
 
 def _one_odd_reading(model: Model) -> Floats:
     """Ordinary rows but for one reading: at the guard's edge, just past it, or absurd."""
-    ordinary = np.array([sensor.offset for sensor in model.sensors], np.float32)
+    ordinary = np.array([sensor.offset for sensor in model.channels], np.float32)
     blocks = []
-    for index, sensor in zip(model.positions, model.network_inputs, strict=True):
+    for index, sensor in enumerate(model.channels):
+        if not sensor.used:
+            continue
         edges = np.array(sensor.accepted, np.float32)
         beside = [np.nextafter(edges, np.float32(towards)) for towards in (-np.inf, np.inf)]
         odd = np.concatenate([_NANS, _ABSURD, edges, *beside, np.array([0.0, -0.0], np.float32)])

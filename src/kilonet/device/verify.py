@@ -16,7 +16,7 @@ from kilonet.device.claims import Claim, claims_of
 from kilonet.device.driver import Driven, find_qemu, run_in_qemu, run_on_host
 from kilonet.device.emulator import Emulator
 from kilonet.device.measure import Cost, cost_of_run, measure_built
-from kilonet.device.probes import busiest_rows
+from kilonet.device.probes import busiest_rows, work_of
 from kilonet.device.toolchain import DEFAULT_TOOLCHAIN, Toolchain
 from kilonet.errors import CheckError, InputError
 from kilonet.model import Model
@@ -127,10 +127,9 @@ def _run_claims(
         where = "in simavr" if chip.is_avr else "on the host"
         _compare(built, claims, [run.answers for run in runs], where)
         return cost_of_run(built, main.function, runs[0]), timed
-    if not (chip.has_fpu or model.integer):
+    if not (chip.has_fpu or model.has_int_functions):
         ordinary = len(timed) - busiest
-        weights = sum(layer.weights.size for layer in model.layers)
-        count = min(ordinary, max(FEWEST_TIMED, SOFT_FLOAT_WORK // weights))
+        count = min(ordinary, max(FEWEST_TIMED, SOFT_FLOAT_WORK // work_of(model)))
         timed = np.concatenate([np.arange(count) * ordinary // count, timed[ordinary:]])
     return _prove_emulated(built, claims, main.only(timed)), timed
 

@@ -26,7 +26,11 @@ def ignored_class(case: Case) -> str | None:
 def leak(case: Case) -> str | None:
     """Predict each new row from the training row that is nearest in one input alone."""
     train, unseen = case.train, case.unseen
-    if len(case.model.sensors) == 1 or len(unseen) < FEWEST_ROWS_TO_JUDGE:
+    if (
+        sum(each.high > each.low for each in case.model.sensors) < 2
+        or train.extent > 1
+        or len(unseen) < FEWEST_ROWS_TO_JUDGE
+    ):
         return None
     for name, known, asked in zip(case.model.inputs, train.x.T, unseen.x.T, strict=True):
         order = np.argsort(known, kind="stable")
@@ -48,7 +52,7 @@ def leak(case: Case) -> str | None:
 
 
 def out_of_range(case: Case) -> str | None:
-    if not case.test:
+    if not case.test or case.test.extent > 1:  # features are held in range
         return None
     shares = {
         sensor: np.mean(

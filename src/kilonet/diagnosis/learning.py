@@ -17,6 +17,10 @@ def stuck(case: Case) -> str:
     settings = case.settings
     if diverging(case) or vanishing(case) or dead(case) or identical(case):
         remedy = "The next warning has the likely cause."
+    elif settings.init not in ("auto", "he", "xavier"):
+        remedy = f"Weights that start as {settings.init} may be the cause: leave --init to kilonet."
+    elif settings.activation in ("identity", "step"):
+        remedy = f"{settings.activation} layers cannot learn a curve: use --activation relu."
     elif not settings.normalize:
         remedy = "Raw readings are too large or small to learn from: leave --no-normalize out."
     elif not settings.anneal or settings.epochs < 20:
@@ -100,11 +104,14 @@ def overfitting(case: Case) -> str | None:
     memorised = surely > 2 * case.train_loss + 0.05 * case.chance_loss
     if not (memorised or (case.learnt and surely > 1.2 * case.chance_loss)):
         return ""
-    remedy = "Log more, in more conditions, or try a smaller --hidden, --l2 0.001 or --dropout 0.2"
+    remedy = "Log more, in more conditions"
+    if not case.searched:  # which has tried the rest
+        remedy += ", or try a smaller --hidden, --l2 0.001 or --dropout 0.2"
+        remedy += "" if case.settings.early_stopping else ", and keep early stopping on"
     return (
         f"The loss is {case.train_loss:.3g} on training rows but {losses.mean():.3g} on new ones: "
         "the network is overfitting, or conditions changed between the two. "
-        f"{remedy}{'' if case.settings.early_stopping else ', and keep early stopping on'}."
+        f"{remedy}."
     )
 
 

@@ -8,8 +8,7 @@ import numpy as np
 
 from kilonet.data.examples import Examples
 from kilonet.data.pump import STATES, pump_log
-from kilonet.data.read import read_table
-from kilonet.data.schema import Schema, choose_schema
+from kilonet.data.schema import Schema
 from kilonet.data.split import FEWEST_ROWS, VALIDATION_SHARE, hold_out
 from kilonet.errors import InputError
 from kilonet.learn.scaling import Outline
@@ -57,8 +56,7 @@ def three_rows() -> Subject:
 
 def from_logs(logs: Sequence[Path], options: DataOptions) -> Subject:
     """Read and split as `train` does."""
-    table = read_table(logs, options.reading)
-    prepared = prepare(table, choose_schema(table, options.selection), options)
+    prepared = prepare(logs, options)
     problem = prepared.problem
     train, validation = hold_out(problem.weighted_examples, VALIDATION_SHARE)
     if not (validation and prepared.test):

@@ -11,7 +11,7 @@ import numpy as np
 from kilonet.learn.network import Batch, Network
 from kilonet.model.activations import Doubles
 
-NARROWEST = 0.02  # in deviations; a narrower bin is left out, since it would need huge weights
+NARROWEST = 1e-4  # in deviations; a narrower bin is left out, since it would need huge weights
 
 
 @dataclass(frozen=True)

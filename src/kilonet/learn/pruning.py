@@ -3,20 +3,36 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from kilonet.learn.network import Network
+from kilonet.learn.losses import Loss
+from kilonet.learn.network import Batch, Network
 from kilonet.model.activations import Doubles
 
-# Whatever moves the next layer by less than this share of the strongest one's effect goes.
-NEGLIGIBLE = 2e-3
+# What goes: whatever moves the next layer by less than this share of the strongest one's effect.
+NEGLIGIBLE = (2e-3, 1e-4, 1e-6, 1e-12)
+HARMLESS = 1.005  # times the loss
 
 
-def prune(network: Network, x: Doubles) -> tuple[Network, NDArray[np.bool_]]:
-    """The smaller network, and which of the inputs it still takes. `x` holds training rows."""
+def prune(network: Network, rows: Batch, loss: Loss) -> tuple[Network, NDArray[np.bool_]]:
+    """The smaller network, and which inputs it still takes.
+
+    On a skewed input a faint neuron can be the one that decides, so the loss has the last word.
+    """
+    values, before = [rows.x, *network.forward(rows.x)], network.loss(rows, loss)
+    for share in NEGLIGIBLE:
+        smaller, kept = _without_faint(network, values, share)
+        after = smaller.loss(Batch(rows.x[:, kept], rows.targets, rows.importance), loss)
+        if after <= HARMLESS * before + 1e-9:
+            return smaller, kept
+    return network, np.ones(network.widths[0], bool)
+
+
+def _without_faint(
+    network: Network, values: list[Doubles], share: float
+) -> tuple[Network, NDArray[np.bool_]]:
     weights, biases = list(network.weights), [each.copy() for each in network.biases]
-    values = [x, *network.forward(x)]
     for layer in reversed(range(len(weights))):
         effects = np.ptp(values[layer], axis=0) * np.linalg.norm(weights[layer], axis=1)
-        kept = effects >= NEGLIGIBLE * effects.max()
+        kept = effects >= share * effects.max()
         means = values[layer].mean(axis=0, dtype=np.float64)
         biases[layer] += (means[~kept, None] * weights[layer][~kept]).sum(axis=0)
         weights[layer] = weights[layer][kept]

@@ -76,7 +76,10 @@ def _quantize_inputs(model: Model, x: Floats, scales: Floats) -> tuple[IntegerIn
     sway = (weights / _positive((weights * spans[:, None]).max(axis=0))).max(axis=1) / scales
     stretch = max(TOP / _positive((sway * widths).max()), 512)  # one wide guard starves no other
     wanted = np.maximum(np.rint(stretch * sway * 2**integer.INPUT_SHIFT), 1)
-    inputs = IntegerInputs(lows, highs, np.minimum(wanted, INT32_MAX // widths).astype(np.int64))
+    multipliers = np.minimum(wanted, INT32_MAX // widths).astype(np.int64)
+    # A whole gain loses nothing in the shift.
+    whole = multipliers >> integer.INPUT_SHIFT << integer.INPUT_SHIFT
+    inputs = IntegerInputs(lows, highs, np.where(whole > 0.7 * multipliers, whole, multipliers))
     steps = 2**integer.INPUT_SHIFT / inputs.multipliers / scales
     values = inputs.forward(np.clip(integer.round_readings(x, scales), lows, highs))
     zeros = lows / scales.astype(np.float64) - offsets + steps / 2
@@ -162,7 +165,7 @@ def _last_layer(
     offsets = np.array([target.offset for target in model.targets])
     # An output as large as a full sum must fit, and the multiplier must stay under a half.
     largest = np.abs(offsets) + INT32_MAX / scales
-    wanted = np.array([_decimal_scale(*pair) for pair in zip(spans, largest, strict=True)])
+    wanted = np.array([_decimal_scale(*pair) for pair in zip(spans / 10, largest, strict=True)])
     scales, multipliers = _multipliers(wanted, scales)
     rounded = replace(_round_layer(layer, signal, scales, bits), multipliers=multipliers)
     return rounded, np.rint(offsets * wanted).astype(np.int64), tuple(wanted.tolist())

@@ -1,6 +1,6 @@
 """The frozen model: every number of the shipped network, and the arithmetic that defines it."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import pairwise
 from os import PathLike
@@ -18,6 +18,7 @@ from kilonet.model.integer import NO_READING, IntegerNetwork, Integers
 from kilonet.model.network import Layer, can_overflow
 from kilonet.model.routines import Floats
 from kilonet.model.sensor import LARGEST_READING, Sensor
+from kilonet.model.signal.front import Front, feature_bounds
 
 Task = Literal["classify", "regress"]
 
@@ -46,11 +47,12 @@ class Model:
     targets: tuple[Target, ...]
     labels: tuple[str, ...] = ()
     integer: IntegerNetwork | None = None  # if present it gives the answers; `layers` is its source
+    front: Front | None = None  # a windowed model's; `sensors` then describes its features
 
     def __post_init__(self) -> None:
         if not self._is_consistent():
             raise InputError("The model's layers, inputs and outputs do not fit together.")
-        for sensor in self.sensors:
+        for sensor in {*self.sensors, *self.channels}:
             numbers = (sensor.low, sensor.high, sensor.offset, *(sensor.limit or ()))
             if not all(abs(number) <= LARGEST_READING for number in numbers):
                 raise InputError(
@@ -78,15 +80,38 @@ class Model:
             and all(before.outputs == after.inputs for before, after in pairwise(self.layers))
             and all(layer.biases.shape == (layer.outputs,) for layer in self.layers)
             and all(layer.outputs and layer.activation in ACTIVATIONS for layer in self.layers)
-            and all(sensor.low <= sensor.high for sensor in self.sensors)
+            and all(sensor.low <= sensor.high for sensor in self.sensors + self.channels)
+            and (self.front is None or self._front_fits(self.front))
             and self.layers[-1].activation == "identity"
             and (self.integer is None or self.integer.is_sound(self.widths))
         )
 
+    def _front_fits(self, front: Front) -> bool:
+        return (
+            front.is_sound
+            and len(front.features) == len(self.sensors)
+            and front.read_for([front.features[index] for index in self.positions]) == front.read
+        )
+
+    def behind(self, front: Front) -> "Model":
+        """This network on the features of windows. Channels that none needs are never read."""
+        read = front.read_for([front.features[index] for index in self.positions])
+        channels = tuple(replace(each, used=i in read) for i, each in enumerate(front.channels))
+        return replace(self, front=replace(front, channels=channels))
+
+    @property
+    def channels(self) -> tuple[Sensor, ...]:
+        """What the caller passes: a row's sensors, or the channels of each sample."""
+        return self.front.channels if self.front else self.sensors
+
+    @property
+    def window(self) -> int | None:
+        return self.front.length if self.front else None
+
     @property
     def inputs(self) -> list[str]:
         """The inputs' names, in the order of the C's `x`."""
-        return [sensor.name for sensor in self.sensors]
+        return [sensor.name for sensor in self.channels]
 
     @property
     def classes(self) -> list[str]:
@@ -116,7 +141,7 @@ class Model:
 
     @property
     def has_int_functions(self) -> bool:
-        return self.integer is not None
+        return self.integer is not None and self.front is None
 
     @property
     def input_scales(self) -> list[float]:
@@ -131,17 +156,17 @@ class Model:
 
     def forward(self, X: ArrayLike) -> Floats:
         """(rows, outputs) logits or values: the bits of NAME_forward, NaN for unknown."""
-        x = self._readings(X)
-        known = self.accepts(x)
+        x = self.network_rows(X)
+        known = self._accepts(x)
         y = np.full((len(x), self.outputs), UNKNOWN_VALUE)
-        y[known] = self.forward_unguarded(x[known])
+        y[known] = self._values(x[known])
         return y
 
     def classify(self, X: ArrayLike) -> NDArray[np.int64]:
         """The values of NAME_classify: class indices, -1 for unknown."""
         self._need_classes("classify")
-        x = self._readings(X)
-        return np.where(self.accepts(x), self.winners(self._outputs(x)), UNKNOWN)
+        x = self.network_rows(X)
+        return np.where(self._accepts(x), self.winners(self._outputs(x)), UNKNOWN)
 
     def probabilities(self, X: ArrayLike) -> Floats:
         """(rows, classes): the bits of NAME_probabilities, NaN for unknown."""
@@ -168,7 +193,10 @@ class Model:
 
     def accepts(self, X: ArrayLike) -> NDArray[np.bool_]:
         """Which rows pass the guard."""
-        x = self._readings(X)[:, self.positions]
+        return self._accepts(self.network_rows(X))
+
+    def _accepts(self, x: Floats) -> NDArray[np.bool_]:
+        x = x[:, self.positions]
         if self.integer:
             return self.integer.inputs.accepts(self.integer.round(x))
         columns = zip(self.network_inputs, x.T, strict=True)
@@ -176,7 +204,10 @@ class Model:
 
     def forward_unguarded(self, X: ArrayLike) -> Floats:
         """The network's outputs for any rows, also those that the guard refuses."""
-        y = self._outputs(self._readings(X))
+        return self._values(self.network_rows(X))
+
+    def _values(self, x: Floats) -> Floats:
+        y = self._outputs(x)
         return y.astype(np.float32) * self.integer.output_steps if self.integer else y
 
     def _outputs(self, x: Floats) -> NDArray[Any]:
@@ -223,7 +254,21 @@ class Model:
             raise InputError(f"{path} exists and is not a kilonet model, so it is left alone.")
         replace_files(path.parent, {path.name: encode(SavedModel(self))})
 
-    def _readings(self, X: ArrayLike) -> Floats:
+    def network_rows(self, X: Any) -> Floats:
+        """(rows, sensors): the readings as float32, or each window's features."""
+        if front := self.front:
+            windows, shape = (
+                X if hasattr(X, "shape") else np.asarray(X),
+                (front.length, len(front.channels)),
+            )
+            if len(windows.shape) == 2 and windows.shape[1] == shape[0] * shape[1]:
+                windows = np.reshape(windows, (-1, *shape))  # as the C takes them
+            if windows.shape[1:] != shape:
+                raise InputError(
+                    f"The model takes windows: an array of shape (rows, {shape[0]}, {shape[1]}), "
+                    f"not {windows.shape}. Its channels are {', '.join(self.inputs)}."
+                )
+            return np.clip(front.compute(windows, self.positions), *feature_bounds(self.sensors))
         with np.errstate(all="ignore"):
             return np.asarray(self._table(X), np.float32)
 

@@ -23,5 +23,7 @@ class Measurement:
     cycles: int | None = None  # modelled, the worst case seen; None on a core that is not modelled
     mean_cycles: int | None = None  # over the vectors that got an answer
     busiest_cycles: int | None = None  # also over rows searched out to make ReLU neurons fire
+    feature_cycles: int | None = None  # a windowed model's `cycles`, in its two parts
+    network_cycles: int | None = None
     megahertz: int | None = None  # the clock of a part
     microseconds: float | None = None  # a lower bound on the worst call, at that clock

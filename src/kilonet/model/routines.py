@@ -1,4 +1,4 @@
-"""exp, sigmoid, tanh and softmax in float32, one rounding per operation.
+"""exp, log, roots, sigmoid, tanh and softmax in float32, one rounding per operation.
 
 These define the bits. codegen/templates/routines.c.j2 restates them, with the constants below.
 """
@@ -18,6 +18,12 @@ LN2_LOW = np.float32(np.log(2) - 355 / 512)
 EXP_SERIES = tuple(np.float32(1 / factorial) for factorial in (720, 120, 24, 6, 2, 1, 1))
 # Past this, exp(-x) is taken as 0, which keeps subnormal numbers out.
 DECAY_END = np.float32(64)
+# log(1 + u) / u from 0 to 1, interpolated at Chebyshev's points; highest power first
+LOG_SERIES = tuple(
+    np.float32(c) for c in (0.04066344, -0.15602953, 0.30539998, -0.49678875, 0.99993682)
+)
+LN2 = np.float32(np.log(2))
+ROOT_GUESS = 0x5F3759DF  # less half a float's bits, this is within 4 % of 1 / its root
 
 
 def decay(x: Floats) -> Floats:
@@ -50,3 +56,25 @@ def softmax(logits: Floats) -> Floats:
     for column in e.T[1:]:
         total = total + column
     return e * (ONE / total)[:, None]
+
+
+def log(x: Floats) -> Floats:
+    """For normal x > 0, to within 1e-4."""
+    bits = x.view(np.int32)
+    u = (bits & 0x7FFFFF | 0x3F800000).view(np.float32) - ONE
+    series = LOG_SERIES[0] * u
+    for coefficient in LOG_SERIES[1:]:
+        series = (series + coefficient) * u
+    return ((bits >> 23) - 127).astype(np.float32) * LN2 + series
+
+
+def inverse_root(x: Floats) -> Floats:
+    """1 / sqrt(x) for normal x > 0, by two of Newton's steps, to 5 digits."""
+    y, half = (ROOT_GUESS - (x.view(np.int32) >> 1)).view(np.float32), x * HALF
+    for _ in range(2):
+        y = y * (np.float32(1.5) - half * y * y)
+    return y
+
+
+def larger(a: Floats, b: Floats) -> Floats:
+    return np.maximum(a, b)

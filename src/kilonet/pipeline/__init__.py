@@ -3,8 +3,6 @@
 from dataclasses import replace
 from pathlib import Path
 
-from kilonet.data.read import read_table
-from kilonet.data.schema import choose_schema
 from kilonet.model.file_format import SavedModel
 from kilonet.pipeline.delivery import Delivery, Shipment, ship
 from kilonet.pipeline.findings import describe_training
@@ -26,11 +24,15 @@ def train(
     """Read, split, learn, freeze, score, prove, and only then write."""
     delivery.check()
     progress("Reading", None)
-    table = read_table(logs, data.reading)
-    schema = choose_schema(table, data.selection)
-    prepared = prepare(table, schema, data)
-    fitted = fit(prepared.problem, learning, delivery.goal, progress)
-    findings = describe_training(table, prepared, fitted)
-    saved = SavedModel(fitted.model, training=findings)
-    delivery = replace(delivery, goal=replace(delivery.goal, optimize=fitted.form.optimize))
-    return ship(saved, delivery, prepared.proof_rows, progress, prepared.test)
+    prepared = prepare(logs, data)
+    signals = prepared.signals
+    goal = replace(delivery.goal, front=signals.front if signals else None)
+    fitted = fit(prepared.problem, learning, goal, progress)
+    model, test, rows = fitted.model, prepared.test, (prepared.test or prepared.problem.examples).x
+    if signals:
+        model = model.behind(signals.front)
+        test = replace(test, x=model.network_rows(signals.test))
+    saved = SavedModel(model, training=describe_training(prepared, fitted, test))
+    delivery = replace(delivery, goal=replace(goal, optimize=fitted.form.optimize))
+    proof_rows = (signals.test or signals.train) if signals else rows
+    return ship(saved, delivery, proof_rows, progress, test, signals)

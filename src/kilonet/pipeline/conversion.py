@@ -2,15 +2,21 @@
 
 from dataclasses import asdict, replace
 
+import numpy as np
+
 from kilonet.data.examples import Examples
+from kilonet.data.filenames import with_filename_target
 from kilonet.data.names import matches
 from kilonet.data.schema import Schema, select_examples, select_readings
 from kilonet.data.split import TEST_SHARE, hold_out
 from kilonet.data.table import Table
+from kilonet.data.windows import Windows, cut, sample_places, window_starts
 from kilonet.errors import InputError
 from kilonet.model import Model
 from kilonet.model.file_format import SavedModel
+from kilonet.model.routines import Floats
 from kilonet.model.scores import score
+from kilonet.pipeline.windowing import with_places
 from kilonet.search.precision import to_int8
 
 
@@ -27,10 +33,30 @@ def schema_of(saved: SavedModel) -> Schema:
 
 def labelled_rows(saved: SavedModel, table: Table | None) -> Examples | None:
     """The table's examples, if it has the model's targets."""
-    schema = schema_of(saved)
-    if table is None or not all(matches(name, table.names) for name in schema.targets):
+    if table is None:
         return None
-    return select_examples(table, schema)[0] or None
+    model, schema = saved.model, schema_of(saved)
+    if saved.training.get("data", {}).get("target_from_filename"):
+        table = with_filename_target(table, schema.targets[0], schema.classes)
+    if not all(matches(name, table.names) for name in schema.targets):
+        return None
+    examples = select_examples(table, schema)[0]
+    if model.front:
+        windows, examples = cut(with_places(examples, table), model.front.length, model.front.hop)
+        examples = replace(examples, x=model.network_rows(windows))
+    return examples or None
+
+
+def model_rows(model: Model, table: Table) -> Floats | Windows:
+    """What the model's functions take: a row for each of the table's, or each window."""
+    x = select_readings(table, model.inputs)
+    if not model.front:
+        return x
+    length, places = model.front.length, sample_places(table)
+    starts = window_starts(places - np.arange(len(places)), length, model.front.hop)
+    if not len(starts):
+        raise InputError(f"The model needs {length} unbroken samples, and the log has fewer.")
+    return Windows(x, starts, length)
 
 
 def convert(
@@ -47,7 +73,7 @@ def convert(
     if precision == saved.model.precision and not test_table:
         return saved, None
 
-    model: Model = saved.model
+    model = replace(saved.model, front=None)  # from here on, rows are the network's own
     training = dict(saved.training)
     if precision != model.precision:
         model = replace(model, integer=None)
@@ -58,11 +84,12 @@ def convert(
                 "Turning a float model into int8 needs rows, to calibrate it and to check what "
                 "it loses. Add --data FILE, such as the log that it was trained on."
             )
-        x, y = (examples.x, examples.y) if examples else (select_readings(data, model.inputs), None)
+        x = examples.x if examples else saved.model.network_rows(model_rows(saved.model, data))
+        y = examples.y if examples else None
         model, quantization = to_int8(model, x, y)
         training["quantization"] = asdict(quantization)
     # The earlier score is another model's, so it stays only if it can be measured again.
     training["test"] = (test and asdict(score(model, test.x, test.y, (examples or test).y))) or None
     if "rows" in training:
         training["rows"] = training["rows"] | {"test": len(test or ())}
-    return replace(saved, model=model, training=training), test
+    return replace(saved, model=replace(model, front=saved.model.front), training=training), test

@@ -1,22 +1,28 @@
 """Turn a model into C, prove it, and write the files."""
 
 import json
+from contextlib import nullcontext
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from kilonet.codegen import generate
 from kilonet.data.examples import Examples
+from kilonet.data.windows import Windows
 from kilonet.device.chips import find_chip
 from kilonet.device.probes import proof_vectors
 from kilonet.device.toolchain import Toolchain
 from kilonet.device.verify import prove
-from kilonet.files import replace_files
+from kilonet.files import check_writable, replace_files
 from kilonet.model.file_format import Build, SavedModel, encode
 from kilonet.model.routines import Floats
 from kilonet.pipeline.ownership import model_file_name, refuse_foreign_files
+from kilonet.pipeline.windowing import Signals
 from kilonet.progress import Progress, silent
 from kilonet.report.document import report_document
+from kilonet.report.record import distrusting
 from kilonet.search.budget import Goal
 
 
@@ -32,6 +38,7 @@ class Delivery:
 
     def check(self) -> None:
         """Refuse now whatever would fail after the work is done."""
+        check_writable(self.folder)
         refuse_foreign_files(self.folder, self.name)
 
 
@@ -44,9 +51,10 @@ class Shipment:
 def ship(
     saved: SavedModel,
     delivery: Delivery,
-    rows: Floats | None,
+    rows: Floats | Windows | None,
     progress: Progress = silent,
     test: Examples | None = None,
+    signals: Signals | None = None,
 ) -> Shipment:
     """Nothing is written unless the proof passes. The report plots the `test` rows."""
     from kilonet.report.page import report_page  # late: matplotlib is slow to load
@@ -56,18 +64,31 @@ def ship(
     goal, optimize = delivery.goal, delivery.goal.optimize or "speed"
     saved = replace(saved, build=Build(name, goal.chip, optimize))
     model_file = model_file_name(delivery.folder, name, model, delivery.keep)
+    chip = find_chip(goal.chip)
     source = generate(model, name, optimize)
     vectors = proof_vectors(model, rows)
-    measured = prove(model, source, vectors, find_chip(goal.chip), delivery.toolchain, progress)
+    measured = prove(model, source, vectors, chip, delivery.toolchain, progress)
     goal.budget.enforce(measured)
+    if model.front and measured.cycles:
+        network = replace(model, front=None)
+        alone = generate(network, name, optimize)
+        inputs = np.nan_to_num(model.network_rows(vectors[model.accepts(vectors)]))
+        if len(inputs) and (
+            cycles := prove(network, alone, inputs[:20], chip, delivery.toolchain).cycles
+        ):
+            measured = replace(
+                measured, network_cycles=cycles, feature_cycles=measured.cycles - cycles
+            )
     report = report_document(saved, measured)
 
     contents = {file: text.encode() for file, text in source.files.items()}
     if model_file:
         contents[model_file] = encode(saved)
     contents["report.json"] = (json.dumps(report, indent=2) + "\n").encode()
-    page = report_page(report, model, test, earlier=delivery.folder / "report.html")
+    drawn = (signals.train, signals.train_answers) if signals else None
+    with distrusting(report) if delivery.keep else nullcontext():
+        page = report_page(report, model, test, delivery.folder / "report.html", drawn)
     contents["report.html"] = page.encode()
-    delivery.check()  # again: the work took a while
-    replace_files(delivery.folder, contents)
+    # While the model file is the earlier one, verify notices newer C and export restores the rest.
+    replace_files(delivery.folder, contents, delivery.check, last=model_file)
     return Shipment(report, tuple(delivery.folder / file for file in contents))

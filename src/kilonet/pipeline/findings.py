@@ -7,8 +7,8 @@ from typing import Any
 
 import numpy as np
 
+from kilonet.data.examples import Examples
 from kilonet.data.split import FEWEST_ROWS
-from kilonet.data.table import Table
 from kilonet.diagnosis import diagnose
 from kilonet.diagnosis.importance import input_importance
 from kilonet.learn.descent import History
@@ -20,9 +20,9 @@ MOST_LINES_LISTED = 200
 MOST_CURVE_POINTS = 100
 
 
-def describe_training(table: Table, prepared: Prepared, fitted: Fit) -> dict[str, Any]:
+def describe_training(prepared: Prepared, fitted: Fit, test: Examples) -> dict[str, Any]:
     """Counts, names and scores, but never a row of the user's data."""
-    run, test, schema = fitted.run, prepared.test, prepared.problem.schema
+    run, schema, ledger = fitted.run, prepared.schema, prepared.ledger
     diagnoses = diagnose(fitted, test)
     failed = [diagnosis.message for diagnosis in diagnoses if diagnosis.message]
     folded = len(run.train) // fitted.search.folds if fitted.search else 0  # one fold's rows
@@ -31,7 +31,7 @@ def describe_training(table: Table, prepared: Prepared, fitted: Fit) -> dict[str
             "train": len(run.train) - folded,
             "validation": len(run.validation) + folded,
             "test": len(test),
-            "dropped": len(prepared.dropped) + prepared.other_lost_rows,
+            "dropped": len(ledger.dropped) + ledger.other_lost_rows,
         },
         "test": asdict(score(fitted.model, test.x, test.y, run.train.y)) if test else None,
         "warnings": [*_data_warnings(prepared), *failed],
@@ -39,18 +39,20 @@ def describe_training(table: Table, prepared: Prepared, fitted: Fit) -> dict[str
         "curves": _curves(run.history),
         "importance": input_importance(fitted, test),
         "data": {
-            "files": [Path(file).name for file in table.files],
-            "test_files": [Path(file).name for file in prepared.test_files],
-            "split_from": prepared.split_from,
+            "files": [Path(file).name for file in ledger.files],
+            "test_files": [Path(file).name for file in ledger.test_files],
+            "split_from": ledger.split_from,
+            "split_by": ledger.split_by,
+            "target_from_filename": ledger.target_from_filename,
             "group": schema.group,
             "left_out": [asdict(column) for column in schema.left_out],
-            "skipped_lines": len(prepared.skipped),
+            "skipped_lines": len(ledger.skipped),
             "lines": [
                 {"file": Path(line.file).name, "line": line.line}
-                for line in (prepared.dropped + prepared.skipped)[:MOST_LINES_LISTED]
+                for line in (ledger.dropped + ledger.skipped)[:MOST_LINES_LISTED]
             ],
             "class_rows": _class_rows(prepared, fitted),
-            "notes": [*table.notes, *schema.notes],
+            "notes": ledger.notes,
         },
         "search": fitted.search and asdict(fitted.search),
         "settings": asdict(run.settings),
@@ -88,15 +90,16 @@ def _class_rows(prepared: Prepared, fitted: Fit) -> dict[str, list[int]]:
 
 def _data_warnings(prepared: Prepared) -> Iterator[str]:
     problem, test = prepared.problem, prepared.test
-    yield from prepared.warnings
-    if not test and len(problem.examples) >= FEWEST_ROWS:
+    yield from prepared.ledger.warnings
+    if not test and problem.schema.group and len(problem.examples) >= FEWEST_ROWS:
         yield (
             f"Each group of {problem.schema.group} holds a class that no other has, so none can be "
             "held out and no score can be given. Log more groups, or leave --group out."
         )
     elif not test:
         yield (
-            f"{len(problem.examples)} rows are too few to hold any out, so the network trained "
+            f"{len(problem.examples)} {'windows' if prepared.signals else 'rows'} are too few to "
+            "hold any out, so the network trained "
             "on all of them and no score can be given. Log more rows, or give --test."
         )
     classes = problem.schema.classes

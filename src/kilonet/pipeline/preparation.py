@@ -1,21 +1,24 @@
-"""From a table to what training may see, and the test rows that it may not."""
+"""From logs to what training may see, and the test rows that it may not."""
 
-from collections.abc import Iterator
-from dataclasses import dataclass, field
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 import numpy as np
 
+from kilonet.data.clock import read_clock
 from kilonet.data.examples import Examples
+from kilonet.data.filenames import with_filename_target
 from kilonet.data.names import find_name
 from kilonet.data.overlap import copied_rows
 from kilonet.data.ranges import Limits, find_outliers
 from kilonet.data.read import read_table
-from kilonet.data.schema import Schema, Selection, select_examples
-from kilonet.data.split import TEST_SHARE, hold_out
+from kilonet.data.schema import Schema, Selection, choose_schema, select_examples
+from kilonet.data.split import TEST_SHARE, can_learn, hold_out
 from kilonet.data.table import ReadOptions, Skipped, Table
+from kilonet.data.windows import by_recording, hold_out_samples
 from kilonet.errors import InputError
-from kilonet.model.routines import Floats
+from kilonet.pipeline.windowing import Signals, WindowOptions, featured, with_places
 from kilonet.search.problem import Problem
 
 
@@ -25,74 +28,136 @@ class DataOptions:
     reading: ReadOptions = field(default_factory=ReadOptions)
     test: tuple[Path, ...] = ()
     limits: Limits = field(default_factory=dict)
+    target_from_filename: bool = False
+    window: WindowOptions | None = None
+
+
+@dataclass
+class Ledger:
+    """What became of the log's lines."""
+
+    files: tuple[str, ...]
+    notes: list[str]
+    target_from_filename: bool
+    test_files: tuple[str, ...] = ()
+    split_by: str = "in contiguous blocks"
+    split_from: str | None = None  # the fingerprint of the rows that the test was held out of
+    skipped: tuple[Skipped, ...] = ()  # lines that were not rows
+    dropped: tuple[Skipped, ...] = ()  # rows with a bad cell
+    other_lost_rows: int = 0  # damaged lines, glitches, and readings past a --limit
+    warnings: list[str] = field(default_factory=list)
 
 
 @dataclass(frozen=True)
 class Prepared:
+    schema: Schema  # of the log; the problem's describes features where there are windows
     problem: Problem
     test: Examples
-    test_files: tuple[str, ...]
-    split_from: str | None  # the fingerprint of the rows that the test was held out of
-    skipped: tuple[Skipped, ...]  # lines that were not rows
-    dropped: tuple[Skipped, ...]  # rows with a bad cell
-    other_lost_rows: int  # damaged lines, glitches, and readings past a --limit
-    warnings: list[str]
-
-    @property
-    def proof_rows(self) -> Floats:
-        return (self.test or self.problem.examples).x
+    ledger: Ledger
+    signals: Signals | None = None
 
 
-def prepare(table: Table, schema: Schema, options: DataOptions) -> Prepared:
-    examples, dropped = select_examples(table, schema)
-    skipped, damaged = table.skipped, int(table.damaged.sum())
-    test_files: tuple[str, ...] = ()
-    warnings = list(_blurred_columns(table, schema))
-    if options.test:
-        test_table = read_table(options.test, options.reading)
-        test, dropped_from_test = select_examples(test_table, schema)
-        if not test:
-            raise InputError("The --test files have no usable row. Check them with inspect.")
-        test_files = test_table.files
-        skipped, dropped = skipped + test_table.skipped, dropped + dropped_from_test
-        damaged += int(test_table.damaged.sum())
-        copied = copied_rows(examples, test)
-        if copied.all():
-            test_files = ()
-            warnings.append(
-                "The --test rows are the training rows, so blocks were held out instead."
-            )
-        elif copied.any():
-            examples = examples.take(~copied)
-            warnings.append(f"{copied.sum()} rows are also in --test, so training left them out.")
-    split_from = None if test_files else examples.fingerprint
-    if not test_files:
-        examples, test = hold_out(examples, TEST_SHARE, keep_groups=2)
-
+def prepare(logs: Sequence[Path], options: DataOptions) -> Prepared:
+    table, selection, window = read_table(logs, options.reading), options.selection, options.window
+    if options.target_from_filename:
+        if selection.targets:
+            raise InputError("Give --target or --target-from-filename, not both.")
+        table = with_filename_target(table)
+        selection = replace(selection, targets=table.names[-1:], task=selection.task or "classify")
+    schema = choose_schema(table, selection)
+    ledger = Ledger(table.files, [*table.notes, *schema.notes], options.target_from_filename)
+    ledger.warnings += _blurred_columns(table, schema)
+    if options.target_from_filename and schema.classes:
+        ledger.notes.append(f"The files' names give the classes {', '.join(schema.classes)}.")
+    examples, test = _split(_rows(table, schema, ledger, options), schema, ledger, options)
     limits = {
         schema.inputs[find_name(name, schema.inputs, "the inputs")]: limit
         for name, limit in options.limits.items()
     }
-    outliers = find_outliers(examples, schema.inputs, limits)
-    counts = zip(schema.inputs + schema.targets, outliers.sum(axis=0).tolist(), strict=False)
-    by_column = {name: count for name, count in counts if count}
+    examples = _without_outliers(examples, schema, limits, ledger, window.length if window else 1)
+    if window is None:
+        return Prepared(schema, Problem(schema, examples, limits), test, ledger)
+    window = replace(window, rate=window.rate or read_clock(table).rate)
+    problem, test, signals = featured(schema, examples, test, limits, window)
+    if ledger.test_files and not test:
+        raise InputError(f"The --test files have no unbroken {window.length} samples.")
+    return Prepared(schema, problem, test, ledger, signals)
+
+
+def _rows(table: Table, schema: Schema, ledger: Ledger, options: DataOptions) -> Examples:
+    examples, dropped = select_examples(table, schema)
+    ledger.skipped += table.skipped
+    ledger.dropped += dropped
+    ledger.other_lost_rows += int(table.damaged.sum())
+    return with_places(examples, table) if options.window else examples
+
+
+def _split(
+    examples: Examples, schema: Schema, ledger: Ledger, options: DataOptions
+) -> tuple[Examples, Examples]:
+    if schema.group:
+        ledger.split_by = f"in whole groups of {schema.group}"
+    test = None
+    if options.test:
+        table = read_table(options.test, options.reading)
+        if options.target_from_filename:
+            table = with_filename_target(table, schema.targets[0], schema.classes)
+        if not (test := _rows(table, schema, ledger, options)):
+            raise InputError("The --test files have no usable row. Check them with inspect.")
+        copied = copied_rows(examples, test)
+        if copied.all():
+            test = None
+            ledger.warnings.append(
+                "The --test rows are the training rows, so some were held out instead."
+            )
+        else:
+            examples, ledger.test_files = examples.take(~copied), table.files
+            if copied.any():
+                ledger.warnings.append(
+                    f"{copied.sum()} rows are also in --test, so training left them out."
+                )
+    if options.window:
+        examples = by_recording(examples, options.window.length)
+        if not schema.group:
+            ledger.split_by = (
+                "from the end of each recording"
+                if examples.group is None
+                else "in whole recordings"
+            )
+    if test is not None:
+        return examples, test
+    if options.window is None:
+        ledger.split_from = examples.fingerprint
+        return hold_out(examples, TEST_SHARE, keep_groups=2)
+    if examples.group is None:
+        ledger.warnings.append(
+            "The score is optimistic: with so few recordings, the test windows come from the same "
+            "ones as the training windows. Record each case three times or more, remounting the "
+            "sensor in between."
+        )
+    return hold_out_samples(examples, options.window.length)
+
+
+def _without_outliers(
+    examples: Examples, schema: Schema, limits: Limits, ledger: Ledger, window: int
+) -> Examples:
+    outliers = find_outliers(examples, schema.inputs, limits, window)
     kept = examples.take(~outliers.any(axis=1))
-    lost_a_class = schema.classes and len(np.unique(kept.y)) < len(np.unique(examples.y))
-    if limits and (2 * len(kept) < len(examples) or lost_a_class):
+    lost = len(examples) - len(kept)
+    if limits and (2 * lost > len(examples) or not can_learn(kept, examples)):
         raise InputError(
-            f"--limit leaves out {len(examples) - len(kept)} of {len(examples)} rows"
-            f"{', a whole class among them' if lost_a_class else ''}. "
+            f"--limit leaves out {lost} of {len(examples)} rows, or a whole class. "
             "Give each sensor's physical range, in the log's units."
         )
-    problem = Problem(schema, kept, limits)
-    for name, count in by_column.items():
-        cause = "outside its --limit or " if name in limits else ""
-        warnings.append(
-            f"{name} is {cause}far from all its other values in {count} of the rows, which were "
-            "left out of training as glitches."
-        )
-    lost = damaged + len(examples) - len(kept)
-    return Prepared(problem, test, test_files, split_from, skipped, dropped, lost, warnings)
+    ledger.other_lost_rows += lost
+    for name, count in zip(schema.inputs + schema.targets, outliers.sum(axis=0), strict=False):
+        if count:
+            cause = "outside its --limit or " if name in limits else ""
+            ledger.warnings.append(
+                f"{name} is {cause}far from all its other values in {count} of the rows, which "
+                "were left out of training as glitches."
+            )
+    return kept
 
 
 def _blurred_columns(table: Table, schema: Schema) -> Iterator[str]:

@@ -6,12 +6,10 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-import numpy as np
-
 from kilonet.codegen import generate, model_name
 from kilonet.data.read import read_table
-from kilonet.data.schema import select_readings
 from kilonet.data.table import ReadOptions
+from kilonet.data.windows import Windows
 from kilonet.device.chips import find_chip
 from kilonet.device.probes import proof_vectors
 from kilonet.device.toolchain import Toolchain
@@ -21,11 +19,12 @@ from kilonet.model import Model, load
 from kilonet.model.file_format import Build, SavedModel
 from kilonet.model.routines import Floats
 from kilonet.model.source import CSource
-from kilonet.pipeline.conversion import convert
+from kilonet.pipeline.conversion import convert, model_rows
 from kilonet.pipeline.delivery import Delivery, Shipment, ship
 from kilonet.pipeline.ownership import same_training
 from kilonet.progress import Progress, silent
 from kilonet.report.document import report_document
+from kilonet.report.record import distrusting
 from kilonet.search.budget import Budget
 
 
@@ -48,11 +47,11 @@ def last_build(saved: SavedModel, path: Path) -> Build:
     return build
 
 
-def read_readings(model: Model, logs: Sequence[Path], options: ReadOptions) -> Floats:
-    """One row for each of the logs' rows, with NaN for a bad cell."""
-    if not logs:
-        return np.empty((0, len(model.sensors)), np.float32)
-    return select_readings(read_table(logs, options), model.inputs)
+def read_readings(
+    model: Model, logs: Sequence[Path], options: ReadOptions
+) -> Floats | Windows | None:
+    """One row for each of the logs' rows or windows, with NaN for a bad cell."""
+    return model_rows(model, read_table(logs, options)) if logs else None
 
 
 def export(
@@ -70,7 +69,7 @@ def export(
     saved, scored = convert(
         saved, delivery.goal.precision or saved.model.precision, table, test_table
     )
-    rows = select_readings(table, saved.model.inputs) if table else None
+    rows = model_rows(saved.model, table) if table else None
     return ship(saved, delivery, rows, progress, scored)
 
 
@@ -79,7 +78,7 @@ def verify(
     folder: Path,
     build: Build,
     toolchain: Toolchain,
-    rows: Floats,
+    rows: Floats | Windows | None,
     budget: Budget,
     progress: Progress = silent,
 ) -> Verdict:
@@ -93,7 +92,8 @@ def verify(
         raise CheckError(f"The C is not verified. {measured.remark}")
     budget.enforce(measured)
     report = report_document(replace(saved, build=build), measured)
-    return Verdict(Shipment(report), folder / f"{build.name}.c" if on_disk else None)
+    with distrusting(report):
+        return Verdict(Shipment(report), folder / f"{build.name}.c" if on_disk else None)
 
 
 def _source_beside(model: Model, folder: Path, name: str) -> CSource | None:

@@ -17,7 +17,7 @@ _UNTRAINED: dict[str, Any] = {
 def report_document(saved: SavedModel, measured: Measurement) -> dict[str, Any]:
     model, build = saved.model, saved.build
     assert build is not None
-    return {
+    facts = {
         "kilonet_report": build.name,
         "version": __version__,
         "model": model.digest,
@@ -35,9 +35,16 @@ def report_document(saved: SavedModel, measured: Measurement) -> dict[str, Any]:
                 "range": [sensor.low, sensor.high],
                 "accepted": list(sensor.accepted),
             }
-            for sensor in model.sensors
+            for sensor in model.channels
         ],
-        **_UNTRAINED,
-        **saved.training,
-        "device": asdict(measured) | {"optimize": build.optimize},
+        "window": model.front
+        and {
+            "length": model.front.length,
+            "hop": model.front.hop,
+            "rate": model.front.rate,
+            "features": [sensor.name for sensor in model.network_inputs],
+            "features_tried": len(model.sensors),
+        },
     }
+    record = {key: value for key, value in saved.training.items() if key not in facts}
+    return facts | _UNTRAINED | record | {"device": asdict(measured) | {"optimize": build.optimize}}

@@ -5,8 +5,9 @@ and whatever `report_page` adds to the context. One that renders to nothing is l
 """
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Any
 
 from markupsafe import Markup
 
@@ -14,6 +15,7 @@ from kilonet.model import Model
 from kilonet.report.answer_plots import Rows, answer_plots, confusion_map
 from kilonet.report.markup import templates
 from kilonet.report.plots import Line, Plot, line_plot
+from kilonet.report.signal_plots import signal_plots
 from kilonet.report.trials_plot import trials_plot
 from kilonet.report.verdict import verdict
 from kilonet.report.wording import Report
@@ -22,6 +24,7 @@ SECTIONS = {
     "learning": "Learning",
     "search": "Search",
     "answers": "Answers",
+    "signals": "Signals",
     "inputs": "Inputs",
     "data": "Data",
     "split": "Split",
@@ -49,17 +52,28 @@ class Mistake:
 
 
 def report_page(
-    report: Report, model: Model, test: Rows | None = None, earlier: Path | None = None
+    report: Report,
+    model: Model,
+    test: Rows | None = None,
+    earlier: Path | None = None,
+    windows: tuple[Any, Any] | None = None,
 ) -> str:
     """`earlier` is where the page that this one replaces would be. Its plots of rows are kept."""
     confusion = (report["test"] or {}).get("confusion", [])
     too_wide = len(confusion) > MOST_CLASSES_IN_A_MATRIX
+    network = replace(model, front=None)  # `test` holds features where there are windows
     context = {
         "report": report,
         "verdict": verdict(report),
         "curves": _curves(report),
         "trials": trials_plot(report),
-        "answer_plots": _answer_plots(model, test, earlier),
+        "answer_plots": _kept(
+            "test rows", model, _figures(answer_plots(network, test)) if test else None, earlier
+        )
+        or Markup(_figures(answer_plots(network, None))),
+        "signal_plots": _kept(
+            "signals", model, windows and _figures(signal_plots(model, *windows)), earlier
+        ),
         "confusion_map": confusion_map(confusion) if too_wide else None,
         "mistakes": _mistakes(report["classes"], confusion),
     }
@@ -73,16 +87,19 @@ def report_page(
     return render("report", sections=[section for section in sections if section.body.strip()])
 
 
-def _answer_plots(model: Model, test: Rows | None, earlier: Path | None) -> Markup:
-    """A model file keeps no rows, so plots of them are marked for `export` to find again."""
-    start, end = f"<!-- test rows of {model.digest} -->", "<!-- end of test rows -->"
-    if test is None and earlier and earlier.is_file():
-        page = earlier.read_text("utf-8", errors="replace")
-        if kept := re.search(f"{start}.*?{end}", page, re.DOTALL):
-            return Markup(kept[0])
+def _figures(plots: list[Plot]) -> str:
     figure = templates().get_template("parts.html.j2").module.figure  # type: ignore[attr-defined]
-    figures = "".join(map(figure, answer_plots(model, test)))
-    return Markup(f"{start}{figures}{end}" if test and figures else figures)
+    return "".join(map(figure, plots))
+
+
+def _kept(what: str, model: Model, figures: str | None, earlier: Path | None) -> Markup:
+    """A model file keeps no rows, so plots of them are marked for `export` to find again."""
+    start, end = f"<!-- {what} of {model.digest} -->", f"<!-- end of {what} -->"
+    if figures is not None:
+        return Markup(figures and f"{start}{figures}{end}")
+    page = earlier.read_text("utf-8", errors="replace") if earlier and earlier.is_file() else ""
+    kept = re.search(f"{start}.*?{end}", page, re.DOTALL)
+    return Markup(kept[0] if kept else "")
 
 
 def _curves(report: Report) -> Plot | None:

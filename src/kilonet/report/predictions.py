@@ -1,6 +1,7 @@
 """The CSV that `predict` prints."""
 
 import re
+from typing import Any
 
 import numpy as np
 import polars as pl
@@ -12,7 +13,7 @@ from kilonet.report.wording import printable
 UNKNOWN = "unknown"
 
 
-def predictions_csv(model: Model, x: Floats, probabilities: bool = False) -> str:
+def predictions_csv(model: Model, x: Any, probabilities: bool = False) -> str:
     columns: dict[str, pl.Series] = {}
     if model.labels:
         labels = np.array([*map(_as_text, model.labels), UNKNOWN])

@@ -10,9 +10,11 @@ def summary(report: Report) -> list[tuple[str, str]]:
     rows = [
         ("Model", f"{wording.network(report)}; predicts {listed(report['targets'])}"),
         ("Inputs", listed(report["inputs"])),
+        ("Window", wording.window(report)),
         *(_training(report) if "data" in report else []),
         ("int8", wording.quantization(report)),
         ("Chip", f"{device['chip']}, {device['function']}: {wording.cost(report)}"),
+        ("Cycles", wording.cycles_by_part(report)),
         ("Proof", wording.proof(report)),
         ("Call it", "\n".join(wording.usage(report))),
     ]

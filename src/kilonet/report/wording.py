@@ -35,18 +35,38 @@ def network(report: Report) -> str:
     return f"{shape}{activation} network, {report['device']['precision']}"
 
 
+def row(report: Report) -> str:
+    return "window" if report["window"] else "row"
+
+
+def window(report: Report) -> str:
+    if not (found := report["window"]):
+        return ""
+    rate = f" at {amount(found['rate'], 'Hz')}" if found["rate"] else ""
+    return (
+        f"{found['length']} samples{rate}, every {found['hop']}; "
+        f"{len(found['features'])} of {counted(found['features_tried'], 'feature')} in use"
+    )
+
+
+def cycles_by_part(report: Report) -> str:
+    features, network = (report["device"][f"{part}_cycles"] for part in ("feature", "network"))
+    return "" if features is None else f"{features:,} for the features, {network:,} for the network"
+
+
 def scores(report: Report) -> list[str]:
     test = report["test"]
     if test is None:
         return ["No score: this model has met no held-out rows."]
+    rows = counted(test["rows"], f"test {row(report)}")
     if "accuracy" in test:
         return [
-            f"{percent(test['accuracy'])} right on {counted(test['rows'], 'test row')}; "
+            f"{percent(test['accuracy'])} right on {rows}; "
             f"always the commonest class gets {percent(test['baseline'])}"
         ]
     return [
         f"{target['name']}: RMSE {amount(target['rmse'], target['unit'])} on "
-        f"{counted(test['rows'], 'test row')}; always the mean gets {amount(target['baseline'])}"
+        f"{rows}; always the mean gets {amount(target['baseline'])}"
         for target in test["targets"]
     ]
 
@@ -65,21 +85,22 @@ def quantization(report: Report) -> str:
 def search(report: Report) -> str:
     if not (found := report.get("search")):
         return ""
-    unused = found["unused_inputs"]
-    spare = f"; it does without {listed(unused)}" if unused else ""
+    unused = [sensor["name"] for sensor in report["sensors"] if not sensor["used"]]
+    stuck = any(each["check"] == "stuck" and each["message"] for each in report["diagnosis"])
+    spare = f"; it does without {listed(unused)}" if unused and not stuck else ""
     return f"the cheapest of the best in {counted(len(found['trials']), 'trial')}{spare}"
 
 
 def split(report: Report) -> str:
     rows, data = report["rows"], report["data"]
-    parts = f"{rows['train']:,} rows to train, {rows['validation']:,} to validate"
+    parts = f"{rows['train']:,} {row(report)}s to train, {rows['validation']:,} to validate"
     if search := report.get("search"):
         learnt = rows["train"] + rows["validation"]
-        parts = f"{learnt:,} rows to train, cross-validated in {search['folds']} folds"
+        parts = f"{learnt:,} {row(report)}s to train, cross-validated in {search['folds']} folds"
     if not rows["test"]:
         return parts
-    how = f"whole groups of {data['group']}" if data["group"] else "contiguous blocks"
-    source = f"from {listed(data['test_files'], 3)}" if data["test_files"] else f"in {how}"
+    how = data["split_by"]
+    source = f"from {listed(data['test_files'], 3)}" if data["test_files"] else how
     return f"{parts}, {rows['test']:,} to test, {source}"
 
 
@@ -116,6 +137,24 @@ def usage(report: Report) -> list[str]:
     variables = [re.sub(r"\W+", "_", text, flags=re.ASCII).strip("_") for text in report["inputs"]]
     readable = len(variables) <= 4 and all(v.isidentifier() for v in variables)
     values = ", ".join(variables) if readable else f"/* in the order of {name}.h */"
+    if report["window"]:
+        outputs = [] if report["classes"] else [f"float y[{prefix}_OUTPUTS];"]
+        return [
+            f'#include "{name}.h"',
+            f"static {name}_stream stream; /* once: {name}_stream_init(&stream); */",
+            f"float sample[{prefix}_INPUTS] = {{{values}}};",
+            *outputs,
+            f"int answer = {name}_stream_push(&stream, sample{', y' * len(outputs)});"
+            f" /* {prefix}_WAIT between hops */",
+        ]
+    if report["device"]["function"].endswith("_int"):
+        call = f"{report['device']['function']}(x{'' if report['classes'] else ', y'})"
+        return [
+            f'#include "{name}.h"',
+            f"int32_t x[{prefix}_INPUTS] = {{{values}}}; /* each times its {prefix}_SCALE_X_* */",
+            *([] if report["classes"] else [f"int32_t y[{prefix}_OUTPUTS];"]),
+            f"int answer = {call}; /* may be {prefix}_UNKNOWN */",
+        ]
     lines = [f'#include "{name}.h"', f"float x[{prefix}_INPUTS] = {{{values}}};"]
     if report["classes"]:
         return [*lines, f"int answer = {name}_classify(x); /* a class, or {prefix}_UNKNOWN */"]

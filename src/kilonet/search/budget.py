@@ -1,6 +1,6 @@
 """Promises about flash, RAM and cycles, checked on compiled code."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from kilonet.codegen import OPTIMIZE_GOALS, generate
 from kilonet.device.chips import find_chip
@@ -11,9 +11,16 @@ from kilonet.errors import CheckError, DoesNotFitError, InputError
 from kilonet.model import Model
 from kilonet.model.measurement import Measurement
 from kilonet.model.routines import Floats
+from kilonet.model.signal.front import Front
 from kilonet.search.precision import PRECISIONS
 
 UNITS = {"flash_bytes": "B of flash", "ram_bytes": "B of RAM", "cycles": "cycles"}
+
+
+@dataclass(frozen=True)
+class Excess:
+    words: str  # what the model needs
+    ratio: float  # to the budget that it passes most
 
 
 @dataclass(frozen=True)
@@ -25,22 +32,21 @@ class Budget:
     def __bool__(self) -> bool:
         return any(limit is not None for limit in vars(self).values())
 
-    def excess(self, measured: Measurement) -> str:
-        """What is over, in words; empty if it fits."""
-        over = []
+    def excess(self, measured: Measurement) -> Excess | None:
+        over = {}
         for name, limit in vars(self).items():
             if limit is None:
                 continue
             if (needed := getattr(measured, name)) is None:
                 raise CheckError(f"The budget could not be checked. {measured.remark}")
             if needed > limit:
-                over.append(f"{needed:,} {UNITS[name]} (the budget is {limit:,})")
-        return " and ".join(over)
+                over[f"{needed:,} {UNITS[name]} (the budget is {limit:,})"] = needed / max(limit, 1)
+        return Excess(" and ".join(over), max(over.values())) if over else None
 
     def enforce(self, measured: Measurement) -> None:
         if excess := self.excess(measured):
             raise DoesNotFitError(
-                f"The model does not fit: it needs {excess}. Raise the budget, or try "
+                f"The model does not fit: it needs {excess.words}. Raise the budget, or try "
                 "--precision int8 or --optimize size."
             )
 
@@ -68,6 +74,7 @@ class Goal:
     precision: str | None = None
     optimize: str | None = None
     budget: Budget = field(default_factory=Budget)
+    front: Front | None = None  # what a windowed model puts before the network
 
     def __post_init__(self) -> None:
         chip = find_chip(self.chip)
@@ -87,12 +94,16 @@ class Goal:
         forms = [Form(precision, goal) for goal in goals for precision in precisions]
         return forms if self.budget else forms[:1]
 
-    def excess(self, model: Model, form: Form, rows: Floats) -> str:
+    def excess(self, model: Model, form: Form, rows: Floats) -> Excess | None:
         if not self.budget:
-            return ""
-        source, vectors = generate(model, "model", form.optimize), proof_vectors(model, rows)
+            return None
+        if self.front:
+            model = model.behind(self.front)
+        source = generate(model, "model", form.optimize)
+        vectors = proof_vectors(model, None if self.front else rows)
         try:
             measured = prove(model, source, vectors, find_chip(self.chip), Toolchain())
         except DoesNotFitError:
-            return "more than the part has"
-        return self.budget.excess(measured)
+            return Excess("more than the part has", float("inf"))
+        # The proof will see other rows than these, so leave room for the busiest.
+        return self.budget.excess(replace(measured, cycles=measured.busiest_cycles))

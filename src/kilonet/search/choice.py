@@ -6,12 +6,13 @@ from dataclasses import dataclass, replace
 import numpy as np
 from joblib import delayed
 
-from kilonet.data.split import folds
 from kilonet.learn.descent import History
+from kilonet.learn.losses import loss_for
 from kilonet.learn.network import Batch, Network
 from kilonet.learn.pruning import prune
 from kilonet.learn.scaling import Scaling
 from kilonet.model import Model
+from kilonet.model.activations import Doubles
 from kilonet.progress import Progress
 from kilonet.search.options import LearningOptions
 from kilonet.search.problem import Problem
@@ -22,6 +23,7 @@ from kilonet.search.trials import Bench, Course, Trial, side_by_side
 
 MOST_ROWS = 20_000  # that trials see, so that the search's cost levels off
 MOST_FINAL_VALUES = 20_000_000
+MOST_JITTER = 0.5
 USABLE = 0.9  # of the error of guessing
 
 
@@ -51,21 +53,24 @@ class Search:
         self.effort = EFFORTS[options.effort]
         self.examples = problem.weighted_examples
         outline, sample = problem.outline, self.examples.thinned(MOST_ROWS)
-        self.folds = folds(sample, self.effort.folds)
         base = options.settle(outline.task, len(sample))
         self.scaling = Scaling.of(outline, self.examples.x, self.examples.y, base)
-        self.course = Course(outline.task == "classify", base, set(options.given))
         rows = self.scaling.batch(sample.x, sample.y, sample.importance)
-        self.bench = Bench(rows, self.folds, self.course, progress)
+        classify = outline.task == "classify"
+        jitter = (
+            _jitter(rows.x, sample.y) if classify and sample.extent > 1 and base.normalize else None
+        )
+        self.course = Course(classify, base, set(options.given), jitter)
+        self.bench = Bench(rows, sample, self.effort.folds, self.course, progress)
 
     @property
     def can_validate(self) -> bool:
         return bool(self.bench.held)
 
-    def explore(self) -> list[Trial]:
+    def explore(self, frugal: bool) -> list[Trial]:
         """The trials that learnt something, or else the best of those that did not."""
         varying = tuple(np.flatnonzero(self.scaling.input_gains).tolist()) or (0,)
-        trials = explore(self.bench, self.effort, varying)
+        trials = explore(self.bench, self.effort, varying, frugal)
         if trials[0].error > 1e29:
             raise divergence_error(self.course.base.learning_rate)
         useful = [trial for trial in trials if trial.error < USABLE * self.bench.guessing_error]
@@ -83,10 +88,11 @@ class Search:
         examples = self.examples.thinned(max(most_rows, MOST_ROWS))
         rows = self.scaling.batch(examples.x, examples.y, examples.importance)
         self.progress("Training the chosen network", None)
-        train = course.teach(rows, rows.x[:1])[0] if recipe.taught else rows
+        train = course.teach(rows, rows.x[:1])[0] if recipe.taught else course.drilled(recipe, rows)
         jobs = [(train, None, attempt) for attempt in range(self.effort.restarts)]
         # One fold again, for the curves: the final run has no rows left to validate on.
         fold_rows = (self.bench.lessons if recipe.taught else self.bench.trains)[0]
+        fold_rows = course.drilled(recipe, fold_rows)
         jobs.append((fold_rows, self.bench.rows[self.bench.held[0]], 0))  # type: ignore[arg-type]
         *attempts, (_, curves) = side_by_side(
             delayed(recipe.cook)(
@@ -108,9 +114,11 @@ class Search:
         return iter(sound)
 
     def _pruned(self, recipe: Recipe, network: Network, rows: Batch) -> tuple[Scaling, Network]:
-        x = recipe.select(rows).x
-        extremes = np.concatenate([x.argmin(axis=0), x.argmax(axis=0)])
-        network, kept = prune(network, np.concatenate([x[:: 1 + len(x) // MOST_ROWS], x[extremes]]))
+        rows = recipe.select(rows)
+        sample = np.arange(0, len(rows), 1 + len(rows) // MOST_ROWS)
+        sample = np.concatenate([sample, rows.x.argmin(axis=0), rows.x.argmax(axis=0)])
+        loss = loss_for(self.course.base.loss, self.course.classify)
+        network, kept = prune(network, rows[sample], loss)
         return self.scaling.keeping(np.array(recipe.inputs)[kept].tolist()), network
 
     def summary(self, chosen: Trial, model: Model) -> SearchSummary:
@@ -130,11 +138,19 @@ class Search:
         return SearchSummary(self.options.effort, len(self.bench.held), measure, unused, trials)
 
 
+def _jitter(x: Doubles, classes: np.ndarray) -> Doubles:
+    """Noise that stays small beside the gaps between classes, however narrow those are."""
+    spreads = np.mean([x[classes == label].std(axis=0) for label in np.unique(classes)], axis=0)
+    return np.minimum(4 * spreads, MOST_JITTER).round(3)
+
+
 def _method(recipe: Recipe) -> str:
     parts = (
         "taught by boosted trees" * recipe.taught,
         f"{recipe.bins} bins to an input" * bool(recipe.bins),
         f"lasso {recipe.lasso:g}" * bool(recipe.lasso),
+        "noise on the features" * recipe.shaken,
+        f"dropout {recipe.dropout:g}" * bool(recipe.dropout),
         f"weight decay {recipe.weight_decay:g}",
         f"{recipe.steps:,} steps",
     )

@@ -7,7 +7,7 @@ from kilonet.errors import CheckError, DoesNotFitError
 from kilonet.learn.quantize import quantize
 from kilonet.model import Model
 from kilonet.progress import Progress, silent
-from kilonet.search.budget import Form, Goal
+from kilonet.search.budget import Excess, Form, Goal
 from kilonet.search.choice import Search, SearchSummary
 from kilonet.search.options import LearningOptions
 from kilonet.search.precision import Quantization, to_int8
@@ -61,16 +61,16 @@ def _shaped_for(run: Run, goal: Goal, progress: Progress) -> Fit:
     raise failures[-1]
 
 
-def _over_budget(which: str, model: Model, form: Form, excess: str) -> CheckError:
+def _over_budget(which: str, model: Model, form: Form, excess: Excess) -> CheckError:
     return DoesNotFitError(
         f"{which} network, {'-'.join(map(str, model.widths))}, does not fit: as {form.precision}, "
-        f"optimized for {form.optimize}, it needs {excess}. Raise the budget."
+        f"optimized for {form.optimize}, it needs {excess.words}. Raise the budget."
     )
 
 
 def _best_within(search: Search, goal: Goal) -> Fit:
     """Find the best trial that fits; of those as good as it, ship the cheapest."""
-    trials = search.explore()
+    trials = search.explore(frugal=bool(goal.budget))
     smallest = min(trials, key=lambda trial: trial.parameters)
     if failure := _misfit(search, smallest, goal):
         raise failure
@@ -110,5 +110,7 @@ def _misfit(search: Search, trial: Trial, goal: Goal) -> CheckError | None:
         model = quantize(draft, x[:, draft.positions]) if form.precision == "int8" else draft
         if not (excess := goal.excess(model, form, x)):
             return None
-        misfits.append(_over_budget("Even the smallest usable", model, form, excess))
-    return misfits[0]
+        misfits.append(
+            (excess.ratio, _over_budget("Even the smallest usable", model, form, excess))
+        )
+    return min(misfits, key=lambda misfit: misfit[0])[1]

@@ -63,6 +63,10 @@ class _Judge:
         deviations = np.maximum(self.outputs.std(axis=0), 1e-3 * np.abs(self.outputs).max() + 1e-30)
         return float(np.sqrt(np.mean((after / deviations) ** 2)))
 
+    def flips(self, candidate: Model) -> float:
+        """The share of answers that change, for better or worse."""
+        return float(np.mean(candidate.classify(self.x) != candidate.winners(self.outputs)))
+
     def drift(self, candidate: Model) -> float:
         """A smooth measure of the same, to choose among repairs."""
         return float(np.nanmean((candidate.forward(self.x) - self.outputs) ** 2))
@@ -89,11 +93,16 @@ def to_int8(
     calibration = main.x[:, model.positions]
     wide: list[int] = []
     candidate = quantize(model, calibration)
-    while (loss := max(judge.loss(candidate) for judge in judges if len(judge.x))) > allowed:
+    while True:
+        loss = max(judge.loss(candidate) for judge in judges if len(judge.x))
         narrow = [index for index in range(len(model.layers)) if index not in wide]
+        # Rows that were trained on lie further from the boundaries than new ones will.
+        shaky = main.classify and len(judges) == 1 and main.flips(candidate) > 0.6 * allowed
+        if loss <= allowed and not (shaky and narrow and main.labelled):
+            break
         if not narrow:
             raise CheckError(
-                f"As int8 the model loses {loss:.1%} of {main.measure}, past the {allowed:.1%} "
+                f"As int8 the model is {loss:.1%} worse in {main.measure}, past the {allowed:.1%} "
                 f"allowed, even with 16-bit weights. {_blame(candidate, calibration, wide[0])}"
             )
         repairs = {index: quantize(model, calibration, [*wide, index]) for index in narrow}
@@ -116,4 +125,6 @@ def _blame(model: Model, x: Floats, worst_layer: int) -> str:
             "across all that its guard accepts are too coarse for the range in use. "
             "Give it a narrower --limit, or use --precision float32."
         )
-    return f"Layer {worst_layer + 1} loses the most. Use --precision float32."
+    return (
+        f"Layer {worst_layer + 1} loses the most. Use --precision float32, which runs on any chip."
+    )

@@ -22,8 +22,10 @@ class Recipe:
     hidden: tuple[int, ...]
     lasso: float = 0.0
     weight_decay: float = 0.01
+    dropout: float = 0.0
     steps: int = 4000
     bins: int = 0  # for each input; 0 takes the inputs as they are
+    shaken: bool = False  # learns from noisy copies of the rows too
     taught: bool = False  # learns from a teacher's made-up rows
 
     def widths(self, outputs: int) -> tuple[int, ...]:
@@ -43,6 +45,7 @@ class Recipe:
             base,
             hidden=self.hidden,
             epochs=base.epochs if "epochs" in given else epochs,
+            dropout=base.dropout if "dropout" in given else self.dropout,
             lasso=self.lasso,
             lasso_group=self.bins or 1,
             weight_decay=self.weight_decay * decays,

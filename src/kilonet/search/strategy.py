@@ -3,7 +3,7 @@
 First the method, at one size. Then the inputs that it can do without. Then the size.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -14,12 +14,17 @@ from kilonet.search.trials import Bench, Trial
 
 Shape = tuple[int, ...]
 
-# (lasso, weight decay), from free to strict
-PENALTIES = ((0, 0.01), (0.003, 0.1), (0.03, 0.1), (0.001, 0.01), (0.01, 0.1), (0, 1.0), (0.1, 0.1))
+# (lasso, weight decay, dropout); a quick search takes the first three
+PENALTIES = (
+    *((0, 0.01, 0), (0.003, 0.1, 0), (0.03, 0.1, 0), (0.001, 0.01, 0)),
+    *((0.01, 0.1, 0), (0, 1.0, 0), (0.1, 0.1, 0), (0.001, 0.1, 0.1)),
+)
+TINY = ((), (2,), (3,), (4,), (6,), (8,))
 SMALL = ((), (4,), (8,), (16,))
 SIZES = (*SMALL, (2,), (6,), (10,), (32,), (8, 8), (16, 8), (24, 12), (32, 16), (64, 32))
 BASE_SIZE = (32, 16)
 LONG = 5  # times the steps, for methods that have more to learn
+FLOOR = 1e-7  # errors that differ by less are the same
 CLOSE = 0.03  # of the squared error
 CLOSE_ACCURACY = 0.0075
 
@@ -34,67 +39,98 @@ class Effort:
     methods_sized: int  # how many of the best methods are tried at every size
     restarts: int  # of the final training
     most_parameters: int
-    encodes_and_teaches: bool
+    goes_long: bool  # tries longer training, more bins and a teacher
 
 
 EFFORTS = {
     "quick": Effort(3, 1500, 3, SMALL, 2, 1, 2, 3400, False),
-    "normal": Effort(5, 4000, 7, SIZES, 6, 2, 6, 3400, True),
+    "normal": Effort(5, 4000, 8, SIZES, 6, 2, 6, 3400, True),
     "thorough": Effort(
-        10, 8000, 7, (*SIZES, (48, 24), (32, 32, 16), (128, 64)), 12, 3, 12, 20_000, True
+        10, 8000, 8, (*SIZES, (48, 24), (32, 32, 16), (128, 64)), 12, 3, 12, 20_000, True
     ),
 }
 
 
-def explore(bench: Bench, effort: Effort, inputs: tuple[int, ...]) -> list[Trial]:
-    """The trials to choose from, best first."""
-    course, outputs = bench.course, bench.rows.targets.shape[1]
-
-    def allowed(recipe: Recipe) -> bool:
-        plain_and_small = not recipe.bins and sum(recipe.hidden) <= 8
-        return plain_and_small or parameter_count(recipe.widths(outputs)) <= effort.most_parameters
-
-    def largest(recipe: Recipe) -> list[Recipe]:
-        sized = (replace(recipe, hidden=size) for size in (BASE_SIZE, (24, 12), (16, 8), (8,)))
-        return [each for each in sized if allowed(each)][:1]
-
-    base = Recipe(inputs, (), steps=effort.steps)
-    penalties = [replace(base, lasso=a, weight_decay=b) for a, b in PENALTIES[: effort.penalties]]
-    plain = _ranked(bench.run("penalties", [r for each in penalties for r in largest(each)]))
-    methods = list(plain)
-
-    if effort.encodes_and_teaches:
-        long = replace(plain[0].recipe, steps=LONG * effort.steps)
-        recipes = [long]
-        if course.base.activation == "relu" and course.base.normalize:
-            for bins in (8, 16):
-                recipes += largest(replace(long, bins=bins))
-                recipes += largest(replace(long, bins=bins, lasso=0, weight_decay=0.1))
-        if _may_teach(bench) and bench.hire_teacher() < plain[0].error:
-            taught = replace(long, taught=True, weight_decay=0.01)
-            recipes += [replace(taught, lasso=lasso) for lasso in (1e-4, 1e-3)]
-        # The plain method stays unless another clearly earns its freedom to overfit.
-        longer, *others = bench.run("methods", recipes)
-        plain = _ranked([*plain, longer])
-        methods = _ranked(plain + [each for each in others if _clearly_beats(each, plain[0])])
-
-    best = methods[0]
-    order = [best.recipe.inputs[index] for index in np.argsort(-best.reliance, kind="stable")]
-    counts = np.geomspace(1, len(order), effort.input_cuts + 1).round().astype(int).tolist()
-    cuts = [replace(best.recipe, inputs=tuple(sorted(order[:count]))) for count in counts]
-    by_inputs = bench.run("inputs", cuts)
+def explore(bench: Bench, effort: Effort, inputs: tuple[int, ...], frugal: bool) -> list[Trial]:
+    """The trials to choose from, best first. `frugal` adds the very smallest, for a budget."""
+    shaken = bench.course.jitter is not None and "epochs" not in bench.course.given
+    explorer = _Explorer(bench, effort, Recipe(inputs, (), steps=effort.steps, shaken=shaken))
+    # Beside its features a windowed model's network costs little, so only a budget shrinks it.
+    shrinks = frugal or bench.course.jitter is None
+    methods = explorer.methods(explorer.penalties(with_line=shrinks))
+    by_inputs = explorer.input_cuts(methods[0])
     least = min(trial.error for trial in by_inputs)
-    lean = next(trial.recipe for trial in by_inputs if trial.error <= 1.02 * least + 1e-5)
+    lean = next(trial.recipe for trial in by_inputs if trial.error <= 1.02 * least + FLOOR)
+    trials = methods + by_inputs + (explorer.sizes(methods, lean.inputs) if shrinks else [])
+    if frugal:
+        cuts = [replace(explorer.base, inputs=trial.recipe.inputs) for trial in by_inputs]
+        trials += explorer.run("tiny networks", (replace(c, hidden=s) for c in cuts for s in TINY))
+    return _ranked(list(dict.fromkeys(trials)))
 
-    leaders = [replace(each.recipe, inputs=lean.inputs) for each in methods[: effort.methods_sized]]
-    free = replace(
-        base, inputs=lean.inputs
-    )  # a small network needs no penalty, and costs the least
-    sized = [replace(leader, hidden=size) for leader in leaders for size in effort.sizes]
-    sized += [replace(free, hidden=size) for size in SMALL]
-    return _ranked(
-        list(dict.fromkeys(methods + by_inputs + bench.run("sizes", filter(allowed, sized))))
-    )
+
+@dataclass(frozen=True)
+class _Explorer:
+    bench: Bench
+    effort: Effort
+    base: Recipe
+
+    def allowed(self, recipe: Recipe) -> bool:
+        parameters = parameter_count(recipe.widths(self.bench.rows.targets.shape[1]))
+        plain_and_small = not recipe.bins and sum(recipe.hidden) <= 16
+        return plain_and_small or parameters <= self.effort.most_parameters
+
+    def run(self, activity: str, recipes: Iterable[Recipe]) -> list[Trial]:
+        return self.bench.run(activity, filter(self.allowed, recipes))
+
+    def largest(self, recipe: Recipe) -> list[Recipe]:
+        sized = (replace(recipe, hidden=size) for size in (BASE_SIZE, (24, 12), (16, 8), (8,)))
+        return list(filter(self.allowed, sized))[:1]
+
+    def penalties(self, with_line: bool) -> list[Trial]:
+        recipes = [self.base, replace(self.base, lasso=0.01)] * with_line
+        for lasso, decay, dropout in PENALTIES[: self.effort.penalties]:
+            if not (dropout and "dropout" in self.bench.course.given):
+                recipes += self.largest(
+                    replace(self.base, lasso=lasso, weight_decay=decay, dropout=dropout)
+                )
+        return _ranked(self.run("penalties", recipes))
+
+    def methods(self, plain: list[Trial]) -> list[Trial]:
+        """Plain training stays, unless another method clearly earns its freedom to overfit."""
+        settings, deep = self.bench.course.base, self.effort.goes_long
+        long = replace(plain[0].recipe, steps=self.effort.steps * (LONG if deep else 1))
+        plain = _ranked(list(dict.fromkeys(plain + self.run("methods", [long]))))
+        long, recipes = replace(long, dropout=0), []
+        if settings.activation == "relu" and settings.normalize:
+            for bins in (8, 16) if deep else (8,):
+                recipes += self.largest(replace(long, bins=bins, lasso=0, weight_decay=0.1))
+                recipes += self.largest(replace(long, bins=bins)) if deep else []
+        if (
+            deep
+            and not long.shaken
+            and _may_teach(self.bench)
+            and self.bench.hire_teacher() < plain[0].error
+        ):
+            for lasso in (1e-4, 1e-3):
+                recipes += self.largest(replace(long, taught=True, weight_decay=0.01, lasso=lasso))
+        others = self.run("methods", recipes)
+        return _ranked(plain + [each for each in others if _clearly_beats(each, plain[0])])
+
+    def input_cuts(self, best: Trial) -> list[Trial]:
+        """The inputs that the best network relies on most, from few to all."""
+        order = [best.recipe.inputs[index] for index in np.argsort(-best.reliance, kind="stable")]
+        counts = np.geomspace(1, len(order), self.effort.input_cuts + 1).round().astype(int)
+        return self.run(
+            "inputs", (replace(best.recipe, inputs=tuple(sorted(order[:n]))) for n in counts)
+        )
+
+    def sizes(self, methods: list[Trial], inputs: tuple[int, ...]) -> list[Trial]:
+        leaders = [trial.recipe for trial in methods[: self.effort.methods_sized]]
+        shapes = [(leader, size) for leader in leaders for size in self.effort.sizes]
+        shapes += [(self.base, size) for size in SMALL]  # these need no penalty
+        return self.run(
+            "sizes", (replace(each, inputs=inputs, hidden=size) for each, size in shapes)
+        )
 
 
 def _may_teach(bench: Bench) -> bool:
@@ -122,7 +158,7 @@ def _clearly_beats(trial: Trial, other: Trial) -> bool:
 def as_good(trial: Trial, best: Trial) -> bool:
     """Within noise of the best, and in any case close: noisy validation proves nothing equal."""
     gap, noise = _gap(trial, best)
-    if gap <= np.clip(1.5 * noise, 0.01 * best.error, CLOSE * best.error) + 1e-5:
+    if gap <= np.clip(1.5 * noise, 0.01 * best.error, CLOSE * best.error) + FLOOR:
         return True
     if trial.accuracy is None or best.accuracy is None or trial.error > 2.5 * best.error:
         return False

@@ -7,6 +7,8 @@ from typing import Any
 import numpy as np
 from joblib import Parallel, delayed
 
+from kilonet.data.examples import Examples
+from kilonet.data.split import can_learn, folds
 from kilonet.learn.boosting import Teacher
 from kilonet.learn.losses import log_softmax
 from kilonet.learn.network import Batch, Network
@@ -21,13 +23,32 @@ LESSON_VALUES, MOST_LESSONS = 1_500_000, 60_000
 TEACHER_VALUES = 200_000  # rows x inputs that a teacher learns from, at most
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Course:
     """What every trial shares."""
 
     classify: bool
     base: Settings
     given: set[str]  # the settings that the user chose
+    jitter: Doubles | None = None  # (inputs,) in deviations; see shaken()
+
+    def shaken(self, rows: Batch, copies: int) -> Batch:
+        """The rows, and copies of them with noise on every input.
+
+        Windows of one recording are far more alike than those of the next will be. Without the
+        noise nearly every network validates perfectly, and the frailest would be chosen.
+        """
+        if self.jitter is None:
+            return rows
+        many = rows[np.tile(np.arange(len(rows)), copies)]
+        noise = np.random.default_rng(0).standard_normal(many.x[len(rows) :].shape, np.float32)
+        many.x[len(rows) :] += self.jitter.astype(np.float32) * noise
+        return many
+
+    def drilled(self, recipe: Recipe, rows: Batch) -> Batch:
+        """What a recipe trains on."""
+        plain = recipe.taught or not recipe.shaken
+        return rows if plain else self.shaken(rows, int(np.clip(30_000 // len(rows), 2, 8)))
 
     def settings(self, recipe: Recipe, rows: Batch, attempt: int) -> Settings:
         base = self.base
@@ -71,11 +92,22 @@ class Trial:
 class Bench:
     """The folds, and every trial so far. Each row is scored by the fold that held it out."""
 
-    def __init__(self, rows: Batch, folds: np.ndarray, course: Course, progress: Progress) -> None:
-        self.rows, self.course, self.progress = rows, course, progress
-        self.held = [folds == fold for fold in np.unique(folds[folds >= 0])]
-        self.scored = np.flatnonzero(folds >= 0)
-        self.trains = [rows[~held] for held in self.held]
+    def __init__(
+        self, rows: Batch, examples: Examples, count: int, course: Course, progress: Progress
+    ) -> None:
+        """`rows` are the `examples` as the network sees them."""
+        self.rows, self.course, self.progress = course.shaken(rows, 2), course, progress
+        self.real_rows = len(rows)
+        fold = folds(examples, count)
+        parts = [
+            (held, examples.apart_from(held))
+            for held in fold == np.unique(fold[fold >= 0])[:, None]
+        ]
+        parts = [part for part in parts if can_learn(examples.take(part[1]), examples)]
+        self.held = [np.resize(held, len(self.rows)) for held, _ in parts]
+        self.trains = [rows[rest] for _, rest in parts]
+        scored = np.flatnonzero(np.any(self.held, axis=0))
+        self.scored = scored[np.argsort(scored % len(rows), kind="stable")]  # each beside its copy
         self.lessons: list[Batch] = []
         self.trials: dict[Recipe, Trial] = {}
 
@@ -112,7 +144,7 @@ class Bench:
                 parameter_count(recipe.widths(targets.shape[1])),
                 self._errors(gathered),
                 float(accuracy) if self.course.classify else None,
-                len(self.scored),
+                min(len(self.scored), self.real_rows),
                 np.mean(reliances, axis=0),
                 networks[0],
             )
@@ -126,8 +158,12 @@ class Bench:
         return gathered
 
     def _errors(self, answers: Doubles) -> Doubles:
-        misses = ((answers - self.rows.targets) ** 2).mean(axis=1) * self.rows.importance
-        blocks = np.array_split(misses[self.scored], min(BLOCKS, len(self.scored)))
+        misses = (answers - self.rows.targets) ** 2 * self.rows.importance[:, None]
+        if not self.course.classify:
+            # Each target counts by its own relative error, or a noisy one would drown the others.
+            levels = misses[self.scored].mean(axis=0) + 1e-9
+            misses *= np.exp(np.log(levels).mean()) / levels
+        blocks = np.array_split(misses[self.scored].mean(axis=1), min(BLOCKS, len(self.scored)))
         # Rounding keeps the last bits of numpy's own sums out of the choice.
         errors = np.array([block.mean() for block in blocks]).astype(np.float32)
         return np.nan_to_num(errors.astype(np.float64), nan=1e30, posinf=1e30)
@@ -145,6 +181,7 @@ def _winners(answers: Doubles) -> np.ndarray:
 def _try(
     course: Course, recipe: Recipe, train: Batch, validation: Batch, fold: int
 ) -> tuple[Network, Doubles, Doubles]:
+    train = course.drilled(recipe, train)
     # A tiny network often starts badly, and the final training will try several starts too.
     tiny = 0 < sum(recipe.hidden) <= 10 and not (recipe.bins or recipe.taught) and len(train) < 2000
     starts = [course.settings(recipe, train, fold + 20 * start) for start in range(1 + 2 * tiny)]

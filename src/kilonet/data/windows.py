@@ -1,0 +1,101 @@
+"""Cut windows from samples, never across a break, and hold some out before any are cut densely."""
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from kilonet.data.clock import read_clock
+from kilonet.data.examples import Examples
+from kilonet.data.split import hold_out
+from kilonet.data.table import Table
+
+Indices = NDArray[np.int64]
+
+TEST_SHARE = 0.2
+ENOUGH_RECORDINGS = 3  # of each class, to split by; a numeric target needs twice as many
+
+
+@dataclass(frozen=True, eq=False)
+class Windows:
+    """Acts as a (windows, length, channels) array, but copies only what is asked for."""
+
+    samples: NDArray[np.float32]
+    starts: Indices
+    length: int
+
+    @property
+    def shape(self) -> tuple[int, int, int]:
+        return len(self.starts), self.length, self.samples.shape[1]
+
+    def __len__(self) -> int:
+        return len(self.starts)
+
+    def __getitem__(self, rows: Any) -> NDArray[np.float32]:
+        return self.samples[self.starts[rows][..., None] + np.arange(self.length)]
+
+
+def sample_places(table: Table) -> Indices:
+    """(rows,) rises by 1 from sample to sample, and by more at a new take or a gap in the clock."""
+    return np.arange(table.rows) + table.take + np.cumsum(read_clock(table).gaps)
+
+
+def stretches(samples: Examples) -> Indices:
+    """(samples,) the number of each unbroken stretch of one class and one group."""
+    assert samples.place is not None
+    breaks = np.diff(samples.place) != 1
+    for marks in (samples.group, samples.y if samples.y.ndim == 1 else None):
+        if marks is not None:
+            breaks |= np.diff(marks) != 0
+    return np.concatenate([[0], np.cumsum(breaks)])[: len(samples)]
+
+
+def window_starts(stretch: Indices, length: int, hop: int) -> Indices:
+    """Each stretch's windows begin with its first sample, as a fresh stream's would."""
+    position = np.arange(len(stretch))
+    first, after = (np.searchsorted(stretch, stretch, side) for side in ("left", "right"))
+    return np.flatnonzero(((position - first) % hop == 0) & (position + length <= after))
+
+
+def cut(samples: Examples, length: int, hop: int) -> tuple[Windows, Examples]:
+    """The windows, and for each its answer, group and place. Their `x` is still to be computed."""
+    stretch = stretches(samples)
+    starts = window_starts(stretch, length, hop)
+    firsts = samples.take(starts)
+    if samples.y.ndim > 1:  # a number's answer is its mean over the window
+        mean = samples.y.mean(axis=0) if samples else 0
+        running = np.cumsum(np.pad(samples.y - mean, ((1, 0), (0, 0))), axis=0)
+        firsts = replace(firsts, y=mean + (running[starts + length] - running[starts]) / length)
+    place = starts + length * stretch[starts]
+    return Windows(samples.x, starts, length), replace(firsts, place=place, extent=length)
+
+
+def by_recording(samples: Examples, length: int) -> Examples:
+    """Without --group, files are the groups if there are enough, or else unbroken stretches."""
+    if samples.group is not None:
+        return samples
+    stretch = stretches(samples)
+    long = np.bincount(stretch)[stretch] >= length
+    classes = samples.y if samples.y.ndim == 1 else np.zeros(len(samples), np.int64)
+    enough = ENOUGH_RECORDINGS * samples.y.ndim
+    for units in (samples.recording, stretch):
+        if all(len(np.unique(units[long & (classes == c)])) >= enough for c in np.unique(classes)):
+            return replace(samples, group=units)
+    return samples
+
+
+def hold_out_samples(samples: Examples, length: int) -> tuple[Examples, Examples]:
+    """(the rest, the test): whole groups where that leaves every class in both, or else by time."""
+    classes = samples.y if samples.y.ndim == 1 else np.zeros(len(samples), np.int64)
+    if samples.group is not None:
+        stretch = stretches(samples)
+        return hold_out(samples.take(np.bincount(stretch)[stretch] >= length), TEST_SHARE, 2)
+    stretch, held = stretches(samples), np.zeros(len(samples), bool)
+    usable = np.bincount(stretch)[stretch] >= length
+    units = samples.recording * (classes.max() + 1) + classes
+    for unit in np.unique(units):  # the end of each file's rows of each class
+        rows = np.flatnonzero((units == unit) & usable)
+        if len(rows) >= 3 * length:
+            held[rows[-max(length, int(TEST_SHARE * len(rows))) :]] = True
+    return samples.take(~held), samples.take(held)

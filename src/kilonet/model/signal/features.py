@@ -1,0 +1,120 @@
+"""Each feature, as a formula of one channel's sums.
+
+The formulas use only +, -, * and the routines of `maths`. So they run on numpy arrays here, and
+codegen runs the same lines on C expressions.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from kilonet.model.sensor import Sensor
+from kilonet.model.signal.spectrum import fft_length
+from kilonet.model.signal.sums import MOST_BANDS, band_count, gain, partner
+
+# This share of a channel's span counts as noise, so that silence has a logarithm.
+NOISE_FLOOR = 1e-5
+
+
+@dataclass(frozen=True)
+class Feature:
+    kind: str
+    channel: int
+
+
+class Channel:
+    """One channel of a window: its sums, and what several features share."""
+
+    other: "Channel"
+
+    def __init__(self, sums: Any, sensor: Sensor, window: int, maths: Any) -> None:
+        self.sums, self.maths, self.window = sums, maths, window
+        self.offset, self.gain = np.float32(sensor.offset), gain(sensor)
+        self.floor = np.float32(max((NOISE_FLOOR * sensor.span * float(self.gain)) ** 2, 1e-20))
+        self.each = np.float32(1 / window)
+
+    @cached_property
+    def variance(self) -> Any:
+        return self.sums.squares * self.each + self.floor
+
+    @cached_property
+    def scale(self) -> Any:
+        """1 / deviation."""
+        return self.maths.inverse_root(self.variance)
+
+    @cached_property
+    def autocorrelation(self) -> Any:
+        return self.sums.lagged * self.each * self.scale * self.scale
+
+    def relative(self, total: Any) -> Any:
+        return total * self.each * self.scale * self.other.scale
+
+
+def _rms(c: Channel) -> Any:
+    mean = c.sums.centre * c.gain
+    square = mean * mean + c.variance
+    return square * c.maths.inverse_root(square)
+
+
+def _crest_factor(c: Channel) -> Any:
+    peak = c.maths.larger(c.sums.high - c.sums.centre, c.sums.centre - c.sums.low)
+    return peak * c.gain * c.scale
+
+
+def _log_kurtosis(c: Channel) -> Any:
+    inverse = c.scale * c.scale
+    return c.maths.log(c.sums.fourths * c.each * inverse * inverse + np.float32(1))
+
+
+def _lead(c: Channel) -> Any:
+    """About the sine of the phase by which the channel leads its partner, at any frequency."""
+    slowness = c.autocorrelation * c.other.autocorrelation
+    return c.relative(c.sums.ahead) * c.maths.inverse_root(np.float32(1.02) - slowness)
+
+
+def _band(index: int) -> Callable[[Channel], Any]:
+    return lambda c: c.maths.log(c.sums.bands[index] + c.floor)
+
+
+FORMULAS: dict[str, Callable[[Channel], Any]] = {
+    "mean": lambda c: (c.sums.first - c.offset) + c.sums.drift,
+    "minimum": lambda c: c.sums.low - c.offset,
+    "maximum": lambda c: c.sums.high - c.offset,
+    "deviation": lambda c: c.variance * c.scale,
+    "log variance": lambda c: c.maths.log(c.variance),
+    "RMS": _rms,
+    "crest factor": _crest_factor,
+    "skewness": lambda c: c.sums.cubes * c.each * c.scale * c.scale * c.scale,
+    "kurtosis": _log_kurtosis,
+    "zero crossings": lambda c: c.sums.crossings * c.each,
+    "autocorrelation": lambda c: c.autocorrelation,
+    "peak frequency": lambda c: c.sums.peak * np.float32(1 / fft_length(c.window)),
+    **{f"band {index + 1}": _band(index) for index in range(MOST_BANDS)},
+    "correlation": lambda c: c.relative(c.sums.joint),
+    "lead": _lead,
+}
+PAIRED = ("correlation", "lead")
+
+
+def all_features(channels: int, window: int) -> tuple[Feature, ...]:
+    absent = [f"band {index + 1}" for index in range(band_count(window), MOST_BANDS)]
+    return tuple(
+        Feature(kind, channel)
+        for channel in range(channels)
+        for kind in FORMULAS
+        if kind not in absent and (kind not in PAIRED or partner(channel, channels) != channel)
+    )
+
+
+def link_channels(
+    sums: list[Any], sensors: tuple[Sensor, ...], window: int, maths: Any
+) -> list[Channel]:
+    channels = [
+        Channel(each, sensor, window, maths) for each, sensor in zip(sums, sensors, strict=True)
+    ]
+    for index, channel in enumerate(channels):
+        channel.other = channels[partner(index, len(channels))]
+    return channels

@@ -1,0 +1,121 @@
+"""What two passes over one channel's samples add up. Every sum runs from first to last."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from kilonet.model.routines import Floats
+from kilonet.model.sensor import Sensor
+from kilonet.model.signal.spectrum import fft_length, power_spectrum, taper
+
+MOST_BANDS = 8
+
+
+def band_count(window: int) -> int:
+    return min(MOST_BANDS, fft_length(window) // 2)
+
+
+def gain(channel: Sensor) -> np.float32:
+    """1, or for an extreme span the power of two that keeps fourth powers within float32."""
+    exponent = int(np.frexp(channel.span)[1])
+    return np.float32(1 if -16 <= exponent <= 24 else 2.0 ** -max(exponent, -100))
+
+
+def partner(channel: int, channels: int) -> int:
+    """The next channel within each three, as in x to y, y to z and z to x. Itself, if none."""
+    first = channel - channel % 3
+    size = min(3, channels - first)
+    if size == 1:
+        return max(channel - 1, 0)
+    return channel if (size, channel - first) == (2, 1) else first + (channel + 1 - first) % size
+
+
+def _total(terms: Floats) -> Floats:
+    return np.add.accumulate(terms)[-1]  # np.sum would add in another order
+
+
+@dataclass
+class Sums:
+    """`samples` is (window, n). Each field of the C's struct is a property here, of shape (n,)."""
+
+    samples: Floats
+    gain: np.float32
+    other: "Sums | None" = None  # the partner
+
+    @cached_property
+    def drift(self) -> Floats:
+        """The mean, less the first sample, which a large offset then cannot blur."""
+        return _total(self.samples - self.first) * np.float32(1 / len(self.samples))
+
+    @cached_property
+    def centre(self) -> Floats:
+        return self.first + self.drift
+
+    @property
+    def first(self) -> Floats:
+        return self.samples[0]
+
+    @cached_property
+    def low(self) -> Floats:
+        return self.samples.min(axis=0)
+
+    @cached_property
+    def high(self) -> Floats:
+        return self.samples.max(axis=0)
+
+    @cached_property
+    def swings(self) -> Floats:
+        return (self.samples - self.centre) * self.gain
+
+    @cached_property
+    def squares(self) -> Floats:
+        return _total(self.swings * self.swings)
+
+    @property
+    def cubes(self) -> Floats:
+        return _total(self.swings * self.swings * self.swings)
+
+    @property
+    def fourths(self) -> Floats:
+        return _total(np.square(self.swings * self.swings))
+
+    @property
+    def crossings(self) -> Floats:
+        return np.diff(np.signbit(self.swings), axis=0).sum(axis=0).astype(np.float32)
+
+    @cached_property
+    def lagged(self) -> Floats:
+        return _total(self.swings[1:] * self.swings[:-1])
+
+    @property
+    def joint(self) -> Floats:
+        assert self.other
+        return _total(self.swings * self.other.swings)
+
+    @property
+    def ahead(self) -> Floats:
+        """The partner's swing times this channel's rise across the same sample."""
+        assert self.other
+        padded = np.pad(self.swings, ((1, 1), (0, 0)))
+        return _total(self.other.swings * (padded[2:] - padded[:-2]))
+
+    @cached_property
+    def powers(self) -> tuple[Floats, Floats]:
+        return power_spectrum(self.swings * taper(len(self.samples))[:, None])
+
+    @cached_property
+    def bands(self) -> list[Floats]:
+        half = band_count(len(self.samples)) // 2
+        lower, upper = (
+            [_total(band) for band in np.split(side[:-1], half)] for side in self.powers
+        )
+        return [*lower, upper[-1] + self.powers[1][-1], *upper[-2::-1]]
+
+    @property
+    def peak(self) -> Floats:
+        """Among equals, the first in the order 0, top, 1, top - 1 and so on."""
+        k, falling = np.divmod(
+            np.stack(self.powers, axis=1).reshape(-1, len(self.first)).argmax(0), 2
+        )
+        return np.where(falling, fft_length(len(self.samples)) // 2 - k, k).astype(np.float32)

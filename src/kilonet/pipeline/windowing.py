@@ -1,0 +1,97 @@
+"""From samples that are already split to the features of their windows."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from kilonet.data.examples import Examples
+from kilonet.data.names import listed, split_list
+from kilonet.data.ranges import Limits, measure_sensors
+from kilonet.data.schema import Schema
+from kilonet.data.table import Table
+from kilonet.data.windows import Windows, cut, sample_places, stretches
+from kilonet.errors import InputError
+from kilonet.model.signal.features import FORMULAS, Feature, all_features
+from kilonet.model.signal.front import LONGEST, LONGEST_HOP, MOST_CHANNELS, SHORTEST, Front
+from kilonet.search.problem import Problem
+
+OVERLAPS = 8  # training takes a window this often in each window's length, if the log is short
+MOST_WINDOWS = 20_000
+
+
+@dataclass(frozen=True)
+class WindowOptions:
+    length: int
+    hop: int | None = None
+    rate: float | None = None
+    features: tuple[str, ...] = ()
+
+    def __post_init__(self) -> None:
+        if not SHORTEST <= self.length <= LONGEST:
+            raise InputError(f"--window takes {SHORTEST} to {LONGEST} samples, not {self.length}.")
+        if self.hop is not None and not 1 <= self.hop <= LONGEST_HOP:
+            raise InputError(f"--hop takes 1 to {LONGEST_HOP} samples, not {self.hop}.")
+        if self.rate is not None and not 0 < self.rate < 1e12:
+            raise InputError(f"--rate takes samples a second, not {self.rate}.")
+        self.chosen(())
+
+    def chosen(self, features: tuple[Feature, ...]) -> tuple[Feature, ...]:
+        def family(kind: str) -> str:
+            return "bands" if kind.startswith("band") else kind.lower().replace(" ", "-")
+
+        known = list(dict.fromkeys(map(family, FORMULAS)))
+        wanted = [family(name) for name in split_list(self.features)] or known
+        if unknown := [name for name in wanted if name not in known]:
+            raise InputError(f"There is no feature {unknown[0]!r}. They are {', '.join(known)}.")
+        return tuple(feature for feature in features if family(feature.kind) in wanted)
+
+
+@dataclass(frozen=True)
+class Signals:
+    front: Front
+    train: Windows
+    train_answers: np.ndarray
+    test: Windows
+
+
+def with_places(samples: Examples, table: Table) -> Examples:
+    """Row numbers become places that jump wherever the signal breaks."""
+    return replace(samples, place=sample_places(table)[samples.place])
+
+
+def featured(
+    schema: Schema, train: Examples, test: Examples, limits: Limits, options: WindowOptions
+) -> tuple[Problem, Examples, Signals]:
+    """The problem in terms of features, the test windows' answers, and the windows themselves."""
+    if len(schema.inputs) > MOST_CHANNELS:
+        raise InputError(
+            f"A window has at most {MOST_CHANNELS} channels. Choose some with --inputs."
+        )
+    length, hop = options.length, options.hop or options.length // 2
+    dense = max(min(hop, length // OVERLAPS), len(train) // MOST_WINDOWS)
+    windows, examples = cut(train, length, dense)
+    _check_enough(schema, train, examples, length)
+    channels = measure_sensors(train.x, schema.inputs, schema.input_units, limits)
+    features = options.chosen(all_features(len(channels), length))
+    if not features:
+        raise InputError("Those --features need two channels. Choose others.")
+    front = Front(channels, length, hop, features, options.rate)
+    names = tuple(map(front.name_of, features))
+    problem = Problem(
+        replace(schema, inputs=names, input_units=()), replace(examples, x=front.compute(windows))
+    )
+    test_windows, test_examples = cut(test, length, hop)
+    return problem, test_examples, Signals(front, windows, examples.y, test_windows)
+
+
+def _check_enough(schema: Schema, samples: Examples, windows: Examples, length: int) -> None:
+    missing = [name for index, name in enumerate(schema.classes) if index not in windows.y]
+    if windows and not missing:
+        return
+    concerned = np.isin(samples.y, windows.y, invert=True) if missing else slice(None)
+    longest = np.bincount(stretches(samples)[concerned]).max(initial=0)
+    raise InputError(
+        f"No window of {length} samples fits {listed(missing) if missing else 'the log'}: the "
+        f"longest unbroken stretch has {longest}. A new file, group or label, a blank line, a bad "
+        "row and a gap in the clock all break it. Use a shorter --window, or log longer takes."
+    )

@@ -1,0 +1,131 @@
+"""Training on windows of raw signals."""
+
+import json
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import pytest
+from commands import QUICK, kilonet, train, write_log
+from tools import ROOT, need
+
+import kilonet as api
+
+WINDOW = ("--window", 32, "--hop", 16)
+
+
+def tone(step, samples=400, seed=0):
+    return np.sin(step * np.arange(samples)) + np.random.default_rng(seed).normal(0, 0.1, samples)
+
+
+def from_files(*options, **files):
+    Path("logs").mkdir(exist_ok=True)
+    for seed, (name, step) in enumerate(files.items()):
+        write_log(f"logs/{name}.csv", level=tone(step, seed=seed))
+    return kilonet("train", "logs", "--target-from-filename", *WINDOW, *QUICK, "--json", *options)
+
+
+def test_the_example_goes_from_files_to_a_firmware_loop():
+    need("cc")
+    path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
+    script = ROOT / "examples/vibration/run.sh"
+    printed = subprocess.check_output(["sh", script], text=True, env=os.environ | {"PATH": path})
+    assert printed.split()[-2:] == ["30", "bearing"]
+    assert "for the features" in printed
+    report = json.loads(Path("build/fan/report.json").read_text())
+    assert report["test"]["accuracy"] > 0.97
+    assert (report["window"]["rate"], report["warnings"]) == (1000, [])
+    assert report["data"]["split_by"] == "in whole recordings"
+    assert "A window of bearing" in Path("build/fan/report.html").read_text()
+
+
+def test_file_names_give_the_classes():
+    result = from_files(**{"punch": 0.3, "punch.03": 0.3, "punch_04": 0.3, "high_five_1": 2})
+    assert result.report["classes"] == ["high_five", "punch"]
+    assert "classes high_five, punch" in result.err
+    assert "optimistic" in result.err
+    model = api.load("build/logs/logs.kilonet")
+    assert model.inputs == ["level"]
+    assert model.classify([tone(0.3, 32)[:, None], np.full((32, 1), 99)]).tolist() == [1, -1]
+
+
+def test_numbers_stay_where_only_they_differ():
+    assert from_files(speed_1=0.3, speed_2=2).report["classes"] == ["speed_1", "speed_2"]
+
+
+def test_forty_recordings_with_random_labels_score_near_chance():
+    rng, scores = np.random.default_rng(0), []
+    for folder in map(Path, "abc"):
+        folder.mkdir()
+        for take, label in enumerate(rng.permutation(["on", "off"] * 20)):
+            noise = rng.normal(rng.normal(0, 3, 3), 0.1, (300, 3))
+            write_log(
+                folder / f"{take}.csv",
+                **dict(zip("xyz", noise.T, strict=True)),
+                state=[label] * 300,
+            )
+        scores.append(train(folder, *WINDOW, "--hidden", 32, "--epochs", 20)["test"]["accuracy"])
+    assert np.mean(scores) < 0.75
+
+
+@pytest.mark.parametrize("cause", ["label", "blank line", "bad row", "clock", "group"])
+def test_no_window_spans_a_break(cause):
+    """Stretches of 31 samples hold no window of 32."""
+    lines = ["time_ms,level,run,state"]
+    for row, level in enumerate(tone(0.3, 620)):
+        stretch = row // 31
+        if row % 31 == 0 and cause in ("blank line", "bad row"):
+            lines.append("" if cause == "blank line" else f"{row},nan,0,a")
+        state = "ab"[stretch % 2 if cause == "label" else stretch // 10]
+        lines.append(f"{row + 50 * stretch * (cause == 'clock')},{level},{stretch},{state}")
+    Path("log.csv").write_text("\n".join(lines) + "\n")
+    options = ("--target", "state", *QUICK, "--group" if cause == "group" else "--ignore", "run")
+    assert kilonet("train", "log.csv", *options, "--window", 32).refused("longest unbroken")
+    assert kilonet("train", "log.csv", *options, "--window", 31).status == 0
+
+
+def test_regression_predict_verify_and_int8_export():
+    steps = np.random.default_rng(0).uniform(0.3, 2.5, 40)
+    level = np.concatenate([tone(step, 200, seed) for seed, step in enumerate(steps)])
+    write_log("log.csv", level=level, speed=np.repeat(steps, 200), take=np.arange(8000) // 200)
+    report = train("log.csv", *WINDOW, "--hidden", 8, "--group", "take", target="speed")
+    assert report["test"]["rmse"] < report["test"]["baseline"] / 5
+    model = "build/log/log.kilonet"
+    write_log("new.csv", level=np.where(np.arange(400) == 20, np.nan, tone(1.0)))
+    answers = kilonet("predict", model, "new.csv").out.split()[1:]
+    assert (len(answers), answers[:2]) == (24, ["unknown"] * 2)
+    assert np.allclose(np.float32(answers[2:]), 1.0, atol=0.2)
+    assert kilonet("verify", model, "--data", "new.csv").status == 0
+    options = ("--precision", "int8", "--chip", "cortex-m0", "--data", "log.csv", "--out", "m0")
+    device = kilonet("export", model, *options, "--json").report["device"]
+    assert (device["precision"], device["function"]) == ("int8", "log_forward")
+    assert device["feature_cycles"] > 10 * device["network_cycles"]
+    assert "_int(" not in Path("m0/log.h").read_text()
+
+
+def test_spikes_that_keep_coming_are_signal():
+    spiky = tone(0.3, 2000) + 60 * (np.arange(2000) % 150 == 0)
+    write_log(
+        "log.csv", level=[*tone(0.3, 2000, 1), *spiky], state=["ok"] * 2000 + ["knock"] * 2000
+    )
+    report = train("log.csv", "--window", 200, "--hidden", 8)
+    assert (report["rows"]["dropped"], report["test"]["accuracy"]) == (0, 1)
+
+
+def test_a_budget_counts_the_features():
+    result = from_files("--max-cycles", 1000, low=0.3, high=2)
+    assert result.refused("does not fit", status=1)
+    assert (
+        from_files("--max-cycles", 1500, "--features", "zero-crossings", low=0.3, high=2).status
+        == 0
+    )
+
+
+@pytest.mark.parametrize(
+    ("options", "words"),
+    [("--window 7", "8 to 4096"), ("--window 500", "shorter --window"), ("--features fft", "rms")],
+)
+def test_bad_window_options(options, words):
+    assert from_files(*options.split(), low=0.3, high=2).refused(words)
