@@ -13,6 +13,7 @@ import tempfile
 import time
 import tomllib
 import warnings
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -21,8 +22,11 @@ from sklearn.compose import TransformedTargetRegressor
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
+from kilonet.data.filenames import with_filename_target
 from kilonet.data.read import read_table
 from kilonet.data.schema import Schema, select_examples
+from kilonet.data.windows import cut
+from kilonet.pipeline.windowing import with_places
 
 PEERS = ("mlp16", "mlp100", "forest", "boosted")
 
@@ -51,12 +55,32 @@ def peer(name, classify, seed):
     return net if classify else TransformedTargetRegressor(net, transformer=StandardScaler())
 
 
+def peer_rows(folder, schema, report):
+    """For windows, the usual features: five statistics, 8 log bands and the peak frequency."""
+    table = read_table([folder])
+    if report["data"]["target_from_filename"]:
+        table = with_filename_target(table, schema.targets[0], schema.classes)
+    rows = select_examples(table, schema)[0]
+    if not (window := report["window"]):
+        return rows
+    windows, rows = cut(with_places(rows, table), window["length"], window["hop"])
+    x = windows[:].astype(np.float64).transpose(0, 2, 1)
+    swings = (x - x.mean(axis=2, keepdims=True)) * np.hanning(x.shape[2])
+    power = np.abs(np.fft.rfft(swings)[..., 1:]) ** 2
+    bands = [np.log(band.sum(axis=2) + 1e-12) for band in np.array_split(power, 8, axis=2)]
+    statistics = [f(x, axis=2) for f in (np.mean, np.std, np.min, np.max)]
+    return replace(
+        rows, x=np.hstack([*statistics, np.sqrt((x * x).mean(2)), *bands, power.argmax(2)])
+    )
+
+
 def peer_scores(folder, report, seeds):
     names = {key: tuple(report[key]) for key in ("inputs", "targets", "classes")}
-    schema, classify = Schema(task=report["task"], **names), report["task"] == "classify"
-    known, test = (
-        select_examples(read_table([folder / part]), schema)[0] for part in ("train", "test")
+    schema, classify = (
+        Schema(task=report["task"], group=report["data"]["group"], **names),
+        report["task"] == "classify",
     )
+    known, test = (peer_rows(folder / part, schema, report) for part in ("train", "test"))
     for name in PEERS:
         fitted = (
             peer(name, classify, seed).fit(known.x, known.y.squeeze()) for seed in range(seeds)

@@ -102,6 +102,8 @@ class Search:
         )
         network = min(self._sound(attempts), key=lambda pair: pair[1].train_loss[-1])[0]
         scaling, network = self._pruned(recipe, network, rows)
+        network.weights[-1] /= trial.temperature
+        network.biases[-1] /= trial.temperature
         settings = replace(
             course.settings(recipe, train, 0), hidden=network.widths[1:-1], seed=self.options.seed
         )

@@ -19,6 +19,7 @@ from kilonet.search.recipe import Recipe
 from kilonet.search.run import diverged, parameter_count
 
 BLOCKS = 20  # contiguous stretches, whose scores count as independent
+TEMPERATURES = (1.0, 1.5, 2.5, 4.0)
 LESSON_VALUES, MOST_LESSONS = 1_500_000, 60_000
 TEACHER_VALUES = 200_000  # rows x inputs that a teacher learns from, at most
 
@@ -83,6 +84,7 @@ class Trial:
     rows: int
     reliance: Doubles  # for each of the recipe's inputs, how much the answers move with it
     network: Network  # from the first fold
+    temperature: float  # what the logits are best divided by
 
     @property
     def error(self) -> float:
@@ -137,6 +139,7 @@ class Bench:
             self.progress(f"Searching: {activity}", done / len(new))
             networks, answers, reliances = zip(*(next(results) for _ in self.held), strict=True)
             gathered, targets = self._gathered(list(answers)), self.rows.targets
+            temperature, gathered = self._calibrated(gathered)
             right = (_winners(gathered) == _winners(targets))[self.scored]
             accuracy = np.average(right, weights=self.rows.importance[self.scored])
             self.trials[recipe] = Trial(
@@ -147,9 +150,18 @@ class Bench:
                 min(len(self.scored), self.real_rows),
                 np.mean(reliances, axis=0),
                 networks[0],
+                temperature,
             )
         next(results, None)  # lets joblib finish
         return [self.trials[recipe] for recipe in recipes]
+
+    def _calibrated(self, answers: Doubles) -> tuple[float, Doubles]:
+        """Overconfidence is mended by one division, so it should not decide between trials."""
+        if self.course.base.loss != "cross-entropy":
+            return 1.0, answers
+        softened = {each: (answers + 1e-300) ** (1 / each) for each in TEMPERATURES}
+        scaled = [(each, p / p.sum(axis=1, keepdims=True)) for each, p in softened.items()]
+        return min(scaled, key=lambda pair: self._errors(pair[1]).mean())
 
     def _gathered(self, answers: list[Doubles]) -> Doubles:
         gathered = np.zeros(self.rows.targets.shape)

@@ -1,0 +1,70 @@
+"""The cost of window features on the Cortex-M4F, beside plain C with libm; and on the host.
+
+python -m benchmarks.features
+"""
+
+import time
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+
+from kilonet.codegen import generate
+from kilonet.data.windows import Windows
+from kilonet.device.calls import Array, Function
+from kilonet.device.chips import find_chip
+from kilonet.device.measure import measure
+from kilonet.device.toolchain import Toolchain
+from tests.models import random_signal, windowed_model
+
+EXTRAS = ("log variance", "skewness", "autocorrelation", "correlation", "lead")
+GCC, M4F = Toolchain("arm-none-eabi-gcc"), find_chip("cortex-m4f")
+
+
+def classify_cost(model, rows, toolchain):
+    function = Function("net_classify", Array(np.float32, rows.shape[1]))
+    return measure(generate(model, "net").files, function, rows, M4F, toolchain)
+
+
+def ours(signal, kinds, toolchain):
+    """The cost with a one-neuron network, whose own cycles and flash are taken off."""
+    model = windowed_model(signal, (1,), kinds=kinds)
+    whole = classify_cost(model, signal.reshape(len(signal), -1), toolchain)
+    network = classify_cost(replace(model, front=None), model.network_rows(signal), toolchain)
+    flash = whole.flash_bytes - network.flash_bytes
+    return (whole.cycles - network.cycles).max(), flash, whole.ram_bytes
+
+
+def plain(signal):
+    angles = np.pi * np.arange(64) / 64
+    tables = {"HANN": np.hanning(128), "COSINE": np.cos(angles), "SINE": np.sin(angles)}
+    code = Path(__file__).with_name("plain_features.c").read_text()
+    for name, values in tables.items():
+        code = code.replace(f"{{{name}}}", "{" + ", ".join(f"{v:.8f}f" for v in values) + "}")
+    function = Function("plain_features", Array(np.float32, 384), Array(np.float32, 51))
+    cost = measure({"plain.c": code}, function, signal.reshape(len(signal), -1), M4F, GCC)
+    spectrum = np.fft.rfft((signal - signal.mean(1, keepdims=True))[:, :, 0] * tables["HANN"])
+    assert np.array_equal(cost.answers.y[:, 16] * 128, abs(spectrum[:, 1:]).argmax(axis=1) + 1)
+    return cost.cycles.max(), cost.flash_bytes, cost.ram_bytes
+
+
+def main():
+    signal = random_signal(128, 3)
+    rows = {"plain C with libm, ten kinds, gcc": plain(signal)}
+    for label, kinds in (("ten kinds", lambda f: f.kind not in EXTRAS), ("every kind", None)):
+        for name, toolchain in (("gcc", GCC), ("zig", Toolchain())):
+            rows[f"kilonet, {label}, {name}"] = ours(signal, kinds, toolchain)
+    print("| 128 samples of 3 channels | modelled cycles | flash | RAM |\n|---|---|---|---|")
+    for label, figures in rows.items():
+        print(f"| {label} | " + " | ".join(f"{figure:,}" for figure in figures) + " |")
+
+    samples = np.resize(signal.reshape(-1, 3), (1_000_000, 3))
+    front = windowed_model(signal).front
+    for hop in (64, 16):
+        start = time.perf_counter()
+        front.compute(Windows(samples, np.arange(0, len(samples) - 127, hop), 128))
+        print(f"\nA million samples on the host, hop {hop}: {time.perf_counter() - start:.1f} s")
+
+
+if __name__ == "__main__":
+    main()
