@@ -14,6 +14,8 @@
 
 #define KN_FETCH(r, base, offset) "ldr r" #r ", [r" #base ", #" #offset "]\n"
 
+#define KN_FETCH_BLOCK(offset) "ldrd r2, r3, [r0, #" #offset "]\n ldmia r1!, {r4-r7}\n"
+
 /* A word of 8-bit weights serves two neurons and the two inputs in x. */
 #define KN_MAC4(a, b, word, x) \
     "sxtb16 r12, r" #word "\n sxtb16 r" #word ", r" #word ", ror #8\n" \
