@@ -42,6 +42,9 @@ Emulator = Annotated[str | None, option("What runs the C. [default: unicorn]", "
 
 Name = Annotated[str | None, option("The C's prefix and file name.", "NAME", "--name")]
 Out = Annotated[Path | None, option("Where to write. [default: build/NAME]", "DIR")]
+Format = Annotated[
+    list[str] | None, option("Also write this. Repeatable.", "c|arduino|cmake|onnx", "--format")
+]
 Json = Annotated[bool, Option("--json", help="Print report.json instead of the summary.")]
 
 
@@ -56,6 +59,17 @@ def read_options(
 
     names = tuple(name.strip() for name in columns.split(",")) if columns else ()
     return ReadOptions(names, separator, decimal, encoding, sheet)
+
+
+def parse_formats(names: list[str] | None) -> Any:
+    """The extra files that these formats add."""
+    from kilonet.codegen.projects import PROJECTS
+
+    formats = {**PROJECTS}
+    for name in names or ():
+        if name != "c" and name not in formats:
+            raise InputError(f"--format takes c, {', '.join(formats)}, not {name!r}.")
+    return tuple(formats[name] for name in names or () if name != "c")
 
 
 def parse_hidden(text: str | None) -> tuple[int, ...] | None:

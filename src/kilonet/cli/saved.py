@@ -48,6 +48,7 @@ def export(
     emulator: shared.Emulator = None,
     name: shared.Name = None,
     out: shared.Out = None,
+    formats: shared.Format = None,
     as_json: shared.Json = False,
     columns: shared.Columns = None,
     separator: shared.Separator = None,
@@ -73,6 +74,7 @@ def export(
         Goal(chip or last.chip, precision, optimize or last.optimize, budget),
         Toolchain(cc, cflags, emulator),
         keep=model_file,
+        extras=shared.parse_formats(formats),
     )
     reading = shared.read_options(columns, separator, decimal, encoding, sheet)
     with progress_display() as progress:

@@ -60,6 +60,7 @@ def train(
     max_cycles: shared.MaxCycles = None,
     name: shared.Name = None,
     out: shared.Out = None,
+    formats: shared.Format = None,
     as_json: shared.Json = False,
     columns: shared.Columns = None,
     separator: shared.Separator = None,
@@ -104,7 +105,8 @@ def train(
     name = model_name(name or Path(logs[0].absolute().name.removesuffix(".gz")).stem)
     budget = shared.parse_budget(max_flash, max_ram, max_cycles)
     goal = Goal(chip or "cortex-m4f", precision, optimize, budget)
-    delivery = pipeline.Delivery(name, out or Path("build", name), goal)
+    extras = shared.parse_formats(formats)
+    delivery = pipeline.Delivery(name, out or Path("build", name), goal, extras=extras)
     with progress_display() as progress:
         shipment = pipeline.train(logs, data, learning, delivery, progress)
     show_shipment(shipment, as_json)

@@ -1,6 +1,9 @@
 """A model restated in C: what codegen writes and device proves."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
+
+from kilonet.model.frozen import Model
 
 
 @dataclass(frozen=True)
@@ -12,3 +15,18 @@ class CSource:
     @property
     def files(self) -> dict[str, str]:
         return {f"{self.name}.c": self.code, f"{self.name}.h": self.header}
+
+
+@dataclass(frozen=True)
+class ExtraFile:
+    """What a --format adds to the usual files. In both texts, {name} stands for the model's."""
+
+    file: str
+    signature: str  # what its first 400 bytes hold if kilonet wrote it
+    content: Callable[[Model, CSource], bytes]
+
+    def file_for(self, name: str) -> str:
+        return self.file.format(name=name)
+
+    def signature_for(self, name: str) -> str:
+        return self.signature.format(name=name)

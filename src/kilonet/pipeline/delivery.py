@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from kilonet.codegen import generate
+from kilonet.codegen.projects import PROJECTS
 from kilonet.data.examples import Examples
 from kilonet.data.windows import Windows
 from kilonet.device.chips import find_chip
@@ -18,7 +19,8 @@ from kilonet.device.verify import prove
 from kilonet.files import check_writable, replace_files
 from kilonet.model.file_format import Build, SavedModel, encode
 from kilonet.model.routines import Floats
-from kilonet.pipeline.ownership import model_file_name, refuse_foreign_files
+from kilonet.model.source import ExtraFile
+from kilonet.pipeline.ownership import model_file_name, refuse_foreign_files, was_written
 from kilonet.pipeline.windowing import Signals
 from kilonet.progress import Progress, silent
 from kilonet.report.document import report_document
@@ -35,11 +37,17 @@ class Delivery:
     goal: Goal = field(default_factory=Goal)
     toolchain: Toolchain = field(default_factory=Toolchain)
     keep: Path | None = None  # the model file being exported, which must not change
+    extras: tuple[ExtraFile, ...] = ()
 
     def check(self) -> None:
         """Refuse now whatever would fail after the work is done."""
         check_writable(self.folder)
-        refuse_foreign_files(self.folder, self.name)
+        refuse_foreign_files(self.folder, self.name, self.extras)
+
+    def all_extras(self) -> list[ExtraFile]:
+        """Earlier runs' projects are written again, so that none holds an older model."""
+        earlier = [each for each in PROJECTS.values() if was_written(each, self.folder, self.name)]
+        return list(dict.fromkeys([*self.extras, *earlier]))
 
 
 @dataclass(frozen=True)
@@ -66,6 +74,7 @@ def ship(
     model_file = model_file_name(delivery.folder, name, model, delivery.keep)
     chip = find_chip(goal.chip)
     source = generate(model, name, optimize)
+    extras = {each.file_for(name): each.content(model, source) for each in delivery.all_extras()}
     vectors = proof_vectors(model, rows)
     measured = prove(model, source, vectors, chip, delivery.toolchain, progress)
     goal.budget.enforce(measured)
@@ -81,7 +90,7 @@ def ship(
             )
     report = report_document(saved, measured)
 
-    contents = {file: text.encode() for file, text in source.files.items()}
+    contents = {file: text.encode() for file, text in source.files.items()} | extras
     if model_file:
         contents[model_file] = encode(saved)
     contents["report.json"] = (json.dumps(report, indent=2) + "\n").encode()

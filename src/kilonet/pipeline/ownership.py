@@ -1,5 +1,6 @@
 """Tell kilonet's own output from files that it must never replace."""
 
+from collections.abc import Iterable
 from dataclasses import replace
 from pathlib import Path
 
@@ -7,6 +8,7 @@ from kilonet.errors import InputError
 from kilonet.files import may_replace
 from kilonet.model import Model, load
 from kilonet.model.file_format import SIGNATURE
+from kilonet.model.source import ExtraFile
 from kilonet.search.precision import PRECISIONS
 
 
@@ -22,8 +24,14 @@ def _signatures(name: str) -> dict[str, str]:
     }
 
 
-def refuse_foreign_files(folder: Path, name: str) -> None:
-    for file, signature in _signatures(name).items():
+def was_written(extra: ExtraFile, folder: Path, name: str) -> bool:
+    path = folder / extra.file_for(name)
+    return path.is_file() and may_replace(path, extra.signature_for(name))
+
+
+def refuse_foreign_files(folder: Path, name: str, extras: Iterable[ExtraFile] = ()) -> None:
+    more = {extra.file_for(name): extra.signature_for(name) for extra in extras}
+    for file, signature in (_signatures(name) | more).items():
         path = folder / file
         if not may_replace(path, signature):
             whose = "this model's report" if file.startswith("report.") else "kilonet's work"
