@@ -57,12 +57,14 @@ class Smlad(Core):
         pairs, together = (inputs + 1) // 2, 2 if len(words) <= 2 else 1
         # A cycle more than six loads, but a third of the code, which a large layer fetches from
         # flash again and again.
-        blocks = not wide and len(words) == 2 and pairs % 2 == 0 and layer.layer.weights.size > 4096
+        blocks = not wide and len(words) == 2 and layer.layer.weights.size > 4096
+        passed = 0  # pairs that the table pointer has already moved over
         for first in range(0, pairs, together):
             # Loads that follow each other take one cycle instead of two.
             group = range(first, min(first + together, pairs))
             uses = [(pair, index) for pair in group for index in range(len(words))]
-            if blocks:
+            if blocks and len(group) == 2:
+                passed += 2
                 code.add("FETCH_BLOCK", 4 * first, cycles=8, size=6)
             else:
                 for pair in group:
@@ -70,13 +72,15 @@ class Smlad(Core):
                         code, SCRATCH + pair - first, IN, 4 * pair, cycles=1 + (pair == first)
                     )
                 for register, (pair, index) in enumerate(uses, 4):
-                    self._fetch(code, register, TABLE, pair * layer.pair_bytes + 4 * index)
+                    self._fetch(
+                        code, register, TABLE, (pair - passed) * layer.pair_bytes + 4 * index
+                    )
             for register, (pair, index) in enumerate(uses, 4):
                 macro = "MAC2_WIDE" if wide else f"MAC{2 * len(words[index])}"
                 count = step * len(words[index])
                 operands = (*words[index], register, SCRATCH + pair - first)
                 code.add(macro, *operands, cycles=count, size=4 * count)
-        bump(code, TABLE, 0 if blocks else pairs * layer.pair_bytes)
+        bump(code, TABLE, (pairs - passed) * layer.pair_bytes)
 
     @staticmethod
     def _fetch(code: Assembly, register: int, base: int, offset: int, cycles: int = 1) -> None:
