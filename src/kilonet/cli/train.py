@@ -21,7 +21,13 @@ def train(
     ignore: Annotated[list[str] | None, option("Leave these columns out.", "COL,...")] = None,
     test: Annotated[list[Path] | None, option("Score on this log. Repeatable.", "FILE")] = None,
     group: Annotated[str | None, option("Keep each value's rows in one part.", "COL")] = None,
-    task: Annotated[str | None, option("[default: by the target]", "classify|regress")] = None,
+    task: Annotated[
+        str | None, option("[default: by the target]", "classify|regress|anomaly")
+    ] = None,
+    normal: Annotated[list[str] | None, option("The target's healthy value.", "VALUE")] = None,
+    false_alarms: Annotated[
+        float, Option(help="Healthy rows that may count as anomalies.", metavar="SHARE")
+    ] = 0.01,
     limit: Annotated[
         list[str] | None, option("A sensor's physical range. Repeatable.", "COL=LOW:HIGH")
     ] = None,
@@ -84,6 +90,7 @@ def train(
         shared.parse_limits(limit),
         target_from_filename,
         None if window is None else WindowOptions(window, hop, rate, tuple(features or ())),
+        tuple(normal or ()),
     )
     learning = pipeline.LearningOptions(
         hidden=shared.parse_hidden(hidden),
@@ -97,6 +104,7 @@ def train(
         l2=l2,
         dropout=dropout,
         effort=effort,
+        false_alarms=false_alarms,
         seed=seed,
         normalize=normalize,
         shuffle=shuffle,

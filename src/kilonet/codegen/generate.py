@@ -13,7 +13,7 @@ from kilonet.codegen.self_test import self_test_rows
 from kilonet.codegen.vfp_kernel import build_vfp_kernel
 from kilonet.codegen.vfp_plan import plan_vfp
 from kilonet.codegen.window_code import window_code
-from kilonet.model import Model, integer, routines
+from kilonet.model import Model, anomaly, integer, routines
 from kilonet.model.source import CSource
 from kilonet.version import __version__
 
@@ -30,6 +30,7 @@ def generate(model: Model, name: str, optimize: str = "speed") -> CSource:
         "version": __version__,
         "optimize": optimize,
         "routines": routines,
+        "anomaly": anomaly,
         "probes": self_test_rows(model),
         "window": model.front and window_code(model, name),
         **(_integer_parts if model.integer else _float_parts)(model, byte_price),

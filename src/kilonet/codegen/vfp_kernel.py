@@ -59,7 +59,7 @@ class VfpKernel:
 
 def build_vfp_kernel(model: Model, plan: VfpPlan) -> VfpKernel:
     tilings = plan.tilings
-    picks_class = model.task == "classify" and tilings[-1].tiles == 1 and model.outputs > 1
+    picks_class = model.task != "regress" and tilings[-1].tiles == 1 and model.widths[-1] > 1
     to_caller = model.task == "regress"
     starts, work_size = _lay_out_work(plan, stores_last=not (picks_class or to_caller))
 

@@ -14,8 +14,9 @@ from kilonet.data.losses import check_files, check_losses, check_text
 from kilonet.data.names import find_name, listed, matches, split_list
 from kilonet.data.parse.cells import shown
 from kilonet.data.table import Column, Skipped, Table
-from kilonet.data.task import Task, choose_goal
+from kilonet.data.task import choose_goal
 from kilonet.errors import InputError
+from kilonet.model import Task
 
 _WHY_LEFT_OUT = {
     "clock": "a clock",
@@ -60,9 +61,10 @@ class Schema:
 def choose_schema(table: Table, selection: Selection) -> Schema:
     """Every numeric column that is no target, group, clock or counter is an input."""
     targets = _named(table, selection.targets)
-    if not targets:
+    if not targets and selection.task != "anomaly":
         raise InputError(
-            "No target was given. Name the column to predict with --target. "
+            "No target was given. Name the column to predict with --target, or give "
+            "--task anomaly for a healthy log. "
             f"The columns are {listed(table.names)}."
         )
     chosen = _named(table, selection.inputs)
@@ -110,7 +112,9 @@ def select_examples(table: Table, schema: Schema) -> tuple[Examples, tuple[Skipp
     check_files(table, inputs + targets, "Leave that file out.")
     x = _readings(inputs)
     y: NDArray[Any]
-    if schema.task == "classify":
+    if not targets:
+        y, good = np.zeros(len(x), np.int64), [np.isfinite(x)]
+    elif schema.task != "regress":
         y = _class_indices(targets[0], schema.classes)
         good = [np.isfinite(x), y >= 0]
     else:

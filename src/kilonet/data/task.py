@@ -1,7 +1,6 @@
 """Whether a target is a class or a quantity, and whether it can be learnt at all."""
 
-from dataclasses import dataclass
-from typing import Literal
+from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,8 +10,7 @@ from kilonet.data.limits import MAX_CLASSES
 from kilonet.data.names import listed
 from kilonet.data.table import Column
 from kilonet.errors import InputError
-
-Task = Literal["classify", "regress"]
+from kilonet.model import Task
 
 FEW_VALUES = 20  # whole numbers up to so many distinct ones are classes
 _CHOOSE_ANOTHER = "Give --target the column that holds the class or the quantity to predict."
@@ -27,8 +25,13 @@ class Goal:
 
 def choose_goal(targets: list[Column], usable: NDArray[np.bool_], asked: str | None) -> Goal:
     """`usable` marks the rows whose inputs are all good."""
-    if asked not in (None, "classify", "regress"):
-        raise InputError(f"{asked!r} is not a task. Give --task classify or --task regress.")
+    if asked not in (None, "classify", "regress", "anomaly"):
+        raise InputError(f"{asked!r} is not a task. Give --task classify, regress or anomaly.")
+    if asked == "anomaly":
+        if len(targets) > 1:
+            raise InputError("An anomaly model takes one --target at most.")
+        found = _classification(targets[0], usable, (), fewest=1) if targets else Goal("anomaly")
+        return replace(found, task="anomaly")
     for column in targets:
         _check_target(column, usable, asked)
     if len(targets) > 1 and asked == "classify":
@@ -83,7 +86,9 @@ def _regression(targets: list[Column], usable: NDArray[np.bool_], notes: tuple[s
     return Goal("regress", (), notes)
 
 
-def _classification(column: Column, usable: NDArray[np.bool_], notes: tuple[str, ...]) -> Goal:
+def _classification(
+    column: Column, usable: NDArray[np.bool_], notes: tuple[str, ...], fewest: int = 2
+) -> Goal:
     name = column.name
     distinct = column.text.drop_nulls().n_unique()
     if distinct <= 10 * MAX_CLASSES:  # else too many, however the spellings merge
@@ -102,7 +107,7 @@ def _classification(column: Column, usable: NDArray[np.bool_], notes: tuple[str,
         notes += (
             f"Every row of {listed(lost)} has a bad reading, so the model has no such class.",
         )
-    if len(classes) < 2:
+    if len(classes) < fewest:
         held = f"only one class, {classes[0]!r}," if classes else "no class"
         raise InputError(
             f"The target {name!r} holds {held} in its usable rows. "

@@ -15,6 +15,11 @@ from kilonet.model.routines import Floats
 # Several times what soft float at -O0 needs.
 INSTRUCTIONS_PER_WEIGHT, INSTRUCTIONS_PER_NEURON = 1_000, 20_000
 SELF_TEST_CALLS = 100
+SUFFIXES = {
+    "classify": ["classify", "forward", "probabilities"],
+    "anomaly": ["classify", "forward", "explain"],
+    "regress": ["forward"],
+}
 
 
 @dataclass(frozen=True, eq=False)
@@ -67,7 +72,7 @@ def claims_of(model: Model, name: str, vectors: Floats, busiest: NDArray[Any]) -
         function = Function(f"{name}_{suffix}", takes, gives, instruction_limit=limit)
         return Claim(function, rows, expected)
 
-    suffixes = ["classify", "forward", "probabilities"] if model.labels else ["forward"]
+    suffixes = SUFFIXES[model.task]
     rows: dict[str, NDArray[Any]] = dict.fromkeys(suffixes, vectors)
     if model.has_int_functions:
         integers = np.concatenate([as_integers(model, vectors), integer_probes(model)])
@@ -87,9 +92,9 @@ def claims_of(model: Model, name: str, vectors: Floats, busiest: NDArray[Any]) -
 def _expected(model: Model, suffix: str, rows: NDArray[Any]) -> Answers:
     """The C function NAME_suffix is the twin of the method model.suffix."""
     values = getattr(model, suffix)(rows)
-    if suffix.startswith("classify"):
+    if suffix.startswith(("classify", "explain")):
         return Answers(values, _nothing(len(rows)))
-    known = values[:, 0] != NO_READING if suffix.endswith("_int") else model.accepts(rows)
+    known = values[:, 0] != NO_READING if suffix.endswith("_int") else ~np.isnan(values[:, 0])
     return Answers(np.where(known, 0, UNKNOWN), values)
 
 

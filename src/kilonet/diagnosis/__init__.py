@@ -3,9 +3,10 @@
 from dataclasses import dataclass
 
 from kilonet.data.examples import Examples
-from kilonet.diagnosis import data, learning
+from kilonet.diagnosis import alarms, data, learning
 from kilonet.diagnosis.case import Case
-from kilonet.search.fit import Fit
+from kilonet.model.scores import AnomalyScore
+from kilonet.search.forms import Fit
 
 CHECKS = {
     "stuck": ("The loss fell below chance", learning.stuck),
@@ -32,9 +33,24 @@ class Diagnosis:
 def diagnose(fitted: Fit, test: Examples) -> list[Diagnosis]:
     """A check returns a message if it fails, "" if it passes, and None if it does not apply."""
     case = Case(fitted, test)
-    messages = {name: check(case) for name, (_, check) in CHECKS.items()}
-    statuses = {None: "not checked", "": "passed"}
+    return [_verdict(name, title, check(case)) for name, (title, check) in CHECKS.items()]
+
+
+def diagnose_alarms(healthy_rows: int, score: AnomalyScore | None, asked: float) -> list[Diagnosis]:
     return [
-        Diagnosis(name, CHECKS[name][0], statuses.get(message, "failed"), message or "")
-        for name, message in messages.items()
+        _verdict(
+            "threshold",
+            "There are rows enough for the threshold",
+            alarms.too_few_rows(healthy_rows, asked),
+        ),
+        _verdict(
+            "false-alarms",
+            "False alarms are as rare as asked",
+            alarms.too_many_alarms(score, asked),
+        ),
     ]
+
+
+def _verdict(check: str, title: str, message: str | None) -> Diagnosis:
+    status = {None: "not checked", "": "passed"}.get(message, "failed")
+    return Diagnosis(check, title, status, message or "")

@@ -8,7 +8,7 @@ from kilonet.data.examples import Examples
 from kilonet.learn.losses import loss_for
 from kilonet.learn.network import Batch
 from kilonet.model.activations import Doubles
-from kilonet.search.fit import Fit
+from kilonet.search.forms import Fit
 
 MOST_ROWS = 5000  # of each part, which is plenty to judge by
 

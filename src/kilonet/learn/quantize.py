@@ -157,7 +157,7 @@ def _last_layer(
 ) -> tuple[IntegerLayer, Integers, tuple[float, ...]]:
     layer = model.layers[-1]
     scales = _finest_scales(layer, signal, bits)
-    if model.task == "classify":  # logits are compared, so they share a scale
+    if model.task != "regress":  # logits are compared, so they share a scale
         scales = np.full(layer.outputs, scales.min())
         rounded = _round_layer(layer, signal, scales, bits)
         return rounded, np.zeros(layer.outputs, np.int64), tuple(scales.tolist())

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from kilonet.learn.network import Batch, Network
 from kilonet.learn.settings import Settings
-from kilonet.model import Layer, Model, Sensor, Target, Task
+from kilonet.model import Layer, Model, Sensor, Target, Task, anomaly
 from kilonet.model.activations import Doubles
 from kilonet.model.routines import Floats
 
@@ -53,6 +53,16 @@ class Scaling:
         means = y.mean(axis=0).astype(np.float32).tolist()
         targets = tuple(replace(t, offset=m) for t, m in zip(outline.targets, means, strict=True))
         return cls(replace(outline, targets=targets), gains, y.std(axis=0), settings.normalize)
+
+    @classmethod
+    def of_detector(
+        cls, outline: Outline, x: Floats, channels: int, settings: Settings
+    ) -> "Scaling":
+        """For an anomaly model, which has a logit for each channel."""
+        scaling = cls.of(replace(outline, task="classify"), x, x[:0], settings)
+        outline = replace(outline, targets=(Target("anomaly"),), labels=anomaly.LABELS)
+        logits = np.ones(anomaly.logit_count(channels))
+        return replace(scaling, outline=outline, target_deviations=logits)
 
     def keeping(self, inputs: list[int]) -> "Scaling":
         """The same for a network that takes only these of the inputs."""

@@ -5,22 +5,22 @@ from functools import cached_property
 from itertools import pairwise
 from os import PathLike
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any, Literal, get_args
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from kilonet.errors import InputError
 from kilonet.files import may_replace, replace_files
-from kilonet.model import routines
+from kilonet.model import anomaly, routines
 from kilonet.model.activations import ACTIVATIONS
-from kilonet.model.integer import NO_READING, IntegerNetwork, Integers
+from kilonet.model.integer import INT32_MAX, NO_READING, IntegerNetwork, Integers
 from kilonet.model.network import Layer, can_overflow
 from kilonet.model.routines import Floats
 from kilonet.model.sensor import LARGEST_READING, Sensor
 from kilonet.model.signal.front import Front, feature_bounds
 
-Task = Literal["classify", "regress"]
+Task = Literal["classify", "regress", "anomaly"]
 
 UNKNOWN = -1
 UNKNOWN_BITS = 0x7FC00000
@@ -68,10 +68,14 @@ class Model:
             )
 
     def _is_consistent(self) -> bool:
-        if not (self.layers and self.sensors and self.task in ("classify", "regress")):
+        if not (self.layers and self.sensors and self.task in get_args(Task)):
             return False
         if self.task == "regress":
             outputs_fit = self.outputs == len(self.targets) and not self.labels
+        elif self.task == "anomaly":
+            outputs_fit = (
+                self.widths[-1] >= 2 and self.labels == anomaly.LABELS and len(self.targets) == 1
+            )
         else:
             outputs_fit = len(self.targets) == 1 and len(self.labels) == max(self.outputs, 2)
         return (
@@ -120,7 +124,7 @@ class Model:
 
     @property
     def outputs(self) -> int:
-        return self.layers[-1].outputs
+        return 1 if self.task == "anomaly" else self.layers[-1].outputs
 
     @property
     def widths(self) -> list[int]:
@@ -152,10 +156,12 @@ class Model:
     @property
     def output_scales(self) -> list[float]:
         """`forward_int` gives round(value * scale)."""
-        return list(self._need_integers().output_scales)
+        return list(self._need_integers().output_scales[: self.outputs])
 
     def forward(self, X: ArrayLike) -> Floats:
         """(rows, outputs) logits or values: the bits of NAME_forward, NaN for unknown."""
+        if self.task == "anomaly":
+            return self._judge(X)[0][:, None]
         x = self.network_rows(X)
         known = self._accepts(x)
         y = np.full((len(x), self.outputs), UNKNOWN_VALUE)
@@ -165,12 +171,35 @@ class Model:
     def classify(self, X: ArrayLike) -> NDArray[np.int64]:
         """The values of NAME_classify: class indices, -1 for unknown."""
         self._need_classes("classify")
+        if self.task == "anomaly":
+            scores, culprits = self._judge(X)
+            return np.where(culprits < 0, UNKNOWN, scores > 0)
         x = self.network_rows(X)
         return np.where(self._accepts(x), self.winners(self._outputs(x)), UNKNOWN)
 
+    def explain(self, X: ArrayLike) -> NDArray[np.int64]:
+        """The values of NAME_explain: the input that is most to blame, -1 for unknown."""
+        if self.task != "anomaly":
+            raise InputError("Only an anomaly model has explain().")
+        return self._judge(X)[1]
+
+    def _judge(self, X: Any) -> tuple[Floats, NDArray[np.int64]]:
+        x = self.network_rows(X)
+        with np.errstate(all="ignore"):
+            scores = self._values(x).max(axis=1)
+            culprits = anomaly.culprits(self._outputs(x), len(self.channels))
+            if len(refused := np.flatnonzero(~self._accepts(x))):
+                readings = (X if hasattr(X, "shape") else np.asarray(X)) if self.front else x
+                readings = np.asarray(readings[refused], np.float32)
+                readings = readings.reshape(len(refused), -1, len(self.channels))
+                culprits[refused] = anomaly.furthest_out(readings, self.channels)
+                scores[refused] = np.where(culprits[refused] < 0, UNKNOWN_VALUE, anomaly.FAR_SCORE)
+        return scores, culprits
+
     def probabilities(self, X: ArrayLike) -> Floats:
         """(rows, classes): the bits of NAME_probabilities, NaN for unknown."""
-        self._need_classes("probabilities")
+        if self.task != "classify":
+            raise InputError("Only a classifier has probabilities(). Call forward().")
         y = self.forward(X)
         known = ~np.isnan(y[:, 0])
         p = np.full((len(y), len(self.labels)), UNKNOWN_VALUE)
@@ -183,6 +212,9 @@ class Model:
         y = np.where(
             network.inputs.accepts(readings)[:, None], network.forward(readings), NO_READING
         )
+        if self.task == "anomaly":
+            far = (y[:, :1] == NO_READING) & (readings != NO_READING).all(axis=1, keepdims=True)
+            y = np.where(far, INT32_MAX, y.max(axis=1, keepdims=True))
         return y.astype(np.int32)
 
     def classify_int(self, X: ArrayLike) -> NDArray[np.int64]:
@@ -303,5 +335,5 @@ class Model:
         return self.integer
 
     def _need_classes(self, method: str) -> None:
-        if self.task != "classify":
+        if self.task == "regress":
             raise InputError(f"A regression model has no {method}(). Call forward().")

@@ -1,11 +1,13 @@
 """How well a frozen model answers rows whose answers are known."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from kilonet.model.anomaly import FAR_SCORE
 from kilonet.model.frozen import UNKNOWN, Model
 from kilonet.model.routines import Floats
 
@@ -36,6 +38,46 @@ class NumberScore:
     rmse: float  # over all targets
     baseline: float
     targets: list[TargetScore]
+
+
+@dataclass(frozen=True)
+class AnomalyScore:
+    rows: int
+    unknown: int
+    healthy_rows: int
+    false_alarms: float | None  # the share of healthy rows that were flagged
+    auc: float | None  # the chance that a faulty row scores above a healthy one
+    recall: dict[str, float | None]  # the share that was flagged, of each kind of fault
+    histogram: dict[str, list[float]]  # "edges", and the rows between them: "healthy", "faulty"
+
+
+def score_anomalies(
+    scores: Floats, y: NDArray[np.int64], classes: Sequence[str], normal: Sequence[str]
+) -> AnomalyScore:
+    """`y` indexes `classes`; one past them is a kind of fault that the training log lacks."""
+    names = [*(classes or [""]), "unseen" if classes else ""]
+    healthy = np.array([name in normal or not classes for name in names])[y]
+    unknown = np.isnan(scores)
+    scores = np.where(unknown, np.where(healthy, np.inf, -np.inf), scores)  # they count as wrong
+    good, bad = np.sort(scores[healthy]), scores[~healthy]
+    beaten = sum(np.searchsorted(good, bad, side).sum() for side in ("left", "right")) / 2
+    shown = scores[np.abs(scores) < FAR_SCORE]
+    low, high = np.quantile(np.append(shown, 0), [0, 0.98])
+    edges = np.linspace(min(low, -1), max(high, 1), 41).round(3)
+    counts = (np.histogram(part.clip(edges[0], edges[-1]), edges)[0] for part in (good, bad))
+    return AnomalyScore(
+        rows=len(y),
+        unknown=int(unknown.sum()),
+        healthy_rows=len(good),
+        false_alarms=float(np.mean(good > 0)) if len(good) else None,
+        auc=float(beaten / (len(good) * len(bad))) if len(good) and len(bad) else None,
+        recall={names[k]: float(np.mean(scores[y == k] > 0)) for k in np.unique(y[~healthy])},
+        histogram={
+            "edges": edges.tolist(),
+            "healthy": next(counts).tolist(),
+            "faulty": next(counts).tolist(),
+        },
+    )
 
 
 def score(

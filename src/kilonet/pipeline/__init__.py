@@ -32,7 +32,8 @@ def train(
     if signals:
         model = model.behind(signals.front)
         test = replace(test, x=model.network_rows(signals.test))
-    saved = SavedModel(model, training=describe_training(prepared, fitted, test))
+    findings = describe_training(prepared, fitted, model, test, learning.false_alarms)
+    saved = SavedModel(model, training=findings)
     delivery = replace(delivery, goal=replace(goal, optimize=fitted.form.optimize))
     proof_rows = (signals.test or signals.train) if signals else rows
     return ship(saved, delivery, proof_rows, progress, test, signals)

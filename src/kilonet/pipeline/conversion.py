@@ -1,6 +1,7 @@
 """Change a saved model's precision, and keep its report true."""
 
 from dataclasses import asdict, replace
+from typing import Any
 
 import numpy as np
 
@@ -13,20 +14,24 @@ from kilonet.data.table import Table
 from kilonet.data.windows import Windows, cut, sample_places, window_starts
 from kilonet.errors import InputError
 from kilonet.model import Model
+from kilonet.model.anomaly import FAR_SCORE
 from kilonet.model.file_format import SavedModel
 from kilonet.model.routines import Floats
-from kilonet.model.scores import score
+from kilonet.model.scores import score, score_anomalies
 from kilonet.pipeline.windowing import with_places
 from kilonet.search.precision import to_int8
 
 
 def schema_of(saved: SavedModel) -> Schema:
-    model = saved.model
+    model, data = saved.model, saved.training.get("data", {})
+    own = model.task != "anomaly"  # whose labels are not the log's
     return Schema(
         task=model.task,
         inputs=tuple(model.inputs),
-        targets=tuple(target.name for target in model.targets),
-        classes=model.labels,
+        targets=tuple(target.name for target in model.targets)
+        if own
+        else tuple(data.get("target", ())),
+        classes=model.labels if own else tuple(data.get("classes", ())),
         group=saved.training.get("data", {}).get("group"),
     )
 
@@ -67,7 +72,11 @@ def convert(
     if test_table and not test:
         raise InputError("The --test files have no row with the model's inputs and target.")
     examples = labelled_rows(saved, data)
-    if examples and examples.fingerprint == saved.training.get("data", {}).get("split_from"):
+    if (
+        examples
+        and saved.model.task != "anomaly"
+        and examples.fingerprint == saved.training.get("data", {}).get("split_from")
+    ):
         examples, held_out = hold_out(examples, TEST_SHARE, keep_groups=2)  # as training did
         test = test or held_out
     if precision == saved.model.precision and not test_table:
@@ -89,7 +98,18 @@ def convert(
         model, quantization = to_int8(model, x, y)
         training["quantization"] = asdict(quantization)
     # The earlier score is another model's, so it stays only if it can be measured again.
-    training["test"] = (test and asdict(score(model, test.x, test.y, (examples or test).y))) or None
+    training["test"] = _score(saved, model, test, examples) if test else None
     if "rows" in training:
         training["rows"] = training["rows"] | {"test": len(test or ())}
     return replace(saved, model=replace(model, front=saved.model.front), training=training), test
+
+
+def _score(
+    saved: SavedModel, model: Model, test: Examples, known: Examples | None
+) -> dict[str, Any]:
+    if model.task != "anomaly":
+        return asdict(score(model, test.x, test.y, (known or test).y))
+    # A window's features are NaN if the guard refused a sample, and these samples were finite.
+    scores = np.nan_to_num(model.forward(test.x)[:, 0], nan=float(FAR_SCORE))
+    normal = saved.training.get("data", {}).get("normal", ())
+    return asdict(score_anomalies(scores, test.y, schema_of(saved).classes, normal))

@@ -9,23 +9,37 @@ import numpy as np
 
 from kilonet.data.examples import Examples
 from kilonet.data.split import FEWEST_ROWS
-from kilonet.diagnosis import diagnose
+from kilonet.diagnosis import diagnose, diagnose_alarms
 from kilonet.diagnosis.importance import input_importance
 from kilonet.learn.descent import History
-from kilonet.model.scores import score
+from kilonet.model import Model
+from kilonet.model.scores import score, score_anomalies
 from kilonet.pipeline.preparation import Prepared
-from kilonet.search.fit import Fit
+from kilonet.search.anomaly import FOLDS
+from kilonet.search.forms import Fit
 
 MOST_LINES_LISTED = 200
 MOST_CURVE_POINTS = 100
 
 
-def describe_training(prepared: Prepared, fitted: Fit, test: Examples) -> dict[str, Any]:
+def describe_training(
+    prepared: Prepared, fitted: Fit, model: Model, test: Examples, false_alarms: float
+) -> dict[str, Any]:
     """Counts, names and scores, but never a row of the user's data."""
     run, schema, ledger = fitted.run, prepared.schema, prepared.ledger
-    diagnoses = diagnose(fitted, test)
+    scored: Any
+    if model.task == "anomaly":
+        rows: Any = prepared.signals.test if prepared.signals else test.x
+        scores = model.forward(rows)[:, 0]
+        alarms = score_anomalies(scores, test.y, schema.classes, ledger.normal) if test else None
+        scored, importance = alarms, {}
+        diagnoses = diagnose_alarms(len(run.train), alarms, false_alarms)
+    else:
+        scored = score(fitted.model, test.x, test.y, run.train.y) if test else None
+        diagnoses, importance = diagnose(fitted, test), input_importance(fitted, test)
     failed = [diagnosis.message for diagnosis in diagnoses if diagnosis.message]
-    folded = len(run.train) // fitted.search.folds if fitted.search else 0  # one fold's rows
+    folds = fitted.search.folds if fitted.search else FOLDS * (model.task == "anomaly")
+    folded = folds and len(run.train) // folds  # one fold's rows
     return {
         "rows": {
             "train": len(run.train) - folded,
@@ -33,17 +47,20 @@ def describe_training(prepared: Prepared, fitted: Fit, test: Examples) -> dict[s
             "test": len(test),
             "dropped": len(ledger.dropped) + ledger.other_lost_rows,
         },
-        "test": asdict(score(fitted.model, test.x, test.y, run.train.y)) if test else None,
+        "test": scored and asdict(scored),
         "warnings": [*_data_warnings(prepared), *failed],
         "diagnosis": [asdict(diagnosis) for diagnosis in diagnoses],
         "curves": _curves(run.history),
-        "importance": input_importance(fitted, test),
+        "importance": importance,
         "data": {
             "files": [Path(file).name for file in ledger.files],
             "test_files": [Path(file).name for file in ledger.test_files],
             "split_from": ledger.split_from,
             "split_by": ledger.split_by,
             "target_from_filename": ledger.target_from_filename,
+            "target": list(schema.targets),
+            "classes": list(schema.classes),
+            "normal": list(ledger.normal),
             "group": schema.group,
             "left_out": [asdict(column) for column in schema.left_out],
             "skipped_lines": len(ledger.skipped),
@@ -54,6 +71,8 @@ def describe_training(prepared: Prepared, fitted: Fit, test: Examples) -> dict[s
             "class_rows": _class_rows(prepared, fitted),
             "notes": ledger.notes,
         },
+        "false_alarms": false_alarms if model.task == "anomaly" else None,
+        "folds": folds,
         "search": fitted.search and asdict(fitted.search),
         "settings": asdict(run.settings),
         "quantization": fitted.quantization and asdict(fitted.quantization),
@@ -79,7 +98,7 @@ def _curves(history: History) -> dict[str, Any]:
 
 def _class_rows(prepared: Prepared, fitted: Fit) -> dict[str, list[int]]:
     """For each part of the split, its rows of each class."""
-    classes = len(fitted.model.labels)
+    classes = len(fitted.model.labels) if fitted.model.task == "classify" else 0
     parts = {"train": fitted.run.train, "validation": fitted.run.validation, "test": prepared.test}
     return {
         name: np.bincount(part.y, minlength=classes)[:classes].tolist()
@@ -102,7 +121,7 @@ def _data_warnings(prepared: Prepared) -> Iterator[str]:
             "hold any out, so the network trained "
             "on all of them and no score can be given. Log more rows, or give --test."
         )
-    classes = problem.schema.classes
+    classes = problem.schema.classes if problem.schema.task == "classify" else ()
     if "unknown" in classes:
         yield (
             "A class is named unknown, as is a reading that the guard refuses. The C's return "

@@ -1,5 +1,6 @@
 """From logs to what training may see, and the test rows that it may not."""
 
+import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -9,7 +10,8 @@ import numpy as np
 from kilonet.data.clock import read_clock
 from kilonet.data.examples import Examples
 from kilonet.data.filenames import with_filename_target
-from kilonet.data.names import find_name
+from kilonet.data.labels import label_key, label_of
+from kilonet.data.names import find_name, listed, split_list
 from kilonet.data.overlap import copied_rows
 from kilonet.data.ranges import Limits, find_outliers
 from kilonet.data.read import read_table
@@ -30,6 +32,7 @@ class DataOptions:
     limits: Limits = field(default_factory=dict)
     target_from_filename: bool = False
     window: WindowOptions | None = None
+    normal: tuple[str, ...] = ()  # the target's healthy values, for an anomaly model
 
 
 @dataclass
@@ -40,6 +43,7 @@ class Ledger:
     notes: list[str]
     target_from_filename: bool
     test_files: tuple[str, ...] = ()
+    normal: tuple[str, ...] = ()
     split_by: str = "in contiguous blocks"
     split_from: str | None = None  # the fingerprint of the rows that the test was held out of
     skipped: tuple[Skipped, ...] = ()  # lines that were not rows
@@ -69,7 +73,14 @@ def prepare(logs: Sequence[Path], options: DataOptions) -> Prepared:
     ledger.warnings += _blurred_columns(table, schema)
     if options.target_from_filename and schema.classes:
         ledger.notes.append(f"The files' names give the classes {', '.join(schema.classes)}.")
-    examples, test = _split(_rows(table, schema, ledger, options), schema, ledger, options)
+    ledger.normal = _normal_classes(schema, options.normal)
+    everything = _rows(table, schema, ledger, options)
+    faulty = np.zeros(len(everything), bool)
+    if ledger.normal:
+        faulty = ~np.isin(schema.classes, ledger.normal)[everything.y]
+    examples, test = _split(everything.take(~faulty), schema, ledger, options)
+    if faulty.any() and not ledger.test_files:  # no fault is trained on, so all of them test
+        test = everything.take(faulty | np.isin(everything.place, test.place))  # type: ignore[arg-type]
     limits = {
         schema.inputs[find_name(name, schema.inputs, "the inputs")]: limit
         for name, limit in options.limits.items()
@@ -82,6 +93,23 @@ def prepare(logs: Sequence[Path], options: DataOptions) -> Prepared:
     if ledger.test_files and not test:
         raise InputError(f"The --test files have no unbroken {window.length} samples.")
     return Prepared(schema, problem, test, ledger, signals)
+
+
+def _normal_classes(schema: Schema, given: tuple[str, ...]) -> tuple[str, ...]:
+    if bool(given) != (schema.task == "anomaly" and bool(schema.targets)):
+        raise InputError(
+            "--normal names the healthy value of the target. Give --task anomaly, --target and "
+            "--normal together; for a log that is all healthy, --task anomaly alone."
+        )
+    known = {label_key(label): label for label in schema.classes}
+    names = split_list(given, schema.classes)
+    keys = [label_key(label_of(float(n)) if re.fullmatch(r"-?\d+\.\d*", n) else n) for n in names]
+    for name, key in zip(names, keys, strict=True):
+        if key not in known:
+            raise InputError(
+                f"No row's {schema.targets[0]} is {name!r}. It holds {listed(schema.classes)}."
+            )
+    return tuple(known[key] for key in keys)
 
 
 def _rows(table: Table, schema: Schema, ledger: Ledger, options: DataOptions) -> Examples:

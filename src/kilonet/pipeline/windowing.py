@@ -85,7 +85,11 @@ def featured(
 
 
 def _check_enough(schema: Schema, samples: Examples, windows: Examples, length: int) -> None:
-    missing = [name for index, name in enumerate(schema.classes) if index not in windows.y]
+    missing = [
+        name
+        for index, name in enumerate(schema.classes)
+        if index not in windows.y and index in samples.y
+    ]
     if windows and not missing:
         return
     concerned = np.isin(samples.y, windows.y, invert=True) if missing else slice(None)

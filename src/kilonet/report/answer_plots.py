@@ -36,6 +36,8 @@ class _Sample:
 
 
 def answer_plots(model: Model, test: Rows | None) -> list[Plot]:
+    if model.task == "anomaly":  # its rows are labelled by kind of fault, not by its classes
+        return [regions(model, None)] if len(model.sensors) == 2 else []
     if model.labels:
         return [regions(model, test)] if len(model.sensors) == 2 else []
     targets = range(min(len(model.targets), MOST_TARGETS))

@@ -6,6 +6,7 @@ and whatever `report_page` adds to the context. One that renders to nothing is l
 
 import re
 from dataclasses import dataclass, replace
+from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
@@ -66,6 +67,7 @@ def report_page(
         "report": report,
         "verdict": verdict(report),
         "curves": _curves(report),
+        "alarms": _alarms(report),
         "trials": trials_plot(report),
         "answer_plots": _kept(
             "test rows", model, _figures(answer_plots(network, test)) if test else None, earlier
@@ -111,10 +113,23 @@ def _curves(report: Report) -> Plot | None:
     caption = "The loss says how wrong the network is. It should fall, then level off."
     if curves["validation_loss"]:
         caption += " If it rises on validation rows alone, the network is memorising."
-    if report.get("search"):
+    if report.get("folds"):
         caption += " These are one fold's curves; the shipped network then learnt from every row."
     return line_plot(
         "Learning curves", "epoch", "loss", lines, log=True, mark=kept, caption=caption
+    )
+
+
+def _alarms(report: Report) -> Plot | None:
+    if not (counts := (report["test"] or {}).get("histogram")):
+        return None
+    middles = [(low + high) / 2 for low, high in pairwise(counts["edges"])]
+    lines = [
+        Line(kind, middles, counts[kind]) for kind in ("healthy", "faulty") if any(counts[kind])
+    ]
+    caption = "The last point takes every higher score too."
+    return line_plot(
+        "Scores", "score", "test rows", lines, mark=("the threshold", 0), caption=caption
     )
 
 

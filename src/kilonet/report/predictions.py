@@ -18,7 +18,11 @@ def predictions_csv(model: Model, x: Any, probabilities: bool = False) -> str:
     if model.labels:
         labels = np.array([*map(_as_text, model.labels), UNKNOWN])
         columns["prediction"] = pl.Series(labels[model.classify(x)])
-        if probabilities:
+        if model.task == "anomaly":
+            inputs = np.array([*map(_as_text, model.inputs), UNKNOWN])
+            columns |= _numbers(["score"], model.forward(x))
+            columns["input"] = pl.Series(inputs[model.explain(x)])
+        elif probabilities:
             names = [f"probability_{label}" for label in model.labels]
             columns |= _numbers(names, model.probabilities(x))
     else:

@@ -43,6 +43,8 @@ def signal_plots(model: Model, windows: Any, answers: NDArray[Any]) -> list[Plot
 
 
 def _kinds(model: Model, answers: NDArray[Any]) -> list[tuple[str, NDArray[np.int64]]]:
+    if model.task == "anomaly":
+        return [("normal", np.arange(len(answers)))]
     if model.labels:
         return [(name, np.flatnonzero(answers == i)) for i, name in enumerate(model.labels)][
             :MOST_CLASSES

@@ -7,8 +7,13 @@ from kilonet.report.wording import Report, counted, listed, percent
 def summary(report: Report) -> list[tuple[str, str]]:
     """(heading, text) pairs."""
     device = report["device"]
+    job = (
+        "detects anomalies"
+        if report["task"] == "anomaly"
+        else f"predicts {listed(report['targets'])}"
+    )
     rows = [
-        ("Model", f"{wording.network(report)}; predicts {listed(report['targets'])}"),
+        ("Model", f"{wording.network(report)}; {job}"),
         ("Inputs", listed(report["inputs"])),
         ("Window", wording.window(report)),
         *(_training(report) if "data" in report else []),

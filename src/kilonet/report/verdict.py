@@ -44,11 +44,14 @@ def _judgement(report: Report) -> tuple[str, str]:
         return "unchecked", "The C was not verified"
     if test is None:
         return "unchecked", "The C matches the model, but the model has not been scored"
-    gain = (
-        test["accuracy"] - test["baseline"]
-        if "accuracy" in test
-        else test["baseline"] - test["rmse"]
-    )
+    if report["task"] == "anomaly":
+        if test["auc"] is None:
+            return "unchecked", "The C matches the model, but it has met no real fault"
+        gain = test["auc"] - 0.5
+    elif "accuracy" in test:
+        gain = test["accuracy"] - test["baseline"]
+    else:
+        gain = test["baseline"] - test["rmse"]
     if gain <= 0:
         return "failed", "On the test rows, a constant answer does as well as this model"
     if not report.get("diagnosis"):
@@ -60,6 +63,9 @@ def _score(report: Report) -> Tile:
     test = report["test"]
     if test is None:
         return Tile("Test score", "None", "no test rows")
+    if report["task"] == "anomaly":
+        auc = "no fault to test on" if test["auc"] is None else f"AUC {test['auc']:.3f}"
+        return Tile("False alarms", percent(test["false_alarms"]), auc)
     if "accuracy" in test:
         return Tile(
             "Test accuracy", percent(test["accuracy"]), f"guessing: {percent(test['baseline'])}"

@@ -59,6 +59,11 @@ def scores(report: Report) -> list[str]:
     if test is None:
         return ["No score: this model has met no held-out rows."]
     rows = counted(test["rows"], f"test {row(report)}")
+    if report["task"] == "anomaly":
+        healthy = counted(test["healthy_rows"], f"healthy test {row(report)}")
+        asked = f"{100 * report['false_alarms']:g} % asked for"
+        alarms = [f"{percent(test['false_alarms'])} false alarms on {healthy}; {asked}"]
+        return alarms + ([] if test["auc"] is None else [f"AUC {test['auc']:.3f} on {rows}"])
     if "accuracy" in test:
         return [
             f"{percent(test['accuracy'])} right on {rows}; "
@@ -94,9 +99,9 @@ def search(report: Report) -> str:
 def split(report: Report) -> str:
     rows, data = report["rows"], report["data"]
     parts = f"{rows['train']:,} {row(report)}s to train, {rows['validation']:,} to validate"
-    if search := report.get("search"):
+    if folds := report.get("folds"):
         learnt = rows["train"] + rows["validation"]
-        parts = f"{learnt:,} {row(report)}s to train, cross-validated in {search['folds']} folds"
+        parts = f"{learnt:,} {row(report)}s to train, cross-validated in {folds} folds"
     if not rows["test"]:
         return parts
     how = data["split_by"]

@@ -31,16 +31,19 @@ class LearningOptions:
     shuffle: bool = True
     early_stopping: bool = True
     effort: str = "normal"
+    false_alarms: float = 0.01  # the share of healthy rows that an anomaly model may flag
 
     def __post_init__(self) -> None:
         Settings(**self.given)  # refuses a bad value before any work is done
+        if not 1e-6 <= self.false_alarms <= 0.5:
+            raise InputError(f"--false-alarms takes a share such as 0.01, not {self.false_alarms}.")
         if self.effort not in ("quick", "normal", "thorough"):
             raise InputError(f"The effort must be quick, normal or thorough, not {self.effort!r}.")
 
     @property
     def given(self) -> dict[str, Any]:
         chosen = {name: value for name, value in vars(self).items() if value is not None}
-        del chosen["effort"]
+        del chosen["effort"], chosen["false_alarms"]
         return chosen
 
     def settle(self, task: Task, rows: int) -> Settings:

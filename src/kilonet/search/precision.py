@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from kilonet.data.examples import Examples
 from kilonet.errors import CheckError, InputError
+from kilonet.learn.contrast import Contrast
 from kilonet.learn.quantize import quantize
 from kilonet.model import Model
 from kilonet.model.integer import INPUT_SHIFT
@@ -43,7 +44,7 @@ class _Judge:
         rows = np.flatnonzero(model.accepts(x))
         if len(rows) > most:
             rows = np.sort(np.random.default_rng(0).choice(rows, most, replace=False))
-        self.x, self.classify = x[rows], model.task == "classify"
+        self.x, self.classify = x[rows], model.task != "regress"
         self.outputs = model.forward(self.x).astype(np.float64)
         own = model.winners(self.outputs) if self.classify else self.outputs
         self.labelled, self.y = y is not None, own if y is None else y[rows]
@@ -82,6 +83,8 @@ def to_int8(
     model: Model, x: Floats, y: NDArray[Any] | None = None, validation: Sequence[Examples] = ()
 ) -> tuple[Model, Quantization]:
     """`x` calibrates. The loss is judged on it, and on each set of validation rows."""
+    if model.task == "anomaly":
+        x, y = _with_made_up_faults(model, x), None
     main = _Judge(model, x, y)
     if len(main.x) < FEWEST_ROWS:
         raise InputError(
@@ -110,6 +113,19 @@ def to_int8(
         candidate = repairs[wide[-1]]
     numbers = sorted(index + 1 for index in wide)
     return candidate, Quantization(main.measure, loss, allowed, len(main.x), numbers)
+
+
+def _with_made_up_faults(model: Model, x: Floats) -> Floats:
+    """An anomaly model must also keep its answers on faults, of which the log may have none."""
+    healthy = x[model.classify(x) == 0][:: 1 + len(x) // MOST_ROWS]
+    if len(healthy) < FEWEST_ROWS:
+        return x
+    offsets, spans, reach = np.array([(s.offset, s.span, s.reach) for s in model.sensors]).T
+    scales = np.maximum(healthy.std(axis=0), spans / 100)
+    blame = np.zeros(len(offsets), np.int64)
+    contrast = Contrast.of((healthy - offsets) / scales, 0.99 * reach / scales, blame, 2)
+    faults, _ = contrast.faults(max(len(healthy), 1000), np.random.default_rng(0))
+    return np.concatenate([healthy, faults * scales + offsets]).astype(np.float32)
 
 
 def _blame(model: Model, x: Floats, worst_layer: int) -> str:

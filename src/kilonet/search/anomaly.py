@@ -1,0 +1,119 @@
+"""Train an anomaly model on healthy rows, and set its threshold on rows that it has not seen."""
+
+from dataclasses import dataclass, replace
+from math import ceil
+
+import numpy as np
+from joblib import delayed
+
+from kilonet.data.examples import Examples
+from kilonet.data.split import FEWEST_ROWS, folds
+from kilonet.errors import CheckError, DoesNotFitError, InputError
+from kilonet.learn.contrast import Contrast
+from kilonet.learn.descent import History
+from kilonet.learn.network import Network
+from kilonet.learn.scaling import Scaling
+from kilonet.learn.settings import Settings
+from kilonet.model.activations import Doubles
+from kilonet.progress import Progress
+from kilonet.search.budget import Goal
+from kilonet.search.forms import Fit, shaped_for
+from kilonet.search.options import LearningOptions
+from kilonet.search.problem import Problem
+from kilonet.search.run import Run, diverged, divergence_error, learn
+from kilonet.search.trials import side_by_side
+
+MOST_ROWS = 20_000
+MOST_INPUTS = 512
+FOLDS = 5
+MOST_LESSON_VALUES = 4_000_000
+EFFORTS = {"quick": (10_000, 3000), "normal": (30_000, 10_000), "thorough": (100_000, 40_000)}
+SMALLER = ((32, 16), (16, 8), (16,), (8,), (4,))  # for a budget
+
+
+@dataclass(frozen=True, eq=False)
+class _Course:
+    reach: Doubles
+    culprits: np.ndarray
+    outputs: int
+    lessons: int
+    settings: Settings
+
+    def detector(self, healthy: Doubles, unseen: Doubles | None) -> tuple[Network, History]:
+        contrast = Contrast.of(healthy, self.reach, self.culprits, self.outputs)
+        rng = np.random.default_rng(self.settings.seed)
+        lessons = contrast.lessons(self.lessons, rng)
+        validation = None if unseen is None else replace(contrast, rows=unseen).lessons(1000, rng)
+        network, history = learn(lessons, validation, True, self.settings)
+        if diverged(network, history):
+            raise divergence_error(self.settings.learning_rate)
+        return contrast.detector(network), history
+
+
+def fit_anomaly(problem: Problem, options: LearningOptions, goal: Goal, progress: Progress) -> Fit:
+    inputs = len(problem.schema.inputs)
+    if len(problem.examples) < FEWEST_ROWS or inputs > MOST_INPUTS:
+        raise InputError(
+            f"An anomaly model needs at least {FEWEST_ROWS} healthy rows or windows, and at most "
+            f"{MOST_INPUTS} inputs or features; here are {len(problem.examples)} and {inputs}."
+        )
+    if options.loss == "mse" or not options.normalize:
+        raise InputError("An anomaly model takes neither --loss mse nor --no-normalize.")
+    roomy = (min(2 * inputs + 16, 64), 16)
+    shapes = [roomy, *(each for each in SMALLER if goal.budget and sum(each) < sum(roomy))]
+    for hidden in shapes if options.hidden is None else [options.hidden]:
+        progress("Training", None)
+        try:
+            return shaped_for(_run(problem, replace(options, hidden=hidden), goal), goal, progress)
+        except DoesNotFitError as error:
+            failure: CheckError = error
+    raise failure
+
+
+def _run(problem: Problem, options: LearningOptions, goal: Goal) -> Run:
+    examples, outline = problem.examples.thinned(MOST_ROWS), problem.outline
+    sensors = outline.sensors
+    channels = [each.channel for each in goal.front.features] if goal.front else range(len(sensors))
+    lessons, steps = EFFORTS[options.effort]
+    lessons = min(lessons, MOST_LESSON_VALUES // (2 * len(sensors)))
+    settings = options.settle("classify", 2 * lessons)
+    settings = replace(
+        settings,
+        epochs=options.epochs or ceil(steps * settings.rows_per_step(2 * lessons) / (2 * lessons)),
+        weight_decay=settings.weight_decay and 0.1,
+        early_stopping=False,
+    )
+    inputs = len(goal.front.channels) if goal.front else len(sensors)
+    scaling = Scaling.of_detector(outline, examples.x, inputs, settings)
+    reach = np.array([sensor.reach for sensor in sensors]) * scaling.input_gains
+    course = _Course(reach, np.array(channels), scaling.outputs, lessons, settings)
+
+    x, fold = scaling.inputs(examples.x), folds(examples, FOLDS)
+    parts = [
+        (held, examples.apart_from(held)) for held in fold == np.unique(fold[fold >= 0])[:, None]
+    ]
+    parts = [(held, rest) for held, rest in parts if rest.sum() > 1]
+    if not parts:
+        raise InputError("The healthy windows overlap too much to hold any out. Log for longer.")
+    (network, _), *by_fold = side_by_side(
+        [
+            delayed(course.detector)(x, None),
+            *(delayed(course.detector)(x[rest], x[held]) for held, rest in parts),
+        ]
+    )
+    scores = [
+        each.forward(x[held])[-1].max(axis=1)
+        for (each, _), (held, _) in zip(by_fold, parts, strict=True)
+    ]
+    network.biases[-1] -= _threshold(np.concatenate(scores), options.false_alarms)
+    return Run(network, scaling, settings, by_fold[0][1], problem.examples, _none_of(examples))
+
+
+def _threshold(scores: Doubles, false_alarms: float) -> float:
+    """A new healthy row passes the k-th highest of n scores with a chance of k / (n + 1)."""
+    rank = max(1, int(false_alarms * (len(scores) + 1)))
+    return round(float(np.sort(scores)[-rank]), 3)
+
+
+def _none_of(examples: Examples) -> Examples:
+    return examples.take(np.arange(0))

@@ -1,0 +1,46 @@
+"""Give a trained network the first form, in precision and code, that meets the goal."""
+
+from dataclasses import dataclass
+
+from kilonet.errors import CheckError, DoesNotFitError
+from kilonet.model import Model
+from kilonet.progress import Progress
+from kilonet.search.budget import Excess, Form, Goal
+from kilonet.search.choice import SearchSummary
+from kilonet.search.precision import Quantization, to_int8
+from kilonet.search.run import Run
+
+
+@dataclass(frozen=True)
+class Fit:
+    model: Model
+    run: Run
+    form: Form
+    quantization: Quantization | None = None
+    search: SearchSummary | None = None
+
+
+def shaped_for(run: Run, goal: Goal, progress: Progress) -> Fit:
+    """The first of the goal's forms in which the network is undamaged and within the budget."""
+    plain, train = run.scaling.freeze(run.network), run.train
+    failures: list[CheckError] = []
+    for form in goal.forms:
+        model, quantization = plain, None
+        if form.precision == "int8":
+            progress("Quantising", None)
+            try:
+                model, quantization = to_int8(plain, train.x, train.y, [run.validation])
+            except CheckError as damage:
+                failures.insert(0, damage)
+                continue
+        if not (excess := goal.excess(model, form, train.x)):
+            return Fit(model, run, form, quantization)
+        failures.append(over_budget("The", model, form, excess))
+    raise failures[-1]
+
+
+def over_budget(which: str, model: Model, form: Form, excess: Excess) -> CheckError:
+    return DoesNotFitError(
+        f"{which} network, {'-'.join(map(str, model.widths))}, does not fit: as {form.precision}, "
+        f"optimized for {form.optimize}, it needs {excess.words}. Raise the budget."
+    )
