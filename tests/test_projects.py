@@ -145,6 +145,7 @@ def test_a_windowed_sketch_answers_every_hop(uno, task):
     outputs = 3 if task == "classify" else 1
     model = windowed_model(signal, (8, outputs), 16, lambda each: each.channel == 0, task)
     if task == "classify":
+        model = replace(model, front=replace(model.front, rate=400))
         answers, first = np.unique(model.classify(signal), return_index=True)
         assert len(answers) > 1
         lines = uno(library_of(model, "fan"), len(first), signal[first])
