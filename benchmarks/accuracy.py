@@ -26,7 +26,7 @@ from kilonet.data.filenames import with_filename_target
 from kilonet.data.read import read_table
 from kilonet.data.schema import Schema, select_examples
 from kilonet.data.windows import cut
-from kilonet.pipeline.windowing import with_places
+from kilonet.pipeline.windowing import Timing
 
 PEERS = ("mlp16", "mlp100", "forest", "boosted")
 
@@ -63,7 +63,7 @@ def peer_rows(folder, schema, report):
     rows = select_examples(table, schema)[0]
     if not (window := report["window"]):
         return rows
-    windows, rows = cut(with_places(rows, table), window["length"], window["hop"])
+    windows, rows = cut(Timing().placed(rows, table), window["length"], window["hop"])
     x = windows[:].astype(np.float64).transpose(0, 2, 1)
     swings = (x - x.mean(axis=2, keepdims=True)) * np.hanning(x.shape[2])
     power = np.abs(np.fft.rfft(swings)[..., 1:]) ** 2

@@ -12,6 +12,8 @@ from commands import QUICK, kilonet, train, write_log
 from tools import ROOT, need
 
 import kilonet as api
+from kilonet.data.clock import read_clock
+from kilonet.data.read import read_table
 
 WINDOW = ("--window", 32, "--hop", 16)
 
@@ -44,7 +46,7 @@ def test_the_example_goes_from_files_to_a_firmware_loop():
 def test_file_names_give_the_classes():
     result = from_files(**{"punch": 0.3, "punch.03": 0.3, "punch_04": 0.3, "high_five_1": 2})
     assert result.report["classes"] == ["high_five", "punch"]
-    assert "classes high_five, punch" in result.err
+    assert "high_five (1), punch (3)" in result.err
     assert "optimistic" in result.err
     model = api.load("build/logs/logs.kilonet")
     assert model.inputs == ["level"]
@@ -94,7 +96,7 @@ def test_regression_predict_verify_and_int8_export():
     assert report["test"]["rmse"] < report["test"]["baseline"] / 5
     model = "build/log/log.kilonet"
     write_log("new.csv", level=np.where(np.arange(400) == 20, np.nan, tone(1.0)))
-    answers = kilonet("predict", model, "new.csv").out.split()[1:]
+    answers = [line.split(",")[0] for line in kilonet("predict", model, "new.csv").out.split()[1:]]
     assert (len(answers), answers[:2]) == (24, ["unknown"] * 2)
     assert np.allclose(np.float32(answers[2:]), 1.0, atol=0.2)
     assert kilonet("verify", model, "--data", "new.csv").status == 0
@@ -129,3 +131,50 @@ def test_a_budget_counts_the_features():
 )
 def test_bad_window_options(options, words):
     assert from_files(*options.split(), low=0.3, high=2).refused(words)
+
+
+@pytest.mark.parametrize(
+    ("names", "classes"),
+    [
+        ("idle load_0.5 load_1.5", "idle load_0.5 load_1.5"),
+        ("idle_1 rpm_1200_1 rpm_1200_2 rpm_1500", "idle rpm_1200 rpm_1500"),
+        ("flex1 flex2 punch1 punch2", "flex punch"),
+    ],
+)
+def test_numbers_in_file_names(names, classes):
+    files = {name: 0.3 * index for index, name in enumerate(names.split(), 1)}
+    assert from_files(**files).report["classes"] == classes.split()
+
+
+def test_three_recordings_of_each_class_test_every_class_and_stay_out_of_later_tests():
+    files = {
+        f"{name}_{take}": step
+        for name, step in (("a", 0.3), ("b", 1), ("c", 2))
+        for take in range(3)
+    }
+    report = from_files(**files).report
+    assert report["test"]["recall"] == {"a": 1, "b": 1, "c": 1}
+    again = kilonet("export", "build/logs/logs.kilonet", "--test", "logs", "--json").report
+    assert again["test"]["rows"] == report["test"]["rows"]
+
+
+def test_short_takes_are_counted_and_another_rate_is_refused():
+    labels = np.repeat(list("abab"), [300, 300, 30, 30]).tolist() + list("a" * 20 + "b" * 20)
+    write_log("log.csv", time_ms=np.arange(700) * 10, level=tone(1, 700), state=labels)
+    assert "4 of 6 unbroken stretches" in train("log.csv", *WINDOW, *QUICK)["warnings"][0]
+    write_log("slow.csv", time_ms=np.arange(700) * 100, level=tone(1, 700))
+    assert kilonet("predict", "build/log/log.kilonet", "slow.csv").refused("10 Hz", "100 Hz")
+
+
+@pytest.mark.parametrize(
+    "stamp",
+    [
+        lambda row: f"2026-03-0{1 + row // 40} 10:00:{row // 10:02}.{row % 10}",
+        lambda row: f"{row // 40:02}:{row // 10:02}.{row % 10}00",
+    ],
+)
+def test_gaps_in_written_times(stamp):
+    times = [stamp(row) for row in range(80)]
+    write_log("log.csv", time=times, level=tone(1, 80), state=["a"] * 80)
+    clock = read_clock(read_table([Path("log.csv")]))
+    assert (np.flatnonzero(clock.gaps).tolist(), clock.rate) == ([40], 10)

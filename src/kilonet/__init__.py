@@ -8,13 +8,18 @@ from kilonet.version import __version__
 
 if TYPE_CHECKING:
     from kilonet.interop.estimators import Classifier, Regressor
+    from kilonet.interop.from_sklearn import from_sklearn
     from kilonet.interop.gradients import gradient_check
+    from kilonet.interop.shipping import export, verify
     from kilonet.model import Model, load
 
 # Loaded on first use, so that `kilonet --help` does not wait for numpy and scikit-learn.
 _HOMES = {
     "Classifier": "kilonet.interop.estimators",
     "Regressor": "kilonet.interop.estimators",
+    "export": "kilonet.interop.shipping",
+    "verify": "kilonet.interop.shipping",
+    "from_sklearn": "kilonet.interop.from_sklearn",
     "gradient_check": "kilonet.interop.gradients",
     "Model": "kilonet.model",
     "load": "kilonet.model",
@@ -28,8 +33,11 @@ __all__ = [
     "Model",
     "Regressor",
     "__version__",
+    "export",
+    "from_sklearn",
     "gradient_check",
     "load",
+    "verify",
 ]
 
 

@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from kilonet.cli import inspect, lab, saved, train
+from kilonet.cli import imported, inspect, lab, saved, train
 from kilonet.cli.console import complain
 from kilonet.errors import KilonetError
 from kilonet.version import __version__
@@ -20,6 +20,7 @@ app = typer.Typer(
 )
 for command in (train.train, inspect.inspect, saved.predict, saved.export, saved.verify):
     app.command(no_args_is_help=True)(command)
+app.command("import", no_args_is_help=True)(imported.import_network)
 app.command()(lab.lab)
 
 

@@ -63,13 +63,9 @@ def read_options(
 
 def parse_formats(names: list[str] | None) -> Any:
     """The extra files that these formats add."""
-    from kilonet.codegen.projects import PROJECTS
+    from kilonet.interop.formats import extra_files
 
-    formats = {**PROJECTS}
-    for name in names or ():
-        if name != "c" and name not in formats:
-            raise InputError(f"--format takes c, {', '.join(formats)}, not {name!r}.")
-    return tuple(formats[name] for name in names or () if name != "c")
+    return extra_files(names or ())
 
 
 def parse_hidden(text: str | None) -> tuple[int, ...] | None:

@@ -23,14 +23,11 @@ def predict(
     sheet: shared.Sheet = None,
 ) -> None:
     """Print, as CSV, what the C would answer for each row."""
-    from kilonet.model import load
-    from kilonet.pipeline.saved import read_readings
-    from kilonet.report.predictions import predictions_csv
+    from kilonet.model.file_format import read
+    from kilonet.pipeline import saved as jobs
 
-    model = load(model_file)
     reading = shared.read_options(columns, separator, decimal, encoding, sheet)
-    x = read_readings(model, logs, reading)
-    typer.echo(predictions_csv(model, x, probabilities).encode(), nl=False)
+    typer.echo(jobs.predict(read(model_file), logs, reading, probabilities).encode(), nl=False)
 
 
 def export(
@@ -108,7 +105,7 @@ def verify(
     build = jobs.last_build(saved, model_file)
     build = replace(build, chip=chip or build.chip)
     reading = shared.read_options(columns, separator, decimal, encoding, sheet)
-    rows = jobs.read_readings(saved.model, data or (), reading)
+    rows = jobs.read_readings(saved, data or (), reading)
     budget = shared.parse_budget(max_flash, max_ram, max_cycles)
     toolchain = Toolchain(cc, cflags, emulator)
     with progress_display() as progress:

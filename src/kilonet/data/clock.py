@@ -1,6 +1,7 @@
 """What a log's clock says: where samples are missing, and how many come in a second."""
 
 import re
+from collections.abc import Collection
 from dataclasses import dataclass
 
 import numpy as np
@@ -15,41 +16,59 @@ _SECONDS_IN = {
     "us µs μs usec micros microseconds": 1e-6,
     "ns nanos nanoseconds": 1e-9,
 }
-_TIME_OF_DAY = r"(\d{1,2}):(\d\d):(\d\d(?:[.,]\d+)?)"
+_TIME_OF_DAY = r"^(.*?)(?:(\d{1,2}):)?(\d{1,2}):(\d\d(?:[.,]\d+)?)"  # after any date
 DAY = 86_400
 
 
 @dataclass(frozen=True)
 class Clock:
     gaps: NDArray[np.bool_]  # (rows,) whether time jumps just before this row
-    rate: float | None  # in hertz, where the clock's unit is known
+    rates: dict[str, float]  # in hertz for each file, where the clock's unit is known
+
+    @property
+    def rate(self) -> float | None:
+        return float(f"{np.median(list(self.rates.values())):.4g}") if self.rates else None
+
+    def misfit(self, rate: float | None) -> str | None:
+        """A file that was sampled at another rate than this, in words."""
+        for file, own in self.rates.items():
+            if rate and not 0.8 < own / rate < 1.25:
+                return f"{file} was sampled at {own:.4g} Hz"
+        return None
 
 
-def read_clock(table: Table) -> Clock:
-    """From the first clock or row counter that moves. Without one there are no gaps."""
-    gaps, rate = np.zeros(table.rows, bool), None
-    for kind in ("clock", "counter"):
-        for column in (each for each in table.columns if each.kind == kind):
-            steps, seconds = _steps(column)
-            forward = steps[steps > 0]
-            if not len(forward):
-                continue
+def read_clock(table: Table, ignored: Collection[str] = ()) -> Clock:
+    """From the first clock that moves, and every row counter. Without any there are no gaps."""
+    gaps, rates, timed = np.zeros(table.rows, bool), {}, False
+    columns = [column for column in table.columns if column.name not in ignored]
+    for column in (each for each in columns if each.kind == "clock"):
+        steps, seconds = _steps(column)
+        if timed := bool(len(forward := steps[steps > 0])):
             # A logger that writes in bursts jumps often, and those jumps are no gaps.
             usual = max(2.5 * np.median(forward), 2 * np.quantile(forward, 0.9))
-            gaps[1:] = (steps < 0) | (steps > (usual if kind == "clock" else np.median(forward)))
-            steady = steps[~gaps[1:] & np.isfinite(steps)]
-            if kind == "clock" and seconds and steady.sum() > 0:
-                rate = float(f"{1 / (steady.mean() * seconds):.4g}")
-            return Clock(gaps, rate)
-    return Clock(gaps, rate)
+            gaps[1:] = np.abs(steps) > usual
+            steady = ~gaps[1:] & np.isfinite(steps) & (np.diff(table.take) == 0)
+            files = table.file_index[1:][steady]
+            counts, spans = np.bincount(files), np.bincount(files, steps[steady])
+            enough = np.flatnonzero(spans > 10 * np.median(forward)) if seconds else []
+            rates = {table.files[i]: counts[i] / spans[i] / seconds for i in enough}
+            break
+    for column in (each for each in columns if each.kind == "counter"):
+        steps = np.diff(column.numbers)
+        if (steps > 0).any():  # beside a clock, a step back is only the counter wrapping
+            gaps[1:] |= (steps > np.median(steps[steps > 0])) | ((steps < 0) & (not timed))
+    return Clock(gaps, rates)
 
 
 def _steps(column: Column) -> tuple[NDArray[np.float64], float | None]:
     """From each row to the next, and the seconds in one unit of that."""
     if np.isfinite(column.numbers).mean() < 0.5:
-        parts = column.text.str.extract_groups(_TIME_OF_DAY).struct.unnest()
-        numbers = parts.select(pl.all().str.replace(",", ".").cast(pl.Float64)).to_numpy()
-        return np.diff(numbers @ [3600, 60, 1]) % DAY, 1.0
+        date, *time = column.text.str.extract_groups(_TIME_OF_DAY).struct.unnest()
+        hours, minutes, rest = (part.str.replace(",", ".").cast(pl.Float64) for part in time)
+        steps = np.diff((3600 * hours.fill_null(0) + 60 * minutes + rest).to_numpy())
+        new_day = (date != date.shift()).fill_null(False).to_numpy()[1:]
+        turn = 3600 if hours.has_nulls() else DAY
+        return np.where(steps < -turn / 2, steps + turn, steps + DAY * new_day), 1.0
     spaced = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", f"{column.name} {column.unit}")
     words = set(re.findall(r"[^\W\d_]+", spaced.lower()))
     seconds = next((v for names, v in _SECONDS_IN.items() if words & set(names.split())), None)

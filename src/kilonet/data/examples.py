@@ -28,6 +28,12 @@ class Examples:
         """Tells whether a later log is this one, without keeping any of it."""
         return hashlib.sha256(self.x.tobytes() + self.y.tobytes()).hexdigest()[:16]
 
+    def fingerprints(self) -> dict[int, str]:
+        """The same for each file's readings, by its number."""
+        files, starts = np.unique(self.recording, return_index=True)
+        parts = zip(files.tolist(), np.split(self.x, starts[1:]), strict=False)
+        return {file: hashlib.sha256(x.tobytes()).hexdigest()[:12] for file, x in parts}
+
     def take(self, rows: NDArray[Any] | np.bool_) -> Self:
         """The rows that a mask or an index array picks."""
         if rows.dtype == bool and rows.all():

@@ -52,13 +52,21 @@ def find_outliers(
         inside = ~outliers[:, index]
         outliers[inside, index] = _glitches(column[inside])
         far = outliers[:, index] & inside
-        if window > 1 and len(np.unique(np.flatnonzero(far) // window)) > LONE_WINDOWS:
+        if window > 1 and _recurs(examples, far, window):
             outliers[far, index] = False  # in a signal, spikes that keep coming are the signal
         elif classes is not None and far.any():
             far_rows, all_rows = (np.bincount(classes, w)[classes] for w in (far, inside))
             signature = far_rows >= np.minimum(all_rows, np.maximum(3, SIGNATURE_SHARE * all_rows))
             outliers[far & signature, index] = False
     return outliers
+
+
+def _recurs(samples: Examples, far: NDArray[np.bool_], window: int) -> bool:
+    """In several windows, or in several recordings of one class and of no other."""
+    if len(np.unique(np.flatnonzero(far) // window)) > LONE_WINDOWS:
+        return True
+    one_class = len(np.unique(samples.y[far])) == 1 < len(np.unique(samples.y))
+    return one_class and len(np.unique(samples.recording[far])) > 1
 
 
 def _ends(table: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

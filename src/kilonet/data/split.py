@@ -53,6 +53,18 @@ def deal(examples: Examples, shares: Sequence[float], keep_groups: int = 1) -> I
     parts = _deal_units(groups, classes, np.array(shares), keep_groups)
     for label in np.setdiff1d(classes, classes[parts == 0]):
         parts[groups == groups[classes == label][0]] = 0
+    for label in np.setdiff1d(
+        classes, classes[parts > 0]
+    ):  # hold out a group more, if it can spare one
+        own = np.unique(groups[(classes == label) & (parts == 0)])
+        moved = groups == own[len(own) // 2]
+        others = classes[~moved & (parts == 0)]
+        if (
+            len(own) > keep_groups
+            and label not in classes[parts > 0]
+            and np.isin(classes, others).all()
+        ):
+            parts[moved] = len(shares) - 1
     return parts
 
 

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from kilonet.data.clock import read_clock
+from kilonet.data.clock import Clock
 from kilonet.data.examples import Examples
 from kilonet.data.split import hold_out
 from kilonet.data.table import Table
@@ -36,9 +36,9 @@ class Windows:
         return self.samples[self.starts[rows][..., None] + np.arange(self.length)]
 
 
-def sample_places(table: Table) -> Indices:
+def sample_places(table: Table, clock: Clock) -> Indices:
     """(rows,) rises by 1 from sample to sample, and by more at a new take or a gap in the clock."""
-    return np.arange(table.rows) + table.take + np.cumsum(read_clock(table).gaps)
+    return np.arange(table.rows) + table.take + np.cumsum(clock.gaps)
 
 
 def stretches(samples: Examples) -> Indices:

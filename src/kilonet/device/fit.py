@@ -41,6 +41,7 @@ def too_much_flash(model: Model, chip: Chip, need: str) -> DoesNotFitError:
 
 def _misfit(model: Model, chip: Chip, need: str, has: int) -> DoesNotFitError:
     smaller = "" if model.integer else "--precision int8, "
+    smaller += "a shorter --window, " * bool(model.front)
     return DoesNotFitError(
         f"The model does not fit the {chip.name}: {need}, and the part has {has:,}. "
         f"Use {smaller}a smaller --hidden, fewer --inputs or a larger --chip."

@@ -20,7 +20,7 @@ def too_many_alarms(score: AnomalyScore | None, asked: float) -> str | None:
     if score.false_alarms <= 2 * asked + 3 * sqrt(asked / score.healthy_rows):
         return ""
     return (
-        f"{score.false_alarms:.1%} of the healthy test rows raise an alarm, where {100 * asked:g} % "
-        "were asked for: conditions differ between the logs. Train on healthy logs that cover "
-        "them all, or leave a drifting sensor out with --ignore."
+        f"{score.false_alarms:.1%} of the healthy test rows raise an alarm, where "
+        f"{100 * asked:g} % were asked for: conditions differ between the logs. Train on healthy "
+        "logs that cover them all, or leave a drifting sensor out with --ignore."
     )

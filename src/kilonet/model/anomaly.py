@@ -25,7 +25,7 @@ def guard_shapes(channels: Sequence[Sensor]) -> Floats:
 
 
 def furthest_out(readings: Floats, channels: Sequence[Sensor]) -> NDArray[np.int64]:
-    """For (rows, samples, channels): the channel that is furthest out, or -1 if one is not finite."""
+    """For (rows, samples, channels): the channel that is furthest out; -1 if any is not finite."""
     middles, scales = guard_shapes(channels).T
     used = np.array([channel.used for channel in channels])
     with np.errstate(all="ignore"):

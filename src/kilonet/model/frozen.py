@@ -14,7 +14,8 @@ from kilonet.errors import InputError
 from kilonet.files import may_replace, replace_files
 from kilonet.model import anomaly, routines
 from kilonet.model.activations import ACTIVATIONS
-from kilonet.model.integer import INT32_MAX, NO_READING, IntegerNetwork, Integers
+from kilonet.model.arrays import as_int32, as_table, as_windows
+from kilonet.model.integer import INT32_MAX, NO_READING, IntegerNetwork
 from kilonet.model.network import Layer, can_overflow
 from kilonet.model.routines import Floats
 from kilonet.model.sensor import LARGEST_READING, Sensor
@@ -37,7 +38,7 @@ class Target:
     offset: float = 0.0  # regression: a float32 value that is added last
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, repr=False)
 class Model:
     """A trained network. Its methods give the same bits as the exported C."""
 
@@ -52,7 +53,7 @@ class Model:
     def __post_init__(self) -> None:
         if not self._is_consistent():
             raise InputError("The model's layers, inputs and outputs do not fit together.")
-        for sensor in {*self.sensors, *self.channels}:
+        for sensor in self.channels + self.sensors:
             numbers = (sensor.low, sensor.high, sensor.offset, *(sensor.limit or ()))
             if not all(abs(number) <= LARGEST_READING for number in numbers):
                 raise InputError(
@@ -66,6 +67,12 @@ class Model:
                 "The network's sums could overflow float32. "
                 "Lower the learning rate, narrow any --limit, or log in larger units."
             )
+
+    def __repr__(self) -> str:
+        return display.one_line(self)
+
+    def _repr_html_(self) -> str:
+        return display.html_table(display.facts(self))
 
     def _is_consistent(self) -> bool:
         if not (self.layers and self.sensors and self.task in get_args(Task)):
@@ -144,6 +151,10 @@ class Model:
         return tuple(sensor for sensor in self.sensors if sensor.used)
 
     @property
+    def has_guessed_ranges(self) -> bool:
+        return any(sensor.guessed for sensor in self.sensors)
+
+    @property
     def has_int_functions(self) -> bool:
         return self.integer is not None and self.front is None
 
@@ -189,7 +200,7 @@ class Model:
             scores = self._values(x).max(axis=1)
             culprits = anomaly.culprits(self._outputs(x), len(self.channels))
             if len(refused := np.flatnonzero(~self._accepts(x))):
-                readings = (X if hasattr(X, "shape") else np.asarray(X)) if self.front else x
+                readings = as_windows(X, self.front.length, self.inputs) if self.front else x
                 readings = np.asarray(readings[refused], np.float32)
                 readings = readings.reshape(len(refused), -1, len(self.channels))
                 culprits[refused] = anomaly.furthest_out(readings, self.channels)
@@ -208,7 +219,10 @@ class Model:
 
     def forward_int(self, X: ArrayLike) -> NDArray[np.int32]:
         """The values of NAME_forward_int, with INT32_MIN for unknown."""
-        network, readings = self._need_integers(), self._integer_readings(X)
+        network, readings = (
+            self._need_integers(),
+            as_int32(as_table(X, self.inputs)[:, self.positions]),
+        )
         y = np.where(
             network.inputs.accepts(readings)[:, None], network.forward(readings), NO_READING
         )
@@ -289,45 +303,10 @@ class Model:
     def network_rows(self, X: Any) -> Floats:
         """(rows, sensors): the readings as float32, or each window's features."""
         if front := self.front:
-            windows, shape = (
-                X if hasattr(X, "shape") else np.asarray(X),
-                (front.length, len(front.channels)),
-            )
-            if len(windows.shape) == 2 and windows.shape[1] == shape[0] * shape[1]:
-                windows = np.reshape(windows, (-1, *shape))  # as the C takes them
-            if windows.shape[1:] != shape:
-                raise InputError(
-                    f"The model takes windows: an array of shape (rows, {shape[0]}, {shape[1]}), "
-                    f"not {windows.shape}. Its channels are {', '.join(self.inputs)}."
-                )
-            return np.clip(front.compute(windows, self.positions), *feature_bounds(self.sensors))
+            features = front.compute(as_windows(X, front.length, self.inputs), self.positions)
+            return np.clip(features, *feature_bounds(self.sensors))
         with np.errstate(all="ignore"):
-            return np.asarray(self._table(X), np.float32)
-
-    def _integer_readings(self, X: ArrayLike) -> Integers:
-        x = self._table(X)[:, self.positions]
-        if not (np.abs(x.astype(np.float64)) <= 2**31).all() or (x != np.rint(x)).any():
-            raise InputError("The _int methods take int32 values: round(reading * input_scales).")
-        return x.astype(np.int64)
-
-    def _table(self, X: Any) -> NDArray[Any]:
-        names = [name for name in getattr(X, "columns", ()) if isinstance(name, str)]
-        missing = [name for name in self.inputs if name not in names]
-        if names and not missing:
-            X = X[self.inputs]
-        elif names and self.inputs != [f"x{index}" for index in range(len(self.sensors))]:
-            raise InputError(f"The data frame has no column {missing[0]!r}, which the model needs.")
-        try:
-            x = np.asarray(X)
-            x = x if x.dtype.kind in "fiu" else x.astype(np.float64)
-        except ValueError as error:
-            raise InputError(f"The model takes a table of numbers: {error}.") from error
-        if x.ndim != 2 or x.shape[1] != len(self.sensors):
-            raise InputError(
-                f"The model takes an array of shape (rows, {len(self.sensors)}), not {x.shape}. "
-                f"Its inputs are {', '.join(self.inputs)}."
-            )
-        return x
+            return np.asarray(as_table(X, self.inputs), np.float32)
 
     def _need_integers(self) -> IntegerNetwork:
         if self.integer is None or not self.has_int_functions:

@@ -27,6 +27,7 @@ class Sensor:
     limit: tuple[float, float] | None = None  # the physical range, in the guard's place
     whole: bool = False  # the column held only whole numbers
     used: bool = True  # False if the network does without it; it is then never read
+    guessed: bool = False  # no data gave `low` and `high`, which then only place the probes
 
     @property
     def span(self) -> float:
@@ -44,6 +45,16 @@ class Sensor:
     def accepted(self) -> tuple[float, float]:
         """The readings that get an answer, to within a rounding."""
         return self.limit or (self.offset - float(self.reach), self.offset + float(self.reach))
+
+    @property
+    def limit_narrows(self) -> bool:
+        """Whether the limit refuses any reading that is within reach of the offset."""
+        if not self.limit:
+            return False
+        beyond = np.nextafter(
+            np.array(self.limit, np.float32), np.array([-np.inf, np.inf], np.float32)
+        )
+        return bool((np.abs(beyond - np.float32(self.offset)) <= self.reach).any())
 
     def accepts(self, readings: Floats) -> NDArray[np.bool_]:
         with np.errstate(invalid="ignore", over="ignore"):

@@ -11,14 +11,15 @@ from kilonet.data.names import matches
 from kilonet.data.schema import Schema, select_examples, select_readings
 from kilonet.data.split import TEST_SHARE, hold_out
 from kilonet.data.table import Table
-from kilonet.data.windows import Windows, cut, sample_places, window_starts
+from kilonet.data.windows import Windows, cut, window_starts
 from kilonet.errors import InputError
 from kilonet.model import Model
 from kilonet.model.anomaly import FAR_SCORE
 from kilonet.model.file_format import SavedModel
 from kilonet.model.routines import Floats
 from kilonet.model.scores import score, score_anomalies
-from kilonet.pipeline.windowing import with_places
+from kilonet.pipeline.adoption import input_columns
+from kilonet.pipeline.windowing import Timing
 from kilonet.search.precision import to_int8
 
 
@@ -36,8 +37,15 @@ def schema_of(saved: SavedModel) -> Schema:
     )
 
 
-def labelled_rows(saved: SavedModel, table: Table | None) -> Examples | None:
-    """The table's examples, if it has the model's targets."""
+def timing_of(saved: SavedModel) -> Timing:
+    timing = saved.training.get("data", {}).get("timing", {})
+    return Timing(tuple(timing.get("ignored", ())), timing.get("rate"))
+
+
+def labelled_rows(
+    saved: SavedModel, table: Table | None, new_only: bool = False
+) -> Examples | None:
+    """The table's examples, if it has the model's targets. `new_only` leaves out training files."""
     if table is None:
         return None
     model, schema = saved.model, schema_of(saved)
@@ -46,18 +54,24 @@ def labelled_rows(saved: SavedModel, table: Table | None) -> Examples | None:
     if not all(matches(name, table.names) for name in schema.targets):
         return None
     examples = select_examples(table, schema)[0]
-    if model.front:
-        windows, examples = cut(with_places(examples, table), model.front.length, model.front.hop)
+    if new_only:
+        trained = saved.training.get("data", {}).get("fingerprints", ())
+        seen = [file for file, mark in examples.fingerprints().items() if mark in trained]
+        examples = examples.take(~np.isin(examples.recording, seen))
+    if model.front and examples:
+        windows, examples = cut(
+            timing_of(saved).placed(examples, table), model.front.length, model.front.hop
+        )
         examples = replace(examples, x=model.network_rows(windows))
     return examples or None
 
 
-def model_rows(model: Model, table: Table) -> Floats | Windows:
+def model_rows(saved: SavedModel, table: Table) -> Floats | Windows:
     """What the model's functions take: a row for each of the table's, or each window."""
-    x = select_readings(table, model.inputs)
+    x = select_readings(table, input_columns(model.inputs, table))
     if not model.front:
         return x
-    length, places = model.front.length, sample_places(table)
+    length, places = model.front.length, timing_of(saved).places(table)
     starts = window_starts(places - np.arange(len(places)), length, model.front.hop)
     if not len(starts):
         raise InputError(f"The model needs {length} unbroken samples, and the log has fewer.")
@@ -68,9 +82,11 @@ def convert(
     saved: SavedModel, precision: str, data: Table | None, test_table: Table | None
 ) -> tuple[SavedModel, Examples | None]:
     """The model at that precision, and the test rows that scored it, if there are any."""
-    test = labelled_rows(saved, test_table)
+    test = labelled_rows(saved, test_table, new_only=True)
     if test_table and not test:
-        raise InputError("The --test files have no row with the model's inputs and target.")
+        raise InputError(
+            "The --test files lack the model's inputs and target, or the model was trained on them."
+        )
     examples = labelled_rows(saved, data)
     if (
         examples
@@ -93,7 +109,7 @@ def convert(
                 "Turning a float model into int8 needs rows, to calibrate it and to check what "
                 "it loses. Add --data FILE, such as the log that it was trained on."
             )
-        x = examples.x if examples else saved.model.network_rows(model_rows(saved.model, data))
+        x = examples.x if examples else saved.model.network_rows(model_rows(saved, data))
         y = examples.y if examples else None
         model, quantization = to_int8(model, x, y)
         training["quantization"] = asdict(quantization)

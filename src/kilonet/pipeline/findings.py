@@ -56,6 +56,8 @@ def describe_training(
             "files": [Path(file).name for file in ledger.files],
             "test_files": [Path(file).name for file in ledger.test_files],
             "split_from": ledger.split_from,
+            "fingerprints": ledger.fingerprints,
+            "timing": asdict(ledger.timing),
             "split_by": ledger.split_by,
             "target_from_filename": ledger.target_from_filename,
             "target": list(schema.targets),

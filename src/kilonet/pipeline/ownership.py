@@ -43,6 +43,9 @@ def refuse_foreign_files(folder: Path, name: str, extras: Iterable[ExtraFile] = 
 
 def same_training(one: Model, other: Model) -> bool:
     """Whether two models are one network, at whatever precision."""
+    if one.has_guessed_ranges or other.has_guessed_ranges:  # data changes guard and biases
+        ours, theirs = ([layer.weights.tobytes() for layer in m.layers] for m in (one, other))
+        return ours == theirs
     return replace(one, integer=None).digest == replace(other, integer=None).digest
 
 

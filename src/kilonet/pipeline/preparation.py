@@ -20,7 +20,7 @@ from kilonet.data.split import TEST_SHARE, can_learn, hold_out
 from kilonet.data.table import ReadOptions, Skipped, Table
 from kilonet.data.windows import by_recording, hold_out_samples
 from kilonet.errors import InputError
-from kilonet.pipeline.windowing import Signals, WindowOptions, featured, with_places
+from kilonet.pipeline.windowing import Signals, Timing, WindowOptions, featured, unused_samples
 from kilonet.search.problem import Problem
 
 
@@ -44,6 +44,8 @@ class Ledger:
     target_from_filename: bool
     test_files: tuple[str, ...] = ()
     normal: tuple[str, ...] = ()
+    timing: Timing = field(default_factory=Timing)
+    fingerprints: list[str] = field(default_factory=list)  # of each file's rows
     split_by: str = "in contiguous blocks"
     split_from: str | None = None  # the fingerprint of the rows that the test was held out of
     skipped: tuple[Skipped, ...] = ()  # lines that were not rows
@@ -71,14 +73,26 @@ def prepare(logs: Sequence[Path], options: DataOptions) -> Prepared:
     schema = choose_schema(table, selection)
     ledger = Ledger(table.files, [*table.notes, *schema.notes], options.target_from_filename)
     ledger.warnings += _blurred_columns(table, schema)
-    if options.target_from_filename and schema.classes:
-        ledger.notes.append(f"The files' names give the classes {', '.join(schema.classes)}.")
     ledger.normal = _normal_classes(schema, options.normal)
+    if window:
+        ignored = tuple(column.name for column in schema.left_out if column.reason == "ignored")
+        ledger.timing = Timing(ignored, read_clock(table, ignored).rate)
     everything = _rows(table, schema, ledger, options)
+    if window:
+        ledger.warnings += filter(None, [unused_samples(everything, window.length)])
+    if options.target_from_filename and schema.classes:
+        files = [
+            len(np.unique(everything.recording[everything.y == k]))
+            for k in range(len(schema.classes))
+        ]
+        found = ", ".join(f"{name} ({n})" for name, n in zip(schema.classes, files, strict=True))
+        ledger.notes.append(f"The classes, and their numbers of files, are {found}.")
     faulty = np.zeros(len(everything), bool)
     if ledger.normal:
         faulty = ~np.isin(schema.classes, ledger.normal)[everything.y]
     examples, test = _split(everything.take(~faulty), schema, ledger, options)
+    trained = np.isin(everything.recording, examples.recording)
+    ledger.fingerprints = list(everything.take(trained).fingerprints().values())
     if faulty.any() and not ledger.test_files:  # no fault is trained on, so all of them test
         test = everything.take(faulty | np.isin(everything.place, test.place))  # type: ignore[arg-type]
     limits = {
@@ -88,7 +102,7 @@ def prepare(logs: Sequence[Path], options: DataOptions) -> Prepared:
     examples = _without_outliers(examples, schema, limits, ledger, window.length if window else 1)
     if window is None:
         return Prepared(schema, Problem(schema, examples, limits), test, ledger)
-    window = replace(window, rate=window.rate or read_clock(table).rate)
+    window = replace(window, rate=window.rate or ledger.timing.rate)
     problem, test, signals = featured(schema, examples, test, limits, window)
     if ledger.test_files and not test:
         raise InputError(f"The --test files have no unbroken {window.length} samples.")
@@ -117,7 +131,7 @@ def _rows(table: Table, schema: Schema, ledger: Ledger, options: DataOptions) ->
     ledger.skipped += table.skipped
     ledger.dropped += dropped
     ledger.other_lost_rows += int(table.damaged.sum())
-    return with_places(examples, table) if options.window else examples
+    return ledger.timing.placed(examples, table) if options.window else examples
 
 
 def _split(
@@ -157,13 +171,14 @@ def _split(
     if options.window is None:
         ledger.split_from = examples.fingerprint
         return hold_out(examples, TEST_SHARE, keep_groups=2)
-    if examples.group is None:
+    rest, test = hold_out_samples(examples, options.window.length)
+    if test and examples.group is None:
         ledger.warnings.append(
             "The score is optimistic: with so few recordings, the test windows come from the same "
             "ones as the training windows. Record each case three times or more, remounting the "
             "sensor in between."
         )
-    return hold_out_samples(examples, options.window.length)
+    return rest, test
 
 
 def _without_outliers(

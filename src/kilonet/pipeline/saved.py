@@ -19,11 +19,13 @@ from kilonet.model import Model, load
 from kilonet.model.file_format import Build, SavedModel
 from kilonet.model.routines import Floats
 from kilonet.model.source import CSource
+from kilonet.pipeline.adoption import with_ranges
 from kilonet.pipeline.conversion import convert, model_rows
 from kilonet.pipeline.delivery import Delivery, Shipment, ship
 from kilonet.pipeline.ownership import same_training
 from kilonet.progress import Progress, silent
 from kilonet.report.document import report_document
+from kilonet.report.predictions import predictions_csv
 from kilonet.report.record import distrusting
 from kilonet.search.budget import Budget
 
@@ -48,10 +50,22 @@ def last_build(saved: SavedModel, path: Path) -> Build:
 
 
 def read_readings(
-    model: Model, logs: Sequence[Path], options: ReadOptions
+    saved: SavedModel, logs: Sequence[Path], options: ReadOptions
 ) -> Floats | Windows | None:
     """One row for each of the logs' rows or windows, with NaN for a bad cell."""
-    return model_rows(model, read_table(logs, options)) if logs else None
+    return model_rows(saved, read_table(logs, options)) if logs else None
+
+
+def predict(
+    saved: SavedModel, logs: Sequence[Path], options: ReadOptions, probabilities: bool
+) -> str:
+    """CSV. A window's row also says where the window starts."""
+    table = read_table(logs, options)
+    rows, places = model_rows(saved, table), {}
+    if isinstance(rows, Windows):
+        files = [table.files[index] for index in table.file_index[rows.starts]]
+        places = {"file": files, "line": list(map(str, table.line[rows.starts]))}
+    return predictions_csv(saved.model, rows, probabilities, places)
 
 
 def export(
@@ -66,16 +80,19 @@ def export(
     table, test_table = (
         read_table(logs, reading or ReadOptions()) if logs else None for logs in (data, test)
     )
+    if table and saved.model.has_guessed_ranges:
+        rows = saved.model.network_rows(model_rows(saved, table))
+        saved = replace(saved, model=with_ranges(saved.model, rows))
     saved, scored = convert(
         saved, delivery.goal.precision or saved.model.precision, table, test_table
     )
-    rows = model_rows(saved.model, table) if table else None
+    rows = model_rows(saved, table) if table else None
     return ship(saved, delivery, rows, progress, scored)
 
 
 def verify(
     saved: SavedModel,
-    folder: Path,
+    folder: Path | None,
     build: Build,
     toolchain: Toolchain,
     rows: Floats | Windows | None,
@@ -84,7 +101,7 @@ def verify(
 ) -> Verdict:
     """Prove the C in `folder`, which is what ships. Where there is none, generate it."""
     model = saved.model
-    on_disk = _source_beside(model, folder, build.name)
+    on_disk = _source_beside(model, folder, build.name) if folder else None
     source = on_disk or generate(model, build.name, build.optimize)
     vectors = proof_vectors(model, rows, all_rows=True)
     measured = prove(model, source, vectors, find_chip(build.chip), toolchain, progress)
@@ -93,7 +110,7 @@ def verify(
     budget.enforce(measured)
     report = report_document(replace(saved, build=build), measured)
     with distrusting(report):
-        return Verdict(Shipment(report), folder / f"{build.name}.c" if on_disk else None)
+        return Verdict(Shipment(report), folder / f"{build.name}.c" if folder and on_disk else None)
 
 
 def _source_beside(model: Model, folder: Path, name: str) -> CSource | None:

@@ -4,12 +4,13 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from kilonet.data.clock import read_clock
 from kilonet.data.examples import Examples
 from kilonet.data.names import listed, split_list
 from kilonet.data.ranges import Limits, measure_sensors
 from kilonet.data.schema import Schema
 from kilonet.data.table import Table
-from kilonet.data.windows import Windows, cut, sample_places, stretches
+from kilonet.data.windows import Indices, Windows, cut, sample_places, stretches
 from kilonet.errors import InputError
 from kilonet.model.signal.features import FORMULAS, Feature, all_features
 from kilonet.model.signal.front import LONGEST, LONGEST_HOP, MOST_CHANNELS, SHORTEST, Front
@@ -17,6 +18,10 @@ from kilonet.search.problem import Problem
 
 OVERLAPS = 8  # training takes a window this often in each window's length, if the log is short
 MOST_WINDOWS = 20_000
+BREAKS = (
+    "A new file, group or label, a blank line, a bad row and a gap in the clock all break a "
+    "stretch. Use a shorter --window, or --ignore a clock that jumps where no sample is missing."
+)
 
 
 @dataclass(frozen=True)
@@ -54,9 +59,36 @@ class Signals:
     test: Windows
 
 
-def with_places(samples: Examples, table: Table) -> Examples:
-    """Row numbers become places that jump wherever the signal breaks."""
-    return replace(samples, place=sample_places(table)[samples.place])
+@dataclass(frozen=True)
+class Timing:
+    """How a windowed model's logs are read, the same in training and ever after."""
+
+    ignored: tuple[str, ...] = ()  # columns whose jumps are no gaps
+    rate: float | None = None  # of the training logs, by their own clock
+
+    def places(self, table: Table) -> Indices:
+        clock = read_clock(table, self.ignored)
+        if misfit := clock.misfit(self.rate):
+            raise InputError(
+                f"{misfit}, and the model is for {self.rate:.4g} Hz. Windows only compare at one "
+                "rate: resample the log. If the clock is wrong, train with it under --ignore."
+            )
+        return sample_places(table, clock)
+
+    def placed(self, samples: Examples, table: Table) -> Examples:
+        """Row numbers become places that jump wherever the signal breaks."""
+        return replace(samples, place=self.places(table)[samples.place])
+
+
+def unused_samples(samples: Examples, length: int) -> str | None:
+    stretch = np.bincount(stretches(samples))
+    lost = stretch[stretch < length]
+    if lost.sum() <= len(samples) / 10:
+        return None
+    return (
+        f"{len(lost)} of {len(stretch)} unbroken stretches, with {lost.sum() / len(samples):.0%} of "
+        f"the samples, are shorter than the window and went unused. {BREAKS}"
+    )
 
 
 def featured(
@@ -96,6 +128,5 @@ def _check_enough(schema: Schema, samples: Examples, windows: Examples, length: 
     longest = np.bincount(stretches(samples)[concerned]).max(initial=0)
     raise InputError(
         f"No window of {length} samples fits {listed(missing) if missing else 'the log'}: the "
-        f"longest unbroken stretch has {longest}. A new file, group or label, a blank line, a bad "
-        "row and a gap in the clock all break it. Use a shorter --window, or log longer takes."
+        f"longest unbroken stretch has {longest}. {BREAKS}"
     )

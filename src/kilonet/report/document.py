@@ -12,6 +12,10 @@ _UNTRAINED: dict[str, Any] = {
     "test": None,
     "warnings": [],
 }
+_MAY_BE_TRAINING_ROWS = (
+    "kilonet cannot know whether the network was trained on the rows that scored it. If it was, "
+    "the score is too good: score it on a log that it never saw."
+)
 
 
 def report_document(saved: SavedModel, measured: Measurement) -> dict[str, Any]:
@@ -32,7 +36,7 @@ def report_document(saved: SavedModel, measured: Measurement) -> dict[str, Any]:
                 "name": sensor.name,
                 "unit": sensor.unit,
                 "used": sensor.used,
-                "range": [sensor.low, sensor.high],
+                "range": None if sensor.guessed else [sensor.low, sensor.high],
                 "accepted": list(sensor.accepted),
             }
             for sensor in model.channels
@@ -47,4 +51,6 @@ def report_document(saved: SavedModel, measured: Measurement) -> dict[str, Any]:
         },
     }
     record = {key: value for key, value in saved.training.items() if key not in facts}
+    if "imported" in record and record.get("test"):
+        record["warnings"] = [*record.get("warnings", ()), _MAY_BE_TRAINING_ROWS]
     return facts | _UNTRAINED | record | {"device": asdict(measured) | {"optimize": build.optimize}}

@@ -13,7 +13,7 @@ from kilonet.report.wording import printable
 UNKNOWN = "unknown"
 
 
-def predictions_csv(model: Model, x: Any, probabilities: bool = False) -> str:
+def predictions_csv(model: Model, x: Any, probabilities: bool, more: dict[str, list[str]]) -> str:
     columns: dict[str, pl.Series] = {}
     if model.labels:
         labels = np.array([*map(_as_text, model.labels), UNKNOWN])
@@ -29,6 +29,7 @@ def predictions_csv(model: Model, x: Any, probabilities: bool = False) -> str:
         several = len(model.targets) > 1
         names = [f"prediction_{t.name}" if several else "prediction" for t in model.targets]
         columns |= _numbers(names, model.forward(x))
+    columns |= {name: pl.Series(list(map(_as_text, texts))) for name, texts in more.items()}
     return pl.DataFrame(columns).write_csv(null_value=UNKNOWN)
 
 

@@ -15,6 +15,9 @@ def summary(report: Report) -> list[tuple[str, str]]:
     rows = [
         ("Model", f"{wording.network(report)}; {job}"),
         ("Inputs", listed(report["inputs"])),
+        ("Guard", wording.guard(report)),
+        ("Imported", wording.origin(report)),
+        ("Score", "\n".join(wording.scores(report)[:6]) if "imported" in report else ""),
         ("Window", wording.window(report)),
         *(_training(report) if "data" in report else []),
         ("int8", wording.quantization(report)),

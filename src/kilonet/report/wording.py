@@ -76,6 +76,25 @@ def scores(report: Report) -> list[str]:
     ]
 
 
+def origin(report: Report) -> str:
+    if not (found := report.get("imported")):
+        return ""
+    producer = f" ({found['producer']})" if found["producer"] else ""
+    return (
+        f"{found['file']}{producer}; within {found['difference']:.1g} of ONNX's own evaluation "
+        f"on {counted(found['rows'], 'row')}"
+    )
+
+
+def guard(report: Report) -> str:
+    if all(sensor["range"] for sensor in report["sensors"]):
+        return ""
+    return (
+        "Without data, the guard catches only NaN, infinity and readings past "
+        f"{report['sensors'][0]['accepted'][1]:.1g}. Give --data for the sensors' ranges."
+    )
+
+
 def quantization(report: Report) -> str:
     found = report.get("quantization")
     if not found:

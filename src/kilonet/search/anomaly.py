@@ -110,8 +110,12 @@ def _run(problem: Problem, options: LearningOptions, goal: Goal) -> Run:
 
 
 def _threshold(scores: Doubles, false_alarms: float) -> float:
-    """A new healthy row passes the k-th highest of n scores with a chance of k / (n + 1)."""
-    rank = max(1, int(false_alarms * (len(scores) + 1)))
+    """A new healthy row passes the k-th highest of n scores with a chance of k / (n + 1).
+
+    That holds only on average, to within about the root of k, so k is lowered by that much.
+    """
+    expected = false_alarms * (len(scores) + 1)
+    rank = max(1, round(expected - expected**0.5))
     return round(float(np.sort(scores)[-rank]), 3)
 
 

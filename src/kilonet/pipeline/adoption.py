@@ -1,0 +1,66 @@
+"""Give a network that was trained elsewhere what training would have: ranges and columns."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from kilonet.data.examples import Examples
+from kilonet.data.names import listed, matches
+from kilonet.data.ranges import Limits, find_outliers, measure_sensors
+from kilonet.data.table import Table
+from kilonet.errors import InputError
+from kilonet.model import Model
+from kilonet.model.routines import Floats
+from kilonet.search.precision import FEWEST_ROWS
+
+
+def numbered(stem: str, count: int) -> list[str]:
+    return [f"{stem}{index}" for index in range(count)]
+
+
+def input_columns(inputs: list[str], table: Table, besides: Sequence[str] = ()) -> list[str]:
+    """Inputs that have no names, only numbers, are the table's numeric columns in order."""
+    if inputs != numbered("x", len(inputs)) or all(matches(name, table.names) for name in inputs):
+        return inputs
+    found = [c.name for c in table.columns if c.kind == "number" and c.name not in besides]
+    if len(found) != len(inputs):
+        raise InputError(
+            f"The network has {len(inputs)} inputs without names, and the log has {len(found)} "
+            f"columns of readings: {listed(found)}. Import it with --inputs, in the network's "
+            "order, or with --target or --ignore for the other columns."
+        )
+    return found
+
+
+def with_ranges(model: Model, rows: Floats, limits: Limits | None = None) -> Model:
+    """The same network, guarded as if it had been trained on these rows."""
+    names, limits = model.inputs, limits or {}
+    x = np.where([sensor.used for sensor in model.sensors], rows, np.float32(0))
+    x = x[np.isfinite(x).all(axis=1)]
+    if len(x):  # far readings that make a class of their own are no glitches
+        nothing = np.zeros(len(x), np.int64)
+        classes = model.winners(model.forward_unguarded(x)) if model.labels else nothing
+        common = np.where(
+            np.bincount(classes)[classes] >= FEWEST_ROWS, classes, np.bincount(classes).argmax()
+        )
+        x = x[~find_outliers(Examples(x, common, nothing), names, limits).any(axis=1)]
+    if len(x) < FEWEST_ROWS:
+        raise InputError(
+            f"The data gives the inputs' ranges, and only {len(x)} of its rows are usable. "
+            "Give rows like those that the network was trained on."
+        )
+    measured = measure_sensors(x, names, [sensor.unit for sensor in model.sensors], limits)
+    # The guard is centred on the offset, so one outside the range moves, and the biases with it.
+    sensors = tuple(
+        replace(
+            new,
+            used=old.used,
+            offset=old.offset if new.low <= old.offset <= new.high else new.offset,
+        )
+        for old, new in zip(model.sensors, measured, strict=True)
+    )
+    moves = np.array([sensors[i].offset - model.sensors[i].offset for i in model.positions])
+    first = model.layers[0]
+    first = replace(first, biases=first.biases + moves @ first.weights)
+    return replace(model, sensors=sensors, layers=(first, *model.layers[1:]))
