@@ -12,7 +12,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from kilonet.errors import InputError
 from kilonet.files import may_replace, replace_files
-from kilonet.model import anomaly, routines
+from kilonet.model import anomaly, display, routines
 from kilonet.model.activations import ACTIVATIONS
 from kilonet.model.arrays import as_int32, as_table, as_windows
 from kilonet.model.integer import INT32_MAX, NO_READING, IntegerNetwork

@@ -8,6 +8,7 @@ import numpy as np
 from kilonet.data.examples import Examples
 from kilonet.data.names import listed, matches
 from kilonet.data.ranges import Limits, find_outliers, measure_sensors
+from kilonet.data.schema import select_readings
 from kilonet.data.table import Table
 from kilonet.errors import InputError
 from kilonet.model import Model
@@ -31,6 +32,13 @@ def input_columns(inputs: list[str], table: Table, besides: Sequence[str] = ()) 
             "order, or with --target or --ignore for the other columns."
         )
     return found
+
+
+def with_columns_of(model: Model, table: Table) -> Model:
+    """The same network, with the names and ranges of the table's columns."""
+    names = input_columns(model.inputs, table)
+    sensors = (replace(each, name=name) for each, name in zip(model.sensors, names, strict=True))
+    return with_ranges(replace(model, sensors=tuple(sensors)), select_readings(table, names))
 
 
 def with_ranges(model: Model, rows: Floats, limits: Limits | None = None) -> Model:
