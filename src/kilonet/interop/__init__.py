@@ -1,1 +1,1 @@
-"""kilonet among other tools: the scikit-learn estimators."""
+"""kilonet among other tools: scikit-learn, ONNX and notebooks."""

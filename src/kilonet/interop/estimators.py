@@ -1,6 +1,6 @@
 """Classifier and Regressor, by scikit-learn's conventions."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from numbers import Integral
 from typing import Any, Self
 
@@ -8,15 +8,17 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
 from sklearn.utils import check_random_state
+from sklearn.utils.class_weight import compute_class_weight
 from sklearn.utils.multiclass import check_classification_targets
-from sklearn.utils.validation import check_is_fitted, validate_data
+from sklearn.utils.validation import _check_sample_weight, check_is_fitted, validate_data
 
 from kilonet.data.examples import Examples
 from kilonet.data.labels import label_of, sort_classes
 from kilonet.data.ranges import find_outliers
 from kilonet.data.schema import Schema
 from kilonet.errors import InputError
-from kilonet.model import Task
+from kilonet.model import Task, display
+from kilonet.model.activations import Doubles
 from kilonet.model.routines import Floats
 from kilonet.search.fit import fit
 from kilonet.search.options import LearningOptions
@@ -61,6 +63,7 @@ class _Estimator(BaseEstimator):  # type: ignore[misc]
 
     def _options(self) -> LearningOptions:
         given = self.get_params(deep=False)
+        given.pop("class_weight", None)
         seed = given.pop("random_state")
         if not isinstance(seed, Integral):
             source = np.random.RandomState() if seed is None else check_random_state(seed)
@@ -74,12 +77,13 @@ class _Estimator(BaseEstimator):  # type: ignore[misc]
         task: Task,
         x: Floats,
         y: NDArray[Any],
+        weights: Doubles | None,
         targets: tuple[str, ...],
         classes: tuple[str, ...] = (),
     ) -> Self:
         names = tuple(getattr(self, "feature_names_in_", [f"x{i}" for i in range(x.shape[1])]))
         schema = Schema(task=task, inputs=names, targets=targets, classes=classes)
-        examples = Examples(x, y, np.zeros(len(x), np.int64))
+        examples = Examples(x, y, np.zeros(len(x), np.int64), importance=weights)
         examples = examples.take(~find_outliers(examples, names, {}).any(axis=1))
         fitted = fit(Problem(schema, examples), self._options())
         self.model_ = fitted.model
@@ -87,6 +91,16 @@ class _Estimator(BaseEstimator):  # type: ignore[misc]
         self.validation_curve_ = list(fitted.run.history.validation_loss)
         self.n_iter_ = len(self.loss_curve_)
         return self
+
+    def _repr_mimebundle_(self, **kwargs: Any) -> dict[str, str]:
+        """What a notebook shows: scikit-learn's diagram, and the network once there is one."""
+        bundle = super()._repr_mimebundle_(**kwargs)
+        if "text/html" in bundle and hasattr(self, "model_"):
+            bundle["text/html"] += display.html_table(display.facts(self.model_))
+        return bundle
+
+    def _repr_html_(self) -> str | None:
+        return self._repr_mimebundle_().get("text/html")
 
     def _outputs(self, X: ArrayLike) -> Floats:
         """Unguarded, since an estimator answers every finite row."""
@@ -97,16 +111,73 @@ class _Estimator(BaseEstimator):  # type: ignore[misc]
         return self.model_.forward_unguarded(np.clip(x, offsets - far, offsets + far))
 
 
+def _counted_rows(
+    x: Floats, y: NDArray[Any], sample_weight: ArrayLike | None
+) -> tuple[Floats, NDArray[Any], Doubles | None]:
+    """Without the rows of weight 0. Equal weights are the same as none."""
+    if sample_weight is None:
+        return x, y, None
+    weights = _check_sample_weight(sample_weight, x, dtype=np.float64, ensure_non_negative=True)
+    if not (kept := weights > 0).any():
+        raise InputError("Every row's weight is zero, so there is nothing to learn from.")
+    return x[kept], y[kept], weights[kept] / weights.max() if np.ptp(weights[kept]) else None
+
+
 class Classifier(ClassifierMixin, _Estimator):  # type: ignore[misc]
     """A small network that predicts a class. After fit, `model_` is the frozen model.
 
     The parameters are the learning options of `kilonet train`; None leaves the choice to kilonet.
+    `class_weight` is "balanced" or a dict by label. Unless rows or classes are weighted, a rare
+    class counts for more.
     """
 
-    def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
+    def __init__(
+        self,
+        hidden: Sequence[int] | int | None = None,
+        *,
+        activation: str | None = None,
+        loss: str | None = None,
+        optimizer: str | None = None,
+        learning_rate: float | None = None,
+        batch_size: int | None = None,
+        epochs: int | None = None,
+        init: str | None = None,
+        l2: float | None = None,
+        dropout: float | None = None,
+        normalize: bool = True,
+        shuffle: bool = True,
+        early_stopping: bool = True,
+        effort: str = "quick",
+        random_state: Any = 0,
+        class_weight: Mapping[Any, float] | str | None = None,
+    ) -> None:
+        super().__init__(
+            hidden,
+            activation=activation,
+            loss=loss,
+            optimizer=optimizer,
+            learning_rate=learning_rate,
+            batch_size=batch_size,
+            epochs=epochs,
+            init=init,
+            l2=l2,
+            dropout=dropout,
+            normalize=normalize,
+            shuffle=shuffle,
+            early_stopping=early_stopping,
+            effort=effort,
+            random_state=random_state,
+        )
+        self.class_weight = class_weight
+
+    def fit(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
         target = str(getattr(y, "name", None) or "class")
         x, labels = validate_data(self, X, y, dtype=np.float32)
         check_classification_targets(labels)
+        x, labels, weights = _counted_rows(x, labels, sample_weight)
+        if self.class_weight is not None:
+            x, labels, weights = _counted_rows(x, labels, self._weighed(labels, weights))
+            weights = np.ones(len(x)) if weights is None else weights  # no boost for rare classes
         self.classes_, indices = np.unique(labels, return_inverse=True)
         if len(self.classes_) < 2:
             raise InputError("y has only one class. A classifier needs rows of at least two.")
@@ -116,7 +187,18 @@ class Classifier(ClassifierMixin, _Estimator):  # type: ignore[misc]
         # The model orders "2" before "10", as the C does; classes_ keeps numpy's order.
         classes = sort_classes(names)
         self._positions = np.array([classes.index(name) for name in names])
-        return self._learn("classify", x, self._positions[indices], (target,), classes)
+        return self._learn("classify", x, self._positions[indices], weights, (target,), classes)
+
+    def _weighed(self, labels: NDArray[Any], weights: Doubles | None) -> Doubles:
+        classes, indices = np.unique(labels, return_inverse=True)
+        rows = np.ones(len(labels)) if weights is None else weights
+        if self.class_weight == "balanced":
+            return rows / np.bincount(indices, rows)[indices]
+        if not isinstance(self.class_weight, Mapping):
+            raise InputError(f'class_weight takes "balanced" or a dict, not {self.class_weight!r}.')
+        return (
+            rows * compute_class_weight(dict(self.class_weight), classes=classes, y=labels)[indices]
+        )
 
     def predict(self, X: ArrayLike) -> NDArray[Any]:
         logits = self._outputs(X)
@@ -129,16 +211,19 @@ class Classifier(ClassifierMixin, _Estimator):  # type: ignore[misc]
 
 
 class Regressor(RegressorMixin, _Estimator):  # type: ignore[misc]
-    """A small network that predicts one or more numbers. Its parameters are Classifier's."""
+    """A small network that predicts one or more numbers. Its parameters are Classifier's,
+    but for `class_weight`.
+    """
 
-    def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
+    def fit(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
         given = getattr(y, "columns", [getattr(y, "name", None)])
         x, values = validate_data(self, X, y, dtype=np.float32, multi_output=True, y_numeric=True)
+        x, values, weights = _counted_rows(x, values, sample_weight)
         self._flat = values.ndim == 1
         values = values.reshape(len(x), -1).astype(np.float64)
         named = len(given) == values.shape[1] and all(isinstance(n, str) and n for n in given)
         targets = tuple(given) if named else tuple(f"y{i}" for i in range(values.shape[1]))
-        return self._learn("regress", x, values, targets)
+        return self._learn("regress", x, values, weights, targets)
 
     def predict(self, X: ArrayLike) -> NDArray[np.float64]:
         values = self._outputs(X).astype(np.float64)

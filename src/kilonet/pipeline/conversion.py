@@ -68,6 +68,7 @@ def labelled_rows(
 
 def model_rows(saved: SavedModel, table: Table) -> Floats | Windows:
     """What the model's functions take: a row for each of the table's, or each window."""
+    model = saved.model
     names = input_columns(model.inputs, table) if model.has_guessed_ranges else model.inputs
     x = select_readings(table, names)
     if not model.front:

@@ -80,8 +80,7 @@ def export(
         read_table(logs, reading or ReadOptions()) if logs else None for logs in (data, test)
     )
     if table and saved.model.has_guessed_ranges:
-        rows = saved.model.network_rows(model_rows(saved, table))
-        saved = replace(saved, model=with_ranges(saved.model, rows))
+        saved = replace(saved, model=with_columns_of(saved.model, table))
     saved, scored = convert(
         saved, delivery.goal.precision or saved.model.precision, table, test_table
     )

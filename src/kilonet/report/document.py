@@ -30,7 +30,9 @@ def report_document(saved: SavedModel, measured: Measurement) -> dict[str, Any]:
         "targets": [target.name for target in model.targets],
         "classes": model.classes,
         "layers": model.widths,
-        "activation": model.layers[0].activation,
+        "activation": "/".join(
+            dict.fromkeys(each.activation for each in model.layers[:-1] or model.layers)
+        ),
         "sensors": [
             {
                 "name": sensor.name,

@@ -1,0 +1,71 @@
+"""Hold a converted network to the answers of the tool that it came from."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from kilonet.errors import CheckError
+from kilonet.model import Model
+from kilonet.model.activations import Doubles
+from kilonet.model.routines import Floats
+
+PROBES, MOST_ROWS = 64, 256
+SHARE_OF_SPREAD, SHARE_OF_SIZE = 2e-4, 2e-6  # what float32 sums in another order may differ by
+
+
+def comparison_rows(model: Model, data: Floats | None) -> Floats:
+    """Probes across the inputs' ranges, then an even sample of the data."""
+    low, high = np.array([(sensor.low, sensor.high) for sensor in model.sensors]).T
+    rows = np.random.default_rng(0).uniform(low, high, (PROBES, len(low))).astype(np.float32)
+    if data is None:
+        return rows
+    known = data[model.accepts(data) & np.isfinite(data).all(axis=1)]
+    return np.concatenate([rows, known[:: 1 + len(known) // MOST_ROWS]])
+
+
+class Comparison:
+    """Each method raises CheckError unless the model gives those answers for the rows."""
+
+    def __init__(self, model: Model, rows: Floats, tool: str) -> None:
+        self.model, self.tool = model, tool
+        self.outputs = model.forward_unguarded(rows).astype(np.float64)
+        # The other tool may scale a reading before it subtracts, and so lose its last bit.
+        signs = np.random.default_rng(0).choice(np.array([-4, 4], np.float32), rows.shape)
+        nudged = model.forward_unguarded(rows + signs * np.spacing(rows))
+        self.tolerance: Doubles = (
+            SHARE_OF_SPREAD * np.ptp(self.outputs, axis=0)
+            + SHARE_OF_SIZE * np.abs(self.outputs).max(axis=None if model.labels else 0)
+            + np.abs(nudged - self.outputs).max(axis=0)
+            + 1e-7 * np.abs(model.layers[-1].weights).sum(axis=0)
+        )
+        self.largest_difference = 0.0
+
+    def values(self, theirs: NDArray[Any]) -> None:
+        self._hold("outputs", self.outputs, theirs, self.tolerance)
+
+    def probabilities(self, theirs: NDArray[Any]) -> None:
+        """One column is the second class's."""
+        ours = self.model.probabilities_of(self.outputs.astype(np.float32))[:, -theirs.shape[1] :]
+        self._hold("probabilities", ours, theirs, self.tolerance.max() + 1e-6)
+
+    def classes(self, theirs: NDArray[Any]) -> None:
+        """Class indices. Where logits tie to within the tolerance, either will do."""
+        logits = self.outputs
+        if self.model.outputs == 1:
+            logits = np.column_stack([0 * logits, logits])
+        behind = logits.max(axis=1) - logits[np.arange(len(logits)), theirs]
+        if wrong := int((behind > 2 * self.tolerance.max()).sum()):
+            raise self._failure(f"its class differs on {wrong} of {len(logits)} rows")
+
+    def _hold(self, what: str, ours: NDArray[Any], theirs: NDArray[Any], tolerance: Any) -> None:
+        differences = np.abs(ours - theirs)
+        if not (differences <= tolerance).all():
+            raise self._failure(f"its {what} differ by up to {differences.max():.3g}")
+        self.largest_difference = max(self.largest_difference, float(differences.max()))
+
+    def _failure(self, how: str) -> CheckError:
+        return CheckError(
+            f"The converted network does not agree with {self.tool}: {how}. It is not used. "
+            "Give a plain chain of dense layers, or train one with kilonet."
+        )

@@ -1,0 +1,158 @@
+"""Another tool's network, followed step by step and folded into dense layers in float64."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from kilonet.errors import InputError
+from kilonet.model import Layer, Model, Sensor, Target, Task
+from kilonet.model.activations import Doubles
+from kilonet.model.file_format import MOST_LAYERS
+from kilonet.model.network import can_overflow
+from kilonet.search.run import MOST_PARAMETERS
+
+# With no rows to measure, probes lie within this many of the scaler's units of the offset.
+GUESSED_REACH = 2.0
+WIDEST_LIMIT = 2.0**99
+
+
+@dataclass(frozen=True, eq=False)
+class Dense:
+    weights: Doubles  # (inputs, outputs)
+    biases: Doubles
+    activation: str = "identity"
+
+
+@dataclass(frozen=True, eq=False)
+class Chain:
+    """The value `layers(x[columns] - offsets) * gains + shifts`."""
+
+    columns: NDArray[np.int64]
+    offsets: Doubles  # float32 values, as the sensors will hold them
+    gains: Doubles
+    shifts: Doubles
+    layers: tuple[Dense, ...] = ()
+    input_gains: Doubles | None = None  # those that were folded into the first layer
+
+    @classmethod
+    def of(cls, columns: Sequence[int]) -> "Chain":
+        width = len(columns)
+        return cls(np.array(columns), np.zeros(width), np.ones(width), np.zeros(width))
+
+    @classmethod
+    def side_by_side(cls, parts: Sequence["Chain"]) -> "Chain":
+        """Of chains that have no layer yet."""
+        arrays = ((part.columns, part.offsets, part.gains, part.shifts) for part in parts)
+        columns, offsets, gains, shifts = map(np.concatenate, zip(*arrays, strict=True))
+        return cls(columns, offsets, gains, shifts)
+
+    @property
+    def width(self) -> int:
+        return len(self.gains)
+
+    @property
+    def _is_plain(self) -> bool:
+        return bool(self.layers) and bool((self.gains == 1).all()) and not self.shifts.any()
+
+    def picking(self, indices: NDArray[np.int64]) -> "Chain":
+        """Of a chain that has no layer yet."""
+        arrays = (self.columns, self.offsets, self.gains, self.shifts)
+        return Chain(*(array[indices] for array in arrays))  # type: ignore[arg-type]
+
+    def times(self, gains: Any) -> "Chain":
+        return replace(self, gains=self.gains * gains, shifts=self.shifts * gains)
+
+    def plus(self, shifts: Any) -> "Chain":
+        """An input's first shift becomes its offset: as a bias it would cancel large sums."""
+        shifts = self.shifts + shifts
+        if self.layers:
+            return replace(self, shifts=shifts)
+        first = (self.offsets == 0) & (self.gains != 0)
+        moved = np.divide(-shifts, self.gains, out=np.zeros(self.width), where=first)
+        moved = moved.astype(np.float32).astype(np.float64)
+        return replace(self, offsets=self.offsets + moved, shifts=shifts + moved * self.gains)
+
+    def dense(self, weights: Doubles) -> "Chain":
+        self._check_room(weights.size)
+        layer = Dense(self.gains[:, None] * weights, self.shifts @ weights)
+        return replace(self._with((*self.layers, layer)), input_gains=self._input_gains)
+
+    def activated(self, activation: str) -> "Chain":
+        *earlier, last = (linear := self.linear()).layers
+        return linear._with((*earlier, replace(last, activation=activation)))
+
+    def linear(self) -> "Chain":
+        """The same value, as the bare sums of a last layer."""
+        if not self.layers or self.layers[-1].activation != "identity":
+            self._check_room(self.width**2)
+            return self.dense(np.eye(self.width))
+        *earlier, last = self.layers
+        folded = Dense(last.weights * self.gains, last.biases * self.gains + self.shifts)
+        return self._with((*earlier, folded))
+
+    def before(self, activation: str) -> "Chain | None":
+        """The sums that went into this activation, if it was the last step."""
+        if not self._is_plain or self.layers[-1].activation != activation:
+            return None
+        return self._with((*self.layers[:-1], replace(self.layers[-1], activation="identity")))
+
+    @property
+    def _input_gains(self) -> Doubles:
+        return self.gains if self.input_gains is None else self.input_gains
+
+    def _with(self, layers: tuple[Dense, ...]) -> "Chain":
+        width = len(layers[-1].biases)
+        return replace(self, layers=layers, gains=np.ones(width), shifts=np.zeros(width))
+
+    def _check_room(self, weights: int) -> None:
+        total = weights + sum(layer.weights.size for layer in self.layers)
+        if total > MOST_PARAMETERS or len(self.layers) >= MOST_LAYERS:
+            raise InputError(
+                f"The network passes the limit of {MOST_PARAMETERS:,} weights or {MOST_LAYERS} "
+                "layers. Train a smaller one."
+            )
+
+    def freeze(
+        self, task: Task, inputs: Sequence[str], targets: Sequence[str], labels: Sequence[str] = ()
+    ) -> Model:
+        """The model, with the widest guard under which no sum can overflow."""
+        chain = self.linear()
+        if len(set(chain.columns.tolist())) < len(chain.columns):
+            raise InputError("The network takes one input twice. Export it with each input once.")
+        order = np.argsort(chain.columns)
+        dense = list(chain.layers)
+        dense[0] = replace(dense[0], weights=dense[0].weights[order])
+        added_last = np.zeros(len(targets))
+        if task == "regress":  # a large mean stays out of the sums, as it does for the inputs
+            added_last = dense[-1].biases.astype(np.float32).astype(np.float64)
+            dense[-1] = replace(dense[-1], biases=dense[-1].biases - added_last)
+        layers = tuple(Layer(**vars(each)) for each in dense)
+        numbers: list[NDArray[Any]] = [
+            chain.offsets,
+            *(part for each in layers for part in (each.weights, each.biases)),
+        ]
+        if not all(np.isfinite(part).all() for part in numbers):
+            raise InputError(
+                "The network holds NaN or infinite numbers, or divides by zero. Train it again."
+            )
+        outputs = tuple(Target(t, "", float(o)) for t, o in zip(targets, added_last, strict=True))
+        return Model(task, chain._sensors(inputs, layers), layers, outputs, tuple(labels))
+
+    def _sensors(self, names: Sequence[str], layers: tuple[Layer, ...]) -> tuple[Sensor, ...]:
+        offsets, gains = np.zeros(len(names)), np.ones(len(names))
+        offsets[self.columns], gains[self.columns] = self.offsets, np.abs(self._input_gains)
+        reaches = GUESSED_REACH / np.where(gains > 1e-20, gains, 1)
+        limit, needed = WIDEST_LIMIT, (np.abs(offsets) + reaches).max()
+        while can_overflow(layers, limit + np.abs(offsets[np.sort(self.columns)])):
+            limit /= 16
+            if limit < needed:
+                raise InputError("The network's weights are so large that float32 could overflow.")
+        ranges = np.array([offsets - reaches, offsets + reaches, offsets], np.float32).T.tolist()
+        used = set(self.columns.tolist())
+        return tuple(
+            Sensor(name, "", low, high, offset, (-limit, limit), used=index in used, guessed=True)
+            for index, (name, (low, high, offset)) in enumerate(zip(names, ranges, strict=True))
+        )

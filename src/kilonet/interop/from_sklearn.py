@@ -1,0 +1,108 @@
+"""A network that scikit-learn trained, as a kilonet model."""
+
+import warnings
+from typing import Any
+
+import numpy as np
+from sklearn.exceptions import NotFittedError
+from sklearn.neural_network import MLPClassifier, MLPRegressor
+from sklearn.pipeline import Pipeline
+from sklearn.preprocessing import MinMaxScaler, RobustScaler, StandardScaler
+from sklearn.utils.validation import check_is_fitted
+
+from kilonet.data.labels import label_of
+from kilonet.errors import InputError
+from kilonet.interop.agreement import Comparison, comparison_rows
+from kilonet.interop.chain import Chain
+from kilonet.model import Model
+from kilonet.model.routines import Floats
+from kilonet.pipeline.adoption import numbered, with_ranges
+
+
+def from_sklearn(estimator: Any, data: Any = None) -> Model:
+    """Convert a fitted MLPClassifier or MLPRegressor, alone or behind scalers in a Pipeline.
+
+    `data`, such as the training rows, gives the guard its ranges. Without it the guard catches
+    only NaN, infinity and overflow. The model is compared with the estimator's own answers.
+    """
+    estimator = getattr(estimator, "best_estimator_", estimator)
+    *scalers, network = steps = steps_of(estimator)
+    if not isinstance(network, MLPClassifier | MLPRegressor):
+        raise InputError(
+            f"from_sklearn takes an MLPClassifier or MLPRegressor, not a {type(network).__name__}. "
+            "Fit one of those, or a kilonet.Classifier or kilonet.Regressor."
+        )
+    for step in steps:
+        _check_step(step, is_last=step is network)
+    width = steps[0].n_features_in_
+    chain = Chain.of(range(width))
+    for scaler in scalers:
+        chain = _scaled(chain, scaler)
+    activation = network.activation.replace("logistic", "sigmoid")
+    for index, weights in enumerate(network.coefs_):
+        chain = chain.activated(activation) if index else chain
+        chain = chain.dense(weights.astype(np.float64)).plus(network.intercepts_[index])
+    inputs = list(getattr(steps[0], "feature_names_in_", numbered("x", width)))
+    model = _frozen(chain, network, inputs)
+    rows = None if data is None else model.network_rows(data)
+    model = model if rows is None else with_ranges(model, rows)
+    _compare(model, estimator, comparison_rows(model, rows))
+    return model
+
+
+def steps_of(estimator: Any) -> list[Any]:
+    if not isinstance(estimator, Pipeline):
+        return [estimator]
+    steps = [step for _, step in estimator.steps if step not in (None, "passthrough")]
+    return [inner for step in steps for inner in steps_of(step)]
+
+
+def _check_step(step: Any, is_last: bool) -> None:
+    name = type(step).__name__
+    if not (is_last or isinstance(step, StandardScaler | MinMaxScaler | RobustScaler)):
+        raise InputError(
+            f"The pipeline's {name} cannot be converted. Only a StandardScaler, MinMaxScaler or "
+            "RobustScaler may stand before the network."
+        )
+    if getattr(step, "clip", False):
+        raise InputError(f"A {name} with clip=True cannot be converted. Fit it without.")
+    try:
+        check_is_fitted(step)
+    except NotFittedError:
+        raise InputError(f"The {name} is not fitted. Call fit first.") from None
+
+
+def _scaled(chain: Chain, scaler: Any) -> Chain:
+    if isinstance(scaler, MinMaxScaler):
+        return chain.times(scaler.scale_).plus(scaler.min_)
+    if isinstance(scaler, StandardScaler):
+        centre = scaler.mean_ if scaler.with_mean else None
+    else:
+        centre = scaler.center_
+    chain = chain if centre is None else chain.plus(-centre)
+    return chain if scaler.scale_ is None else chain.times(1 / scaler.scale_.astype(np.float64))
+
+
+def _frozen(chain: Chain, network: Any, inputs: list[str]) -> Model:
+    if isinstance(network, MLPRegressor):
+        if network.out_activation_ != "identity":
+            raise InputError(f"The {network.loss} loss cannot be converted. Use squared_error.")
+        return chain.freeze("regress", inputs, numbered("y", chain.width))
+    if network.out_activation_ == "logistic" and chain.width > 1:
+        raise InputError("A multilabel classifier cannot be converted. Fit one for each label.")
+    labels = [label_of(label) for label in network.classes_]
+    if len(set(labels)) < max(len(labels), 2):
+        raise InputError("The classifier needs two or more classes, which differ beyond spaces.")
+    return chain.freeze("classify", inputs, ["class"], labels)
+
+
+def _compare(model: Model, estimator: Any, rows: Floats) -> None:
+    comparison, x = Comparison(model, rows, "scikit-learn"), rows.astype(np.float64)
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "X does not have valid feature names")
+        answers = estimator.predict(x)
+        if model.labels:
+            comparison.probabilities(estimator.predict_proba(x))
+            comparison.classes(np.array([model.labels.index(label_of(each)) for each in answers]))
+        else:
+            comparison.values(answers.reshape(len(x), -1))

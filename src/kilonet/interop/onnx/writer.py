@@ -1,0 +1,87 @@
+"""A model's float network as an ONNX file."""
+
+import json
+from typing import Any
+
+import numpy as np
+
+from kilonet.errors import InputError
+from kilonet.interop.onnx import need_onnx
+from kilonet.model import Model
+from kilonet.model.source import CSource, ExtraFile
+from kilonet.version import __version__
+
+OPSET, IR_VERSION = 13, 7  # old enough for any runtime
+_OPERATORS = {
+    "relu": ["Relu"],
+    "tanh": ["Tanh"],
+    "sigmoid": ["Sigmoid"],
+    "identity": [],
+    "step": ["Sign", "Relu"],
+}
+
+
+def onnx_bytes(model: Model, source: CSource) -> bytes:
+    if model.front or model.task not in ("classify", "regress"):
+        what = "a windowed model's features" if model.front else "an anomaly model's score"
+        raise InputError(
+            f"The ONNX file holds a dense network, and cannot express {what}. "
+            "Leave --format onnx out, and use the C or kilonet.load."
+        )
+    need_onnx()
+    from onnx import NodeProto, TensorProto, helper, numpy_helper
+
+    nodes: list[NodeProto] = []
+    constants: list[TensorProto] = []
+
+    def then(operator: str, *numbers: np.ndarray, output: str = "", **attributes: Any) -> None:
+        """Add a node that takes the last one's result."""
+        name = f"{operator.lower()}{len(nodes)}"
+        names = [f"{name}_{index}" for index in range(len(numbers))]
+        constants.extend(map(numpy_helper.from_array, numbers, names))
+        last = nodes[-1].output[0] if nodes else "x"
+        nodes.append(
+            helper.make_node(operator, [last, *names], [output or name], name, **attributes)
+        )
+
+    if len(model.positions) < len(model.sensors):
+        then("Gather", np.array(model.positions, np.int64), axis=1)
+    then("Sub", np.array([sensor.offset for sensor in model.network_inputs], np.float32))
+    for layer in model.layers:
+        is_logits = model.labels and layer is model.layers[-1]
+        then("Gemm", layer.weights, layer.biases, output="y" if is_logits else "")
+        for operator in _OPERATORS[layer.activation]:
+            then(operator)
+    if model.labels:
+        then("Softmax" if model.outputs > 1 else "Sigmoid", output="probabilities")
+    else:
+        then("Add", np.array([target.offset for target in model.targets], np.float32), output="y")
+
+    x, *outputs = (
+        helper.make_tensor_value_info(name, TensorProto.FLOAT, ["rows", width])
+        for name, width in {
+            "x": len(model.sensors),
+            "y": model.outputs,
+            **({"probabilities": model.outputs} if model.labels else {}),
+        }.items()
+    )
+    proto = helper.make_model(
+        helper.make_graph(nodes, source.name, [x], outputs, constants),
+        opset_imports=[helper.make_opsetid("", OPSET)],
+        ir_version=IR_VERSION,
+        producer_name="kilonet",
+        producer_version=__version__,
+        doc_string=f"{source.name}.onnx: written by kilonet from model {model.digest}. "
+        "It takes raw readings and has no guard: the metadata gives the C's.",
+    )
+    notes = {
+        "inputs": model.inputs,
+        "targets": [target.name for target in model.targets],
+        "classes": model.classes,
+        "accepted": [sensor.accepted if sensor.used else None for sensor in model.sensors],
+    }
+    helper.set_model_props(proto, {key: json.dumps(value) for key, value in notes.items()})
+    return proto.SerializeToString()
+
+
+ONNX_FILE = ExtraFile("{name}.onnx", "{name}.onnx: written by kilonet ", onnx_bytes)

@@ -1,0 +1,188 @@
+"""Graphs written by hand, for the corners of each operator. onnxruntime is the judge."""
+
+from itertools import pairwise
+from pathlib import Path
+
+import numpy as np
+import onnx
+import onnxruntime
+import pytest
+from commands import kilonet, write_log
+from onnx import TensorProto, helper, numpy_helper
+from onnx.helper import make_node as node
+from tools import ROOT
+
+from kilonet import KilonetError, load
+from kilonet.interop.onnx.graph import read_graph
+
+rng = np.random.default_rng(0)
+W, V, B = rng.normal(size=(3, 4)), rng.normal(size=(4, 2)), rng.normal(size=4)
+CONSTANTS = {"W": W, "Wt": W.T, "V": V, "B": B, "P": B**2 + 1, "S": rng.normal(size=3)}
+DENSE = node("Gemm", ["x", "W", "B"], ["h"])
+
+
+def save(nodes, inputs=None, outputs=("y",), opset=13, **constants):
+    def ports(shapes):
+        return [helper.make_tensor_value_info(n, TensorProto.FLOAT, s) for n, s in shapes.items()]
+
+    used = {name for each in nodes for name in each.input}
+    weights = [
+        numpy_helper.from_array(array.astype(np.float32) if array.dtype == float else array, name)
+        for name, array in (CONSTANTS | constants).items()
+        if name in used
+    ]
+    ends = ports(dict.fromkeys(outputs, (None, None)))
+    graph = helper.make_graph(nodes, "net", ports(inputs or {"x": ["rows", 3]}), ends, weights)
+    opsets = [helper.make_opsetid("", opset)]
+    onnx.save(helper.make_model(graph, opset_imports=opsets, ir_version=8), "net.onnx")
+    return "net.onnx"
+
+
+def converted(path):
+    """The conversion alone, which spares the compiler."""
+    graph = read_graph(Path(path))
+    chain, _ = graph.ending("regress", False)
+    names = [str(index) for index in range(max(graph.evaluator.width, chain.width))]
+    model = chain.freeze("regress", names[: graph.evaluator.width], names[: chain.width])
+    graph.compare(model, None)
+    return model
+
+
+GRAPHS = {
+    "Gemm's factors": ([node("Gemm", ["x", "Wt", "B"], ["y"], alpha=0.5, beta=-2.0, transB=1)], {}),
+    "transA": ([node("Gemm", ["c", "W"], ["y"], transA=1)], None),
+    "weights first": ([node("MatMul", ["Wt", "c"], ["y"])], None),
+    "no batch": ([node("MatMul", ["x", "W"], ["h"]), node("Add", ["B", "h"], ["y"])], {"x": [3]}),
+    "transposed weights": (
+        [node("Transpose", ["Wt"], ["T"]), node("MatMul", ["x", "T"], ["y"])],
+        {},
+    ),
+    "no activation between": ([DENSE, node("MatMul", ["h", "V"], ["y"])], {}),
+    "a last activation": ([DENSE, node("Relu", ["h"], ["y"])], {}),
+    "several sigmoids": ([DENSE, node("Sigmoid", ["h"], ["y"])], {}),
+    "scaled outputs": ([DENSE, node("Tanh", ["h"], ["t"]), node("Sub", ["B", "t"], ["y"])], {}),
+    "a first activation": ([node("Tanh", ["x"], ["t"]), node("MatMul", ["t", "W"], ["y"])], {}),
+    "Dropout": ([DENSE, node("Dropout", ["h"], ["d", "mask"]), node("Flatten", ["d"], ["y"])], {}),
+    "BatchNormalization": (
+        [DENSE, node("BatchNormalization", ["h", "P", "B", "B", "P"], ["y"], epsilon=0.5)],
+        {},
+    ),
+}
+
+
+@pytest.mark.parametrize("case", GRAPHS)
+def test_it_agrees_with_onnxruntime(case):
+    nodes, inputs = GRAPHS[case]
+    if inputs is None:  # the readings stand in a column
+        nodes, inputs = [node("Reshape", ["x", "column"], ["c"]), *nodes], {"x": [1, 3]}
+    path = save(nodes, inputs, column=np.array([3, 1]))
+    options = onnxruntime.SessionOptions()
+    options.log_severity_level = 3
+    session = onnxruntime.InferenceSession(path, options)
+    rows = rng.normal(size=(20, 3)).astype(np.float32)
+    shape = (inputs or {}).get("x", (1, 3))
+    theirs = [session.run(None, {"x": row.reshape(shape)})[0].ravel() for row in rows]
+    np.testing.assert_allclose(converted(path).forward(rows), theirs, atol=1e-5)
+
+
+def test_an_input_for_each_column_gives_names():
+    nodes = [node("Concat", ["c", "a", "b"], ["x"], axis=1), node("MatMul", ["x", "W"], ["y"])]
+    path = save(nodes, {name: ["rows", 1] for name in "abc"})
+    a, b, c = rng.normal(size=(3, 50))
+    log = write_log(Path("log.csv"), b=b, c=c, a=a + 100)
+    assert kilonet("import", path, "--data", log).status == 0
+    model = load("build/net/net.kilonet")
+    assert model.inputs == ["a", "b", "c"]
+    np.testing.assert_allclose(model.forward([[101, 2, 1]])[0], [1, 101, 2] @ W, rtol=1e-5)
+    assert model.accepts([[100, 0, 0], [0, 0, 0]]).tolist() == [True, False]
+
+
+def test_a_large_mean_is_subtracted_before_any_product():
+    mean = np.full(3, 8e6)
+    nodes = [node("Sub", ["x", "M"], ["c"]), node("Div", ["c", "D"], ["s"])]
+    model = converted(save([*nodes, node("MatMul", ["s", "W"], ["y"])], M=mean, D=np.full(3, 30.0)))
+    rows = mean + rng.integers(-60, 60, (50, 3))
+    np.testing.assert_allclose(model.forward(rows), (rows - mean) / 30 @ W, atol=2e-6)
+
+
+@pytest.mark.parametrize(
+    ("last", "words"),
+    [
+        (node("LeakyRelu", ["h"], ["y"], "leak"), "'leak' (LeakyRelu)"),
+        (node("Relu", ["h"], ["y"], domain="mine"), "number 2 (mine.Relu)"),
+        (node("Add", ["h", "h"], ["y"], "skip"), "'skip' (Add) joins two branches"),
+        (node("Div", ["B", "h"], ["y"]), "divides by the readings"),
+        (node("Sqrt", ["h"], ["y"]), "(Sqrt)"),
+        (node("Softmax", ["h"], ["y"], axis=0), "another axis"),
+        (node("Cast", ["h"], ["y"], to=TensorProto.INT32), "rounds to int32"),
+        (node("Dropout", ["h", "half", "on"], ["y"]), "training mode"),
+        (node("Mul", ["h", "nan"], ["y"]), "NaN"),
+    ],
+)
+def test_anything_else_is_refused(last, words):
+    path = save([DENSE, last], on=np.array(True), half=np.array(0.5), nan=np.full(4, np.nan))
+    assert kilonet("import", path).refused(words)
+
+
+def test_two_heads_are_refused():
+    path = save([DENSE, node("MatMul", ["h", "V"], ["y"])], outputs=("h", "y"))
+    assert kilonet("import", path).refused("'h', 'y'", "different layers")
+
+
+@pytest.mark.parametrize("way", ["relative", "absolute", "link"])
+def test_weights_outside_the_folder_are_not_read(way):
+    proto = onnx.load(save([node("MatMul", ["x", "W"], ["y"])]))
+    tensor, outside = proto.graph.initializer[0], Path("weights.bin")
+    outside.write_bytes(tensor.raw_data)
+    Path("folder").mkdir()
+    Path("folder/link").symlink_to(outside.absolute())
+    location = {"relative": "../weights.bin", "absolute": str(outside.absolute())}.get(way, way)
+    tensor.ClearField("raw_data")
+    tensor.data_location = TensorProto.EXTERNAL
+    tensor.external_data.add(key="location", value=location)
+    Path("folder/net.onnx").write_bytes(proto.SerializeToString())
+    assert kilonet("import", "folder/net.onnx").refused("outside its own folder")
+
+
+@pytest.mark.parametrize("content", [b"", b"flow,state\n1,ok\n", b"PK\x03\x04" + bytes(99)])
+def test_other_files_are_refused(content):
+    Path("net.onnx").write_bytes(content)
+    assert kilonet("import", "net.onnx").refused("net.onnx is not an ONNX network")
+
+
+@pytest.mark.parametrize("fixture", ["torch_view", "sklearn_classes", "torch_script"])
+def test_a_mangled_file_is_read_or_refused(fixture):
+    whole, chance = (ROOT / f"tests/fixtures/{fixture}.onnx").read_bytes(), np.random.default_rng(1)
+    refused = 0
+    for attempt in range(100):
+        content = bytearray(whole)
+        content[chance.integers(len(whole))] = chance.integers(256)
+        Path("net.onnx").write_bytes(
+            content[: chance.integers(len(whole))] if attempt < 9 else content
+        )
+        try:
+            graph = read_graph(Path("net.onnx"))
+            chain, _ = graph.ending("classify", False)
+            graph.compare(chain.freeze("classify", "ab", ["class"], "abc"), None)
+        except KilonetError:
+            refused += 1
+    assert 30 < refused < 100
+
+
+@pytest.mark.parametrize(("precision", "most"), [("float32", 620_000), ("int8", 330_000)])
+def test_the_640_input_network_is_within_its_instructions(precision, most):
+    """The shape of MLPerf Tiny's anomaly network, with random weights."""
+    chance, nodes, weights, last = np.random.default_rng(0), [], {}, "x"
+    widths = (640, 128, 128, 128, 128, 8, 128, 128, 128, 128, 640)
+    for index, shape in enumerate(pairwise(widths)):
+        if index:
+            nodes.append(node("Relu", [last], [last := f"relu{index}"]))
+        weights[f"w{index}"] = chance.normal(0, (2 / shape[0]) ** 0.5, shape)
+        weights[f"b{index}"] = chance.normal(0, 0.1, shape[1])
+        nodes.append(node("Gemm", [last, f"w{index}", f"b{index}"], [last := f"sum{index}"]))
+    path = save(nodes, {"x": [1, 640]}, [last], **weights)
+    log = write_log(Path("log.csv"), **{f"band{i}": chance.normal(size=200) for i in range(640)})
+    data = ("--data", log) if precision == "int8" else ()
+    report = kilonet("import", path, "--precision", precision, *data, "--json").report
+    assert report["layers"] == list(widths)
+    assert report["device"]["verified"] and report["device"]["instructions"] <= most
