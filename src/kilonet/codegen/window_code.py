@@ -11,7 +11,6 @@ from kilonet.model.signal.features import FORMULAS, link_channels
 from kilonet.model.signal.front import feature_bounds
 from kilonet.model.signal.sums import band_count, gain, partner
 
-SPECTRAL = {"bands", "peak"}
 FIRST_PASS = {"first", "drift", "centre", "low", "high"}
 
 

@@ -15,6 +15,7 @@ VALIDATION_SHARE = 0.2  # of what the test leaves
 DEALS = 200  # tried, to find one in which every part has its share of every class
 
 Indices = NDArray[np.int64]
+Mask = NDArray[np.bool_]
 
 
 def hold_out(examples: Examples, share: float, keep_groups: int = 1) -> tuple[Examples, Examples]:
@@ -22,7 +23,7 @@ def hold_out(examples: Examples, share: float, keep_groups: int = 1) -> tuple[Ex
     if len(examples) < FEWEST_ROWS or not share:
         return examples, examples.take(np.arange(0))
     if examples.extent > 1:
-        held = folds(examples, round(1 / share)) == 1
+        held = _folds(examples, round(1 / share)) == 1
         rest = examples.take(examples.apart_from(held))
         return (rest, examples.take(held)) if can_learn(rest, examples) else hold_out(examples, 0)
     held = deal(examples, (1 - share, share), keep_groups) == 1
@@ -109,7 +110,16 @@ def _mend_scarce_classes(parts: Indices, classes: Indices, shares: NDArray[np.fl
     return parts
 
 
-def folds(examples: Examples, count: int) -> Indices:
+def cross_validation(examples: Examples, count: int) -> list[tuple[Mask, Mask]]:
+    """For each fold that leaves every class to learn from: its rows, and the rows that train."""
+    fold = _folds(examples, count)
+    parts = [
+        (fold == each, examples.apart_from(fold == each)) for each in np.unique(fold[fold >= 0])
+    ]
+    return [(held, rest) for held, rest in parts if can_learn(examples.take(rest), examples)]
+
+
+def _folds(examples: Examples, count: int) -> Indices:
     """Each row's fold for cross-validation, or -1 where it must always train.
 
     A fold is one stretch of the log where the classes allow it, so that validation meets the

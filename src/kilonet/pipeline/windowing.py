@@ -86,8 +86,8 @@ def unused_samples(samples: Examples, length: int) -> str | None:
     if lost.sum() <= len(samples) / 10:
         return None
     return (
-        f"{len(lost)} of {len(stretch)} unbroken stretches, with {lost.sum() / len(samples):.0%} of "
-        f"the samples, are shorter than the window and went unused. {BREAKS}"
+        f"{len(lost)} of {len(stretch)} unbroken stretches, with {lost.sum() / len(samples):.0%} "
+        f"of the samples, are shorter than the window and went unused. {BREAKS}"
     )
 
 

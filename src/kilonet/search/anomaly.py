@@ -6,8 +6,7 @@ from math import ceil
 import numpy as np
 from joblib import delayed
 
-from kilonet.data.examples import Examples
-from kilonet.data.split import FEWEST_ROWS, folds
+from kilonet.data.split import FEWEST_ROWS, cross_validation
 from kilonet.errors import CheckError, DoesNotFitError, InputError
 from kilonet.learn.contrast import Contrast
 from kilonet.learn.descent import History
@@ -88,11 +87,7 @@ def _run(problem: Problem, options: LearningOptions, goal: Goal) -> Run:
     reach = np.array([sensor.reach for sensor in sensors]) * scaling.input_gains
     course = _Course(reach, np.array(channels), scaling.outputs, lessons, settings)
 
-    x, fold = scaling.inputs(examples.x), folds(examples, FOLDS)
-    parts = [
-        (held, examples.apart_from(held)) for held in fold == np.unique(fold[fold >= 0])[:, None]
-    ]
-    parts = [(held, rest) for held, rest in parts if rest.sum() > 1]
+    x, parts = scaling.inputs(examples.x), cross_validation(examples, FOLDS)
     if not parts:
         raise InputError("The healthy windows overlap too much to hold any out. Log for longer.")
     (network, _), *by_fold = side_by_side(
@@ -106,7 +101,9 @@ def _run(problem: Problem, options: LearningOptions, goal: Goal) -> Run:
         for (each, _), (held, _) in zip(by_fold, parts, strict=True)
     ]
     network.biases[-1] -= _threshold(np.concatenate(scores), options.false_alarms)
-    return Run(network, scaling, settings, by_fold[0][1], problem.examples, _none_of(examples))
+    return Run(
+        network, scaling, settings, by_fold[0][1], problem.examples, examples.take(np.arange(0))
+    )
 
 
 def _threshold(scores: Doubles, false_alarms: float) -> float:
@@ -117,7 +114,3 @@ def _threshold(scores: Doubles, false_alarms: float) -> float:
     expected = false_alarms * (len(scores) + 1)
     rank = max(1, round(expected - expected**0.5))
     return round(float(np.sort(scores)[-rank]), 3)
-
-
-def _none_of(examples: Examples) -> Examples:
-    return examples.take(np.arange(0))

@@ -8,7 +8,7 @@ import numpy as np
 from joblib import Parallel, delayed
 
 from kilonet.data.examples import Examples
-from kilonet.data.split import can_learn, folds
+from kilonet.data.split import cross_validation
 from kilonet.learn.boosting import Teacher
 from kilonet.learn.losses import log_softmax
 from kilonet.learn.network import Batch, Network
@@ -100,12 +100,7 @@ class Bench:
         """`rows` are the `examples` as the network sees them."""
         self.rows, self.course, self.progress = course.shaken(rows, 2), course, progress
         self.real_rows = len(rows)
-        fold = folds(examples, count)
-        parts = [
-            (held, examples.apart_from(held))
-            for held in fold == np.unique(fold[fold >= 0])[:, None]
-        ]
-        parts = [part for part in parts if can_learn(examples.take(part[1]), examples)]
+        parts = cross_validation(examples, count)
         self.held = [np.resize(held, len(self.rows)) for held, _ in parts]
         self.trains = [rows[rest] for _, rest in parts]
         scored = np.flatnonzero(np.any(self.held, axis=0))
