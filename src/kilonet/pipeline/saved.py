@@ -19,6 +19,7 @@ from kilonet.model import Model, load
 from kilonet.model.file_format import Build, SavedModel
 from kilonet.model.routines import Floats
 from kilonet.model.source import CSource
+from kilonet.pipeline.adoption import with_columns_of
 from kilonet.pipeline.conversion import convert, model_rows
 from kilonet.pipeline.delivery import Delivery, Shipment, ship
 from kilonet.pipeline.ownership import same_training
