@@ -50,8 +50,8 @@ def read_clock(table: Table, ignored: Collection[str] = ()) -> Clock:
             steady = ~gaps[1:] & np.isfinite(steps) & (np.diff(table.take) == 0)
             files = table.file_index[1:][steady]
             counts, spans = np.bincount(files), np.bincount(files, steps[steady])
-            enough = np.flatnonzero(spans > 10 * np.median(forward)) if seconds else []
-            rates = {table.files[i]: counts[i] / spans[i] / seconds for i in enough}
+            enough = np.flatnonzero(spans > 10 * np.median(forward))
+            rates = {table.files[i]: counts[i] / spans[i] / seconds for i in enough if seconds}
             break
     for column in (each for each in columns if each.kind == "counter"):
         steps = np.diff(column.numbers)

@@ -5,7 +5,7 @@ import numpy as np
 from kilonet.data.examples import Examples
 from kilonet.diagnosis.case import Case
 from kilonet.learn.network import Batch
-from kilonet.search.fit import Fit
+from kilonet.search.forms import Fit
 
 WORK = 2e9  # multiplications, at most
 

@@ -43,7 +43,7 @@ class Effort:
 
 
 EFFORTS = {
-    "quick": Effort(3, 1500, 3, SMALL, 2, 1, 2, 3400, False),
+    "quick": Effort(3, 1500, 3, SMALL, 3, 1, 2, 3400, False),
     "normal": Effort(5, 4000, 8, SIZES, 6, 2, 6, 3400, True),
     "thorough": Effort(
         10, 8000, 8, (*SIZES, (48, 24), (32, 32, 16), (128, 64)), 12, 3, 12, 20_000, True
