@@ -157,3 +157,43 @@ def test_the_same_bits_on_every_chip(chip):
 )
 def test_bad_options(options, words):
     assert kilonet("train", PUMP, *options.split()).refused(words)
+
+
+def test_a_warm_up_does_not_blind_the_model():
+    x = np.random.default_rng(0).normal([2, 24, 50], [0.1, 0.1, 0.5], (3000, 3))
+    x[:, 2] -= 15 * np.exp(-np.arange(3000) / 60)
+    write_log("log.csv", **dict(zip(("current", "volts", "heat"), x.T, strict=True)))
+    assert kilonet("train", "log.csv", *QUICK).report["made_up_faults"]["caught"] > 0.95
+    assert api.load("build/log/log.kilonet").classify(x[1000:] + np.array([1, 0, 0])).mean() > 0.95
+
+
+def test_a_model_that_cannot_see_is_diagnosed():
+    write_log("log.csv", **{f"s{i}": column for i, column in enumerate(linked_sensors(900, 1).T)})
+    report = kilonet("train", "log.csv", *QUICK, "--hidden", 1).report
+    assert "blind" in [each["check"] for each in report["diagnosis"] if each["message"]]
+
+
+def test_flags_and_constants_as_int8():
+    rng = np.random.default_rng(0)
+    fan = np.arange(2000) // 50 % 2
+    columns = {
+        "amps": rng.normal(2 + fan, 0.1),
+        "fan": fan,
+        "error": 0 * fan,
+        "volts": 0 * fan + 3.3,
+    }
+    result = kilonet("train", write_log("log.csv", **columns), *QUICK, "--chip", "cortex-m0")
+    assert result.report["device"]["precision"] == "int8"
+    model = api.load("build/log/log.kilonet")
+    rows = [(2, 0, 0, 3.3), (2, 0, 1, 3.3), (2, 0, 0, 3.1), (2, 1, 0, 3.3)]
+    assert model.classify(rows).tolist() == [0, 1, 1, 1]
+    assert model.explain(rows)[1:3].tolist() == [2, 3]
+
+
+def test_an_unlabelled_healthy_log_with_a_labelled_test():
+    log = pump_log(1500, seed=5)
+    flow, pressure = log.readings[log.states == 0].T
+    write_log("healthy.csv", flow=flow, pressure=pressure)
+    report = train("healthy.csv", *ON_THE_PUMP, "--effort", "quick", "--test", PUMP)
+    assert set(report["test"]["recall"]) == {"wear", "severe"}
+    assert report["test"]["auc"] > 0.98

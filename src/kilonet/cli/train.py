@@ -26,8 +26,8 @@ def train(
     ] = None,
     normal: Annotated[list[str] | None, option("The target's healthy value.", "VALUE")] = None,
     false_alarms: Annotated[
-        float, Option(help="Healthy rows that may count as anomalies.", metavar="SHARE")
-    ] = 0.01,
+        float | None, option("Healthy rows that may be flagged. [default: 0.01]", "SHARE")
+    ] = None,
     limit: Annotated[
         list[str] | None, option("A sensor's physical range. Repeatable.", "COL=LOW:HIGH")
     ] = None,
@@ -39,7 +39,7 @@ def train(
         str | None, option("The hidden layers' widths, or none. [default: searched]", "20,10")
     ] = None,
     effort: Annotated[
-        str, Option(help="How much to search.", metavar="quick|normal|thorough")
+        str, Option(help="How much work to spend on learning.", metavar="quick|normal|thorough")
     ] = "normal",
     activation: Annotated[
         str | None, option("relu, sigmoid, tanh, identity, step.", "NAME")
@@ -83,6 +83,8 @@ def train(
 
     if window is None and (hop is not None or rate is not None or features):
         raise InputError("--hop, --rate and --features describe windows. Give --window too.")
+    if false_alarms is not None and task != "anomaly":
+        raise InputError("--false-alarms is for anomaly models. Give --task anomaly too.")
     data = pipeline.DataOptions(
         Selection(tuple(target or ()), tuple(inputs or ()), tuple(ignore or ()), group, task),
         shared.read_options(columns, separator, decimal, encoding, sheet),
@@ -104,7 +106,7 @@ def train(
         l2=l2,
         dropout=dropout,
         effort=effort,
-        false_alarms=false_alarms,
+        false_alarms=0.01 if false_alarms is None else false_alarms,
         seed=seed,
         normalize=normalize,
         shuffle=shuffle,

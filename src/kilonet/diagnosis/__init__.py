@@ -36,18 +36,17 @@ def diagnose(fitted: Fit, test: Examples) -> list[Diagnosis]:
     return [_verdict(name, title, check(case)) for name, (title, check) in CHECKS.items()]
 
 
-def diagnose_alarms(healthy_rows: int, score: AnomalyScore | None, asked: float) -> list[Diagnosis]:
+def diagnose_alarms(
+    healthy: Examples, score: AnomalyScore | None, drill: alarms.Drill, asked: float
+) -> list[Diagnosis]:
+    noun = "windows" if healthy.extent > 1 else "rows"
+    few = alarms.too_few_rows(len(healthy), asked, noun)
+    many = alarms.too_many_alarms(score, asked, noun)
     return [
-        _verdict(
-            "threshold",
-            "There are rows enough for the threshold",
-            alarms.too_few_rows(healthy_rows, asked),
-        ),
-        _verdict(
-            "false-alarms",
-            "False alarms are as rare as asked",
-            alarms.too_many_alarms(score, asked),
-        ),
+        _verdict("threshold", "The log is long enough for the threshold", few),
+        _verdict("false-alarms", "False alarms are as rare as asked", many),
+        _verdict("blind", "Large made-up faults are caught", alarms.blind(drill)),
+        _verdict("blame", "The right input is blamed for them", alarms.blames_wrongly(drill)),
     ]
 
 

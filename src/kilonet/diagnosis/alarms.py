@@ -1,26 +1,78 @@
-"""Checks of an anomaly model's threshold."""
+"""Checks of an anomaly model: that it alarms no more than asked, and that it alarms at all."""
 
+from dataclasses import dataclass, replace
 from math import ceil, sqrt
 
+import numpy as np
+
+from kilonet.data.examples import Examples
+from kilonet.model import Model
 from kilonet.model.scores import AnomalyScore
 
+PUSH = 6  # deviations
+ROWS = 2000
 
-def too_few_rows(healthy_rows: int, asked: float) -> str:
+
+@dataclass(frozen=True)
+class Drill:
+    """What the model makes of healthy rows with one input pushed far aside."""
+
+    caught: float
+    blamed: float | None  # of those caught, the share with the right culprit; None for windows
+
+
+def drill(model: Model, healthy: Examples) -> Drill:
+    rng = np.random.default_rng(0)
+    deviations = healthy.x.std(axis=0, dtype=np.float64)
+    x = healthy.x[rng.integers(len(healthy), size=ROWS)]
+    pushed = rng.choice(np.flatnonzero(deviations) if deviations.any() else [0], ROWS)
+    outwards = np.where(x < healthy.x.mean(axis=0), -PUSH, PUSH) * (deviations + ~(deviations > 0))
+    x[np.arange(ROWS), pushed] += outwards[np.arange(ROWS), pushed]
+    network = replace(model, front=None)
+    caught = network.classify(x) == 1
+    if model.front or not caught.any():
+        return Drill(float(caught.mean()), None)
+    return Drill(float(caught.mean()), float(np.mean((network.explain(x) == pushed)[caught])))
+
+
+def blind(found: Drill) -> str:
+    if found.caught >= 0.8:
+        return ""
+    return (
+        f"The model catches only {found.caught:.0%} of made-up faults that push one input by "
+        f"{PUSH} deviations. Log for longer, and leave out warm-ups and drifting sensors. "
+        "A tight budget or --effort quick can also cause this."
+    )
+
+
+def blames_wrongly(found: Drill) -> str | None:
+    if found.blamed is None:
+        return None
+    if found.blamed >= 0.7:
+        return ""
+    return (
+        f"explain names the right input for only {found.blamed:.0%} of made-up faults. "
+        "Raise --effort, or allow a larger network."
+    )
+
+
+def too_few_rows(healthy_rows: int, asked: float, noun: str) -> str:
     if (needed := ceil(1 / asked)) <= healthy_rows + 1:
         return ""
     return (
-        f"{healthy_rows} healthy rows cannot place a threshold for {100 * asked:g} % of false "
+        f"{healthy_rows} healthy {noun} cannot place a threshold for {100 * asked:g} % of false "
         f"alarms, so expect more. Log at least {needed}, or raise --false-alarms."
     )
 
 
-def too_many_alarms(score: AnomalyScore | None, asked: float) -> str | None:
+def too_many_alarms(score: AnomalyScore | None, asked: float, noun: str) -> str | None:
     if score is None or score.false_alarms is None:
         return None
-    if score.false_alarms <= 2 * asked + 3 * sqrt(asked / score.healthy_rows):
+    expected = asked * score.healthy_rows
+    if score.false_alarms * score.healthy_rows <= 2 * expected + 3 * sqrt(expected) + 1:
         return ""
     return (
-        f"{score.false_alarms:.1%} of the healthy test rows raise an alarm, where "
-        f"{100 * asked:g} % were asked for: conditions differ between the logs. Train on healthy "
-        "logs that cover them all, or leave a drifting sensor out with --ignore."
+        f"{score.false_alarms:.1%} of the healthy test {noun} raise an alarm, where "
+        f"{100 * asked:g} % were asked for: their conditions differ from training's. Train on "
+        "healthy logs that cover them all, or leave a drifting sensor out with --ignore."
     )

@@ -7,6 +7,7 @@ import numpy as np
 
 from kilonet.data.examples import Examples
 from kilonet.data.filenames import with_filename_target
+from kilonet.data.healthy import all_healthy
 from kilonet.data.names import matches
 from kilonet.data.schema import Schema, select_examples, select_readings
 from kilonet.data.split import TEST_SHARE, hold_out
@@ -51,6 +52,8 @@ def labelled_rows(
     model, schema = saved.model, schema_of(saved)
     if saved.training.get("data", {}).get("target_from_filename"):
         table = with_filename_target(table, schema.targets[0], schema.classes)
+    if normal := saved.training.get("data", {}).get("normal"):
+        table = all_healthy(table, schema.targets[0], normal)
     if not all(matches(name, table.names) for name in schema.targets):
         return None
     examples = select_examples(table, schema)[0]

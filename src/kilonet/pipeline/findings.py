@@ -10,6 +10,7 @@ import numpy as np
 from kilonet.data.examples import Examples
 from kilonet.data.split import FEWEST_ROWS
 from kilonet.diagnosis import diagnose, diagnose_alarms
+from kilonet.diagnosis.alarms import drill
 from kilonet.diagnosis.importance import input_importance
 from kilonet.learn.descent import History
 from kilonet.model import Model
@@ -28,12 +29,14 @@ def describe_training(
     """Counts, names and scores, but never a row of the user's data."""
     run, schema, ledger = fitted.run, prepared.schema, prepared.ledger
     scored: Any
+    drilled = None
     if model.task == "anomaly":
         rows: Any = prepared.signals.test if prepared.signals else test.x
         scores = model.forward(rows)[:, 0]
         alarms = score_anomalies(scores, test.y, schema.classes, ledger.normal) if test else None
         scored, importance = alarms, {}
-        diagnoses = diagnose_alarms(len(run.train), alarms, false_alarms)
+        drilled = drill(model, run.train)
+        diagnoses = diagnose_alarms(run.train, alarms, drilled, false_alarms)
     else:
         scored = score(fitted.model, test.x, test.y, run.train.y) if test else None
         diagnoses, importance = diagnose(fitted, test), input_importance(fitted, test)
@@ -74,6 +77,7 @@ def describe_training(
             "notes": ledger.notes,
         },
         "false_alarms": false_alarms if model.task == "anomaly" else None,
+        "made_up_faults": drilled and asdict(drilled),
         "folds": folds,
         "search": fitted.search and asdict(fitted.search),
         "settings": asdict(run.settings),

@@ -1,6 +1,5 @@
 """From logs to what training may see, and the test rows that it may not."""
 
-import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -10,8 +9,8 @@ import numpy as np
 from kilonet.data.clock import read_clock
 from kilonet.data.examples import Examples
 from kilonet.data.filenames import with_filename_target
-from kilonet.data.labels import label_key, label_of
-from kilonet.data.names import find_name, listed, split_list
+from kilonet.data.healthy import all_healthy, normal_classes, steady_limits, with_faults_of
+from kilonet.data.names import find_name, listed, matches
 from kilonet.data.overlap import copied_rows
 from kilonet.data.ranges import Limits, find_outliers
 from kilonet.data.read import read_table
@@ -64,42 +63,34 @@ class Prepared:
 
 
 def prepare(logs: Sequence[Path], options: DataOptions) -> Prepared:
-    table, selection, window = read_table(logs, options.reading), options.selection, options.window
-    if options.target_from_filename:
-        if selection.targets:
-            raise InputError("Give --target or --target-from-filename, not both.")
-        table = with_filename_target(table)
-        selection = replace(selection, targets=table.names[-1:], task=selection.task or "classify")
-    schema = choose_schema(table, selection)
-    ledger = Ledger(table.files, [*table.notes, *schema.notes], options.target_from_filename)
-    ledger.warnings += _blurred_columns(table, schema)
-    ledger.normal = _normal_classes(schema, options.normal)
-    if window:
-        ignored = tuple(column.name for column in schema.left_out if column.reason == "ignored")
-        ledger.timing = Timing(ignored, read_clock(table, ignored).rate)
+    table, test_table, schema, ledger = _read(logs, options)
+    window = options.window
     everything = _rows(table, schema, ledger, options)
     if window:
         ledger.warnings += filter(None, [unused_samples(everything, window.length)])
     if options.target_from_filename and schema.classes:
-        files = [
-            len(np.unique(everything.recording[everything.y == k]))
-            for k in range(len(schema.classes))
-        ]
-        found = ", ".join(f"{name} ({n})" for name, n in zip(schema.classes, files, strict=True))
-        ledger.notes.append(f"The classes, and their numbers of files, are {found}.")
+        ledger.notes.append(_files_by_class(everything, schema))
+
     faulty = np.zeros(len(everything), bool)
     if ledger.normal:
         faulty = ~np.isin(schema.classes, ledger.normal)[everything.y]
-    examples, test = _split(everything.take(~faulty), schema, ledger, options)
+    examples, test = _split(everything.take(~faulty), test_table, schema, ledger, options)
     trained = np.isin(everything.recording, examples.recording)
     ledger.fingerprints = list(everything.take(trained).fingerprints().values())
-    if faulty.any() and not ledger.test_files:  # no fault is trained on, so all of them test
-        test = everything.take(faulty | np.isin(everything.place, test.place))  # type: ignore[arg-type]
+    if faulty.any() and ledger.test_files:
+        ledger.notes.append(f"The {faulty.sum():,} faulty rows outside --test are not used.")
+    elif faulty.any():  # no fault is trained on, so all of them test
+        assert everything.place is not None and test.place is not None
+        test = everything.take(faulty | np.isin(everything.place, test.place))
+
     limits = {
         schema.inputs[find_name(name, schema.inputs, "the inputs")]: limit
         for name, limit in options.limits.items()
     }
     examples = _without_outliers(examples, schema, limits, ledger, window.length if window else 1)
+    if schema.task == "anomaly" and (steady := steady_limits(examples.x, schema.inputs)):
+        limits |= steady
+        ledger.notes.append(f"{listed(steady)} never changed, so any change is an anomaly.")
     if window is None:
         return Prepared(schema, Problem(schema, examples, limits), test, ledger)
     window = replace(window, rate=window.rate or ledger.timing.rate)
@@ -109,21 +100,40 @@ def prepare(logs: Sequence[Path], options: DataOptions) -> Prepared:
     return Prepared(schema, problem, test, ledger, signals)
 
 
-def _normal_classes(schema: Schema, given: tuple[str, ...]) -> tuple[str, ...]:
-    if bool(given) != (schema.task == "anomaly" and bool(schema.targets)):
-        raise InputError(
-            "--normal names the healthy value of the target. Give --task anomaly, --target and "
-            "--normal together; for a log that is all healthy, --task anomaly alone."
-        )
-    known = {label_key(label): label for label in schema.classes}
-    names = split_list(given, schema.classes)
-    keys = [label_key(label_of(float(n)) if re.fullmatch(r"-?\d+\.\d*", n) else n) for n in names]
-    for name, key in zip(names, keys, strict=True):
-        if key not in known:
-            raise InputError(
-                f"No row's {schema.targets[0]} is {name!r}. It holds {listed(schema.classes)}."
-            )
-    return tuple(known[key] for key in keys)
+def _read(logs: Sequence[Path], options: DataOptions) -> tuple[Table, Table | None, Schema, Ledger]:
+    """The tables, each with its target column, and what their columns are for."""
+    table, selection, notes = read_table(logs, options.reading), options.selection, []
+    test = read_table(options.test, options.reading) if options.test else None
+    if options.target_from_filename:
+        if selection.targets:
+            raise InputError("Give --target or --target-from-filename, not both.")
+        table = with_filename_target(table)
+        selection = replace(selection, targets=table.names[-1:], task=selection.task or "classify")
+    elif test and options.normal and selection.targets:
+        target = selection.targets[0]
+        if bool(matches(target, table.names)) != bool(matches(target, test.names)):
+            notes.append(f"The log that has no column {target} is taken to be all healthy.")
+            table, test = (all_healthy(each, target, options.normal) for each in (table, test))
+    schema = choose_schema(table, selection)
+    normal = normal_classes(schema, options.normal)
+    if test and options.target_from_filename:
+        test = with_filename_target(test, schema.targets[0], schema.classes)
+    if test and normal and matches(schema.targets[0], test.names):
+        schema = with_faults_of(schema, test)
+
+    notes = [*table.notes, *schema.notes, *notes]
+    ledger = Ledger(table.files, notes, options.target_from_filename, normal=normal)
+    ledger.warnings += _blurred_columns(table, schema)
+    if options.window:
+        ignored = tuple(column.name for column in schema.left_out if column.reason == "ignored")
+        ledger.timing = Timing(ignored, read_clock(table, ignored).rate)
+    return table, test, schema, ledger
+
+
+def _files_by_class(examples: Examples, schema: Schema) -> str:
+    files = (np.unique(examples.recording[examples.y == k]) for k in range(len(schema.classes)))
+    found = (f"{name} ({len(own)})" for name, own in zip(schema.classes, files, strict=True))
+    return f"The classes, and their numbers of files, are {', '.join(found)}."
 
 
 def _rows(table: Table, schema: Schema, ledger: Ledger, options: DataOptions) -> Examples:
@@ -135,15 +145,12 @@ def _rows(table: Table, schema: Schema, ledger: Ledger, options: DataOptions) ->
 
 
 def _split(
-    examples: Examples, schema: Schema, ledger: Ledger, options: DataOptions
+    examples: Examples, table: Table | None, schema: Schema, ledger: Ledger, options: DataOptions
 ) -> tuple[Examples, Examples]:
     if schema.group:
         ledger.split_by = f"in whole groups of {schema.group}"
     test = None
-    if options.test:
-        table = read_table(options.test, options.reading)
-        if options.target_from_filename:
-            table = with_filename_target(table, schema.targets[0], schema.classes)
+    if table:
         if not (test := _rows(table, schema, ledger, options)):
             raise InputError("The --test files have no usable row. Check them with inspect.")
         copied = copied_rows(examples, test)

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
+from kilonet.errors import InputError
 from kilonet.model import Model
 from kilonet.model.routines import Floats
 from kilonet.report.wording import printable
@@ -14,6 +15,8 @@ UNKNOWN = "unknown"
 
 
 def predictions_csv(model: Model, x: Any, probabilities: bool, more: dict[str, list[str]]) -> str:
+    if probabilities and model.task != "classify":
+        raise InputError("Only a classifier has probabilities. Leave --probabilities out.")
     columns: dict[str, pl.Series] = {}
     if model.labels:
         labels = np.array([*map(_as_text, model.labels), UNKNOWN])

@@ -7,13 +7,8 @@ from kilonet.report.wording import Report, counted, listed, percent
 def summary(report: Report) -> list[tuple[str, str]]:
     """(heading, text) pairs."""
     device = report["device"]
-    job = (
-        "detects anomalies"
-        if report["task"] == "anomaly"
-        else f"predicts {listed(report['targets'])}"
-    )
     rows = [
-        ("Model", f"{wording.network(report)}; {job}"),
+        ("Model", f"{wording.network(report)}; {wording.job(report)}"),
         ("Inputs", listed(report["inputs"])),
         ("Guard", wording.guard(report)),
         ("Imported", wording.origin(report)),
@@ -41,5 +36,6 @@ def _training(report: Report) -> list[tuple[str, str]]:
         ("Split", wording.split(report)),
         ("Score", "\n".join(wording.scores(report)[:6])),
         ("Recall", listed([f"{label} {percent(share)}" for label, share in recall], 12)),
+        ("Drill", wording.drill(report)),
         ("Unknown", f"{counted(unknown, 'test row')}, counted as wrong" if unknown else ""),
     ]

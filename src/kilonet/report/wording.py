@@ -76,6 +76,18 @@ def scores(report: Report) -> list[str]:
     ]
 
 
+def job(report: Report) -> str:
+    anomalies = report["task"] == "anomaly"
+    return "detects anomalies" if anomalies else f"predicts {listed(report['targets'], 4)}"
+
+
+def drill(report: Report) -> str:
+    if not (found := report.get("made_up_faults")):
+        return ""
+    blamed = "" if found["blamed"] is None else f", {percent(found['blamed'])} blamed rightly"
+    return f"{percent(found['caught'])} of large made-up faults caught{blamed}"
+
+
 def origin(report: Report) -> str:
     if not (found := report.get("imported")):
         return ""
@@ -180,6 +192,12 @@ def usage(report: Report) -> list[str]:
             f"int answer = {call}; /* may be {prefix}_UNKNOWN */",
         ]
     lines = [f'#include "{name}.h"', f"float x[{prefix}_INPUTS] = {{{values}}};"]
+    if report["task"] == "anomaly":
+        return [
+            *lines,
+            f"int answer = {name}_classify(x); /* 1 for an anomaly, or {prefix}_UNKNOWN */",
+            f"int culprit = {name}_explain(x); /* an index into x */",
+        ]
     if report["classes"]:
         return [*lines, f"int answer = {name}_classify(x); /* a class, or {prefix}_UNKNOWN */"]
     return [

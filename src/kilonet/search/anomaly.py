@@ -27,6 +27,7 @@ MOST_INPUTS = 512
 FOLDS = 5
 MOST_LESSON_VALUES = 4_000_000
 EFFORTS = {"quick": (10_000, 3000), "normal": (30_000, 10_000), "thorough": (100_000, 40_000)}
+STARTLED = 3  # in the score's unit, the log of the odds
 SMALLER = ((32, 16), (16, 8), (16,), (8,), (4,))  # for a budget
 
 
@@ -51,10 +52,15 @@ class _Course:
 
 def fit_anomaly(problem: Problem, options: LearningOptions, goal: Goal, progress: Progress) -> Fit:
     inputs = len(problem.schema.inputs)
-    if len(problem.examples) < FEWEST_ROWS or inputs > MOST_INPUTS:
+    if len(problem.examples) < FEWEST_ROWS:
         raise InputError(
-            f"An anomaly model needs at least {FEWEST_ROWS} healthy rows or windows, and at most "
-            f"{MOST_INPUTS} inputs or features; here are {len(problem.examples)} and {inputs}."
+            f"An anomaly model needs {FEWEST_ROWS} healthy rows or windows beside the test's, "
+            f"and has {len(problem.examples)}. Log for longer."
+        )
+    if inputs > MOST_INPUTS:
+        raise InputError(
+            f"An anomaly model takes {MOST_INPUTS} inputs or features at most, not {inputs}. "
+            "Choose some with --inputs or --features."
         )
     if options.loss == "mse" or not options.normalize:
         raise InputError("An anomaly model takes neither --loss mse nor --no-normalize.")
@@ -74,6 +80,8 @@ def _run(problem: Problem, options: LearningOptions, goal: Goal) -> Run:
     sensors = outline.sensors
     channels = [each.channel for each in goal.front.features] if goal.front else range(len(sensors))
     lessons, steps = EFFORTS[options.effort]
+    steps = max(steps, min(300 * len(sensors), EFFORTS["normal"][1]))  # many culprits take longer
+    lessons = max(lessons, min(1000 * len(sensors), EFFORTS["normal"][0]))
     lessons = min(lessons, MOST_LESSON_VALUES // (2 * len(sensors)))
     settings = options.settle("classify", 2 * lessons)
     settings = replace(
@@ -100,10 +108,21 @@ def _run(problem: Problem, options: LearningOptions, goal: Goal) -> Run:
         each.forward(x[held])[-1].max(axis=1)
         for (each, _), (held, _) in zip(by_fold, parts, strict=True)
     ]
-    network.biases[-1] -= _threshold(np.concatenate(scores), options.false_alarms)
+    network.biases[-1] -= _threshold(_ordinary(scores, options.false_alarms), options.false_alarms)
     return Run(
         network, scaling, settings, by_fold[0][1], problem.examples, examples.take(np.arange(0))
     )
+
+
+def _ordinary(by_fold: list[Doubles], false_alarms: float) -> Doubles:
+    """The folds' scores, but for any fold that holds something that no other has.
+
+    A warm-up startles the network that never saw it. The shipped network has seen it, and a
+    threshold set by that surprise would leave it blind.
+    """
+    tops = np.array([np.quantile(scores, 1 - max(false_alarms, 0.02)) for scores in by_fold])
+    usual = tops <= np.median(tops) + STARTLED
+    return np.concatenate([scores for scores, kept in zip(by_fold, usual, strict=True) if kept])
 
 
 def _threshold(scores: Doubles, false_alarms: float) -> float:

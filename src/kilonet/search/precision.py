@@ -125,7 +125,9 @@ def _with_made_up_faults(model: Model, x: Floats) -> Floats:
     blame = np.zeros(len(offsets), np.int64)
     contrast = Contrast.of((healthy - offsets) / scales, 0.99 * reach / scales, blame, 2)
     faults, _ = contrast.faults(max(len(healthy), 1000), np.random.default_rng(0))
-    return np.concatenate([healthy, faults * scales + offsets]).astype(np.float32)
+    readings = faults * scales + offsets
+    readings = np.where([sensor.whole for sensor in model.sensors], readings.round(), readings)
+    return np.concatenate([healthy, readings]).astype(np.float32)
 
 
 def _blame(model: Model, x: Floats, worst_layer: int) -> str:
