@@ -163,7 +163,7 @@ def test_a_warm_up_does_not_blind_the_model():
     x = np.random.default_rng(0).normal([2, 24, 50], [0.1, 0.1, 0.5], (3000, 3))
     x[:, 2] -= 15 * np.exp(-np.arange(3000) / 60)
     write_log("log.csv", **dict(zip(("current", "volts", "heat"), x.T, strict=True)))
-    assert kilonet("train", "log.csv", *QUICK).report["made_up_faults"]["caught"] > 0.95
+    assert kilonet("train", "log.csv", *QUICK).report["warnings"] == []
     assert api.load("build/log/log.kilonet").classify(x[1000:] + np.array([1, 0, 0])).mean() > 0.95
 
 

@@ -57,7 +57,7 @@ def normal_classes(schema: Schema, typed: Sequence[str]) -> tuple[str, ...]:
 def steady_limits(x: np.ndarray, names: Sequence[str]) -> Limits:
     """The network cannot learn from a constant, so the guard must notice when one moves."""
     limits = {}
-    for index in np.flatnonzero(np.ptp(x, axis=0) == 0) if len(x) else ():
+    for index in np.flatnonzero(np.ptp(x, axis=0) == 0).tolist() if len(x) else ():
         value = float(x[0, index])
         margin = 0.4 if value.is_integer() else STEADY_SHARE * abs(value)
         low, high = np.array([value - margin, value + margin], np.float32).tolist()
