@@ -116,7 +116,13 @@ def _curves(report: Report) -> Plot | None:
     if report.get("folds"):
         caption += " These are one fold's curves; the shipped network then learnt from every row."
     return line_plot(
-        "Learning curves", "epoch", "loss", lines, log=True, mark=kept, caption=caption
+        "Learning curves",
+        "epoch",
+        "loss",
+        lines,
+        log=True,
+        mark=None if report.get("folds") else kept,
+        caption=caption,
     )
 
 
