@@ -145,6 +145,6 @@ def test_weights_left_behind_are_asked_for():
 
 def test_without_onnx_the_message_gives_the_install_line(monkeypatch, pump_folder):
     monkeypatch.setitem(sys.modules, "onnx", None)
-    line = 'pip install "kilonet[onnx]"'
+    line = "pip install onnx"
     assert run("torch_softmax").refused(line)
     assert kilonet("export", pump_folder / "pump.kilonet", "--format", "onnx").refused(line)

@@ -7,4 +7,4 @@ from kilonet.errors import InputError
 
 def need_onnx() -> None:
     if find_spec("onnx") is None:
-        raise InputError('ONNX files need the onnx package. Run: pip install "kilonet[onnx]"')
+        raise InputError("ONNX files need the extra kilonet[onnx]. Run: pip install onnx")
