@@ -24,6 +24,11 @@ class Examples:
         return len(self.x)
 
     @property
+    def strata(self) -> NDArray[np.int64]:
+        """(rows,) each row's class. Rows with a numeric target are all of one."""
+        return self.y if self.y.ndim == 1 else np.zeros(len(self), np.int64)
+
+    @property
     def fingerprint(self) -> str:
         """Tells whether a later log is this one, without keeping any of it."""
         return hashlib.sha256(self.x.tobytes() + self.y.tobytes()).hexdigest()[:16]

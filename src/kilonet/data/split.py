@@ -40,7 +40,7 @@ def deal(examples: Examples, shares: Sequence[float], keep_groups: int = 1) -> I
 
     The deal depends on no seed, so that runs with different options are scored on the same rows.
     """
-    classes = examples.y if examples.y.ndim == 1 else np.zeros(len(examples), np.int64)
+    classes = examples.strata
     if examples.group is None:
         blocks = np.arange(len(examples)) * BLOCKS // len(examples)
         parts = _deal_units(blocks, classes, np.array(shares), 1)
@@ -54,9 +54,8 @@ def deal(examples: Examples, shares: Sequence[float], keep_groups: int = 1) -> I
     parts = _deal_units(groups, classes, np.array(shares), keep_groups)
     for label in np.setdiff1d(classes, classes[parts == 0]):
         parts[groups == groups[classes == label][0]] = 0
-    for label in np.setdiff1d(
-        classes, classes[parts > 0]
-    ):  # hold out a group more, if it can spare one
+    # A class that no held-out group has gives up a group, if it can spare one.
+    for label in np.setdiff1d(classes, classes[parts > 0]):
         own = np.unique(groups[(classes == label) & (parts == 0)])
         moved = groups == own[len(own) // 2]
         others = classes[~moved & (parts == 0)]
@@ -128,7 +127,7 @@ def _folds(examples: Examples, count: int) -> Indices:
     if len(examples) < FEWEST_ROWS:
         return np.full(len(examples), -1)
     shares = np.full(count, 1 / count)
-    classes = examples.y if examples.y.ndim == 1 else np.zeros(len(examples), np.int64)
+    classes = examples.strata
     if examples.group is not None:
         names, groups = np.unique(examples.group, return_inverse=True)
         if len(names) > 1:

@@ -45,10 +45,15 @@ def stretches(samples: Examples) -> Indices:
     """(samples,) the number of each unbroken stretch of one class and one group."""
     assert samples.place is not None
     breaks = np.diff(samples.place) != 1
-    for marks in (samples.group, samples.y if samples.y.ndim == 1 else None):
+    for marks in (samples.group, samples.strata):
         if marks is not None:
             breaks |= np.diff(marks) != 0
     return np.concatenate([[0], np.cumsum(breaks)])[: len(samples)]
+
+
+def _in_long_stretch(stretch: Indices, length: int) -> NDArray[np.bool_]:
+    """(samples,) whether each lies in a stretch that holds a window."""
+    return np.bincount(stretch)[stretch] >= length
 
 
 def window_starts(stretch: Indices, length: int, hop: int) -> Indices:
@@ -76,8 +81,8 @@ def by_recording(samples: Examples, length: int) -> Examples:
     if samples.group is not None:
         return samples
     stretch = stretches(samples)
-    long = np.bincount(stretch)[stretch] >= length
-    classes = samples.y if samples.y.ndim == 1 else np.zeros(len(samples), np.int64)
+    long = _in_long_stretch(stretch, length)
+    classes = samples.strata
     enough = ENOUGH_RECORDINGS * samples.y.ndim
     for units in (samples.recording, stretch):
         if all(len(np.unique(units[long & (classes == c)])) >= enough for c in np.unique(classes)):
@@ -87,12 +92,11 @@ def by_recording(samples: Examples, length: int) -> Examples:
 
 def hold_out_samples(samples: Examples, length: int) -> tuple[Examples, Examples]:
     """(the rest, the test): whole groups where that leaves every class in both, or else by time."""
-    classes = samples.y if samples.y.ndim == 1 else np.zeros(len(samples), np.int64)
+    classes = samples.strata
+    usable = _in_long_stretch(stretches(samples), length)
     if samples.group is not None:
-        stretch = stretches(samples)
-        return hold_out(samples.take(np.bincount(stretch)[stretch] >= length), TEST_SHARE, 2)
-    stretch, held = stretches(samples), np.zeros(len(samples), bool)
-    usable = np.bincount(stretch)[stretch] >= length
+        return hold_out(samples.take(usable), TEST_SHARE, 2)
+    held = np.zeros(len(samples), bool)
     units = samples.recording * (classes.max() + 1) + classes
     for unit in np.unique(units):  # the end of each file's rows of each class
         rows = np.flatnonzero((units == unit) & usable)

@@ -24,22 +24,27 @@ from kilonet.pipeline.windowing import Timing
 from kilonet.search.precision import to_int8
 
 
+def _data_record(saved: SavedModel) -> dict[str, Any]:
+    """What training noted of its logs; empty for a model that kilonet did not train on any."""
+    return saved.training.get("data", {})
+
+
 def schema_of(saved: SavedModel) -> Schema:
-    model, data = saved.model, saved.training.get("data", {})
-    own = model.task != "anomaly"  # whose labels are not the log's
+    model, data = saved.model, _data_record(saved)
+    targets, classes = tuple(target.name for target in model.targets), model.labels
+    if model.task == "anomaly":  # whose labels are not the log's
+        targets, classes = tuple(data.get("target", ())), tuple(data.get("classes", ()))
     return Schema(
         task=model.task,
         inputs=tuple(model.inputs),
-        targets=tuple(target.name for target in model.targets)
-        if own
-        else tuple(data.get("target", ())),
-        classes=model.labels if own else tuple(data.get("classes", ())),
-        group=saved.training.get("data", {}).get("group"),
+        targets=targets,
+        classes=classes,
+        group=data.get("group"),
     )
 
 
 def timing_of(saved: SavedModel) -> Timing:
-    timing = saved.training.get("data", {}).get("timing", {})
+    timing = _data_record(saved).get("timing", {})
     return Timing(tuple(timing.get("ignored", ())), timing.get("rate"))
 
 
@@ -50,15 +55,15 @@ def labelled_rows(
     if table is None:
         return None
     model, schema = saved.model, schema_of(saved)
-    if saved.training.get("data", {}).get("target_from_filename"):
+    if _data_record(saved).get("target_from_filename"):
         table = with_filename_target(table, schema.targets[0], schema.classes)
-    if normal := saved.training.get("data", {}).get("normal"):
+    if normal := _data_record(saved).get("normal"):
         table = all_healthy(table, schema.targets[0], normal)
     if not all(matches(name, table.names) for name in schema.targets):
         return None
     examples = select_examples(table, schema)[0]
     if new_only:
-        trained = saved.training.get("data", {}).get("fingerprints", ())
+        trained = _data_record(saved).get("fingerprints", ())
         seen = [file for file, mark in examples.fingerprints().items() if mark in trained]
         examples = examples.take(~np.isin(examples.recording, seen))
     if model.front and examples:
@@ -96,7 +101,7 @@ def convert(
     if (
         examples
         and saved.model.task != "anomaly"
-        and examples.fingerprint == saved.training.get("data", {}).get("split_from")
+        and examples.fingerprint == _data_record(saved).get("split_from")
     ):
         examples, held_out = hold_out(examples, TEST_SHARE, keep_groups=2)  # as training did
         test = test or held_out
@@ -132,5 +137,5 @@ def _score(
         return asdict(score(model, test.x, test.y, (known or test).y))
     # A window's features are NaN if the guard refused a sample, and these samples were finite.
     scores = np.nan_to_num(model.forward(test.x)[:, 0], nan=float(FAR_SCORE))
-    normal = saved.training.get("data", {}).get("normal", ())
+    normal = _data_record(saved).get("normal", ())
     return asdict(score_anomalies(scores, test.y, schema_of(saved).classes, normal))

@@ -1,12 +1,10 @@
 """The search as a whole: cross-validate recipes, then train the chosen one on every row."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 import numpy as np
 from joblib import delayed
 
-from kilonet.learn.descent import History
 from kilonet.learn.losses import loss_for
 from kilonet.learn.network import Batch, Network
 from kilonet.learn.pruning import prune
@@ -73,7 +71,8 @@ class Search:
         trials = explore(self.bench, self.effort, varying, frugal)
         if trials[0].error > 1e29:
             raise divergence_error(self.course.base.learning_rate)
-        useful = [trial for trial in trials if trial.error < USABLE * self.bench.guessing_error]
+        usable = USABLE * self.bench.guessing_error
+        useful = [trial for trial in trials if trial.error < usable]
         return useful or preferred(trials)[:1]
 
     def draft(self, trial: Trial) -> Model:
@@ -100,7 +99,9 @@ class Search:
             )
             for each, held, attempt in jobs
         )
-        network = min(self._sound(attempts), key=lambda pair: pair[1].train_loss[-1])[0]
+        if not (sound := [attempt for attempt in attempts if not diverged(*attempt)]):
+            raise divergence_error(course.base.learning_rate)
+        network = min(sound, key=lambda pair: pair[1].train_loss[-1])[0]
         scaling, network = self._pruned(recipe, network, rows)
         network.weights[-1] /= trial.temperature
         network.biases[-1] /= trial.temperature
@@ -108,12 +109,6 @@ class Search:
             course.settings(recipe, train, 0), hidden=network.widths[1:-1], seed=self.options.seed
         )
         return Run(network, scaling, settings, curves, self.examples, examples.take(np.arange(0)))
-
-    def _sound(self, attempts: list[tuple[Network, History]]) -> Iterator[tuple[Network, History]]:
-        sound = [attempt for attempt in attempts if not diverged(*attempt)]
-        if not sound:
-            raise divergence_error(self.course.base.learning_rate)
-        return iter(sound)
 
     def _pruned(self, recipe: Recipe, network: Network, rows: Batch) -> tuple[Scaling, Network]:
         rows = recipe.select(rows)
