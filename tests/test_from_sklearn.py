@@ -84,3 +84,12 @@ def test_a_subclass_that_answers_otherwise_is_caught():
 def test_anything_else_is_refused(estimator, y, words):
     with pytest.raises(kilonet.InputError, match=words):
         kilonet.from_sklearn(estimator if y is None else estimator.fit(X, y))
+
+
+def test_a_later_export_without_data_keeps_the_guard(tmp_path):
+    rows = np.random.default_rng(0).normal(size=(80, 2))
+    fitted = mlp().fit(rows, rows[:, 0] > 0)
+    kilonet.export(fitted, tmp_path / "g", data=rows)
+    guarded = (tmp_path / "g/g.c").read_text()
+    kilonet.export(fitted, tmp_path / "g")
+    assert (tmp_path / "g/g.c").read_text() == guarded

@@ -69,3 +69,10 @@ def test_only_kilonet_s_own_onnx_file_is_replaced(pump_folder):
 def test_what_it_cannot_express_is_refused(options, words):
     assert kilonet("train", PUMP, *options, "--format", "onnx").refused(words)
     assert not Path("build/pump/pump.c").exists()
+
+
+def test_import_leaves_a_trained_model_alone():
+    assert kilonet("train", PUMP, "--target", "state", *QUICK, "--format", "onnx").status == 0
+    before = Path("build/pump/pump.kilonet").read_bytes()
+    assert kilonet("import", "build/pump/pump.onnx").refused("left alone")
+    assert Path("build/pump/pump.kilonet").read_bytes() == before

@@ -186,3 +186,20 @@ def test_the_640_input_network_is_within_its_instructions(precision, most):
     report = kilonet("import", path, "--precision", precision, *data, "--json").report
     assert report["layers"] == list(widths)
     assert report["device"]["verified"] and report["device"]["instructions"] <= most
+
+
+def test_logits_may_end_in_a_sigmoid():
+    nodes = [node("MatMul", ["x", "w"], ["a"]), node("Sigmoid", ["a"], ["b"])]
+    inputs = [helper.make_tensor_value_info("x", TensorProto.FLOAT, [None, 3])]
+    graph = helper.make_graph(
+        [*nodes, node("Softmax", ["b"], ["y"])],
+        "net",
+        inputs,
+        [helper.make_tensor_value_info("y", TensorProto.FLOAT, [None, 3])],
+        [numpy_helper.from_array(np.eye(3, dtype=np.float32), "w")],
+    )
+    onnx.save(helper.make_model(graph, opset_imports=[helper.make_opsetid("", 13)]), "net.onnx")
+    assert kilonet("import", "net.onnx").status == 0
+    write_log("log.csv", a=range(30), b=range(30), c=[0, 1, 2] * 10)
+    options = ("--data", "log.csv", "--inputs", "a,b,c", "--target", "c")
+    assert kilonet("import", "net.onnx", *options).refused("both an input and the target")

@@ -110,5 +110,5 @@ def verify(
     toolchain = Toolchain(cc, cflags, emulator)
     with progress_display() as progress:
         verdict = jobs.verify(saved, model_file.parent, build, toolchain, rows, budget, progress)
-    checked = str(verdict.checked or "freshly generated C, since the model has none beside it")
+    checked = str(verdict.checked or "freshly generated C, since no C beside the model is its own")
     show_report(verdict.shipment.report, as_json, ("Checked", checked))

@@ -72,7 +72,7 @@ def export(
     name = model_name(name or last.name)
     folder = Path(out) if out else Path("build", name)
     there = folder / f"{name}.kilonet"
-    if path is None and (earlier := _record_of(saved.model, there)):
+    if path is None and (earlier := _record_of(saved.model, there, data is not None)):
         saved, path = earlier, there
     delivery = Delivery(
         name,
@@ -147,7 +147,7 @@ def _last_build(saved: SavedModel, path: Path | None, name: str) -> Build:
     return jobs.last_build(saved, path) if path else Build(name, Goal.chip, "speed")
 
 
-def _record_of(model: Model, path: Path) -> SavedModel | None:
+def _record_of(model: Model, path: Path, has_data: bool) -> SavedModel | None:
     """Where the file already holds this network, it stays, with the record of its training."""
     try:
         saved = read(path)
@@ -155,7 +155,11 @@ def _record_of(model: Model, path: Path) -> SavedModel | None:
         return None
     if saved.model.digest == model.digest:
         return saved
-    return SavedModel(model) if same_training(saved.model, model) else None
+    if not same_training(saved.model, model):
+        return None
+    if model.has_guessed_ranges and not has_data and not saved.model.has_guessed_ranges:
+        return saved  # it keeps the guard that earlier data gave it
+    return SavedModel(model)
 
 
 def _rows(model: Model, data: Any) -> Any:

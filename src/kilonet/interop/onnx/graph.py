@@ -75,7 +75,7 @@ class Graph:
             for name, theirs in self.evaluator.answers(rows, names).items():
                 value = self.values[name]
                 if isinstance(value, Chain):
-                    is_chance = model.labels and value.before("sigmoid")
+                    is_chance = model.labels and value is not logits and value.before("sigmoid")
                     (comparison.probabilities if is_chance else comparison.values)(theirs)
                 elif value.kind == "label":
                     indices = [value.labels.index(label_of(label)) for label in theirs[:, 0]]

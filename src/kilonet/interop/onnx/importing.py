@@ -17,7 +17,7 @@ from kilonet.data.table import Column, ReadOptions, Table
 from kilonet.errors import InputError
 from kilonet.interop.onnx import need_onnx
 from kilonet.model import Model
-from kilonet.model.file_format import SavedModel
+from kilonet.model.file_format import SavedModel, read
 from kilonet.model.scores import score
 from kilonet.pipeline import Delivery, Shipment, ship
 from kilonet.pipeline.adoption import input_columns, numbered, with_ranges
@@ -89,6 +89,12 @@ def _check(options: ImportOptions, delivery: Delivery) -> None:
         if given and not options.data:
             raise InputError(f"{flag} needs the inputs' ranges. Add --data FILE, a log of them.")
     delivery.check()
+    there = delivery.folder / f"{delivery.name}.kilonet"
+    if there.exists() and "data" in read(there).training:
+        raise InputError(
+            f"{there} was trained here, so it and its files are left alone. "
+            "Choose another --out or --name."
+        )
 
 
 def _named_model(
@@ -101,7 +107,7 @@ def _named_model(
     chain, stated = graph.ending(options.task, bool(options.classes))
     has_classes = len(columns) == 1 and (chain.width > 1 or columns[0].kind == "text")
     if (stated or ("classify" if has_classes else "regress")) == "regress":
-        if not (stated or targets):
+        if not stated and not graph.targets:
             notes.append(
                 "The graph does not end in Softmax, so its outputs are taken as numbers. "
                 "If they are logits, give --task classify."
@@ -132,6 +138,8 @@ def _inputs(
     if not given and found != names:
         notes.append(f"The network names no inputs, so they are taken in order: {listed(found)}.")
     columns = [_column(table, name) for name in found]
+    if both := [column.name for column in columns if column.name in taken]:
+        raise InputError(f"{listed(both)} cannot be both an input and the target.")
     return [column.name for column in columns], [column.unit for column in columns]
 
 
