@@ -6,24 +6,19 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
 from kilonet.codegen import generate
 from kilonet.codegen.projects import PROJECTS
 from kilonet.data.examples import Examples
 from kilonet.data.windows import Windows
-from kilonet.device.calls import NOTHING, Array, Function
 from kilonet.device.chips import find_chip
-from kilonet.device.measure import measure
 from kilonet.device.probes import proof_vectors
 from kilonet.device.toolchain import Toolchain
 from kilonet.device.verify import prove
 from kilonet.files import check_writable, replace_files
-from kilonet.model import Model
 from kilonet.model.file_format import Build, SavedModel, encode
-from kilonet.model.measurement import Measurement
 from kilonet.model.routines import Floats
 from kilonet.model.source import ExtraFile
+from kilonet.pipeline.cycle_parts import with_cycles_by_part
 from kilonet.pipeline.ownership import model_file_name, refuse_foreign_files, was_written
 from kilonet.pipeline.windowing import Signals
 from kilonet.progress import Progress, silent
@@ -82,7 +77,7 @@ def ship(
     vectors = proof_vectors(model, rows)
     measured = prove(model, source, vectors, chip, delivery.toolchain, progress)
     goal.budget.enforce(measured)
-    measured = _with_cycles_by_part(measured, model, vectors, delivery)
+    measured = with_cycles_by_part(measured, model, vectors, optimize, delivery.toolchain)
     report = report_document(saved, measured)
 
     contents = {file: text.encode() for file, text in source.files.items()} | extras
@@ -96,21 +91,3 @@ def ship(
     # While the model file is the earlier one, verify notices newer C and export restores the rest.
     replace_files(delivery.folder, contents, delivery.check, last=model_file)
     return Shipment(report, tuple(delivery.folder / file for file in contents))
-
-
-def _with_cycles_by_part(
-    measured: Measurement, model: Model, vectors: Floats, delivery: Delivery
-) -> Measurement:
-    """A windowed model's network is timed again by itself; the rest is the features'."""
-    if not (model.front and measured.cycles):
-        return measured
-    network = replace(model, front=None)
-    source = generate(network, delivery.name, delivery.goal.optimize or "speed")
-    features = model.network_rows(vectors[model.accepts(vectors)][:20])
-    outputs = NOTHING if model.labels else Array(np.float32, model.outputs)
-    function = Function(measured.function, Array(np.float32, features.shape[1]), outputs)
-    chip = find_chip(delivery.goal.chip)
-    alone = measure(source.files, function, features, chip, delivery.toolchain)
-    assert alone.cycles is not None
-    cycles = int(alone.cycles.max())
-    return replace(measured, network_cycles=cycles, feature_cycles=measured.cycles - cycles)

@@ -5,7 +5,7 @@ from functools import cache
 import jinja2
 from markupsafe import Markup
 
-from kilonet.report import wording
+from kilonet.report import costs, wording
 from kilonet.version import __version__
 
 
@@ -22,7 +22,7 @@ def templates(*packages: str) -> jinja2.Environment:
         keep_trailing_newline=True,
         finalize=_visible,
     )
-    environment.globals |= {"wording": wording, "version": __version__}
+    environment.globals |= {"wording": wording, "costs": costs, "version": __version__}
     environment.filters |= {
         "percent": wording.percent,
         "amount": wording.amount,

@@ -1,6 +1,6 @@
 """The summary that fits one screen."""
 
-from kilonet.report import wording
+from kilonet.report import costs, wording
 from kilonet.report.wording import Report, counted, listed, percent
 
 
@@ -16,8 +16,8 @@ def summary(report: Report) -> list[tuple[str, str]]:
         ("Window", wording.window(report)),
         *(_training(report) if "data" in report else []),
         ("int8", wording.quantization(report)),
-        ("Chip", f"{device['chip']}, {device['function']}: {wording.cost(report)}"),
-        ("Cycles", wording.cycles_by_part(report)),
+        ("Chip", f"{device['chip']}, {device['function']}: {costs.cost(report)}"),
+        ("Cycles", costs.cycles_by_part(report)),
         ("Proof", wording.proof(report)),
         ("Call it", "\n".join(wording.usage(report))),
     ]

@@ -49,11 +49,6 @@ def window(report: Report) -> str:
     )
 
 
-def cycles_by_part(report: Report) -> str:
-    features, network = (report["device"][f"{part}_cycles"] for part in ("feature", "network"))
-    return "" if features is None else f"{features:,} for the features, {network:,} for the network"
-
-
 def scores(report: Report) -> list[str]:
     test = report["test"]
     if test is None:
@@ -138,22 +133,6 @@ def split(report: Report) -> str:
     how = data["split_by"]
     source = f"from {listed(data['test_files'], 3)}" if data["test_files"] else how
     return f"{parts}, {rows['test']:,} to test, {source}"
-
-
-def cost(report: Report) -> str:
-    device = report["device"]
-    if not device["verified"]:
-        return "not measured"
-    parts = [f"{device['flash_bytes']:,} B flash", f"{device['ram_bytes']:,} B RAM"]
-    if device["instructions"] is not None:
-        parts.append(f"{device['instructions']:,} instructions")
-    if device["cycles"] is not None:
-        parts.append(f"{device['cycles']:,} modelled cycles")
-    if device["microseconds"] is not None:
-        parts.append(
-            f"at least {amount(device['microseconds'], 'µs')} at {device['megahertz']} MHz"
-        )
-    return ", ".join(parts)
 
 
 def proof(report: Report) -> str:
