@@ -12,7 +12,7 @@ from kilonet.progress import Progress
 from kilonet.report.inspection import lost_lines
 from kilonet.report.wording import listed, printable
 
-COLOURS = {"error": "red", "warning": "yellow", "note": "cyan"}
+COLOURS = {"error": "red", "changed": "yellow", "warning": "yellow", "note": "cyan"}
 
 
 def complain(kind: str, message: str) -> None:
@@ -35,6 +35,8 @@ def show_report(report: dict[str, Any], as_json: bool, last_row: tuple[str, str]
 
 
 def show_shipment(shipment: Any, as_json: bool) -> None:
+    for change in shipment.report["changes"]:
+        complain("changed", change)
     notes = [*shipment.report.get("data", {}).get("notes", []), lost_lines(shipment.report)]
     for note in filter(None, notes):
         complain("note", note)

@@ -14,6 +14,7 @@ from kilonet.codegen.vfp_kernel import build_vfp_kernel
 from kilonet.codegen.vfp_plan import plan_vfp
 from kilonet.codegen.window_code import window_code
 from kilonet.model import Model, anomaly, integer, routines
+from kilonet.model.c_names import constant_names
 from kilonet.model.source import CSource
 from kilonet.version import __version__
 
@@ -32,6 +33,8 @@ def generate(model: Model, name: str, optimize: str = "speed") -> CSource:
         "routines": routines,
         "anomaly": anomaly,
         "probes": self_test_rows(model),
+        "float_guards": _float_guards(model),
+        "integer_guards": _integer_guards(model),
         "window": model.front and window_code(model, name),
         **(_integer_parts if model.integer else _float_parts)(model, byte_price),
     }
@@ -48,14 +51,28 @@ def _float_parts(model: Model, byte_price: float) -> dict[str, object]:
 def _integer_parts(model: Model, byte_price: float) -> dict[str, object]:
     assert model.integer
     layers = [TiledLayer(layer) for layer in model.integer.layers]
-    scales = dict(zip(model.positions, model.integer.input_scales, strict=True))
     return {
         "integer": integer,
         "layers": layers,
         "work_sizes": work_sizes(layers),
-        "kernels": integer_kernels(layers, byte_price),
-        "reading_scales": [scales.get(index, 0) for index in range(len(model.sensors))],
+        "kernels": integer_kernels(layers, byte_price, bool(model.integer.fraction_bits)),
     }
+
+
+def _float_guards(model: Model) -> list[tuple[int, ...]]:
+    """The position and ends of each input that the kernel's own guard does not settle."""
+    limited = (
+        [] if model.integer else [i for i in model.positions if model.sensors[i].limit_narrows]
+    )
+    return [
+        (index, *map(_ordered_bits, model.sensors[index].exact_ends))
+        for index in sorted(limited + model.spare_positions)
+    ]
+
+
+def _integer_guards(model: Model) -> list[tuple[int, ...]]:
+    ends = model.spare_integer_ends if model.has_int_functions else {}
+    return [(index, *pair) for index, pair in ends.items()]
 
 
 def _byte_price(model: Model, optimize: str) -> float:
@@ -86,12 +103,11 @@ def templates() -> jinja2.Environment:
     environment.filters.update(
         bits=text.bits_literal,
         comment=text.comment,
-        constants=text.constant_names,
+        constants=constant_names,
         float=text.float_literal,
         float32=lambda value: text.float_literal(float(np.float32(value))),
         list_items=lambda items, indent=4: text.wrapped((f"{i}," for i in items), indent),
         number=lambda value: f"{value:.7g}",
-        ordered_bits=_ordered_bits,
         scale=text.scale_literal,
         subscript=lambda index, array: f"{array}[{index}]",
         string=text.string_literal,

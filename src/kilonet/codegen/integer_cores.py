@@ -6,7 +6,8 @@ from kilonet.codegen.assembly import TAKEN_BRANCH, Assembly
 from kilonet.codegen.integer_table import TiledLayer
 
 IN, TABLE, SCRATCH = 0, 1, 2
-SUMS = (8, 9, 10, 11)
+SUMS = (8, 10, 11, 14)  # r9 may be reserved, and an interrupt may read it at any time
+END = 16  # a stack slot, where no register is free to end a loop
 
 
 def bump(code: Assembly, register: int, amount: int) -> None:
@@ -18,7 +19,8 @@ def bump(code: Assembly, register: int, amount: int) -> None:
 
 class Core(ABC):
     kernel_file: str
-    end: int  # the register that ends a loop over inputs
+    readings_end: int  # the register that ends the loop over the readings
+    inputs_end: int | None  # the one that ends a loop over a layer's inputs, if any is free
     most_pairs: int  # of inputs, to one turn of that loop
     longest_loop: int  # in bytes
     thrift: float  # what a byte is worth here, beside the FPU kernel's price
@@ -41,7 +43,8 @@ class Core(ABC):
 
 
 class Smlad(Core):
-    kernel_file, end, most_pairs, longest_loop = "smlad.h", 14, 32, 100_000
+    kernel_file, most_pairs, longest_loop = "smlad.h", 32, 100_000
+    readings_end, inputs_end = 14, None
     thrift = 0.6  # the weights are small, so there is room for code
 
     def scale_readings(self, code: Assembly, count: int) -> None:
@@ -91,7 +94,8 @@ class Smlad(Core):
 
 
 class Thumb1(Core):
-    kernel_file, end, most_pairs, longest_loop = "thumb1.h", 12, 16, 2000
+    kernel_file, most_pairs, longest_loop = "thumb1.h", 16, 2000
+    readings_end = inputs_end = 12
     thrift = 4.0  # these chips have the least flash
 
     def scale_readings(self, code: Assembly, count: int) -> None:

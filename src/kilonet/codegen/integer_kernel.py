@@ -5,7 +5,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 
 from kilonet.codegen.assembly import Assembly, macros_used, render_steps
-from kilonet.codegen.integer_cores import IN, SCRATCH, SUMS, Core, Smlad, Thumb1, bump
+from kilonet.codegen.integer_cores import END, IN, SCRATCH, SUMS, TABLE, Core, Smlad, Thumb1, bump
 from kilonet.codegen.integer_table import TILE, TiledLayer, work_sizes
 
 INPUT_LOOP, TILE_LOOP = 1, 2  # labels
@@ -18,17 +18,24 @@ class IntegerKernel:
     macros: dict[str, str]
 
 
-def integer_kernels(layers: list[TiledLayer], byte_price: float) -> dict[str, IntegerKernel]:
-    """By core. Empty for a network that only the portable C can run."""
+def integer_kernels(
+    layers: list[TiledLayer], byte_price: float, steps_apart: bool
+) -> dict[str, IntegerKernel]:
+    """By core. Empty for a network that only the portable C can run.
+
+    With `steps_apart`, the layers do not follow the inputs' steps, and sums[0] points to them.
+    """
     if not all(each.layer.activation == "relu" and each.layer.shift for each in layers[:-1]):
         return {}
     return {
-        "smlad": _kernel(Smlad(), layers, byte_price),
-        "thumb1": _kernel(Thumb1(), layers, byte_price),
+        "smlad": _kernel(Smlad(), layers, byte_price, steps_apart),
+        "thumb1": _kernel(Thumb1(), layers, byte_price, steps_apart),
     }
 
 
-def _kernel(core: Core, layers: list[TiledLayer], byte_price: float) -> IntegerKernel:
+def _kernel(
+    core: Core, layers: list[TiledLayer], byte_price: float, steps_apart: bool
+) -> IntegerKernel:
     def cheapest(choices: list[Assembly]) -> Assembly:
         return min(
             choices, key=lambda choice: choice.cycles + core.thrift * byte_price * choice.size
@@ -39,6 +46,9 @@ def _kernel(core: Core, layers: list[TiledLayer], byte_price: float) -> IntegerK
     code.add("ENTER")
     code.steps += cheapest([_readings(core, layers[0].inputs, n) for n in (1, 2, 4, 6)]).steps
     core.after_readings(code)
+    if steps_apart:
+        code.add("RECALL", TABLE, RESULT)
+        code.add("FOLLOW", TABLE)
     starts = (0, 2 * work_sizes(layers)[0])  # in bytes
     for index, layer in enumerate(layers):
         code.note(f"Layer {index + 1}.")
@@ -55,8 +65,8 @@ def _kernel(core: Core, layers: list[TiledLayer], byte_price: float) -> IntegerK
 
 
 @contextmanager
-def _loop(code: Assembly, core: Core, times: int) -> Iterator[None]:
-    """Repeat until r0 reaches the core's end register."""
+def _loop(code: Assembly, core: Core, times: int, end: int | None) -> Iterator[None]:
+    """Repeat until r0 reaches the register `end`, or else the pointer on the stack."""
     if times == 1:
         yield
         return
@@ -64,7 +74,9 @@ def _loop(code: Assembly, core: Core, times: int) -> Iterator[None]:
     start = code.size
     with code.repeated(times):
         yield
-        core.until(code, core.end, INPUT_LOOP, code.size - start)
+        if end is None:
+            code.add("RECALL", SCRATCH, END, cycles=2, size=2)
+        core.until(code, end or SCRATCH, INPUT_LOOP, code.size - start)
 
 
 def _readings(core: Core, count: int, unroll: int) -> Assembly:
@@ -73,9 +85,9 @@ def _readings(core: Core, count: int, unroll: int) -> Assembly:
     if times > 1:
         code.add("COPY", 4, IN, size=2)
         bump(code, 4, 4 * times * unroll)
-        code.add("COPY", core.end, 4, size=2)
+        code.add("COPY", core.readings_end, 4, size=2)
     if times:
-        with _loop(code, core, times):
+        with _loop(code, core, times, core.readings_end):
             core.scale_readings(code, unroll)
     core.scale_readings(code, rest)
     return code
@@ -105,7 +117,10 @@ class _Layer:
         self.core.before_layer(code, layer)
         if self.turns > 1:
             self._point(code, SCRATCH, WORK, self.start + 4 * self.pairs * self.turns)
-            code.add("COPY", self.core.end, SCRATCH, size=2)
+            if self.core.inputs_end is None:
+                code.add("KEEP", SCRATCH, END, size=2)
+            else:
+                code.add("COPY", self.core.inputs_end, SCRATCH, size=2)
         if full_tiles > 1:
             self._point(code, SCRATCH, *self.out)
             code.add("KEEP", SCRATCH, NEXT_OUT, size=2)
@@ -131,7 +146,7 @@ class _Layer:
         code.add("BIASES", cycles=5, size=12)
         rest = layer.inputs - 2 * self.pairs * self.turns
         if self.turns:
-            with _loop(code, core, self.turns):
+            with _loop(code, core, self.turns, core.inputs_end):
                 core.multiply(code, layer, neurons, 2 * self.pairs)
                 if self.turns > 1 or rest:
                     bump(code, IN, 4 * self.pairs)

@@ -1,11 +1,12 @@
 """Users' words and the model's numbers, made safe as C identifiers, strings and comments."""
 
 import re
-import unicodedata
 import zlib
 from collections.abc import Iterable
 
 import numpy as np
+
+from kilonet.model.c_names import identifier_part
 
 # NAME.h would hide these from every file that has the model's folder on its include path.
 _SYSTEM_HEADERS = """
@@ -17,30 +18,14 @@ _SYSTEM_HEADERS = """
 """
 
 
-def _identifier_part(text: str) -> str:
-    unaccented = unicodedata.normalize("NFKD", text).encode("ascii", "ignore").decode()
-    return re.sub(r"[^A-Za-z0-9]+", "_", unaccented).strip("_")
-
-
 def model_name(text: str) -> str:
     """A C identifier that is also safe as a file's name."""
-    name = _identifier_part(text)[:64] or "model"
-    if any(c.isalpha() and not _identifier_part(c) for c in text):  # another script's letters
+    name = identifier_part(text)[:64] or "model"
+    if any(c.isalpha() and not identifier_part(c) for c in text):  # another script's letters
         name += f"_{zlib.crc32(text.encode(errors='replace')) & 0xFFFF:04x}"
     if name[0].isdigit():
         return f"model_{name}"
     return f"{name}_model" if name.lower() in _SYSTEM_HEADERS.split() else name
-
-
-def constant_names(texts: Iterable[str]) -> list[str]:
-    """A distinct upper-case suffix for each text, as in PUMP_CLASS_<suffix>."""
-    names: list[str] = []
-    for index, text in enumerate(texts):
-        name = _identifier_part(re.sub(r"^-(?=\d)", "minus ", text))[:48].upper() or str(index)
-        while name in names:
-            name += f"_{index}"
-        names.append(name)
-    return names
 
 
 def string_literal(text: str) -> str:

@@ -11,7 +11,7 @@ from kilonet.model.signal.features import FORMULAS, link_channels
 from kilonet.model.signal.front import feature_bounds
 from kilonet.model.signal.sums import band_count, gain, partner
 
-FIRST_PASS = {"first", "drift", "centre", "low", "high"}
+FIRST_PASS = {"first", "drift", "centre", "low", "high", "last"}
 
 
 @dataclass(frozen=True)
@@ -53,6 +53,7 @@ class WindowCode:
     channels: list[ChannelCode]
     features: list[FeatureCode]
     sums: set[str]
+    has_last: bool
     routines: str  # all the features' statements, to look up which routines they call
     points: int
     bands: int
@@ -90,7 +91,7 @@ def window_code(model: Model, name: str) -> WindowCode:
         block = Block(listing.statements(start), [result.text])
         features.append(FeatureCode(front.name_of(feature), position, block, *bounds[:, position]))
     channels = []
-    for index in sorted(front.read):
+    for index in front.guarded:
         read = sums[index].read - FIRST_PASS
         other = partner(index, len(sums)) if read & {"joint", "ahead"} else index
         channels.append(ChannelCode(index, read, other, float(gain(front.channels[index]))))
@@ -100,6 +101,7 @@ def window_code(model: Model, name: str) -> WindowCode:
         channels=channels,
         features=features,
         sums={field for channel in channels for field in channel.sums},
+        has_last=any("last" in each.read for each in sums),
         routines=" ".join(listing.statements()),
         points=points,
         bands=band_count(front.length),

@@ -57,12 +57,15 @@ def read_clock(table: Table, ignored: Collection[str] = ()) -> Clock:
         steps = np.diff(column.numbers)
         if (steps > 0).any():  # beside a clock, a step back is only the counter wrapping
             gaps[1:] |= (steps > np.median(steps[steps > 0])) | ((steps < 0) & (not timed))
+    for column in (each for each in columns if each.kind == "id"):
+        if 2 * np.count_nonzero(changes := np.abs(np.diff(column.numbers)) > 0) < table.rows:
+            gaps[1:] |= changes  # another machine's samples begin
     return Clock(gaps, rates)
 
 
 def _steps(column: Column) -> tuple[NDArray[np.float64], float | None]:
     """From each row to the next, and the seconds in one unit of that."""
-    if np.isfinite(column.numbers).mean() < 0.5:
+    if is_written(column):
         date, *time = column.text.str.extract_groups(_TIME_OF_DAY).struct.unnest()
         hours, minutes, rest = (part.str.replace(",", ".").cast(pl.Float64) for part in time)
         steps = np.diff((3600 * hours.fill_null(0) + 60 * minutes + rest).to_numpy())
@@ -72,7 +75,15 @@ def _steps(column: Column) -> tuple[NDArray[np.float64], float | None]:
     spaced = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", f"{column.name} {column.unit}")
     words = set(re.findall(r"[^\W\d_]+", spaced.lower()))
     seconds = next((v for names, v in _SECONDS_IN.items() if words & set(names.split())), None)
-    typical = np.nanmedian(column.numbers)
-    for unit in _SECONDS_IN.values():  # a Unix time shows its unit by its size
-        seconds = seconds or (unit if 1e9 < typical * unit < 4e9 else None)
-    return np.diff(column.numbers), seconds
+    return np.diff(column.numbers), seconds or unix_unit(column.numbers)
+
+
+def is_written(clock: Column) -> bool:
+    """Whether it holds dates or times of day, and not numbers."""
+    return bool(np.isfinite(clock.numbers).mean() < 0.5)
+
+
+def unix_unit(times: NDArray[np.float64]) -> float | None:
+    """A Unix time shows the seconds in its unit by its size."""
+    typical = np.nanmedian(times)
+    return next((unit for unit in _SECONDS_IN.values() if 1e9 < typical * unit < 4e9), None)

@@ -7,6 +7,8 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
+from kilonet.model.intervals import Sampling
+
 
 @dataclass(frozen=True)
 class Examples:
@@ -18,20 +20,45 @@ class Examples:
     group: NDArray[np.int64] | None = None  # (rows,) the --group value of each row, numbered
     importance: NDArray[np.float64] | None = None  # (rows,) how much each row counts
     place: NDArray[np.int64] | None = None  # (rows,) where in the log each row or window starts
+    original: NDArray[np.int64] | None = None  # (rows,) the same for a row and its copies
+    rare: NDArray[np.bool_] | None = None  # (rows,) has a far reading that agrees with its answer
     extent: int = 1  # the samples in a window; windows whose places are closer share some
 
     def __len__(self) -> int:
         return len(self.x)
 
     @property
-    def strata(self) -> NDArray[np.int64]:
+    def classes(self) -> NDArray[np.int64]:
         """(rows,) each row's class. Rows with a numeric target are all of one."""
         return self.y if self.y.ndim == 1 else np.zeros(len(self), np.int64)
 
     @property
+    def strata(self) -> NDArray[np.int64]:
+        """(rows,) what every part of a split needs some of: each class, and the rare rows."""
+        classes = self.classes
+        return classes if self.rare is None else np.where(self.rare, classes.max() + 1, classes)
+
+    @property
+    def episodes(self) -> NDArray[np.int64]:
+        """(rows,) numbers each run of one answer within one file and group."""
+        group = self.recording if self.group is None else self.group
+        marks = np.column_stack([self.y, self.recording, group])
+        return np.cumsum(np.diff(marks, axis=0, prepend=marks[:1]).any(axis=1))
+
+    @property
+    def sampling(self) -> Sampling:
+        """How far these rows are from independent, for the intervals of their scores."""
+        units = self.recording if self.group is None else self.group
+        distinct = float(len(self) if self.original is None else len(np.unique(self.original)))
+        if self.extent > 1 and self.place is not None:  # overlapping windows count as their length
+            distinct = 1 + np.minimum(np.diff(self.place), self.extent).sum() / self.extent
+        return Sampling.of(units, self.episodes, self.y, distinct)
+
+    @property
     def fingerprint(self) -> str:
-        """Tells whether a later log is this one, without keeping any of it."""
-        return hashlib.sha256(self.x.tobytes() + self.y.tobytes()).hexdigest()[:16]
+        """Tells whether a later log is this one, and splits alike, without keeping any of it."""
+        parts = (each for each in (self.x, self.y, self.original, self.rare) if each is not None)
+        return hashlib.sha256(b"".join(each.tobytes() for each in parts)).hexdigest()[:16]
 
     def fingerprints(self) -> dict[int, str]:
         """The same for each file's readings, by its number."""
@@ -61,6 +88,7 @@ class Examples:
         order = np.random.default_rng(0).permutation(len(self))
         if self.y.ndim > 1:
             return self.take(np.sort(order[:rows]))
-        members = [order[self.y[order] == label] for label in np.unique(self.y)]
+        strata = self.strata
+        members = [order[strata[order] == label] for label in np.unique(strata)]
         picked = [each[: -(-len(each) * rows // len(self))] for each in members]
         return self.take(np.sort(np.concatenate(picked)))

@@ -14,6 +14,9 @@ from kilonet.data.table import Column, Kind, Table
 
 TARGET = "class"
 TAKES = 20  # a larger number is part of the label, as in rpm_1200, unless the files are that many
+_COPY = re.compile(
+    r"(?i)^copy of |(?: -)? copy(?: \(?\d+\)?)?$| \(copy\)$"
+)  # as file managers name one
 
 
 def _without_take(stem: str, files: int) -> str:
@@ -29,6 +32,7 @@ def _without_take(stem: str, files: int) -> str:
 
 def _labels(files: Sequence[str], known: Sequence[str]) -> list[str]:
     stems = [Path(Path(file).name.removesuffix(".gz")).stem for file in files]
+    stems = [_COPY.sub("", stem) or stem for stem in stems]
     short = [_without_take(stem, len(files)) for stem in stems]
     bare = [re.sub(r"(?<=[^\W\d_])\d+$", "", label) for label in short]  # punch1, punch2
     if known:

@@ -1,4 +1,4 @@
-"""Whether a column is a sensor's numbers, text, a clock or a row counter."""
+"""Whether a column is a sensor's numbers, text, a clock, a row counter or an id."""
 
 import re
 
@@ -27,10 +27,18 @@ _MAYBE_CLOCK = _TIME_UNITS | _words("t ts")
 _QUALIFIERS = _words(
     "host device system sys rel relative abs since start boot local log rtc pc gps in of"
 )
+# Beside a T these may be hot, surface and least, so they alone do not make it a time.
+_UNCLEAR_UNITS = _words("s h min")
 _CALENDAR = _words("year month day hour minute second")
 _IDS = _words("id idx index row rownum line unnamed seq sequence record uid serial")
 _COUNTER = _IDS | _words(
     "n i k no nr num number sample samples count counter cnt packet frame step scan iteration loop"
+)
+_IDENTIFIERS = _words("id uid uuid serial sn")
+_NUMBERED = _words("no nr num number index idx")
+_THINGS = _words(
+    "machine device unit node board asset station site engine vehicle sensor subject user "
+    "participant patient operator session run take trial recording experiment batch lot"
 )
 _SENSOR = _words(
     "temp temperature pressure flow level position pos angle speed rpm volt voltage current adc "
@@ -74,14 +82,72 @@ def rises_like_a_clock(numbers: NDArray[np.float64]) -> bool:
     return bool(usual > 0 and np.mean(np.abs(steps - usual) <= 0.25 * usual) >= 0.8)
 
 
-def _judge_numbers(name: str, unit: str, values: NDArray[np.float64]) -> Kind:
-    """Order alone never makes a clock: a sensor may rise steadily, or the log be sorted by it."""
+def name_words(name: str) -> list[str]:
+    """`MachineID_2 (m)` has the words machine and id."""
     spaced = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", split_unit(name)[0])
-    words = frozenset(re.findall(r"[^\W\d_]+", spaced.casefold()))
-    values = np.clip(values[:_CELLS_JUDGED], -1e300, 1e300)
+    return re.findall(r"[^\W\d_]+", spaced.casefold())
+
+
+def names_an_id(name: str) -> bool:
+    """Such as machine_id, SerialNumber, unit_no or subject."""
+    words = name_words(name)
+    numbered = bool(words) and words[-1] in _NUMBERED
+    *before, last = (words[:-1] if numbered else words) or [""]
+    if last in _IDENTIFIERS or before[:1] == ["id"]:
+        return True
+    if last.endswith("id") and last[:-2] in _THINGS:
+        return True
+    bare = not before and last != "sensor" and not re.search(r"\d", name)
+    return last in _THINGS and (numbered or bare)
+
+
+def measures_something(name: str, unit: str) -> bool:
+    return bool(unit or _SENSOR.intersection(name_words(name)))
+
+
+def _judge_numbers(name: str, unit: str, column: NDArray[np.float64]) -> Kind:
+    """Order alone never makes a clock: a sensor may rise steadily, or the log be sorted by it."""
+    words, values = frozenset(name_words(name)), np.clip(column[:_CELLS_JUDGED], -1e300, 1e300)
+    timed = _names_a_time(name, words, unit)
     if _is_counter(name, words, unit, values):
-        return "clock" if words & (_CLOCK | _MAYBE_CLOCK) else "counter"
-    return "clock" if _is_clock(name, words, unit, values) else "number"
+        return "clock" if timed or words & _CLOCK else "counter"
+    if _is_id(name, words, unit, column):
+        return "id"
+    if _is_clock(name, words, unit, values):
+        return "clock"
+    # Rows may have been shuffled or sorted, which only the whole column shows.
+    if timed and _ticks(column):
+        return "clock"
+    counts = bool(words) and words <= _COUNTER and not re.search(r"\d", name)
+    return "counter" if counts and np.all(np.diff(np.sort(column)) == 1) else "number"
+
+
+def _is_id(name: str, words: frozenset[str], unit: str, values: NDArray[np.float64]) -> bool:
+    if unit or not names_an_id(name) or (values % 1).any() or values.min() < 0:
+        return False  # Id is also a motor's current
+    # A bare "run" may be a flag, and a bare "engine" a reading.
+    return not words <= _THINGS or bool(values.max() > 1 and np.mean(np.diff(values) == 0) > 0.5)
+
+
+def _names_a_time(name: str, words: frozenset[str], unit: str) -> bool:
+    """time_s, t and t_ms do. T, T1, T_in and t_min are thermometers' names too."""
+    if not words <= _CLOCK | _MAYBE_CLOCK | _QUALIFIERS:
+        return False
+    if unit or words & _CLOCK:
+        return bool(words & _CLOCK or (words & _MAYBE_CLOCK and unit.casefold() in _TIME_UNITS))
+    if re.search(r"\d", name):
+        return False
+    clear_units = words & (_TIME_UNITS - _UNCLEAR_UNITS)
+    return bool(clear_units) or name in ("t", "ts", "TS", "t_s")
+
+
+def _ticks(times: NDArray[np.float64]) -> bool:
+    """Whether, sorted, these come evenly. Measured durations bunch up and repeat at random."""
+    distinct, counts = np.unique(times, return_counts=True)
+    if len(distinct) < 20 or np.mean(counts == np.median(counts)) < 0.8:
+        return False
+    short, usual, long = np.quantile(np.diff(distinct), [0.1, 0.5, 0.8])
+    return bool(short >= 0.4 * usual and long < 2 * usual)
 
 
 def _is_counter(name: str, words: frozenset[str], unit: str, values: NDArray[np.float64]) -> bool:
@@ -123,7 +189,7 @@ def _is_clock(name: str, words: frozenset[str], unit: str, values: NDArray[np.fl
     is_epoch = any(
         ((values > 9e8 * scale) & (values < 2.5e9 * scale)).all() for scale in (1, 1e3, 1e6, 1e9)
     )
-    if only_clock_words and (words & _CLOCK or (words & _MAYBE_CLOCK and (unit or len(name) > 1))):
+    if _names_a_time(name, words, unit) and (unit or len(name) > 1):
         return bool(in_order or forward <= 0.1 or is_epoch)
     if words & _SENSOR:
         return False
@@ -132,5 +198,9 @@ def _is_clock(name: str, words: frozenset[str], unit: str, values: NDArray[np.fl
     if not rises_like_a_clock(values):
         return False
     if name:
-        return bool(words & (_CLOCK | _MAYBE_CLOCK) or unit) and name != "T"
+        thermometer = re.fullmatch(r"(?i:t_?\d+|t_(?:in|min|h|device|sys|system))|T_?\w*", name)
+        if words & (_CLOCK | (_TIME_UNITS - _UNCLEAR_UNITS - {"us"})) or unit:
+            return True
+        short_form = only_clock_words and words & _MAYBE_CLOCK and not re.search(r"\d", name)
+        return bool(short_form and not thermometer)
     return not (values % 1).any() or bool(values[0] <= steps[0])

@@ -21,6 +21,7 @@ from kilonet.model import Task
 _WHY_LEFT_OUT = {
     "clock": "a clock",
     "counter": "a row counter",
+    "id": "an id",
     "text": "text",
     "empty": "empty",
 }
@@ -59,7 +60,7 @@ class Schema:
 
 
 def choose_schema(table: Table, selection: Selection) -> Schema:
-    """Every numeric column that is no target, group, clock or counter is an input."""
+    """Every numeric column that is no target, group, clock, counter or id is an input."""
     targets = _named(table, selection.targets)
     if not targets and selection.task != "anomaly":
         raise InputError(
@@ -69,7 +70,7 @@ def choose_schema(table: Table, selection: Selection) -> Schema:
         )
     chosen = _named(table, selection.inputs)
     ignored = _named(table, selection.ignore)
-    group = None if selection.group is None else _column(table, selection.group)
+    group = None if selection.group is None else find_column(table, selection.group)
     for column in targets:
         if column in chosen or column is group:
             option = "--group" if column is group else "--inputs"
@@ -88,7 +89,7 @@ def choose_schema(table: Table, selection: Selection) -> Schema:
     check_text([column for column in others if left_out.get(column) == "text" and not chosen])
     _check_inputs(inputs, reasons)
     usable = check_losses(table, inputs, targets, accepted=bool(chosen))
-    goal = choose_goal(targets, usable, selection.task)
+    goal = choose_goal(targets, inputs, usable, selection.task)
     return Schema(
         task=goal.task,
         inputs=tuple(column.name for column in inputs),
@@ -107,8 +108,8 @@ def select_examples(table: Table, schema: Schema) -> tuple[Examples, tuple[Skipp
 
     A label that is none of the schema's classes gets the index `len(schema.classes)`.
     """
-    inputs = [_column(table, name) for name in schema.inputs]
-    targets = [_column(table, name) for name in schema.targets]
+    inputs = [find_column(table, name) for name in schema.inputs]
+    targets = [find_column(table, name) for name in schema.targets]
     check_files(table, inputs + targets, "Leave that file out.")
     x = _readings(inputs)
     y: NDArray[Any]
@@ -123,7 +124,7 @@ def select_examples(table: Table, schema: Schema) -> tuple[Examples, tuple[Skipp
     needed = inputs + targets
     group = None
     if schema.group is not None and matches(schema.group, table.names):
-        needed.append(_column(table, schema.group))
+        needed.append(find_column(table, schema.group))
         group = read_labels(needed[-1]).index
         good.append(group >= 0)
     is_good = np.column_stack(good)
@@ -147,12 +148,12 @@ def select_examples(table: Table, schema: Schema) -> tuple[Examples, tuple[Skipp
 
 def select_readings(table: Table, names: Sequence[str]) -> NDArray[np.float32]:
     """(rows, inputs), one row for each of the table's, with NaN for each bad cell."""
-    columns = [_column(table, name) for name in names]
+    columns = [find_column(table, name) for name in names]
     check_files(table, columns, "Leave that file out.")
     return _readings(columns)
 
 
-def _column(table: Table, name: str) -> Column:
+def find_column(table: Table, name: str) -> Column:
     return table.columns[find_name(name, table.names, _source(table))]
 
 
@@ -161,7 +162,9 @@ def _source(table: Table) -> str:
 
 
 def _named(table: Table, entries: Sequence[str]) -> list[Column]:
-    return list(dict.fromkeys(_column(table, name) for name in split_list(entries, table.names)))
+    return list(
+        dict.fromkeys(find_column(table, name) for name in split_list(entries, table.names))
+    )
 
 
 def _check_inputs(inputs: list[Column], left_out: tuple[LeftOut, ...]) -> None:

@@ -1,6 +1,7 @@
 """Deal rows into parts in contiguous blocks, since a log's neighbouring rows are near copies."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from dataclasses import replace
 
 import numpy as np
 from numpy.typing import NDArray
@@ -26,8 +27,19 @@ def hold_out(examples: Examples, share: float, keep_groups: int = 1) -> tuple[Ex
         held = _folds(examples, round(1 / share)) == 1
         rest = examples.take(examples.apart_from(held))
         return (rest, examples.take(held)) if can_learn(rest, examples) else hold_out(examples, 0)
-    held = deal(examples, (1 - share, share), keep_groups) == 1
+    held = _with_copies(examples, lambda own: deal(own, (1 - share, share), keep_groups)) == 1
     return examples.take(~held), examples.take(held)
+
+
+def _with_copies(examples: Examples, dealer: Callable[[Examples], Indices]) -> Indices:
+    """Deal the rows that are no copies. Each copy then follows its original."""
+    if examples.original is None:
+        return dealer(examples)
+    _, first, kind = np.unique(examples.original, return_index=True, return_inverse=True)
+    # A copy under another label is not dealt, but its class must still be learnt.
+    if not can_learn(own := replace(examples.take(first), original=None), examples):
+        return dealer(examples)
+    return dealer(own)[kind]
 
 
 def can_learn(part: Examples, whole: Examples) -> bool:
@@ -40,11 +52,13 @@ def deal(examples: Examples, shares: Sequence[float], keep_groups: int = 1) -> I
 
     The deal depends on no seed, so that runs with different options are scored on the same rows.
     """
-    classes = examples.strata
     if examples.group is None:
-        blocks = np.arange(len(examples)) * BLOCKS // len(examples)
-        parts = _deal_units(blocks, classes, np.array(shares), 1)
-        return _mend_scarce_classes(parts, classes, np.array(shares))
+        blocks = np.arange(len(examples)) * min(BLOCKS, len(examples)) // len(examples)
+        parts = _deal_units(blocks, examples.strata, np.array(shares), 1)
+        for strata in (examples.strata, examples.classes):
+            parts = _mend_scarce_classes(parts, strata, np.array(shares))
+        return parts
+    classes = examples.classes
     names, groups = np.unique(examples.group, return_inverse=True)
     if len(names) < keep_groups + len(shares) - 1:
         raise InputError(
@@ -111,7 +125,7 @@ def _mend_scarce_classes(parts: Indices, classes: Indices, shares: NDArray[np.fl
 
 def cross_validation(examples: Examples, count: int) -> list[tuple[Mask, Mask]]:
     """For each fold that leaves every class to learn from: its rows, and the rows that train."""
-    fold = _folds(examples, count)
+    fold = _with_copies(examples, lambda own: _folds(own, count))
     parts = [
         (fold == each, examples.apart_from(fold == each)) for each in np.unique(fold[fold >= 0])
     ]
@@ -127,7 +141,7 @@ def _folds(examples: Examples, count: int) -> Indices:
     if len(examples) < FEWEST_ROWS:
         return np.full(len(examples), -1)
     shares = np.full(count, 1 / count)
-    classes = examples.strata
+    classes, strata = examples.classes, examples.strata
     if examples.group is not None:
         names, groups = np.unique(examples.group, return_inverse=True)
         if len(names) > 1:
@@ -136,8 +150,8 @@ def _folds(examples: Examples, count: int) -> Indices:
             if all(len(np.unique(parts[classes == label])) > 1 for label in np.unique(classes)):
                 return parts
     parts = np.arange(len(examples)) * len(shares) // len(examples)
-    for label in np.unique(classes):
-        rows = np.flatnonzero(classes == label)
+    for label in np.unique(strata):
+        rows = np.flatnonzero(strata == label)
         if np.bincount(parts[rows]).max() > 0.45 * len(rows):  # one fold would take too much of it
             parts[rows] = np.arange(len(rows)) * len(shares) // len(rows) if len(rows) > 1 else -1
     return parts

@@ -1,13 +1,13 @@
 """What was read from the user's logs: columns, where each row stood, and what was skipped."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
 import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-Kind = Literal["number", "text", "clock", "counter", "empty"]
+Kind = Literal["number", "text", "clock", "counter", "id", "empty"]
 
 
 @dataclass(frozen=True)
@@ -66,3 +66,20 @@ class Table:
     @property
     def names(self) -> tuple[str, ...]:
         return tuple(column.name for column in self.columns)
+
+    def reordered(self, order: NDArray[np.int64]) -> "Table":
+        """The rows of each file in another order. Skipped lines no longer part those that move."""
+        moved = np.unique(self.file_index[order != np.arange(self.rows)])
+        if not len(moved):
+            return self
+        new_take = np.diff(self.take, prepend=0) * ~np.isin(self.file_index, moved)
+        return replace(
+            self,
+            columns=tuple(
+                replace(each, numbers=each.numbers[order], text=each.text.gather(order))
+                for each in self.columns
+            ),
+            line=self.line[order],
+            take=np.cumsum(new_take + np.diff(self.file_index, prepend=0)),
+            damaged=self.damaged[order],
+        )

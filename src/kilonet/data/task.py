@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 from numpy.typing import NDArray
 
+from kilonet.data.class_codes import holds_codes
 from kilonet.data.labels import read_labels
 from kilonet.data.limits import MAX_CLASSES
 from kilonet.data.names import listed
@@ -13,6 +14,7 @@ from kilonet.errors import InputError
 from kilonet.model import Task
 
 FEW_VALUES = 20  # whole numbers up to so many distinct ones are classes
+ROWS_OF_A_CODE = 4  # on average, at least
 _CHOOSE_ANOTHER = "Give --target the column that holds the class or the quantity to predict."
 
 
@@ -23,7 +25,9 @@ class Goal:
     notes: tuple[str, ...] = ()
 
 
-def choose_goal(targets: list[Column], usable: NDArray[np.bool_], asked: str | None) -> Goal:
+def choose_goal(
+    targets: list[Column], inputs: list[Column], usable: NDArray[np.bool_], asked: str | None
+) -> Goal:
     """`usable` marks the rows whose inputs are all good."""
     if asked not in (None, "classify", "regress", "anomaly"):
         raise InputError(f"{asked!r} is not a task. Give --task classify, regress or anomaly.")
@@ -45,9 +49,12 @@ def choose_goal(targets: list[Column], usable: NDArray[np.bool_], asked: str | N
     if len(values) <= FEW_VALUES and not (values % 1).any():
         why = f"{first.name!r} holds {len(values)} distinct whole numbers, so they are classes"
         return _classification(first, usable, (f"{why}; --task regress predicts a quantity.",))
+    could_be_classes = len(values) <= MAX_CLASSES and ROWS_OF_A_CODE * len(values) <= usable.sum()
+    if could_be_classes and not (values % 1).any() and holds_codes(first, inputs, usable):
+        why = f"{first.name!r} holds {len(values)} codes, so they are classes"
+        return _classification(first, usable, (f"{why}; --task regress predicts a quantity.",))
     why = f"{first.name!r} holds {len(values)} distinct numbers, so it is a quantity"
-    could_be_classes = len(values) <= MAX_CLASSES and 10 * len(values) <= len(first.numbers)
-    notes = (f"{why}; --task classify makes them classes.",) * could_be_classes
+    notes = (f"{why}; --task classify makes them classes.",) if could_be_classes else ()
     return _regression(targets, usable, notes)
 
 

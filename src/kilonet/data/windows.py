@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from kilonet.data.clock import Clock
 from kilonet.data.examples import Examples
-from kilonet.data.split import hold_out
+from kilonet.data.split import can_learn, hold_out
 from kilonet.data.table import Table
 
 Indices = NDArray[np.int64]
@@ -45,7 +45,7 @@ def stretches(samples: Examples) -> Indices:
     """(samples,) the number of each unbroken stretch of one class and one group."""
     assert samples.place is not None
     breaks = np.diff(samples.place) != 1
-    for marks in (samples.group, samples.strata):
+    for marks in (samples.group, samples.classes):
         if marks is not None:
             breaks |= np.diff(marks) != 0
     return np.concatenate([[0], np.cumsum(breaks)])[: len(samples)]
@@ -68,10 +68,10 @@ def cut(samples: Examples, length: int, hop: int) -> tuple[Windows, Examples]:
     stretch = stretches(samples)
     starts = window_starts(stretch, length, hop)
     firsts = samples.take(starts)
-    if samples.y.ndim > 1:  # a number's answer is its mean over the window
-        mean = samples.y.mean(axis=0) if samples else 0
-        running = np.cumsum(np.pad(samples.y - mean, ((1, 0), (0, 0))), axis=0)
-        firsts = replace(firsts, y=mean + (running[starts + length] - running[starts]) / length)
+    firsts = replace(firsts, y=samples.y[starts + length - 1])  # the answer is the last sample's
+    if samples.rare is not None:
+        so_far = np.cumsum(np.append(0, samples.rare))
+        firsts = replace(firsts, rare=so_far[starts + length] > so_far[starts])
     place = starts + length * stretch[starts]
     return Windows(samples.x, starts, length), replace(firsts, place=place, extent=length)
 
@@ -82,17 +82,22 @@ def by_recording(samples: Examples, length: int) -> Examples:
         return samples
     stretch = stretches(samples)
     long = _in_long_stretch(stretch, length)
-    classes = samples.strata
-    enough = ENOUGH_RECORDINGS * samples.y.ndim
+    usable = samples.take(long)
     for units in (samples.recording, stretch):
-        if all(len(np.unique(units[long & (classes == c)])) >= enough for c in np.unique(classes)):
+        if can_learn(usable, samples) and has_enough(usable, units[long]):
             return replace(samples, group=units)
     return samples
 
 
+def has_enough(samples: Examples, units: Indices) -> bool:
+    """Whether every class lies in enough of these units to split by them."""
+    classes, enough = samples.classes, ENOUGH_RECORDINGS * samples.y.ndim
+    return all(len(np.unique(units[classes == each])) >= enough for each in np.unique(classes))
+
+
 def hold_out_samples(samples: Examples, length: int) -> tuple[Examples, Examples]:
     """(the rest, the test): whole groups where that leaves every class in both, or else by time."""
-    classes = samples.strata
+    classes = samples.classes
     usable = _in_long_stretch(stretches(samples), length)
     if samples.group is not None:
         return hold_out(samples.take(usable), TEST_SHARE, 2)

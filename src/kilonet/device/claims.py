@@ -99,7 +99,10 @@ def _expected(model: Model, suffix: str, rows: NDArray[Any]) -> Answers:
 
 
 def _labels(model: Model, name: str) -> Claim:
-    labels = {**dict(enumerate(model.classes)), UNKNOWN: "unknown", len(model.classes): "unknown"}
+    labels = {
+        **dict(enumerate(model.classes)),
+        **dict.fromkeys((UNKNOWN, len(model.classes)), model.refusal),
+    }
     encoded = [label.encode() for label in labels.values()]
     width = max(map(len, encoded)) + 1
     texts = np.array(encoded, f"S{width}").view(np.uint8).reshape(-1, width)

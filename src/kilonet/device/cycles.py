@@ -20,7 +20,19 @@ class Timing:
 LOADS = {"ldr", "ldrb", "ldrh", "ldrsb", "ldrsh"}
 TRANSFERS_OF_MANY = ("ldm", "stm", "push", "pop", "vldm", "vstm", "vpush", "vpop")
 CHAINED = {"vfma", "vfms", "vfnma", "vfnms", "vmla", "vmls", "vnmla", "vnmls"}
-ARITHMETIC = {"vadd", "vsub", "vmul", "vnmul", "vdiv", "vsqrt", "vcvt", "vabs", "vneg", *CHAINED}
+ARITHMETIC = {
+    "vadd",
+    "vsub",
+    "vmul",
+    "vnmul",
+    "vdiv",
+    "vsqrt",
+    "vcvt",
+    "vcvtr",
+    "vabs",
+    "vneg",
+    *CHAINED,
+}
 FIXED_CYCLES = {
     **dict.fromkeys(CHAINED, 3),
     **dict.fromkeys(("ldrd", "strd"), 3),

@@ -50,8 +50,10 @@ def integer_probes(model: Model) -> NDArray[np.int32]:
     """Corners of the guard, full-scale sums, and single readings at and past the guard's edge."""
     assert model.integer
     rng, allowance = np.random.default_rng(0), _allowance(model)
-    lows, highs = model.integer.inputs.lows, model.integer.inputs.highs
+    guard, spare = model.integer.inputs, model.spare_integer_ends
+    lows, highs = np.array([*zip(guard.lows, guard.highs, strict=True), *spare.values()]).T
     positive = _sample(model.integer.layers[0].weights.T > 0, min(allowance // 8, 32))
+    positive = np.pad(positive, ((0, 0), (0, len(spare))))
     random = rng.random((min(allowance // 8, 32), len(lows))) < 0.5
     corners = np.where(np.concatenate([positive, ~positive, random]), highs, lows)
     odd = []
@@ -63,7 +65,7 @@ def integer_probes(model: Model) -> NDArray[np.int32]:
         odd.append(block)
     used = np.concatenate([[lows, highs], corners, _sample(np.concatenate(odd), allowance // 2)])
     rows = rng.choice([INT32_MIN, INT32_MAX], (len(used), len(model.sensors)))
-    rows[:, model.positions] = used.clip(INT32_MIN, INT32_MAX)
+    rows[:, [*model.positions, *spare]] = used.clip(INT32_MIN, INT32_MAX)
     return rows.astype(np.int32)
 
 
@@ -111,24 +113,25 @@ def _ties(model: Model, count: int) -> Floats:
     """Readings that scale to halfway between two integers, two of them at the guard's edges."""
     if not model.integer:
         return np.empty((0, len(model.sensors)), np.float32)
-    lows, highs = model.integer.inputs.lows, model.integer.inputs.highs
+    network = model.integer.fine
+    lows, highs = network.inputs.lows, network.inputs.highs
     inside = np.random.default_rng(0).integers(
         lows, np.maximum(highs, lows + 1), (count, len(lows))
     )
     halves = np.concatenate([inside, [lows - 1, highs]]) + 0.5
-    scales = np.array(model.integer.input_scales, np.float32)
+    scales = np.array(network.input_scales, np.float32)
     readings = nearest = (halves / scales).astype(np.float32)
     for towards in (-np.inf, np.inf):
         beside = np.nextafter(nearest, np.float32(towards))
         readings = np.where(beside * scales == halves, beside, readings)
-    rows = np.zeros((len(halves), len(model.sensors)), np.float32)
+    rows = np.tile(np.array([each.offset for each in model.sensors], np.float32), (len(halves), 1))
     rows[:, model.positions] = readings
     return rows
 
 
 def _spoil_unused(model: Model, rows: Floats) -> Floats:
-    """The C must never read an input that the network does without."""
-    unused = [not sensor.used for sensor in model.channels]
+    """The C must never read an input that is neither used nor guarded."""
+    unused = [not sensor.guarded for sensor in model.channels]
     rows[:, unused] = np.resize(np.concatenate([_NANS, _ABSURD]), len(rows))[:, None]
     return rows
 
@@ -164,9 +167,9 @@ def _one_odd_reading(model: Model) -> Floats:
     ordinary = np.array([sensor.offset for sensor in model.channels], np.float32)
     blocks = []
     for index, sensor in enumerate(model.channels):
-        if not sensor.used:
+        if not sensor.guarded:
             continue
-        edges = np.array(sensor.accepted, np.float32)
+        edges = np.array(sensor.exact_ends, np.float32)
         beside = [np.nextafter(edges, np.float32(towards)) for towards in (-np.inf, np.inf)]
         odd = np.concatenate([_NANS, _ABSURD, edges, *beside, np.array([0.0, -0.0], np.float32)])
         block = np.tile(ordinary, (len(odd), 1))

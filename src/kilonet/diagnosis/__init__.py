@@ -21,6 +21,9 @@ CHECKS = {
     "out-of-range": ("The test rows lie in the training range", data.out_of_range),
 }
 
+# Where one of these fails, the score says little or the model is of little use. They come first.
+DECISIVE = ("missed", "unproven")
+
 
 @dataclass(frozen=True)
 class Diagnosis:
@@ -43,11 +46,17 @@ def diagnose_alarms(
     few = alarms.too_few_rows(len(healthy), asked, noun)
     many = alarms.too_many_alarms(score, asked, noun)
     return [
+        _verdict("missed", "Most real faults are caught", alarms.misses_most(score)),
         _verdict("threshold", "The log is long enough for the threshold", few),
         _verdict("false-alarms", "False alarms are as rare as asked", many),
         _verdict("blind", "Large made-up faults are caught", alarms.blind(drill)),
         _verdict("blame", "The right input is blamed for them", alarms.blames_wrongly(drill)),
     ]
+
+
+def diagnose_test(unproven: str | None, has_test: bool) -> Diagnosis:
+    message = (unproven or "") if has_test else None
+    return _verdict("unproven", "The test shares no lone recording with training", message)
 
 
 def _verdict(check: str, title: str, message: str | None) -> Diagnosis:

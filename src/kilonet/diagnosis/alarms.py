@@ -35,6 +35,19 @@ def drill(model: Model, healthy: Examples) -> Drill:
     return Drill(float(caught.mean()), float(np.mean((network.explain(x) == pushed)[caught])))
 
 
+def misses_most(score: AnomalyScore | None) -> str | None:
+    if score is None or not score.recall:
+        return None
+    missed = [f"{share:.1%} of {kind}" for kind, share in score.recall.items() if share < 0.5]
+    if not missed:
+        return ""
+    return (
+        f"The model misses most real faults: it catches only {', '.join(missed)}. These faults "
+        "look too much like health. Train a classifier on them, without --task anomaly, add a "
+        "sensor that shows them, or raise --false-alarms."
+    )
+
+
 def blind(found: Drill) -> str:
     if found.caught >= 0.8:
         return ""

@@ -14,7 +14,7 @@ def ignored_class(case: Case) -> str | None:
     for index, label in enumerate(case.model.labels):
         new = case.unseen.x[case.unseen.y == index]
         rows = new if len(new) >= 5 else train.x[train.y == index][:1000]
-        if index not in case.model.classify(rows):
+        if len(rows) and index not in case.model.classify(rows):
             return (
                 f"The class {label} is never predicted for its rows; it has "
                 f"{np.mean(train.y == index):.1%} of the training rows. "
@@ -52,7 +52,7 @@ def leak(case: Case) -> str | None:
 
 
 def out_of_range(case: Case) -> str | None:
-    if not case.test or case.test.extent > 1:  # features are held in range
+    if not case.test or case.test.extent > 1:  # the guard judges windows
         return None
     shares = {
         sensor: np.mean(

@@ -7,7 +7,7 @@ import numpy as np
 from kilonet.data.examples import Examples
 from kilonet.diagnosis.case import Case
 from kilonet.model import Model
-from kilonet.search.options import LearningOptions
+from kilonet.model.activations import Doubles
 from kilonet.search.run import train_network
 
 
@@ -119,24 +119,32 @@ def no_better_than_linear(case: Case) -> str | None:
     # The search has already weighed a straight line, on far more rows.
     if case.searched or not (case.settings.hidden and case.unseen and case.learnt):
         return None
-    outline, train = case.run.scaling.outline, case.train
-    settings = LearningOptions(hidden=(), loss=case.settings.loss).settle(outline.task, len(train))
-    settings = replace(settings, epochs=max(settings.epochs // 4, 3), learning_rate=0.05)
-    run = train_network(outline, train, train.take(np.arange(0)), settings)
-    line = run.scaling.freeze(run.network)
-    if _error(case.model, case.unseen) < 0.97 * _error(line, case.unseen):
-        return ""
-    if case.settings.activation == "identity":
+    # The very run that --hidden none would make.
+    run, test = case.run, case.test or case.unseen
+    straight = train_network(
+        run.scaling.outline, run.train, run.validation, replace(case.settings, hidden=())
+    )
+    line = straight.scaling.freeze(straight.network)
+    ours, theirs = (_errors(model, test) for model in (case.model, line))
+    if case.settings.activation == "identity" and ours[0] >= 0.97 * theirs[0]:
         remedy = "Layers without an activation add up to one line: use --activation relu."
+    elif (theirs <= ours).all():
+        shown = "gets {:.1%} wrong" if case.classify else "has an RMSE of {:.3g} deviations"
+        remedy = (
+            f"It {shown.format(ours[0])}, and with --hidden none it {shown.format(theirs[0])}, "
+            "for less; if that is too poor, add sensors."
+        )
     else:
-        remedy = "--hidden none gives as good a model for less; if that is too poor, add sensors."
+        return ""
     return f"The network is no better than a straight line on new rows. {remedy}"
 
 
-def _error(model: Model, examples: Examples) -> float:
-    """The mean error rate of the classes, or the mean RMSE of the targets in deviations."""
+def _errors(model: Model, examples: Examples) -> Doubles:
+    """The error that the score gives, then the same with each class or target counting alike."""
     if model.task == "regress":
-        misses = model.forward_unguarded(examples.x) - examples.y
-        return float(np.mean(np.sqrt(np.mean(misses**2, axis=0)) / (examples.y.std(0) + 1e-30)))
+        misses = np.nan_to_num(model.forward(examples.x) - examples.y)
+        squares, variances = np.mean(misses**2, axis=0), examples.y.var(axis=0) + 1e-30
+        return np.sqrt([squares.sum() / variances.sum(), np.mean(squares / variances)])
     wrong = model.classify(examples.x) != examples.y
-    return float(np.mean([wrong[examples.y == label].mean() for label in np.unique(examples.y)]))
+    by_class = [wrong[examples.y == label].mean() for label in np.unique(examples.y)]
+    return np.array([wrong.mean(), np.mean(by_class)])

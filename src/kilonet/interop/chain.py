@@ -153,6 +153,16 @@ class Chain:
         ranges = np.array([offsets - reaches, offsets + reaches, offsets], np.float32).T.tolist()
         used = set(self.columns.tolist())
         return tuple(
-            Sensor(name, "", low, high, offset, (-limit, limit), used=index in used, guessed=True)
+            Sensor(
+                name,
+                "",
+                low,
+                high,
+                offset,
+                (-limit, limit),
+                used=index in used,
+                guessed=True,
+                always_guarded=True,
+            )
             for index, (name, (low, high, offset)) in enumerate(zip(names, ranges, strict=True))
         )

@@ -14,7 +14,7 @@ from sklearn.utils.validation import _check_sample_weight, check_is_fitted, vali
 
 from kilonet.data.examples import Examples
 from kilonet.data.labels import label_of, sort_classes
-from kilonet.data.ranges import find_outliers
+from kilonet.data.outliers import screen
 from kilonet.data.schema import Schema
 from kilonet.errors import InputError
 from kilonet.model import Task, display
@@ -84,8 +84,8 @@ class _Estimator(BaseEstimator):  # type: ignore[misc]
         names = tuple(getattr(self, "feature_names_in_", [f"x{i}" for i in range(x.shape[1])]))
         schema = Schema(task=task, inputs=names, targets=targets, classes=classes)
         examples = Examples(x, y, np.zeros(len(x), np.int64), importance=weights)
-        examples = examples.take(~find_outliers(examples, names, {}).any(axis=1))
-        fitted = fit(Problem(schema, examples), self._options())
+        screened = screen(examples, names, [f"target {name}" for name in targets])
+        fitted = fit(Problem(schema, screened.kept, screened.limits), self._options())
         self.model_ = fitted.model
         self.loss_curve_ = list(fitted.run.history.train_loss)
         self.validation_curve_ = list(fitted.run.history.validation_loss)

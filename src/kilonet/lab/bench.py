@@ -66,7 +66,7 @@ class Trial:
         """The frozen model's right answers, or its RMSE."""
         if self.model is None:
             return nan
-        scored = score(self.model, self.test.x, self.test.y, self.run.train.y)
+        scored = score(self.model, self.test.x, self.test.y, self.run.train.y, self.test.sampling)
         if isinstance(scored, NumberScore):
             return scored.rmse
         return round(scored.accuracy * scored.rows)

@@ -10,9 +10,11 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
+from kilonet.learn.gaps import TRIES, gap_points
 from kilonet.learn.network import Batch, Network
 from kilonet.model.activations import Doubles
 
+MOST_IN_GAPS = 0.4  # of the faults
 SHRINKAGE = 1e-4  # keeps inputs that are copies of each other from being infinitely surprising
 
 
@@ -68,6 +70,11 @@ class Contrast:
         )
         together = (one - other) * 6 ** rng.random((count, 1))  # as they usually move, but further
         push = np.where(kind < 0.5, push, np.where(kind < 0.8, several, together))
+        if len(gaps := gap_points(self.rows, rng.spawn(1)[0])):
+            share = MOST_IN_GAPS * min(1, 4 * len(gaps) / TRIES)
+            in_gaps = slice(round(share * count))
+            start[in_gaps] = gaps[rng.integers(len(gaps), size=in_gaps.stop)]
+            push[in_gaps], kind[in_gaps] = 0, 1
         x = np.clip(start + push, -self.reach, self.reach) * self.rows.any(axis=0)
         blame = np.abs(np.where(kind < 0.8, push / self.slack, x))
         return x.astype(np.float32), blame.argmax(axis=1)

@@ -4,8 +4,8 @@ Each layer is fitted to the integer activations that the layers before it really
 weight's rounding error is made up for by the weights that are still to be rounded.
 """
 
-from collections.abc import Collection
-from dataclasses import dataclass, replace
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass, field, replace
 from math import ceil, floor, log2, log10
 
 import numpy as np
@@ -38,17 +38,40 @@ class _Signal:
     largest: Integers  # the bound on each integer's size
 
 
-def quantize(model: Model, x: Floats, wide: Collection[int] = ()) -> Model:
+@dataclass(frozen=True)
+class Scales:
+    """Those of an earlier model's `_int` functions, to be kept wherever the integers have room."""
+
+    inputs: Mapping[str, float] = field(default_factory=dict)
+    outputs: tuple[float, ...] = ()  # one for each output, or one that the logits share
+
+
+FREE_SCALES = Scales()
+
+
+def quantize(
+    model: Model, x: Floats, wide: Collection[int] = (), kept: Scales = FREE_SCALES
+) -> Model:
     """`x` holds rows of the network's inputs that pass the guard. `wide` layers get 16 bits."""
-    scales = np.array([_input_scale(sensor) for sensor in model.network_inputs], np.float32)
-    inputs, signal = _quantize_inputs(model, x, scales)
+    scales, spare_scales = (
+        np.array([_input_scale(model.sensors[index], kept) for index in positions], np.float32)
+        for positions in (model.positions, model.spare_positions)
+    )
+    inputs, fraction_bits, signal = _quantize_inputs(model, x, scales)
     layers = []
     for index, (layer, following) in enumerate(zip(model.layers, model.layers[1:], strict=False)):
         quantized, signal = _hidden_layer(layer, following, signal, 16 if index in wide else 8)
         layers.append(quantized)
-    last, offsets, output_scales = _last_layer(model, signal, 16 if len(layers) in wide else 8)
+    last = _last_layer(model, signal, 16 if len(layers) in wide else 8, kept.outputs)
     network = IntegerNetwork(
-        tuple(scales.tolist()), inputs, (*layers, last), offsets, output_scales
+        tuple(scales.tolist()),
+        inputs,
+        (*layers, last.layer),
+        last.offsets,
+        tuple(last.scales.tolist()),
+        tuple(fraction_bits.tolist()) if fraction_bits.any() else (),
+        tuple(spare_scales.tolist()),
+        tuple(last.factors.tolist()) if last.factors.max() > 1 else (),
     )
     return replace(model, integer=network)
 
@@ -59,16 +82,25 @@ def _decimal_scale(span: float, largest: float) -> float:
     return 10.0 ** min(exponent, floor(log10(2**30 / max(largest, 1e-25))), 30)
 
 
-def _input_scale(sensor: Sensor) -> float:
-    return _decimal_scale(0 if sensor.whole else sensor.span, max(map(abs, sensor.accepted)))
+def _input_scale(sensor: Sensor, kept: Scales) -> float:
+    largest, earlier = max(map(abs, sensor.accepted)), kept.inputs.get(sensor.name)
+    if earlier and earlier * largest <= 2**30:
+        return earlier
+    return _decimal_scale(0 if sensor.whole else sensor.span, largest)
 
 
-def _quantize_inputs(model: Model, x: Floats, scales: Floats) -> tuple[IntegerInputs, _Signal]:
+def _quantize_inputs(
+    model: Model, x: Floats, scales: Floats
+) -> tuple[IntegerInputs, Integers, _Signal]:
+    """The guard and the gains, each input's fraction bits, and what the first layer receives."""
     sensors = model.network_inputs
     offsets = np.array([sensor.offset for sensor in sensors])
-    lows, highs = integer.round_readings(
-        np.array([s.accepted for s in sensors], np.float32).T, scales
-    )
+    lows, highs = np.array(
+        [
+            integer.round_range(sensor.accepted, scale, bool(sensor.limit))
+            for sensor, scale in zip(sensors, scales.tolist(), strict=True)
+        ]
+    ).T
     widths = np.maximum(highs - lows, 1)
     # Stretch each input until its weights are about as large as the others'.
     weights = np.abs(model.layers[0].weights.astype(np.float64))
@@ -79,23 +111,36 @@ def _quantize_inputs(model: Model, x: Floats, scales: Floats) -> tuple[IntegerIn
     multipliers = np.minimum(wanted, INT32_MAX // widths).astype(np.int64)
     # A whole gain loses nothing in the shift.
     whole = multipliers >> integer.INPUT_SHIFT << integer.INPUT_SHIFT
-    inputs = IntegerInputs(lows, highs, np.where(whole > 0.7 * multipliers, whole, multipliers))
+    multipliers = np.where(whole > 0.7 * multipliers, whole, multipliers)
+    # A coarse reading gets as many binary places as its activation resolves and int32 holds.
+    resolved = np.ceil(np.log2(multipliers)) - integer.INPUT_SHIFT
+    room = np.floor(30 - np.log2(np.maximum(np.maximum(-lows, highs), 1)))
+    bits = (np.minimum(resolved, room).clip(0) * (scales * spans < STEPS_PER_SPAN)).astype(np.int64)
+    inputs = IntegerInputs(lows, highs, multipliers >> bits << bits)
     steps = 2**integer.INPUT_SHIFT / inputs.multipliers / scales
-    values = inputs.forward(np.clip(integer.round_readings(x, scales), lows, highs))
+    fine = IntegerInputs(lows << bits, highs << bits, multipliers >> bits)
+    readings = integer.round_readings(x, np.ldexp(scales, bits))
+    values = fine.forward(np.clip(readings, fine.lows, fine.highs))
     zeros = lows / scales.astype(np.float64) - offsets + steps / 2
-    return inputs, _Signal(x - offsets, values, steps, zeros, inputs.forward(highs))
+    return inputs, bits, _Signal(x - offsets, values, steps, zeros, inputs.forward(highs))
 
 
 def _positive(values: np.ndarray) -> Doubles:
     return np.where(values > 0, values, 1)
 
 
+def _largest_sums(layer: Layer, signal: _Signal) -> Doubles:
+    weights = np.abs(layer.weights * signal.steps[:, None])
+    return np.asarray(
+        signal.largest @ weights + np.abs(layer.biases + signal.zeros @ layer.weights)
+    )
+
+
 def _finest_scales(layer: Layer, signal: _Signal, bits: int) -> Doubles:
     """For each neuron, the most integer steps to a unit of its sum that weights and sum allow."""
     weights = np.abs(layer.weights * signal.steps[:, None])
-    worst = signal.largest @ weights + np.abs(layer.biases + signal.zeros @ layer.weights)
     by_weight = (2 ** (bits - 1) - 1) / np.maximum(weights.max(axis=0), 1e-30)
-    return np.minimum(by_weight, 0.8 * INT32_MAX / _positive(worst))
+    return np.minimum(by_weight, 0.8 * INT32_MAX / _positive(_largest_sums(layer, signal)))
 
 
 def _round_layer(layer: Layer, signal: _Signal, scales: Doubles, bits: int) -> IntegerLayer:
@@ -152,20 +197,33 @@ def _multipliers(wanted: Doubles, scales: Doubles) -> tuple[Doubles, Integers]:
     return np.minimum(scales, wanted * 2**32 / multipliers), multipliers.astype(np.int64)
 
 
-def _last_layer(
-    model: Model, signal: _Signal, bits: int
-) -> tuple[IntegerLayer, Integers, tuple[float, ...]]:
+@dataclass(frozen=True)
+class _Outputs:
+    layer: IntegerLayer
+    scales: Doubles
+    factors: Integers
+    offsets: Integers
+
+
+def _last_layer(model: Model, signal: _Signal, bits: int, kept: tuple[float, ...]) -> _Outputs:
     layer = model.layers[-1]
-    scales = _finest_scales(layer, signal, bits)
-    if model.task != "regress":  # logits are compared, so they share a scale
-        scales = np.full(layer.outputs, scales.min())
-        rounded = _round_layer(layer, signal, scales, bits)
-        return rounded, np.zeros(layer.outputs, np.int64), tuple(scales.tolist())
-    spans = np.ptp(signal.floats @ layer.weights, axis=0)
-    offsets = np.array([target.offset for target in model.targets])
-    # An output as large as a full sum must fit, and the multiplier must stay under a half.
-    largest = np.abs(offsets) + INT32_MAX / scales
-    wanted = np.array([_decimal_scale(*pair) for pair in zip(spans / 10, largest, strict=True)])
-    scales, multipliers = _multipliers(wanted, scales)
+    finest, offsets = _finest_scales(layer, signal, bits), np.zeros(layer.outputs)
+    if model.task == "regress":
+        spans = np.ptp(signal.floats @ layer.weights, axis=0)
+        offsets = np.array([target.offset for target in model.targets])
+        # An output as large as a full sum must fit, and the multiplier must stay under a half.
+        largest = np.abs(offsets) + INT32_MAX / finest
+        wanted = np.array([_decimal_scale(*pair) for pair in zip(spans / 10, largest, strict=True)])
+        most = finest / 2
+    else:  # logits are compared, so they share a scale
+        wanted = most = np.full(layer.outputs, finest.min())
+    if kept:
+        reach = _largest_sums(layer, signal) + np.abs(offsets)
+        fits = reach * kept < 0.8 * INT32_MAX
+        wanted = np.where(fits if model.task == "regress" else fits.all(), kept, wanted)
+    factors = np.ceil(wanted / most - 1e-9).clip(1).astype(np.int64)
+    scales, multipliers = wanted / factors, np.zeros(0, np.int64)
+    if model.task == "regress":
+        scales, multipliers = _multipliers(scales, finest)
     rounded = replace(_round_layer(layer, signal, scales, bits), multipliers=multipliers)
-    return rounded, np.rint(offsets * wanted).astype(np.int64), tuple(wanted.tolist())
+    return _Outputs(rounded, wanted, factors, np.rint(offsets * wanted).astype(np.int64))

@@ -13,6 +13,7 @@ from kilonet.model.activations import Doubles
 from kilonet.model.routines import Floats
 
 MOST_ROWS = 5000  # a deviation needs no more
+ABSENT_LOGIT = 20  # how far an absent class stays behind another, whatever the readings
 
 
 @dataclass(frozen=True)
@@ -23,6 +24,7 @@ class Outline:
     sensors: tuple[Sensor, ...]
     targets: tuple[Target, ...]
     labels: tuple[str, ...] = ()
+    absent: tuple[int, ...] = ()  # classes with no rows, which only keep their numbers
 
 
 def _used(outline: Outline, x: Floats) -> Floats:
@@ -101,6 +103,10 @@ class Scaling:
             biases[0] = biases[0] + self._offsets @ weights[0]
         weights[-1] = weights[-1] * self.target_deviations
         biases[-1] = biases[-1] * self.target_deviations
+        if absent := list(self.outline.absent):
+            present = min(set(range(self.outputs)) - set(absent))
+            weights[-1][:, absent] = weights[-1][:, [present]]
+            biases[-1][absent] = biases[-1][present] - ABSENT_LOGIT
         activations = [network.activation] * (len(weights) - 1) + ["identity"]
         layers = tuple(map(Layer, weights, biases, activations))  # type: ignore[arg-type]
         outline = self.outline

@@ -27,7 +27,7 @@ def guard_shapes(channels: Sequence[Sensor]) -> Floats:
 def furthest_out(readings: Floats, channels: Sequence[Sensor]) -> NDArray[np.int64]:
     """For (rows, samples, channels): the channel that is furthest out; -1 if any is not finite."""
     middles, scales = guard_shapes(channels).T
-    used = np.array([channel.used for channel in channels])
+    used = np.array([channel.guarded for channel in channels])
     with np.errstate(all="ignore"):
         distances = np.where(used, np.abs((readings - middles) * scales), -1)
     furthest = distances.reshape(len(readings), readings[0].size).argmax(axis=1) % len(channels)

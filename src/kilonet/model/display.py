@@ -18,9 +18,10 @@ def one_line(model: "Model") -> str:
 
 
 def facts(model: "Model") -> list[tuple[str, str]]:
+    guards = zip(model.channels, model.accepted, strict=True)
     return [
         ("Model", f"{model.digest}: {_network(model)}"),
-        ("Inputs", _few([f"{each.name}: {_guard(each)}" for each in model.channels], "\n")),
+        ("Inputs", _few([f"{each.name}: {_guard(each, ends)}" for each, ends in guards], "\n")),
         ("Classes" if model.labels else "Targets", _few(_answers(model))),
     ]
 
@@ -41,10 +42,10 @@ def _answers(model: "Model") -> list[str]:
     return model.classes or [target.name for target in model.targets]
 
 
-def _guard(sensor: "Sensor") -> str:
-    if not sensor.used:
+def _guard(sensor: "Sensor", accepted: tuple[float, float]) -> str:
+    if not sensor.guarded:
         return "never read"
-    low, high = sensor.accepted
+    low, high = accepted
     return f"accepted from {low:.6g} to {high:.6g} {sensor.unit}".strip()
 
 

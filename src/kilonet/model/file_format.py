@@ -16,7 +16,7 @@ from kilonet.errors import InputError
 from kilonet.model.frozen import Model
 from kilonet.version import __version__
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 MOST_BYTES = 64 << 20
 MOST_LAYERS = 256
 METADATA_KEY = "kilonet"
@@ -184,6 +184,12 @@ def _checked_record(training: Any) -> dict[str, Any]:
     _rebuild(str | None, data.get("group"), {})
     for sentences in (warnings, data.get("notes", [])):
         _rebuild(tuple[str, ...], sentences, {})
+    for ends in data.get("limits", {}).values():
+        _rebuild(tuple[float, float], ends, {})
+    for codes in data.get("codes", {}).values():
+        _rebuild(tuple[float, ...], codes, {})
+    for column in data.get("left_out", []):
+        _rebuild(tuple[str, str], [column["name"], column["reason"]], {})
     for line in data.get("lines", []):
         _rebuild(tuple[str, int], [line["file"], line["line"]], {})
     return training

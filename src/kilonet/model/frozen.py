@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, replace
 from functools import cached_property
-from itertools import pairwise
+from itertools import chain, count, pairwise
 from os import PathLike
 from pathlib import Path
 from typing import Any, Literal, get_args
@@ -15,7 +15,7 @@ from kilonet.files import may_replace, replace_files
 from kilonet.model import anomaly, display, routines
 from kilonet.model.activations import ACTIVATIONS
 from kilonet.model.arrays import as_int32, as_table, as_windows
-from kilonet.model.integer import INT32_MAX, NO_READING, IntegerNetwork
+from kilonet.model.integer import INT32_MAX, NO_READING, IntegerNetwork, round_range
 from kilonet.model.network import Layer, can_overflow
 from kilonet.model.routines import Floats
 from kilonet.model.sensor import LARGEST_READING, Sensor
@@ -94,7 +94,18 @@ class Model:
             and all(sensor.low <= sensor.high for sensor in self.sensors + self.channels)
             and (self.front is None or self._front_fits(self.front))
             and self.layers[-1].activation == "identity"
-            and (self.integer is None or self.integer.is_sound(self.widths))
+            and (self.integer is None or self._integers_fit(self.integer))
+        )
+
+    def _integers_fit(self, network: IntegerNetwork) -> bool:
+        spare = [self.sensors[index] for index in self.spare_positions]
+        return (
+            network.is_sound(self.widths)
+            and len(network.spare_scales) == len(spare)
+            and all(
+                max(map(abs, sensor.accepted)) * scale < 0.99 * INT32_MAX
+                for sensor, scale in zip(spare, network.spare_scales, strict=True)
+            )
         )
 
     def _front_fits(self, front: Front) -> bool:
@@ -105,7 +116,7 @@ class Model:
         )
 
     def behind(self, front: Front) -> "Model":
-        """This network on the features of windows. Channels that none needs are never read."""
+        """This network on the features of windows."""
         read = front.read_for([front.features[index] for index in self.positions])
         channels = tuple(replace(each, used=i in read) for i, each in enumerate(front.channels))
         return replace(self, front=replace(front, channels=channels))
@@ -147,6 +158,39 @@ class Model:
         return [index for index, sensor in enumerate(self.sensors) if sensor.used]
 
     @property
+    def spare_positions(self) -> list[int]:
+        """Where the inputs are that the network does without, and only the guard reads."""
+        return [i for i, sensor in enumerate(self.sensors) if sensor.guarded and not sensor.used]
+
+    @property
+    def refusal(self) -> str:
+        """What NAME_label and predict call "no answer". No class is ever called the same."""
+        taken = {label.casefold() for label in self.labels}
+        words = chain(["unknown", "refused"], (f"refused {number}" for number in count(1)))
+        return next(word for word in words if word not in taken)
+
+    @property
+    def accepted(self) -> list[tuple[float, float]]:
+        """For each input, the readings that get an answer. int8 ends on a whole step."""
+        ends = [sensor.accepted for sensor in self.channels]
+        if self.integer and self.has_int_functions:
+            scales, guard = self.integer.input_scales, self.integer.inputs
+            for at, scale, low, high in zip(
+                self.positions, scales, guard.lows.tolist(), guard.highs.tolist(), strict=True
+            ):
+                ends[at] = (low / scale, high / scale)
+        return ends
+
+    @property
+    def spare_integer_ends(self) -> dict[int, tuple[int, int]]:
+        """By position, what the `_int` functions accept of the inputs that are only guarded."""
+        scales, sensors = self.input_scales, self.sensors
+        return {
+            at: round_range(sensors[at].accepted, scales[at], bool(sensors[at].limit))
+            for at in self.spare_positions
+        }
+
+    @property
     def network_inputs(self) -> tuple[Sensor, ...]:
         return tuple(sensor for sensor in self.sensors if sensor.used)
 
@@ -160,8 +204,9 @@ class Model:
 
     @property
     def input_scales(self) -> list[float]:
-        """The `_int` functions take round(reading * scale). An unused input has scale 1."""
-        scales = dict(zip(self.positions, self._need_integers().input_scales, strict=True))
+        """The `_int` functions take round(reading * scale)."""
+        network, read = self._need_integers(), self.positions + self.spare_positions
+        scales = dict(zip(read, network.input_scales + network.spare_scales, strict=True))
         return [scales.get(index, 1.0) for index in range(len(self.sensors))]
 
     @property
@@ -219,13 +264,12 @@ class Model:
 
     def forward_int(self, X: ArrayLike) -> NDArray[np.int32]:
         """The values of NAME_forward_int, with INT32_MIN for unknown."""
-        network, readings = (
-            self._need_integers(),
-            as_int32(as_table(X, self.inputs)[:, self.positions]),
-        )
-        y = np.where(
-            network.inputs.accepts(readings)[:, None], network.forward(readings), NO_READING
-        )
+        network, x = self._need_integers(), as_table(X, self.inputs)
+        readings = as_int32(x[:, self.positions + self.spare_positions])
+        used, spare = np.hsplit(readings, [len(self.positions)])
+        lows, highs = np.reshape(list(self.spare_integer_ends.values()), (-1, 2)).T
+        known = network.inputs.accepts(used) & ((spare >= lows) & (spare <= highs)).all(axis=1)
+        y = np.where(known[:, None], network.forward(used), NO_READING)
         if self.task == "anomaly":
             far = (y[:, :1] == NO_READING) & (readings != NO_READING).all(axis=1, keepdims=True)
             y = np.where(far, INT32_MAX, y.max(axis=1, keepdims=True))
@@ -242,11 +286,12 @@ class Model:
         return self._accepts(self.network_rows(X))
 
     def _accepts(self, x: Floats) -> NDArray[np.bool_]:
-        x = x[:, self.positions]
+        as_floats = self.spare_positions + ([] if self.integer else self.positions)
+        checks = [self.sensors[index].accepts(x[:, index]) for index in as_floats]
         if self.integer:
-            return self.integer.inputs.accepts(self.integer.round(x))
-        columns = zip(self.network_inputs, x.T, strict=True)
-        return np.asarray(np.all([sensor.accepts(column) for sensor, column in columns], axis=0))
+            fine = self.integer.fine
+            checks.append(fine.inputs.accepts(fine.round(x[:, self.positions])))
+        return np.asarray(np.all(checks, axis=0))
 
     def forward_unguarded(self, X: ArrayLike) -> Floats:
         """The network's outputs for any rows, also those that the guard refuses."""
@@ -265,7 +310,7 @@ class Model:
 
     def _block_outputs(self, x: Floats) -> NDArray[Any]:
         if self.integer:
-            return self.integer.forward(self.integer.round(x))
+            return self.integer.fine.forward(self.integer.fine.round(x))
         values = x - np.array([sensor.offset for sensor in self.network_inputs], np.float32)
         for layer in self.layers:
             values = layer.forward(values)
@@ -304,7 +349,7 @@ class Model:
         """(rows, sensors): the readings as float32, or each window's features."""
         if front := self.front:
             features = front.compute(as_windows(X, front.length, self.inputs), self.positions)
-            return np.clip(features, *feature_bounds(self.sensors))
+            return np.clip(features, *feature_bounds(self.sensors)) if front.clamps else features
         with np.errstate(all="ignore"):
             return np.asarray(as_table(X, self.inputs), np.float32)
 

@@ -2,9 +2,13 @@
 
 A reading x becomes the integer nearest to x * scale, with ties to even. Everything after that is
 whole numbers, and every shift rounds down; where a half must round up, the bias holds it.
+
+Where the scale is coarse, as for ADC counts, a float reading keeps some binary places as well.
+A whole reading gives the same activation either way.
 """
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from functools import cached_property
 from itertools import pairwise
 
 import numpy as np
@@ -30,6 +34,15 @@ def round_readings(x: Floats, scales: Floats) -> Integers:
     with np.errstate(all="ignore"):
         scaled = np.rint(x * scales)
         return np.where(np.abs(scaled) < 2.0**31, scaled, NO_READING).astype(np.int64)
+
+
+def round_range(ends: tuple[float, float], scale: float, inwards: bool) -> tuple[int, int]:
+    """A guard's ends as integers. A --limit rounds `inwards`, so that nothing outside it passes."""
+    scaled = np.array(ends, np.float32) * np.float32(scale)
+    low, high = np.rint(scaled)
+    if inwards and scale <= 1 and np.ceil(scaled[0]) <= scaled[1]:
+        low, high = np.ceil(scaled[0]), np.floor(scaled[1])
+    return int(low), int(high)
 
 
 def rescale(sums: Integers, multipliers: Integers) -> Integers:
@@ -112,6 +125,9 @@ class IntegerNetwork:
     layers: tuple[IntegerLayer, ...]
     output_offsets: Integers  # (outputs,) added last
     output_scales: tuple[float, ...]
+    fraction_bits: tuple[int, ...] = ()  # for each input, the binary places of a float reading
+    spare_scales: tuple[float, ...] = ()  # of the inputs that are only guarded
+    output_factors: tuple[int, ...] = ()  # for each output; they reach an earlier model's scale
 
     def __post_init__(self) -> None:
         _freeze(self, "output_offsets")
@@ -121,6 +137,18 @@ class IntegerNetwork:
         """What the float functions multiply the integer outputs by."""
         return (1 / np.array(self.output_scales)).astype(np.float32)
 
+    @cached_property
+    def fine(self) -> "IntegerNetwork":
+        """The network as the float functions use it, with the fraction bits in its scales."""
+        if not self.fraction_bits:
+            return self
+        bits, coarse = np.array(self.fraction_bits), self.inputs
+        inputs = IntegerInputs(
+            coarse.lows << bits, coarse.highs << bits, coarse.multipliers >> bits
+        )
+        scales = tuple(np.ldexp(self.input_scales, bits).tolist())
+        return replace(self, input_scales=scales, inputs=inputs, fraction_bits=())
+
     def round(self, x: Floats) -> Integers:
         return round_readings(x, np.array(self.input_scales, np.float32))
 
@@ -129,17 +157,21 @@ class IntegerNetwork:
         values = self.inputs.forward(np.clip(readings, self.inputs.lows, self.inputs.highs))
         for layer in self.layers:
             values = layer.forward(values)
-        return values + self.output_offsets
+        return values * (self.output_factors or 1) + self.output_offsets
 
     def is_sound(self, widths: list[int]) -> bool:
         """Whether it has these widths, and its numbers prove that nothing overflows 32 bits."""
         inputs, last = self.inputs, self.layers[-1]
         vectors = (self.input_scales, inputs.lows, inputs.highs, inputs.multipliers)
-        scales = np.array(self.input_scales + self.output_scales)
+        scales = np.array(self.input_scales + self.output_scales + self.spare_scales)
         if not (
             [layer.weights.shape for layer in self.layers] == list(pairwise(widths))
             and all(np.shape(vector) == (widths[0],) for vector in vectors)
             and self.output_offsets.shape == np.shape(self.output_scales) == (widths[-1],)
+            and len(self.fraction_bits) in (0, widths[0])
+            and len(self.output_factors) in (0, widths[-1])
+            and _within(self.fraction_bits, 0, INPUT_SHIFT)
+            and _within(self.output_factors, 1, INT32_MAX)
             and ((scales > 1e-37) & (scales < 1e37)).all()
             and _within(inputs.lows, INT32_MIN + 1, inputs.highs)
             and _within(inputs.highs, INT32_MIN, INT32_MAX)
@@ -158,7 +190,8 @@ class IntegerNetwork:
             largest = np.full(len(sums), TOP)
         if last.multipliers.size:
             sums = rescale(sums, last.multipliers)
-        return _within(sums + np.abs(self.output_offsets), 0, INT32_MAX)
+        largest = sums * (self.output_factors or 1) + np.abs(self.output_offsets)
+        return _within(largest, 0, INT32_MAX) and (self.fine is self or self.fine.is_sound(widths))
 
 
 def _layer_is_sound(layer: IntegerLayer, last: bool) -> bool:

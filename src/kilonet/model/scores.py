@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from kilonet.model.anomaly import FAR_SCORE
 from kilonet.model.frozen import UNKNOWN, Model
+from kilonet.model.intervals import Interval, Sampling, share_interval
 from kilonet.model.routines import Floats
 
 
@@ -20,6 +21,9 @@ class ClassScore:
     baseline: float  # the accuracy of always answering the commonest training class
     recall: dict[str, float | None]  # None for a class with no rows
     confusion: list[list[int]]  # [true class][predicted class, then unknown]
+    interval: Interval  # of the accuracy
+    stretches: int  # how many independent rows the test is worth
+    recall_intervals: dict[str, Interval]
 
 
 @dataclass(frozen=True)
@@ -29,6 +33,7 @@ class TargetScore:
     rmse: float
     baseline: float  # the RMSE of always answering the training mean
     worst_error: float
+    interval: Interval
 
 
 @dataclass(frozen=True)
@@ -38,6 +43,8 @@ class NumberScore:
     rmse: float  # over all targets
     baseline: float
     targets: list[TargetScore]
+    interval: Interval
+    stretches: int
 
 
 @dataclass(frozen=True)
@@ -47,12 +54,19 @@ class AnomalyScore:
     healthy_rows: int
     false_alarms: float | None  # the share of healthy rows that were flagged
     auc: float | None  # the chance that a faulty row scores above a healthy one
-    recall: dict[str, float | None]  # the share that was flagged, of each kind of fault
+    recall: dict[str, float]  # the share that was flagged, of each kind of fault
     histogram: dict[str, list[float]]  # "edges", and the rows between them: "healthy", "faulty"
+    interval: Interval | None  # of the AUC
+    false_alarm_interval: Interval | None
+    recall_intervals: dict[str, Interval]
 
 
 def score_anomalies(
-    scores: Floats, y: NDArray[np.int64], classes: Sequence[str], normal: Sequence[str]
+    scores: Floats,
+    y: NDArray[np.int64],
+    classes: Sequence[str],
+    normal: Sequence[str],
+    sampling: Sampling,
 ) -> AnomalyScore:
     """`y` indexes `classes`; one past them is a kind of fault that the training log lacks."""
     names = [*(classes or [""]), "unseen" if classes else ""]
@@ -65,13 +79,24 @@ def score_anomalies(
     low, high = np.quantile(np.append(shown, 0), [0, 0.98])
     edges = np.linspace(min(low, -1), max(high, 1), 41).round(3)
     counts = (np.histogram(part.clip(edges[0], edges[-1]), edges)[0] for part in (good, bad))
+    flagged, faults = scores > 0, {names[k]: y == k for k in np.unique(y[~healthy])}
+    auc = float(beaten / (len(good) * len(bad))) if len(good) and len(bad) else None
+    sides = (sampling.among(side).stretches(flagged[side]) for side in (healthy, ~healthy))
+    # False alarms are a rate in time, so one long healthy run says much about them.
+    calm = sampling.among(healthy, by_episode=False)
     return AnomalyScore(
         rows=len(y),
         unknown=int(unknown.sum()),
         healthy_rows=len(good),
         false_alarms=float(np.mean(good > 0)) if len(good) else None,
-        auc=float(beaten / (len(good) * len(bad))) if len(good) and len(bad) else None,
-        recall={names[k]: float(np.mean(scores[y == k] > 0)) for k in np.unique(y[~healthy])},
+        auc=auc,
+        recall={name: float(flagged[rows].mean()) for name, rows in faults.items()},
+        interval=None if auc is None else share_interval(auc, min(sides)),
+        false_alarm_interval=calm.share_interval(flagged[healthy]) if len(good) else None,
+        recall_intervals={
+            name: sampling.among(rows).share_interval(flagged[rows])
+            for name, rows in faults.items()
+        },
         histogram={
             "edges": edges.tolist(),
             "healthy": next(counts).tolist(),
@@ -81,48 +106,68 @@ def score_anomalies(
 
 
 def score(
-    model: Model, x: Floats, y: NDArray[Any], training_y: NDArray[Any]
+    model: Model, x: Floats, y: NDArray[Any], training_y: NDArray[Any], sampling: Sampling
 ) -> ClassScore | NumberScore:
     """`training_y` gives the baseline its answer."""
     if model.task == "classify":
-        return _score_classes(model, x, y, int(np.bincount(training_y).argmax()))
-    return _score_numbers(model, x, y, training_y.mean(axis=0))
+        return _score_classes(model, x, y, int(np.bincount(training_y).argmax()), sampling)
+    return _score_numbers(model, x, y, training_y.mean(axis=0), sampling)
 
 
-def _score_classes(model: Model, x: Floats, y: NDArray[np.int64], commonest: int) -> ClassScore:
+def _score_classes(
+    model: Model, x: Floats, y: NDArray[np.int64], commonest: int, sampling: Sampling
+) -> ClassScore:
     predicted = model.classify(x)
     classes = len(model.labels)
     # The last row takes labels that training never saw, and the last column "unknown".
     confusion = np.zeros((classes + 1, classes + 1), int)
     np.add.at(confusion, (y, predicted), 1)
+    right = predicted == y
     return ClassScore(
         rows=len(y),
         unknown=int((predicted == UNKNOWN).sum()),
-        accuracy=float(np.mean(predicted == y)),
+        accuracy=float(right.mean()),
         baseline=float(np.mean(y == commonest)),
         recall={
             label: float(row[index] / row.sum()) if row.any() else None
             for index, (label, row) in enumerate(zip(model.labels, confusion, strict=False))
         },
         confusion=confusion[:classes].tolist(),
+        interval=sampling.share_interval(right),
+        stretches=round(sampling.stretches(right)),
+        recall_intervals={
+            label: sampling.among(y == index).share_interval(right[y == index])
+            for index, label in enumerate(model.labels)
+            if confusion[index].any()
+        },
     )
 
 
 def _score_numbers(
-    model: Model, x: Floats, y: NDArray[np.float64], means: NDArray[np.float64]
+    model: Model, x: Floats, y: NDArray[np.float64], means: NDArray[np.float64], sampling: Sampling
 ) -> NumberScore:
     predicted = model.forward(x)
     unknown = np.isnan(predicted[:, 0])
     errors = np.where(unknown[:, None], means, predicted) - y
+    squares = np.mean(errors**2, axis=1)
     return NumberScore(
         rows=len(y),
         unknown=int(unknown.sum()),
         rmse=_rms(errors),
         baseline=_rms(means - y),
         targets=[
-            TargetScore(target.name, target.unit, _rms(error), _rms(plain), float(abs(error).max()))
+            TargetScore(
+                target.name,
+                target.unit,
+                _rms(error),
+                _rms(plain),
+                float(abs(error).max()),
+                sampling.rmse_interval(error**2),
+            )
             for target, error, plain in zip(model.targets, errors.T, (means - y).T, strict=True)
         ],
+        interval=sampling.rmse_interval(squares),
+        stretches=round(sampling.error_stretches(squares)),
     )
 
 

@@ -26,8 +26,13 @@ class Sensor:
     offset: float  # subtracted from the reading before anything else
     limit: tuple[float, float] | None = None  # the physical range, in the guard's place
     whole: bool = False  # the column held only whole numbers
-    used: bool = True  # False if the network does without it; it is then never read
+    used: bool = True  # False if the network does without it
     guessed: bool = False  # no data gave `low` and `high`, which then only place the probes
+    always_guarded: bool = False  # used or not. False for a feature, and in files of version 1.
+
+    @property
+    def guarded(self) -> bool:
+        return self.used or self.always_guarded
 
     @property
     def span(self) -> float:
@@ -55,6 +60,20 @@ class Sensor:
             np.array(self.limit, np.float32), np.array([-np.inf, np.inf], np.float32)
         )
         return bool((np.abs(beyond - np.float32(self.offset)) <= self.reach).any())
+
+    @property
+    def exact_ends(self) -> tuple[float, float]:
+        """The least and the greatest float32 that are accepted."""
+        if self.limit:
+            return self.limit
+        inside = np.full(2, self.offset, np.float32)
+        outside = np.array([-1, 1], np.float32) * np.finfo(np.float32).max
+        while True:
+            middle = ((inside.astype(np.float64) + outside) / 2).astype(np.float32)
+            if ((middle == inside) | (middle == outside)).all():
+                return float(inside[0]), float(inside[1])
+            passes = self.accepts(middle)
+            inside, outside = np.where(passes, middle, inside), np.where(passes, outside, middle)
 
     def accepts(self, readings: Floats) -> NDArray[np.bool_]:
         with np.errstate(invalid="ignore", over="ignore"):

@@ -7,6 +7,7 @@ from kilonet.model.file_format import SavedModel
 from kilonet.pipeline.delivery import Delivery, Shipment, ship
 from kilonet.pipeline.findings import describe_training
 from kilonet.pipeline.preparation import DataOptions, prepare
+from kilonet.pipeline.retraining import earlier_in, with_scales
 from kilonet.progress import Progress, silent
 from kilonet.search.fit import fit
 from kilonet.search.options import LearningOptions
@@ -24,10 +25,13 @@ def train(
     """Read, split, learn, freeze, score, prove, and only then write."""
     delivery.check()
     progress("Reading", None)
-    prepared = prepare(logs, data)
+    earlier = earlier_in(delivery.folder, delivery.name)
+    prepared = prepare(logs, data, earlier)
     signals = prepared.signals
     goal = replace(delivery.goal, front=signals.front if signals else None)
     fitted = fit(prepared.problem, learning, goal, progress)
+    if earlier and not signals:
+        fitted = with_scales(fitted, earlier.scales_for(fitted.model))
     model, test, rows = fitted.model, prepared.test, (prepared.test or prepared.problem.examples).x
     if signals:
         model = model.behind(signals.front)
@@ -36,4 +40,4 @@ def train(
     saved = SavedModel(model, training=findings)
     delivery = replace(delivery, goal=replace(goal, optimize=fitted.form.optimize))
     proof_rows = (signals.test or signals.train) if signals else rows
-    return ship(saved, delivery, proof_rows, progress, test, signals)
+    return ship(saved, delivery, proof_rows, progress, test, signals, prepared.ledger.changes)

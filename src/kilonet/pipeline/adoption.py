@@ -7,7 +7,8 @@ import numpy as np
 
 from kilonet.data.examples import Examples
 from kilonet.data.names import listed, matches
-from kilonet.data.ranges import Limits, find_outliers, measure_sensors
+from kilonet.data.outliers import known_broken, screen
+from kilonet.data.ranges import Limits, measure_sensors
 from kilonet.data.schema import select_readings
 from kilonet.data.table import Table
 from kilonet.errors import InputError
@@ -44,15 +45,22 @@ def with_columns_of(model: Model, table: Table) -> Model:
 def with_ranges(model: Model, rows: Floats, limits: Limits | None = None) -> Model:
     """The same network, guarded as if it had been trained on these rows."""
     names, limits = model.inputs, limits or {}
-    x = np.where([sensor.used for sensor in model.sensors], rows, np.float32(0))
-    x = x[np.isfinite(x).all(axis=1)]
+    x = rows[np.isfinite(rows).all(axis=1)]
     if len(x):  # far readings that make a class of their own are no glitches
         nothing = np.zeros(len(x), np.int64)
         classes = model.winners(model.forward_unguarded(x)) if model.labels else nothing
         common = np.where(
             np.bincount(classes)[classes] >= FEWEST_ROWS, classes, np.bincount(classes).argmax()
         )
-        x = x[~find_outliers(Examples(x, common, nothing), names, limits).any(axis=1)]
+        # The network's answer to an error code is no label, unless it has a class for just that.
+        unlabelled = screen(Examples(x, nothing, nothing), names, limits=limits)
+        examples = Examples(x, common, nothing)
+        coded = known_broken(examples, names, (), unlabelled.codes, {})
+        own_class = 2 * np.bincount(common, coded)[common] > np.bincount(common)[common]
+        screened = screen(examples.take(own_class | ~coded), names, limits=limits)
+        fences = {} if own_class.any() else unlabelled.limits
+        fences = {name: ends for name, ends in fences.items() if name in unlabelled.codes}
+        x, limits = screened.kept.x, {**fences, **screened.limits}
     if len(x) < FEWEST_ROWS:
         raise InputError(
             f"The data gives the inputs' ranges, and only {len(x)} of its rows are usable. "

@@ -9,16 +9,20 @@ from kilonet.data.examples import Examples
 from kilonet.data.filenames import with_filename_target
 from kilonet.data.healthy import all_healthy
 from kilonet.data.names import matches
+from kilonet.data.outliers import known_broken
 from kilonet.data.schema import Schema, select_examples, select_readings
 from kilonet.data.split import TEST_SHARE, hold_out
 from kilonet.data.table import Table
 from kilonet.data.windows import Windows, cut, window_starts
+from kilonet.diagnosis import DECISIVE
 from kilonet.errors import InputError
+from kilonet.learn.quantize import FREE_SCALES, Scales
 from kilonet.model import Model
 from kilonet.model.anomaly import FAR_SCORE
 from kilonet.model.file_format import SavedModel
 from kilonet.model.routines import Floats
 from kilonet.model.scores import score, score_anomalies
+from kilonet.pipeline import holdout
 from kilonet.pipeline.adoption import input_columns
 from kilonet.pipeline.windowing import Timing
 from kilonet.search.precision import to_int8
@@ -61,12 +65,15 @@ def labelled_rows(
         table = all_healthy(table, schema.targets[0], normal)
     if not all(matches(name, table.names) for name in schema.targets):
         return None
+    table = in_model_order(saved, table)
     examples = select_examples(table, schema)[0]
     if new_only:
         trained = _data_record(saved).get("fingerprints", ())
         seen = [file for file, mark in examples.fingerprints().items() if mark in trained]
         examples = examples.take(~np.isin(examples.recording, seen))
-    if model.front and examples:
+    if not model.front:
+        return holdout.in_time_order(examples, table) or None
+    if examples := _without_codes(saved, examples):
         windows, examples = cut(
             timing_of(saved).placed(examples, table), model.front.length, model.front.hop
         )
@@ -74,9 +81,23 @@ def labelled_rows(
     return examples or None
 
 
+def _without_codes(saved: SavedModel, examples: Examples) -> Examples:
+    """As in training, a row with an error code or past a --limit is not scored."""
+    schema, codes = schema_of(saved), _data_record(saved).get("codes", {})
+    limits = {} if schema.task == "anomaly" else _data_record(saved).get("limits", {})
+    return examples.take(~known_broken(examples, schema.inputs, schema.targets, codes, limits))
+
+
+def in_model_order(saved: SavedModel, table: Table) -> Table:
+    """Windows are cut in time order. Single rows are answered as they stand."""
+    if not saved.model.front:
+        return table
+    return timing_of(saved).in_order(table, _data_record(saved).get("group"))
+
+
 def model_rows(saved: SavedModel, table: Table) -> Floats | Windows:
     """What the model's functions take: a row for each of the table's, or each window."""
-    model = saved.model
+    model, table = saved.model, in_model_order(saved, table)
     names = input_columns(model.inputs, table) if model.has_guessed_ranges else model.inputs
     x = select_readings(table, names)
     if not model.front:
@@ -89,7 +110,11 @@ def model_rows(saved: SavedModel, table: Table) -> Floats | Windows:
 
 
 def convert(
-    saved: SavedModel, precision: str, data: Table | None, test_table: Table | None
+    saved: SavedModel,
+    precision: str,
+    data: Table | None,
+    test_table: Table | None,
+    kept: Scales = FREE_SCALES,
 ) -> tuple[SavedModel, Examples | None]:
     """The model at that precision, and the test rows that scored it, if there are any."""
     test = labelled_rows(saved, test_table, new_only=True)
@@ -98,13 +123,11 @@ def convert(
             "The --test files lack the model's inputs and target, or the model was trained on them."
         )
     examples = labelled_rows(saved, data)
-    if (
-        examples
-        and saved.model.task != "anomaly"
-        and examples.fingerprint == _data_record(saved).get("split_from")
-    ):
-        examples, held_out = hold_out(examples, TEST_SHARE, keep_groups=2)  # as training did
-        test = test or held_out
+    if not saved.model.front:
+        examples, held_out = _split_as_in_training(saved, examples)
+        examples, test = (
+            each and _without_codes(saved, each) for each in (examples, test or held_out)
+        )
     if precision == saved.model.precision and not test_table:
         return saved, None
 
@@ -121,21 +144,47 @@ def convert(
             )
         x = examples.x if examples else saved.model.network_rows(model_rows(saved, data))
         y = examples.y if examples else None
-        model, quantization = to_int8(model, x, y)
+        model, quantization = to_int8(model, x, y, kept=kept)
         training["quantization"] = asdict(quantization)
     # The earlier score is another model's, so it stays only if it can be measured again.
     training["test"] = _score(saved, model, test, examples) if test else None
+    if test_table:
+        training = _without_doubts_of_the_test(training)
     if "rows" in training:
         training["rows"] = training["rows"] | {"test": len(test or ())}
     return replace(saved, model=replace(model, front=saved.model.front), training=training), test
+
+
+def _split_as_in_training(
+    saved: SavedModel, rows: Examples | None
+) -> tuple[Examples | None, Examples | None]:
+    """The rest and the test, if these are the very rows that `train` split."""
+    schema, record = schema_of(saved), _data_record(saved)
+    if not (rows and record.get("split_from")) or schema.task == "anomaly":
+        return rows, None
+    ready = holdout.ready_to_split(rows, schema, record.get("limits", {}))
+    if holdout.fingerprint(ready, schema) != record["split_from"]:
+        return rows, None
+    return hold_out(ready, TEST_SHARE, keep_groups=2)
+
+
+def _without_doubts_of_the_test(training: dict[str, Any]) -> dict[str, Any]:
+    """What was said of the earlier test rows does not hold for these."""
+    checks = training.get("diagnosis", [])
+    stale = [each for each in checks if each["check"] in DECISIVE]
+    said = [each["message"] for each in stale]
+    return training | {
+        "diagnosis": [each for each in checks if each not in stale],
+        "warnings": [each for each in training.get("warnings", []) if each not in said],
+    }
 
 
 def _score(
     saved: SavedModel, model: Model, test: Examples, known: Examples | None
 ) -> dict[str, Any]:
     if model.task != "anomaly":
-        return asdict(score(model, test.x, test.y, (known or test).y))
+        return asdict(score(model, test.x, test.y, (known or test).y, test.sampling))
     # A window's features are NaN if the guard refused a sample, and these samples were finite.
     scores = np.nan_to_num(model.forward(test.x)[:, 0], nan=float(FAR_SCORE))
     normal = _data_record(saved).get("normal", ())
-    return asdict(score_anomalies(scores, test.y, schema_of(saved).classes, normal))
+    return asdict(score_anomalies(scores, test.y, schema_of(saved).classes, normal, test.sampling))

@@ -1,6 +1,7 @@
 """Turn a model into C, prove it, and write the files."""
 
 import json
+from collections.abc import Sequence
 from contextlib import nullcontext
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -20,6 +21,7 @@ from kilonet.model.routines import Floats
 from kilonet.model.source import ExtraFile
 from kilonet.pipeline.cycle_parts import with_cycles_by_part
 from kilonet.pipeline.ownership import model_file_name, refuse_foreign_files, was_written
+from kilonet.pipeline.retraining import earlier_in, interface_changes
 from kilonet.pipeline.windowing import Signals
 from kilonet.progress import Progress, silent
 from kilonet.report.document import report_document
@@ -62,6 +64,7 @@ def ship(
     progress: Progress = silent,
     test: Examples | None = None,
     signals: Signals | None = None,
+    log_changes: Sequence[str] = (),
 ) -> Shipment:
     """Nothing is written unless the proof passes. The report plots the `test` rows."""
     from kilonet.report.page import report_page  # late: matplotlib is slow to load
@@ -78,7 +81,9 @@ def ship(
     measured = prove(model, source, vectors, chip, delivery.toolchain, progress)
     goal.budget.enforce(measured)
     measured = with_cycles_by_part(measured, model, vectors, optimize, delivery.toolchain)
-    report = report_document(saved, measured)
+    earlier = earlier_in(delivery.folder, name)
+    changes = [*(interface_changes(earlier.saved.model, model) if earlier else ()), *log_changes]
+    report = report_document(saved, measured, changes)
 
     contents = {file: text.encode() for file, text in source.files.items()} | extras
     if model_file:

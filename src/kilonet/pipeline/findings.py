@@ -9,7 +9,7 @@ import numpy as np
 
 from kilonet.data.examples import Examples
 from kilonet.data.split import FEWEST_ROWS
-from kilonet.diagnosis import diagnose, diagnose_alarms
+from kilonet.diagnosis import DECISIVE, diagnose, diagnose_alarms, diagnose_test
 from kilonet.diagnosis.alarms import drill
 from kilonet.diagnosis.importance import input_importance
 from kilonet.learn.descent import History
@@ -33,14 +33,18 @@ def describe_training(
     if model.task == "anomaly":
         rows: Any = prepared.signals.test if prepared.signals else test.x
         scores = model.forward(rows)[:, 0]
-        alarms = score_anomalies(scores, test.y, schema.classes, ledger.normal) if test else None
+        classes, normal = schema.classes, ledger.normal
+        alarms = score_anomalies(scores, test.y, classes, normal, test.sampling) if test else None
         scored, importance = alarms, {}
         drilled = drill(model, run.train)
         diagnoses = diagnose_alarms(run.train, alarms, drilled, false_alarms)
     else:
-        scored = score(fitted.model, test.x, test.y, run.train.y) if test else None
+        scored = score(fitted.model, test.x, test.y, run.train.y, test.sampling) if test else None
         diagnoses, importance = diagnose(fitted, test), input_importance(fitted, test)
-    failed = [diagnosis.message for diagnosis in diagnoses if diagnosis.message]
+    diagnoses.append(diagnose_test(ledger.unproven, bool(test)))
+    failed = [each for each in diagnoses if each.message]
+    leading = [each.message for each in failed if each.check in DECISIVE]
+    others = [each.message for each in failed if each.check not in DECISIVE]
     folds = fitted.search.folds if fitted.search else FOLDS * (model.task == "anomaly")
     folded = folds and len(run.train) // folds  # one fold's rows
     return {
@@ -51,7 +55,7 @@ def describe_training(
             "dropped": len(ledger.dropped) + ledger.other_lost_rows,
         },
         "test": scored and asdict(scored),
-        "warnings": [*_data_warnings(prepared), *failed],
+        "warnings": [*leading, *_data_warnings(prepared), *others],
         "diagnosis": [asdict(diagnosis) for diagnosis in diagnoses],
         "curves": _curves(run.history),
         "importance": importance,
@@ -67,6 +71,8 @@ def describe_training(
             "classes": list(schema.classes),
             "normal": list(ledger.normal),
             "group": schema.group,
+            "limits": {name: list(ends) for name, ends in ledger.limits.items()},
+            "codes": dict(ledger.codes),
             "left_out": [asdict(column) for column in schema.left_out],
             "skipped_lines": len(ledger.skipped),
             "lines": [
@@ -128,14 +134,10 @@ def _data_warnings(prepared: Prepared) -> Iterator[str]:
             "on all of them and no score can be given. Log more rows, or give --test."
         )
     classes = problem.schema.classes if problem.schema.task == "classify" else ()
-    if "unknown" in classes:
-        yield (
-            "A class is named unknown, as is a reading that the guard refuses. The C's return "
-            "value tells them apart, but predict and the label function do not. Rename it."
-        )
     if classes and test:
         counts = np.bincount(test.y, minlength=len(classes) + 1)
-        if unscored := [name for name, count in zip(classes, counts, strict=False) if not count]:
+        learnt = np.unique(problem.examples.y).tolist()
+        if unscored := [classes[index] for index in learnt if not counts[index]]:
             yield (
                 f"The test rows have no {', '.join(unscored)}, so the score says nothing about "
                 "that. Log it more often, in separate takes."

@@ -5,20 +5,24 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 import numpy as np
+from numpy.typing import NDArray
 
 from kilonet.data.clock import read_clock
+from kilonet.data.copies import copied_from
 from kilonet.data.examples import Examples
 from kilonet.data.filenames import with_filename_target
 from kilonet.data.healthy import all_healthy, normal_classes, steady_limits, with_faults_of
 from kilonet.data.names import find_name, listed, matches
-from kilonet.data.overlap import copied_rows
-from kilonet.data.ranges import Limits, find_outliers
+from kilonet.data.outliers import Codes, known_broken, screen
+from kilonet.data.ranges import Limits
 from kilonet.data.read import read_table
-from kilonet.data.schema import Schema, Selection, choose_schema, select_examples
+from kilonet.data.schema import LeftOut, Schema, Selection, choose_schema, select_examples
 from kilonet.data.split import TEST_SHARE, can_learn, hold_out
 from kilonet.data.table import ReadOptions, Skipped, Table
 from kilonet.data.windows import by_recording, hold_out_samples
 from kilonet.errors import InputError
+from kilonet.pipeline import holdout
+from kilonet.pipeline.retraining import NEW_COLUMN, Earlier
 from kilonet.pipeline.windowing import Signals, Timing, WindowOptions, featured, unused_samples
 from kilonet.search.problem import Problem
 
@@ -50,6 +54,10 @@ class Ledger:
     skipped: tuple[Skipped, ...] = ()  # lines that were not rows
     dropped: tuple[Skipped, ...] = ()  # rows with a bad cell
     other_lost_rows: int = 0  # damaged lines, glitches, and readings past a --limit
+    codes: Codes = field(default_factory=dict)  # the error codes that were found
+    limits: Limits = field(default_factory=dict)  # those of --limit
+    unproven: str | None = None  # why the test proves little
+    changes: list[str] = field(default_factory=list)  # from the earlier model's logs
     warnings: list[str] = field(default_factory=list)
 
 
@@ -62,34 +70,40 @@ class Prepared:
     signals: Signals | None = None
 
 
-def prepare(logs: Sequence[Path], options: DataOptions) -> Prepared:
-    table, test_table, schema, ledger = _read(logs, options)
+def prepare(logs: Sequence[Path], options: DataOptions, earlier: Earlier | None = None) -> Prepared:
+    """The schema keeps the interface of the `earlier` model wherever it can."""
+    table, test_table, schema, ledger = _read(logs, options, earlier)
     window = options.window
-    everything = _rows(table, schema, ledger, options)
-    if window:
-        ledger.warnings += filter(None, [unused_samples(everything, window.length)])
-    if options.target_from_filename and schema.classes:
-        ledger.notes.append(_files_by_class(everything, schema))
-
-    faulty = np.zeros(len(everything), bool)
-    if ledger.normal:
-        faulty = ~np.isin(schema.classes, ledger.normal)[everything.y]
-    examples, test = _split(everything.take(~faulty), test_table, schema, ledger, options)
-    trained = np.isin(everything.recording, examples.recording)
-    ledger.fingerprints = list(everything.take(trained).fingerprints().values())
-    if faulty.any() and ledger.test_files:
-        ledger.notes.append(f"The {faulty.sum():,} faulty rows outside --test are not used.")
-    elif faulty.any():  # no fault is trained on, so all of them test
-        assert everything.place is not None and test.place is not None
-        test = everything.take(faulty | np.isin(everything.place, test.place))
-
-    limits = {
+    ledger.limits = {
         schema.inputs[find_name(name, schema.inputs, "the inputs")]: limit
         for name, limit in options.limits.items()
     }
-    examples = _without_outliers(examples, schema, limits, ledger, window.length if window else 1)
+    everything = _rows(table, schema, ledger, options)
+    fingerprints = everything.fingerprints()
+    if window:
+        ledger.warnings += filter(None, [unused_samples(everything, window.length)])
+    else:
+        everything = holdout.in_time_order(everything, table)
+    if options.target_from_filename and schema.classes:
+        ledger.notes.append(_files_by_class(everything, schema))
+
+    healthy = everything.take(_is_healthy(everything, schema, ledger))
+    faulty = len(everything) - len(healthy)
+    examples, test = _split(healthy, test_table, schema, ledger, options)
+    ledger.fingerprints = [fingerprints[file] for file in np.unique(examples.recording).tolist()]
+    if faulty and ledger.test_files:
+        ledger.notes.append(f"The {faulty:,} faulty rows outside --test are not used.")
+    elif faulty:  # no fault is trained on, so all of them test
+        assert everything.place is not None and test.place is not None
+        is_fault = ~_is_healthy(everything, schema, ledger)
+        test = everything.take(is_fault | np.isin(everything.place, test.place))
+    if not (schema.group or ledger.test_files):
+        ledger.warnings += filter(None, [holdout.shared_ids(table, schema)])
+
+    examples, limits = _screened(examples, schema, ledger, window)
+    test = _without_broken(test, schema, ledger)
     if schema.task == "anomaly" and (steady := steady_limits(examples.x, schema.inputs)):
-        limits |= steady
+        limits = {**limits, **steady}
         ledger.notes.append(f"{listed(steady)} never changed, so any change is an anomaly.")
     if window is None:
         return Prepared(schema, Problem(schema, examples, limits), test, ledger)
@@ -100,7 +114,9 @@ def prepare(logs: Sequence[Path], options: DataOptions) -> Prepared:
     return Prepared(schema, problem, test, ledger, signals)
 
 
-def _read(logs: Sequence[Path], options: DataOptions) -> tuple[Table, Table | None, Schema, Ledger]:
+def _read(
+    logs: Sequence[Path], options: DataOptions, earlier: Earlier | None
+) -> tuple[Table, Table | None, Schema, Ledger]:
     """The tables, each with its target column, and what their columns are for."""
     table, selection, notes = read_table(logs, options.reading), options.selection, []
     test = read_table(options.test, options.reading) if options.test else None
@@ -114,7 +130,7 @@ def _read(logs: Sequence[Path], options: DataOptions) -> tuple[Table, Table | No
         if bool(matches(target, table.names)) != bool(matches(target, test.names)):
             notes.append(f"The log that has no column {target} is taken to be all healthy.")
             table, test = (all_healthy(each, target, options.normal) for each in (table, test))
-    schema = choose_schema(table, selection)
+    schema, changes = _schema(table, selection, earlier)
     normal = normal_classes(schema, options.normal)
     if test and options.target_from_filename:
         test = with_filename_target(test, schema.targets[0], schema.classes)
@@ -122,12 +138,50 @@ def _read(logs: Sequence[Path], options: DataOptions) -> tuple[Table, Table | No
         schema = with_faults_of(schema, test)
 
     notes = [*table.notes, *schema.notes, *notes]
-    ledger = Ledger(table.files, notes, options.target_from_filename, normal=normal)
+    ledger = Ledger(
+        table.files, notes, options.target_from_filename, normal=normal, changes=changes
+    )
     ledger.warnings += _blurred_columns(table, schema)
     if options.window:
         ignored = tuple(column.name for column in schema.left_out if column.reason == "ignored")
+        table, test = (
+            Timing(ignored).in_order(table, schema.group),
+            test and Timing(ignored).in_order(test, schema.group),
+        )
         ledger.timing = Timing(ignored, read_clock(table, ignored).rate)
     return table, test, schema, ledger
+
+
+def _schema(
+    table: Table, selection: Selection, earlier: Earlier | None
+) -> tuple[Schema, list[str]]:
+    """And what the log has gained or lost since the earlier model, which the C does not show."""
+    schema = choose_schema(table, selection)
+    changes: list[str] = []
+    if earlier is None:
+        return schema, changes
+    if new := earlier.new_columns(schema, selection):
+        changes.append(
+            f"The log has gained {listed(new)}, which today's firmware does not fill, so it is "
+            "left out. To use it, name all the inputs with --inputs, or choose another --out."
+        )
+        schema = choose_schema(table, replace(selection, ignore=(*selection.ignore, *new)))
+        reasons = (LeftOut(c.name, NEW_COLUMN) if c.name in new else c for c in schema.left_out)
+        schema = replace(schema, left_out=tuple(reasons))
+    arranged = earlier.arranged(schema, selection)
+    if absent := [label for label in arranged.classes if label not in schema.classes]:
+        changes.append(
+            f"The log no longer has {listed(absent)}. The class keeps its number, but is never "
+            "the answer. To number the classes afresh, choose another --out."
+        )
+    return arranged, changes
+
+
+def _is_healthy(examples: Examples, schema: Schema, ledger: Ledger) -> NDArray[np.bool_]:
+    """Without --normal, every row is."""
+    if not ledger.normal:
+        return np.ones(len(examples), bool)
+    return np.isin([*schema.classes, ""], ledger.normal)[examples.y]
 
 
 def _files_by_class(examples: Examples, schema: Schema) -> str:
@@ -147,13 +201,12 @@ def _rows(table: Table, schema: Schema, ledger: Ledger, options: DataOptions) ->
 def _split(
     examples: Examples, table: Table | None, schema: Schema, ledger: Ledger, options: DataOptions
 ) -> tuple[Examples, Examples]:
-    if schema.group:
-        ledger.split_by = f"in whole groups of {schema.group}"
+    length = options.window.length if options.window else 1
     test = None
     if table:
-        if not (test := _rows(table, schema, ledger, options)):
-            raise InputError("The --test files have no usable row. Check them with inspect.")
-        copied = copied_rows(examples, test)
+        test = _rows(table, schema, ledger, options)
+        test = test if options.window else holdout.in_time_order(test, table)
+        copied = copied_from(test, examples, length)
         if copied.all():
             test = None
             ledger.warnings.append(
@@ -162,52 +215,88 @@ def _split(
         else:
             examples, ledger.test_files = examples.take(~copied), table.files
             if copied.any():
-                ledger.warnings.append(
-                    f"{copied.sum()} rows are also in --test, so training left them out."
+                ledger.notes.append(
+                    f"{copied.sum():,} rows are also in --test, so training left them out."
                 )
-    if options.window:
-        examples = by_recording(examples, options.window.length)
-        if not schema.group:
-            ledger.split_by = (
-                "from the end of each recording"
-                if examples.group is None
-                else "in whole recordings"
-            )
+    examples = _marked(examples, schema, ledger, length)
     if test is not None:
         return examples, test
-    if options.window is None:
-        ledger.split_from = examples.fingerprint
-        return hold_out(examples, TEST_SHARE, keep_groups=2)
-    rest, test = hold_out_samples(examples, options.window.length)
-    if test and examples.group is None:
-        ledger.warnings.append(
-            "The score is optimistic: with so few recordings, the test windows come from the same "
-            "ones as the training windows. Record each case three times or more, remounting the "
-            "sensor in between."
-        )
+    if options.window:
+        rest, test = hold_out_samples(examples, length)
+    else:
+        ledger.split_from = holdout.fingerprint(examples, schema)
+        rest, test = hold_out(examples, TEST_SHARE, keep_groups=2)
+    if test:
+        ledger.unproven = holdout.unproven(examples, schema, length > 1)
     return rest, test
 
 
-def _without_outliers(
-    examples: Examples, schema: Schema, limits: Limits, ledger: Ledger, window: int
-) -> Examples:
-    outliers = find_outliers(examples, schema.inputs, limits, window)
-    kept = examples.take(~outliers.any(axis=1))
-    lost = len(examples) - len(kept)
-    if limits and (2 * lost > len(examples) or not can_learn(kept, examples)):
-        raise InputError(
-            f"--limit leaves out {lost} of {len(examples)} rows, or a whole class. "
-            "Give each sensor's physical range, in the log's units."
+def _marked(examples: Examples, schema: Schema, ledger: Ledger, window: int) -> Examples:
+    """With the groups and copies that the split must respect."""
+    if window > 1:
+        own = holdout.without_copied_samples(examples, window)
+        if copies := len(examples) - len(own):
+            ledger.notes.append(f"{copies:,} samples are copies of others, and were used once.")
+        examples, ledger.split_by = by_recording(own, window), "from the end of each recording"
+    else:
+        examples = holdout.ready_to_split(examples, schema, ledger.limits)
+        copies = (
+            0 if examples.original is None else len(examples) - len(np.unique(examples.original))
         )
-    ledger.other_lost_rows += lost
-    for name, count in zip(schema.inputs + schema.targets, outliers.sum(axis=0), strict=False):
-        if count:
-            cause = "outside its --limit or " if name in limits else ""
-            ledger.warnings.append(
-                f"{name} is {cause}far from all its other values in {count} of the rows, which "
-                "were left out of training as glitches."
+        if copies > len(examples) / 100:  # fewer are coincidences
+            ledger.notes.append(
+                f"{copies:,} rows are copies of others. Each stays with its original in the split."
             )
-    return kept
+    if examples.group is not None:
+        whole = f"groups of {schema.group}" if schema.group else "recordings"
+        ledger.split_by = f"in whole {whole}"
+    return examples
+
+
+def _screened(
+    examples: Examples, schema: Schema, ledger: Ledger, window: WindowOptions | None
+) -> tuple[Examples, Limits]:
+    """Without broken readings, and with the limits that keep those outside the guard."""
+    limits = ledger.limits
+    found = screen(examples, schema.inputs, schema.targets, limits, window.length if window else 1)
+    lost = len(examples) - len(found.kept)
+    if 2 * lost > len(examples) or not can_learn(found.kept, examples):
+        name = max(found.lost, key=found.lost.__getitem__)
+        if name in limits:
+            raise InputError(
+                f"--limit leaves out {lost} of {len(examples)} rows, or a whole class. "
+                "Give each sensor's physical range, in the log's units."
+            )
+        if 2 * lost > len(examples):
+            raise InputError(
+                f"{_fault(name, found.codes, limits)} in {found.lost[name]} of {len(examples)} "
+                "rows. Leave it out with --ignore, or give a --limit that takes those readings in."
+            )
+    ledger.other_lost_rows += lost
+    ledger.codes = found.codes
+    for name, count in found.lost.items():
+        remedy = " If they are real, give a --limit that takes them in."
+        ledger.warnings.append(
+            f"{_fault(name, found.codes, limits)} in {count} of the training rows, which were "
+            f"left out as glitches.{remedy if name in schema.inputs and name not in limits else ''}"
+        )
+    return found.kept, found.limits
+
+
+def _fault(name: str, codes: Codes, limits: Limits) -> str:
+    if name in codes:
+        values = " or ".join(f"{value:.7g}" for value in codes[name])
+        return f"{name} holds an error code ({values}) or another far reading"
+    return f"{name} is {'outside its --limit' if name in limits else 'far from its other values'}"
+
+
+def _without_broken(test: Examples, schema: Schema, ledger: Ledger) -> Examples:
+    """An error code is no more a reading than NaN is. A fault may well pass a limit, though."""
+    broken = known_broken(test, schema.inputs, schema.targets, ledger.codes, {})
+    impossible = known_broken(test, schema.inputs, schema.targets, {}, ledger.limits)
+    broken |= impossible & _is_healthy(test, schema, ledger)
+    ledger.other_lost_rows += int(broken.sum())
+    return test.take(~broken)
 
 
 def _blurred_columns(table: Table, schema: Schema) -> Iterator[str]:

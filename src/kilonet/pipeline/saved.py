@@ -20,9 +20,10 @@ from kilonet.model.file_format import Build, SavedModel
 from kilonet.model.routines import Floats
 from kilonet.model.source import CSource
 from kilonet.pipeline.adoption import with_columns_of
-from kilonet.pipeline.conversion import convert, model_rows
+from kilonet.pipeline.conversion import convert, in_model_order, model_rows
 from kilonet.pipeline.delivery import Delivery, Shipment, ship
 from kilonet.pipeline.ownership import same_training
+from kilonet.pipeline.retraining import scales_to_keep
 from kilonet.progress import Progress, silent
 from kilonet.report.document import report_document
 from kilonet.report.predictions import predictions_csv
@@ -60,7 +61,7 @@ def predict(
     saved: SavedModel, logs: Sequence[Path], options: ReadOptions, probabilities: bool
 ) -> str:
     """CSV. A window's row also says where the window starts."""
-    table = read_table(logs, options)
+    table = in_model_order(saved, read_table(logs, options))
     rows, places = model_rows(saved, table), {}
     if isinstance(rows, Windows):
         files = [table.files[index] for index in table.file_index[rows.starts]]
@@ -83,7 +84,11 @@ def export(
     if table and saved.model.has_guessed_ranges:
         saved = replace(saved, model=with_columns_of(saved.model, table))
     saved, scored = convert(
-        saved, delivery.goal.precision or saved.model.precision, table, test_table
+        saved,
+        delivery.goal.precision or saved.model.precision,
+        table,
+        test_table,
+        scales_to_keep(delivery.folder, delivery.name, saved.model),
     )
     rows = model_rows(saved, table) if table else None
     return ship(saved, delivery, rows, progress, scored)

@@ -1,15 +1,17 @@
 """From samples that are already split to the features of their windows."""
 
 from dataclasses import dataclass, replace
+from itertools import compress
 
 import numpy as np
 
 from kilonet.data.clock import read_clock
 from kilonet.data.examples import Examples
-from kilonet.data.names import listed, split_list
+from kilonet.data.names import listed, matches, split_list
 from kilonet.data.ranges import Limits, measure_sensors
 from kilonet.data.schema import Schema
 from kilonet.data.table import Table
+from kilonet.data.time_order import sample_order
 from kilonet.data.windows import Indices, Windows, cut, sample_places, stretches
 from kilonet.errors import InputError
 from kilonet.model.signal.features import FORMULAS, Feature, all_features
@@ -18,6 +20,9 @@ from kilonet.search.problem import Problem
 
 OVERLAPS = 8  # training takes a window this often in each window's length, if the log is short
 MOST_WINDOWS = 20_000
+# How many times training's largest deviation still gets an answer. A quantity goes wrong sooner
+# than a class does. An anomaly model needs no such limit, since it flags those windows itself.
+STRONGEST = {"classify": 1.5, "regress": 1.2}
 BREAKS = (
     "A new file, group or label, a blank line, a bad row and a gap in the clock all break a "
     "stretch. Use a shorter --window, or --ignore a clock that jumps where no sample is missing."
@@ -66,6 +71,11 @@ class Timing:
     ignored: tuple[str, ...] = ()  # columns whose jumps are no gaps
     rate: float | None = None  # of the training logs, by their own clock
 
+    def in_order(self, table: Table, group: str | None) -> Table:
+        found = matches(group, table.names) if group else []
+        column = table.columns[found[0]] if found else None
+        return table.reordered(sample_order(table, self.ignored, column))
+
     def places(self, table: Table) -> Indices:
         clock = read_clock(table, self.ignored)
         if misfit := clock.misfit(self.rate):
@@ -104,14 +114,21 @@ def featured(
     windows, examples = cut(train, length, dense)
     _check_enough(schema, train, examples, length)
     channels = measure_sensors(train.x, schema.inputs, schema.input_units, limits)
-    features = options.chosen(all_features(len(channels), length))
+    regress = schema.task == "regress"
+    features = options.chosen(all_features(len(channels), length, with_last=regress))
     if not features:
         raise InputError("Those --features need two channels. Choose others.")
-    front = Front(channels, length, hop, features, options.rate)
-    names = tuple(map(front.name_of, features))
-    problem = Problem(
-        replace(schema, inputs=names, input_units=()), replace(examples, x=front.compute(windows))
-    )
+    # A clamped feature would give a quantity that is wrong and looks right.
+    front = Front(channels, length, hop, features, options.rate, clamps=not regress)
+    x = front.compute(windows)
+    if (
+        regress and (varies := np.ptp(x, axis=0) > 0).any()
+    ):  # a constant would only narrow the guard
+        front, x = replace(front, features=tuple(compress(features, varies))), x[:, varies]
+    if schema.task in STRONGEST:
+        front = front.accepting(windows, STRONGEST[schema.task])
+    names = tuple(map(front.name_of, front.features))
+    problem = Problem(replace(schema, inputs=names, input_units=()), replace(examples, x=x))
     test_windows, test_examples = cut(test, length, hop)
     return problem, test_examples, Signals(front, windows, examples.y, test_windows)
 

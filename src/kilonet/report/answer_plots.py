@@ -58,7 +58,7 @@ def regions(model: Model, rows: Rows | None, title: str = "Decision regions") ->
         for index, label in enumerate(model.labels)
     ]
     if (classes == UNKNOWN).any():
-        legend.append(Key("unknown", GREY, "dot"))
+        legend.append(Key(model.refusal, GREY, "dot"))
     caption = "Shading is the answer of the C."
     shown = rows and _thinned(model, rows)
     if rows and shown:

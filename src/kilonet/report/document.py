@@ -1,5 +1,6 @@
 """report.json. The other reports are views of it. docs/commands.md describes the fields."""
 
+from collections.abc import Sequence
 from dataclasses import asdict
 from typing import Any
 
@@ -18,17 +19,23 @@ _MAY_BE_TRAINING_ROWS = (
 )
 
 
-def report_document(saved: SavedModel, measured: Measurement) -> dict[str, Any]:
+def report_document(
+    saved: SavedModel, measured: Measurement, changes: Sequence[str] = ()
+) -> dict[str, Any]:
+    """`changes` are those since the model that this one replaces."""
     model, build = saved.model, saved.build
     assert build is not None
+    scales = model.input_scales if model.has_int_functions else [None] * len(model.channels)
     facts = {
         "kilonet_report": build.name,
         "version": __version__,
         "model": model.digest,
+        "changes": list(changes),
         "task": model.task,
         "inputs": model.inputs,
         "targets": [target.name for target in model.targets],
         "classes": model.classes,
+        "refusal": model.refusal,
         "layers": model.widths,
         "activation": "/".join(
             dict.fromkeys(each.activation for each in model.layers[:-1] or model.layers)
@@ -38,10 +45,12 @@ def report_document(saved: SavedModel, measured: Measurement) -> dict[str, Any]:
                 "name": sensor.name,
                 "unit": sensor.unit,
                 "used": sensor.used,
+                "guarded": sensor.guarded,
+                "scale": scale,
                 "range": None if sensor.guessed else [sensor.low, sensor.high],
-                "accepted": list(sensor.accepted),
+                "accepted": list(accepted),
             }
-            for sensor in model.channels
+            for sensor, accepted, scale in zip(model.channels, model.accepted, scales, strict=True)
         ],
         "window": model.front
         and {

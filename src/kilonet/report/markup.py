@@ -6,6 +6,7 @@ import jinja2
 from markupsafe import Markup
 
 from kilonet.report import costs, wording
+from kilonet.report.usage import usage
 from kilonet.version import __version__
 
 
@@ -22,7 +23,12 @@ def templates(*packages: str) -> jinja2.Environment:
         keep_trailing_newline=True,
         finalize=_visible,
     )
-    environment.globals |= {"wording": wording, "costs": costs, "version": __version__}
+    environment.globals |= {
+        "wording": wording,
+        "costs": costs,
+        "usage": usage,
+        "version": __version__,
+    }
     environment.filters |= {
         "percent": wording.percent,
         "amount": wording.amount,

@@ -77,7 +77,7 @@ def report_page(
             "signals", model, windows and _figures(signal_plots(model, *windows)), earlier
         ),
         "confusion_map": confusion_map(confusion) if too_wide else None,
-        "mistakes": _mistakes(report["classes"], confusion),
+        "mistakes": _mistakes(report, confusion),
     }
 
     def render(name: str, **more: object) -> str:
@@ -139,8 +139,9 @@ def _alarms(report: Report) -> Plot | None:
     )
 
 
-def _mistakes(classes: list[str], confusion: list[list[int]]) -> list[Mistake]:
-    answers = [*classes, "unknown"]
+def _mistakes(report: Report, confusion: list[list[int]]) -> list[Mistake]:
+    classes = report["classes"]
+    answers = [*classes, report["refusal"]]
     mistakes = [
         Mistake(classes[true], answers[predicted], rows)
         for true, counts in enumerate(confusion)

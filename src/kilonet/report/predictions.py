@@ -11,18 +11,16 @@ from kilonet.model import Model
 from kilonet.model.routines import Floats
 from kilonet.report.wording import printable
 
-UNKNOWN = "unknown"
-
 
 def predictions_csv(model: Model, x: Any, probabilities: bool, more: dict[str, list[str]]) -> str:
     if probabilities and model.task != "classify":
         raise InputError("Only a classifier has probabilities. Leave --probabilities out.")
     columns: dict[str, pl.Series] = {}
     if model.labels:
-        labels = np.array([*map(_as_text, model.labels), UNKNOWN])
+        labels = np.array([*map(_as_text, model.labels), model.refusal])
         columns["prediction"] = pl.Series(labels[model.classify(x)])
         if model.task == "anomaly":
-            inputs = np.array([*map(_as_text, model.inputs), UNKNOWN])
+            inputs = np.array([*map(_as_text, model.inputs), model.refusal])
             columns |= _numbers(["score"], model.forward(x))
             columns["input"] = pl.Series(inputs[model.explain(x)])
         elif probabilities:
@@ -33,7 +31,7 @@ def predictions_csv(model: Model, x: Any, probabilities: bool, more: dict[str, l
         names = [f"prediction_{t.name}" if several else "prediction" for t in model.targets]
         columns |= _numbers(names, model.forward(x))
     columns |= {name: pl.Series(list(map(_as_text, texts))) for name, texts in more.items()}
-    return pl.DataFrame(columns).write_csv(null_value=UNKNOWN)
+    return pl.DataFrame(columns).write_csv(null_value=model.refusal)
 
 
 def _numbers(names: list[str], values: Floats) -> dict[str, pl.Series]:

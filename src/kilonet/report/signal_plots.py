@@ -46,9 +46,8 @@ def _kinds(model: Model, answers: NDArray[Any]) -> list[tuple[str, NDArray[np.in
     if model.task == "anomaly":
         return [("normal", np.arange(len(answers)))]
     if model.labels:
-        return [(name, np.flatnonzero(answers == i)) for i, name in enumerate(model.labels)][
-            :MOST_CLASSES
-        ]
+        present = np.unique(answers)[:MOST_CLASSES].tolist()
+        return [(model.labels[index], np.flatnonzero(answers == index)) for index in present]
     thirds = np.array_split(np.argsort(answers[:, 0], kind="stable"), min(3, len(answers)))
     names = (f"{level} {model.targets[0].name}" for level in ("low", "middle", "high"))
     return list(zip(names, thirds, strict=False))

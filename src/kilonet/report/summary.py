@@ -1,27 +1,36 @@
 """The summary that fits one screen."""
 
 from kilonet.report import costs, wording
-from kilonet.report.wording import Report, counted, listed, percent
+from kilonet.report.usage import usage
+from kilonet.report.verdict import judgement
+from kilonet.report.wording import Report, counted, listed
 
 
 def summary(report: Report) -> list[tuple[str, str]]:
     """(heading, text) pairs."""
     device = report["device"]
     rows = [
+        ("Changed", "\n".join(report["changes"])),
+        ("Verdict", judgement(report)[1] if report["test"] or "data" in report else ""),
         ("Model", f"{wording.network(report)}; {wording.job(report)}"),
         ("Inputs", listed(report["inputs"])),
+        ("Unused", wording.unused(report)),
         ("Guard", wording.guard(report)),
         ("Imported", wording.origin(report)),
-        ("Score", "\n".join(wording.scores(report)[:6]) if "imported" in report else ""),
+        ("Score", _scores(report) if "imported" in report else ""),
         ("Window", wording.window(report)),
         *(_training(report) if "data" in report else []),
         ("int8", wording.quantization(report)),
         ("Chip", f"{device['chip']}, {device['function']}: {costs.cost(report)}"),
         ("Cycles", costs.cycles_by_part(report)),
         ("Proof", wording.proof(report)),
-        ("Call it", "\n".join(wording.usage(report))),
+        ("Call it", "\n".join(usage(report))),
     ]
     return [(heading, wording.printable(text)) for heading, text in rows if text]
+
+
+def _scores(report: Report) -> str:
+    return "\n".join(filter(None, [*wording.scores(report)[:6], wording.interval(report)]))
 
 
 def _training(report: Report) -> list[tuple[str, str]]:
@@ -34,8 +43,11 @@ def _training(report: Report) -> list[tuple[str, str]]:
         ("Left out", listed(left_out + [counted(n, noun) for noun, n in lost.items() if n])),
         ("Search", wording.search(report)),
         ("Split", wording.split(report)),
-        ("Score", "\n".join(wording.scores(report)[:6])),
-        ("Recall", listed([f"{label} {percent(share)}" for label, share in recall], 12)),
+        ("Score", _scores(report)),
+        ("Recall", listed([f"{label} {wording.recall(test, label)}" for label, _ in recall], 12)),
         ("Drill", wording.drill(report)),
-        ("Unknown", f"{counted(unknown, 'test row')}, counted as wrong" if unknown else ""),
+        (
+            report["refusal"].capitalize(),
+            f"{counted(unknown, 'test row')}, counted as wrong" if unknown else "",
+        ),
     ]

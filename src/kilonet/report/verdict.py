@@ -3,6 +3,7 @@
 from collections import Counter
 from dataclasses import dataclass
 
+from kilonet.report import wording
 from kilonet.report.wording import Report, amount, counted, percent
 
 
@@ -21,7 +22,7 @@ class Verdict:
 
 
 def verdict(report: Report) -> Verdict:
-    return Verdict(*_judgement(report), (_score(report), *_device(report), _checks(report)))
+    return Verdict(*judgement(report), (_score(report), *_device(report), _checks(report)))
 
 
 def _device(report: Report) -> tuple[Tile, ...]:
@@ -36,27 +37,42 @@ def _device(report: Report) -> tuple[Tile, ...]:
     )
 
 
-def _judgement(report: Report) -> tuple[str, str]:
+def judgement(report: Report) -> tuple[str, str]:
+    """The tone and the headline."""
     test, warnings = report["test"], report["warnings"]
+    if report["task"] == "anomaly" and test and min(test["recall"].values(), default=1) < 0.5:
+        kind = min(test["recall"], key=test["recall"].get)
+        caught = percent(test["recall"][kind])
+        return "failed", f"The model misses most real faults: it catches {caught} of {kind}"
+    if wording.failed(report, "unproven"):
+        return "failed", "The score is unproven: the test rows share their recordings with training"
+    if report["changes"]:
+        return "failed", "Read what changed before you replace the earlier model"
     if warnings:
         return "failed", f"Read {counted(len(warnings), 'warning')} before you use this model"
     if not report["device"]["verified"]:
         return "unchecked", "The C was not verified"
     if test is None:
         return "unchecked", "The C matches the model, but the model has not been scored"
-    if report["task"] == "anomaly":
-        if test["auc"] is None:
-            return "unchecked", "The C matches the model, but it has met no real fault"
-        gain = test["auc"] - 0.5
-    elif "accuracy" in test:
-        gain = test["accuracy"] - test["baseline"]
-    else:
-        gain = test["baseline"] - test["rmse"]
+    if report["task"] == "anomaly" and test["auc"] is None:
+        return "unchecked", "The C matches the model, but it has met no real fault"
+    gain, least_gain = _gains(test)
     if gain <= 0:
         return "failed", "On the test rows, a constant answer does as well as this model"
+    if least_gain <= 0:
+        return "unchecked", "The test is too short to show that the model beats a constant answer"
     if not report.get("diagnosis"):
         return "unchecked", "The C matches the model, but the training was not diagnosed"
     return "passed", "The network learnt, nothing was flagged, and the C matches it bit for bit"
+
+
+def _gains(test: Report) -> tuple[float, float]:
+    """By how much the score beats a constant answer, and by how much its interval does."""
+    if "rmse" in test:
+        worst = test.get("interval", [test["rmse"]])[-1]
+        return test["baseline"] - test["rmse"], test["baseline"] - worst
+    score, baseline = (test["auc"], 0.5) if "auc" in test else (test["accuracy"], test["baseline"])
+    return score - baseline, test.get("interval", [score])[0] - baseline
 
 
 def _score(report: Report) -> Tile:
@@ -64,18 +80,25 @@ def _score(report: Report) -> Tile:
     if test is None:
         return Tile("Test score", "None", "no test rows")
     if report["task"] == "anomaly":
-        auc = "no fault to test on" if test["auc"] is None else f"AUC {test['auc']:.3f}"
-        return Tile("False alarms", percent(test["false_alarms"]), auc)
+        auc = "no fault to test on" if test["auc"] is None else wording.auc(test)
+        return _tile("False alarms", wording.false_alarms(test), auc)
     if "accuracy" in test:
-        return Tile(
-            "Test accuracy", percent(test["accuracy"]), f"guessing: {percent(test['baseline'])}"
-        )
+        guessing = f"guessing: {percent(test['baseline'])}"
+        return _tile("Test accuracy", wording.accuracy(test), guessing)
     target, several = test["targets"][0], len(test["targets"]) > 1
-    return Tile(
+    return _tile(
         f"Test RMSE of {target['name']}" if several else "Test RMSE",
-        amount(target["rmse"], target["unit"]),
+        wording.rmse(target),
         f"the mean: {amount(target['baseline'])}",
     )
+
+
+def _tile(label: str, score: str, beside: str) -> Tile:
+    """The score's interval goes in the small print."""
+    value, bracket, interval = score.rpartition(" (")
+    if not (bracket and " to " in interval):
+        return Tile(label, score, beside)
+    return Tile(label, value, f"({interval}; {beside}")
 
 
 def _checks(report: Report) -> Tile:

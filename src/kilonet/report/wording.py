@@ -1,6 +1,6 @@
 """The report's facts as short phrases, shared by the terminal and the page."""
 
-import re
+import shlex
 from typing import Any
 
 Report = dict[str, Any]
@@ -49,6 +49,33 @@ def window(report: Report) -> str:
     )
 
 
+def _shares(interval: list[float] | None) -> str:
+    """A model file of version 1 has scores without intervals."""
+    return f" ({100 * interval[0]:.1f} to {100 * interval[1]:.1f})" if interval else ""
+
+
+def accuracy(test: Report) -> str:
+    return percent(test["accuracy"]) + _shares(test.get("interval"))
+
+
+def recall(test: Report, label: str) -> str:
+    return percent(test["recall"][label]) + _shares(test.get("recall_intervals", {}).get(label))
+
+
+def false_alarms(test: Report) -> str:
+    return percent(test["false_alarms"]) + _shares(test.get("false_alarm_interval"))
+
+
+def auc(test: Report) -> str:
+    ends = " ({:.3f} to {:.3f})".format(*test["interval"]) if test.get("interval") else ""
+    return f"AUC {test['auc']:.3f}{ends}"
+
+
+def rmse(target: Report) -> str:
+    ends = " to ".join(map(amount, target.get("interval", ())))
+    return amount(target["rmse"], target["unit"]) + (f" ({ends})" if ends else "")
+
+
 def scores(report: Report) -> list[str]:
     test = report["test"]
     if test is None:
@@ -57,18 +84,25 @@ def scores(report: Report) -> list[str]:
     if report["task"] == "anomaly":
         healthy = counted(test["healthy_rows"], f"healthy test {row(report)}")
         asked = f"{100 * report['false_alarms']:g} % asked for"
-        alarms = [f"{percent(test['false_alarms'])} false alarms on {healthy}; {asked}"]
-        return alarms + ([] if test["auc"] is None else [f"AUC {test['auc']:.3f} on {rows}"])
+        alarms = [f"{false_alarms(test)} false alarms on {healthy}; {asked}"]
+        return alarms + ([] if test["auc"] is None else [f"{auc(test)} on {rows}"])
     if "accuracy" in test:
-        return [
-            f"{percent(test['accuracy'])} right on {rows}; "
-            f"always the commonest class gets {percent(test['baseline'])}"
-        ]
+        baseline = percent(test["baseline"])
+        return [f"{accuracy(test)} right on {rows}; always the commonest class gets {baseline}"]
     return [
-        f"{target['name']}: RMSE {amount(target['rmse'], target['unit'])} on "
-        f"{rows}; always the mean gets {amount(target['baseline'])}"
+        f"{target['name']}: RMSE {rmse(target)} on {rows}; "
+        f"always the mean gets {amount(target['baseline'])}"
         for target in test["targets"]
     ]
+
+
+def interval(report: Report) -> str:
+    if "interval" not in (test := report["test"] or {}):
+        return ""
+    if "stretches" not in test:
+        return "in brackets, 95 % intervals that count independent stretches of the log"
+    worth = counted(test["stretches"], f"independent {row(report)}")
+    return f"in brackets, 95 % intervals: the test is worth {worth}"
 
 
 def job(report: Report) -> str:
@@ -116,10 +150,26 @@ def quantization(report: Report) -> str:
 def search(report: Report) -> str:
     if not (found := report.get("search")):
         return ""
-    unused = [sensor["name"] for sensor in report["sensors"] if not sensor["used"]]
-    stuck = any(each["check"] == "stuck" and each["message"] for each in report["diagnosis"])
-    spare = f"; it does without {listed(unused)}" if unused and not stuck else ""
-    return f"the cheapest of the best in {counted(len(found['trials']), 'trial')}{spare}"
+    return f"the cheapest of the best in {counted(len(found['trials']), 'trial')}"
+
+
+def unused(report: Report) -> str:
+    """The inputs that only the guard reads, and how to be rid of them."""
+    names = [each["name"] for each in report["sensors"] if each["guarded"] and not each["used"]]
+    if not names or "data" not in report or failed(report, "stuck"):
+        return ""
+    together = [name for name in names if "," not in name]
+    values = [",".join(together), *(name for name in names if "," in name)]
+    options = " ".join(f"--ignore {shlex.quote(value)}" for value in values if value)
+    them = "it" if len(names) == 1 else "them"
+    return (
+        f"The network does without {listed(names)}, but the C still takes and guards {them}. "
+        f"To remove {them} from the interface, train with {options}"
+    )
+
+
+def failed(report: Report, check: str) -> bool:
+    return any(each["check"] == check and each["message"] for each in report.get("diagnosis", ()))
 
 
 def split(report: Report) -> str:
@@ -143,44 +193,3 @@ def proof(report: Report) -> str:
         f"every bit matches Python on {counted(device['vectors'], 'vector')} "
         f"({device['compiler']} {device['cflags']}, {device['emulator']})"
     )
-
-
-def usage(report: Report) -> list[str]:
-    """The lines of C that call the model."""
-    name = report["kilonet_report"]
-    prefix = name.upper()
-    variables = [re.sub(r"\W+", "_", text, flags=re.ASCII).strip("_") for text in report["inputs"]]
-    readable = len(variables) <= 4 and all(v.isidentifier() for v in variables)
-    values = ", ".join(variables) if readable else f"/* in the order of {name}.h */"
-    if report["window"]:
-        outputs = [] if report["classes"] else [f"float y[{prefix}_OUTPUTS];"]
-        return [
-            f'#include "{name}.h"',
-            f"static {name}_stream stream; /* once: {name}_stream_init(&stream); */",
-            f"float sample[{prefix}_INPUTS] = {{{values}}};",
-            *outputs,
-            f"int answer = {name}_stream_push(&stream, sample{', y' * len(outputs)});"
-            f" /* {prefix}_WAIT between hops */",
-        ]
-    if report["device"]["function"].endswith("_int"):
-        call = f"{report['device']['function']}(x{'' if report['classes'] else ', y'})"
-        return [
-            f'#include "{name}.h"',
-            f"int32_t x[{prefix}_INPUTS] = {{{values}}}; /* each times its {prefix}_SCALE_X_* */",
-            *([] if report["classes"] else [f"int32_t y[{prefix}_OUTPUTS];"]),
-            f"int answer = {call}; /* may be {prefix}_UNKNOWN */",
-        ]
-    lines = [f'#include "{name}.h"', f"float x[{prefix}_INPUTS] = {{{values}}};"]
-    if report["task"] == "anomaly":
-        return [
-            *lines,
-            f"int answer = {name}_classify(x); /* 1 for an anomaly, or {prefix}_UNKNOWN */",
-            f"int culprit = {name}_explain(x); /* an index into x */",
-        ]
-    if report["classes"]:
-        return [*lines, f"int answer = {name}_classify(x); /* a class, or {prefix}_UNKNOWN */"]
-    return [
-        *lines,
-        f"float y[{prefix}_OUTPUTS];",
-        f"int status = {name}_forward(x, y); /* 0, or {prefix}_UNKNOWN */",
-    ]

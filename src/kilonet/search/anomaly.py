@@ -10,6 +10,7 @@ from kilonet.data.split import FEWEST_ROWS, cross_validation
 from kilonet.errors import CheckError, DoesNotFitError, InputError
 from kilonet.learn.contrast import Contrast
 from kilonet.learn.descent import History
+from kilonet.learn.gaps import patched
 from kilonet.learn.network import Network
 from kilonet.learn.scaling import Scaling
 from kilonet.learn.settings import Settings
@@ -69,13 +70,14 @@ def fit_anomaly(problem: Problem, options: LearningOptions, goal: Goal, progress
     for hidden in shapes if options.hidden is None else [options.hidden]:
         progress("Training", None)
         try:
-            return shaped_for(_run(problem, replace(options, hidden=hidden), goal), goal, progress)
+            run = _run(problem, replace(options, hidden=hidden), goal, options.hidden is None)
+            return shaped_for(run, goal, progress)
         except DoesNotFitError as error:
             failure: CheckError = error
     raise failure
 
 
-def _run(problem: Problem, options: LearningOptions, goal: Goal) -> Run:
+def _run(problem: Problem, options: LearningOptions, goal: Goal, may_grow: bool) -> Run:
     examples, outline = problem.examples.thinned(MOST_ROWS), problem.outline
     sensors = outline.sensors
     channels = [each.channel for each in goal.front.features] if goal.front else range(len(sensors))
@@ -109,6 +111,8 @@ def _run(problem: Problem, options: LearningOptions, goal: Goal) -> Run:
         for (each, _), (held, _) in zip(by_fold, parts, strict=True)
     ]
     network.biases[-1] -= _threshold(_ordinary(scores, options.false_alarms), options.false_alarms)
+    if may_grow:
+        network = patched(network, x, course.culprits)
     return Run(
         network, scaling, settings, by_fold[0][1], problem.examples, examples.take(np.arange(0))
     )

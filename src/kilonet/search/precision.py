@@ -1,6 +1,7 @@
 """Make an int8 model that has lost next to nothing, repairing it if need be, or refuse."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
@@ -10,7 +11,7 @@ from numpy.typing import NDArray
 from kilonet.data.examples import Examples
 from kilonet.errors import CheckError, InputError
 from kilonet.learn.contrast import Contrast
-from kilonet.learn.quantize import quantize
+from kilonet.learn.quantize import FREE_SCALES, Scales, quantize
 from kilonet.model import Model
 from kilonet.model.integer import INPUT_SHIFT
 from kilonet.model.routines import Floats
@@ -21,6 +22,7 @@ MOST_RMSE_GAINED = 0.02
 MOST_ROWS = 20_000
 WORK = 3e8  # weights x rows, at most
 FEWEST_ROWS = 3
+FEWEST_STEPS = 1000  # across a reading's range, for its rounding to be surely harmless
 
 
 @dataclass(frozen=True)
@@ -56,9 +58,14 @@ class _Judge:
         return np.sqrt(np.mean((answers - self.y) ** 2, axis=0))
 
     def loss(self, candidate: Model) -> float:
+        """As the `_int` functions see the rows, which is never more finely than the float ones."""
+        x, network = self.x.copy(), candidate.integer
+        if network and network.fraction_bits:
+            scales = np.array(network.input_scales)
+            x[:, candidate.positions] = network.round(x[:, candidate.positions]) / scales
         if self.classify:
-            return float(self._error(candidate.classify(self.x)) - self.before)
-        after = self._error(np.nan_to_num(candidate.forward(self.x).astype(np.float64)))
+            return float(self._error(candidate.classify(x)) - self.before)
+        after = self._error(np.nan_to_num(candidate.forward(x).astype(np.float64)))
         if self.labelled:
             return float(np.max((after - self.before) / np.maximum(self.before, 1e-30)))
         deviations = np.maximum(self.outputs.std(axis=0), 1e-3 * np.abs(self.outputs).max() + 1e-30)
@@ -80,9 +87,38 @@ class _Judge:
 
 
 def to_int8(
-    model: Model, x: Floats, y: NDArray[Any] | None = None, validation: Sequence[Examples] = ()
+    model: Model,
+    x: Floats,
+    y: NDArray[Any] | None = None,
+    validation: Sequence[Examples] = (),
+    kept: Scales = FREE_SCALES,
 ) -> tuple[Model, Quantization]:
-    """`x` calibrates. The loss is judged on it, and on each set of validation rows."""
+    """`x` calibrates. The loss is judged on it, and on each set of validation rows.
+
+    Scales that cannot be `kept` without damage are given up: first the outputs', then the inputs'
+    that are coarser than the column needs.
+    """
+    fine_enough = {
+        sensor.name: scale
+        for sensor in model.sensors
+        if (scale := kept.inputs.get(sensor.name, 0))
+        if sensor.whole or not sensor.used or scale * sensor.span >= FEWEST_STEPS
+    }
+    for scales in (
+        kept,
+        Scales(kept.inputs),
+        Scales(fine_enough, kept.outputs),
+        Scales(fine_enough),
+    ):
+        if scales != FREE_SCALES:
+            with suppress(CheckError):
+                return _undamaged(model, x, y, validation, scales)
+    return _undamaged(model, x, y, validation, FREE_SCALES)
+
+
+def _undamaged(
+    model: Model, x: Floats, y: NDArray[Any] | None, validation: Sequence[Examples], kept: Scales
+) -> tuple[Model, Quantization]:
     if model.task == "anomaly":
         x, y = _with_made_up_faults(model, x), None
     main = _Judge(model, x, y)
@@ -95,7 +131,7 @@ def to_int8(
     allowed = MOST_ACCURACY_LOST if main.classify else MOST_RMSE_GAINED
     calibration = main.x[:, model.positions]
     wide: list[int] = []
-    candidate = quantize(model, calibration)
+    candidate = quantize(model, calibration, (), kept)
     while True:
         loss = max(judge.loss(candidate) for judge in judges if len(judge.x))
         narrow = [index for index in range(len(model.layers)) if index not in wide]
@@ -108,7 +144,7 @@ def to_int8(
                 f"As int8 the model is {loss:.1%} worse in {main.measure}, past the {allowed:.1%} "
                 f"allowed, even with 16-bit weights. {_blame(candidate, calibration, wide[0])}"
             )
-        repairs = {index: quantize(model, calibration, [*wide, index]) for index in narrow}
+        repairs = {index: quantize(model, calibration, [*wide, index], kept) for index in narrow}
         wide.append(min(repairs, key=lambda index: main.drift(repairs[index])))
         candidate = repairs[wide[-1]]
     numbers = sorted(index + 1 for index in wide)

@@ -12,6 +12,8 @@ from kilonet.model import Target
 
 # A rare class's rows count for more, until the class weighs this much beside the commonest.
 LEAST_CLASS_WEIGHT = 0.1
+# So do rows with a rare far reading, or the search would find it cheapest to do without them.
+LEAST_RARE_WEIGHT = 0.05
 
 
 @dataclass(frozen=True)
@@ -25,9 +27,14 @@ class Problem:
         schema = self.schema
         input_units = schema.input_units or ("",) * len(schema.inputs)
         target_units = schema.target_units or ("",) * len(schema.targets)
-        sensors = measure_sensors(self.examples.x, schema.inputs, input_units, self.limits)
+        are_readings = self.examples.extent == 1  # and not features
+        sensors = measure_sensors(
+            self.examples.x, schema.inputs, input_units, self.limits, are_readings
+        )
         targets = tuple(map(Target, schema.targets, target_units))
-        return Outline(schema.task, sensors, targets, schema.classes)
+        classes = range(len(schema.classes) if schema.task == "classify" else 0)
+        absent = np.setdiff1d(classes, self.examples.classes).tolist()
+        return Outline(schema.task, sensors, targets, schema.classes, tuple(absent))
 
     @property
     def weighted_examples(self) -> Examples:
@@ -37,4 +44,8 @@ class Problem:
             return examples
         counts = np.bincount(examples.y)
         boost = np.maximum(1, LEAST_CLASS_WEIGHT * counts.max() / np.maximum(counts, 1))
-        return replace(examples, importance=boost[examples.y])
+        importance = boost[examples.y]
+        if examples.rare is not None and examples.rare.any():
+            least = LEAST_RARE_WEIGHT * counts.max() / examples.rare.sum()
+            importance = np.maximum(importance, least * examples.rare)
+        return replace(examples, importance=importance)

@@ -1,7 +1,7 @@
 /* The frame of both integer kernels, in instructions that every Cortex-M has.
- * Numbers name registers. r0 walks the inputs, r1 the table, r2 and r3 are scratch, and r8 to r11
- * hold a tile's sums. The stack holds: at 0 and 4, where the next tile and the layer's end go;
- * at 8, the work array; at 12, the last layer's sums. */
+ * Numbers name registers. r0 walks the inputs, r1 the table, r2 and r3 are scratch, and r8, r10,
+ * r11 and r14 hold a tile's sums. r9 is the platform's. The stack holds: at 0 and 4, where the next
+ * tile and the layer's end go; at 8, the work array; at 12, the last layer's sums. */
 
 #define KN_LABEL(label) #label ":\n"
 
@@ -13,6 +13,8 @@
 
 #define KN_BUMP_FAR(r, high, low) \
     "movs r3, #" #high "\n lsls r3, r3, #8\n adds r3, #" #low "\n adds r" #r ", r" #r ", r3\n"
+
+#define KN_FOLLOW(r) "ldr r" #r ", [r" #r "]\n"
 
 #define KN_COPY(to, from) "mov r" #to ", r" #from "\n"
 

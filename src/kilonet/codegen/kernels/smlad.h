@@ -1,16 +1,17 @@
 /* The integer kernel for cores with the DSP extension: two products to an instruction. */
 
-#define KN_ENTER() "push {r2-r11, lr}\n sub sp, #8\n"
+/* No register is left to end a loop over inputs, so the stack holds that end, at 16. */
+#define KN_ENTER() "push {r4-r8, r10, r11, lr}\n push {r2-r4}\n sub sp, #8\n"
 
 /* A reading that fails the guard leaves r0 above zero. */
-#define KN_LEAVE() "movs r0, #0\n 8: add sp, #16\n pop {r4-r11, lr}\n"
+#define KN_LEAVE() "movs r0, #0\n 8: add sp, #20\n pop {r4-r8, r10, r11, lr}\n"
 
 #define KN_READINGS() \
-    "ldrd r3, r4, [r0], #8\n ldmia r1!, {r5-r10}\n subs r3, r3, r5\n sub r4, r4, r8\n" \
-    "cmp r3, r6\n it ls\n cmpls r4, r9\n bhi 8f\n" \
-    "muls r3, r7, r3\n mul r4, r4, r10\n pkhtb r4, r4, r3, asr #16\n str r4, [r2], #4\n"
+    "ldrd r3, r4, [r0], #8\n ldmia r1!, {r5-r8, r10, r11}\n subs r3, r3, r5\n sub r4, r4, r8\n" \
+    "cmp r3, r6\n it ls\n cmpls r4, r10\n bhi 8f\n" \
+    "muls r3, r7, r3\n mul r4, r4, r11\n pkhtb r4, r4, r3, asr #16\n str r4, [r2], #4\n"
 
-#define KN_BIASES() "ldmia r1!, {r8-r11}\n"
+#define KN_BIASES() "ldmia r1!, {r8, r10, r11, lr}\n"
 
 #define KN_FETCH(r, base, offset) "ldr r" #r ", [r" #base ", #" #offset "]\n"
 

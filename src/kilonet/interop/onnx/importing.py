@@ -183,6 +183,6 @@ def _scored(model: Model, test: Examples, rows: int) -> dict[str, Any]:
     )
     return {
         "rows": {"train": 0, "validation": 0, "test": len(test), "dropped": rows - len(test)},
-        "test": asdict(score(model, test.x, test.y, test.y)),
+        "test": asdict(score(model, test.x, test.y, test.y, test.sampling)),
         "warnings": [warning] if strangers else [],
     }

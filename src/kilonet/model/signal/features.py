@@ -95,12 +95,15 @@ FORMULAS: dict[str, Callable[[Channel], Any]] = {
     **{f"band {index + 1}": _band(index) for index in range(MOST_BANDS)},
     "correlation": lambda c: c.relative(c.sums.joint),
     "lead": _lead,
+    "last": lambda c: c.sums.last - c.offset,
 }
 PAIRED = ("correlation", "lead")
 
 
-def all_features(channels: int, window: int) -> tuple[Feature, ...]:
+def all_features(channels: int, window: int, with_last: bool = False) -> tuple[Feature, ...]:
+    """The last sample matters only where the answer is a quantity at that moment."""
     absent = [f"band {index + 1}" for index in range(band_count(window), MOST_BANDS)]
+    absent += [] if with_last else ["last"]
     return tuple(
         Feature(kind, channel)
         for channel in range(channels)

@@ -46,7 +46,17 @@ class Sums:
     @cached_property
     def drift(self) -> Floats:
         """The mean, less the first sample, which a large offset then cannot blur."""
-        return _total(self.samples - self.first) * np.float32(1 / len(self.samples))
+        return self.total * np.float32(1 / len(self.samples))
+
+    @cached_property
+    def total(self) -> Floats:
+        return _total(self.samples - self.first)
+
+    @property
+    def spread(self) -> Floats:
+        """About `squares`, but from the first pass, which every guarded channel has."""
+        rises = (self.samples - self.first) * self.gain
+        return _total(rises * rises) - (self.total * self.gain) * (self.drift * self.gain)
 
     @cached_property
     def centre(self) -> Floats:
@@ -55,6 +65,10 @@ class Sums:
     @property
     def first(self) -> Floats:
         return self.samples[0]
+
+    @property
+    def last(self) -> Floats:
+        return self.samples[-1]
 
     @cached_property
     def low(self) -> Floats:

@@ -1,0 +1,107 @@
+"""Find the rows that are copies of earlier ones, and tell them from rows that repeat by nature."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from kilonet.data.examples import Examples
+
+Indices = NDArray[np.int64]
+Hashes = NDArray[np.uint64]
+
+# So many rows in the same order, with so many changes among them, are no coincidence.
+RUN, CHANGES_IN_A_RUN = 64, 24
+# A row that fills this much of the log, or of its class, is a state such as "switched off".
+STATE_SHARE, STATE_SHARE_OF_CLASS = 0.2, 1 / 3
+
+
+def originals(examples: Examples, window: int = 1) -> Indices:
+    """(rows,) the row that each one copies, or itself. Samples are copied only in whole runs."""
+    return _originals(examples.x, examples.recording, examples.classes, window)
+
+
+def copied_from(test: Examples, examples: Examples, window: int = 1) -> NDArray[np.bool_]:
+    """Which of the examples are also test rows, as when a test file lies in the log folder."""
+    source = _originals(
+        np.concatenate([test.x, examples.x]),
+        np.concatenate([-1 - test.recording, examples.recording]),
+        np.concatenate([test.classes, examples.classes]),
+        window,
+    )
+    return source[len(test) :] < len(test)
+
+
+def _originals(x: NDArray[np.float32], files: Indices, classes: Indices, window: int) -> Indices:
+    source, hashes = np.arange(len(x)), _row_hashes(x)
+    if np.diff(np.sort(hashes)).all():
+        return source
+    for copy, original in _copied_runs(hashes, window), _copied_files(hashes, files):
+        source[copy] = original
+    if window == 1:
+        copy, original = _copied_rows(x, hashes, classes)
+        source[copy] = original
+    while (source != source[source]).any():  # a copy of a copy
+        source = source[source]
+    return source
+
+
+def _copied_files(hashes: Hashes, files: Indices) -> tuple[Indices, Indices]:
+    order = np.argsort(files, kind="stable")
+    parts = sorted(np.split(order, np.flatnonzero(np.diff(files[order])) + 1), key=lambda p: p[0])
+    first: dict[bytes, Indices] = {}
+    earlier = np.concatenate([first.setdefault(hashes[rows].tobytes(), rows) for rows in parts])
+    rows = np.concatenate(parts)
+    return rows[earlier < rows], earlier[earlier < rows]
+
+
+def _copied_runs(hashes: Hashes, window: int) -> tuple[Indices, Indices]:
+    runs, length = hashes, 1
+    while length < RUN:
+        runs, length = _mixed(_mixed(runs[:-length]) + runs[length:]), 2 * length
+    order = np.argsort(runs, kind="stable")
+    again = np.flatnonzero(runs[order][1:] == runs[order][:-1])
+    starts, lags = order[again + 1], order[again + 1] - order[again]
+    changes = np.cumsum(np.diff(hashes, prepend=hashes[:1]) != 0)
+    # A machine at rest repeats a few rows in any log, and a clean tone repeats every period.
+    copied = changes[starts + RUN - 1] - changes[starts] >= CHANGES_IN_A_RUN
+    copied &= lags >= max(RUN, 2 * window)
+    starts, lags = starts[copied], lags[copied]
+    lag = np.zeros(len(hashes), np.int64)
+    for offset in range(RUN):
+        lag[starts + offset] = lags
+    rows = np.flatnonzero(lag)
+    return rows, rows - lag[rows]
+
+
+def _copied_rows(
+    x: NDArray[np.float32], hashes: Hashes, classes: Indices
+) -> tuple[Indices, Indices]:
+    """Coarse sensors repeat rows by chance. They then also give rows that differ by one step."""
+    _, first, kind, counts = np.unique(
+        hashes, return_index=True, return_inverse=True, return_counts=True
+    )
+    state = np.minimum(
+        STATE_SHARE * len(x), STATE_SHARE_OF_CLASS * np.bincount(classes)[classes[first]]
+    )
+    suspects = np.flatnonzero((counts > 1) & (counts < np.maximum(state, 3)))
+    steps = _mixed(np.arange(1, x.shape[1] + 1, dtype=np.uint64))  # of the key, for each column
+    keys = np.zeros(len(first), np.uint64)
+    for column, step in zip(x[first].T, steps, strict=True):
+        keys += np.unique(column, return_inverse=True)[1].astype(np.uint64) * step
+    known = np.sort(keys)
+    for step in (*steps, *-steps):
+        beside = keys[suspects] + step
+        suspects = suspects[known[np.searchsorted(known, beside) % len(known)] != beside]
+    rows = np.flatnonzero(np.isin(kind, suspects) & (first[kind] < np.arange(len(x))))
+    return rows, first[kind[rows]]
+
+
+def _row_hashes(x: NDArray[np.float32]) -> Hashes:
+    hashes = np.zeros(len(x), np.uint64)
+    for column in np.ascontiguousarray(x).view(np.uint32).T:
+        hashes = _mixed(hashes ^ column)
+    return hashes
+
+
+def _mixed(values: Hashes) -> Hashes:
+    values = values * np.uint64(0x9E3779B97F4A7C15)
+    return values ^ (values >> np.uint64(29))

@@ -1,0 +1,124 @@
+"""Teach an anomaly model the gaps between and beside a machine's operating points.
+
+Descent finds the wide ones from made-up faults. Narrow ones are lost on it, so each that it
+missed gets three neurons that are set by hand.
+"""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.spatial import KDTree
+
+from kilonet.learn.network import Network
+from kilonet.model.activations import Doubles
+
+MOST_ROWS = 2000  # that distances are measured to
+TRIES = 4000
+CLEAR = 4  # times an input's noise: a gap is wider, and a point in it lies further from any row
+MOST_GAPS = 32  # of one input
+LEAST_ROWS, LEAST_SHARE = 10, 0.02  # on each side of a gap, which is otherwise a thin tail
+MOST_PATCHES = 24
+SURE = 2  # the score that a patch gives, at least, to what lies well inside its gap
+
+
+@dataclass(frozen=True)
+class _Gap:
+    """A stretch of one input that holds no healthy row."""
+
+    input: int
+    low: float
+    high: float
+    margin: float  # healthy rows may drift so far into it
+
+    @property
+    def centre(self) -> float:
+        return (self.low + self.high) / 2
+
+    @property
+    def height(self) -> float:
+        return (self.high - self.low) / 2 - self.margin
+
+    def depth(self, x: Doubles) -> Doubles:
+        """How far past the margin each row lies."""
+        return np.maximum(self.height - np.abs(x[:, self.input] - self.centre), 0)
+
+
+def gap_points(rows: Doubles, rng: np.random.Generator) -> Doubles:
+    """Normalised rows, moved along the line to another row until they are clear of all."""
+    sample = rows[rng.permutation(len(rows))[:MOST_ROWS]].astype(np.float64)
+    start, other = rows[rng.integers(len(rows), size=(2, TRIES))]
+    between, beyond = rng.random((TRIES, 1)), -(100 ** -rng.random((TRIES, 1)))
+    points = start + np.where(rng.random((TRIES, 1)) < 0.6, between, beyond) * (other - start)
+    noise = np.array([_operating_points(np.sort(column))[1] for column in sample.T])
+    clustered = np.isfinite(noise)
+    if not clustered.any():
+        return points[:0]
+    # Other inputs would only blur the distances.
+    tree = KDTree(sample[:, clustered] / noise[clustered])
+    usual = np.quantile(tree.query(tree.data, k=[2])[0], 0.99)
+    distances = tree.query(points[:, clustered] / noise[clustered])[0]
+    return points[distances > max(CLEAR, 2 * usual)]
+
+
+def patched(network: Network, rows: Doubles, culprits: np.ndarray) -> Network:
+    """A detector whose threshold is 0, with a patch for each gap that it takes for healthy."""
+    if network.activation != "relu" or len(network.weights) != 3:
+        return network
+    points, gaps = gap_points(rows, np.random.default_rng(0)), list(_gaps(rows))
+    for _ in range(MOST_PATCHES if gaps and len(points) else 0):
+        logits = network.forward(points)[-1]
+        missed = [(gap.depth(points) > gap.margin) & (logits.max(axis=1) < 0) for gap in gaps]
+        worst = int(np.argmax([each.sum() for each in missed]))
+        if missed[worst].mean() < 0.002:
+            break
+        gap, output = gaps[worst], int(culprits[gaps[worst].input])
+        lifts = ((SURE - logits[:, output]) / np.maximum(gap.depth(points), 1e-9))[missed[worst]]
+        network = _with_patch(network, gap, output, round(float(lifts.max()), 1))
+    return network
+
+
+def _with_patch(network: Network, gap: _Gap, output: int, gain: float) -> Network:
+    """Two neurons add up to |input - centre|, and a third turns that into the gap's depth."""
+    first, second, last = (
+        np.pad(each, ((0, rows), (0, columns)))
+        for each, rows, columns in zip(network.weights, (0, 2, 1), (2, 1, 0), strict=True)
+    )
+    first[gap.input, -2:], second[-2:, -1], last[-1, output] = (1, -1), -1, gain
+    biases = [
+        np.append(network.biases[0], [-gap.centre, gap.centre]),
+        np.append(network.biases[1], gap.height),
+        network.biases[2],
+    ]
+    return Network.of([first, second, last], biases, "relu")
+
+
+def _gaps(rows: Doubles) -> Iterator[_Gap]:
+    for index, values in enumerate(np.sort(rows, axis=0).astype(np.float64).T):
+        cuts, noise = _operating_points(values)
+        for low, high in zip(values[cuts - 1], values[cuts], strict=True):
+            yield _Gap(index, low, high, max(0.5 * noise, (high - low) / 10))
+        if len(cuts):  # beside operating points, the ends are as sharp as the gaps
+            margin = max(1.5 * noise, np.ptp(values) / 100)
+            yield _Gap(index, values[0] - 20 * margin, values[0], margin)
+            yield _Gap(index, values[-1], values[-1] + 20 * margin, margin)
+
+
+def _operating_points(values: Doubles) -> tuple[np.ndarray, float]:
+    """Where sorted values fall into clusters, and the deviation within those; infinite if none.
+
+    A few rows between two clusters, as from a change of speed, belong to neither.
+    """
+    steps, side = np.diff(values), max(LEAST_ROWS, round(LEAST_SHARE * len(values)))
+    inner = steps[side - 1 : len(values) - side]
+    widest = side + np.argsort(-inner, kind="stable")[: min(MOST_GAPS, np.count_nonzero(inner))]
+    floor = max(steps[steps > 0].min(initial=np.inf) / 2, 0.002)  # a coarse sensor has no gaps
+    for count in range(len(widest), 0, -1):
+        cuts = np.sort(widest[:count])
+        clusters = [each for each in np.split(values, cuts) if len(each) >= side]
+        if sum(map(len, clusters)) < 0.9 * len(values):
+            continue
+        noise = max(np.sqrt(np.mean([each.var() for each in clusters])), floor)
+        if steps[cuts - 1].min() > CLEAR * noise:
+            return cuts, float(noise)
+    return widest[:0], np.inf

@@ -1,0 +1,58 @@
+"""The lines of C that call the model. They name each position, so a retrain cannot break them."""
+
+from collections.abc import Iterator
+
+from kilonet.model.c_names import constant_names
+from kilonet.report.wording import Report
+
+MOST_INPUTS_SHOWN = 4
+# A reading's variable must hide none of these.
+_TAKEN = """
+    x y sample stream answer status culprit auto bool break case char class const continue default
+    delete do double else enum extern false float for goto if inline int long new operator private
+    public register restrict return short signed sizeof static struct switch this true typedef union
+    unsigned void volatile while
+"""
+
+
+def usage(report: Report) -> list[str]:
+    name, has_classes = report["kilonet_report"], bool(report["classes"])
+    prefix, whole = name.upper(), report["device"]["function"].endswith("_int")
+    number, array = "int32_t" if whole else "float", "sample" if report["window"] else "x"
+    arguments = array if has_classes else f"{array}, y"
+    lines = [f'#include "{name}.h"']
+    if report["window"]:
+        lines.append(f"static {name}_stream stream; /* once: {name}_stream_init(&stream); */")
+    outputs = "" if has_classes else f", y[{prefix}_OUTPUTS]"
+    lines += [f"{number} {array}[{prefix}_INPUTS]{outputs};", *_readings(report, array, whole)]
+    if report["window"]:
+        push = f"{name}_stream_push(&stream, {arguments})"
+        return [*lines, f"int answer = {push}; /* {prefix}_WAIT between hops */"]
+    call = (
+        f"{name}_{'classify' if has_classes else 'forward'}{'_int' if whole else ''}({arguments})"
+    )
+    if not has_classes:
+        return [*lines, f"int status = {call}; /* 0, or {prefix}_UNKNOWN */"]
+    if report["task"] != "anomaly":
+        return [*lines, f"int answer = {call}; /* a class, or {prefix}_UNKNOWN */"]
+    lines.append(f"int answer = {call}; /* 1 for an anomaly, or {prefix}_UNKNOWN */")
+    return lines if whole else [*lines, f"int culprit = {name}_explain(x); /* an index into x */"]
+
+
+def _readings(report: Report, array: str, whole: bool) -> Iterator[str]:
+    name, constants = report["kilonet_report"], constant_names(report["inputs"])
+    shown = constants if len(constants) <= MOST_INPUTS_SHOWN else constants[:2]
+    for constant, sensor in zip(shown, report["sensors"], strict=False):
+        reading = constant.lower()
+        if reading in _TAKEN.split() or reading[0].isdigit():
+            reading = f"reading_{reading}"
+        if whole:
+            reading = f"(int32_t)({reading} * {name.upper()}_SCALE_X_{constant})"
+        remark = (
+            " /* whole numbers; the float functions take fractions */"
+            if sensor["scale"] == 1
+            else ""
+        )
+        yield f"{array}[{name.upper()}_INPUT_{constant}] = {reading};{remark}"
+    if rest := len(constants) - len(shown):
+        yield f"/* and so on for the other {rest} inputs of {name}.h */"
