@@ -7,7 +7,7 @@ import sys
 import tempfile
 import threading
 import time
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
@@ -43,6 +43,7 @@ def replace_files(
     contents: Mapping[str, bytes],
     check: Callable[[], None] = lambda: None,
     last: str | None = None,
+    remove: Iterable[str] = (),
 ) -> None:
     """Write everything beside its place first, then rename it all, which needs no space.
 
@@ -63,6 +64,8 @@ def replace_files(
                         file.flush()
                         os.fsync(file.fileno())
                 with uninterrupted():
+                    for name in remove:
+                        (folder / name).unlink(missing_ok=True)
                     for name in sorted(contents, key=lambda name: name == last):
                         Path(staging, name).replace(folder / name)
     except OSError as error:

@@ -1,6 +1,5 @@
 """The command line: arguments, printing and the exit status. Commands import their work late."""
 
-import io
 import sys
 from typing import Annotated
 
@@ -8,6 +7,7 @@ import typer
 
 from kilonet.cli import imported, inspect, lab, saved, train
 from kilonet.cli.console import complain
+from kilonet.cli.output import whole_output
 from kilonet.errors import KilonetError
 from kilonet.version import __version__
 
@@ -40,10 +40,9 @@ def _options(
 
 
 def main(arguments: list[str] | None = None) -> None:
-    if isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(errors="backslashreplace")  # a pipe on Windows lacks most letters
     try:
-        app(arguments, prog_name="kilonet")
+        with whole_output():
+            app(arguments, prog_name="kilonet")
     except KilonetError as error:
         complain("error", str(error))
         sys.exit(error.exit_status)

@@ -36,7 +36,7 @@ def show_report(report: dict[str, Any], as_json: bool, last_row: tuple[str, str]
 
 def show_shipment(shipment: Any, as_json: bool) -> None:
     notes = [*shipment.report.get("data", {}).get("notes", []), lost_lines(shipment.report)]
-    for note in filter(None, notes):
+    for note in filter(None, [*notes, *shipment.notes]):
         complain("note", note)
     for warning in shipment.report["warnings"]:
         complain("warning", warning)

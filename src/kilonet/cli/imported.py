@@ -47,7 +47,8 @@ def import_network(
     """Turn a network trained elsewhere into C, prove it and measure it."""
     from kilonet.codegen import model_name
     from kilonet.device.toolchain import Toolchain
-    from kilonet.interop.onnx.importing import ImportOptions, import_onnx
+    from kilonet.interop.onnx.importing import import_onnx
+    from kilonet.interop.onnx.options import ImportOptions
     from kilonet.pipeline import Delivery
     from kilonet.search.budget import Goal
 

@@ -196,9 +196,17 @@ class Classifier(ClassifierMixin, _Estimator):  # type: ignore[misc]
             return rows / np.bincount(indices, rows)[indices]
         if not isinstance(self.class_weight, Mapping):
             raise InputError(f'class_weight takes "balanced" or a dict, not {self.class_weight!r}.')
-        return (
-            rows * compute_class_weight(dict(self.class_weight), classes=classes, y=labels)[indices]
-        )
+        try:
+            factors = compute_class_weight(dict(self.class_weight), classes=classes, y=labels)
+        except ValueError:  # its message names the classes, and not the key that is at fault
+            known = classes.tolist()
+            if not (strangers := [key for key in self.class_weight if key not in known]):
+                raise
+            raise InputError(
+                f"class_weight names {', '.join(map(repr, strangers))}, which is no class of y. "
+                f"The classes are {', '.join(map(repr, known))}."
+            ) from None
+        return rows * factors[indices]
 
     def predict(self, X: ArrayLike) -> NDArray[Any]:
         logits = self._outputs(X)

@@ -1,14 +1,11 @@
-"""What --format can add to the usual files."""
+"""The extra files that --format asks for."""
 
 from collections.abc import Iterable
 
-from kilonet.codegen.projects import PROJECTS
+from kilonet.codegen.onnx_file import need_onnx
 from kilonet.errors import InputError
-from kilonet.interop.onnx import need_onnx
-from kilonet.interop.onnx.writer import ONNX_FILE
 from kilonet.model.source import ExtraFile
-
-FORMATS = {**PROJECTS, "onnx": ONNX_FILE}
+from kilonet.pipeline.extras import FORMATS
 
 
 def extra_files(names: Iterable[str]) -> tuple[ExtraFile, ...]:

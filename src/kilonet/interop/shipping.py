@@ -17,8 +17,6 @@ from kilonet.model import Model, display
 from kilonet.model.file_format import Build, SavedModel, read
 from kilonet.pipeline import Delivery, ship
 from kilonet.pipeline import saved as jobs
-from kilonet.pipeline.adoption import with_ranges
-from kilonet.pipeline.ownership import same_training
 from kilonet.report.summary import summary
 from kilonet.search.budget import Budget, Goal
 from kilonet.search.precision import to_int8
@@ -33,9 +31,11 @@ class Result:
     files: tuple[Path, ...] = ()  # those written
     model_file: Path | None = None
     checked: str = ""  # the C that verify ran
+    notes: tuple[str, ...] = ()  # on what became of the folder's earlier files
 
     def _rows(self) -> list[tuple[str, str]]:
         rows = summary(self.report) + [("Warning", text) for text in self.report["warnings"]]
+        rows += [("Note", text) for text in self.notes]
         if self.files:
             return [*rows, ("Wrote", "\n".join(map(str, self.files)))]
         return [*rows, ("Checked", self.checked)]
@@ -57,7 +57,7 @@ def export(
     precision: str | None = None,
     optimize: str | None = None,
     data: Any = None,
-    format: str | Sequence[str] = "c",
+    format: str | Sequence[str] | None = "c",
     cc: str | None = None,
     cflags: str | None = None,
     emulator: str | None = None,
@@ -71,26 +71,27 @@ def export(
     last = _last_build(saved, path, Path(out).absolute().name if out else "model")
     name = model_name(name or last.name)
     folder = Path(out) if out else Path("build", name)
-    there = folder / f"{name}.kilonet"
-    if path is None and (earlier := _record_of(saved.model, there, data is not None)):
-        saved, path = earlier, there
     delivery = Delivery(
         name,
         folder,
         Goal(chip or last.chip, precision, optimize or last.optimize),
         Toolchain(cc, cflags, emulator),
         keep=path,
-        extras=extra_files([format] if isinstance(format, str) else format),
+        extras=extra_files([format] if isinstance(format, str) else format or ()),
     )
     if isinstance(data, str | PathLike):
         shipment = jobs.export(saved, delivery, [Path(data)])
     else:
         delivery.check()
+        readings = None if data is None else saved.model.network_rows(data)
+        saved, delivery = jobs.resume(saved, delivery, readings)
         saved = _converted(saved, precision or saved.model.precision, data)
         shipment = ship(saved, delivery, _rows(saved.model, data))
-    model_file = next((file for file in shipment.written if file.suffix == ".kilonet"), path)
-    assert model_file
-    return Result(read(model_file).model, shipment.report, shipment.written, model_file)
+    written = [file for file in shipment.written if file.suffix == ".kilonet"]
+    files = (*written, *filter(None, [path]), folder / f"{name}.kilonet")
+    model_file = next(f for f in files if read(f).model.digest == shipment.report["model"])
+    model = read(model_file).model
+    return Result(model, shipment.report, shipment.written, model_file, notes=shipment.notes)
 
 
 def verify(
@@ -147,21 +148,6 @@ def _last_build(saved: SavedModel, path: Path | None, name: str) -> Build:
     return jobs.last_build(saved, path) if path else Build(name, Goal.chip, "speed")
 
 
-def _record_of(model: Model, path: Path, has_data: bool) -> SavedModel | None:
-    """Where the file already holds this network, it stays, with the record of its training."""
-    try:
-        saved = read(path)
-    except InputError:
-        return None
-    if saved.model.digest == model.digest:
-        return saved
-    if not same_training(saved.model, model):
-        return None
-    if model.has_guessed_ranges and not has_data and not saved.model.has_guessed_ranges:
-        return saved  # it keeps the guard that earlier data gave it
-    return SavedModel(model)
-
-
 def _rows(model: Model, data: Any) -> Any:
     if data is None:
         return None
@@ -173,10 +159,8 @@ def _rows(model: Model, data: Any) -> Any:
 
 def _converted(saved: SavedModel, precision: str, data: Any) -> SavedModel:
     model = saved.model
-    if data is not None and model.has_guessed_ranges:
-        model = with_ranges(model, model.network_rows(data))
     if precision == model.precision:
-        return replace(saved, model=model)
+        return saved
     network, training = replace(model, integer=None, front=None), dict(saved.training)
     training |= {"test": None, "quantization": None}  # the score was another model's
     if "rows" in training:

@@ -101,6 +101,11 @@ def _rebuild(kind: Any, described: Any, tensors: Tensors) -> Any:
     return kind(described)
 
 
+def from_json(kind: Any, described: Any) -> Any:
+    """A value of a type that holds no arrays, checked against that type."""
+    return _rebuild(kind, described, {})
+
+
 def _expect(value: Any, kinds: tuple[type, ...]) -> None:
     if type(value) not in kinds:
         raise TypeError(f"a {type(value).__name__} stands for a {kinds[0].__name__}")

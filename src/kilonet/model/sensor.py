@@ -30,6 +30,11 @@ class Sensor:
     guessed: bool = False  # no data gave `low` and `high`, which then only place the probes
 
     @property
+    def is_bounded(self) -> bool:
+        """Whether data or a stated range bounds it. If not, its limit only prevents overflow."""
+        return not self.guessed or self.limit == (self.low, self.high)
+
+    @property
     def span(self) -> float:
         return self.high - self.low or CONSTANT_SPAN * abs(self.low) or 1.0
 

@@ -24,6 +24,7 @@ class ExtraFile:
     file: str
     signature: str  # what its first 400 bytes hold if kilonet wrote it
     content: Callable[[Model, CSource], bytes]
+    is_edited: Callable[[bytes], bool] = lambda content: False  # by another tool, since
 
     def file_for(self, name: str) -> str:
         return self.file.format(name=name)

@@ -7,7 +7,6 @@ from pathlib import Path
 from typing import Any
 
 from kilonet.codegen import generate
-from kilonet.codegen.projects import PROJECTS
 from kilonet.data.examples import Examples
 from kilonet.data.windows import Windows
 from kilonet.device.chips import find_chip
@@ -15,11 +14,13 @@ from kilonet.device.probes import proof_vectors
 from kilonet.device.toolchain import Toolchain
 from kilonet.device.verify import prove
 from kilonet.files import check_writable, replace_files
+from kilonet.model import Model
 from kilonet.model.file_format import Build, SavedModel, encode
 from kilonet.model.routines import Floats
 from kilonet.model.source import ExtraFile
 from kilonet.pipeline.cycle_parts import with_cycles_by_part
-from kilonet.pipeline.ownership import model_file_name, refuse_foreign_files, was_written
+from kilonet.pipeline.extras import plan_extras
+from kilonet.pipeline.ownership import models_to_save, refuse_foreign_files, saved_in
 from kilonet.pipeline.windowing import Signals
 from kilonet.progress import Progress, silent
 from kilonet.report.document import report_document
@@ -35,24 +36,29 @@ class Delivery:
     folder: Path
     goal: Goal = field(default_factory=Goal)
     toolchain: Toolchain = field(default_factory=Toolchain)
-    keep: Path | None = None  # the model file being exported, which must not change
+    keep: Path | None = None  # the model file being exported, which can only gain a guard
     extras: tuple[ExtraFile, ...] = ()
+    imported: Path | None = None  # the file being imported, which must not change
 
     def check(self) -> None:
         """Refuse now whatever would fail after the work is done."""
         check_writable(self.folder)
         refuse_foreign_files(self.folder, self.name, self.extras)
 
-    def all_extras(self) -> list[ExtraFile]:
-        """Earlier runs' projects are written again, so that none holds an older model."""
-        earlier = [each for each in PROJECTS.values() if was_written(each, self.folder, self.name)]
-        return list(dict.fromkeys([*self.extras, *earlier]))
+    def earlier_models(self) -> list[Model]:
+        """The models of rows that the folder holds, and those beside the file being exported."""
+        places = [(self.folder, self.name)]
+        if self.keep:
+            places.insert(0, (self.keep.parent, self.keep.name.split(".")[0]))
+        found = (saved.model for place in places for saved in saved_in(*place).values())
+        return [model for model in found if not model.front]
 
 
 @dataclass(frozen=True)
 class Shipment:
     report: dict[str, Any]  # what report.json holds
     written: tuple[Path, ...] = ()
+    notes: tuple[str, ...] = ()  # on what became of the folder's earlier files
 
 
 def ship(
@@ -70,24 +76,23 @@ def ship(
     delivery.check()
     goal, optimize = delivery.goal, delivery.goal.optimize or "speed"
     saved = replace(saved, build=Build(name, goal.chip, optimize))
-    model_file = model_file_name(delivery.folder, name, model, delivery.keep)
+    models = models_to_save(delivery.folder, name, saved, delivery.keep)
     chip = find_chip(goal.chip)
     source = generate(model, name, optimize)
-    extras = {each.file_for(name): each.content(model, source) for each in delivery.all_extras()}
+    extras = plan_extras(model, source, delivery.folder, delivery.extras, delivery.imported)
     vectors = proof_vectors(model, rows)
     measured = prove(model, source, vectors, chip, delivery.toolchain, progress)
     goal.budget.enforce(measured)
     measured = with_cycles_by_part(measured, model, vectors, optimize, delivery.toolchain)
     report = report_document(saved, measured)
 
-    contents = {file: text.encode() for file, text in source.files.items()} | extras
-    if model_file:
-        contents[model_file] = encode(saved)
+    contents = {file: text.encode() for file, text in source.files.items()} | extras.contents
+    contents |= {file: encode(each) for file, each in models.items()}
     contents["report.json"] = (json.dumps(report, indent=2) + "\n").encode()
     drawn = (signals.train, signals.train_answers) if signals else None
     with distrusting(report) if delivery.keep else nullcontext():
         page = report_page(report, model, test, delivery.folder / "report.html", drawn)
     contents["report.html"] = page.encode()
     # While the model file is the earlier one, verify notices newer C and export restores the rest.
-    replace_files(delivery.folder, contents, delivery.check, last=model_file)
-    return Shipment(report, tuple(delivery.folder / file for file in contents))
+    replace_files(delivery.folder, contents, delivery.check, next(iter(models), None), extras.stale)
+    return Shipment(report, tuple(delivery.folder / file for file in contents), tuple(extras.notes))

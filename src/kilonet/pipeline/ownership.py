@@ -1,15 +1,20 @@
 """Tell kilonet's own output from files that it must never replace."""
 
 from collections.abc import Iterable
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
 from kilonet.errors import InputError
 from kilonet.files import may_replace
-from kilonet.model import Model, load
-from kilonet.model.file_format import SIGNATURE
+from kilonet.model import Model
+from kilonet.model.file_format import SIGNATURE, SavedModel, read
 from kilonet.model.source import ExtraFile
 from kilonet.search.precision import PRECISIONS
+
+
+def _model_files(name: str) -> list[str]:
+    return [f"{name}.kilonet", *(f"{name}.{precision}.kilonet" for precision in PRECISIONS)]
 
 
 def _signatures(name: str) -> dict[str, str]:
@@ -17,8 +22,7 @@ def _signatures(name: str) -> dict[str, str]:
     return {
         f"{name}.c": f"/* {name}.c: written by kilonet ",
         f"{name}.h": f"/* {name}.h: written by kilonet ",
-        f"{name}.kilonet": SIGNATURE,
-        **{f"{name}.{precision}.kilonet": SIGNATURE for precision in PRECISIONS},
+        **dict.fromkeys(_model_files(name), SIGNATURE),
         "report.json": f'"kilonet_report": "{name}"',
         "report.html": f'<meta name="kilonet-report" content="{name}">',
     }
@@ -41,25 +45,52 @@ def refuse_foreign_files(folder: Path, name: str, extras: Iterable[ExtraFile] = 
             )
 
 
+def same_weights(one: Model, other: Model) -> bool:
+    """Biases do not count, since they change where data moves an input's offset."""
+    ours, theirs = ([layer.weights.tobytes() for layer in m.layers] for m in (one, other))
+    return ours == theirs
+
+
 def same_training(one: Model, other: Model) -> bool:
     """Whether two models are one network, at whatever precision."""
-    if one.has_guessed_ranges or other.has_guessed_ranges:  # data changes guard and biases
-        ours, theirs = ([layer.weights.tobytes() for layer in m.layers] for m in (one, other))
-        return ours == theirs
+    if one.has_guessed_ranges or other.has_guessed_ranges:
+        return same_weights(one, other)
     return replace(one, integer=None).digest == replace(other, integer=None).digest
 
 
-def model_file_name(folder: Path, name: str, model: Model, exported: Path | None) -> str | None:
-    """Where to save the model, if at all. An export loses neither its source nor another model."""
-    path = folder / f"{name}.kilonet"
+def saved_in(folder: Path, name: str) -> dict[str, SavedModel]:
+    """By file: the folder's model, and the same network at its other precisions."""
+    found = {}
+    for file in _model_files(name):
+        with suppress(InputError):
+            found[file] = read(folder / file)
+    main = next((saved.model for saved in found.values()), None)
+    return {file: each for file, each in found.items() if main and same_weights(main, each.model)}
+
+
+def models_to_save(
+    folder: Path, name: str, saved: SavedModel, exported: Path | None
+) -> dict[str, SavedModel]:
+    """By file. An export loses neither its source nor another model.
+
+    A file of this network that has no ranges gains them, so that no export of it drops the guard.
+    """
+    path, model = folder / f"{name}.kilonet", saved.model
     if exported is None or not path.exists():
-        return path.name
-    there = load(path)
-    if not same_training(there, model):
+        return {path.name: saved}
+    if not same_training(read(path).model, model):
         raise InputError(
             f"{path} is another model, so it and its files are left alone. "
             "Choose another --out or --name."
         )
-    if there.digest != model.digest:
+    there, unquantised = saved_in(folder, name), replace(model, integer=None)
+    gaining = {
+        file: replace(old, model=unquantised)
+        for file, old in there.items()
+        if old.model.has_guessed_ranges and old.model.sensors != model.sensors
+    }
+    if (there | gaining)[path.name].model.digest != model.digest:
         path = folder / f"{name}.{model.precision}.kilonet"
-    return None if path.exists() and path.samefile(exported) else path.name
+    if path.exists() and path.samefile(exported) and path.name not in gaining:
+        return gaining
+    return {path.name: saved} | {file: each for file, each in gaining.items() if file != path.name}

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from kilonet.codegen import generate, model_name
 from kilonet.data.read import read_table
-from kilonet.data.table import ReadOptions
+from kilonet.data.table import ReadOptions, Table
 from kilonet.data.windows import Windows
 from kilonet.device.chips import find_chip
 from kilonet.device.probes import proof_vectors
@@ -19,10 +19,11 @@ from kilonet.model import Model, load
 from kilonet.model.file_format import Build, SavedModel
 from kilonet.model.routines import Floats
 from kilonet.model.source import CSource
-from kilonet.pipeline.adoption import with_columns_of
+from kilonet.pipeline.adoption import with_columns_of, with_ranges
 from kilonet.pipeline.conversion import convert, model_rows
 from kilonet.pipeline.delivery import Delivery, Shipment, ship
-from kilonet.pipeline.ownership import same_training
+from kilonet.pipeline.guards import earlier_limits, with_earlier_guard, with_limits
+from kilonet.pipeline.ownership import same_training, same_weights, saved_in
 from kilonet.progress import Progress, silent
 from kilonet.report.document import report_document
 from kilonet.report.predictions import predictions_csv
@@ -80,13 +81,40 @@ def export(
     table, test_table = (
         read_table(logs, reading or ReadOptions()) if logs else None for logs in (data, test)
     )
-    if table and saved.model.has_guessed_ranges:
-        saved = replace(saved, model=with_columns_of(saved.model, table))
+    saved, delivery = resume(saved, delivery, table)
     saved, scored = convert(
         saved, delivery.goal.precision or saved.model.precision, table, test_table
     )
     rows = model_rows(saved, table) if table else None
     return ship(saved, delivery, rows, progress, scored)
+
+
+def resume(
+    saved: SavedModel, delivery: Delivery, data: Table | Floats | None
+) -> tuple[SavedModel, Delivery]:
+    """Start from what earlier exports left: a guard, its limits, a record of the training."""
+    model = saved.model
+    if lacked_ranges := model.has_guessed_ranges:
+        earlier = delivery.earlier_models()
+        if delivery.keep:  # an export of a file never replaces another network
+            earlier = [each for each in earlier if same_weights(each, model)]
+        if data is None:
+            model = with_earlier_guard(model, earlier)
+        else:
+            measured = (
+                with_columns_of(model, data)
+                if isinstance(data, Table)
+                else with_ranges(model, data)
+            )
+            model = with_limits(measured, earlier_limits(measured, [model, *earlier]))
+    file = f"{delivery.name}.kilonet"
+    there = None if delivery.keep else saved_in(delivery.folder, delivery.name).get(file)
+    if there and same_training(there.model, model):  # a model from Python that the folder holds
+        delivery = replace(delivery, keep=delivery.folder / file)
+        at_its_precision = lacked_ranges and data is None and there.model.sensors == model.sensors
+        if there.model.digest == model.digest or (at_its_precision and there.model.integer):
+            return there, delivery
+    return replace(saved, model=model), delivery
 
 
 def verify(

@@ -40,6 +40,7 @@ def report_document(saved: SavedModel, measured: Measurement) -> dict[str, Any]:
                 "used": sensor.used,
                 "range": None if sensor.guessed else [sensor.low, sensor.high],
                 "accepted": list(sensor.accepted),
+                "bounded": sensor.is_bounded,
             }
             for sensor in model.channels
         ],

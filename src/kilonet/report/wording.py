@@ -94,7 +94,7 @@ def origin(report: Report) -> str:
 
 
 def guard(report: Report) -> str:
-    if all(sensor["range"] for sensor in report["sensors"]):
+    if all(sensor["bounded"] or not sensor["used"] for sensor in report["sensors"]):
         return ""
     return (
         "Without data, the guard catches only NaN, infinity and readings past "

@@ -1,6 +1,5 @@
 """Follow an ONNX graph from its inputs to its outputs, as one chain of dense layers."""
 
-import json
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -12,6 +11,7 @@ from kilonet.errors import InputError
 from kilonet.interop.agreement import Comparison, comparison_rows
 from kilonet.interop.chain import Chain
 from kilonet.interop.onnx.file import Evaluator, distrusting, load_weights, read_proto
+from kilonet.interop.onnx.metadata import Metadata
 from kilonet.interop.onnx.operators import (
     ON_CONSTANTS,
     OPERATORS,
@@ -34,10 +34,10 @@ class Graph:
     evaluator: Evaluator
     values: dict[str, Value]  # of every tensor that depends on the readings
     outputs: tuple[str, ...]
-    # The names that the file gives, if any.
+    # The names that the graph itself gives, if any.
     inputs: tuple[str, ...]
-    targets: tuple[str, ...]
     labels: tuple[str, ...]
+    metadata: Metadata
 
     @property
     def answer(self) -> Value:
@@ -109,20 +109,15 @@ def read_graph(path: Path) -> Graph:
         _check_one_network(outputs, ends)
         columns = [port.name for port in evaluator.ports if len(port.columns) == 1]
         labels = next((end.labels for end in ends if isinstance(end, Decision) and end.labels), ())
-        notes = {entry.key: entry.value for entry in proto.metadata_props}
-
-        def noted(key: str) -> tuple[str, ...]:
-            return tuple(name.encode().decode() for name in json.loads(notes.get(key, "[]")))
-
         return Graph(
             path,
             " ".join(f"{proto.producer_name} {proto.producer_version}".split())[:60],
             evaluator,
             values,
             outputs,
-            noted("inputs") or (tuple(columns) if len(columns) == evaluator.width > 1 else ()),
-            noted("targets"),
-            noted("classes") or labels,
+            tuple(columns) if len(columns) == evaluator.width > 1 else (),
+            labels,
+            Metadata.of(proto),
         )
 
 

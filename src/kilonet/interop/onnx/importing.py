@@ -1,46 +1,28 @@
 """The import command's job: an ONNX file becomes a named, guarded, checked and scored model."""
 
-from collections.abc import Sequence
-from dataclasses import asdict, dataclass, field, replace
+from dataclasses import asdict, replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
+from kilonet.codegen.onnx_file import need_onnx
 from kilonet.data.examples import Examples
-from kilonet.data.labels import label_key, read_labels
-from kilonet.data.names import find_name, listed, split_list
-from kilonet.data.ranges import Limits
+from kilonet.data.names import find_name, listed
 from kilonet.data.read import read_table
 from kilonet.data.schema import select_examples, select_readings
-from kilonet.data.table import Column, ReadOptions, Table
 from kilonet.errors import InputError
-from kilonet.interop.onnx import need_onnx
+from kilonet.interop.onnx.options import ImportOptions
 from kilonet.model import Model
 from kilonet.model.file_format import SavedModel, read
+from kilonet.model.routines import Floats
 from kilonet.model.scores import score
 from kilonet.pipeline import Delivery, Shipment, ship
-from kilonet.pipeline.adoption import input_columns, numbered, with_ranges
+from kilonet.pipeline.adoption import with_ranges
 from kilonet.pipeline.conversion import schema_of
+from kilonet.pipeline.guards import earlier_limits, has_guard, with_earlier_guard, with_limits
 from kilonet.progress import Progress, silent
 from kilonet.search.precision import to_int8
-
-if TYPE_CHECKING:
-    from kilonet.interop.onnx.graph import Graph
-
-
-@dataclass(frozen=True)
-class ImportOptions:
-    """What the file does not say. The names are as typed: an entry may be a comma list."""
-
-    inputs: tuple[str, ...] = ()
-    classes: tuple[str, ...] = ()
-    targets: tuple[str, ...] = ()
-    ignore: tuple[str, ...] = ()
-    task: str | None = None
-    data: tuple[Path, ...] = ()
-    limits: Limits = field(default_factory=dict)
-    reading: ReadOptions = field(default_factory=ReadOptions)
 
 
 def import_onnx(
@@ -48,23 +30,20 @@ def import_onnx(
 ) -> Shipment:
     need_onnx()
     from kilonet.interop.onnx.graph import read_graph
+    from kilonet.interop.onnx.naming import named_model
 
     _check(options, delivery)
     progress("Reading", None)
     graph = read_graph(path)
     table = read_table(options.data, options.reading) if options.data else None
     notes: list[str] = []
-    model = _named_model(graph, options, table, notes)
+    delivery, earlier = replace(delivery, imported=path), delivery.earlier_models()
+    model = named_model(graph, options, table, earlier, notes)
     rows = select_readings(table, model.inputs) if table else None
     test = None
     if table and options.targets:
         test = select_examples(table, schema_of(SavedModel(model)))[0]
-    limits = {
-        model.inputs[find_name(name, model.inputs, "the inputs")]: limit
-        for name, limit in options.limits.items()
-    }
-    if rows is not None:
-        model = with_ranges(model, rows, limits)
+    model = _guarded(model, rows, options, earlier, notes)
 
     progress("Comparing with ONNX's own evaluation", None)
     compared, difference = graph.compare(model, rows)
@@ -84,10 +63,8 @@ def _check(options: ImportOptions, delivery: Delivery) -> None:
         raise InputError(f"--task takes classify or regress, not {options.task!r}.")
     if options.classes and options.task == "regress":
         raise InputError("--classes names a classifier's outputs. Leave it or --task out.")
-    needs = {"--precision int8": delivery.goal.precision == "int8", "--limit": options.limits}
-    for flag, given in needs.items():
-        if given and not options.data:
-            raise InputError(f"{flag} needs the inputs' ranges. Add --data FILE, a log of them.")
+    if delivery.goal.precision == "int8" and not options.data:
+        raise InputError("--precision int8 is calibrated on rows. Add --data FILE, a log of them.")
     delivery.check()
     there = delivery.folder / f"{delivery.name}.kilonet"
     if there.exists() and "data" in read(there).training:
@@ -97,82 +74,36 @@ def _check(options: ImportOptions, delivery: Delivery) -> None:
         )
 
 
-def _named_model(
-    graph: "Graph", options: ImportOptions, table: Table | None, notes: list[str]
+def _guarded(
+    model: Model,
+    rows: Floats | None,
+    options: ImportOptions,
+    earlier: list[Model],
+    notes: list[str],
 ) -> Model:
-    targets = split_list(options.targets, table.names if table else ())
-    columns = [_column(table, name) for name in targets] if table else []
-    targets = [column.name for column in columns] or targets or list(graph.targets)
-    inputs, units = _inputs(graph, options, table, targets, notes)
-    chain, stated = graph.ending(options.task, bool(options.classes))
-    has_classes = len(columns) == 1 and (chain.width > 1 or columns[0].kind == "text")
-    if (stated or ("classify" if has_classes else "regress")) == "regress":
-        if not stated and not graph.targets:
-            notes.append(
-                "The graph does not end in Softmax, so its outputs are taken as numbers. "
-                "If they are logits, give --task classify."
-            )
-        names = _counted("--target", targets or numbered("y", chain.width), chain.width, "outputs")
-        model = chain.freeze("regress", inputs, names)
-    else:
-        names = _counted("--target", targets or ["class"], 1, "column of classes")
-        count = max(chain.width, 2)
-        labels = split_list(options.classes) or graph.labels or _labels(columns, count, notes)
-        labels = _counted("--classes", labels, count, "classes")
-        model = chain.freeze("classify", inputs, names, labels)
-    sensors = (replace(each, unit=unit) for each, unit in zip(model.sensors, units, strict=True))
-    return replace(model, sensors=tuple(sensors))
-
-
-def _inputs(
-    graph: "Graph", options: ImportOptions, table: Table | None, taken: list[str], notes: list[str]
-) -> tuple[list[str], list[str]]:
-    """Their names and units."""
-    width = graph.evaluator.width
-    given = split_list(options.inputs, table.names if table else ()) or graph.inputs
-    names = _counted("--inputs", given or numbered("x", width), width, "inputs")
-    if table is None:
-        return names, [""] * width
-    ignored = [_column(table, name).name for name in split_list(options.ignore, table.names)]
-    found = input_columns(names, table, [*taken, *ignored])
-    if not given and found != names:
-        notes.append(f"The network names no inputs, so they are taken in order: {listed(found)}.")
-    columns = [_column(table, name) for name in found]
-    if both := [column.name for column in columns if column.name in taken]:
-        raise InputError(f"{listed(both)} cannot be both an input and the target.")
-    return [column.name for column in columns], [column.unit for column in columns]
-
-
-def _column(table: Table, name: str) -> Column:
-    return table.columns[find_name(name, table.names, "--data")]
-
-
-def _counted(flag: str, names: Sequence[str], count: int, what: str) -> list[str]:
-    if len(names) != count or len(set(names)) < count:
-        raise InputError(
-            f"The network has {count} {what}, and the names are {listed(names)}. "
-            f"Give {flag} a different name for each, in the network's order."
+    """By the file's own ranges, or else the data's, or else those of the folder's model."""
+    if rows is None and (kept := with_earlier_guard(model, earlier)) is not model:
+        notes.append(
+            "The guard keeps the ranges of the folder's earlier model. --data renews them."
         )
-    return list(names)
-
-
-def _labels(columns: list[Column], count: int, notes: list[str]) -> list[str]:
-    """For a graph that names no classes: the target's, in the order that encoders give them."""
-    numbers = numbered("", count)
-    found = read_labels(columns[0]).classes if columns else ()
-    if set(map(label_key, found)) <= set(numbers):
-        return numbers
-    if len(found) != count:
-        raise InputError(
-            f"The network has {count} classes, and {columns[0].name!r} holds {listed(found)}. "
-            "Name the network's classes, in its order, with --classes."
-        )
-    labels = sorted(found) if columns[0].kind == "text" else list(found)
-    notes.append(
-        f"The network names no classes, so they are taken in sorted order: {listed(labels)}. "
-        "If its order is another, give --classes."
-    )
-    return labels
+        model = kept
+    if options.limits and rows is None and not has_guard(model):
+        raise InputError("--limit needs the inputs' ranges. Add --data FILE, a log of them.")
+    limits = {
+        model.inputs[find_name(name, model.inputs, "the inputs")]: limit
+        for name, limit in options.limits.items()
+    }
+    kept_limits = earlier_limits(model, earlier)
+    if names := [
+        sensor.name
+        for sensor in model.sensors
+        if sensor.name not in limits and kept_limits.get(sensor.name, sensor.limit) != sensor.limit
+    ]:
+        notes.append(f"The earlier --limit of {listed(names)} still holds.")
+    limits = {**kept_limits, **limits}
+    if rows is not None and model.has_guessed_ranges:
+        return with_ranges(model, rows, limits)
+    return with_limits(model, limits)
 
 
 def _scored(model: Model, test: Examples, rows: int) -> dict[str, Any]:

@@ -1,12 +1,12 @@
 """A model's float network as an ONNX file."""
 
-import json
+from importlib.util import find_spec
 from typing import Any
 
 import numpy as np
 
+from kilonet.codegen.onnx_marks import UNSEALED, is_edited, metadata_of, sealed
 from kilonet.errors import InputError
-from kilonet.interop.onnx import need_onnx
 from kilonet.model import Model
 from kilonet.model.source import CSource, ExtraFile
 from kilonet.version import __version__
@@ -19,6 +19,11 @@ _OPERATORS = {
     "identity": [],
     "step": ["Sign", "Relu"],
 }
+
+
+def need_onnx() -> None:
+    if find_spec("onnx") is None:
+        raise InputError("ONNX files need the extra kilonet[onnx]. Run: pip install onnx")
 
 
 def onnx_bytes(model: Model, source: CSource) -> bytes:
@@ -72,16 +77,10 @@ def onnx_bytes(model: Model, source: CSource) -> bytes:
         producer_name="kilonet",
         producer_version=__version__,
         doc_string=f"{source.name}.onnx: written by kilonet from model {model.digest}. "
-        "It takes raw readings and has no guard: the metadata gives the C's.",
+        f"It takes raw readings and has no guard: the metadata gives the C's. {UNSEALED}",
     )
-    notes = {
-        "inputs": model.inputs,
-        "targets": [target.name for target in model.targets],
-        "classes": model.classes,
-        "accepted": [sensor.accepted if sensor.used else None for sensor in model.sensors],
-    }
-    helper.set_model_props(proto, {key: json.dumps(value) for key, value in notes.items()})
-    return proto.SerializeToString()
+    helper.set_model_props(proto, metadata_of(model))
+    return sealed(proto.SerializeToString())
 
 
-ONNX_FILE = ExtraFile("{name}.onnx", "{name}.onnx: written by kilonet ", onnx_bytes)
+ONNX_FILE = ExtraFile("{name}.onnx", "{name}.onnx: written by kilonet ", onnx_bytes, is_edited)

@@ -1,0 +1,46 @@
+"""What --format adds to the usual files, and how an earlier run's additions stay true."""
+
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from kilonet.codegen.onnx_file import ONNX_FILE
+from kilonet.codegen.projects import PROJECTS
+from kilonet.errors import InputError
+from kilonet.model import Model
+from kilonet.model.source import CSource, ExtraFile
+from kilonet.pipeline.ownership import was_written
+
+FORMATS = {**PROJECTS, "onnx": ONNX_FILE}
+
+
+@dataclass(frozen=True)
+class Extras:
+    contents: dict[str, bytes] = field(default_factory=dict)
+    stale: list[str] = field(default_factory=list)  # the files to remove
+    notes: list[str] = field(default_factory=list)
+
+
+def plan_extras(
+    model: Model, source: CSource, folder: Path, asked: tuple[ExtraFile, ...], imported: Path | None
+) -> Extras:
+    """Earlier runs' files are written again or removed, so that none holds an older model."""
+    plan = Extras()
+    earlier = [each for each in FORMATS.values() if was_written(each, folder, source.name)]
+    for extra in dict.fromkeys([*asked, *earlier]):
+        path = folder / extra.file_for(source.name)
+        if imported and path.exists() and path.samefile(imported):
+            if extra in asked:
+                plan.notes.append(f"{path} is the file being imported, so it is left alone.")
+        elif extra in asked:
+            plan.contents[path.name] = extra.content(model, source)
+        elif extra.is_edited(old := path.read_bytes()):
+            plan.notes.append(f"Another tool has edited {path}, so it is not brought up to date.")
+        else:
+            try:
+                plan.contents[path.name] = extra.content(model, source)
+            except InputError as error:
+                if model.digest.encode() not in old:
+                    cause = str(error).split(". ")[0]
+                    plan.stale.append(path.name)
+                    plan.notes.append(f"Removed {path}, which held an earlier model. {cause}.")
+    return plan
