@@ -245,6 +245,16 @@ def test_a_column_of_classes_shows_logits_without_target():
     assert model.classes == STATES
 
 
+@pytest.mark.parametrize("last", ["Identity", "Softmax"])
+def test_one_hot_targets_are_classes(last):
+    marks = dict(zip(("walk", "run", "idle"), np.eye(3)[X.argmax(axis=1)].T, strict=True))
+    marks["run"][7] = np.nan
+    data = ("--data", write_log(Path("log.csv"), **ABC, **marks), "--target", "walk,run,idle")
+    report = run("import", network(last=last), *data, "--json").report
+    assert (report["classes"], report["test"]["accuracy"]) == (["walk", "run", "idle"], 1)
+    assert report["test"]["rows"] == len(X) - 1
+
+
 def test_the_data_corrects_a_guessed_order_of_inputs():
     log = write_log(Path("log.csv"), **dict(reversed(pump_columns().items())))
     model = imported(FIXTURES / "torch_softmax.onnx", "--data", log, "--target", "state")
@@ -314,6 +324,14 @@ def test_importing_again_keeps_ranges_limits_and_names():
     assert shipped().sensors == first.sensors
     assert imported(FIXTURES / "torch_softmax.onnx").sensors == first.sensors
     assert imported(file, "--limit", "pressure=0:7").sensors[1].accepted == (0, 7)
+
+
+def test_a_limit_outlives_an_export_that_measures_the_ranges_again():
+    file = FIXTURES / "torch_softmax.onnx"
+    unguarded = imported(file)
+    imported(file, "--data", PUMP, "--target", "state", "--limit", "pressure=0:10")
+    model = export(unguarded, NET.parent, data=mlp()[1], precision="int8").model
+    assert is_guarded(model) and model.sensors[1].accepted == (0, 10)
 
 
 def test_a_guard_that_cannot_be_kept_stops_the_import():

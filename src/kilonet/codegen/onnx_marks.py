@@ -91,6 +91,7 @@ def is_from_first_release(proto: Any) -> bool:
     outputs = [output.name for output in proto.graph.output]
     return (
         bool(_is_first_release(proto.doc_string))
+        and proto.producer_name == "kilonet"
         and [each.name for each in proto.graph.input] == ["x"]
         and outputs in (["y"], ["y", "probabilities"])
         and all(node.name == f"{node.op_type.lower()}{i}" for i, node in enumerate(nodes))

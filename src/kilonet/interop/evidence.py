@@ -37,6 +37,8 @@ def class_order(network: Model, x: Floats, y: NDArray[np.int64]) -> list[int]:
 def input_order(network: Model, x: Floats, y: NDArray[Any], names: Sequence[str]) -> list[int]:
     """For each input, its column of `x`. As they stand, unless another order halves the misses."""
     given = list(range(len(names)))
+    if not len(y):
+        return given
     orders = [given, sorted(given, key=names.__getitem__), given[::-1]]
     if len(given) <= MOST_PERMUTED:
         every = list(map(list, permutations(given)))

@@ -31,11 +31,14 @@ def import_onnx(
     need_onnx()
     from kilonet.interop.onnx.graph import read_graph
     from kilonet.interop.onnx.naming import named_model
+    from kilonet.interop.onnx.one_hot import with_class_column
 
     _check(options, delivery)
     progress("Reading", None)
     graph = read_graph(path)
     table = read_table(options.data, options.reading) if options.data else None
+    if table:
+        options, table = with_class_column(graph, options, table)
     notes: list[str] = []
     delivery, earlier = replace(delivery, imported=path), delivery.earlier_models()
     model = named_model(graph, options, table, earlier, notes)

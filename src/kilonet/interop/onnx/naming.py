@@ -241,7 +241,7 @@ class _Naming:
                 labels = [labels[index] for index in order]
                 origin = "The data shows that the classes' order is"
         if origin and labels != numbers:
-            self.notes.append(f"{origin} {listed(labels)}. If it is another, give --classes.")
+            self.notes.append(f"{origin} {listed(labels)}. If that is wrong, give --classes.")
         return labels or numbers
 
     def _sorted_labels(self, column: Column, found: Sequence[str]) -> list[str]:
