@@ -38,7 +38,7 @@ def show_shipment(shipment: Any, as_json: bool) -> None:
     for change in shipment.report["changes"]:
         complain("changed", change)
     notes = [*shipment.report.get("data", {}).get("notes", []), lost_lines(shipment.report)]
-    for note in filter(None, notes):
+    for note in filter(None, [*notes, *shipment.notes]):
         complain("note", note)
     for warning in shipment.report["warnings"]:
         complain("warning", warning)

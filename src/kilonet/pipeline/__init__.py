@@ -25,13 +25,12 @@ def train(
     """Read, split, learn, freeze, score, prove, and only then write."""
     delivery.check()
     progress("Reading", None)
-    earlier = earlier_in(delivery.folder, delivery.name)
-    prepared = prepare(logs, data, earlier)
+    prepared = prepare(logs, data, earlier_in(delivery.folder, delivery.name))
     signals = prepared.signals
     goal = replace(delivery.goal, front=signals.front if signals else None)
     fitted = fit(prepared.problem, learning, goal, progress)
-    if earlier and not signals:
-        fitted = with_scales(fitted, earlier.scales_for(fitted.model))
+    if not signals:
+        fitted = with_scales(fitted, delivery.scales_for(fitted.model))
     model, test, rows = fitted.model, prepared.test, (prepared.test or prepared.problem.examples).x
     if signals:
         model = model.behind(signals.front)

@@ -12,7 +12,7 @@ from kilonet.data.ranges import Limits, measure_sensors
 from kilonet.data.schema import select_readings
 from kilonet.data.table import Table
 from kilonet.errors import InputError
-from kilonet.model import Model
+from kilonet.model import Model, Sensor
 from kilonet.model.routines import Floats
 from kilonet.search.precision import FEWEST_ROWS
 
@@ -76,6 +76,11 @@ def with_ranges(model: Model, rows: Floats, limits: Limits | None = None) -> Mod
         )
         for old, new in zip(model.sensors, measured, strict=True)
     )
+    return with_sensors(model, sensors)
+
+
+def with_sensors(model: Model, sensors: tuple[Sensor, ...]) -> Model:
+    """The guard is centred on the offset, so the biases make up for any move of it."""
     moves = np.array([sensors[i].offset - model.sensors[i].offset for i in model.positions])
     first = model.layers[0]
     first = replace(first, biases=first.biases + moves @ first.weights)

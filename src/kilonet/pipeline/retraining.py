@@ -14,8 +14,9 @@ from kilonet.learn.quantize import FREE_SCALES, Scales
 from kilonet.model import Model
 from kilonet.model.c_names import constant_names
 from kilonet.model.file_format import SavedModel, read
+from kilonet.pipeline.ownership import model_files
 from kilonet.search.forms import Fit
-from kilonet.search.precision import PRECISIONS, to_int8
+from kilonet.search.precision import to_int8
 
 NEW_COLUMN = "new since the earlier model"
 _LEFT_OUT_BY_THE_USER = ("ignored", "not among --inputs")
@@ -80,7 +81,7 @@ class Earlier:
 
 def earlier_in(folder: Path, name: str) -> Earlier | None:
     found = []
-    for file in (f"{name}.kilonet", *(f"{name}.{precision}.kilonet" for precision in PRECISIONS)):
+    for file in model_files(name):
         with suppress(InputError):  # a missing or damaged file has no interface to keep
             found.append(read(folder / file))
     header = folder / f"{name}.h"
@@ -88,11 +89,6 @@ def earlier_in(folder: Path, name: str) -> Earlier | None:
     found.sort(key=lambda saved: saved.model.digest not in banner)
     integers = next((saved.model for saved in found if saved.model.has_int_functions), None)
     return Earlier(found[0], integers) if found else None
-
-
-def scales_to_keep(folder: Path, name: str, model: Model) -> Scales:
-    earlier = earlier_in(folder, name)
-    return earlier.scales_for(model) if earlier else FREE_SCALES
 
 
 def with_scales(fitted: Fit, kept: Scales) -> Fit:

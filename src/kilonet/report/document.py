@@ -49,6 +49,7 @@ def report_document(
                 "scale": scale,
                 "range": None if sensor.guessed else [sensor.low, sensor.high],
                 "accepted": list(accepted),
+                "bounded": sensor.is_bounded,
             }
             for sensor, accepted, scale in zip(model.channels, model.accepted, scales, strict=True)
         ],
