@@ -39,17 +39,18 @@ def test_onnxruntime_gives_the_same_answers(estimator, y):
         np.testing.assert_allclose(theirs, ours, atol=1e-6)
 
 
-def test_an_unused_input_is_not_read_and_the_file_imports_again(pump_folder):
+def test_an_unused_input_is_only_guarded_and_the_file_imports_again(pump_folder):
     pump = load(pump_folder / "pump.kilonet")
     flow, pressure = pump.sensors
     model = replace(pump, sensors=(flow, replace(flow, name="spare", used=False), pressure))
     export(model, "net", format="onnx")
-    rows = np.array([[30, np.nan, 2], [12, np.inf, 3]], np.float32)
+    rows = np.array([[30, 5, 2], [12, 50, 3]], np.float32)
     np.testing.assert_allclose(run("net/net.onnx", rows)[0], model.forward(rows), atol=1e-5)
     assert kilonet("import", "net/net.onnx").status == 0
     again = load("build/net/net.kilonet")
     assert (again.inputs, again.classes) == (model.inputs, model.classes)
     assert again.forward(rows).tobytes() == model.forward(rows).tobytes()
+    assert again.classify([[30, np.nan, 2], [30, 1e6, 2]]).tolist() == [-1, -1]
 
 
 def test_only_kilonet_s_own_onnx_file_is_replaced(pump_folder):

@@ -30,7 +30,7 @@ def test_the_default_pump_run_is_accurate_cheap_and_free_of_warnings(seed):
     assert np.mean(model.classify(fresh.readings) == fresh.states) >= 0.973
 
 
-def test_a_useless_sensor_is_named_and_never_read():
+def test_a_useless_sensor_is_named_and_still_guarded():
     noise = np.random.default_rng(0).normal(size=1200)
     write_log("log.csv", noise=noise, supply=[24.0] * 1200, **pump_columns())
     result = kilonet("train", "log.csv", "--target", "state", "--effort", "quick")
@@ -38,13 +38,15 @@ def test_a_useless_sensor_is_named_and_never_read():
     assert "#define LOG_INPUTS 4" in Path("build/log/log.h").read_text()
     assert "Score against cost" in Path("build/log/report.html").read_text()
     model = api.load("build/log/log.kilonet")
-    assert model.classify([[np.nan, 1e9, 20, 3.5], [0, 24, np.nan, 3.5]]).tolist() == [0, -1]
+    rows = [[0, 24, 20, 3.5], [np.nan, 24, 20, 3.5], [0, 1e9, 20, 3.5], [0, 24, np.nan, 3.5]]
+    assert model.classify(rows).tolist() == [0, -1, -1, -1]
 
 
-@pytest.mark.parametrize("chip", ["cortex-m4f", "cortex-m0"])
-def test_unused_inputs_in_c(chip):
+@pytest.mark.parametrize("guarded", [True, False])
+@pytest.mark.parametrize("chip", ["cortex-m4f", "cortex-m0", "uno"])
+def test_unused_inputs_in_c(chip, guarded):
     model = random_model((3, 8, 2))
-    spare = replace(model.sensors[0], name="spare", used=False)
+    spare = replace(model.sensors[0], name="spare", used=False, always_guarded=guarded)
     model = replace(model, sensors=(spare, *model.sensors[:2], spare, model.sensors[2]))
     for each in (model, as_int8(model)):
         assert proven(each, chip=chip, most=100).mismatches == 0

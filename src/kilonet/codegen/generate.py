@@ -109,6 +109,7 @@ def templates() -> jinja2.Environment:
         list_items=lambda items, indent=4: text.wrapped((f"{i}," for i in items), indent),
         number=lambda value: f"{value:.7g}",
         scale=text.scale_literal,
+        signed_bits=text.signed_bits,
         subscript=lambda index, array: f"{array}[{index}]",
         string=text.string_literal,
     )

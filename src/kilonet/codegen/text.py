@@ -54,6 +54,12 @@ def bits_literal(value: float, shift: int = 0) -> str:
     return f"0x{int(np.float32(value).view(np.uint32)) << shift:08X}u"
 
 
+def signed_bits(values: Iterable[int]) -> int:
+    """The width of the narrowest signed type that holds them all."""
+    largest = max(map(abs, values))
+    return next(bits for bits in (8, 16, 32) if largest < 2 ** (bits - 1))
+
+
 def wrapped(items: Iterable[str], indent: int = 4, width: int = 100) -> str:
     """Items side by side, in as few indented lines as the width allows."""
     lines = [""]

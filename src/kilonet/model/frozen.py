@@ -112,6 +112,7 @@ class Model:
         return (
             front.is_sound
             and len(front.features) == len(self.sensors)
+            and not self.spare_positions
             and front.read_for([front.features[index] for index in self.positions]) == front.read
         )
 
@@ -119,7 +120,8 @@ class Model:
         """This network on the features of windows."""
         read = front.read_for([front.features[index] for index in self.positions])
         channels = tuple(replace(each, used=i in read) for i, each in enumerate(front.channels))
-        return replace(self, front=replace(front, channels=channels))
+        features = tuple(replace(each, always_guarded=False) for each in self.sensors)
+        return replace(self, sensors=features, front=replace(front, channels=channels))
 
     @property
     def channels(self) -> tuple[Sensor, ...]:

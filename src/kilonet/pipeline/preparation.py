@@ -260,7 +260,7 @@ def _screened(
     limits = ledger.limits
     found = screen(examples, schema.inputs, schema.targets, limits, window.length if window else 1)
     lost = len(examples) - len(found.kept)
-    if 2 * lost > len(examples) or not can_learn(found.kept, examples):
+    if lost and (2 * lost > len(examples) or not can_learn(found.kept, examples)):
         name = max(found.lost, key=found.lost.__getitem__)
         if name in limits:
             raise InputError(
