@@ -48,10 +48,13 @@ SNIPPETS = {
     "result moved": ("vadd.f32 s0, s1, s2; vmov r2, s0", 2, 3),
     "result compared": ("vadd.f32 s0, s1, s2; vcmp.f32 s0, #0", 2, 3),
     "loaded float used at once": ("vldr s0, [r0]; vadd.f32 s1, s0, s0", 2, 3),
-    "jump": ("b 1f; nop; 1:", 1, 3),
-    "jump to the next": ("b 1f; 1:", 1, 3),
+    "jump": ("b 1f; nop; 1:", 1, 2),
+    "jump to the next": ("b 1f; 1:", 1, 2),
+    "jump if zero": ("movs r2, #0; cbz r2, 1f; nop; 1:", 2, 3),
+    "call and return": ("mov r3, lr; bl 1f; b 2f; 1: bx lr; 2: mov lr, r3", 5, 1 + 2 + 3 + 2 + 1),
+    "return by a pop": ("mov r3, lr; bl 1f; b 2f; 1: push {lr}; pop {pc}; 2: mov lr, r3", 6, 12),
     "branch not taken": ("cmp r0, r0; bne 1f; nop; 1:", 3, 3),
-    "loop": ("movs r2, #10; 1: subs r2, #1; bne 1b", 21, 21 + 9 * 2),
+    "loop": ("movs r2, #10; 1: subs r2, #1; bne 1b", 21, 21 + 9),
     "failed conditions": ("cmp r0, r0; itte ne; addne r2, #1; ldrne r2, [r0]; addeq r2, #1", 5, 6),
     "across pages": (".rept 1500; vadd.f32 s0, s0, s1; .endr", 1500, 2999),
     "conditions across pages": (
@@ -91,7 +94,7 @@ def test_cost_follows_each_row():
     function = Function("count", Array(np.int32, 1))
     cost = measure({"count.c": code}, function, np.array([[1], [5], [2]]), M4F)
     assert cost.instructions.tolist() == [4, 12, 6]
-    assert cost.cycles.tolist() == [7, 23, 11]
+    assert cost.cycles.tolist() == [7, 19, 10]
 
 
 def test_sizes_count_only_what_the_function_links():

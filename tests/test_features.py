@@ -119,7 +119,7 @@ def test_only_the_features_in_use_are_computed():
     assert proven(model, most=20).cycles < 3500
 
 
-@pytest.mark.parametrize(("cc", "pinned"), [(None, 29609), (ARM_GCC, None)])
+@pytest.mark.parametrize(("cc", "pinned"), [(None, 29227), (ARM_GCC, None)])
 def test_the_cost_of_the_ten_kinds(cc, pinned):
     model = windowed_model(random_signal(128, 3), (1,), kinds=lambda f: f.kind not in EXTRAS)
     whole, network = proven(model, cc, most=40), proven(replace(model, front=None), cc, most=10)

@@ -11,10 +11,10 @@ from kilonet.model import Layer
 BUILDS = [(None, "-O2"), (ARM_GCC, "-O2"), (ARM_GCC, "-Os")]
 # (widths, goal): the most cycles, flash and RAM that we promise; then what zig gives.
 FIGURES = {
-    ((2, 16, 3), "speed"): ((440, 1400, 150), (368, 1340, 40)),
-    ((33, 20, 10, 4), "speed"): ((3450, 5800, 300), (3274, 5240, 176)),
-    ((64, 32, 10), "speed"): ((8500, 11500, 450), (8298, 11304, 416)),
-    ((2, 16, 3), "size"): ((1114, 660, 150), (706, 632, 96)),
+    ((2, 16, 3), "speed"): ((440, 1400, 150), (367, 1340, 40)),
+    ((33, 20, 10, 4), "speed"): ((3450, 5800, 300), (3244, 5240, 176)),
+    ((64, 32, 10), "speed"): ((8500, 11500, 450), (8236, 11304, 416)),
+    ((2, 16, 3), "size"): ((1114, 660, 150), (675, 632, 96)),
 }
 
 
@@ -37,4 +37,4 @@ def test_skipping_zeros_goes_under_three_cycles_a_weight():
 def test_the_cost_when_every_neuron_fires():
     model = random_model((64, 32, 10))
     firing = tuple(Layer(each.weights, each.biases + 1e3, each.activation) for each in model.layers)
-    assert proven(replace(model, layers=firing), most=10).cycles == 8566
+    assert proven(replace(model, layers=firing), most=10).cycles == 8497

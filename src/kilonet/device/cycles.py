@@ -18,6 +18,7 @@ class Timing:
 
 
 LOADS = {"ldr", "ldrb", "ldrh", "ldrsb", "ldrsh"}
+DIRECT_BRANCHES = {"b", "bl", "cbz", "cbnz"}
 TRANSFERS_OF_MANY = ("ldm", "stm", "push", "pop", "vldm", "vstm", "vpush", "vpop")
 CHAINED = {"vfma", "vfms", "vfnma", "vfnms", "vmla", "vmls", "vnmla", "vnmls"}
 ARITHMETIC = {
@@ -60,9 +61,18 @@ def _cortex_m0_cost(instruction: Instruction, previous: Instruction | None) -> i
     return 2 if instruction.insn_name() in M0_TWO_CYCLES else _cycles_alone(instruction)
 
 
-def _refill(cycles: int) -> Callable[[Instruction, bool], int]:
-    """A branch that is taken empties the pipeline, even if it leads to the next instruction."""
-    return lambda last, jumped: cycles if jumped or last.mnemonic in ("b", "b.w", "bl") else 0
+def _refill(direct: int, indirect: int) -> Callable[[Instruction, bool], int]:
+    """A branch that is taken empties the pipeline, even if it leads to the next instruction.
+
+    An indirect one takes its target from a register or from memory, so the core learns it later.
+    """
+
+    def cost(last: Instruction, jumped: bool) -> int:
+        if not jumped and last.mnemonic not in ("b", "b.w", "bl"):
+            return 0
+        return direct if last.insn_name() in DIRECT_BRANCHES else indirect
+
+    return cost
 
 
 def _cycles_alone(instruction: Instruction) -> int:
@@ -115,7 +125,7 @@ def _words(register: str) -> int:
     return len(_singles(register)) or 1
 
 
-CORTEX_M0 = Timing(_cortex_m0_cost, _refill(2))
-CORTEX_M0_PLUS = Timing(_cortex_m0_cost, _refill(1))
-CORTEX_M3 = Timing(_cortex_m3_cost, _refill(2))
-CORTEX_M4 = Timing(_cortex_m4_cost, _refill(2))
+CORTEX_M0 = Timing(_cortex_m0_cost, _refill(2, 2))
+CORTEX_M0_PLUS = Timing(_cortex_m0_cost, _refill(1, 1))
+CORTEX_M3 = Timing(_cortex_m3_cost, _refill(1, 2))
+CORTEX_M4 = Timing(_cortex_m4_cost, _refill(1, 2))
