@@ -19,9 +19,9 @@ COMPILERS = {"gcc -O2": Toolchain("arm-none-eabi-gcc", "-O2"), "zig -O2": Toolch
 # Measured separately, with its fastest flags and without input scaling: M4 cycles and flash,
 # then M0 instructions and flash.
 CMSIS_NN = {
-    "2-16-3": (1746, 4204, 2792, 2440),
-    "33-20-10-4": (4830, 5240, 9550, 4272),
-    "64-32-10": (8337, 6684, 18217, 5772),
+    "2-16-3": (1693, 4220, 2792, 2440),
+    "33-20-10-4": (4731, 5272, 9550, 4272),
+    "64-32-10": (8137, 6600, 18217, 5772),
 }
 CMSIS_NN_LARGE_INSTRUCTIONS = "570k"
 QUOTED = "CMSIS-NN, measured separately"

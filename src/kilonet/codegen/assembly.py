@@ -12,7 +12,7 @@ from importlib.resources import files
 
 from kilonet.codegen.text import wrapped
 
-TAKEN_BRANCH = 3
+TAKEN_BRANCH = 2  # cycles on the M3 and M4, to an immediate address
 
 
 @dataclass(frozen=True)

@@ -79,10 +79,10 @@ def _byte_price(model: Model, optimize: str) -> float:
     """What a byte of code is worth, in cycles of one call.
 
     For speed, a kilobyte must save 3 % of the time, or in a large network 200 cycles.
-    For size, ten bytes are worth half the time.
+    For size, eleven bytes are worth half the time.
     """
     cycles = 3 * sum(layer.weights.size for layer in model.layers) + 200
-    return min(0.03 * cycles / 1000, 0.2) if optimize == "speed" else cycles / 20
+    return min(0.03 * cycles / 1000, 0.2) if optimize == "speed" else cycles / 22
 
 
 def _ordered_bits(value: float) -> int:

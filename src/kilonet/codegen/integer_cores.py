@@ -45,7 +45,7 @@ class Core(ABC):
 class Smlad(Core):
     kernel_file, most_pairs, longest_loop = "smlad.h", 32, 100_000
     readings_end, inputs_end = 14, None
-    thrift = 0.6  # the weights are small, so there is room for code
+    thrift = 0.45  # the weights are small, so there is room for code
 
     def scale_readings(self, code: Assembly, count: int) -> None:
         for _ in range(count // 2):

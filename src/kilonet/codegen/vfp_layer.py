@@ -199,7 +199,7 @@ def _sparse_tile(code: Assembly, tiling: Tiling, sums: range) -> None:
     # Plan for a bad day: half the inputs are positive on average, and here 3 deviations more.
     positive = min(tiling.inputs, tiling.inputs / 2 + 1.5 * sqrt(tiling.inputs))
     value = range(sums.start - 1, sums.start)
-    skipping = 9 * (tiling.inputs - positive) + 12
+    skipping = (6 + TAKEN_BRANCH) * (tiling.inputs - positive) + 6 + 2 * TAKEN_BRANCH
     code.add("NEXT_POSITIVE", value[0], 4 * len(sums), cycles=skipping + positive, size=22)
     with code.repeated(positive):
         _accumulate(code, value, sums, set(range(value.start)))
