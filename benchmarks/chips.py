@@ -1,15 +1,14 @@
 """The tables that need no peer installed: int8, the Uno, the largest network, skipped zeros."""
 
-from dataclasses import replace
-
 import numpy as np
 
 from kilonet.codegen import generate
 from kilonet.device.calls import NOTHING, Array, Function
 from kilonet.device.chips import find_chip
 from kilonet.device.measure import measure
-from kilonet.device.probes import as_integers, busiest_rows
+from kilonet.device.probes import as_integers
 from kilonet.device.toolchain import Toolchain
+from kilonet.device.verify import prove
 from tests.models import as_int8, random_model
 
 ROWS, ROWS_OF_LARGE = 200, 5
@@ -71,17 +70,13 @@ def print_int8(shapes):
 
 
 def print_firing(shapes):
-    figures = ("random rows", "busiest rows", "every neuron firing")
+    figures = ("random rows", "bound, with every neuron firing")
     print_heading("float32 cycles and firing neurons", ("network",), figures)
     for shape in shapes:
         model = random_model([int(width) for width in shape.split("-")])
-        raised = tuple(
-            replace(layer, biases=layer.biases + 1e3 * 1e3**index)
-            for index, layer in enumerate(model.layers)
-        )
-        cases = ((model, None), (model, busiest_rows(model)), (replace(model, layers=raised), None))
-        costs = (cost_of(each, "cortex-m4f", COMPILERS["zig -O2"], rows) for each, rows in cases)
-        print_row(shape, *(cost.cycles.max() for cost in costs))
+        rows, chip = rows_in_range(model, ROWS), find_chip("cortex-m4f")
+        found = prove(model, generate(model, "net"), rows, chip, COMPILERS["zig -O2"])
+        print_row(shape, found.cycles, found.cycle_bound)
 
 
 def print_uno():

@@ -33,7 +33,7 @@ def train(
     ] = None,
     window: Annotated[int | None, option("Judge windows of this many samples.", "N")] = None,
     hop: Annotated[int | None, option("Samples between answers. [default: half]", "N")] = None,
-    rate: Annotated[float | None, option("Samples a second, for the report.", "HZ")] = None,
+    rate: Annotated[float | None, option("Samples a second; the model must keep up.", "HZ")] = None,
     features: Annotated[list[str] | None, option("Only these kinds.", "rms,bands,...")] = None,
     hidden: Annotated[
         str | None, option("The hidden layers' widths, or none. [default: searched]", "20,10")

@@ -2,11 +2,10 @@
 
 from dataclasses import dataclass
 
-import numpy as np
-
 from kilonet.codegen.text import float_literal, wrapped
 from kilonet.codegen.vfp_layer import Tiling
 from kilonet.model import Layer, Model
+from kilonet.model.tiles import in_tiles
 
 
 @dataclass(frozen=True)
@@ -19,12 +18,7 @@ class TableLayer:
 
     @property
     def numbers(self) -> str:
-        """For each tile: its biases, then each input's weights."""
-        tile = self.tiling.tile
-        weights = self.layer.weights * np.float32(0.5 if self.tiling.doubles else 1)
-        rows = np.vstack([self.layer.biases, weights])
-        starts = [min(n * tile, self.layer.outputs - tile) for n in range(self.tiling.tiles)]
-        values = np.concatenate([rows[:, start : start + tile].ravel() for start in starts])
+        values = in_tiles(self.layer, self.tiling.tile, self.tiling.doubles)
         return wrapped((f"{float_literal(value):>16}," for value in values.tolist()), indent=8)
 
 

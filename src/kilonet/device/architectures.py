@@ -18,7 +18,7 @@ class Architecture:
     program_counter: int
     stack_pointer: int
     return_address: int
-    arguments: tuple[int, int]  # the first also holds the result
+    arguments: tuple[int, int, int]  # the first also holds the result
     preserved: Mapping[str, int]  # the registers that a function must leave as it found them
 
 
@@ -31,7 +31,7 @@ THUMB = Architecture(
     program_counter=arm.UC_ARM_REG_PC,
     stack_pointer=arm.UC_ARM_REG_SP,
     return_address=arm.UC_ARM_REG_LR,
-    arguments=(arm.UC_ARM_REG_R0, arm.UC_ARM_REG_R1),
+    arguments=(arm.UC_ARM_REG_R0, arm.UC_ARM_REG_R1, arm.UC_ARM_REG_R2),
     preserved={
         **{f"r{n}": arm.UC_ARM_REG_R0 + n for n in range(4, 12)},
         **{f"d{n}": arm.UC_ARM_REG_D0 + n for n in range(8, 16)},
@@ -46,6 +46,6 @@ RV32 = Architecture(
     program_counter=riscv.UC_RISCV_REG_PC,
     stack_pointer=riscv.UC_RISCV_REG_SP,
     return_address=riscv.UC_RISCV_REG_RA,
-    arguments=(riscv.UC_RISCV_REG_A0, riscv.UC_RISCV_REG_A1),
+    arguments=(riscv.UC_RISCV_REG_A0, riscv.UC_RISCV_REG_A1, riscv.UC_RISCV_REG_A2),
     preserved={f"s{n}": getattr(riscv, f"UC_RISCV_REG_S{n}") for n in range(12)},
 )

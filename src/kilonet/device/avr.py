@@ -7,15 +7,17 @@ instructions and timings, and memory enough for the vectors beside a model that 
 import shutil
 import subprocess
 import threading
+from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
 
 from kilonet.compiler import find_compiler
 from kilonet.device.build import TEMPLATES, Build
-from kilonet.device.calls import Bytes, Job, answers_in, poison
+from kilonet.device.calls import Bytes, Job, answers_in, check_state, poison
 from kilonet.device.chips import Chip
 from kilonet.device.driver import GRACE_SECONDS, Driven
+from kilonet.device.image import Patch, patched
 from kilonet.device.toolchain import Toolchain
 
 SIMULATED, LAST_RAM_ADDRESS = "atmega1284p", 0x40FF
@@ -38,20 +40,24 @@ def missing_tools(chip: Chip, toolchain: Toolchain) -> list[str]:
     return missing if shutil.which("simavr") else [*missing, "simavr"]
 
 
-def run_in_simavr(built: Build, job: Job) -> Driven:
+def run_in_simavr(built: Build, job: Job, patches: Sequence[Patch] = ()) -> Driven:
     function = job.function
     before = function.frames(job.rows)
     step = max(1, BATCH_BYTES // max(function.x.size, 1))
     lines: list[bytes] = []
-    stack_bytes = 0
+    stack_bytes, state = 0, function.fresh_state  # each batch hands the state to the next
     for start in range(0, len(before), step):
         batch = before[start : start + step, function.x_bytes]
         seconds = GRACE_SECONDS + len(batch) * function.instruction_limit / CYCLES_PER_SECOND
-        printed = _simulate(_firmware(built, job, batch), seconds, len(batch) + 1)
+        firmware = _firmware(built, job, batch, state, starts_anew=not start)
+        firmware.write_bytes(patched(firmware.read_bytes(), patches))
+        printed = _simulate(firmware, seconds, len(batch) + 1)
         if len(printed) <= len(batch):
             raise function.failure(start + len(printed), "crashed or did not return in simavr")
-        stack_bytes = max(stack_bytes, int.from_bytes(printed.pop(), "little"))
+        last = printed.pop()
+        stack_bytes, state = max(stack_bytes, int.from_bytes(last[:2], "little")), last[2:]
         lines += printed
+    check_state(function, state)
     records = np.frombuffer(b"".join(lines), [("frame", np.uint8, before.shape[1:]), *RESULT.descr])
     # The fine timer gives the cycles' low 16 bits, and the coarse one how often they wrapped.
     fine, coarse = records["fine"].astype(np.int64), records["coarse"].astype(np.int64)
@@ -60,10 +66,15 @@ def run_in_simavr(built: Build, job: Job) -> Driven:
     return Driven(answers, stack_bytes, cycles)
 
 
-def _firmware(built: Build, job: Job, rows: Bytes) -> Path:
-    (built.folder / "rows.bin").write_bytes(rows.tobytes() + b"\0" * (rows.size % 2))
+def _firmware(built: Build, job: Job, rows: Bytes, state: bytes, starts_anew: bool) -> Path:
+    (built.folder / "rows.bin").write_bytes(state + rows.tobytes() + b"\0" * (rows.size % 2))
     code = TEMPLATES.get_template("driver_avr.c.j2").render(
-        function=job.function, rows=len(rows), rows_file="rows.bin", poison=poison(4)
+        function=job.function,
+        rows=len(rows),
+        rows_file="rows.bin",
+        poison=poison(4),
+        state=state,
+        starts_anew=starts_anew,
     )
     flags = ["-w", "-O2", "-Xassembler", f"-I{built.folder}"]
     driver = built.compile(built.write("kilonet-driver.c", code), flags)

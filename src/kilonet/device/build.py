@@ -53,6 +53,7 @@ class Build:
         self.progress = progress
         self.compiler = find_compiler(toolchain.cc or (chip.gcc if chip.is_avr else None))
         self._numbers = count()
+        self._images: dict[tuple[str, ...], Image] = {}
         self._check_target()
         progress(f"Compiling with {self.compiler.title}", None)
         paths = [self.write(name, text) for name, text in files.items()]
@@ -69,6 +70,11 @@ class Build:
 
     def link(self, functions: Sequence[str]) -> Image:
         """These functions and what they use, and nothing else."""
+        if (key := tuple(functions)) not in self._images:
+            self._images[key] = self._link(functions)
+        return self._images[key]
+
+    def _link(self, functions: Sequence[str]) -> Image:
         if self.chip.core:
             return read_image(self.link_firmware(functions, EMULATED_MEMORY))
         if self.chip.is_avr:

@@ -38,8 +38,21 @@ NOTHING = Array(np.uint8, 0)
 
 
 @dataclass(frozen=True)
+class State:
+    """A struct that the caller declares, and that lasts from one call to the next."""
+
+    init: str  # `void init(S *s)`, which is called before the first row
+    size: int
+
+    @property
+    def fresh(self) -> bytes:
+        """Its own frame: margin, struct, margin."""
+        return poison(_round_up(self.size + 2 * MARGIN_BYTES))
+
+
+@dataclass(frozen=True)
 class Function:
-    """`int name(const X *x, Y *y)`, without x or y where it has no elements.
+    """`int name(S *s, const X *x, Y *y)`, without s, x or y where it has none.
 
     One call works in a frame: margin, x, margin, y, margin.
     """
@@ -50,6 +63,21 @@ class Function:
     # `const char *name(int x)` instead. The caller copies the text to y and fills up with zeros.
     gives_text: bool = False
     instruction_limit: int = 100_000_000  # a call that takes more is held to be endless
+    state: State | None = None
+    stack_limit: int = 1 << 16  # bytes; the host watches no deeper
+
+    @property
+    def entries(self) -> list[str]:
+        """What the caller links."""
+        return [self.name, self.state.init] if self.state else [self.name]
+
+    @property
+    def state_bytes(self) -> int:
+        return self.state.size if self.state else 0
+
+    @property
+    def fresh_state(self) -> bytes:
+        return self.state.fresh if self.state else b""
 
     @property
     def x_bytes(self) -> slice:
@@ -62,13 +90,14 @@ class Function:
 
     @property
     def arrays(self) -> list[Array]:
-        """The arguments."""
+        """The arguments x and y."""
         return [array for array in (self.x, self.y) if array.count]
 
     @property
     def starts(self) -> list[int]:
-        """Where each argument lies in the frame."""
-        return [part.start for part in (self.x_bytes, self.y_bytes) if part.stop > part.start]
+        """Where each argument lies, from the frame's start. The state's frame follows it."""
+        state = [self.frame_size + MARGIN_BYTES] if self.state else []
+        return state + [p.start for p in (self.x_bytes, self.y_bytes) if p.stop > p.start]
 
     @property
     def frame_size(self) -> int:
@@ -110,6 +139,13 @@ def answers_in(function: Function, before: Bytes, after: Bytes, returned: NDArra
         raise function.failure(row, "wrote into its input" if in_x else "wrote outside its output")
     y = np.ascontiguousarray(after[:, function.y_bytes]).view(function.y.dtype)
     return Answers(returned.astype(np.int32), y)
+
+
+def check_state(function: Function, after: bytes) -> None:
+    """`after` is the state's frame when all the calls are made."""
+    fresh, end = function.fresh_state, MARGIN_BYTES + function.state_bytes
+    if (after[:MARGIN_BYTES], after[end:]) != (fresh[:MARGIN_BYTES], fresh[end:]):
+        raise CheckError(f"{function.name} wrote outside its state.")
 
 
 def _round_up(size: int) -> int:

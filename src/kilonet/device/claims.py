@@ -1,13 +1,16 @@
 """What each exported function must answer, according to the Python model."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from kilonet.device.calls import Answers, Array, Function, Job
+from kilonet.device.build import TEMPLATES
+from kilonet.device.calls import POISON, Answers, Array, Function, Job, State
+from kilonet.device.chips import Chip
 from kilonet.device.probes import as_integers, integer_probes, work_of
+from kilonet.device.recordings import answer_rows, proof_recording, windows_in
 from kilonet.model import UNKNOWN, Model
 from kilonet.model.integer import NO_READING
 from kilonet.model.routines import Floats
@@ -15,6 +18,7 @@ from kilonet.model.routines import Floats
 # Several times what soft float at -O0 needs.
 INSTRUCTIONS_PER_WEIGHT, INSTRUCTIONS_PER_NEURON = 1_000, 20_000
 SELF_TEST_CALLS = 100
+WAIT = -2
 SUFFIXES = {
     "classify": ["classify", "forward", "probabilities"],
     "anomaly": ["classify", "forward", "explain"],
@@ -28,7 +32,7 @@ class Claim(Job):
 
     @property
     def on_vectors(self) -> bool:
-        return bool(self.function.x.count) and not self.function.gives_text
+        return bool(self.function.x.count) and not (self.function.gives_text or self.function.state)
 
     def only(self, rows: NDArray[np.int64]) -> "Claim":
         expected = Answers(self.expected.returned[rows], self.expected.y[rows])
@@ -59,17 +63,19 @@ class Claim(Job):
         )
 
 
-def claims_of(model: Model, name: str, vectors: Floats, busiest: NDArray[Any]) -> list[Claim]:
-    """A claim for every exported function.
-
-    The first is the one that users call. Its rows begin with `vectors` and end with `busiest`.
-    """
+def claims_of(model: Model, name: str, vectors: Floats, chip: Chip) -> list[Claim]:
+    """A claim for every exported function. Users call the first; the last is the self-test."""
     limit = INSTRUCTIONS_PER_WEIGHT * work_of(model) + INSTRUCTIONS_PER_NEURON * sum(model.widths)
+    # Room for a stream, and for the features and neurons.
+    stack = Function.stack_limit + 4 * vectors.shape[1] + 16 * (model.window or 0)
+    stack += 8 * (len(model.sensors) + max(model.widths))
 
     def claim(suffix: str, rows: NDArray[Any]) -> Claim:
         expected = _expected(model, suffix, rows)
         takes, gives = (Array(values.dtype.type, values.shape[1]) for values in (rows, expected.y))
-        function = Function(f"{name}_{suffix}", takes, gives, instruction_limit=limit)
+        function = Function(
+            f"{name}_{suffix}", takes, gives, instruction_limit=limit, stack_limit=stack
+        )
         return Claim(function, rows, expected)
 
     suffixes = SUFFIXES[model.task]
@@ -77,16 +83,45 @@ def claims_of(model: Model, name: str, vectors: Floats, busiest: NDArray[Any]) -
     if model.has_int_functions:
         integers = np.concatenate([as_integers(model, vectors), integer_probes(model)])
         rows = {f"{suffix}_int": integers for suffix in suffixes[:2]} | rows
-        busiest = as_integers(model, busiest)
-    main = next(iter(rows))
-    rows[main] = np.concatenate([rows[main], busiest])
     self_test = Claim(
-        Function(f"{name}_self_test", instruction_limit=SELF_TEST_CALLS * limit),
+        Function(f"{name}_self_test", instruction_limit=SELF_TEST_CALLS * limit, stack_limit=stack),
         _nothing(1),
         Answers(np.zeros(1, np.int32), _nothing(1)),
     )
     labels = [_labels(model, name)] if model.labels else []
-    return [*(claim(*pair) for pair in rows.items()), *labels, self_test]
+    claims = [claim(*pair) for pair in rows.items()]
+    streams = _streams(model, name, vectors, chip, claims[0].function) if model.front else []
+    return [*streams, *claims, *labels, self_test]
+
+
+def witnesses(model: Model, name: str) -> dict[str, str]:
+    """The C that some claims need beside the model's own."""
+    template = TEMPLATES.get_template("stream_witness.c.j2")
+    return {"kilonet-witness.c": template.render(model=model, name=name)} if model.front else {}
+
+
+def _streams(model: Model, name: str, vectors: Floats, chip: Chip, like: Function) -> list[Claim]:
+    """Each row is one push. One that waits must leave y alone."""
+    assert model.front
+    samples = proof_recording(model, vectors)
+    windows, answering = windows_in(model.front, samples), answer_rows(model.front, len(samples))
+    returned = np.full(len(samples), WAIT)
+    returned[answering] = _expected(model, SUFFIXES[model.task][0], windows).returned
+    y = np.full((len(samples), model.outputs), POISON, np.uint32).view(np.float32)
+    y[answering] = model.forward(windows)
+    state = State(f"{name}_stream_init", 4 * windows.shape[1] + (2 if chip.is_avr else 4))
+
+    def claim(suffix: str, y: NDArray[Any]) -> Claim:
+        takes, gives = (Array(values.dtype.type, values.shape[1]) for values in (samples, y))
+        function = replace(like, name=f"{name}_{suffix}", x=takes, y=gives, state=state)
+        return Claim(function, samples, Answers(returned, y))
+
+    size = Claim(
+        Function(f"{name}_stream_size"), _nothing(1), Answers(np.array([state.size]), _nothing(1))
+    )
+    if not model.labels:
+        return [claim("stream_push", y), size]
+    return [claim("stream_push", _nothing(len(y))), claim("stream_push_outputs", y), size]
 
 
 def _expected(model: Model, suffix: str, rows: NDArray[Any]) -> Answers:

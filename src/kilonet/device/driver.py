@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from kilonet.device.build import TEMPLATES, Build
-from kilonet.device.calls import POISON, Answers, Job, answers_in
+from kilonet.device.calls import POISON, Answers, Job, answers_in, check_state
 from kilonet.device.chips import Chip
 from kilonet.errors import CheckError, InputError
 
@@ -65,6 +65,7 @@ def run_in_qemu(built: Build, jobs: Sequence[Job]) -> list[Driven]:
 def _compile_driver(built: Build, jobs: Sequence[Job], port: str, stack_top: int = 0) -> Path:
     code = TEMPLATES.get_template("driver.c.j2").render(
         jobs=jobs,
+        frame_bytes=max(job.function.frame_size + len(job.function.fresh_state) for job in jobs),
         port=port,
         stack_top=stack_top,
         poison=POISON,
@@ -79,7 +80,9 @@ def _compile_driver(built: Build, jobs: Sequence[Job], port: str, stack_top: int
 
 def _drive(command: list[str], folder: Path, jobs: Sequence[Job], where: str) -> list[Driven]:
     frames = [job.function.frames(job.rows) for job in jobs]
-    (folder / FRAMES_FILE).write_bytes(b"".join(before.tobytes() for before in frames))
+    pairs = zip(jobs, frames, strict=True)
+    parts = (job.function.fresh_state + before.tobytes() for job, before in pairs)
+    (folder / FRAMES_FILE).write_bytes(b"".join(parts))
     (folder / RESULTS_FILE).write_bytes(b"")
     limit = sum(job.function.instruction_limit * len(job.rows) for job in jobs)
     trouble, words = _run(command, folder, GRACE_SECONDS + limit / INSTRUCTIONS_PER_SECOND)
@@ -91,6 +94,8 @@ def _drive(command: list[str], folder: Path, jobs: Sequence[Job], where: str) ->
         if (finished := len(records) // record_bytes) < len(before):
             failure = function.failure(finished, f"{trouble or 'ended the program'} {where}")
             raise CheckError(f"{failure}\n{words}".strip())
+        state, unread = np.split(unread, [len(function.fresh_state)])
+        check_state(function, state.tobytes())
         after, results = np.hsplit(records.reshape(-1, record_bytes), [function.frame_size])
         returned, stack_bytes = np.ascontiguousarray(results).view(np.int32).T
         driven.append(Driven(answers_in(function, before, after, returned), int(stack_bytes.max())))

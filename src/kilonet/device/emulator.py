@@ -7,7 +7,7 @@ import numpy as np
 import unicorn
 from numpy.typing import NDArray
 
-from kilonet.device.calls import POISON, Answers, Function, answers_in, poison
+from kilonet.device.calls import POISON, Answers, Function, answers_in, check_state, poison
 from kilonet.device.chips import EMULATED_MEMORY, Core
 from kilonet.device.image import Image
 from kilonet.errors import InputError
@@ -16,7 +16,7 @@ from kilonet.errors import InputError
 PAGE_BYTES = 4096
 RETURN_ADDRESS = 0x07000000
 FRAME_START = 0x28000000
-STACK_TOP, STACK_BYTES = 0x30000000, 1 << 20
+STACK_TOP, SPARE_STACK_BYTES = 0x30000000, 1 << 20
 
 READ_WRITE = unicorn.UC_PROT_READ | unicorn.UC_PROT_WRITE
 READ_RUN = unicorn.UC_PROT_READ | unicorn.UC_PROT_EXEC
@@ -35,17 +35,21 @@ class Emulator:
     """A core with an image loaded, ready to call one function."""
 
     def __init__(self, image: Image, core: Core, function: Function) -> None:
-        if function.name not in image.symbols:
-            raise InputError(f"The build has no function {function.name}. Check --cflags.")
+        for name in function.entries:
+            if name not in image.symbols:
+                raise InputError(f"The build has no function {name}. Check --cflags.")
         self.function = function
         self.architecture = core.architecture
         self.entry = image.symbols[function.name] | self.architecture.code_bit
+        self.stack_room = _pages(function.stack_limit + SPARE_STACK_BYTES)
         self.stack_bytes = 0  # the deepest write so far
         self.cpu: Any = unicorn.Uc(*self.architecture.unicorn)
         self.cpu.ctl_set_cpu_model(core.unicorn_model)
         self._load(image)
         assert self.cpu.ctl_get_cpu_model() == core.unicorn_model
         self._prepare_registers()
+        if function.state:
+            self._call(0, image.symbols[function.state.init] | self.architecture.code_bit)
 
     def run(self, rows: NDArray[Any], after_row: Callable[[int], None] | None = None) -> Answers:
         function = self.function
@@ -56,22 +60,24 @@ class Emulator:
             self.cpu.mem_write(FRAME_START, frame.tobytes())
             self.cpu.mem_write(STACK_TOP - self.stack_bytes, poison(self.stack_bytes))
             self.cpu.context_restore(self._context)
-            try:
-                returned[row] = self._call_for_text(row) if function.gives_text else self._call(row)
-            except unicorn.UcError as error:
-                raise function.failure(row, FAULTS.get(error.errno, f"faulted: {error}")) from None
+            returned[row] = self._call_for_text(row) if function.gives_text else self._call(row)
             after[row] = np.frombuffer(self.cpu.mem_read(FRAME_START, len(frame)), np.uint8)
-            if self.cpu.mem_read(FRAME_START + len(frame), len(self._rest)) != self._rest:
+            if self.cpu.mem_read(self._frames_end, len(self._rest)) != self._rest:
                 raise function.failure(row, "wrote outside its output")
             if row in (0, len(rows) - 1):
                 self._find_stack_depth()
             if after_row:
                 after_row(row)
+        state_start = FRAME_START + function.frame_size
+        check_state(function, bytes(self.cpu.mem_read(state_start, self._frames_end - state_start)))
         return answers_in(function, before, after, returned)
 
-    def _call(self, row: int) -> int:
+    def _call(self, row: int, entry: int | None = None) -> int:
         cpu, architecture, function = self.cpu, self.architecture, self.function
-        cpu.emu_start(self.entry, RETURN_ADDRESS, count=function.instruction_limit)
+        try:
+            cpu.emu_start(entry or self.entry, RETURN_ADDRESS, count=function.instruction_limit)
+        except unicorn.UcError as error:
+            raise function.failure(row, FAULTS.get(error.errno, f"faulted: {error}")) from None
         if cpu.reg_read(architecture.program_counter) != RETURN_ADDRESS:
             raise function.failure(
                 row, f"did not return within {function.instruction_limit:,} instructions"
@@ -86,8 +92,11 @@ class Emulator:
         x = cpu.mem_read(FRAME_START + function.x_bytes.start, function.x.size)
         cpu.reg_write(self.architecture.arguments[0], int.from_bytes(x, "little"))
         address, text = self._call(row), bytearray()
-        while len(text) < function.y.size and not text.endswith(b"\0"):
-            text += cpu.mem_read(address + len(text), 1)
+        try:
+            while len(text) < function.y.size and not text.endswith(b"\0"):
+                text += cpu.mem_read(address + len(text), 1)
+        except unicorn.UcError:
+            raise function.failure(row, FAULTS[unicorn.UC_ERR_READ_UNMAPPED]) from None
         cpu.mem_write(
             FRAME_START + function.y_bytes.start, bytes(text.ljust(function.y.size, b"\0"))
         )
@@ -104,11 +113,12 @@ class Emulator:
         for section in image.sections:
             self.cpu.mem_write(section.address, section.content)
         self.cpu.mem_map(RETURN_ADDRESS, PAGE_BYTES, READ_RUN)
-        frame_pages = _pages(self.function.frame_size)
-        for start, size in ((FRAME_START, frame_pages), (STACK_TOP - STACK_BYTES, STACK_BYTES)):
+        used = self.function.frame_size + len(self.function.fresh_state)
+        stack = (STACK_TOP - self.stack_room, self.stack_room)
+        for start, size in ((FRAME_START, _pages(used)), stack):
             self.cpu.mem_map(start, size, READ_WRITE)
             self.cpu.mem_write(start, poison(size))
-        self._rest = poison(frame_pages - self.function.frame_size)
+        self._frames_end, self._rest = FRAME_START + used, poison(_pages(used) - used)
 
     def _prepare_registers(self) -> None:
         cpu, architecture, function = self.cpu, self.architecture, self.function
@@ -123,10 +133,11 @@ class Emulator:
         self._context = cpu.context_save()
 
     def _find_stack_depth(self) -> None:
-        stack = np.frombuffer(self.cpu.mem_read(STACK_TOP - STACK_BYTES, STACK_BYTES), "<u4")
+        room = self.stack_room
+        stack = np.frombuffer(self.cpu.mem_read(STACK_TOP - room, room), "<u4")
         written = np.flatnonzero(stack != POISON)
         if written.size:
-            self.stack_bytes = max(self.stack_bytes, STACK_BYTES - 4 * int(written[0]))
+            self.stack_bytes = max(self.stack_bytes, room - 4 * int(written[0]))
 
 
 def _pages(size: int) -> int:

@@ -1,8 +1,8 @@
 """A linked program, as read from its ELF file."""
 
 import re
-from collections.abc import Mapping
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from elftools.elf.constants import SH_FLAGS
@@ -10,6 +10,8 @@ from elftools.elf.elffile import ELFFile
 
 # As Arm's ABI, libgcc, compiler-rt and avr-libc name them: __aeabi_i2f, __mulsf3, __fp_round.
 FLOAT_ROUTINE = re.compile(r"__(aeabi_(c?[fd][a-z2]+|u?[il]2[fd])|[a-z]+[sd]f([sd]i|\d)?|fp_\w+)")
+
+Patch = tuple[bytes, bytes]  # some constants, and as many bytes to take their place
 
 
 @dataclass(frozen=True)
@@ -24,6 +26,20 @@ class Section:
 class Image:
     sections: tuple[Section, ...]
     symbols: Mapping[str, int]
+    functions: frozenset[int]  # where each starts, without Thumb's bit
+
+    def holds(self, content: bytes) -> bool:
+        return any(content in section.content for section in self.sections)
+
+    def code_at(self, address: int, size: int) -> bytes:
+        for section in self.sections:
+            if 0 <= (start := address - section.address) < len(section.content):
+                return section.content[start : start + size]
+        return b""
+
+    def patched(self, patches: Sequence[Patch]) -> "Image":
+        sections = (replace(s, content=patched(s.content, patches)) for s in self.sections)
+        return replace(self, sections=tuple(sections))
 
     @property
     def flash_bytes(self) -> int:
@@ -36,6 +52,12 @@ class Image:
     @property
     def float_routines(self) -> list[str]:
         return sorted(filter(FLOAT_ROUTINE.fullmatch, self.symbols))
+
+
+def patched(content: bytes, patches: Sequence[Patch]) -> bytes:
+    for old, new in patches:
+        content = content.replace(old, new, 1)
+    return content
 
 
 def read_image(path: Path) -> Image:
@@ -51,10 +73,12 @@ def read_image(path: Path) -> Image:
             for section in elf.iter_sections()
             if section["sh_flags"] & SH_FLAGS.SHF_ALLOC and section["sh_size"]
         )
-        symbols = {
-            symbol.name: symbol["st_value"]
+        defined = [
+            symbol
             for table in elf.iter_sections("SHT_SYMTAB")
             for symbol in table.iter_symbols()
             if symbol["st_shndx"] != "SHN_UNDEF"
-        }
-    return Image(sections, symbols)
+        ]
+    symbols = {symbol.name: symbol["st_value"] for symbol in defined}
+    functions = (s["st_value"] & ~1 for s in defined if s["st_info"]["type"] == "STT_FUNC")
+    return Image(sections, symbols, frozenset(functions))

@@ -20,7 +20,7 @@ from kilonet.device.trace import trace
 class Cost:
     answers: Answers
     flash_bytes: int  # code, constants and helper routines
-    ram_bytes: int  # static data and peak stack
+    ram_bytes: int  # static data, peak stack and the state
     instructions: NDArray[np.int64] | None  # (rows,); None on the host and on an AVR
     cycles: NDArray[np.int64] | None  # (rows,); None on a core that is not modelled
     float_routines: list[str]  # the software floating point that it links
@@ -43,9 +43,9 @@ def measure_built(built: Build, function: Function, rows: NDArray[Any]) -> Cost:
         return cost_of_run(built, function, run_in_simavr(built, Job(function, rows)))
     if built.chip.core is None:
         return cost_of_run(built, function, run_on_host(built, [Job(function, rows)])[0])
-    image = built.link([function.name])
+    image = built.link(function.entries)
     traced = trace(image, built.chip.core, function, rows)
-    ram_bytes = image.static_bytes + traced.stack_bytes
+    ram_bytes = image.static_bytes + function.state_bytes + traced.stack_bytes
     return Cost(
         traced.answers,
         image.flash_bytes,
@@ -57,6 +57,6 @@ def measure_built(built: Build, function: Function, rows: NDArray[Any]) -> Cost:
 
 
 def cost_of_run(built: Build, function: Function, run: Driven) -> Cost:
-    image = built.link([function.name])
-    ram_bytes = image.static_bytes + run.stack_bytes
+    image = built.link(function.entries)
+    ram_bytes = image.static_bytes + function.state_bytes + run.stack_bytes
     return Cost(run.answers, image.flash_bytes, ram_bytes, None, run.cycles, image.float_routines)

@@ -1,6 +1,5 @@
 """The inputs of the proof: held-out rows, and probes made from the model's ranges."""
 
-from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -15,7 +14,6 @@ from kilonet.model.routines import Floats
 WORK = 4_000_000
 FEWEST, MOST = 24, 1000
 RANDOM_PROBES = 4000  # searched for every class
-CLIMBERS, CLIMB_STEPS, TRIES_PER_STEP = 4, 30, 16
 
 _ABSURD = np.array([np.inf, -np.inf, 3e38, -3e38, 1e30], np.float32)
 # Quiet, negative and signalling NaNs, and one with every bit set.
@@ -67,36 +65,6 @@ def integer_probes(model: Model) -> NDArray[np.int32]:
     rows = rng.choice([INT32_MIN, INT32_MAX], (len(used), len(model.sensors)))
     rows[:, [*model.positions, *spare]] = used.clip(INT32_MIN, INT32_MAX)
     return rows.astype(np.int32)
-
-
-def busiest_rows(model: Model) -> Floats:
-    """Rows in the training range that make many ReLU neurons fire, by a short hill-climb."""
-    low, high = np.array([(sensor.low, sensor.high) for sensor in model.sensors]).T
-    if model.front:
-        return np.empty((0, model.front.length * len(model.channels)), np.float32)
-    if not any(layer.activation == "relu" for layer in model.layers):
-        return np.empty((0, len(low)), np.float32)
-    rng = np.random.default_rng(0)
-    shape = (CLIMBERS, TRIES_PER_STEP, len(low))
-    best = rng.uniform(low, high, (CLIMBERS, len(low)))
-    for step in range(CLIMB_STEPS):
-        changed = rng.random(shape) < max(1 / (step + 1), 1 / len(low))
-        changed[:, 0] = False
-        tries = np.where(changed, rng.uniform(low, high, shape), best[:, None])
-        work = _work_after_relu(model, tries.reshape(-1, len(low))).reshape(shape[:2])
-        best = tries[np.arange(CLIMBERS), work.argmax(axis=1)]
-    return best.astype(np.float32)
-
-
-def _work_after_relu(model: Model, rows: NDArray[Any]) -> NDArray[Any]:
-    """The products, for each row, that have a firing ReLU neuron as a factor."""
-    offsets = [sensor.offset for sensor in model.network_inputs]
-    values, work = (rows[:, model.positions] - offsets).astype(np.float32), np.zeros(len(rows))
-    for layer, following in pairwise(model.layers):
-        values = layer.forward(values)
-        if layer.activation == "relu":
-            work += (values > 0).sum(axis=1) * following.outputs
-    return work
 
 
 def _allowance(model: Model) -> int:

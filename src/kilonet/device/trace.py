@@ -19,9 +19,11 @@ from kilonet.device.chips import Core
 from kilonet.device.cycles import Instruction
 from kilonet.device.emulator import RETURN_ADDRESS, STACK_TOP, Emulator
 from kilonet.device.image import Image
+from kilonet.device.longest_path import Bound, LongestPaths, Waypoint
 from kilonet.files import uninterrupted
 
 Block = tuple[int, int]  # address and size
+Price = tuple[int, int, list[Waypoint]]  # instructions, cycles, and what a bound must know
 
 CALLER: Block = (RETURN_ADDRESS, 0)
 ROWS_PER_HOLD = 8
@@ -33,11 +35,15 @@ class Trace:
     instructions: NDArray[np.int64]  # (rows,)
     cycles: NDArray[np.int64] | None  # (rows,)
     stack_bytes: int
+    bound: Bound | None  # on any call whose loops turn as they do for one of the rows
 
 
-def trace(image: Image, core: Core, function: Function, rows: NDArray[Any]) -> Trace:
+def trace(
+    image: Image, core: Core, function: Function, rows: NDArray[Any], bounded: bool = False
+) -> Trace:
     emulator = Emulator(image, core, function)
-    counter = _Counter(emulator.cpu, core)
+    paths = LongestPaths(image, core, function.name) if bounded and core.timing else None
+    counter = _Counter(emulator.cpu, core, paths)
     emulator.cpu.hook_add(unicorn.UC_HOOK_BLOCK, counter.enter)
     # ctypes swallows a KeyboardInterrupt that is raised in a hook, so let it in between rows only.
     with ExitStack() as held:
@@ -52,19 +58,21 @@ def trace(image: Image, core: Core, function: Function, rows: NDArray[Any]) -> T
         answers = emulator.run(rows, after_row)
     instructions, cycles = np.array(counter.rows, np.int64).reshape(-1, 2).T
     stack_bytes = max(emulator.stack_bytes, STACK_TOP - counter.lowest_stack)
-    return Trace(answers, instructions, cycles if core.timing else None, stack_bytes)
+    bound = paths.bound if paths else None
+    return Trace(answers, instructions, cycles if core.timing else None, stack_bytes, bound)
 
 
 class _Counter:
     """Adds up the steps from block to block. Each distinct step is priced once."""
 
-    def __init__(self, cpu: Any, core: Core) -> None:
+    def __init__(self, cpu: Any, core: Core, paths: LongestPaths | None) -> None:
         self.cpu = cpu
+        self.paths = paths
         self.core = core
         self.disassembler = capstone.Cs(*core.architecture.capstone)
         self.disassembler.detail = True
         self.decode = cache(self._decode)
-        self.prices: dict[tuple[Block, Block], tuple[int, int]] = {}
+        self.prices: dict[tuple[Block, Block], Price] = {}
         self.rows: list[tuple[int, int]] = []
         self.block = CALLER
         self.instructions = self.cycles = 0
@@ -73,16 +81,20 @@ class _Counter:
     def enter(self, cpu: Any, address: int, size: int, _: Any = None) -> None:
         step = (self.block, (address, size))
         self.block = step[1]
-        instructions, cycles = self.prices.get(step) or self._price(step)
+        instructions, cycles, waypoints = self.prices.get(step) or self._price(step)
         self.instructions += instructions
         self.cycles += cycles
+        if waypoints and self.paths:
+            self.paths.reach(waypoints)
 
     def end_row(self) -> None:
         self.enter(self.cpu, *CALLER)
+        if self.paths:
+            self.paths.end_call()
         self.rows.append((self.instructions, self.cycles))
         self.instructions = self.cycles = 0
 
-    def _price(self, step: tuple[Block, Block]) -> tuple[int, int]:
+    def _price(self, step: tuple[Block, Block]) -> Price:
         """The instructions and cycles of the second block, with the branch that led to it."""
         stack = self.cpu.reg_read(self.core.architecture.stack_pointer)
         self.lowest_stack = min(self.lowest_stack, stack)
@@ -95,7 +107,11 @@ class _Counter:
             for instruction in instructions:
                 cycles += timing.cost(instruction, previous)
                 previous = instruction
-        self.prices[step] = len(instructions), cycles
+        waypoints = []
+        if self.paths:
+            path = [each.address for each in self.decode(left)[-1:] + instructions]
+            waypoints = self.paths.waypoints(path if instructions else [*path, RETURN_ADDRESS])
+        self.prices[step] = len(instructions), cycles, waypoints
         return self.prices[step]
 
     def _decode(self, block: Block) -> list[Instruction]:

@@ -18,12 +18,27 @@ class Measurement:
     vectors: int = 0
     mismatches: int | None = None
     flash_bytes: int | None = None  # code, constants and helper routines
-    ram_bytes: int | None = None  # static data and peak stack
+    ram_bytes: int | None = None  # static data, peak stack, and the stream that users declare
+    stream_bytes: int | None = None  # that stream; None for a model of rows
+    self_test_stack_bytes: int | None = None
+    self_test_fits: bool = True  # in the part's RAM, beside the stream
     instructions: int | None = None  # the worst case seen; None on the host and on an AVR
     cycles: int | None = None  # modelled, the worst case seen; None on a core that is not modelled
     mean_cycles: int | None = None  # over the vectors that got an answer
-    busiest_cycles: int | None = None  # also over rows searched out to make ReLU neurons fire
+    cycle_bound: int | None = None  # with every neuron firing and every branch going the slow way
+    bound_is_strict: bool = False  # if not, `cycle_bound` is an estimate
+    busiest_cycles: int | None = None  # `cycle_bound`, under the name that older reports have
+    soft_float: bool = False  # it calls the compiler's floating-point routines
     feature_cycles: int | None = None  # a windowed model's `cycles`, in its two parts
     network_cycles: int | None = None
     megahertz: int | None = None  # the clock of a part
-    microseconds: float | None = None  # a lower bound on the worst call, at that clock
+    microseconds: float | None = None  # `cycles`, or else `instructions`, at that clock
+    hop_microseconds: float | None = None  # all the pushes of one hop, in the same way
+    processor_share: float | None = None  # that, over the time that a hop's samples take to arrive
+
+
+def duration(microseconds: float) -> str:
+    for unit, size in (("s", 1e6), ("ms", 1e3)):
+        if microseconds >= 0.9995 * size:
+            return f"{microseconds / size:.3g} {unit}"
+    return f"{microseconds:.3g} µs"

@@ -27,7 +27,9 @@ def train(
     progress("Reading", None)
     prepared = prepare(logs, data, earlier_in(delivery.folder, delivery.name))
     signals = prepared.signals
-    goal = replace(delivery.goal, front=signals.front if signals else None)
+    goal = delivery.goal
+    if signals:
+        goal = replace(goal, front=signals.front, windows=signals.test or signals.train)
     fitted = fit(prepared.problem, learning, goal, progress)
     if not signals:
         fitted = with_scales(fitted, delivery.scales_for(fitted.model))

@@ -17,16 +17,19 @@ from kilonet.model.routines import Floats
 def with_cycles_by_part(
     measured: Measurement, model: Model, vectors: Floats, optimize: str, toolchain: Toolchain
 ) -> Measurement:
-    """A windowed model's network is timed again by itself; the rest is the features'."""
+    """The network is timed again by itself; the rest of the push counts as the features'."""
     if not (model.front and measured.cycles):
         return measured
-    network = replace(model, front=None)
-    source = generate(network, measured.function.rpartition("_")[0], optimize)
+    source = generate(replace(model, front=None), "network", optimize)
     features = model.network_rows(vectors[model.accepts(vectors)][:20])
-    outputs = NOTHING if model.labels else Array(np.float32, model.outputs)
-    function = Function(measured.function, Array(np.float32, features.shape[1]), outputs)
-    chip = find_chip(measured.chip)
-    alone = measure(source.files, function, features, chip, toolchain)
+    if not len(features):
+        features = np.array([[(s.low + 3 * s.high) / 4 for s in model.sensors]], np.float32)
+    inputs = Array(np.float32, features.shape[1])
+    if model.labels:
+        function = Function("network_classify", inputs, NOTHING)
+    else:
+        function = Function("network_forward", inputs, Array(np.float32, model.outputs))
+    alone = measure(source.files, function, features, find_chip(measured.chip), toolchain)
     assert alone.cycles is not None
-    cycles = int(alone.cycles.max())
+    cycles = min(int(alone.cycles.max()), measured.cycles)
     return replace(measured, network_cycles=cycles, feature_cycles=measured.cycles - cycles)

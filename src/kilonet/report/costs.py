@@ -1,11 +1,9 @@
 """What the model costs on its chip, as short phrases."""
 
-from kilonet.report.wording import Report, amount
+from kilonet.model.measurement import duration
+from kilonet.report.wording import Report, percent
 
-
-def cycles_by_part(report: Report) -> str:
-    features, network = (report["device"][f"{part}_cycles"] for part in ("feature", "network"))
-    return "" if features is None else f"{features:,} for the features, {network:,} for the network"
+LITTLE_ROOM = 0.5  # of the processor
 
 
 def cost(report: Report) -> str:
@@ -13,12 +11,73 @@ def cost(report: Report) -> str:
     if not device["verified"]:
         return "not measured"
     parts = [f"{device['flash_bytes']:,} B flash", f"{device['ram_bytes']:,} B RAM"]
+    if device["stream_bytes"]:
+        parts[-1] += f" with the {device['stream_bytes']:,} B stream"
     if device["instructions"] is not None:
         parts.append(f"{device['instructions']:,} instructions")
     if device["cycles"] is not None:
         parts.append(f"{device['cycles']:,} modelled cycles")
-    if device["microseconds"] is not None:
-        parts.append(
-            f"at least {amount(device['microseconds'], 'µs')} at {device['megahertz']} MHz"
-        )
     return ", ".join(parts)
+
+
+def cycles_by_part(report: Report) -> str:
+    features, network = (report["device"][f"{part}_cycles"] for part in ("feature", "network"))
+    return "" if features is None else f"{features:,} for the features, {network:,} for the network"
+
+
+def bound(report: Report) -> str:
+    device = report["device"]
+    if (cycles := device["cycle_bound"]) is None:
+        return ""
+    if device["bound_is_strict"]:
+        return f"at most {cycles:,} for any input, with every neuron firing"
+    return f"an estimated {cycles:,} at worst, with every neuron firing"
+
+
+def time(report: Report) -> str:
+    device = report["device"]
+    if device["microseconds"] is None:
+        return ""
+    call = "push" if report["window"] else "call"
+    basis = "at one instruction a cycle" if device["cycles"] is None else "with no wait states"
+    if device["soft_float"]:
+        basis += f" and the floating-point routines of {device['compiler']}"
+    return (
+        f"{duration(device['microseconds'])} for the worst {call} seen, "
+        f"modelled at {device['megahertz']} MHz {basis}"
+    )
+
+
+def load(report: Report) -> str:
+    device, window = report["device"], report["window"]
+    if device["hop_microseconds"] is None:
+        return ""
+    work = f"{duration(device['hop_microseconds'])} of work"
+    if (share := device["processor_share"]) is None:
+        return f"{work} for each hop; train with --rate to check that it keeps up"
+    every = duration(1e6 * window["hop"] / window["rate"])
+    amount = percent(share) if share >= 0.001 else "under 0.1 %"
+    caution = "; a board is slower than the model, so time it there" if share > LITTLE_ROOM else ""
+    return f"{amount} of the processor, {work} every {every}{caution}"
+
+
+def passed_over(report: Report) -> str:
+    """What it cost to make the model fit the part."""
+    search = report.get("search") or {}
+    if not (usual := search.get("passed_over")):
+        return ""
+    chosen = next(trial for trial in search["trials"] if trial["chosen"])
+    return (
+        f"the usual choice, on {usual['layers'][0]} features, was too slow or too large for the "
+        f"part; its {search['measure']} was {usual['score']:.3f}, and this one's "
+        f"{chosen['score']:.3f}"
+    )
+
+
+def self_test(report: Report) -> str:
+    device = report["device"]
+    if (stack := device["self_test_stack_bytes"]) is None:
+        return ""
+    beside = " beside your own stream" if device["stream_bytes"] else ""
+    lack = "" if device["self_test_fits"] else f", more than the part has{beside}"
+    return f"{report['kilonet_report']}_self_test takes {stack:,} B of stack{lack}"

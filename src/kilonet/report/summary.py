@@ -22,7 +22,11 @@ def summary(report: Report) -> list[tuple[str, str]]:
         *(_training(report) if "data" in report else []),
         ("int8", wording.quantization(report)),
         ("Chip", f"{device['chip']}, {device['function']}: {costs.cost(report)}"),
-        ("Cycles", costs.cycles_by_part(report)),
+        ("Cycles", "\n".join(filter(None, [costs.cycles_by_part(report), costs.bound(report)]))),
+        ("Time", costs.time(report)),
+        ("Load", costs.load(report)),
+        ("To fit", costs.passed_over(report)),
+        ("Self-test", costs.self_test(report)),
         ("Proof", wording.proof(report)),
         ("Call it", "\n".join(usage(report))),
     ]

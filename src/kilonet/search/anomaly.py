@@ -66,7 +66,7 @@ def fit_anomaly(problem: Problem, options: LearningOptions, goal: Goal, progress
     if options.loss == "mse" or not options.normalize:
         raise InputError("An anomaly model takes neither --loss mse nor --no-normalize.")
     roomy = (min(2 * inputs + 16, 64), 16)
-    shapes = [roomy, *(each for each in SMALLER if goal.budget and sum(each) < sum(roomy))]
+    shapes = [roomy, *(each for each in SMALLER if goal.is_limited and sum(each) < sum(roomy))]
     for hidden in shapes if options.hidden is None else [options.hidden]:
         progress("Training", None)
         try:

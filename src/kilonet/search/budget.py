@@ -1,11 +1,12 @@
-"""Promises about flash, RAM and cycles, checked on compiled code."""
+"""Promises about flash, RAM, cycles and keeping up, checked on compiled code."""
 
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 
 from kilonet.codegen import OPTIMIZE_GOALS, generate
+from kilonet.data.windows import Windows
 from kilonet.device.chips import find_chip
+from kilonet.device.fit import PartTooSmallError
 from kilonet.device.probes import proof_vectors
-from kilonet.device.toolchain import Toolchain
 from kilonet.device.verify import prove
 from kilonet.errors import CheckError, DoesNotFitError, InputError
 from kilonet.model import Model
@@ -14,13 +15,20 @@ from kilonet.model.routines import Floats
 from kilonet.model.signal.front import Front
 from kilonet.search.precision import PRECISIONS
 
-UNITS = {"flash_bytes": "B of flash", "ram_bytes": "B of RAM", "cycles": "cycles"}
+# Each budget's figure in a Measurement, and its unit.
+FIGURES = {
+    "flash_bytes": ("flash_bytes", "B of flash"),
+    "ram_bytes": ("ram_bytes", "B of RAM"),
+    "cycles": ("cycle_bound", "cycles in its slowest call"),
+}
 
 
 @dataclass(frozen=True)
 class Excess:
     words: str  # what the model needs
     ratio: float  # to the budget that it passes most
+    slowness: float = 0  # the same, of time alone
+    refusal: str = ""  # the whole message, if it is the part and not a budget that is too small
 
 
 @dataclass(frozen=True)
@@ -33,21 +41,31 @@ class Budget:
         return any(limit is not None for limit in vars(self).values())
 
     def excess(self, measured: Measurement) -> Excess | None:
-        over = {}
+        words, ratios = [], {}
         for name, limit in vars(self).items():
             if limit is None:
                 continue
-            if (needed := getattr(measured, name)) is None:
+            figure, unit = FIGURES[name]
+            if (needed := getattr(measured, figure)) is None:
                 raise CheckError(f"The budget could not be checked. {measured.remark}")
             if needed > limit:
-                over[f"{needed:,} {UNITS[name]} (the budget is {limit:,})"] = needed / max(limit, 1)
-        return Excess(" and ".join(over), max(over.values())) if over else None
+                if name == "ram_bytes" and measured.stream_bytes:
+                    unit += f", {measured.stream_bytes:,} B of it for the stream"
+                words.append(f"{needed:,} {unit} (the budget is {limit:,})")
+                ratios[name] = needed / max(limit, 1)
+        if not words:
+            return None
+        return Excess(" and ".join(words), max(ratios.values()), ratios.get("cycles", 0))
 
     def enforce(self, measured: Measurement) -> None:
         if excess := self.excess(measured):
+            remedy = (
+                "train with a shorter --window or fewer --features"
+                if measured.stream_bytes
+                else "try --precision int8 or --optimize size"
+            )
             raise DoesNotFitError(
-                f"The model does not fit: it needs {excess.words}. Raise the budget, or try "
-                "--precision int8 or --optimize size."
+                f"The model does not fit: it needs {excess.words}. Raise the budget, or {remedy}."
             )
 
     def rules_out(self, parameters: int) -> bool:
@@ -75,6 +93,7 @@ class Goal:
     optimize: str | None = None
     budget: Budget = field(default_factory=Budget)
     front: Front | None = None  # what a windowed model puts before the network
+    windows: Windows | None = None  # those that the proof will run it on
 
     def __post_init__(self) -> None:
         chip = find_chip(self.chip)
@@ -86,6 +105,12 @@ class Goal:
             raise InputError(f"Cycles are not modelled for {chip.name}. Leave --max-cycles out.")
 
     @property
+    def is_limited(self) -> bool:
+        """By a budget, or by having to keep up with samples at a known rate on a known clock."""
+        part = find_chip(self.chip).part
+        return bool(self.budget or (self.front and self.front.rate and part and part.megahertz))
+
+    @property
     def forms(self) -> list[Form]:
         """The default first, then the others that a budget may call for."""
         floats = ["float32"] if self.precision is None and find_chip(self.chip).has_fpu else []
@@ -95,15 +120,15 @@ class Goal:
         return forms if self.budget else forms[:1]
 
     def excess(self, model: Model, form: Form, rows: Floats) -> Excess | None:
-        if not self.budget:
+        if not self.is_limited:
             return None
         if self.front:
             model = model.behind(self.front)
         source = generate(model, "model", form.optimize)
-        vectors = proof_vectors(model, None if self.front else rows)
+        vectors = proof_vectors(model, self.windows if self.front else rows)
         try:
-            measured = prove(model, source, vectors, find_chip(self.chip), Toolchain())
-        except DoesNotFitError:
-            return Excess("more than the part has", float("inf"))
-        # The proof will see other rows than these, so leave room for the busiest.
-        return self.budget.excess(replace(measured, cycles=measured.busiest_cycles))
+            measured = prove(model, source, vectors, find_chip(self.chip), only_costs=True)
+        except PartTooSmallError as error:
+            ratio = error.share or float("inf")
+            return Excess("more than the part has", ratio, error.share or 0, str(error))
+        return self.budget.excess(measured)

@@ -11,6 +11,7 @@ from kilonet.learn.pruning import prune
 from kilonet.learn.scaling import Scaling
 from kilonet.model import Model
 from kilonet.model.activations import Doubles
+from kilonet.model.signal.front import Front
 from kilonet.progress import Progress
 from kilonet.search.options import LearningOptions
 from kilonet.search.problem import Problem
@@ -43,6 +44,7 @@ class SearchSummary:
     measure: str  # what a trial's score is
     unused_inputs: list[str]
     trials: list[TrialSummary]
+    passed_over: TrialSummary | None = None  # the usual choice, if the part cannot run it
 
 
 class Search:
@@ -65,10 +67,10 @@ class Search:
     def can_validate(self) -> bool:
         return bool(self.bench.held)
 
-    def explore(self, frugal: bool) -> list[Trial]:
+    def explore(self, frugal: bool, front: Front | None = None) -> list[Trial]:
         """The trials that learnt something, or else the best of those that did not."""
         varying = tuple(np.flatnonzero(self.scaling.input_gains).tolist()) or (0,)
-        trials = explore(self.bench, self.effort, varying, frugal)
+        trials = explore(self.bench, self.effort, varying, frugal, front)
         if trials[0].error > 1e29:
             raise divergence_error(self.course.base.learning_rate)
         usable = USABLE * self.bench.guessing_error
@@ -118,15 +120,18 @@ class Search:
         network, kept = prune(network, rows[sample], loss)
         return self.scaling.keeping(np.array(recipe.inputs)[kept].tolist()), network
 
+    def describe(self, trial: Trial, chosen: bool = False) -> TrialSummary:
+        return TrialSummary(
+            list(trial.recipe.widths(self.scaling.outputs)),
+            trial.parameters,
+            round(trial.error**0.5 if trial.accuracy is None else trial.accuracy, 5),
+            _method(trial.recipe),
+            chosen,
+        )
+
     def summary(self, chosen: Trial, model: Model) -> SearchSummary:
         trials = [
-            TrialSummary(
-                list(trial.recipe.widths(model.outputs)),
-                trial.parameters,
-                round(trial.error**0.5 if trial.accuracy is None else trial.accuracy, 5),
-                _method(trial.recipe),
-                trial is chosen,
-            )
+            self.describe(trial, trial is chosen)
             for trial in self.bench.trials.values()
             if trial.error < 1e29
         ]

@@ -4,15 +4,15 @@ from dataclasses import replace
 
 from kilonet.data.split import VALIDATION_SHARE, hold_out
 from kilonet.errors import CheckError, DoesNotFitError
-from kilonet.learn.quantize import quantize
 from kilonet.progress import Progress, silent
 from kilonet.search.anomaly import fit_anomaly
 from kilonet.search.budget import Goal
 from kilonet.search.choice import Search
-from kilonet.search.forms import Fit, over_budget, shaped_for
+from kilonet.search.forms import Fit, shaped_for
 from kilonet.search.options import LearningOptions
 from kilonet.search.problem import Problem
 from kilonet.search.run import diverged, divergence_error, train_network
+from kilonet.search.sizing import Sizing
 from kilonet.search.strategy import preferred
 from kilonet.search.trials import Trial
 
@@ -36,46 +36,54 @@ def fit(
 
 
 def _best_within(search: Search, goal: Goal) -> Fit:
-    """Find the best trial that fits; of those as good as it, ship the cheapest."""
-    trials = search.explore(frugal=bool(goal.budget))
-    smallest = min(trials, key=lambda trial: trial.parameters)
-    if failure := _misfit(search, smallest, goal):
+    """Without a budget, cost decides only once the usual choice turns out too slow or too large."""
+    if goal.budget:
+        return _best_that_fits(search, goal)
+    trials = search.explore(frugal=False)
+    try:
+        return _finished(search, goal, trials)
+    except DoesNotFitError:
+        fitted = _best_that_fits(search, goal)
+    assert fitted.search
+    passed_over = search.describe(preferred(trials)[0])
+    return replace(fitted, search=replace(fitted.search, passed_over=passed_over))
+
+
+def _best_that_fits(search: Search, goal: Goal) -> Fit:
+    trials, sizing = search.explore(frugal=True, front=goal.front), Sizing(search, goal)
+    quickest = min(trials, key=sizing.work)
+    smallest = min(trials, key=lambda trial: (trial.parameters, sizing.work(trial)))
+    if (failure := sizing.misfit(quickest)) and sizing.misfit(smallest):
         raise failure
-    candidates = [each for each in trials if not goal.budget.rules_out(each.parameters)] or [
-        smallest
-    ]
-    damaged = False
+    candidates = [each for each in trials if not goal.budget.rules_out(each.parameters)]
+    return _finished(search, goal, candidates or [smallest], sizing)
+
+
+def _finished(
+    search: Search, goal: Goal, candidates: list[Trial], sizing: Sizing | None = None
+) -> Fit:
+    """Find the best trial that fits; of those as good as it, ship the cheapest."""
+    failure, damaged = None, False
     while candidates:
-        best = candidates[0]
-        if misfit := _misfit(search, best, goal):
-            failure = misfit
-            candidates = [each for each in candidates if each.parameters < 0.95 * best.parameters]
-            continue
         chosen = preferred(candidates)[0]
+        if sizing:
+            chosen = min(preferred(candidates), key=sizing.work)
+            # Fewer operations do not always mean less memory, so for windows both are measured.
+            judged = (candidates[0], chosen) if goal.front else (candidates[0],)
+            if too_large := next(filter(sizing.misfit, judged), None):
+                failure = sizing.misfit(too_large)
+                candidates = sizing.cheaper(candidates, too_large)
+                continue
         try:
             fitted = shaped_for(search.finish(chosen), goal, search.progress)
             return replace(fitted, search=search.summary(chosen, fitted.model))
         except CheckError as error:
-            if damaged and not isinstance(error, DoesNotFitError):
+            fits = not isinstance(error, DoesNotFitError)
+            if damaged and fits:
                 raise  # int8 has damaged a second network, so the fault lies in the data
-            failure, damaged = error, damaged or not isinstance(error, DoesNotFitError)
+            if not (fits or sizing):
+                raise
+            failure, damaged = error, damaged or fits
             candidates = [each for each in candidates if each is not chosen]
     assert failure
     raise failure
-
-
-def _misfit(search: Search, trial: Trial, goal: Goal) -> CheckError | None:
-    """Why a network of this trial's shape fits in no form."""
-    if not goal.budget:
-        return None
-    search.progress("Measuring the candidates", None)
-    draft, x = search.draft(trial), search.examples.thinned(50).x
-    misfits = []
-    # The most frugal form first: int8, and small code unless only cycles count.
-    small = "speed" if goal.budget.flash_bytes is None else "size"
-    for form in sorted(goal.forms, key=lambda f: (f.precision != "int8", f.optimize != small)):
-        model = quantize(draft, x[:, draft.positions]) if form.precision == "int8" else draft
-        if not (excess := goal.excess(model, form, x)):
-            return None
-        misfits.append((excess.ratio, over_budget("Even the smallest usable", model, form, excess)))
-    return min(misfits, key=lambda misfit: misfit[0])[1]

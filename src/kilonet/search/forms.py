@@ -40,7 +40,10 @@ def shaped_for(run: Run, goal: Goal, progress: Progress) -> Fit:
 
 
 def over_budget(which: str, model: Model, form: Form, excess: Excess) -> CheckError:
+    network = f"{which} network, {'-'.join(map(str, model.widths))}"
+    if excess.refusal:
+        return DoesNotFitError(excess.refusal.replace("The model", f"{network},", 1))
     return DoesNotFitError(
-        f"{which} network, {'-'.join(map(str, model.widths))}, does not fit: as {form.precision}, "
-        f"optimized for {form.optimize}, it needs {excess.words}. Raise the budget."
+        f"{network}, does not fit: as {form.precision}, optimized for {form.optimize}, "
+        f"it needs {excess.words}. Raise the budget."
     )

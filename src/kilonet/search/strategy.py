@@ -8,6 +8,8 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from kilonet.model.signal.front import Front
+from kilonet.search import feature_costs
 from kilonet.search.recipe import Recipe
 from kilonet.search.run import parameter_count
 from kilonet.search.trials import Bench, Trial
@@ -51,7 +53,9 @@ EFFORTS = {
 }
 
 
-def explore(bench: Bench, effort: Effort, inputs: tuple[int, ...], frugal: bool) -> list[Trial]:
+def explore(
+    bench: Bench, effort: Effort, inputs: tuple[int, ...], frugal: bool, front: Front | None
+) -> list[Trial]:
     """The trials to choose from, best first. `frugal` adds the very smallest, for a budget."""
     shaken = bench.course.jitter is not None and "epochs" not in bench.course.given
     explorer = _Explorer(bench, effort, Recipe(inputs, (), steps=effort.steps, shaken=shaken))
@@ -65,6 +69,8 @@ def explore(bench: Bench, effort: Effort, inputs: tuple[int, ...], frugal: bool)
     if frugal:
         cuts = [replace(explorer.base, inputs=trial.recipe.inputs) for trial in by_inputs]
         trials += explorer.run("tiny networks", (replace(c, hidden=s) for c in cuts for s in TINY))
+    if frugal and front:
+        trials += explorer.cheap_features(front, methods[0].recipe)
     return _ranked(list(dict.fromkeys(trials)))
 
 
@@ -118,11 +124,36 @@ class _Explorer:
 
     def input_cuts(self, best: Trial) -> list[Trial]:
         """The inputs that the best network relies on most, from few to all."""
-        order = [best.recipe.inputs[index] for index in np.argsort(-best.reliance, kind="stable")]
-        counts = np.geomspace(1, len(order), self.effort.input_cuts + 1).round().astype(int)
+        most = len(best.recipe.inputs)
+        counts = np.geomspace(1, most, self.effort.input_cuts + 1).round().astype(int)
         return self.run(
-            "inputs", (replace(best.recipe, inputs=tuple(sorted(order[:n]))) for n in counts)
+            "inputs", (replace(best.recipe, inputs=_most_relied_on(best, n)) for n in counts)
         )
+
+    def cheap_features(self, front: Front, leader: Recipe) -> list[Trial]:
+        """Each tier of features, on all the channels and on the best few; then its best ones."""
+        plain = replace(
+            self.base, hidden=(16,), lasso=leader.lasso, weight_decay=leader.weight_decay
+        )
+
+        def on_pools(pools: list[tuple[set[str], Sequence[int]]]) -> list[Trial]:
+            chosen = (feature_costs.pool(front, self.base.inputs, *each) for each in pools)
+            recipes = (replace(plain, inputs=tuple(each)) for each in chosen if each)
+            return self.run("cheaper features", recipes)
+
+        trials, count = [], len(front.channels)
+        for tier in feature_costs.TIERS:
+            for whole in on_pools([(tier, range(count))]):
+                channels = [front.features[index].channel for index in whole.recipe.inputs]
+                order = np.argsort(-np.bincount(channels, whole.reliance, count), kind="stable")
+                fewer = [order[: 2**power].tolist() for power in range((count - 1).bit_length())]
+                trials += [whole, *on_pools([(tier, each) for each in fewer])]
+        cuts = (
+            replace(self.base, inputs=_most_relied_on(trial, inputs), hidden=hidden)
+            for trial in trials
+            for inputs, hidden in ((1, ()), (4, (4,)))
+        )
+        return trials + self.run("cheaper features", cuts)
 
     def sizes(self, methods: list[Trial], inputs: tuple[int, ...]) -> list[Trial]:
         leaders = [trial.recipe for trial in methods[: self.effort.methods_sized]]
@@ -131,6 +162,11 @@ class _Explorer:
         return self.run(
             "sizes", (replace(each, inputs=inputs, hidden=size) for each, size in shapes)
         )
+
+
+def _most_relied_on(trial: Trial, count: int) -> tuple[int, ...]:
+    order = np.argsort(-trial.reliance, kind="stable")[:count]
+    return tuple(sorted(trial.recipe.inputs[index] for index in order))
 
 
 def _may_teach(bench: Bench) -> bool:

@@ -1,0 +1,106 @@
+"""From the counts of single calls to the figures of a report."""
+
+from dataclasses import replace
+
+import numpy as np
+from numpy.typing import NDArray
+
+from kilonet.device import fit
+from kilonet.device.build import Build
+from kilonet.device.chips import Chip
+from kilonet.device.claims import Claim
+from kilonet.device.measure import Cost
+from kilonet.device.probes import work_of
+from kilonet.device.recordings import LEAD_HOPS, answer_rows, windows_in
+from kilonet.device.worst_case import Counts, Run, bound_of, slowest_runs
+from kilonet.model import Model
+from kilonet.model.measurement import Measurement
+from kilonet.model.routines import Floats
+
+# Software floating point branches so often that timing it is slow. These cap the work x calls.
+SOFT_FLOAT_WORK, FEWEST_TIMED = 50_000, 8
+
+
+def timed_part(model: Model, claim: Claim, vectors: Floats, chip: Chip) -> Claim:
+    """The rows of the claim that are worth the time that timing takes."""
+    total = len(claim.rows)
+    if chip.core is None or chip.has_fpu or model.has_int_functions:
+        return claim
+    if front := model.front:
+        hops = max(LEAD_HOPS, SOFT_FLOAT_WORK // work_of(model))
+        return claim.only(np.arange(min(total, front.length + hops * front.hop)))
+    count = min(total, max(FEWEST_TIMED, SOFT_FLOAT_WORK // work_of(model)))
+    return claim.only(
+        np.union1d(np.arange(count) * total // count, model.accepts(vectors).argmax())
+    )
+
+
+def with_figures(
+    proven: Measurement, built: Build, model: Model, vectors: Floats, timed: Claim, cost: Cost
+) -> Measurement:
+    """`cost` is that of `timed`. Raises if the model cannot keep up with its samples."""
+    chip, stream = built.chip, timed.function.state_bytes
+    beside_stream = stream + (proven.self_test_stack_bytes or 0)
+    found = replace(
+        proven,
+        flash_bytes=cost.flash_bytes,
+        ram_bytes=cost.ram_bytes,
+        stream_bytes=stream or None,
+        self_test_fits=not chip.part or beside_stream <= chip.part.ram_bytes,
+        soft_float=bool(cost.float_routines),
+    )
+    if not (chip.core or chip.is_avr):
+        return found
+    built.progress("Timing the slowest call", None)
+    slowest = slowest_runs(built, model, timed.function, vectors)
+    answered = _answered(model, timed, vectors)
+    # Where the guard refused every row, the calls seen say nothing of the model's cost.
+    seen: list[Cost | Run] = [cost] if answered.any() else [cost, slowest[0]]
+    instructions = [int(each.instructions.max()) for each in seen if each.instructions is not None]
+    cycles = [int(each.cycles.max()) for each in seen if each.cycles is not None]
+    found = replace(
+        found, instructions=max(instructions, default=None), cycles=max(cycles, default=None)
+    )
+    if cost.cycles is not None and (bound := bound_of(slowest)):
+        most = max(bound.cycles, *cycles)
+        found = replace(
+            found,
+            mean_cycles=round(cost.cycles[answered].mean()) if answered.any() else None,
+            cycle_bound=most,
+            busiest_cycles=most,
+            bound_is_strict=bound.strict and most == bound.cycles,
+        )
+    if not (chip.part and (megahertz := chip.part.megahertz)):
+        return found
+    ticks = max(cycles or instructions)
+    found = replace(found, megahertz=megahertz, microseconds=ticks * 100 // megahertz / 100)
+    if front := model.front:
+        hops = (_worst_hop(_ticks(each), front.hop) for each in [*seen, *slowest])
+        work = max(hops) / megahertz
+        share = work * 1e-6 * front.rate / front.hop if front.rate else None
+        found = replace(found, hop_microseconds=round(work, 2), processor_share=share)
+        fit.check_speed(model, found, _ticks(cost)[0] / megahertz)
+    return found
+
+
+def _answered(model: Model, timed: Claim, vectors: Floats) -> NDArray[np.bool_]:
+    """Which calls ran the whole network."""
+    if front := model.front:
+        answered = np.zeros(len(timed.rows), bool)
+        answered[answer_rows(front, len(answered))] = model.accepts(windows_in(front, timed.rows))
+        return answered
+    if model.has_int_functions:  # the vectors, and then probes at the guard's edge
+        return np.isin(np.arange(len(timed.rows)), np.flatnonzero(model.accepts(vectors)))
+    return model.accepts(timed.rows)
+
+
+def _ticks(run: Cost | Run) -> Counts:
+    """No part whose cycles are not modelled runs more than one instruction in a cycle."""
+    ticks = run.instructions if run.cycles is None else run.cycles
+    assert ticks is not None
+    return ticks
+
+
+def _worst_hop(pushes: Counts, hop: int) -> int:
+    """The last push answers, so whole hops are counted from the end."""
+    return int(pushes[len(pushes) % hop :].reshape(-1, hop).sum(axis=1).max())
