@@ -58,7 +58,7 @@ def saturating(model: Model) -> list[Patch]:
 def guard(model: Model, refuses: bool) -> Patch:
     """Make the network's guard pass any finite input, or refuse at its very last."""
     if model.integer:
-        inputs = model.integer.inputs
+        inputs = model.integer.fine.inputs
         old = np.column_stack([inputs.lows, inputs.highs - inputs.lows, inputs.multipliers])
         new = old.copy()
         widths, widest = new[:, 1], 0xFFFFFFFF

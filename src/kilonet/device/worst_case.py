@@ -120,6 +120,8 @@ def _whole_path_rows(model: Model, probes: Floats, vectors: Floats) -> tuple[Flo
     """
     rows = np.concatenate([probes, vectors[model.accepts(vectors)][: len(probes)]])
     values, passes = model.network_rows(rows)[:, model.positions], model.accepts(rows)
+    if model.has_int_functions:
+        passes &= model.accepts(as_integers(model, rows) / np.array(model.input_scales))
     skipped = (values == [np.float32(sensor.offset) for sensor in model.network_inputs]).sum(axis=1)
     order = np.lexsort((skipped, ~np.isfinite(values).all(axis=1), ~passes))
     return rows[order[: max(passes.sum(), 1)]], bool(passes.any())

@@ -21,7 +21,7 @@ Pass = tuple[int, str]  # a channel, and a sum over its samples
 
 SURVEY, SPECTRUM = "survey", "spectrum"
 # Sets of sums that are worth trying alone, from cheap to dear. Every channel has its survey.
-TIERS = (
+TIERS: tuple[set[str], ...] = (
     set(),
     {"crossings"},
     {"squares"},
@@ -49,12 +49,12 @@ def pool(front: Front, inputs: Sequence[int], tier: set[str], channels: Sequence
 def operations(front: Front, inputs: Sequence[int]) -> float:
     """About how many floating-point operations one window takes."""
     needed = passes(front, inputs)
-    read, spectra = (sum(name == kind for _, name in needed) for kind in (SURVEY, SPECTRUM))
+    spectra = sum(name == SPECTRUM for _, name in needed)
     # One routine takes all the sums, on each channel that needs any.
     later = [each for each in needed if each[1] != SURVEY]
     measured, sums = (len({each[part] for each in later}) for part in (0, 1))
     points = fft_length(front.length)
-    over_samples = front.length * (4 * read + measured * (1 + 2 * sums))
+    over_samples = front.length * (6 * len(front.channels) + measured * (1 + 2 * sums))
     return over_samples + spectra * points * (2 * log2(points) + 4) + 12 * len(inputs)
 
 
