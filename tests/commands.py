@@ -4,6 +4,7 @@ import json
 import subprocess
 import sys
 from dataclasses import dataclass
+from pathlib import Path
 
 import numpy as np
 import polars as pl
@@ -61,6 +62,25 @@ def train(log, *options, target="state"):
 def write_log(path, **columns):
     pl.DataFrame({name: np.asarray(values) for name, values in columns.items()}).write_csv(path)
     return path
+
+
+def answers(model_file, log):
+    """The first column that predict prints."""
+    result = kilonet("predict", model_file, log)
+    assert result.status == 0, result.err
+    return [line.split(",")[0] for line in result.out.splitlines()[1:]]
+
+
+def tone(step, samples=400, seed=0, noise=0.1):
+    return np.sin(step * np.arange(samples)) + np.random.default_rng(seed).normal(0, noise, samples)
+
+
+def write_takes(folder="logs", **signals):
+    """A file for each keyword, of one channel or of a dict of them."""
+    Path(folder).mkdir(exist_ok=True)
+    for name, signal in signals.items():
+        write_log(f"{folder}/{name}.csv", **(signal if isinstance(signal, dict) else {"x": signal}))
+    return folder
 
 
 def pump_columns():

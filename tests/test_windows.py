@@ -8,7 +8,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from commands import QUICK, kilonet, train, write_log
+from commands import QUICK, kilonet, tone, train, write_log
 from tools import ROOT, need
 
 import kilonet as api
@@ -16,10 +16,6 @@ from kilonet.data.clock import read_clock
 from kilonet.data.read import read_table
 
 WINDOW = ("--window", 32, "--hop", 16)
-
-
-def tone(step, samples=400, seed=0):
-    return np.sin(step * np.arange(samples)) + np.random.default_rng(seed).normal(0, 0.1, samples)
 
 
 def from_files(*options, **files):

@@ -18,7 +18,7 @@ UNORDERED = 0.6
 
 def holds_codes(target: Column, inputs: Sequence[Column], usable: NDArray[np.bool_]) -> bool:
     """By its name, or because values that lie side by side are no more alike than any two."""
-    if target.kind == "id":
+    if target.kind in ("id", "counter"):
         return True
     if measures_something(target.name, target.unit):
         return False

@@ -68,7 +68,11 @@ def _check_target(column: Column, usable: NDArray[np.bool_], asked: str | None) 
     if column.kind not in ("clock", "counter") or asked is not None:
         return
     distinct = column.text.n_unique()
-    if distinct > FEW_VALUES or 2 * distinct > len(usable):
+    # Classes that come in turn count up too, but each of them comes again and again.
+    in_turn = column.kind == "counter" and distinct <= min(
+        MAX_CLASSES, len(usable) / ROWS_OF_A_CODE
+    )
+    if not in_turn and (distinct > FEW_VALUES or 2 * distinct > len(usable)):
         what = "a clock" if column.kind == "clock" else "an id or a row counter"
         raise InputError(
             f"The target {column.name!r} is {what}, with {distinct} different values. "

@@ -26,6 +26,8 @@ from kilonet.pipeline.retraining import NEW_COLUMN, Earlier
 from kilonet.pipeline.windowing import Signals, Timing, WindowOptions, featured, unused_samples
 from kilonet.search.problem import Problem
 
+FEW_COPIES = 0.01  # of the rows: so few are coincidences, and no sign of a mistake
+
 
 @dataclass(frozen=True)
 class DataOptions:
@@ -215,9 +217,8 @@ def _split(
         else:
             examples, ledger.test_files = examples.take(~copied), table.files
             if copied.any():
-                ledger.notes.append(
-                    f"{copied.sum():,} rows are also in --test, so training left them out."
-                )
+                said = ledger.warnings if copied.sum() > FEW_COPIES * len(test) else ledger.notes
+                said.append(f"{copied.sum()} rows are also in --test, so training left them out.")
     examples = _marked(examples, schema, ledger, length)
     if test is not None:
         return examples, test
@@ -243,7 +244,7 @@ def _marked(examples: Examples, schema: Schema, ledger: Ledger, window: int) -> 
         copies = (
             0 if examples.original is None else len(examples) - len(np.unique(examples.original))
         )
-        if copies > len(examples) / 100:  # fewer are coincidences
+        if copies > FEW_COPIES * len(examples):
             ledger.notes.append(
                 f"{copies:,} rows are copies of others. Each stays with its original in the split."
             )
