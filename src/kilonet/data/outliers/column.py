@@ -38,10 +38,12 @@ def suspect_columns(table: np.ndarray) -> list[int]:
     if len(table) < FEWEST_ROWS:
         return []
     ends = column_ends(table)
-    sample = np.sort(np.vstack([table[:: 1 + len(table) // 1000], *ends]), axis=0).astype(float)
-    # Without its two ends, and with up to a tenth of far readings, the bulk is at least this wide.
-    bulk = (sample[len(sample) // 2 :] - sample[: -(len(sample) // 2)]).min(axis=0)
-    gapped = np.diff(sample, axis=0).max(axis=0) > APART * bulk
+    sample = np.sort(table[:: 1 + len(table) // 1000], axis=0).astype(np.float64)
+    trim = len(sample) // 200
+    inner, half = sample[trim : len(sample) - trim], len(sample) // 2
+    densest = (sample[half:] - sample[:-half]).min(axis=0)
+    gapped = np.diff(inner, axis=0).max(axis=0) > APART * densest
+    gapped |= np.maximum(inner[0] - ends[0], ends[1] - inner[-1]) > APART * np.ptp(inner, axis=0)
     return [
         index
         for index, (low, high) in enumerate(zip(*ends, strict=True))
@@ -53,6 +55,7 @@ def judge_column(column: np.ndarray, evidence: Evidence, excluded: Mask | None) 
     """`excluded` marks the readings outside the column's --limit, if it has one."""
     if excluded is not None and excluded.all():
         return ColumnVerdict(excluded, ~excluded, [])
+    column = np.ascontiguousarray(column)
     search = _Range(column, evidence, excluded)
     while search.extend(1) | search.extend(-1):
         pass
