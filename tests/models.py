@@ -64,7 +64,8 @@ def windowed_model(signal, hidden=(8, 3), hop=None, kinds=None, task="classify",
     values = front.compute(signal)
     names = list(map(front.name_of, front.features))
     used = np.array([kinds is None or kinds(feature) for feature in front.features])
-    inputs = zip(measure_sensors(values, names, [""] * len(names), {}), used.tolist(), strict=True)
+    features = measure_sensors(values, names, [""] * len(names), {}, always_guarded=False)
+    inputs = zip(features, used.tolist(), strict=True)
     model = random_model((used.sum(), *hidden), seed, task, spread=0)
     first, *rest = model.layers
     first = replace(

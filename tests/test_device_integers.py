@@ -80,5 +80,5 @@ def test_reading_an_unused_input_fails(function):
 
 def test_the_busiest_call_is_reported_apart():
     found = proven(random_model([8, 64, 64, 4]), most=50)
-    assert found.busiest_cycles > 1.05 * found.cycles
+    assert found.busiest_cycles == found.cycle_bound > 1.05 * found.cycles
     assert proven(MODEL, chip="cortex-m7", most=5).busiest_cycles is None

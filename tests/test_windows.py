@@ -102,7 +102,7 @@ def test_regression_predict_verify_and_int8_export():
     assert kilonet("verify", model, "--data", "new.csv").status == 0
     options = ("--precision", "int8", "--chip", "cortex-m0", "--data", "log.csv", "--out", "m0")
     device = kilonet("export", model, *options, "--json").report["device"]
-    assert (device["precision"], device["function"]) == ("int8", "log_forward")
+    assert (device["precision"], device["function"]) == ("int8", "log_stream_push")
     assert device["feature_cycles"] > 10 * device["network_cycles"]
     assert "_int(" not in Path("m0/log.h").read_text()
 

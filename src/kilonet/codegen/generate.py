@@ -10,6 +10,7 @@ from kilonet.codegen.float_table import table_layers
 from kilonet.codegen.integer_kernel import integer_kernels
 from kilonet.codegen.integer_table import TiledLayer, work_sizes
 from kilonet.codegen.self_test import self_test_rows
+from kilonet.codegen.stream_self_test import stream_self_test
 from kilonet.codegen.vfp_kernel import build_vfp_kernel
 from kilonet.codegen.vfp_plan import plan_vfp
 from kilonet.codegen.window_code import window_code
@@ -32,7 +33,7 @@ def generate(model: Model, name: str, optimize: str = "speed") -> CSource:
         "optimize": optimize,
         "routines": routines,
         "anomaly": anomaly,
-        "probes": self_test_rows(model),
+        "probes": stream_self_test(model) if model.front else self_test_rows(model),
         "float_guards": _float_guards(model),
         "integer_guards": _integer_guards(model),
         "window": model.front and window_code(model, name),

@@ -24,24 +24,8 @@ def self_test_probes(model: Model) -> Floats:
 
 def self_test_rows(model: Model) -> list[list[str]]:
     """For each probe, in C: the bits of its readings, of its outputs, and its class plus one."""
-    probes = _stream_probes(model) if model.front else self_test_probes(model)
-    words = [model.forward(probes).view(np.uint32)]
-    if not model.front:  # a windowed model's C makes up its own samples
-        words.insert(0, probes.view(np.uint32))
+    probes = self_test_probes(model)
+    words = [probes.view(np.uint32), model.forward(probes).view(np.uint32)]
     if model.labels:
         words.append((model.classify(probes)[:, None] + 1).astype(np.uint32))
     return [[f"0x{word:08X}u" for word in row] for row in np.hstack(words).tolist()]
-
-
-def _stream_probes(model: Model) -> Floats:
-    """The first windows of the samples that stream.c.j2 makes up. The last ends in NaN."""
-    assert model.front
-    length, hop = model.front.length, model.front.hop
-    state, shares = 0, []
-    for _ in range((length + 2 * hop) * len(model.channels)):
-        state = (state * 25173 + 13849) % 65536
-        shares.append(state)
-    low, step = np.array([(c.low, (c.high - c.low) / 65536) for c in model.channels], np.float32).T
-    samples = np.array(shares, np.float32).reshape(-1, len(low)) * step + low
-    samples[-1] = np.nan
-    return np.stack([samples[start : start + length] for start in (0, hop, 2 * hop)])

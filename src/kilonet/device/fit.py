@@ -12,6 +12,7 @@ from kilonet.model.measurement import Measurement, duration
 from kilonet.model.signal.front import LONGEST_HOP
 
 HOP_MARGIN = 1.25  # on the hop that is advised
+NEAR_THE_LIMIT = 1.5  # a share of the processor that faster routines could bring down to 1
 
 
 class PartTooSmallError(DoesNotFitError):
@@ -51,29 +52,38 @@ def check_speed(model: Model, measured: Measurement, wait_microseconds: float) -
     front, work, share = model.front, measured.hop_microseconds, measured.processor_share
     if not (front and front.rate and work and share and share > 1):
         return
-    period = 1e6 / front.rate
-    need = f"{duration(work)} of work every {duration(front.hop * period)}"
-    remedies = []
-    if period > (wait := HOP_MARGIN * wait_microseconds):
-        hop = ceil(HOP_MARGIN * (work - front.hop * wait_microseconds) / (period - wait))
-        skips = ", which skips samples" if hop > front.length else ""
-        remedies += [f"--hop {hop}{skips}"] if hop <= LONGEST_HOP else []
+    every = duration(1e6 * front.hop / front.rate)
+    sentences = [
+        f"The model cannot keep up on the {measured.chip}, so it does not fit: it needs "
+        f"{duration(work)} of work every {every}, which is {front.hop:,} samples at "
+        f"{front.rate:,g} Hz. The time is modelled at {measured.megahertz} MHz.",
+        f"Train with {_remedies(model, work, wait_microseconds)}; or for a faster --chip.",
+    ]
+    if measured.soft_float and share < NEAR_THE_LIMIT:
+        sentences.append(
+            f"The time includes the floating-point routines of {measured.compiler}, and another "
+            "compiler's can be a third faster. To judge by yours, build for the part's core and "
+            f"run kilonet verify --chip {measured.chip} --cc PROGRAM."
+        )
+    raise PartTooSmallError(" ".join(sentences), share)
+
+
+def _remedies(model: Model, work: float, wait: float) -> str:
+    """`work` is a hop's and `wait` a waiting push's, in microseconds."""
+    front, remedies = model.front, []
+    assert front
+    assert front.rate
+    if (spare := 1e6 / front.rate - HOP_MARGIN * wait) > 0:
+        hop = ceil(HOP_MARGIN * (work - front.hop * wait) / spare)
+        if hop <= LONGEST_HOP:
+            remedies.append(f"--hop {hop}{', which skips samples' if hop > front.length else ''}")
     if len(model.network_inputs) > len(model.channels):
         remedies.append("fewer --features, such as rms")
-    remedies.append("a shorter --window")
-    routines = (
-        f" That is with the floating-point routines of {measured.compiler}. Others can be a third "
-        "faster, so a chip with an FPU is the safe choice."
-        if measured.soft_float and share < 1.5
-        else ""
-    )
-    raise PartTooSmallError(
-        f"The model cannot keep up on the {measured.chip}, so it does not fit: it needs {need}, "
-        f"which is {front.hop:,} samples at {front.rate:g} Hz. The time is modelled at "
-        f"{measured.megahertz} MHz.{routines} Train with {'; '.join(remedies)}; "
-        "or for a faster --chip.",
-        share,
-    )
+        if model.task != "anomaly" and len(model.network_inputs) == len(model.sensors):
+            remedies.append("no --hidden, so that the search chooses the features")
+    if len(model.channels) > 1:
+        remedies.append("fewer --inputs, since each one is guarded")
+    return "; ".join([*remedies, "a shorter --window"])
 
 
 def too_much_flash(model: Model, chip: Chip, need: str) -> DoesNotFitError:

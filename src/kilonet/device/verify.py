@@ -154,7 +154,13 @@ def _compare(built: Build, claims: Sequence[Claim], results: list[Answers], wher
     differences = [claim.differences(got) for claim, got in zip(claims, results, strict=True)]
     # A function that fills y is named before one that only returns a class: its bits say more.
     firsts = [
-        (not claim.on_vectors, found.any(axis=1).argmax(), not claim.function.y.count, index)
+        (
+            not claim.on_vectors,
+            not claim.function.state,
+            found.any(axis=1).argmax(),
+            not claim.function.y.count,
+            index,
+        )
         for index, (claim, found) in enumerate(zip(claims, differences, strict=True))
         if found.any()
     ]

@@ -1,0 +1,408 @@
+"""The figures are those of the code that users call, and the budgets hold for any input."""
+
+import json
+import re
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import pytest
+from commands import PUMP, QUICK, kilonet, snapshot, train, write_log
+from models import as_int8, random_model, random_signal, windowed_model
+from proving import ARM_GCC, proven
+from tools import need
+
+from kilonet import CheckError
+from kilonet.codegen import generate
+from kilonet.device.build import build
+from kilonet.device.calls import Array, Function
+from kilonet.device.chips import find_chip
+from kilonet.device.claims import claims_of
+from kilonet.device.measure import measure
+from kilonet.device.probes import proof_vectors
+from kilonet.device.toolchain import Toolchain
+from kilonet.device.trace import trace
+from kilonet.device.verify import prove
+from kilonet.learn.quantize import quantize
+from kilonet.model import Layer, anomaly
+
+RUNNERS = {
+    "unicorn": ("cortex-m4f", None),
+    "risc-v": ("rv32imc", None),
+    "qemu": ("cortex-m4f", "qemu"),
+    "simavr": ("atmega328p", "simavr"),
+    "host": ("host", None),
+}
+VIBRATION = ("--window", 256, "--hop", 32, "--rate", 12000)
+UNITS = {"µs": 1e-6, "ms": 1e-3, "s": 1}
+
+
+def recordings(signals, takes=4, samples=1500, **columns):
+    """Each class's signal is a function of the sample's number. Returns how to train on them."""
+    rng, time = np.random.default_rng(0), np.arange(samples)
+    Path("logs").mkdir()
+    for label, signal in signals.items():
+        for take in range(takes):
+            readings = signal(time + rng.integers(1000)) + rng.normal(0, 0.05, samples)
+            others = {name: column(time, rng) for name, column in columns.items()}
+            write_log(f"logs/{label}_{take}.csv", x=readings.round(4), **others)
+    return "train", "logs", "--target-from-filename"
+
+
+def bearing():
+    return recordings(
+        {
+            "ok": lambda t: 0.1 * np.sin(0.05 * t),
+            "worn": lambda t: 0.1 * np.sin(0.05 * t) + 0.2 * np.sin(1.6 * t),
+        },
+        z=lambda t, rng: rng.normal(1, 0.02, len(t)).round(4),
+    )
+
+
+def two_tones(**columns):
+    """As strong as each other, so only the frequency tells them apart."""
+    tones = {"low": lambda t: np.sin(0.9 * t), "high": lambda t: np.sin(1.3 * t)}
+    return recordings(tones, samples=1000, **columns)
+
+
+def both_times(message):
+    work, unit, period, other = re.search(
+        r"([\d.]+) (\S+) of work every ([\d.]+) (\w+)", message
+    ).groups()
+    return float(work) * UNITS[unit], float(period) * UNITS[other]
+
+
+def prove_on(runner, model, source=None):
+    chip, emulator = RUNNERS[runner]
+    for program in {"qemu": ["qemu-system-arm"], "simavr": ["avr-gcc", "simavr"]}.get(runner, []):
+        need(program)
+    source, vectors = source or generate(model, "net"), proof_vectors(model)[:16]
+    return prove(model, source, vectors, find_chip(chip), Toolchain(emulator=emulator))
+
+
+def edited(model, old, new):
+    source = generate(model, "net")
+    assert old in source.code
+    return replace(source, code=source.code.replace(old, new, 1))
+
+
+def small_stream(hop, task="classify"):
+    kinds = ("mean", "deviation", "autocorrelation")
+    return windowed_model(random_signal(16, 2), (4, 2), hop, lambda f: f.kind in kinds, task)
+
+
+# The stream
+
+
+def test_the_figures_are_the_streams_and_ram_includes_it():
+    command = (*bearing(), "--window", 256, *QUICK)
+    result = kilonet(*command)
+    device = json.loads(Path("build/logs/report.json").read_text())["device"]
+    assert (device["function"], device["stream_bytes"]) == ("logs_stream_push", 256 * 2 * 4 + 4)
+    ram, stack = device["ram_bytes"], device["self_test_stack_bytes"]
+    assert min(ram, stack) > device["stream_bytes"] + 256 * 4  # and the FFT's array
+    for view in (result.out, Path("build/logs/report.html").read_text()):
+        assert f"{ram:,} B" in view
+        assert f"logs_self_test takes {stack:,} B of stack" in view
+    assert kilonet(*command, "--max-ram", "2k").refused("2,052 B of it for the stream", status=1)
+    for job in ("export", "verify"):
+        model = (job, "build/logs/logs.kilonet", "--max-ram")
+        assert kilonet(*model, ram - 1).refused(f"{ram:,} B of RAM", status=1)
+        assert kilonet(*model, ram).status == 0
+    on_an_uno = kilonet("export", "build/logs/logs.kilonet", "--chip", "uno")
+    assert on_an_uno.refused("logs_stream_push", "bytes of RAM", "2,048", status=1)
+
+
+def test_the_worst_push_includes_the_shifting():
+    signal = random_signal(128, 3)
+    model = windowed_model(signal, hop=1, kinds=lambda feature: feature.kind == "mean")
+    function = Function("net_classify", Array(np.float32, 384))
+    files, chip = generate(model, "net").files, find_chip("cortex-m4f")
+    window = measure(files, function, signal.reshape(-1, 384), chip)
+    found = proven(model, most=12)
+    assert found.cycles > window.cycles.max() + 2 * 381  # a load and a store for each reading
+    assert found.flash_bytes > window.flash_bytes
+
+
+@pytest.mark.parametrize("hop", [1, 5, 16, 23])
+@pytest.mark.parametrize("runner", RUNNERS)
+def test_the_stream_is_proven_over_many_hops(runner, hop):
+    model = small_stream(hop, ("classify", "regress")[hop % 2])
+    found = prove_on(runner, model)
+    assert (found.function, found.mismatches) == ("net_stream_push", 0)
+    assert found.self_test_stack_bytes > found.stream_bytes > 128
+
+
+@pytest.mark.parametrize(("length", "hop"), [(16, 1), (16, 5), (16, 23), (4096, 1), (4096, 2048)])
+def test_the_proofs_recording_meets_a_bad_sample_and_recovers(length, hop):
+    model = windowed_model(random_signal(length, 1, 8), hop=hop)
+    push = claims_of(model, "net", proof_vectors(model), find_chip("host"))[0]
+    answers = "".join("?" if each < 0 else "a" for each in push.expected.returned if each != -2)
+    assert len(answers) >= (50 if length == 16 else 6)
+    assert "?a" in answers
+    assert "a?" in answers
+
+
+def late_fault(statement):
+    """It first strikes at the 20th answer, long after the self-test's third."""
+    return (
+        "    if (++s->count < NET_WINDOW)",
+        "    { static int answers; if (s->count == NET_WINDOW - 1 && ++answers >= 20) "
+        f"{statement}; }}\n    if (++s->count < NET_WINDOW)",
+    )
+
+
+@pytest.mark.parametrize("runner", RUNNERS)
+@pytest.mark.parametrize(
+    ("fault", "words"),
+    [
+        (late_fault("s->window[0] += 1e-3f"), "output . of net_stream_push"),
+        (late_fault("s->count--"), "net_stream_push"),
+        (late_fault("((volatile char *)s)[sizeof *s] = 0"), "wrote outside its state"),
+    ],
+    ids=["a stale sample", "a late answer", "an overrun"],
+)
+def test_a_broken_stream_fails_the_proof(runner, fault, words):
+    model = small_stream(5)
+    with pytest.raises(CheckError, match=words):
+        prove_on(runner, model, edited(model, *fault))
+
+
+def test_qemu_runs_the_stream_itself():
+    """Only QEMU's board has its RAM, and so the stream, below this address."""
+    model = small_stream(5)
+    source = edited(model, *late_fault("if ((uintptr_t)s < 0x28000000u) s->count--"))
+    assert prove_on("unicorn", model, source).verified
+    with pytest.raises(CheckError, match="in QEMU"):
+        prove_on("qemu", model, source)
+
+
+def test_a_stream_that_is_not_set_up_fails_the_proof():
+    model = small_stream(5)
+    with pytest.raises(CheckError, match="net_stream_push"):
+        prove_on("unicorn", model, edited(model, "s->count = 0;", "(void)s;"))
+
+
+def test_an_avr_keeps_its_stream_through_a_long_recording():
+    assert prove_on("simavr", small_stream(700)).mismatches == 0
+
+
+def test_the_host_sees_a_deep_self_test():
+    model = windowed_model(random_signal(4096, 6, 4), kinds=lambda feature: feature.kind == "mean")
+    found = proven(model, chip="host")
+    assert found.self_test_stack_bytes > found.stream_bytes == 4 * 4096 * 6 + 4
+
+
+def hard_to_pass(precision="float32", task="classify"):
+    """A model whose guard passes the windows of one exact tone, and no made-up one."""
+    rng = np.random.default_rng(0)
+    phases = 0.7 * np.arange(64)[:, None] + rng.uniform(0, 6, (40, 1, 1))
+    signal = (np.sin(phases) + rng.normal(0, 0.01, phases.shape)).astype(np.float32)
+    model = windowed_model(signal, (24, 24, 3), task=task)
+    model = replace(model, front=replace(model.front.accepting(signal, 1.5), clamps=False))
+    if precision == "int8":
+        model = quantize(model, model.network_rows(signal))
+    assert not model.accepts(proof_vectors(model)).any()
+    return model, signal
+
+
+@pytest.mark.parametrize("task", ["classify", "regress"])
+@pytest.mark.parametrize("precision", ["float32", "int8"])
+def test_the_whole_path_is_timed_even_if_the_guard_refuses_every_probe(precision, task):
+    model, signal = hard_to_pass(precision, task)
+    vectors = proof_vectors(model, signal)
+    with_data = prove(model, generate(model, "net"), vectors, find_chip("cortex-m4f"))
+    without = proven(model)
+    assert without.mean_cycles is None
+    assert without.cycle_bound == with_data.cycle_bound
+    assert without.cycles >= with_data.mean_cycles
+
+
+@pytest.mark.parametrize("part", ["features", "network"])
+def test_the_self_test_checks_what_the_guard_would_hide(part):
+    model, _ = hard_to_pass()
+    if part == "features":
+        source = edited(model, "c->high = high;", "c->high = high * 1.001f;")
+    else:
+        last = replace(model.layers[-1], biases=model.layers[-1].biases + 1e-3)
+        other = generate(replace(model, layers=(*model.layers[:-1], last)), "net").code
+        table = re.compile(r"net_table KN_IN_FLASH = .*?\n};", re.DOTALL)
+        source = edited(model, table.search(generate(model, "net").code)[0], table.search(other)[0])
+    with pytest.raises(CheckError, match=f"net_self_test returns {1 if part == 'features' else 4}"):
+        proven(model, source=source)
+
+
+# Keeping up
+
+
+def test_a_model_that_cannot_keep_up_does_not_fit():
+    command = (*bearing(), *VIBRATION, "--hidden", 8)
+    result = kilonet(*command, "--chip", "rp2040")
+    assert result.refused("cannot keep up", status=1)
+    work, period = both_times(result.err)
+    assert (0.015 < work < 0.03, period) == (True, pytest.approx(32 / 12000, rel=0.01))
+    assert not Path("build").exists()
+    advised = re.search(r"--hop (\d+)", result.err)[1]
+    device = kilonet(*command, "--chip", "rp2040", "--hop", advised, "--json").report["device"]
+    assert 0.6 < device["processor_share"] < 1
+
+
+@pytest.mark.parametrize("chip", ["stm32f103", "esp32c3"])
+def test_export_and_verify_check_the_rate_of_the_logs_own_clock(chip):
+    command = two_tones(time_us=lambda t, rng: 100 * t)
+    result = kilonet(*command, "--window", 64, "--hop", 4, *QUICK, "--chip", "stm32f407")
+    device = json.loads(Path("build/logs/report.json").read_text())["device"]
+    assert device["hop_microseconds"] > device["microseconds"] + 63 * 2 / 168  # the shifting
+    assert device["processor_share"] == pytest.approx(device["hop_microseconds"] / 400, rel=1e-3)
+    for view in (result.out, Path("build/logs/report.html").read_text()):
+        assert re.search(r"[\d.]+ % of the processor, [\d.]+ µs of work every 400 µs", view)
+    before = snapshot(Path("build/logs"))
+    for job in ("export", "verify"):
+        result = kilonet(job, "build/logs/logs.kilonet", "--chip", chip)
+        assert result.refused(f"cannot keep up on the {chip}", status=1)
+        work, period = both_times(result.err)
+        assert work > period == pytest.approx(400e-6)
+    assert snapshot(Path("build/logs")) == before
+
+
+def test_without_a_rate_or_a_clock_there_is_no_share():
+    command = (*two_tones(), "--window", 32, *QUICK)
+    result = kilonet(*command, "--chip", "nrf52840")
+    assert "train with --rate" in result.out
+    assert kilonet(*command, "--rate", 1e9, "--json").report["device"]["processor_share"] is None
+
+
+def test_the_search_finds_features_that_keep_up():
+    """Bands tell these apart best, but there is time only for sums without a spectrum."""
+    tones = {
+        "low": lambda t: np.sin(0.3 * t) + 0.3 * np.sin(1.4 * t),
+        "high": lambda t: np.sin(0.3 * t) + 0.3 * np.sin(2.6 * t),
+    }
+    noise = {name: lambda t, rng: rng.normal(size=len(t)).round(3) for name in "yz"}
+    command = (*recordings(tones, **noise), "--window", 128, "--hop", 2, "--effort", "quick")
+    command += ("--chip", "nrf52840", "--json")
+    free = kilonet(*command).report
+    slow = kilonet(*command, "--rate", 100).report
+    assert (slow["layers"], slow["test"]) == (free["layers"], free["test"])
+    assert slow["search"] == free["search"]
+    rate = 1.03 * 2e6 / free["device"]["hop_microseconds"]
+    fast = kilonet(*command, "--rate", rate).report
+    assert fast["device"]["processor_share"] <= 1
+    assert fast["test"]["accuracy"] > 0.9
+    assert "the usual choice" in Path("build/logs/report.html").read_text()
+    result = kilonet(*command, "--rate", 10 * rate)
+    assert result.refused("smallest usable", "cannot keep up", "fewer --inputs", status=1)
+
+
+def test_an_anomaly_model_that_cannot_keep_up_is_told_what_would():
+    write_log("log.csv", x=np.random.default_rng(0).normal(size=6000))
+    command = ("train", "log.csv", "--task", "anomaly", "--window", 32, "--rate", 20000)
+    command += ("--effort", "quick", "--chip", "rp2040")
+    assert kilonet(*command).refused("cannot keep up", "--hop", "--features", status=1)
+    assert kilonet(*command, "--features", "rms", "--json").report["device"]["processor_share"] < 1
+
+
+def test_a_time_in_soft_float_is_no_lower_bound(pump_folder):
+    model = ("verify", pump_folder / "pump.kilonet", "--chip", "stm32f103")
+    zig, gcc = kilonet(*model), kilonet(*model, "--cc", need(ARM_GCC), "--json")
+    assert "at least" not in zig.out
+    stated = float(re.search(r"([\d.]+) µs for the worst call seen", zig.out)[1])
+    assert "floating-point routines of zig" in zig.out
+    assert gcc.report["device"]["microseconds"] < 0.8 * stated
+
+
+# The bound
+
+
+def slowest_seen(model, chip, cc=None, source=None):
+    """On rows from all over the guard's range, its corners and beyond."""
+    rng = np.random.default_rng(1)
+    low, high = np.array([sensor.accepted for sensor in model.sensors]).T
+    shares = rng.random((3, 30, len(low))) ** [[[1]], [[0.01]], [[8]]]
+    rows = np.concatenate([low + (high - low) * shares.reshape(90, -1), [2 * high - low]])
+    claim = claims_of(model, "net", rows.astype(np.float32), find_chip(chip))[0]
+    files = (source or generate(model, "net")).files
+    return measure(files, claim.function, claim.rows, find_chip(chip), Toolchain(cc)).cycles.max()
+
+
+def all_firing(model):
+    """And each logit is larger than the one before."""
+    hidden = [
+        replace(layer, biases=layer.biases + 1e2 * 1e2**index)
+        for index, layer in enumerate(model.layers[:-1])
+    ]
+    last = model.layers[-1]
+    last = Layer(last.weights * 1e-9, np.arange(1.0, last.outputs + 1), "identity")
+    return replace(model, layers=(*hidden, last))
+
+
+@pytest.mark.parametrize("cc", [None, ARM_GCC])
+@pytest.mark.parametrize("chip", ["cortex-m4f", "cortex-m3", "cortex-m0"])
+@pytest.mark.parametrize("precision", ["float32", "int8"])
+def test_no_input_and_no_weights_pass_the_bound(precision, chip, cc):
+    convert = as_int8 if precision == "int8" else lambda model: model
+    model = random_model([6, 40, 24, 6] if chip == "cortex-m4f" else [3, 9, 6])
+    found = proven(convert(model), cc, chip=chip, most=4)
+    assert found.cycle_bound >= slowest_seen(convert(model), chip, cc)
+    if precision == "float32":
+        assert found.cycle_bound >= (firing := slowest_seen(all_firing(model), chip, cc))
+        assert found.soft_float or found.cycle_bound < 1.02 * firing
+    else:
+        assert found.cycle_bound < 1.08 * found.cycles
+    # gcc's multiplication on the M3 has a loop for subnormal numbers.
+    assert found.bound_is_strict == ((precision, chip, cc) != ("float32", "cortex-m3", ARM_GCC))
+
+
+@pytest.mark.parametrize("precision", ["float32", "int8"])
+def test_an_avrs_bound_is_called_an_estimate(precision):
+    need("avr-gcc")
+    need("simavr")
+    model = random_model([3, 12, 4])
+    model = as_int8(model) if precision == "int8" else model
+    found = proven(model, chip="uno", most=4)
+    assert found.cycle_bound >= slowest_seen(model, "uno")
+    assert not found.bound_is_strict
+
+
+def test_the_bound_covers_an_anomaly_models_search_for_the_culprit():
+    model = replace(random_model([30, 1, 30]), task="anomaly", labels=anomaly.LABELS)
+    found = proven(model, most=1)
+    assert found.cycle_bound >= slowest_seen(model, "cortex-m4f") > found.cycles
+
+
+@pytest.mark.parametrize(
+    ("body", "cycles"),
+    [
+        ("cmp r0, r0; beq 1f; nop; nop; nop; 1:", 5),
+        ("movs r2, #4; 1: cmp r0, r0; beq 2f; udiv r3, r2, r2; 2: subs r2, #1; bne 1b", 1 + 47),
+        ("cmp r0, r0; it eq; bxeq lr; udiv r3, r2, r2", 10),
+        ("push {lr}; cmp r0, r0; beq 1f; bl helper; 1: pop {lr}", 4 + 2 + 10 + 2),
+    ],
+)
+def test_the_bound_takes_branches_that_no_row_takes(body, cycles):
+    code = "".join(
+        f'__attribute__((naked, used)) int {name}(void) {{ __asm__("{text}; bx lr"); }}\n'
+        for name, text in (("helper", "udiv r3, r2, r2"), ("timed", body))
+    )
+    chip = find_chip("cortex-m4f")
+    with build({"timed.c": code}, chip, Toolchain()) as built:
+        image = built.link(["timed"])
+    traced = trace(image, chip.core, Function("timed"), np.empty((1, 0)), bounded=True)
+    assert traced.cycles[0] < traced.bound.cycles == cycles + 3
+
+
+def test_every_command_holds_the_budget_to_the_same_bound():
+    options = ("--hidden", "48,48", "--epochs", 10, "--precision", "float32", "--optimize", "speed")
+    device = train(PUMP, *options, "--format", "onnx")["device"]
+    bound, model = device["cycle_bound"], "build/pump/pump.kilonet"
+    assert bound > 1.1 * device["cycles"]
+    assert f"at most {bound:,} for any input" in kilonet("verify", model).out
+    for command in (
+        ("train", PUMP, "--target", "state", *options),
+        ("export", model),
+        ("verify", model),
+        ("verify", model, "--data", PUMP),
+        ("import", "build/pump/pump.onnx", "--out", "imported"),
+    ):
+        assert kilonet(*command, "--max-cycles", bound - 1).refused(f"{bound:,} cycles", status=1)
+        assert kilonet(*command, "--max-cycles", bound).status == 0
