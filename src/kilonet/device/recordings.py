@@ -18,17 +18,19 @@ LEAD_HOPS = 2  # before the first chosen window of the proof's recording
 def proof_recording(model: Model, vectors: Floats) -> Floats:
     """(samples, channels). Answer number LEAD_HOPS is for a vector that the guard passes, if any.
 
-    A bad sample goes all the way through the window. Where that takes too many hops, one sample
+    A bad sample goes all the way through the window. Where that takes too much work, one sample
     leaves the window at the start and another enters it at the end.
     """
     front = model.front
     assert front
     windows = vectors.reshape(len(vectors), front.length, -1)
-    first = windows[model.accepts(vectors).argmax()]
+    # Software floating point is quick on zeros, so a lively window is the one that is timed.
+    passes = np.flatnonzero(model.accepts(vectors))
+    first = max(windows[passes], key=lambda each: len(np.unique(each)), default=windows[0])
     hops_each = _stride(front) // front.hop
     wanted = min(max(MANY_HOPS, 2 * hops_each + 3), MOST_PUSHES // front.hop)
     hops = max(FEWEST_HOPS, min(wanted, MOST_WORK // work_of(model))) - LEAD_HOPS - 1
-    if (count := hops // hops_each) < 2:
+    if (count := hops // hops_each) < 2 or FEWEST_HOPS * work_of(model) > MOST_WORK:
         samples = recording(front, [first], LEAD_HOPS, hops)
         samples[[front.hop, -1 - front.hop]] = np.nan
         return samples
