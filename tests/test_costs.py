@@ -218,6 +218,27 @@ def test_the_whole_path_is_timed_even_if_the_guard_refuses_every_probe(precision
     assert without.cycles >= with_data.mean_cycles
 
 
+def test_code_that_never_runs_its_network_gets_no_figures():
+    model, _ = hard_to_pass()
+    source = edited(model, ": net_run(features, y)", ": ((void)y, NET_UNKNOWN)")
+    with pytest.raises(CheckError, match="its time cannot be measured"):
+        proven(model, source=source)
+
+
+@pytest.mark.parametrize(("cc", "cflags"), [(None, "-O2"), (ARM_GCC, "-O3"), (ARM_GCC, "-Os")])
+def test_no_signal_passes_a_streams_bound(cc, cflags):
+    """New extremes at every sample, and a spectrum whose peak keeps moving up."""
+    model, time = windowed_model(random_signal(64, 2), hop=1), np.arange(64)
+    rising = np.fft.irfft(np.arange(33) ** 3.0 * (-1.0) ** np.arange(33))
+    shapes = [time * (-1.0) ** time / 64, time / 64, -time / 64, rising / rising.max()]
+    samples = np.repeat(np.concatenate(shapes)[:, None], 2, axis=1)
+    found, chip = proven(model, cc, cflags, most=4), find_chip("cortex-m4f")
+    push = claims_of(model, "net", proof_vectors(model), chip)[0].function
+    cost = measure(generate(model, "net").files, push, samples, chip, Toolchain(cc, cflags))
+    assert found.bound_is_strict
+    assert cost.cycles.max() <= found.cycle_bound < 1.1 * cost.cycles.max()
+
+
 @pytest.mark.parametrize("part", ["features", "network"])
 def test_the_self_test_checks_what_the_guard_would_hide(part):
     model, _ = hard_to_pass()

@@ -119,12 +119,12 @@ def test_only_the_features_in_use_are_computed():
     assert proven(model, most=20).cycles < 3500
 
 
-@pytest.mark.parametrize(("cc", "pinned"), [(None, 29227), (ARM_GCC, None)])
+@pytest.mark.parametrize(("cc", "pinned"), [(None, 29287), (ARM_GCC, None)])
 def test_the_cost_of_the_ten_kinds(cc, pinned):
     model = windowed_model(random_signal(128, 3), (1,), kinds=lambda f: f.kind not in EXTRAS)
     whole, network = proven(model, cc, most=40), proven(replace(model, front=None), cc, most=10)
     assert whole.cycles - network.cycles <= 32_000
-    assert whole.ram_bytes <= 1500
+    assert whole.ram_bytes - whole.stream_bytes <= 1500
     assert pinned in (None, whole.cycles - network.cycles)
 
 

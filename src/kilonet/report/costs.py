@@ -68,9 +68,8 @@ def passed_over(report: Report) -> str:
         return ""
     chosen = next(trial for trial in search["trials"] if trial["chosen"])
     return (
-        f"the usual choice, on {usual['layers'][0]} features, was too slow or too large for the "
-        f"part; its {search['measure']} was {usual['score']:.3f}, and this one's "
-        f"{chosen['score']:.3f}"
+        f"the usual choice was too slow or too large for the part; its {search['measure']} was "
+        f"{usual['score']:.3f}, and this one's {chosen['score']:.3f}"
     )
 
 
