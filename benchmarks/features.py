@@ -15,6 +15,7 @@ from kilonet.device.calls import Array, Function
 from kilonet.device.chips import find_chip
 from kilonet.device.measure import measure
 from kilonet.device.toolchain import Toolchain
+from kilonet.learn.quantize import quantize
 from tests.models import random_signal, windowed_model
 
 EXTRAS = ("log variance", "skewness", "autocorrelation", "correlation", "lead")
@@ -57,6 +58,14 @@ def main():
     print("| 128 samples of 3 channels | modelled cycles | flash | RAM |\n|---|---|---|---|")
     for label, figures in rows.items():
         print(f"| {label} | " + " | ".join(f"{figure:,}" for figure in figures) + " |")
+
+    print("\n| network, from float features | float32 | int8 |\n|---|--:|--:|")
+    for widths in ((3,), (8, 3), (32, 16, 3)):
+        model = windowed_model(signal, widths)
+        rows = model.network_rows(signal)
+        forms = (replace(each, front=None) for each in (model, quantize(model, rows)))
+        cycles = (f"{classify_cost(each, rows, Toolchain()).cycles.max():,}" for each in forms)
+        print(f"| {'-'.join(map(str, model.widths))} | {' | '.join(cycles)} |")
 
     samples = np.resize(signal.reshape(-1, 3), (1_000_000, 3))
     front = windowed_model(signal).front

@@ -10,6 +10,7 @@ from kilonet.learn.quantize import quantize
 from kilonet.model import Layer, Model, Sensor, Target
 from kilonet.model.signal.features import all_features
 from kilonet.model.signal.front import Front
+from kilonet.pipeline.windowing import STRONGEST
 
 
 def random_model(widths, seed=0, task="classify", activation="relu", spread=1):
@@ -62,6 +63,7 @@ def windowed_model(signal, hidden=(8, 3), hop=None, kinds=None, task="classify",
     sensors = measure_sensors(signal.reshape(-1, channels), names, [""] * channels, {})
     front = Front(sensors, length, hop or length // 2, all_features(channels, length))
     values = front.compute(signal)
+    front = front.accepting(signal, STRONGEST[task])
     names = list(map(front.name_of, front.features))
     used = np.array([kinds is None or kinds(feature) for feature in front.features])
     features = measure_sensors(values, names, [""] * len(names), {}, always_guarded=False)

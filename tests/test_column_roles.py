@@ -46,7 +46,19 @@ def test_a_measured_time_is_no_clock():
 
 
 @pytest.mark.parametrize(
-    "name", ["machine_id", "DeviceID", "id", "serial_no", "unit", "sensor_id", "subject", "unit_nr"]
+    "name",
+    [
+        "machine_id",
+        "DeviceID",
+        "id",
+        "serial_no",
+        "unit",
+        "sensor_id",
+        "subject",
+        "unit_nr",
+        "motor_no",
+        "asset_tag",
+    ],
 )
 def test_an_id_is_no_input(name):
     rng = np.random.default_rng(0)
@@ -61,7 +73,7 @@ def test_an_id_is_no_input(name):
 
 
 @pytest.mark.parametrize(
-    "name", ["humid", "grid", "pid", "run", "sensor", "sensor1", "Id", "engine"]
+    "name", ["humid", "grid", "pid", "run", "sensor", "sensor1", "Id", "id_mA", "gear_no", "engine"]
 )
 def test_readings_that_sound_like_ids(name):
     rng = np.random.default_rng(0)
@@ -78,6 +90,9 @@ def test_readings_that_sound_like_ids(name):
         ("y", "rising", "regress"),
         ("y", "a hump", "regress"),
         ("rpm", "none", "regress"),
+        ("sensor_fault_code", "none", "classify"),
+        ("adc_code", "rising", "regress"),
+        ("charge_state", "rising", "regress"),
     ],
 )
 def test_codes_in_no_order_are_classes(name, order, task):

@@ -145,3 +145,45 @@ def test_whatever_training_leaves_out_is_refused(seed):
     model = api.Classifier((), epochs=1).fit(x, rng.random(300) < 0.5).model_
     sensor, x = model.sensors[0], x.astype(np.float32)
     assert ((model.classify(x) >= 0) == ((x >= sensor.low) & (x <= sensor.high))[:, 0]).all()
+
+
+@pytest.mark.parametrize("levels", [(20, 22, 25, 85), (60, 62, 64, 255)])
+@pytest.mark.parametrize("in_turn", [False, True])
+def test_a_set_point_that_looks_like_a_code_is_healthy(levels, in_turn):
+    rng = np.random.default_rng(0)
+    setting = np.repeat(levels, 300) if in_turn else rng.choice(levels, 1200)
+    write_log("log.csv", setting=setting, temp=rng.normal(setting, 0.5))
+    report = kilonet("train", "log.csv", "--task", "anomaly", *FAST, "--json").report
+    assert report["rows"]["dropped"] == 0
+
+
+@pytest.mark.parametrize(
+    ("middle", "spread", "decimals", "codes", "share"),
+    [
+        (22, 1.5, 0, [0], 0.12),
+        (50, 6, 1, [0], 0.08),
+        (50, 5, 2, [8001, 8002, 8003], 0.06),
+        (1013, 5, 1, [0], 0.3),
+    ],
+)
+def test_unusual_codes_in_a_sensor_that_matters(middle, spread, decimals, codes, share):
+    rng = np.random.default_rng(0)
+    x, broken = rng.normal(middle, spread, 1000).round(decimals), rng.random(1000) < share
+    log = write_log("log.csv", x=np.where(broken, rng.choice(codes, 1000), x), state=x > middle)
+    assert train(log, *QUICK)["rows"]["dropped"] == broken.sum()
+    assert (api.load(MODEL).classify(np.array(codes)[:, None]) == -1).all()
+
+
+@pytest.mark.parametrize("spikes", ["clipped impacts", "garbage"])
+def test_spikes_in_windows(spikes):
+    takes, rng = {}, np.random.default_rng(0)
+    for seed in range(6):
+        signal, bad = tone(0.7, 2000, seed), seed >= 3
+        if spikes == "garbage":
+            signal[rng.choice(2000, 2)] = rng.uniform(5000, 30000, 2)
+        elif bad:
+            signal[rng.choice(2000, 14)] = np.resize([15.99951, -16], 14)
+        takes[f"{'bad' if bad else 'ok'}_{seed}"] = signal
+    options = ("--target-from-filename", "--window", 64, *QUICK, "--json")
+    report = kilonet("train", write_takes("log", **takes), *options).report
+    assert (report["sensors"][0]["range"][1] > 15) == (spikes == "clipped impacts")

@@ -23,7 +23,9 @@ def picked(columns, rows):
     return {name: np.asarray(values)[rows] for name, values in columns.items()}
 
 
-@pytest.mark.parametrize("how", ["a file", "pasted twice", "oversampled", "held", "coarse", "test"])
+@pytest.mark.parametrize(
+    "how", ["a file", "pasted twice", "oversampled", "held", "coarse", "test", "rounded"]
+)
 def test_copies_stay_on_one_side(how):
     Path("logs").mkdir()
     columns, rng = random_labels(levels=2 if how == "coarse" else None), np.random.default_rng(1)
@@ -36,6 +38,10 @@ def test_copies_stay_on_one_side(how):
     write_log("logs/log.csv", **picked(columns, rows.get(how, np.arange(300))))
     if how == "a file":
         shutil.copy("logs/log.csv", "logs/log - Copy.csv")
+    if how == "rounded":
+        write_log(
+            "logs/again.csv", **{k: v if k == "state" else v.round(2) for k, v in columns.items()}
+        )
     test = ("--test", write_log("t.csv", **picked(columns, rng.permutation(300)[:80])))
     assert train("logs", *MEMORISE, *(test if how == "test" else ()))["test"]["accuracy"] < 0.7
 
@@ -82,7 +88,9 @@ def stamps(form):
             "Date": [f"{m:%m/%d/%Y}" for m in moments],
             "Time": [f"{m:%I:%M:%S %p}" for m in moments],
         }
-    numbers = {"time_s": 0.25, "timestamp": 1000, "index": 1}
+    if form in ("time_ms", "logged_at"):
+        return {form: 1_700_000_000 + np.cumsum(np.random.default_rng(0).geometric(0.05, 1000))}
+    numbers = {"time_s": 0.25, "timestamp": 1000, "index": 1, "sample_time": 5}
     if form in numbers:
         return {form: np.arange(1000) * numbers[form]}
     return {"when": [m.strftime(form) for m in moments]}
@@ -94,6 +102,9 @@ def stamps(form):
         "time_s",
         "timestamp",
         "index",
+        "time_ms",
+        "logged_at",
+        "sample_time",
         "%Y-%m-%d %H:%M:%S",
         "%d.%m.%Y %H:%M",
         "calendar",

@@ -73,7 +73,8 @@ def test_old_firmware_still_works(first, change, said):
     )
     assert share_right(columns, first) > 0.94
     assert [said in change for change in report["changes"]] == [True] * bool(said)
-    assert retrained(columns)["model"] == report["model"]
+    again = retrained(columns)
+    assert (again["model"], bool(again["changes"])) == (report["model"], change == "a new column")
 
 
 def test_a_lost_class_is_never_the_answer(first):

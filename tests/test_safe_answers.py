@@ -133,7 +133,7 @@ def test_the_integer_kernels_leave_r9_alone(cpu, optimize):
 
 
 def machine(rpm, rng):
-    rpm = rng.normal(rpm, 15)
+    rpm = rng.normal(rpm, np.where(rpm > 5000, 200, 15))
     return {"rpm": rpm, "amps": rng.normal(rpm / 200, 0.1), "temp": rng.normal(30 + rpm / 100, 0.5)}
 
 
@@ -141,6 +141,7 @@ def machine(rpm, rng):
     ("healthy", "gaps", "precision"),
     [
         ([1000, 3000], [600, 1400, 2000, 2600, 3400], "float32"),
+        ([1000, 6000], [750, 1250, 3000], "float32"),
         ([500, 1000, 1500, 2000, 3000], [200, 750, 1250, 1750, 2500, 3300], "int8"),
     ],
 )
@@ -188,6 +189,8 @@ def test_windowed_regression_answers_for_the_last_sample(shape):
 def test_a_saved_window_model_still_clamps():
     model = windowed_model(random_signal(32, 1), (1,), task="regress")
     weights = np.array([[name.endswith("deviation")] for name in (s.name for s in model.sensors)])
-    model = replace(model, layers=(Layer(weights, [0], "identity"),))
+    model = replace(
+        model, layers=(Layer(weights, [0], "identity"),), front=replace(model.front, strongest=())
+    )
     strong, stronger = model.forward([size * tone(1, 32)[:, None] for size in (3, 3.5)])
     assert strong == stronger

@@ -11,7 +11,8 @@ Hashes = NDArray[np.uint64]
 # So many rows in the same order, with so many changes among them, are no coincidence.
 RUN, CHANGES_IN_A_RUN = 64, 24
 # A row that fills this much of the log, or of its class, is a state such as "switched off".
-STATE_SHARE, STATE_SHARE_OF_CLASS = 0.2, 1 / 3
+STATE_SHARE, STATE_SHARE_OF_CLASS = 0.2, 2 / 3
+ROWS_TO_SEE_DECIMALS, FEWEST_LEVELS = 16, 100
 
 
 def originals(examples: Examples, window: int = 1) -> Indices:
@@ -31,6 +32,7 @@ def copied_from(test: Examples, examples: Examples, window: int = 1) -> NDArray[
 
 
 def _originals(x: NDArray[np.float32], files: Indices, classes: Indices, window: int) -> Indices:
+    x = _at_common_precision(x, files)
     source, hashes = np.arange(len(x)), _row_hashes(x)
     if np.diff(np.sort(hashes)).all():
         return source
@@ -42,6 +44,22 @@ def _originals(x: NDArray[np.float32], files: Indices, classes: Indices, window:
     while (source != source[source]).any():  # a copy of a copy
         source = source[source]
     return source
+
+
+def _at_common_precision(x: NDArray[np.float32], files: Indices) -> NDArray[np.float32]:
+    """A copy may have been saved with fewer decimals, so all are rounded like the coarsest."""
+    starts = np.unique(files, return_index=True)[1]
+    if len(starts) < 2:
+        return x
+    heads = x[np.minimum(starts[:, None] + np.arange(ROWS_TO_SEE_DECIMALS), len(x) - 1)]
+    heads, rounded = heads.astype(np.float64), x
+    exact = [(heads.round(n).astype(np.float32) == heads).all(axis=1) for n in range(7)]
+    decimals = len(exact) - np.sum(exact, axis=0)  # (files, columns)
+    for column, (fewest, most) in enumerate(zip(decimals.min(0), decimals.max(0), strict=True)):
+        if fewest < most and np.ptp(heads[..., column]) * 10.0**fewest >= FEWEST_LEVELS:
+            rounded = x.copy() if rounded is x else rounded
+            rounded[:, column] = x[:, column].astype(np.float64).round(fewest)
+    return rounded
 
 
 def _copied_files(hashes: Hashes, files: Indices) -> tuple[Indices, Indices]:
@@ -97,7 +115,7 @@ def _copied_rows(
 
 def _row_hashes(x: NDArray[np.float32]) -> Hashes:
     hashes = np.zeros(len(x), np.uint64)
-    for column in np.ascontiguousarray(x).view(np.uint32).T:
+    for column in np.ascontiguousarray(x + 0).view(np.uint32).T:
         hashes = _mixed(hashes ^ column)
     return hashes
 

@@ -35,7 +35,9 @@ _COUNTER = _IDS | _words(
     "n i k no nr num number sample samples count counter cnt packet frame step scan iteration loop"
 )
 _IDENTIFIERS = _words("id uid uuid serial sn")
-_NUMBERED = _words("no nr num number index idx")
+_NUMBERED = _words("no nr num number")
+_ADDRESSES = _words("addr address mac tag index idx")
+_SETTINGS = _words("gear mode step stage program recipe phase state zone")
 _THINGS = _words(
     "machine device unit node board asset station site engine vehicle sensor subject user "
     "participant patient operator session run take trial recording experiment batch lot"
@@ -46,6 +48,7 @@ _SENSOR = _words(
     "altitude power energy frequency freq torque ramp"
 )
 _CELLS_JUDGED = 5000
+_FEW_IDS = 64
 
 
 def judge_kind(name: str, unit: str, numbers: NDArray[np.float64], text: pl.Series) -> Kind:
@@ -89,16 +92,17 @@ def name_words(name: str) -> list[str]:
 
 
 def names_an_id(name: str) -> bool:
-    """Such as machine_id, SerialNumber, unit_no or subject."""
-    words = name_words(name)
-    numbered = bool(words) and words[-1] in _NUMBERED
-    *before, last = (words[:-1] if numbered else words) or [""]
-    if last in _IDENTIFIERS or before[:1] == ["id"]:
+    """Such as machine_id, SerialNumber, pump_no or subject. id_mA is a motor's current."""
+    *before, last = name_words(name) or [""]
+    if last in _IDENTIFIERS or (last.endswith("id") and last[:-2] in _THINGS):
         return True
-    if last.endswith("id") and last[:-2] in _THINGS:
-        return True
-    bare = not before and last != "sensor" and not re.search(r"\d", name)
-    return last in _THINGS and (numbered or bare)
+    if not before:
+        return last in _THINGS - {"sensor"} and not re.search(r"\d", name)
+    if last in _NUMBERED:
+        return before[-1] not in _SETTINGS | (_SENSOR - _THINGS)
+    if last in _ADDRESSES:
+        return before[-1] in _THINGS
+    return before == ["id"] and last in _THINGS
 
 
 def measures_something(name: str, unit: str) -> bool:
@@ -116,7 +120,7 @@ def _judge_numbers(name: str, unit: str, column: NDArray[np.float64]) -> Kind:
     if _is_clock(name, words, unit, values):
         return "clock"
     # Rows may have been shuffled or sorted, which only the whole column shows.
-    if timed and _ticks(column):
+    if may_be_a_clock(name, unit, column) and _ticks(column):
         return "clock"
     counts = bool(words) and words <= _COUNTER and not re.search(r"\d", name)
     return "counter" if counts and np.all(np.diff(np.sort(column)) == 1) else "number"
@@ -125,8 +129,25 @@ def _judge_numbers(name: str, unit: str, column: NDArray[np.float64]) -> Kind:
 def _is_id(name: str, words: frozenset[str], unit: str, values: NDArray[np.float64]) -> bool:
     if unit or not names_an_id(name) or (values % 1).any() or values.min() < 0:
         return False  # Id is also a motor's current
-    # A bare "run" may be a flag, and a bare "engine" a reading.
-    return not words <= _THINGS or bool(values.max() > 1 and np.mean(np.diff(values) == 0) > 0.5)
+    count = len(np.unique(values))
+    if len(words) > 1 and words & _IDENTIFIERS:
+        return True
+    # A bare "run" may be a flag, and an "engine" or an "Id" that keeps changing is a reading.
+    stays = np.mean(np.diff(values) == 0) > 0.5
+    return bool((stays or count <= _FEW_IDS) and (values.max() > 1 or not words <= _THINGS))
+
+
+def may_be_a_clock(name: str, unit: str, values: NDArray[np.float64]) -> bool:
+    """By its name or its size, whatever the order of the rows."""
+    words = frozenset(name_words(name))
+    if words & _CLOCK or _names_a_time(name, words, unit):
+        return True
+    return not words & _SENSOR and _is_epoch(values)
+
+
+def _is_epoch(values: NDArray[np.float64]) -> bool:
+    low, high = values.min(), values.max()
+    return any(low > 9e8 * scale and high < 2.5e9 * scale for scale in (1, 1e3, 1e6, 1e9))
 
 
 def _names_a_time(name: str, words: frozenset[str], unit: str) -> bool:
@@ -186,9 +207,7 @@ def _is_clock(name: str, words: frozenset[str], unit: str, values: NDArray[np.fl
     moves = steps[steps != 0]
     forward = np.mean(moves > 0) if len(moves) else 1
     in_order = forward >= 0.8 and len(values) > 2
-    is_epoch = any(
-        ((values > 9e8 * scale) & (values < 2.5e9 * scale)).all() for scale in (1, 1e3, 1e6, 1e9)
-    )
+    is_epoch = _is_epoch(values)
     if _names_a_time(name, words, unit) and (unit or len(name) > 1):
         return bool(in_order or forward <= 0.1 or is_epoch)
     if words & _SENSOR:

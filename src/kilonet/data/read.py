@@ -15,6 +15,7 @@ from kilonet.data.parse.log import Log, count_up
 from kilonet.data.parse.numbers import Cells
 from kilonet.data.sources import find_sources, read_source
 from kilonet.data.table import Column, ReadOptions, Table
+from kilonet.data.time_order import with_shuffled_clock
 from kilonet.errors import InputError
 
 _DEFAULTS = ReadOptions()
@@ -49,7 +50,7 @@ def read_table(paths: Sequence[Path], options: ReadOptions = _DEFAULTS) -> Table
     new_take = (takes[1:] != takes[:-1]) | (file_index[1:] != file_index[:-1])
     return Table(
         files=tuple(log.file for log in logs),
-        columns=tuple(_column(column, logs, column.name in calendar) for column in gathered),
+        columns=with_shuffled_clock(tuple(_column(c, logs, c.name in calendar) for c in gathered)),
         file_index=file_index,
         line=np.concatenate([log.line for log in logs]),
         take=count_up(np.insert(new_take, 0, False)),

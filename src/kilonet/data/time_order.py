@@ -2,6 +2,7 @@
 
 from collections.abc import Collection
 from contextlib import suppress
+from dataclasses import replace
 from datetime import datetime
 
 import dateutil.parser
@@ -10,7 +11,7 @@ import polars as pl
 from numpy.typing import NDArray
 
 from kilonet.data.clock import DAY, is_written, unix_unit
-from kilonet.data.kinds import calendar_parts, rises_like_a_clock
+from kilonet.data.kinds import calendar_parts, may_be_a_clock, rises_like_a_clock
 from kilonet.data.parse.cells import DATE
 from kilonet.data.table import Column, Table
 
@@ -19,6 +20,7 @@ Times = NDArray[np.float64]
 
 # Shuffled rows step forwards half the time; takes that each start at zero do so more often.
 SHUFFLED = 0.6
+MOST_ROWS_JUDGED = 200_000
 _CALENDAR_SECONDS = {
     "year": 372 * DAY,
     "month": 31 * DAY,
@@ -57,6 +59,35 @@ def sample_order(table: Table, ignored: Collection[str], group: Column | None) -
         if _is_shuffled(found[0][rows]):
             rows[:] = rows[np.lexsort((found[0][rows], groups[rows]))]
     return order
+
+
+def with_shuffled_clock(columns: tuple[Column, ...]) -> tuple[Column, ...]:
+    """A clock that ticks unevenly shows only in the other columns, which its order makes smooth."""
+    numeric = [column for column in columns if column.kind == "number"]
+    if any(column.kind == "clock" for column in columns):
+        return columns
+    for column in numeric:
+        times = column.numbers[:MOST_ROWS_JUDGED]
+        known = np.flatnonzero(np.isfinite(times))
+        if len(known) < 50 or not may_be_a_clock(column.name, column.unit, times[known]):
+            continue
+        order = known[np.argsort(times[known], kind="stable")]
+        if _is_shuffled(times[known]) and any(
+            _wanders(other.numbers[order]) for other in numeric if other is not column
+        ):
+            return tuple(replace(c, kind="clock") if c is column else c for c in columns)
+    return columns
+
+
+def _wanders(values: Times) -> bool:
+    """Close from row to row, and yet no plain curve, as it would be of a measured duration."""
+    values = values[np.abs(values) < 1e30]
+    if len(values) < 50 or not np.ptp(values):
+        return False
+    rest = values - np.polynomial.Chebyshev.fit(np.arange(len(values)), values, 8)(
+        np.arange(len(values))
+    )
+    return bool(rest.var() > 0.01 * values.var() and np.diff(rest).var() < 0.5 * rest.var())
 
 
 def _is_shuffled(times: Times) -> bool:

@@ -6,6 +6,7 @@ import numpy as np
 
 from kilonet.data.examples import Examples
 from kilonet.diagnosis.case import Case
+from kilonet.diagnosis.data import FEWEST_ROWS_TO_JUDGE
 from kilonet.model import Model
 from kilonet.model.activations import Doubles
 from kilonet.search.run import train_network
@@ -117,7 +118,8 @@ def overfitting(case: Case) -> str | None:
 
 def no_better_than_linear(case: Case) -> str | None:
     # The search has already weighed a straight line, on far more rows.
-    if case.searched or not (case.settings.hidden and case.unseen and case.learnt):
+    enough = len(case.unseen) >= FEWEST_ROWS_TO_JUDGE
+    if case.searched or not (case.settings.hidden and enough and case.learnt):
         return None
     # The very run that --hidden none would make.
     run, test = case.run, case.test or case.unseen

@@ -6,6 +6,7 @@ missed gets three neurons that are set by hand.
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import compress
 
 import numpy as np
 from scipy.spatial import KDTree
@@ -24,12 +25,12 @@ SURE = 2  # the score that a patch gives, at least, to what lies well inside its
 
 @dataclass(frozen=True)
 class _Gap:
-    """A stretch of one input that holds no healthy row."""
+    """A stretch of one input that no healthy row comes near."""
 
     input: int
     low: float
     high: float
-    margin: float  # healthy rows may drift so far into it
+    margin: float  # from this far in, every row must be flagged
 
     @property
     def centre(self) -> float:
@@ -37,20 +38,18 @@ class _Gap:
 
     @property
     def height(self) -> float:
-        return (self.high - self.low) / 2 - self.margin
+        return (self.high - self.low) / 2
 
     def depth(self, x: Doubles) -> Doubles:
-        """How far past the margin each row lies."""
+        """How far inside each row lies."""
         return np.maximum(self.height - np.abs(x[:, self.input] - self.centre), 0)
 
 
 def gap_points(rows: Doubles, rng: np.random.Generator) -> Doubles:
     """Normalised rows, moved along the line to another row until they are clear of all."""
     sample = rows[rng.permutation(len(rows))[:MOST_ROWS]].astype(np.float64)
-    start, other = rows[rng.integers(len(rows), size=(2, TRIES))]
-    between, beyond = rng.random((TRIES, 1)), -(100 ** -rng.random((TRIES, 1)))
-    points = start + np.where(rng.random((TRIES, 1)) < 0.6, between, beyond) * (other - start)
-    noise = np.array([_operating_points(np.sort(column))[1] for column in sample.T])
+    points = _along_lines(rows, rng)
+    noise = np.array([np.median(_operating_points(np.sort(column))[1]) for column in sample.T])
     clustered = np.isfinite(noise)
     if not clustered.any():
         return points[:0]
@@ -61,12 +60,18 @@ def gap_points(rows: Doubles, rng: np.random.Generator) -> Doubles:
     return points[distances > max(CLEAR, 2 * usual)]
 
 
+def _along_lines(rows: Doubles, rng: np.random.Generator) -> Doubles:
+    start, other = rows[rng.integers(len(rows), size=(2, TRIES))]
+    between, beyond = rng.random((TRIES, 1)), -(100 ** -rng.random((TRIES, 1)))
+    return start + np.where(rng.random((TRIES, 1)) < 0.6, between, beyond) * (other - start)
+
+
 def patched(network: Network, rows: Doubles, culprits: np.ndarray) -> Network:
     """A detector whose threshold is 0, with a patch for each gap that it takes for healthy."""
     if network.activation != "relu" or len(network.weights) != 3:
         return network
-    points, gaps = gap_points(rows, np.random.default_rng(0)), list(_gaps(rows))
-    for _ in range(MOST_PATCHES if gaps and len(points) else 0):
+    points, gaps = _along_lines(rows, np.random.default_rng(0)), list(_gaps(rows))
+    for _ in range(MOST_PATCHES if gaps else 0):
         logits = network.forward(points)[-1]
         missed = [(gap.depth(points) > gap.margin) & (logits.max(axis=1) < 0) for gap in gaps]
         worst = int(np.argmax([each.sum() for each in missed]))
@@ -96,18 +101,21 @@ def _with_patch(network: Network, gap: _Gap, output: int, gain: float) -> Networ
 def _gaps(rows: Doubles) -> Iterator[_Gap]:
     for index, values in enumerate(np.sort(rows, axis=0).astype(np.float64).T):
         cuts, noise = _operating_points(values)
-        for low, high in zip(values[cuts - 1], values[cuts], strict=True):
-            yield _Gap(index, low, high, max(0.5 * noise, (high - low) / 10))
-        if len(cuts):  # beside operating points, the ends are as sharp as the gaps
-            margin = max(1.5 * noise, np.ptp(values) / 100)
-            yield _Gap(index, values[0] - 20 * margin, values[0], margin)
-            yield _Gap(index, values[-1], values[-1] + 20 * margin, margin)
+        if not len(cuts):
+            continue
+        # Each cluster may drift by so much. Beside the outer ones, the ends are gaps too.
+        drift = np.maximum(noise, np.ptp(values) / 100)
+        lows = np.append(values[0] - 20 * drift[0], values[[*cuts - 1, -1]] + drift)
+        highs = np.append(values[[0, *cuts]] - drift, values[-1] + 20 * drift[-1])
+        margins = np.minimum(np.append(drift[0], drift), np.append(drift, drift[-1]))
+        for low, high, margin in zip(lows, highs, margins, strict=True):
+            yield _Gap(index, low, high, margin)
 
 
-def _operating_points(values: Doubles) -> tuple[np.ndarray, float]:
-    """Where sorted values fall into clusters, and the deviation within those; infinite if none.
+def _operating_points(values: Doubles) -> tuple[np.ndarray, Doubles]:
+    """Where sorted values fall into clusters, and the deviation of each; infinite if they do not.
 
-    A few rows between two clusters, as from a change of speed, belong to neither.
+    A few rows between two clusters, as from a change of speed, count as a cluster of their own.
     """
     steps, side = np.diff(values), max(LEAST_ROWS, round(LEAST_SHARE * len(values)))
     inner = steps[side - 1 : len(values) - side]
@@ -115,10 +123,12 @@ def _operating_points(values: Doubles) -> tuple[np.ndarray, float]:
     floor = max(steps[steps > 0].min(initial=np.inf) / 2, 0.002)  # a coarse sensor has no gaps
     for count in range(len(widest), 0, -1):
         cuts = np.sort(widest[:count])
-        clusters = [each for each in np.split(values, cuts) if len(each) >= side]
-        if sum(map(len, clusters)) < 0.9 * len(values):
+        clusters = np.split(values, cuts)
+        large = np.array([len(each) >= side for each in clusters])
+        if sum(map(len, compress(clusters, large))) < 0.9 * len(values):
             continue
-        noise = max(np.sqrt(np.mean([each.var() for each in clusters])), floor)
-        if steps[cuts - 1].min() > CLEAR * noise:
-            return cuts, float(noise)
-    return widest[:0], np.inf
+        noise = np.maximum([each.std() for each in clusters], floor)
+        noise[~large] = noise[large].max()
+        if (steps[cuts - 1] > CLEAR * np.maximum(noise[1:], noise[:-1])).all():
+            return cuts, noise
+    return widest[:0], np.array([np.inf])

@@ -187,7 +187,7 @@ def _checked_record(training: Any) -> dict[str, Any]:
     for part in (data, training.get("rows", {})):
         _expect(part, (dict,))
     _rebuild(str | None, data.get("group"), {})
-    for sentences in (warnings, data.get("notes", [])):
+    for sentences in (warnings, data.get("notes", []), data.get("absent_classes", [])):
         _rebuild(tuple[str, ...], sentences, {})
     for ends in data.get("limits", {}).values():
         _rebuild(tuple[float, float], ends, {})

@@ -69,6 +69,7 @@ def describe_training(
             "target_from_filename": ledger.target_from_filename,
             "target": list(schema.targets),
             "classes": list(schema.classes),
+            "absent_classes": [model.labels[index] for index in run.scaling.outline.absent],
             "normal": list(ledger.normal),
             "group": schema.group,
             "limits": {name: list(ends) for name, ends in ledger.limits.items()},

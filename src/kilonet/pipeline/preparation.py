@@ -170,13 +170,12 @@ def _schema(
         schema = choose_schema(table, replace(selection, ignore=(*selection.ignore, *new)))
         reasons = (LeftOut(c.name, NEW_COLUMN) if c.name in new else c for c in schema.left_out)
         schema = replace(schema, left_out=tuple(reasons))
-    arranged = earlier.arranged(schema, selection)
-    if absent := [label for label in arranged.classes if label not in schema.classes]:
+    if absent := earlier.lost_classes(schema):
         changes.append(
             f"The log no longer has {listed(absent)}. The class keeps its number, but is never "
             "the answer. To number the classes afresh, choose another --out."
         )
-    return arranged, changes
+    return earlier.arranged(schema, selection), changes
 
 
 def _is_healthy(examples: Examples, schema: Schema, ledger: Ledger) -> NDArray[np.bool_]:

@@ -58,6 +58,15 @@ class Earlier:
             return replace(schema, classes=tuple((slots | now).values()))
         return schema
 
+    def lost_classes(self, schema: Schema) -> list[str]:
+        """Those that the earlier model could answer, and that the log no longer has."""
+        model = self.saved.model
+        if model.task != "classify" or not self._is_same_job(schema):
+            return []
+        gone = {*map(label_key, self.saved.training.get("data", {}).get("absent_classes", ()))}
+        known = gone | {*map(label_key, schema.classes)}
+        return [label for label in model.labels if label_key(label) not in known]
+
     def _is_same_job(self, schema: Schema) -> bool:
         model = self.saved.model
         if model.task != schema.task or model.task == "anomaly":

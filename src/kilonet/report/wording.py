@@ -101,8 +101,8 @@ def interval(report: Report) -> str:
         return ""
     if "stretches" not in test:
         return "in brackets, 95 % intervals that count independent stretches of the log"
-    worth = counted(test["stretches"], f"independent {row(report)}")
-    return f"in brackets, 95 % intervals: the test is worth {worth}"
+    stretches = f"{test['stretches']:,} independent stretch{'' if test['stretches'] == 1 else 'es'}"
+    return f"in brackets, 95 % intervals: the test counts as {stretches}"
 
 
 def job(report: Report) -> str:

@@ -22,8 +22,10 @@ MANY_VALUES = 20  # a column with fewer may hold settings, which repeat by natur
 MOST_CODES = 4  # at one end
 # The most rows that an unusual code may fill, in a column of many values and in one of few.
 CODE_SHARE, SETTING_SHARE = 0.25, 0.1
+EDGE_SHARE = 0.1
 STATE_SHARE = 0.05  # scattered readings in more rows than this are no glitches
-LONE_WINDOWS = 3  # spikes in more windows than this are part of the signal
+LONE_WINDOWS = 3  # spikes in more windows than this may be part of the signal
+GARBAGE = 100  # spans: lone samples this far out are no part of it, however often they come
 
 
 @dataclass(frozen=True, eq=False)
@@ -127,7 +129,9 @@ class _Range:
         values, counts = self.values[outside], self.counts[outside]
         ordinary = np.count_nonzero((self.values >= self.low) & (self.values <= self.high))
         share = counts.sum() / len(self.column)
-        if ordinary >= MANY_VALUES:
+        if ordinary > 2 and self._edge_matters(values[0]):
+            nearest_code = APART  # a real reading out there would say even more
+        elif ordinary >= MANY_VALUES:
             nearest_code = GUARD_SPANS if share <= CODE_SHARE else np.inf
         else:
             nearest_code = DISTANT if ordinary > 2 and share <= SETTING_SHARE else np.inf
@@ -139,7 +143,8 @@ class _Range:
                 # Beside one other value, 255 is how a switch says "on".
                 suspect = distance > GUARD_SPANS and ordinary > 1 and (common or counts[at] >= 3)
             else:
-                suspect = len(beside) <= 2 and common and counts[at] > 1 and distance > nearest_code
+                suspect = len(beside) <= (MOST_CODES if ordinary >= MANY_VALUES else 2)
+                suspect = suspect and common and counts[at] > 1 and distance > nearest_code
             if suspect and self._is_real(value, distance):
                 return self._reach(value)
             if suspect:
@@ -152,7 +157,14 @@ class _Range:
         if self.evidence.fits_answer(far, strength, value):
             self.rare |= far & (distance > APART)
             return True
-        return not is_usual_code(value) and self.evidence.fits_other_inputs(far, strength, value)
+        return self.evidence.fits_other_inputs(far, strength, value)
+
+    def _edge_matters(self, beyond: float) -> bool:
+        """Whether the ordinary readings nearest to this one say something of the answer."""
+        ordinary = (self.column >= self.low) & (self.column <= self.high)
+        distances = np.abs(self.column - np.clip(beyond, self.low, self.high))
+        edge = ordinary & (distances <= np.quantile(distances[ordinary], EDGE_SHARE))
+        return self.evidence.fits_answer(edge, CLEAR_AGREEMENT)
 
     def _drop(self, code: float) -> None:
         self.codes.append(code)
@@ -171,7 +183,9 @@ class _Range:
         if distances[0] <= (GUARD_SPANS if len(far) >= 20 else 2 * DISTANT):
             return self._reach(self.values[outside[0]])
         if evidence.window > 1:
+            lone = np.count_nonzero(far[1:] & far[:-1]) < counts[-1] / 4
             is_state = evidence.count(far) > LONE_WINDOWS
+            is_state = is_state and not (lone and distances[middle] > GARBAGE)
         else:
             together = distances[last] - distances[first] < distances[first]
             is_state = counts[-1] > _few(len(far)) and (

@@ -1,8 +1,7 @@
 """Whether the rows that hold some far readings differ from the rest in anything else."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property
 from math import comb
 
 import numpy as np
@@ -57,12 +56,14 @@ class Evidence:
         if y.ndim > 1:
             return self._fits(list(y.T), far, strength, repeated)
         far = self._thinned(far)
-        found = _by_class(y[:: self.window], far)
+        classes = y[:: self.window]
+        found = _by_class(classes, far)
         if found.strength < strength:
             return False
-        # A failing sensor repeats its code all through one recording, whatever that shows.
-        episodes = int(far.sum()) if repeated is None else self._episodes(far, self._label_runs)
-        return found.chance(episodes) < CHANCE or _is_signature(found, far)
+        shown = np.isin(classes, classes[far])
+        episodes = int(far.sum()) if repeated is None else _episodes(far[shown])
+        is_signature = found.hits * far.mean() >= SIGNATURE_SHARE * found.base
+        return found.chance(episodes) < CHANCE or bool(is_signature)
 
     def fits_other_inputs(self, far: Mask, strength: float, repeated: float | None = None) -> bool:
         """A real change of state moves other sensors too, and they keep their noise."""
@@ -73,40 +74,41 @@ class Evidence:
         self, witnesses: Sequence[np.ndarray], far: Mask, strength: float, repeated: float | None
     ) -> bool:
         far = self._thinned(far)
-        episodes = int(far.sum()) if repeated is None else self._episodes(far, np.cumsum(~far))
-        # In a slow log any burst has a band to itself, which must not vouch for 65535.
-        may_be_state = repeated is not None and not is_usual_code(repeated) and far.sum() > 3
-        agreements = list(self._agreements(witnesses[:MOST_WITNESSES], far))
+        episodes = int(far.sum()) if repeated is None else _episodes(far)
+        sound = [
+            witness
+            for witness in (each[:: self.window] for each in witnesses[:MOST_WITNESSES])
+            if np.ptp(witness[far]) > 0 or not is_usual_code(float(witness[far][0]))
+        ]
+        if repeated is not None and any(_jumps(witness, far) for witness in sound):
+            return True
+        sizes = [np.abs(witness - np.median(_sample(witness))) for witness in sound]
+        agreements = (_by_band(witness, far) for witness in sound + sizes)
         return any(
-            found.chance(episodes) * len(agreements) < CHANCE
-            or (may_be_state and _is_signature(found, far))
+            found.strength >= strength and found.chance(episodes) * 2 * len(sound) < CHANCE
             for found in agreements
-            if found.strength >= strength
         )
-
-    def _agreements(self, witnesses: Sequence[np.ndarray], far: Mask) -> Iterator[Agreement]:
-        for witness in (each[:: self.window] for each in witnesses):
-            if np.ptp(witness[far]) == 0 and is_usual_code(float(witness[far][0])):
-                continue  # that sensor has failed too
-            yield _by_band(witness, far)
-            yield _by_band(np.abs(witness - np.median(_sample(witness))), far)
 
     def _thinned(self, far: Mask) -> Mask:
         return np.logical_or.reduceat(far, np.arange(0, len(far), self.window))
 
-    @cached_property
-    def _label_runs(self) -> NDArray[np.int64]:
-        return self.examples.episodes[:: self.window]
 
-    @staticmethod
-    def _episodes(far: Mask, runs: NDArray[np.int64]) -> int:
-        """How many separate times it happened. All within one part of the log is once."""
-        when = _by_band(np.arange(len(far)), far)
-        return 1 if when.hits > 0.9 and when.base <= 0.5 else len(np.unique(runs[far]))
+def _episodes(far: Mask) -> int:
+    """How many separate times it happened. A sensor that fails for one part of a log fails once."""
+    when = _by_band(np.arange(len(far)), far)
+    runs = int(np.count_nonzero(np.diff(far.astype(int), prepend=0) > 0))
+    return 1 if when.hits > 0.9 and when.base <= 0.5 else runs
 
 
-def _is_signature(found: Agreement, far: Mask) -> bool:
-    return bool(found.hits * far.mean() >= SIGNATURE_SHARE * found.base)
+def _jumps(witness: np.ndarray, far: Mask) -> bool:
+    """Whether it has a level of its own in these rows. Drifting through them is not enough."""
+    if far.sum() <= 3 or far.all():
+        return False
+    low, high = np.quantile(witness[far], [0.1, 0.9])
+    others = witness[~far]
+    reach = max(high - low, np.ptp(others) / 10)
+    near = np.count_nonzero((others >= low - reach) & (others <= high + reach))
+    return bool(near <= far.sum() / 20)
 
 
 def _by_class(classes: NDArray[np.int64], far: Mask) -> Agreement:
