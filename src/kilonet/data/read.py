@@ -8,12 +8,13 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 
+from kilonet.data.formats import read_source
 from kilonet.data.kinds import calendar_parts, judge_kind
+from kilonet.data.log import Log, count_up
 from kilonet.data.names import listed, matches, name_key, split_unit
 from kilonet.data.parse.lines import NoTableError
-from kilonet.data.parse.log import Log, count_up
 from kilonet.data.parse.numbers import Cells
-from kilonet.data.sources import find_sources, read_source
+from kilonet.data.sources import find_sources
 from kilonet.data.table import Column, ReadOptions, Table
 from kilonet.data.time_order import with_shuffled_clock
 from kilonet.errors import InputError
@@ -57,6 +58,7 @@ def read_table(paths: Sequence[Path], options: ReadOptions = _DEFAULTS) -> Table
         damaged=np.concatenate([log.damaged for log in logs]),
         skipped=tuple(skipped for log in logs for skipped in log.skipped),
         notes=tuple(dict.fromkeys(notes)),
+        rates={log.file: log.rate for log in logs if log.rate},
     )
 
 

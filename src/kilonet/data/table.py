@@ -1,6 +1,7 @@
 """What was read from the user's logs: columns, where each row stood, and what was skipped."""
 
-from dataclasses import dataclass, replace
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
 from typing import Literal
 
 import numpy as np
@@ -58,6 +59,7 @@ class Table:
     damaged: NDArray[np.bool_]  # (rows,)
     skipped: tuple[Skipped, ...] = ()
     notes: tuple[str, ...] = ()
+    rates: Mapping[str, float] = field(default_factory=dict)  # in hertz, of the files that state it
 
     @property
     def rows(self) -> int:

@@ -1,13 +1,12 @@
 """One file's table, found in its lines."""
 
 import re
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
 import polars as pl
-from numpy.typing import NDArray
 
-from kilonet.data.limits import MAX_CELLS, MAX_COLUMNS
+from kilonet.data.log import Log, check_size, count_up
 from kilonet.data.names import listed, name_key
 from kilonet.data.parse.body import Body, judge_body
 from kilonet.data.parse.cells import is_comment, shown
@@ -23,41 +22,6 @@ from kilonet.errors import InputError
 
 _JSON_ARRAY = re.compile(r"\[? *\{[^}[]*\}+, *\{")
 _MOST_SETTINGS = 20  # lines of numbers above a header that are not taken for rows
-
-
-@dataclass(frozen=True, eq=False)
-class Log:
-    """The rows of one file. The arrays are those of `Table`."""
-
-    file: str
-    names: Row  # empty without a header; a name is empty where the header leaves a gap
-    units: Row
-    columns: list[Cells]
-    line: NDArray[np.int64]
-    take: NDArray[np.int64]
-    damaged: NDArray[np.bool_]
-    skipped: tuple[Skipped, ...] = ()
-    notes: tuple[str, ...] = ()
-    row_names: bool = False
-
-
-def check_size(file: str, rows: int, columns: int, most_cells: int = MAX_CELLS) -> None:
-    if columns > MAX_COLUMNS:
-        raise InputError(
-            f"{file} has {columns} columns; the limit is {MAX_COLUMNS}. "
-            "Log one sample to a line, with a column for each sensor."
-        )
-    if rows * columns > most_cells:
-        raise InputError(
-            f"{file} has {rows} rows of {columns} cells; the limit is {most_cells:,} cells. "
-            "Use a part of it."
-        )
-
-
-def count_up(marks: NDArray[np.bool_]) -> NDArray[np.int64]:
-    """For each place, how many marks stand at or before it."""
-    runs = np.diff(np.flatnonzero(marks), prepend=0, append=len(marks))
-    return np.repeat(np.arange(len(runs)), runs)
 
 
 def read_log(lines: Lines, options: ReadOptions) -> Log:

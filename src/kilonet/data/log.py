@@ -1,0 +1,53 @@
+"""The rows of one file, whatever its format."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from kilonet.data.limits import MAX_BYTES, MAX_CELLS, MAX_COLUMNS
+from kilonet.data.parse.numbers import Cells
+from kilonet.data.table import Skipped
+from kilonet.errors import InputError
+
+
+@dataclass(frozen=True, eq=False)
+class Log:
+    """The rows of one file. The arrays are those of `Table`."""
+
+    file: str
+    names: list[str]  # empty without a header; a name is empty where the header leaves a gap
+    units: list[str]
+    columns: list[Cells]
+    line: NDArray[np.int64]
+    take: NDArray[np.int64]
+    damaged: NDArray[np.bool_]
+    skipped: tuple[Skipped, ...] = ()
+    notes: tuple[str, ...] = ()
+    row_names: bool = False
+    rate: float | None = None  # in hertz, where the file states it
+
+
+def check_size(file: str, rows: int, columns: int, most_cells: int = MAX_CELLS) -> None:
+    if columns > MAX_COLUMNS:
+        raise InputError(
+            f"{file} has {columns} columns; the limit is {MAX_COLUMNS}. "
+            "Log one sample to a line, with a column for each sensor."
+        )
+    if rows * columns > most_cells:
+        raise InputError(
+            f"{file} has {rows} rows of {columns} cells; the limit is {most_cells:,} cells. "
+            "Use a part of it."
+        )
+
+
+def count_up(marks: NDArray[np.bool_]) -> NDArray[np.int64]:
+    """For each place, how many marks stand at or before it."""
+    runs = np.diff(np.flatnonzero(marks), prepend=0, append=len(marks))
+    return np.repeat(np.arange(len(runs)), runs)
+
+
+def too_large(name: str) -> InputError:
+    return InputError(
+        f"{name} holds more than {MAX_BYTES >> 20} MiB, the limit for one file. Use a part of it."
+    )
