@@ -47,6 +47,11 @@ _SENSOR = _words(
     "raw sensor humidity distance weight load force pwm duty setpoint encoder light depth height "
     "altitude power energy frequency freq torque ramp"
 )
+_LABELS = _words("label class target state status mode activity gesture condition category fault")
+_SOURCES = _words(
+    "entity field pid name sensor metric tag tagname variable key topic measurement parameter "
+    "param signal channel quantity series item"
+)
 _CELLS_JUDGED = 5000
 _FEW_IDS = 64
 
@@ -103,6 +108,22 @@ def names_an_id(name: str) -> bool:
     if last in _ADDRESSES:
         return before[-1] in _THINGS
     return before == ["id"] and last in _THINGS
+
+
+def names_a_label(name: str) -> bool:
+    return bool(_LABELS.intersection(name_words(name)))
+
+
+def names_a_source(name: str) -> bool:
+    """Such as entity_id, _field or SensorType: its cells say what was measured."""
+    words = set(name_words(name))
+    return bool(words & _SOURCES) and words <= _SOURCES | {"id", "type", "friendly"}
+
+
+def names_a_tick(name: str) -> bool:
+    """A clock or the number of a sample."""
+    words = frozenset(name_words(name))
+    return bool(words and (words <= _COUNTER - {"id", "i"} or _names_a_time(name, words, "")))
 
 
 def measures_something(name: str, unit: str) -> bool:
@@ -172,7 +193,7 @@ def _ticks(times: NDArray[np.float64]) -> bool:
 
 
 def _is_counter(name: str, words: frozenset[str], unit: str, values: NDArray[np.float64]) -> bool:
-    measures = words & _SENSOR or (unit and not words & _COUNTER)
+    measures = words & _SENSOR or (unit and not words & _COUNTER and unit.casefold() not in _IDS)
     if (values % 1).any() or len(values) < 3 or measures:
         return False
     steps = np.diff(values)
@@ -198,7 +219,7 @@ def _is_counter(name: str, words: frozenset[str], unit: str, values: NDArray[np.
 def _is_clock(name: str, words: frozenset[str], unit: str, values: NDArray[np.float64]) -> bool:
     if unit and unit.casefold() not in _TIME_UNITS and not words & _CLOCK:
         return False
-    if name == "X_Value":  # LabVIEW's name for the time
+    if name.startswith("X_Value"):  # LabVIEW's name for the time
         return rises_like_a_clock(values)
     only_clock_words = words <= _CLOCK | _MAYBE_CLOCK | _QUALIFIERS
     if only_clock_words and words & _ALWAYS_CLOCK:

@@ -6,6 +6,8 @@ MAX_SHEET_CELLS = 30_000_000
 MAX_COLUMNS = 4096
 MAX_LINE = 131_072  # characters; a longer line is never a row
 MAX_CLASSES = 256
+MAX_JSON_VALUES = 5_000_000  # of one document
+MAX_NESTING = 32
 
 
 def is_much(lost: int, total: int) -> bool:

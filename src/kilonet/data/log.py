@@ -1,6 +1,7 @@
 """The rows of one file, whatever its format."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -51,3 +52,9 @@ def too_large(name: str) -> InputError:
     return InputError(
         f"{name} holds more than {MAX_BYTES >> 20} MiB, the limit for one file. Use a part of it."
     )
+
+
+def irregular(spacing: NDArray[Any]) -> NDArray[np.bool_]:
+    """Which rows follow more other lines than most do: a blank line after every row is no break."""
+    usual = np.quantile(spacing, 0.25, method="lower") if len(spacing) > 4 and spacing.any() else 0
+    return np.asarray(spacing > usual)

@@ -3,13 +3,19 @@
 import difflib
 import re
 import unicodedata
+from collections import Counter
 from collections.abc import Iterable, Sequence
 
 from kilonet.errors import InputError
 
+Key = tuple[
+    str, ...
+]  # a name after those that it stands under, each with what parts it from the next
+
+UNNAMED = "\0"  # in the key of a cell that stands among named ones without a name
+
 _WITH_UNIT = re.compile(r"(.*?\S)\s*(?:\[([^\[\]]*)\]|\(((?:[^()]|\([^()]*\))*)\))")
 _WIDE_BRACKETS = str.maketrans("\uff08\uff09\uff3b\uff3d", "()[]")
-_GARBLED = re.compile("[\x80-\xff]{2}|\ufffd")
 _MOST_NAMES_SHOWN = 12
 
 
@@ -61,7 +67,6 @@ def find_name(wanted: str, names: Sequence[str], source: str) -> int:
         f"There is no column {wanted!r} in {source}. "
         + (f"Did you mean {guesses}? " if guesses else "")
         + f"The columns are {listed(names)}."
-        + " If they look garbled, give the file's --encoding." * any(map(_GARBLED.search, names))
     )
 
 
@@ -76,3 +81,20 @@ def listed(names: Iterable[str]) -> str:
     quoted = [repr(name[:60]) for name in names]
     more = len(quoted) - _MOST_NAMES_SHOWN
     return ", ".join(quoted[:_MOST_NAMES_SHOWN]) + (f" and {more} more" if more > 0 else "")
+
+
+def is_named(name: str, entries: Sequence[str]) -> bool:
+    """Whether an option's values mean this column."""
+    return any(matches(wanted, [name]) for wanted in split_list(entries, [name]))
+
+
+def shortest_names(keys: Sequence[Key]) -> list[str]:
+    """Each key's last part, and before it as many of the others as tell it from the rest."""
+    names = [key[-1] for key in keys]
+    for length in range(2, max(map(len, keys), default=0) + 1):
+        counts = Counter(names)
+        names = [
+            "".join(key[-length:]) if counts[name] > 1 else name
+            for name, key in zip(names, keys, strict=True)
+        ]
+    return [name.strip() for name in names]

@@ -1,6 +1,7 @@
 """From files and folders to one table, with the columns of all files matched by name."""
 
-from collections import Counter
+import re
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -11,14 +12,18 @@ import polars as pl
 from kilonet.data.formats import read_source
 from kilonet.data.kinds import calendar_parts, judge_kind
 from kilonet.data.log import Log, count_up
+from kilonet.data.long_table import widened
 from kilonet.data.names import listed, matches, name_key, split_unit
 from kilonet.data.parse.lines import NoTableError
 from kilonet.data.parse.numbers import Cells
+from kilonet.data.parse.text import TextReader
 from kilonet.data.sources import find_sources
 from kilonet.data.table import Column, ReadOptions, Table
 from kilonet.data.time_order import with_shuffled_clock
 from kilonet.errors import InputError
+from kilonet.progress import Progress, silent
 
+_MANY_FILES = 20
 _DEFAULTS = ReadOptions()
 _DECIMAL_NAMES = {".": ".", ",": ",", "point": ".", "dot": ".", "comma": ","}
 
@@ -34,13 +39,15 @@ class _Gathered:
     parts: dict[int, Cells] = field(default_factory=dict)  # by the file's index
 
 
-def read_table(paths: Sequence[Path], options: ReadOptions = _DEFAULTS) -> Table:
+def read_table(
+    paths: Sequence[Path], options: ReadOptions = _DEFAULTS, progress: Progress = silent
+) -> Table:
     """Read files, folders and `-`, which is standard input. The table has at least one row."""
     if options.decimal is not None:
         if options.decimal not in _DECIMAL_NAMES:
             raise InputError(f"{options.decimal!r} is not a decimal mark. Give --decimal . or ,")
         options = replace(options, decimal=_DECIMAL_NAMES[options.decimal])
-    logs, notes = _read_logs(paths, options)
+    logs, notes = _read_logs(paths, options, progress)
     logs = _lend_names(logs)
     notes += [note for log in logs for note in log.notes]
     gathered = _gather(logs, notes)
@@ -49,7 +56,7 @@ def read_table(paths: Sequence[Path], options: ReadOptions = _DEFAULTS) -> Table
     file_index = np.repeat(np.arange(len(logs)), sizes)
     takes = np.concatenate([log.take for log in logs])
     new_take = (takes[1:] != takes[:-1]) | (file_index[1:] != file_index[:-1])
-    return Table(
+    table = Table(
         files=tuple(log.file for log in logs),
         columns=with_shuffled_clock(tuple(_column(c, logs, c.name in calendar) for c in gathered)),
         file_index=file_index,
@@ -57,25 +64,52 @@ def read_table(paths: Sequence[Path], options: ReadOptions = _DEFAULTS) -> Table
         take=count_up(np.insert(new_take, 0, False)),
         damaged=np.concatenate([log.damaged for log in logs]),
         skipped=tuple(skipped for log in logs for skipped in log.skipped),
-        notes=tuple(dict.fromkeys(notes)),
+        notes=_totalled(notes, [log.file for log in logs]),
         rates={log.file: log.rate for log in logs if log.rate},
+    )
+    return widened(table, options.named)
+
+
+def _totalled(notes: list[str], files: list[str]) -> tuple[str, ...]:
+    """A note that holds for several files is given once, with their number."""
+    known, alike = set(files), defaultdict(list)
+    for note in dict.fromkeys(notes):
+        alike[_without_file(note, known)].append(note)
+    return tuple(
+        first + f" The same goes for {len(more):,} more file{'s' * (len(more) > 1)}." * bool(more)
+        for first, *more in alike.values()
     )
 
 
-def _read_logs(paths: Sequence[Path], options: ReadOptions) -> tuple[list[Log], list[str]]:
+def _without_file(note: str, files: set[str]) -> str:
+    starts = [0, *(space.end() for space in re.finditer(" ", note[:200]))]
+    for start in starts:
+        for end in re.finditer(r"[.,:;]?(?: |$)", note[start : start + 300]):
+            if note[start : start + end.start()] in files:
+                return note[:start] + note[start + end.start() :]
+    return note
+
+
+def _read_logs(
+    paths: Sequence[Path], options: ReadOptions, progress: Progress
+) -> tuple[list[Log], list[str]]:
     """A file without a table is an error, unless it merely lies in a folder with logs."""
     sources, notes = find_sources(paths)
-    logs, failures = [], []
-    for source in sources:
+    logs, failures, text = [], {}, TextReader(options)
+    for index, source in enumerate(sources):
+        if len(sources) >= _MANY_FILES:
+            progress(f"Reading {len(sources):,} files", index / len(sources))
         try:
-            logs.append(read_source(source, options))
+            logs.append(read_source(source, options, text))
         except NoTableError as error:
             if not source.in_folder:
                 raise
-            failures.append(error)
-            notes.append(f"{source.name} was not read: it holds no table of numbers.")
+            failures[source.name] = error
     if not logs:
-        raise failures[0] if failures else InputError("No file was given. Name a log to read.")
+        raise next(iter(failures.values()), InputError("No file was given. Name a log to read."))
+    notes += [
+        f"Not read, for want of a table of numbers: {listed(Path(file).name for file in failures)}."
+    ] * bool(failures)
     return logs, notes
 
 

@@ -20,6 +20,7 @@ class ReadOptions:
     decimal: str | None = None
     encoding: str | None = None
     sheet: str | None = None
+    named: tuple[str, ...] = ()  # no flag: the columns that other options, or a model, ask for
 
 
 @dataclass(frozen=True)

@@ -35,7 +35,7 @@ _TIME = r"(?:(\d{1,4}):)?(\d{1,4}):(\d{1,2}(?:[.,]\d+)?) ?([AaPp][Mm])?"
 def row_order(table: Table) -> Indices:
     """The rows from first to last. Files stay apart unless they share a stretch of one clock."""
     order = np.arange(table.rows)
-    if not (found := _times(table, ())):
+    if not (found := row_times(table, ())):
         return order
     times, dated = found
     files = np.split(order, np.flatnonzero(np.diff(table.file_index)) + 1)
@@ -52,7 +52,7 @@ def row_order(table: Table) -> Indices:
 def sample_order(table: Table, ignored: Collection[str], group: Column | None) -> Indices:
     """The same for a signal. A clock may step back by itself, so only shuffled files are sorted."""
     order = np.arange(table.rows)
-    if not (found := _times(table, ignored)):
+    if not (found := row_times(table, ignored)):
         return order
     groups = group.text.rank("dense").fill_null(0).to_numpy() if group else 0 * order
     for rows in np.split(order, np.flatnonzero(np.diff(table.file_index)) + 1):
@@ -104,7 +104,7 @@ def _is_one_clock(times: Times) -> bool:
     )
 
 
-def _times(table: Table, ignored: Collection[str]) -> tuple[Times, bool] | None:
+def row_times(table: Table, ignored: Collection[str]) -> tuple[Times, bool] | None:
     """Each row's time, and whether that includes the date. A row counter will do for a clock."""
     columns = [column for column in table.columns if column.name not in ignored]
     clocks = [column for column in columns if column.kind == "clock"]

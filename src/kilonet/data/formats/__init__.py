@@ -3,18 +3,18 @@
 from kilonet.data.formats.parquet import read_parquet
 from kilonet.data.formats.workbook import read_workbook
 from kilonet.data.log import Log
-from kilonet.data.parse.text import read_text
+from kilonet.data.parse.text import TextReader
 from kilonet.data.sources import Source, read_bytes
 from kilonet.data.table import ReadOptions
 
 _WORKBOOK_MAGIC = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 
 
-def read_source(source: Source, options: ReadOptions) -> Log:
+def read_source(source: Source, options: ReadOptions, text: TextReader) -> Log:
     """The first bytes tell the container, whatever the file is called."""
     data = read_bytes(source)
     if data.startswith(b"PAR1") and b"\0" in data[:4096]:
         return read_parquet(source.name, data)
     if data.startswith(_WORKBOOK_MAGIC):
         return read_workbook(source.name, data, options)
-    return read_text(source.name, data, options)
+    return text.read(source.name, data)

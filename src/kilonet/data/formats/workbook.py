@@ -14,7 +14,7 @@ from kilonet.data.limits import MAX_BYTES, MAX_SHEET_CELLS
 from kilonet.data.log import Log, check_size, too_large
 from kilonet.data.names import listed, name_key
 from kilonet.data.parse.lines import NoTableError
-from kilonet.data.parse.text import read_text
+from kilonet.data.parse.text import TextReader
 from kilonet.data.table import ReadOptions
 from kilonet.errors import InputError
 
@@ -29,7 +29,7 @@ def read_workbook(name: str, data: bytes, options: ReadOptions) -> Log:
         for sheet, text in _sheets(name, data, options.sheet):
             try:
                 plain = replace(options, separator=None, encoding="utf-8")
-                logs[sheet] = read_text(name, text.encode(), plain)
+                logs[sheet] = TextReader(plain).read(name, text.encode())
             except NoTableError:
                 continue
     except (CalamineError, zipfile.BadZipFile, zlib.error, NotImplementedError, EOFError) as error:

@@ -2,6 +2,7 @@
 
 import re
 from collections import Counter
+from collections.abc import Callable
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -9,7 +10,7 @@ import polars as pl
 from numpy.typing import NDArray
 
 from kilonet.data.names import name_key
-from kilonet.data.parse.cells import holds, is_comment, shown
+from kilonet.data.parse.cells import holds, is_comment
 from kilonet.data.parse.header import Header, could_be_row, header_cells, looks_like_names
 from kilonet.data.parse.layout import Layout, Row
 from kilonet.data.parse.lines import Lines
@@ -43,6 +44,10 @@ def judge_body(
     text = lines.text[header.start :]
     body = Body(np.ones(len(text), bool), np.zeros(len(text), bool))
     above = {line.strip() for line in lines.text[: header.start]}
+
+    def written(index: int) -> str:
+        return lines.shown(header.start + index)
+
     width = len(columns)
     suspects = np.flatnonzero(_suspects(text, layout, columns, counts))
     broken = []
@@ -58,16 +63,16 @@ def judge_body(
         elif line.strip() in above:
             body.skip(index, "a line from above the table, again")
         elif not _has_room(cells, layout, width):
-            body.skip(index, f"{len(cells)} fields, not {width}: {shown(line)}")
+            body.skip(index, f"{len(cells)} fields, not {width}: {written(index)}")
             broken += [index] * _resembles_row(cells, layout)
         elif not layout.count(cells, "number", "clock") and not could_be_row(line, layout):
-            body.skip(index, f"no readings: {shown(line)}")
+            body.skip(index, f"no readings: {written(index)}")
             broken += [index] * all(cells[: layout.used])
     for index in range(_ROWS_TO_SEE_A_HABIT if len(text) > 2 * _ROWS_TO_SEE_A_HABIT else 0):
         if not (body.is_row[index] and _is_summary(layout.split(text[index]), columns)):
             break
-        body.skip(index, f"a summary above the rows: {shown(text[index])}")
-    _trim_footer(body, text, layout, columns)
+        body.skip(index, f"a summary above the rows: {written(index)}")
+    _trim_footer(body, text, layout, columns, written)
     _find_cuts(body, lines, header, columns[: layout.used])
     rows = np.flatnonzero(body.is_row)
     last = rows[-1] if len(rows) else -1
@@ -78,8 +83,30 @@ def judge_body(
             body.skip(index, body.reasons[index], stays_a_row=True)
             last = max(last, index)
         elif lines.ends_mid_line and index == len(text) - 1:
-            body.skip(index, f"cut short: {shown(text[index])}")
+            body.skip(index, f"cut short: {written(index)}")
     return body
+
+
+def has_plain_ends(
+    ends: list[str], columns: list[Cells], layout: Layout, above: int, open_end: bool
+) -> bool:
+    """Whether the first and the last of a file's good rows are no summary, and are not cut."""
+    size = len(columns[0].numbers)
+    rows, body = np.arange(size), Body(np.ones(size, bool), np.zeros(size, bool))
+    first, last = (layout.split(line) for line in ends)
+    if any(map(_SUMMARY.fullmatch, first + last)) or _adds_up(body, columns, size - 1):
+        return False
+    if not above and _digits_before(first[0]) < _digits_before(columns[0].text[1] or ""):
+        return not cut_cells(columns[0], rows, [0], True) and not open_end
+    if not open_end:
+        return True
+    # A cell is whole if one of the rows above has the same label, or no more decimals.
+    *others, cell = columns[-1].text.tail(50).to_list()
+    if layout.shape[len(columns) - 1] == "number":
+        is_whole = _digits_after(cell) >= min(map(_digits_after, others))
+    else:
+        is_whole = cell in others
+    return is_whole or not cut_cells(columns[-1], rows, [size - 1], False)
 
 
 def _suspects(
@@ -135,16 +162,18 @@ def _resembles_row(cells: Row, layout: Layout) -> bool:
     return "number" in kinds or "clock" in kinds or cells[0] in layout.labels[0]
 
 
-def _trim_footer(body: Body, text: pl.Series, layout: Layout, columns: list[Cells]) -> None:
+def _trim_footer(
+    body: Body, text: pl.Series, layout: Layout, columns: list[Cells], written: Callable[[int], str]
+) -> None:
     """Skip the totals and remarks under the last row, which may be as wide as it is."""
     for index in map(int, np.flatnonzero(body.is_row)[::-1]):
         cells = layout.split(text[index])
         if (_is_summary(cells, columns) or _adds_up(body, columns, index)) and len(text) > 3:
-            body.skip(index, f"a summary under the table: {shown(text[index])}")
+            body.skip(index, f"a summary under the table: {written(index)}")
         elif layout.is_typical(cells):
             return
         elif not could_be_row(text[index], layout) and layout.count(cells, "word"):
-            body.skip(index, f"under the table: {shown(text[index])}")
+            body.skip(index, f"under the table: {written(index)}")
 
 
 def _is_summary(cells: Row, columns: list[Cells]) -> bool:
@@ -173,15 +202,15 @@ def _find_cuts(body: Body, lines: Lines, header: Header, columns: list[Cells]) -
         return
     end = len(body.is_row) - 1
     ends = [index - 1 for index in body.reasons if index > 0] + [end] * lines.ends_mid_line
-    cut = _cut_cells(columns[-1], rows, [index for index in ends if body.is_row[index]], False)
+    cut = cut_cells(columns[-1], rows, [index for index in ends if body.is_row[index]], False)
     if not header.lines and rows[0] == 0:
-        cut += _cut_cells(columns[0], rows, [0], True)
+        cut += cut_cells(columns[0], rows, [0], True)
     for index in cut:
-        reason = f"cut short: {shown(lines.text[header.start + index])}"
+        reason = f"cut short: {lines.shown(header.start + index)}"
         body.skip(index, reason, stays_a_row=0 < index < end)
 
 
-def _cut_cells(
+def cut_cells(
     column: Cells, rows: NDArray[np.intp], suspects: list[int], at_start: bool
 ) -> list[int]:
     """The suspects whose cell is a piece of a label, or has fewer decimals than all the others."""

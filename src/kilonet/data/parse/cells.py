@@ -26,7 +26,10 @@ DATE = (
     rf"|[0-9]{{1,2}}[- ]{_MONTH}[- ][0-9]{{2,4}}|{_MONTH} +[0-9]{{1,2}}(?:,? [0-9]{{4}})?)"
 )
 _ZONE = r"(?: ?[AaPp][Mm])?(?: ?[A-Z]{1,4})?(?: ?[-+][0-9]{2}:?[0-9]{0,2})?(?: [0-9]{4})?"
-_LOOSE_TIME = rf"(?:{TIME}|[0-9]{{1,2}}:[0-9]{{1,2}}:[0-9]{{1,2}}(?:\.[0-9]+)?)"
+_WITH_MICROSECONDS = r"[0-9]+:[0-9]{2}:[0-9]{2}\.[0-9]{3},[0-9]{3}"  # as Zephyr writes it
+_LOOSE_TIME = (
+    rf"(?:{_WITH_MICROSECONDS}|{TIME}|[0-9]{{1,2}}:[0-9]{{1,2}}:[0-9]{{1,2}}(?:\.[0-9]+)?)"
+)
 CLOCK = rf"(?:[A-Z][a-z]{{2}},? )?(?:{DATE}|(?:{DATE}[T_, ]+)?{_LOOSE_TIME}{_ZONE})"
 
 # What loggers and spreadsheets write where they have no value.

@@ -5,13 +5,15 @@ import re
 from dataclasses import dataclass
 
 from kilonet.data.names import listed, split_list
-from kilonet.data.parse.cells import holds, is_comment, is_unit, shown
+from kilonet.data.parse.cells import holds, is_comment, is_unit
 from kilonet.data.parse.layout import ALIGNED_CELL, Layout, Row, split
 from kilonet.data.parse.lines import Lines
 from kilonet.errors import InputError
 
 _COMMENT_MARK = re.compile(r"^\s*(?:#+|//|%)\s*(?=[^\s,;])")
-_TITLE = re.compile(r"(?i)^\s*(?:columns|fields|header|format): *|^\ufffd{2,}")  # or line noise
+_TITLE = re.compile(
+    r"(?i)^\s*(?:columns|fields|header|format): *|^\ufffd{2,}(?=[A-Za-z]{2})"
+)  # or line noise
 _REMARK = re.compile(r"(?i)comment|note|remark|event|marker|annotation")
 _COUNTER_NAME = re.compile(r"(?i)|n|no|nr|i|id|idx|index|row|sample|seq|count|counter")
 
@@ -87,7 +89,8 @@ def header_cells(line: str, layout: Layout) -> Row:
         return next((way for way in ways if len(way) == layout.used), cells)
     named = [cell for cell in cells if cell]
     filled = [kind != "empty" for kind in layout.shape]
-    if layout.separator == "\t" and len(named) == sum(filled) and len(cells) != len(filled):
+    spread = len(named) == sum(filled) and len(cells) != len(filled) and filled[0] >= bool(cells[0])
+    if layout.separator == "\t" and spread:
         return [named.pop(0) if is_filled else "" for is_filled in filled]  # aligned by tabs
     while len(cells) > layout.used and not cells[-1]:
         cells.pop()
@@ -232,11 +235,12 @@ def _refuse_near_miss(lines: Lines, layout: Layout, start: int) -> None:
 
 
 def _mismatch(lines: Lines, layout: Layout, at: int, names: Row, start: int) -> InputError:
-    row = lines.text[min(start, len(lines.text) - 1)]
+    index = min(start, len(lines.text) - 1)
+    row = lines.text[index]
     message = (
         f"The header of {lines.file} (line {at + 1}) has {len(names)} names, {listed(names)}, "
-        f"but the rows have {layout.used} fields, as in {shown(row)}. Mend the header, or name "
-        "every field in order with --columns."
+        f"but the rows have {layout.used} fields, as in {lines.shown(index)}. Mend the header, "
+        "or name every field in order with --columns."
     )
     if layout.separator == "," and len(names) < layout.used and "." not in row:
         message += " If some of the commas are decimal commas, save the file with semicolons."

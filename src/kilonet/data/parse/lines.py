@@ -7,15 +7,12 @@ from dataclasses import dataclass
 
 import numpy as np
 import polars as pl
-from bs4.dammit import UnicodeDammit
 
 from kilonet.data.limits import MAX_LINE
-from kilonet.data.parse.cells import is_comment
+from kilonet.data.parse.cells import is_comment, shown
 from kilonet.data.parse.wrapping import unwrap
 from kilonet.errors import InputError
 
-# Tried in turn, after any byte-order mark. A log has too few letters to guess its code page by.
-_ENCODINGS = ["utf-8", "windows-1252", "latin-1"]
 _PADDING_IN_LINE = re.compile(rb"\0(?<=[^\r\n\0]\0)\0++(?=[^\r\n,;\t])")
 _CONTROL = re.compile(rb"[\x01-\x08\x0e-\x19]")
 # Colour codes, zero-width signs, and framing or flow control at either end of a line.
@@ -35,16 +32,19 @@ class Lines:
 
     file: str
     text: pl.Series
+    written: pl.Series  # with what a terminal put around them
     csv: bytes  # the same lines, for polars to split
     ends_mid_line: bool = False
     continued: frozenset[int] = frozenset()  # emptied: they went on with a quoted cell
     notes: tuple[str, ...] = ()
+    stamps: pl.Series | None = None  # the time that stood before each line, named as a column
+
+    def shown(self, index: int) -> str:
+        return shown(self.written[int(index)])
 
 
-def read_lines(file: str, data: bytes, encoding: str | None) -> Lines:
-    notes: tuple[str, ...] = ()
-    if encoding is not None or not data.isascii():
-        data, notes = _to_utf8(file, data.rstrip(b"\xff"), encoding)  # 0xFF is erased flash
+def read_lines(file: str, data: bytes) -> Lines:
+    """`data` is UTF-8."""
     data = data.rstrip(b"\0\x1a")
     middle = data[len(data) // 2 : len(data) // 2 + 4096]
     if len(_CONTROL.findall(middle)) > 100:
@@ -63,13 +63,15 @@ def read_lines(file: str, data: bytes, encoding: str | None) -> Lines:
         lines = lines.clone().scatter(too_long, "(an overlong line)")
     if any(start in data for start in _STARTS_OF_UNSEEN):
         lines = lines.str.replace_all(_UNSEEN, "")
-    lines, note = unwrap(lines, sample(lines), file)
+    written = lines
+    lines, stamps = unwrap(lines, sample(lines))
+    notes = (f"The time before each line of {file} is not a column.",) * (stamps is not None)
     continued: frozenset[int] = frozenset()
     if b'"' in data:
         lines, continued = _join_quoted(lines)
     ends_mid_line = not data.endswith(b"\n")
     data = data if lines is untouched else as_csv(lines)
-    return Lines(file, lines, data, ends_mid_line, continued, notes + note)
+    return Lines(file, lines, written, data, ends_mid_line, continued, notes, stamps)
 
 
 def sample(lines: pl.Series) -> list[str]:
@@ -116,20 +118,6 @@ def _not_zlib(data: bytes) -> bytes:
     return b" " + data if data.startswith((b"x^", b"x\x01")) else data
 
 
-def _to_utf8(file: str, data: bytes, encoding: str | None) -> tuple[bytes, tuple[str, ...]]:
-    if encoding is not None:
-        try:
-            return data.decode(encoding, errors="replace").encode(errors="replace"), ()
-        except (LookupError, ValueError):
-            raise InputError(
-                f"{encoding!r} is not an encoding. Give --encoding a name such as utf-8 or cp1252."
-            ) from None
-    decoded = UnicodeDammit(data, user_encodings=_ENCODINGS)
-    found = decoded.original_encoding or "utf-8"
-    note = f"{file} is not UTF-8 and was read as {found}; --encoding names another."
-    return (decoded.unicode_markup or "").encode(), () if found.startswith("utf") else (note,)
-
-
 def _join_quoted(lines: pl.Series) -> tuple[pl.Series, frozenset[int]]:
     """Put a quoted cell that holds line breaks on one line. A stray quote joins nothing."""
     odd = (lines.str.count_matches('"', literal=True) % 2 == 1).arg_true().to_list()
@@ -143,3 +131,20 @@ def _join_quoted(lines: pl.Series) -> tuple[pl.Series, frozenset[int]]:
     if joined:
         lines = lines.clone().scatter(list(joined), list(joined.values()))
     return lines, frozenset(index for index, line in joined.items() if not line)
+
+
+def no_table(lines: Lines) -> NoTableError:
+    filled = (lines.text.str.strip_chars() != "").arg_true()
+    if not len(filled):
+        return NoTableError(f"{lines.file} is empty: it has no rows. Check that the log was saved.")
+    first = lines.shown(filled[0])
+    if len(filled) == 1:
+        return NoTableError(
+            f"{lines.file} has no rows of numbers, only the line {first}. "
+            "Check that the log was saved."
+        )
+    return NoTableError(
+        f"No table of numbers was found in {lines.file}, whose first line is {first}. "
+        "Log one row of readings to a line, such as 11.69,3.986,normal. If the file has such rows "
+        "with another sign between the cells, name it with --separator."
+    )

@@ -1,31 +1,33 @@
 """One file's table, found in its lines."""
 
-import re
 from dataclasses import replace
 
 import numpy as np
 import polars as pl
 
-from kilonet.data.log import Log, check_size, count_up
+from kilonet.data.log import Log, check_size, count_up, irregular
 from kilonet.data.names import listed, name_key
 from kilonet.data.parse.body import Body, judge_body
-from kilonet.data.parse.cells import is_comment, shown
+from kilonet.data.parse.cells import is_comment
 from kilonet.data.parse.grid import read_grid
-from kilonet.data.parse.header import Header, find_header, given_names
-from kilonet.data.parse.layout import Layout, Row, find_layout, named_separator
-from kilonet.data.parse.lines import Lines, NoTableError, sample
+from kilonet.data.parse.header import Header, find_header
+from kilonet.data.parse.layout import Layout, Row
+from kilonet.data.parse.lines import Lines, no_table
 from kilonet.data.parse.lost import refuse_lost_lines
 from kilonet.data.parse.numbers import Cells, read_numbers
-from kilonet.data.parse.pairs import UNNAMED, find_pairs, is_one_to_a_line, tabulate
+from kilonet.data.parse.settings import Lifted, rate_in, ticks_at, without_side_blocks
 from kilonet.data.table import ReadOptions, Skipped
 from kilonet.errors import InputError
 
-_JSON_ARRAY = re.compile(r"\[? *\{[^}[]*\}+, *\{")
+_MOST_ABOVE = 200  # lines that are searched for the rate
 _MOST_SETTINGS = 20  # lines of numbers above a header that are not taken for rows
 
 
-def read_log(lines: Lines, options: ReadOptions) -> Log:
-    lines, layout, header = _find_table(lines, options)
+def read_log(lifted: Lifted, layout: Layout, options: ReadOptions) -> Log:
+    check_size(lifted.lines.file, 0, layout.used)
+    beside = without_side_blocks(lifted.lines, layout)
+    lines = beside.lines
+    header = find_header(lines, layout, options.columns)
     columns, body = _read_body(lines, layout, header, options)
     if (at := _true_header(lines, layout, header, body)) is not None:
         below = replace(lines, text=lines.text.clone().scatter(np.arange(at), ""))
@@ -42,20 +44,28 @@ def read_log(lines: Lines, options: ReadOptions) -> Log:
         for index, line in enumerate(lines.text[: header.start])
         if index not in header.lines and any(layout.split(line))
     } | {header.start + index: reason for index, reason in sorted(body.reasons.items())}
-    breaks = ~body.is_row | body.damaged
-    breaks[[index - header.start for index in lines.continued if index >= header.start]] = False
-    breaks[1:] |= body.damaged[:-1]
+    reasons = dict(sorted((reasons | lifted.reasons | beside.reasons).items()))
+    between = ~body.is_row
+    between[[index - header.start for index in lines.continued if index >= header.start]] = False
+    damaged = body.damaged[body.is_row]
+    breaks = damaged | np.insert(damaged[:-1], 0, False)
+    if between.any():
+        breaks |= irregular(np.diff(count_up(between)[body.is_row], prepend=0))
+    rate = lifted.rate or beside.rate or rate_in(lines.text[: header.start].tail(_MOST_ABOVE))
+    if rate and not names and beside.reasons:
+        names = ["time (s)" * ticks_at(column.numbers, rate) for column in columns]
     return Log(
         file=lines.file,
         names=names + [""] * (width - len(names)) if names else [],
         units=(header.units + [""] * width)[:width],
         columns=_keep_rows(columns, body),
         line=np.flatnonzero(body.is_row) + header.start + 1,
-        take=count_up(breaks)[body.is_row],
-        damaged=body.damaged[body.is_row],
+        take=count_up(breaks),
+        damaged=damaged,
         skipped=tuple(Skipped(lines.file, i + 1, reason) for i, reason in reasons.items()),
         notes=lines.notes,
         row_names=header.row_names,
+        rate=rate,
     )
 
 
@@ -63,14 +73,14 @@ def _read_body(
     lines: Lines, layout: Layout, header: Header, options: ReadOptions
 ) -> tuple[list[Cells], Body]:
     if header.start >= len(lines.text):
-        raise _no_table(lines)
+        raise no_table(lines)
     width = max(len(header.names), layout.used)
     check_size(lines.file, len(lines.text) - header.start, width)
     grid, counts = read_grid(lines, header.start, layout, width)
     columns = read_numbers(grid, lines.file, layout.separator, options.decimal)
     body = judge_body(lines, layout, header, columns, counts)
     if not body.is_row.any():
-        raise _no_table(lines)
+        raise no_table(lines)
     return columns, body
 
 
@@ -87,50 +97,6 @@ def _true_header(lines: Lines, layout: Layout, header: Header, body: Body) -> in
             return None
         found = header.start + index
     return found
-
-
-def _find_table(lines: Lines, options: ReadOptions) -> tuple[Lines, Layout, Header]:
-    some = sample(lines.text)
-    if any(map(_JSON_ARRAY.match, some)):
-        raise InputError(
-            f"{lines.file} is a JSON array. Save it as CSV, or with one object to a line."
-        )
-    separator = None if options.separator is None else named_separator(options.separator)
-    layout = find_layout(some, separator)
-    names, numbers = find_pairs(some)
-    if numbers > (0 if layout is None else 0.9 * layout.score):
-        if is_one_to_a_line(some, names):
-            raise InputError(
-                f"{lines.file} has one reading to a line ({listed(names)}). "
-                "Print all the readings of a sample on one line."
-            )
-        table = tabulate(lines, names)
-        if pairs := find_layout(sample(table.text), "\t"):
-            start = next(i for i, line in enumerate(table.text) if "\t" in line or len(names) == 1)
-            named = [name.partition(UNNAMED)[0] for name in names]
-            if options.columns:
-                named = given_names(options.columns, lines.file, pairs)
-            return table, pairs, Header(named, [], start)
-    if layout is None:
-        raise _no_table(lines)
-    check_size(lines.file, 0, layout.used)
-    return lines, layout, find_header(lines, layout, options.columns)
-
-
-def _no_table(lines: Lines) -> NoTableError:
-    filled = lines.text.filter(lines.text.str.strip_chars() != "")
-    if not len(filled):
-        return NoTableError(f"{lines.file} is empty: it has no rows. Check that the log was saved.")
-    if len(filled) == 1:
-        return NoTableError(
-            f"{lines.file} has no rows of numbers, only the line {shown(filled[0])}. "
-            "Check that the log was saved."
-        )
-    return NoTableError(
-        f"No table of numbers was found in {lines.file}, whose first line is {shown(filled[0])}. "
-        "Log one row of readings to a line, such as 11.69,3.986,normal. If the file has such rows "
-        "with another sign between the cells, name it with --separator."
-    )
 
 
 def _follow_headers(

@@ -6,7 +6,7 @@ from collections import Counter
 from kilonet.data.limits import is_much
 from kilonet.data.names import listed
 from kilonet.data.parse.body import Body
-from kilonet.data.parse.cells import holds, is_comment, shown
+from kilonet.data.parse.cells import holds, is_comment
 from kilonet.data.parse.header import Header
 from kilonet.data.parse.layout import Layout
 from kilonet.data.parse.lines import Lines
@@ -24,12 +24,12 @@ def refuse_lost_lines(lines: Lines, layout: Layout, header: Header, body: Body) 
     _refuse_split_label(lines.file, layout, lost)
     total = len(lost) + int((body.is_row & ~body.damaged).sum())
     if is_much(len(lost), total):
-        index, line = lost[0]
+        index = lost[0][0]
         raise InputError(
             f"{len(lost)} of the {total} lines of readings in {lines.file} do not have the "
-            f"{layout.used} fields of the others; the first is line {index + 1}: {shown(line)}. "
-            "Keep one table to a file. To read only the rows that fit, name their fields with "
-            "--columns."
+            f"{layout.used} fields of the others; the first is line {index + 1}: "
+            f"{lines.shown(index)}. Keep one table to a file, or print each reading with its name. "
+            "If those lines are no readings, name the fields of the rest with --columns."
         )
 
 

@@ -1,99 +1,146 @@
-"""Lines of `name:value` pairs, as the Arduino plotter takes them, rewritten as a table."""
+"""The named readings on one line: `name:value` pairs or JSON, behind any tags."""
 
+import json
 import re
-from collections import Counter
-from collections.abc import Sequence
-from dataclasses import replace
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, field
+from functools import lru_cache
 
-import polars as pl
+from kilonet.data.kinds import names_a_label
+from kilonet.data.names import UNNAMED, Key, is_named
+from kilonet.data.parse.cells import CLOCK, NUMBER, UNIT
+from kilonet.data.parse.records import DECODER, Json
 
-from kilonet.data.names import name_key
-from kilonet.data.parse.cells import CLOCK, NUMBER, UNIT, holds
-from kilonet.data.parse.lines import Lines, as_csv
-
-_NAME = r'(?<![^\W_])([^\W\d][^,;|\t:="{}]{0,60}+)"? *[:=]'
-_BRANCH = re.compile(r'"[^"]*": *(?=\{)')  # the name of a nested JSON object
-_END = r"(?=[,;|\t}]|$)"
-_VALUE = (
-    r'"([^"]*)"'
-    rf"|({CLOCK}|{NUMBER}(?: ?{UNIT})?)(?=[,;|\s}}]|$)(?! *[:=])"
-    rf"|([^,;|\t:=}}]*+){_END}"  # a label, which may hold spaces
-    r"|([^,;|\s}]*)"
+_NAME = r"""(?<![^\W_])(?<![°º])[^\W\d][^,;|\t:="'{}]{0,60}+"""
+_AHEAD = rf"""["']?{_NAME}["']? *[:=]"""
+_PLAIN = r"[-+]?(?![0-9]{10})(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][-+]?[0-9]+)?"
+_ITEM = rf"(?:{_PLAIN}|-?(?:nan|inf|ovf))"
+_LIST = rf"{_ITEM}(?:(?:, *|; *|[ \t]+){_ITEM}(?![^\s,;|\])}}])){{1,4096}}"
+_STOP = r"(?=[,;|\s\])}]|$)(?! *[:=])"
+_PAIR = re.compile(
+    rf"""({_NAME})["']? *([:=]) *(?:\t+(?!{_AHEAD}))? *"""
+    rf"(?:(-?[0-9]++(?:\.[0-9]++)?)(?=[,;\t] ?[^\W\dnio]|$)"  # the usual case, for speed
+    r"""|"([^"]*)"|'([^']*)'"""
+    rf"|[\[(] *({_LIST}),? *[\])]"
+    rf"|({CLOCK}|(?:{_LIST}|{NUMBER})(?: ?{UNIT})?)[iu]?{_STOP}"
+    r"|([^,;|\t:=(){}]*+)(?=[,;|\t)}]|$)"  # a label, which may hold spaces
+    rf"|(?=([^,;|\s:=]++) +{_AHEAD})"  # a label before the next pair, or the start of its name
+    r"|((?:[^\w\s\[({'\"]|[0-9])[^,;|\s}]*))?"
 )
-_TO_COMMAS = str.maketrans(dict.fromkeys(';|\t{}">', ","))
-_PAIR = re.compile(rf"{_NAME}(?:\t(?![^\W\d][^\t]*[:=]))? *(?:{_VALUE})")
-UNNAMED = "\0"  # starts the name of a cell that stands among the pairs without one
+_BEFORE_A_PAIR = 9  # the group
+_BRACKETED = re.compile(r"\s*(\[[^\[\]=]*\]|<[^<>=]*>)(?=.*[:=]):?")
+_HOLDS_A_READING = re.compile(r"[^\W\d]: +-?[0-9]|[^\W\d]:.*[^\W\d]:")
+_BETWEEN_CELLS = re.compile(r"""[,;|\t{}()\[\]"'>]""")
+_OBJECT = re.compile(r"""\{\s*["']""")
+_BARE_WORD = re.compile(r"(?<=[:\[,]) *(-?(?:nan|inf|ovf)|None|True|False)(?= *[,\]}])")
+_NUMBER_IN_TAG = re.compile(r"(?<![\w.])[0-9]+(?:\.[0-9]+)?")
+_COUNTING = re.compile(r"(?i)\W*(?:sample|reading|measurement|iteration|packet|frame|loop)\W*#")
 
 
-def find_pairs(sample: Sequence[str]) -> tuple[tuple[str, ...], float]:
-    """The names that recur from line to line, and how many numbers they give in the sample."""
-    lines = [_pairs(line) for line in sample]
-    lines = [
-        pairs
-        for pairs in lines
-        if any(holds(cell) == "number" and UNNAMED not in name for name, cell in pairs.items())
-    ]
-    counts = Counter(name for pairs in lines for name in pairs)
-    most = max(counts.values(), default=0)
-    if most < min(2, len(sample)):
-        return (), 0
-    fullest = [
-        name
-        for pairs in sorted(
-            lines, key=lambda pairs: -sum(counts[name] > most / 2 for name in pairs)
-        )
-        for name in pairs
-    ]
-    names = [
-        name for name in dict.fromkeys(fullest) if counts[name] >= max(min(2, most), most / 10)
-    ]
-    numbers = sum(
-        holds(pairs.get(name, "")) == "number" and UNNAMED not in name
-        for pairs in lines
-        for name in names
-    )
-    return tuple({name_key(name): name for name in names}.values()), numbers
+@dataclass
+class Parsed:
+    keys: list[Key] = field(default_factory=list)
+    cells: list[str] = field(default_factory=list)
+    tags: list[str] = field(default_factory=list)
+    document: Json = None  # the line's JSON object, whose names are still to be put under the tags
+    cut: bool = False  # it has the start of an object, and no end
 
 
-def is_one_to_a_line(sample: Sequence[str], names: Sequence[str]) -> bool:
-    return len(names) > 1 and all(len(_pairs(line).keys() & names) < 2 for line in sample)
+@dataclass(frozen=True)
+class Grammar:
+    """What only the whole file, or the user, can tell of a line."""
+
+    named: Sequence[str] = ()  # columns that the user has named: these are no tags
+    numbered: Collection[str] = ()  # the `tag_form` of tags whose number counts or tells the time
+    seen: dict[str, Parsed] = field(default_factory=dict)  # the lines that it was learnt from
+
+    def parse(self, line: str) -> Parsed:
+        if line in self.seen:
+            return self.seen[line]
+        found = Parsed()
+        if "{" in line and (start := _OBJECT.search(line)):
+            found.document = _object(line[start.start() :])
+            found.cut = found.document is None and line.count("{") > line.count("}")
+            if found.cut:
+                return found
+            if found.document is not None:
+                line = line[: start.start()].rstrip(" :=,[")
+                line += ":" * bool(re.search(r"[^\W\d][^:=]*$", line) and not _PAIR.search(line))
+                line += ":" * (line[-1:].isalpha())
+        if found.document is not None or ":" in line or "=" in line:
+            self._pairs(line.replace("*C", "°C").replace("*F", "°F"), found)
+        return found
+
+    def _pairs(self, line: str, found: Parsed) -> None:
+        at, unnamed = 0, 0
+        while (group := _BRACKETED.match(line, at)) and not _HOLDS_A_READING.search(group[1]):
+            self._tag(group[1][1:-1], found)
+            at = group.end()
+        tags = above = tuple(found.tags)
+        after_reading = False
+        while True:
+            pair = _PAIR.search(line, at)
+            between = line[at : pair.start() if pair else None]
+            if len(between) > 1 or between.isalnum():
+                for cell in filter(None, map(str.strip, _BETWEEN_CELLS.split(between))):
+                    if any(map(str.isalnum, cell)):
+                        found.keys.append((*above, f"{UNNAMED}{unnamed}"))
+                        found.cells.append(cell)
+                        unnamed += 1
+            if not pair:
+                return
+            name, at = pair[1].strip(), pair.end()
+            value = pair[pair.lastindex or 0] if pair.lastindex != 2 else None
+            is_reading = pair[2] == "=" or after_reading
+            if pair.lastindex == _BEFORE_A_PAIR:
+                is_reading = is_reading or self._is_label(name)
+                at = pair.end(_BEFORE_A_PAIR) if is_reading else at
+            else:
+                is_reading = pair[2] == "=" or bool(value) or (value == "" and after_reading)
+                is_reading |= value == "" and at < len(line)
+            if not is_reading:
+                found.tags[:] = above[: len(above) - after_reading] if above else ()
+                self._tag(name, found)
+                tags = above = tuple(found.tags)
+                after_reading = False
+                continue
+            if " " in name and len(name.rpartition(" ")[2]) == 1:  # as in `Gyro X: 1, Y: 2`
+                found.keys.append((*above, name))
+                tags = (*above, name[:-1])
+            else:
+                found.keys.append((*(tags if len(name) == 1 else above), name))
+            found.cells.append((value or "").strip())
+            after_reading = True
+
+    def _tag(self, tag: str, found: Parsed) -> None:
+        form = tag_form(tag) if not tag.isalpha() else tag
+        if "#" in form and (form in self.numbered or _COUNTING.match(form)):
+            name = " ".join(re.findall(r"[^\W\d_]+", form)) or "time"
+            found.keys.append((name,))
+            found.cells.append(_NUMBER_IN_TAG.findall(tag)[0])
+        elif tag.strip():
+            found.tags.append(f"{tag.strip()} ")
+
+    def _is_label(self, name: str) -> bool:
+        return _is_label(name, tuple(self.named))
 
 
-def tabulate(lines: Lines, names: Sequence[str]) -> Lines:
-    """Each line of pairs as its values in the order of `names`, between tabs."""
-    keys = [name_key(name) for name in names]
-    others: Counter[str] = Counter()
-    rows = []
-    for line in lines.text:
-        pairs = {name_key(name): value for name, value in _pairs(line).items()}
-        cells = [pairs.pop(key, "") for key in keys]
-        glued = any(key.rpartition("_")[0] in keys for key in pairs)
-        if (
-            any(cell and UNNAMED not in key for cell, key in zip(cells, keys, strict=True))
-            and not glued
-        ):
-            others.update(key for key in pairs if UNNAMED not in key)
-            rows.append("\t".join(cells))
+def tag_form(tag: str) -> str:
+    return _NUMBER_IN_TAG.sub("#", tag.replace("#", "")).strip()
+
+
+@lru_cache(maxsize=1024)
+def _is_label(name: str, named: tuple[str, ...]) -> bool:
+    return names_a_label(name) or is_named(name, named)
+
+
+def _object(text: str) -> Json:
+    """JSON, also as printf and Python's print write it. None if it is neither."""
+    for _ in range(2):
+        try:
+            document, end = DECODER.raw_decode(text)
+        except (json.JSONDecodeError, RecursionError):
+            text = _BARE_WORD.sub(r'"\1"', text if '"' in text[:3] else text.replace("'", '"'))
         else:
-            rows.append(line.replace("\t", " ").replace('"', ""))
-    note = f"Names on too few lines of {lines.file} are not columns: {', '.join(list(others)[:8])}."
-    text = pl.Series(rows, dtype=pl.String)
-    return replace(lines, text=text, csv=as_csv(text), notes=lines.notes + (note,) * bool(others))
-
-
-def _pairs(line: str) -> dict[str, str]:
-    pairs: dict[str, str] = {}
-    seen: Counter[str] = Counter()
-    if "{" in line:
-        line = _BRANCH.sub("", line.replace("'", '"') if "{'" in line else line)
-    if ":" in line or "=" in line:
-        for name, *values in _PAIR.findall(line):
-            seen[name := name.strip()] += 1
-            key = name if seen[name] == 1 else f"{name}_{seen[name]}"
-            pairs[key] = "".join(values).strip().replace("\t", " ").replace('"', "")
-    if pairs:
-        rest = _PAIR.sub(",", line).translate(_TO_COMMAS).split(",")
-        pairs |= {
-            f"{UNNAMED}{i}": cell for i, cell in enumerate(filter(None, map(str.strip, rest)))
-        }
-    return pairs
+            return None if any(map(str.isdigit, text[end:])) else document
+    return None

@@ -1,0 +1,84 @@
+"""Which of the messages that arrive one after another make one row.
+
+A source is whatever sends the same quantities each time: a kind of line, or a name in a long table.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from kilonet.data.names import listed
+
+Indices = NDArray[np.int64]
+
+_IN_STEP = 0.9  # a source with a message for this share of the rows has lost the others
+_STALE = 10  # times a source's usual pause: after that it has stopped, and its reading is not held
+
+
+@dataclass(frozen=True)
+class Lineup:
+    first: Indices  # (rows,) the message that begins each row
+    picks: list[Indices]  # for each source, (rows,) its message in each row, or -1
+    held: list[bool]  # for each source, whether a message serves later rows too
+
+
+def line_up(
+    sources: Indices, leader: int, times: NDArray[np.float64] | None = None, *, hold: bool = False
+) -> Lineup:
+    """A row ends before the leader's next message, or one that it has. So no message is lost."""
+    rows = _rows(sources, leader, times) if sources.any() else np.arange(len(sources))
+    count = int(rows[-1]) + 1
+    picks, held = [], []
+    for source in range(sources.max() + 1):
+        own = np.flatnonzero(sources == source)
+        pick = np.full(count, -1)
+        pick[rows[own]] = own
+        held.append(0 < len(own) < (count if hold else _IN_STEP * (count - 2)))
+        picks.append(_held(pick, rows[own]) if held[-1] else pick)
+    return Lineup(np.flatnonzero(np.diff(rows, prepend=-1)), picks, held)
+
+
+def find_leader(sources: Indices, *pauses: NDArray[np.float64]) -> int | None:
+    """Of the busiest sources, the one that follows a pause; None if the pauses do not tell."""
+    busy = busiest(sources)
+    for pause in pauses if len(busy) > 1 else ():
+        usual = [np.median(np.nan_to_num(pause[sources == source])) for source in busy]
+        second, longest = sorted(usual)[-2:]
+        if longest > 1.5 * max(second, 0):
+            return busy[usual.index(longest)]
+    return None
+
+
+def busiest(sources: Indices) -> list[int]:
+    """The sources with about the most messages, in the order in which they first come."""
+    found, first, counts = np.unique(sources, return_index=True, return_counts=True)
+    busy = counts >= _IN_STEP * counts.max() - 1
+    return [int(source) for source in found[busy][np.argsort(first[busy])]]
+
+
+def held_note(names: Sequence[str]) -> str:
+    return f" Where a row has no new reading of {listed(names)}, it holds the last." * bool(names)
+
+
+def _rows(sources: Indices, leader: int, times: NDArray[np.float64] | None) -> Indices:
+    steps = np.diff(times[sources == leader]) if times is not None else np.empty(0)
+    step = float(np.median(steps)) if len(steps) else 0.0
+    if times is None or not step:  # then each message is later than the last, and none is too late
+        times, step = np.arange(len(sources), dtype=float), np.inf
+    rows, row, begun = [], 0, times[0]
+    present: set[int] = set()
+    for source, time in zip(sources.tolist(), times.tolist(), strict=True):
+        if source in present or (time > begun and (source == leader or time - begun > 0.9 * step)):
+            row, begun, present = row + 1, time, set()
+        present.add(source)
+        rows.append(row)
+    return np.array(rows)
+
+
+def _held(pick: Indices, rows: Indices) -> Indices:
+    places = np.arange(len(pick))
+    latest = np.maximum.accumulate(np.where(pick >= 0, places, 0))
+    longest = _STALE * np.quantile(np.diff(rows), 0.9) if len(rows) > 10 else len(pick)
+    return np.where(places - latest <= longest, pick[latest], -1)
