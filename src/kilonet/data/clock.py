@@ -1,14 +1,17 @@
 """What a log's clock says: where samples are missing, and how many come in a second."""
 
 import re
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass
+from itertools import pairwise
+from statistics import median_low
 
 import numpy as np
-import polars as pl
 from numpy.typing import NDArray
 
+from kilonet.data.kinds import calendar_parts
 from kilonet.data.table import Column, Table
+from kilonet.data.written_time import Times, is_written, written_times
 
 _SECONDS_IN = {
     "s sec secs second seconds": 1.0,
@@ -16,42 +19,53 @@ _SECONDS_IN = {
     "us µs μs usec micros microseconds": 1e-6,
     "ns nanos nanoseconds": 1e-9,
 }
-_TIME_OF_DAY = r"^(.*?)(?:(\d{1,2}):)?(\d{1,2}):(\d\d(?:[.,]\d+)?)"  # after any date
-DAY = 86_400
+_ENOUGH_STEPS = 10
 
 
 @dataclass(frozen=True)
 class Clock:
     gaps: NDArray[np.bool_]  # (rows,) whether time jumps just before this row
-    rates: dict[str, float]  # in hertz for each file, where the clock's unit is known
+    rates: dict[str, float]  # in hertz for each file that states it, or whose clock has a unit
+    steps: dict[str, float]  # from sample to sample, for each file whose clock's unit is unknown
 
     @property
     def rate(self) -> float | None:
-        return float(f"{np.median(list(self.rates.values())):.4g}") if self.rates else None
+        return median_low(self.rates.values()) if self.rates else None
 
-    def misfit(self, rate: float | None) -> str | None:
-        """A file that was sampled at another rate than this, in words."""
-        for file, own in self.rates.items():
-            if rate and not 0.8 < own / rate < 1.25:
-                return f"{file} was sampled at {own:.4g} Hz"
-        return None
+    @property
+    def step(self) -> float | None:
+        return median_low(self.steps.values()) if self.steps else None
 
 
 def read_clock(table: Table, ignored: Collection[str] = ()) -> Clock:
-    """From the first clock that moves, and every row counter. Without any there are no gaps."""
-    gaps, rates, timed = np.zeros(table.rows, bool), {}, False
+    """From each file's first clock that moves, and every row counter. A stated rate comes first."""
+    gaps, rates, unitless = np.zeros(table.rows, bool), {}, {}
     columns = [column for column in table.columns if column.name not in ignored]
-    for column in (each for each in columns if each.kind == "clock"):
-        steps, seconds = _steps(column)
-        if timed := bool(len(forward := steps[steps > 0])):
-            # A logger that writes in bursts jumps often, and those jumps are no gaps.
-            usual = max(2.5 * np.median(forward), 2 * np.quantile(forward, 0.9))
-            gaps[1:] = np.abs(steps) > usual
-            steady = ~gaps[1:] & np.isfinite(steps) & (np.diff(table.take) == 0)
-            files = table.file_index[1:][steady]
-            counts, spans = np.bincount(files), np.bincount(files, steps[steady])
-            enough = np.flatnonzero(spans > 10 * np.median(forward))
-            rates = {table.files[i]: counts[i] / spans[i] / seconds for i in enough if seconds}
+    ends = np.searchsorted(table.file_index, np.arange(len(table.files) + 1))
+    untimed = dict(zip(table.files, pairwise(ends.tolist()), strict=True))
+    timed = False
+    calendar = calendar_parts(list(table.names))
+    for column, steps, seconds in _clocks(columns):
+        if not len(forward := steps[steps > 0]):
+            continue
+        timed, longest = True, _longest_step(forward)
+        for file, (start, end) in list(untimed.items()):
+            own = steps[start : max(start, end - 1)]
+            forward = own[own > 0]
+            jumps = np.abs(own) > (
+                _longest_step(forward) if len(forward) >= _ENOUGH_STEPS else longest
+            )
+            gaps[start + 1 : end] |= jumps
+            if not len(forward):
+                continue
+            del untimed[file]
+            steady = own[~jumps & np.isfinite(own) & (np.diff(table.take[start:end]) == 0)]
+            if steady.sum() > _ENOUGH_STEPS * np.median(forward) and file not in table.rates:
+                if seconds:
+                    rates[file] = float(f"{1 / steady.mean() / seconds:.4g}")
+                elif column.name not in calendar:
+                    unitless[file] = float(f"{steady.mean():.4g}")
+        if not untimed:
             break
     for column in (each for each in columns if each.kind == "counter"):
         steps = np.diff(column.numbers)
@@ -60,27 +74,36 @@ def read_clock(table: Table, ignored: Collection[str] = ()) -> Clock:
     for column in (each for each in columns if each.kind == "id"):
         if 2 * np.count_nonzero(changes := np.abs(np.diff(column.numbers)) > 0) < table.rows:
             gaps[1:] |= changes  # another machine's samples begin
-    return Clock(gaps, rates)
+    return Clock(gaps, {**rates, **table.rates}, unitless)
 
 
-def _steps(column: Column) -> tuple[NDArray[np.float64], float | None]:
-    """From each row to the next, and the seconds in one unit of that."""
-    if is_written(column):
-        date, *time = column.text.str.extract_groups(_TIME_OF_DAY).struct.unnest()
-        hours, minutes, rest = (part.str.replace(",", ".").cast(pl.Float64) for part in time)
-        steps = np.diff((3600 * hours.fill_null(0) + 60 * minutes + rest).to_numpy())
-        new_day = (date != date.shift()).fill_null(False).to_numpy()[1:]
-        turn = 3600 if hours.has_nulls() else DAY
-        return np.where(steps < -turn / 2, steps + turn, steps + DAY * new_day), 1.0
+def _longest_step(forward: Times) -> float:
+    """A logger that writes in bursts jumps often, and those jumps are no gaps."""
+    usual, long = np.quantile(forward, [0.5, 0.9])
+    return max(2.5 * usual, 2 * long)
+
+
+def _clocks(columns: list[Column]) -> Iterator[tuple[Column, Times, float | None]]:
+    """Each clock, its steps from row to row, and the seconds in one unit of those."""
+    clocks = [column for column in columns if column.kind == "clock"]
+    written = [column for column in clocks if is_written(column)]
+    for column in clocks:
+        if column not in written:
+            yield column, np.diff(column.numbers), _unit(column)
+            continue
+        times = written_times([column, *(other for other in written if other is not column)])
+        if times.turn:
+            steps = np.diff(times.seconds)
+            if not times.dated:
+                steps[steps < -times.turn / 2] += times.turn
+            yield column, steps, 1.0
+
+
+def _unit(column: Column) -> float | None:
     spaced = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", f"{column.name} {column.unit}")
     words = set(re.findall(r"[^\W\d_]+", spaced.lower()))
     seconds = next((v for names, v in _SECONDS_IN.items() if words & set(names.split())), None)
-    return np.diff(column.numbers), seconds or unix_unit(column.numbers)
-
-
-def is_written(clock: Column) -> bool:
-    """Whether it holds dates or times of day, and not numbers."""
-    return bool(np.isfinite(clock.numbers).mean() < 0.5)
+    return seconds or unix_unit(column.numbers)
 
 
 def unix_unit(times: NDArray[np.float64]) -> float | None:

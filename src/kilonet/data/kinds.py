@@ -66,7 +66,8 @@ def judge_kind(name: str, unit: str, numbers: NDArray[np.float64], text: pl.Seri
     varied = len(np.unique(values[:_CELLS_JUDGED])) > max(words.n_unique(), 5)
     if len(values) >= step * len(words) or varied:
         return _judge_numbers(name, unit, values)
-    return "clock" if 2 * words.str.contains(f"^{CLOCK}$").sum() > len(words) else "text"
+    times = words.str.replace(r"(\.[0-9]{3}),([0-9]{3})", "${1}${2}")  # Zephyr's 00:00:01.250,108
+    return "clock" if 2 * times.str.contains(f"^{CLOCK}$").sum() > len(words) else "text"
 
 
 def calendar_parts(names: list[str]) -> list[str]:

@@ -6,6 +6,8 @@ MAX_SHEET_CELLS = 30_000_000
 MAX_COLUMNS = 4096
 MAX_LINE = 131_072  # characters; a longer line is never a row
 MAX_CLASSES = 256
+MAX_DEPTH = 32  # of structs, cells or records within one another
+MAX_ARRAYS = 250_000  # in the cells and structs of one MATLAB file
 
 
 def is_much(lost: int, total: int) -> bool:

@@ -1,5 +1,7 @@
 """The rows of one file, whatever its format."""
 
+from collections import defaultdict
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -9,6 +11,8 @@ from kilonet.data.limits import MAX_BYTES, MAX_CELLS, MAX_COLUMNS
 from kilonet.data.parse.numbers import Cells
 from kilonet.data.table import Skipped
 from kilonet.errors import InputError
+
+_MOST_NOTES = 12
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,6 +30,8 @@ class Log:
     notes: tuple[str, ...] = ()
     row_names: bool = False
     rate: float | None = None  # in hertz, where the file states it
+    common_notes: tuple[str, ...] = ()  # without the file's name; said once for all that have one
+    only_readings: bool = False  # no column can be a clock, a counter or an id
 
 
 def check_size(file: str, rows: int, columns: int, most_cells: int = MAX_CELLS) -> None:
@@ -39,6 +45,23 @@ def check_size(file: str, rows: int, columns: int, most_cells: int = MAX_CELLS) 
             f"{file} has {rows} rows of {columns} cells; the limit is {most_cells:,} cells. "
             "Use a part of it."
         )
+
+
+def totalled_notes(logs: Sequence[Log]) -> list[str]:
+    files = defaultdict(list)
+    for log in logs:
+        for note in log.common_notes:
+            files[note].append(log.file)
+    notes = [
+        f"In {own[0]}, {note}" if len(own) == 1 else f"In {len(own):,} files, from {own[0]}, {note}"
+        for note, own in files.items()
+    ]
+    if len(notes) > _MOST_NOTES:
+        rest = {file for own in list(files.values())[_MOST_NOTES:] for file in own}
+        notes[_MOST_NOTES:] = [
+            f"{len(rest):,} files have more such notes; inspect one to see them."
+        ]
+    return notes
 
 
 def count_up(marks: NDArray[np.bool_]) -> NDArray[np.int64]:

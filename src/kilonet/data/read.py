@@ -10,7 +10,8 @@ import polars as pl
 
 from kilonet.data.formats import read_source
 from kilonet.data.kinds import calendar_parts, judge_kind
-from kilonet.data.log import Log, count_up
+from kilonet.data.lazy_text import has_text
+from kilonet.data.log import Log, count_up, totalled_notes
 from kilonet.data.names import listed, matches, name_key, split_unit
 from kilonet.data.parse.lines import NoTableError
 from kilonet.data.parse.numbers import Cells
@@ -43,6 +44,7 @@ def read_table(paths: Sequence[Path], options: ReadOptions = _DEFAULTS) -> Table
     logs, notes = _read_logs(paths, options)
     logs = _lend_names(logs)
     notes += [note for log in logs for note in log.notes]
+    notes += totalled_notes(logs)
     gathered = _gather(logs, notes)
     calendar = calendar_parts([column.name for column in gathered])
     sizes = [len(log.line) for log in logs]
@@ -141,7 +143,7 @@ def _own_names(log: Log, notes: list[str]) -> dict[int, str]:
     _refuse_tables_side_by_side(log)
     for at, cells in enumerate(log.columns):
         name = " ".join(log.names[at].split()) if log.names else ""
-        if not name and cells.text.null_count() == len(cells.text):
+        if not name and has_text(cells) and cells.text.null_count() == len(cells.text):
             continue
         name = base = name or f"column{at + 1}"
         if name in first and cells.text.equals(first[name].text):
@@ -177,9 +179,12 @@ def _column(column: _Gathered, logs: list[Log], in_calendar: bool) -> Column:
         or Cells(pl.repeat(None, size, dtype=pl.String, eager=True), np.full(size, np.nan))
         for index, size in enumerate(sizes)
     ]
-    text = pl.concat([part.text for part in parts])
+    text = pl.concat([part.text for part in parts]) if any(map(has_text, parts)) else None
     numbers = parts[0].numbers if len(parts) == 1 else np.concatenate([p.numbers for p in parts])
-    kind = judge_kind(column.name if column.named else "", column.unit, numbers, text)
+    if all(logs[index].only_readings for index in column.parts):
+        return Column(column.name, column.unit, "number", numbers, text, absent)
+    words = pl.Series(dtype=pl.String) if text is None else text  # only read where numbers lack
+    kind = judge_kind(column.name if column.named else "", column.unit, numbers, words)
     if column.row_names or in_calendar:
         kind = "counter" if column.row_names else "clock"
     return Column(column.name, column.unit, kind, numbers, text, absent)

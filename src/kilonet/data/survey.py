@@ -3,8 +3,11 @@
 from dataclasses import dataclass
 
 import numpy as np
+import polars as pl
 
+from kilonet.data.clock import read_clock
 from kilonet.data.labels import read_labels
+from kilonet.data.lazy_text import has_text
 from kilonet.data.limits import MAX_CLASSES
 from kilonet.data.schema import Schema, Selection, choose_schema, fault, select_examples
 from kilonet.data.table import Column, Kind, Skipped, Table
@@ -34,6 +37,8 @@ class Survey:
     files: tuple[str, ...]
     rows: int  # damaged lines aside
     usable_rows: int
+    rate: float | None  # in hertz, of the median file
+    rates: dict[str, float]  # of each file that states its rate, or has a clock with a unit
     task: str | None
     columns: tuple[ColumnSurvey, ...]
     skipped_lines: tuple[Skipped, ...]
@@ -52,10 +57,15 @@ def survey(table: Table, selection: Selection) -> Survey:
     except InputError as error:  # the table is still worth seeing, and most of all now
         refusal, bad_rows = str(error), _rows_with_gaps(table)
     rows = table.rows - int(table.damaged.sum())
+    clock = read_clock(
+        table, [c.name for c in schema.left_out if c.reason == "ignored"] if schema else ()
+    )
     return Survey(
         files=table.files,
         rows=rows,
         usable_rows=rows - len(bad_rows),
+        rate=clock.rate,
+        rates=clock.rates,
         task=schema.task if schema else None,
         columns=tuple(_survey_column(column, rows, schema) for column in table.columns),
         skipped_lines=table.skipped,
@@ -85,7 +95,8 @@ def _survey_column(column: Column, rows: int, schema: Schema | None) -> ColumnSu
     values = column.numbers[(np.abs(column.numbers) <= _LARGEST) & (not is_text)]
     found = len(values) or len(column.text) - column.text.null_count()
     role = _role(column.name, schema) if schema else None
-    few = column.text.n_unique() <= (10 * MAX_CLASSES if is_text else 10 * FEW_VALUES)
+    distinct = column.text.n_unique() if has_text(column) else pl.Series(values).n_unique()
+    few = distinct <= (10 * MAX_CLASSES if is_text else 10 * FEW_VALUES)
     if schema and role in ("target", "input"):
         has_classes = role == "target" and schema.task == "classify"
     elif column.kind == "number":

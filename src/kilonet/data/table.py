@@ -5,8 +5,9 @@ from dataclasses import dataclass, field, replace
 from typing import Literal
 
 import numpy as np
-import polars as pl
 from numpy.typing import NDArray
+
+from kilonet.data.lazy_text import LAZY_TEXT, LazyText, has_text
 
 Kind = Literal["number", "text", "clock", "counter", "id", "empty"]
 
@@ -39,7 +40,7 @@ class Column:
     unit: str  # empty where the log gives none
     kind: Kind
     numbers: NDArray[np.float64]  # (rows,) NaN where a cell is not a finite number
-    text: pl.Series  # (rows,) the cells without surrounding spaces, null where empty
+    text: LazyText = LAZY_TEXT  # (rows,) the cells without surrounding spaces, null where empty
     absent_from: tuple[str, ...] = ()  # the files that have no such column
 
 
@@ -78,7 +79,11 @@ class Table:
         return replace(
             self,
             columns=tuple(
-                replace(each, numbers=each.numbers[order], text=each.text.gather(order))
+                replace(
+                    each,
+                    numbers=each.numbers[order],
+                    text=each.text.gather(order) if has_text(each) else None,
+                )
                 for each in self.columns
             ),
             line=self.line[order],

@@ -1,22 +1,18 @@
 """The order in which a log's rows were measured, which may not be the order of its lines."""
 
 from collections.abc import Collection
-from contextlib import suppress
 from dataclasses import replace
-from datetime import datetime
 
-import dateutil.parser
 import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from kilonet.data.clock import DAY, is_written, unix_unit
+from kilonet.data.clock import unix_unit
 from kilonet.data.kinds import calendar_parts, may_be_a_clock, rises_like_a_clock
-from kilonet.data.parse.cells import DATE
 from kilonet.data.table import Column, Table
+from kilonet.data.written_time import DAY, Times, is_written, written_times
 
 Indices = NDArray[np.int64]
-Times = NDArray[np.float64]
 
 # Shuffled rows step forwards half the time; takes that each start at zero do so more often.
 SHUFFLED = 0.6
@@ -29,7 +25,6 @@ _CALENDAR_SECONDS = {
     "minute": 60,
     "second": 1,
 }
-_TIME = r"(?:(\d{1,4}):)?(\d{1,4}):(\d{1,2}(?:[.,]\d+)?) ?([AaPp][Mm])?"
 
 
 def row_order(table: Table) -> Indices:
@@ -115,7 +110,8 @@ def _times(table: Table, ignored: Collection[str]) -> tuple[Times, bool] | None:
         seconds = [_CALENDAR_SECONDS[part] * column.numbers for part, column in parts.items()]
         candidates.append((np.sum(seconds, axis=0), "day" in parts))
     if written := [column for column in clocks if is_written(column)]:
-        candidates.append(_written_times(written))
+        found = written_times(written)
+        candidates.append((found.seconds, found.dated))
     for column in clocks + [column for column in columns if column.kind == "counter"]:
         if column not in written and column.name not in calendar:
             candidates.append((column.numbers, bool(unix_unit(column.numbers))))
@@ -124,44 +120,3 @@ def _times(table: Table, ignored: Collection[str]) -> tuple[Times, bool] | None:
             filled = pl.Series(times).fill_nan(None).forward_fill().backward_fill()
             return filled.to_numpy(), dated
     return None
-
-
-def _written_times(columns: list[Column]) -> tuple[Times, bool]:
-    """The date and the time of day may stand in one column or in two."""
-    dates = next((found for column in columns if (found := _dates(column)) is not None), None)
-    seconds = next((found for column in columns if (found := _seconds(column)) is not None), None)
-    known = [part for part in (dates, seconds) if part is not None]
-    return np.sum([np.zeros(len(columns[0].text)), *known], axis=0), dates is not None
-
-
-def _seconds(column: Column) -> Times | None:
-    *parts, half = column.text.str.extract_groups(_TIME).struct.unnest()
-    hours, minutes, seconds = (part.str.replace(",", ".").cast(pl.Float64) for part in parts)
-    if 2 * seconds.null_count() > len(seconds):
-        return None
-    if 2 * half.null_count() < len(half) and hours.null_count() == len(hours):
-        hours, minutes, seconds = minutes, seconds, 0 * seconds  # 1:30 PM
-    on_24 = hours % 12 + 12 * (half.str.to_lowercase() == "pm").cast(pl.Float64)
-    return (3600 * on_24.fill_null(hours).fill_null(0) + 60 * minutes + seconds).to_numpy()
-
-
-def _dates(column: Column) -> Times | None:
-    """In seconds. 01/02/2024 is read in the way that keeps the log's dates closest together."""
-    cells = column.text.str.extract(f"({DATE})")
-    if 2 * cells.null_count() > len(cells):
-        return None
-    texts = cells.drop_nulls().unique().to_list()
-    readings = [_day_numbers(texts, day_first) for day_first in (False, True)]
-    days = min(readings, key=lambda found: (-len(found), np.ptp([*found.values()] or [0])))
-    return (DAY * cells.replace_strict(days, default=None, return_dtype=pl.Float64)).to_numpy()
-
-
-def _day_numbers(texts: list[str], day_first: bool) -> dict[str, int]:
-    days, leap_year = {}, datetime(2000, 1, 1)
-    for text in texts:
-        with suppress(ValueError, OverflowError):
-            swapped = day_first and not text[:4].isdigit()
-            days[text] = dateutil.parser.parse(
-                text, default=leap_year, dayfirst=swapped
-            ).toordinal()
-    return days

@@ -49,7 +49,9 @@ def schema_of(saved: SavedModel) -> Schema:
 
 def timing_of(saved: SavedModel) -> Timing:
     timing = _data_record(saved).get("timing", {})
-    return Timing(tuple(timing.get("ignored", ())), timing.get("rate"))
+    rate = timing.get("rate") or (saved.model.front.rate if saved.model.front else None)
+    ignored = tuple(timing.get("ignored", ()))
+    return Timing(ignored, rate, timing.get("step"), timing.get("stated", False))
 
 
 def labelled_rows(

@@ -7,7 +7,6 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
-from kilonet.data.clock import read_clock
 from kilonet.data.copies import copied_from
 from kilonet.data.examples import Examples
 from kilonet.data.filenames import with_filename_target
@@ -150,7 +149,7 @@ def _read(
             Timing(ignored).in_order(table, schema.group),
             test and Timing(ignored).in_order(test, schema.group),
         )
-        ledger.timing = Timing(ignored, read_clock(table, ignored).rate)
+        ledger.timing = Timing.of(table, ignored)
     return table, test, schema, ledger
 
 

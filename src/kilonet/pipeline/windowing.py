@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, replace
 from itertools import compress
+from statistics import median_low
 
 import numpy as np
 
@@ -9,6 +10,7 @@ from kilonet.data.clock import read_clock
 from kilonet.data.examples import Examples
 from kilonet.data.names import listed, matches, split_list
 from kilonet.data.ranges import Limits, measure_sensors
+from kilonet.data.rates import check_against_model, check_one_rate
 from kilonet.data.schema import Schema
 from kilonet.data.table import Table
 from kilonet.data.time_order import sample_order
@@ -69,7 +71,18 @@ class Timing:
     """How a windowed model's logs are read, the same in training and ever after."""
 
     ignored: tuple[str, ...] = ()  # columns whose jumps are no gaps
-    rate: float | None = None  # of the training logs, by their own clock
+    rate: float | None = None  # of the training logs, as they state it or by their own clock
+    step: float | None = None  # of their clock, where its unit is unknown
+    stated: bool = False  # whether they state the rate, which is then exact
+
+    @classmethod
+    def of(cls, table: Table, ignored: tuple[str, ...]) -> "Timing":
+        """That of the training logs, which must agree."""
+        clock = read_clock(table, ignored)
+        check_one_rate(clock, table.rates)
+        if table.rates:
+            return cls(ignored, median_low(table.rates.values()), clock.step, stated=True)
+        return cls(ignored, clock.rate, clock.step)
 
     def in_order(self, table: Table, group: str | None) -> Table:
         found = matches(group, table.names) if group else []
@@ -78,11 +91,7 @@ class Timing:
 
     def places(self, table: Table) -> Indices:
         clock = read_clock(table, self.ignored)
-        if misfit := clock.misfit(self.rate):
-            raise InputError(
-                f"{misfit}, and the model is for {self.rate:.4g} Hz. Windows only compare at one "
-                "rate: resample the log. If the clock is wrong, train with it under --ignore."
-            )
+        check_against_model(clock, self.rate, self.step, table.rates if self.stated else ())
         return sample_places(table, clock)
 
     def placed(self, samples: Examples, table: Table) -> Examples:

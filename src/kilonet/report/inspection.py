@@ -16,6 +16,7 @@ def inspection(survey: Report, everything: bool = False) -> str:
     """A view of `inspect --json`. Unless asked for everything, it cuts long lists short."""
     files, columns = survey["files"], survey["columns"]
     read = f"{counted(survey['rows'], 'row')} and {counted(len(columns), 'column')}"
+    read += _rates(list(survey["rates"].values()))
     usable = f"; {survey['usable_rows']:,} rows are usable" * bool(survey["bad_rows"])
     task = f"; the task is to {survey['task']}" * bool(survey["task"])
     shown = columns if everything else columns[:MOST_COLUMNS]
@@ -27,6 +28,11 @@ def inspection(survey: Report, everything: bool = False) -> str:
         _lines("bad row", survey["bad_rows"], len(files) > 1, everything),
     ]
     return "\n\n".join("\n".join(map(_one_line, block)) for block in blocks if block)
+
+
+def _rates(rates: list[float]) -> str:
+    ends = dict.fromkeys(f"{rate:,.7g}" for rate in (min(rates), max(rates))) if rates else {}
+    return f" at {' to '.join(ends)} Hz" if ends else ""
 
 
 def lost_lines(report: Report) -> str:

@@ -8,6 +8,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
+from kilonet.data.lazy_text import LAZY_TEXT, LazyText
 from kilonet.data.parse.cells import NUMBER, UNIT, shown
 from kilonet.errors import InputError
 
@@ -19,8 +20,8 @@ _OTHER = {".": ",", ",": "."}
 class Cells:
     """One column of one file."""
 
-    text: pl.Series
-    numbers: NDArray[np.float64]
+    text: LazyText = LAZY_TEXT
+    numbers: NDArray[np.float64]  # type: ignore[misc]
     unit: str = ""  # written after every number, as in 23.4°C
 
 

@@ -1,0 +1,33 @@
+"""Sound files that are known by their first bytes, and not read."""
+
+import re
+
+from kilonet.errors import InputError
+
+_SIGNATURES = {
+    "MP3": rb"ID3[\x02-\x04]\x00|\xff[\xe2\xe3\xf2\xf3\xfa\xfb]",
+    "AAC": rb"\xff[\xf1\xf9]",
+    "FLAC": rb"fLaC[\x00\x80]",
+    "Ogg": rb"OggS\x00",
+    "MP4 or M4A": rb"\x00...ftyp",
+    "WebM": rb"\x1a\x45\xdf\xa3",
+    "AIFF": rb"FORM....AIF[FC]",
+    "CAF": rb"caff\x00",
+    "AU": rb"\.snd\x00",
+    "AMR": rb"#!AMR",
+    "Wave64": rb"riff\x2e\x91",
+}
+_PATTERNS = {kind: re.compile(start, re.DOTALL) for kind, start in _SIGNATURES.items()}
+
+
+def refuse_other_audio(name: str, data: bytes) -> None:
+    for kind, pattern in _PATTERNS.items():
+        if pattern.match(data):
+            raise not_pcm(name, f"is in the {kind} format")
+
+
+def not_pcm(name: str, cause: str) -> InputError:
+    return InputError(
+        f"{name} {cause}, and sound is only read from WAV files of PCM or float samples. "
+        "Convert it, as with: ffmpeg -i FILE -c:a pcm_s24le NEW.wav"
+    )
