@@ -112,7 +112,7 @@ def test_a_label_for_each_row_or_take(save, labels):
 
 
 def test_takes_on_the_last_axis(save):
-    x = X.reshape(20, 6, 1).repeat(2, axis=1).reshape(20, 6, 6)[:, :, :2].transpose(1, 2, 0)
+    x = X.reshape(9, 2, 20)
     table = read(save(data=x, labels=np.arange(20) % 2))
     assert np.array_equal(numbers(table, 2), x.transpose(2, 0, 1).reshape(-1, 2))
     with pytest.raises(InputError, match="samples:channels:takes"):
@@ -163,6 +163,12 @@ def test_complex_numbers_keep_both_parts(save):
     table = read(save(iq=X[:, 0] + 1j * X[:, 1]))
     assert table.names == ("iq_real", "iq_imag")
     assert np.array_equal(numbers(table), X[:, :2])
+
+
+def test_labels_in_another_encoding():
+    np.savez("log.npz", x=X[:, 0], y=np.array([b"ok", b"us\xe9"] * 60))
+    assert kilonet("inspect", "log.npz").refused("--encoding")
+    assert read(Path("log.npz"), encoding="latin1").columns[1].text[1] == "usé"
 
 
 def test_bad_cells_are_listed():

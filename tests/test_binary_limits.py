@@ -91,7 +91,7 @@ def test_limits():
     struct.pack_into("<I", lying, lying.rindex(b"PK\1\2") + 24, 2 << 30)
     wide = written(lambda file: wavfile.write(file, 8000, np.zeros((2, 5000), np.int16)))
     cases = {
-        "shape.npy": (npy_header((10**6, 10**6)), "cells, the limit"),
+        "shape.npy": (npy_header((10**10, 3)), "cells, the limit"),
         "short.npy": (npy_header((10**8,), "<f8"), "damaged"),
         "hollow.npy": (npy_header((10**12,), "<U0"), "cells, the limit"),
         "nested.npy": (npy_header((1,), record) + b"\0", "nested"),

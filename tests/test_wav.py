@@ -140,6 +140,10 @@ def test_refusals(words):
         read(REFUSED[words])
 
 
+def test_line_noise_before_a_text_log_is_no_mp3():
+    assert read(b"\xff\xfb\x01\nx,y\n" + b"1.5,2\n2.5,7\n" * 20).names == ("x", "y")
+
+
 def test_a_model_of_sound_knows_its_rate():
     rng = np.random.default_rng(0)
     for name, step, rate in [("hum", 0.2, 44100), ("whine", 2, 44100), ("other", 2, 48000)]:

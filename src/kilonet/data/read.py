@@ -7,6 +7,7 @@ from pathlib import Path
 
 import numpy as np
 import polars as pl
+from numpy.typing import NDArray
 
 from kilonet.data.formats import read_source
 from kilonet.data.kinds import calendar_parts, judge_kind
@@ -49,14 +50,14 @@ def read_table(paths: Sequence[Path], options: ReadOptions = _DEFAULTS) -> Table
     calendar = calendar_parts([column.name for column in gathered])
     sizes = [len(log.line) for log in logs]
     file_index = np.repeat(np.arange(len(logs)), sizes)
-    takes = np.concatenate([log.take for log in logs])
-    new_take = (takes[1:] != takes[:-1]) | (file_index[1:] != file_index[:-1])
+    new_take = np.concatenate([part for log in logs for part in _take_starts(log)])
+    new_take[0] = False
     return Table(
         files=tuple(log.file for log in logs),
         columns=with_shuffled_clock(tuple(_column(c, logs, c.name in calendar) for c in gathered)),
         file_index=file_index,
         line=np.concatenate([log.line for log in logs]),
-        take=count_up(np.insert(new_take, 0, False)),
+        take=count_up(new_take),
         damaged=np.concatenate([log.damaged for log in logs]),
         skipped=tuple(skipped for log in logs for skipped in log.skipped),
         notes=tuple(dict.fromkeys(notes)),
@@ -102,6 +103,11 @@ def _lend_names(logs: list[Log]) -> list[Log]:
             )
         lent.append(log)
     return lent
+
+
+def _take_starts(log: Log) -> tuple[NDArray[np.bool_], NDArray[np.bool_]]:
+    """Whether a take begins, for the first row and for the others."""
+    return np.ones(len(log.take[:1]), bool), log.take[1:] != log.take[:-1]
 
 
 def _gather(logs: list[Log], notes: list[str]) -> list[_Gathered]:

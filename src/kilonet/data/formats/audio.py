@@ -22,8 +22,14 @@ _PATTERNS = {kind: re.compile(start, re.DOTALL) for kind, start in _SIGNATURES.i
 
 def refuse_other_audio(name: str, data: bytes) -> None:
     for kind, pattern in _PATTERNS.items():
-        if pattern.match(data):
+        if pattern.match(data) and not _is_mostly_text(data):
             raise not_pcm(name, f"is in the {kind} format")
+
+
+def _is_mostly_text(data: bytes) -> bool:
+    """Line noise at the start of a serial log can look like the start of an MP3."""
+    some = data[:: len(data) // 4096 + 1]
+    return len(re.findall(rb"[\t\n\r -~]", some)) > 0.7 * len(some)
 
 
 def not_pcm(name: str, cause: str) -> InputError:

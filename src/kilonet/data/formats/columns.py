@@ -41,6 +41,11 @@ def array_cells(file: str, values: NDArray[Any], options: ReadOptions) -> Cells:
     if values.dtype.kind == "M":
         values = np.where(np.isnat(values), "", np.datetime_as_string(values))
     elif values.dtype.kind == "S":
-        values = np.char.decode(values, options.encoding or "utf-8")
+        try:
+            values = np.char.decode(values, encoding := options.encoding or "utf-8")
+        except (UnicodeError, LookupError):
+            raise InputError(
+                f"The text in {file} cannot be read as {encoding}. Give its --encoding."
+            ) from None
     text = pl.Series("text", values.tolist(), pl.String).str.strip_chars().replace("", None)
     return read_numbers(text.to_frame(), file, ",", options.decimal)[0]

@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from kilonet.data.formats.ragged import read_variables
 from kilonet.data.formats.matlab_check import check_matlab
+from kilonet.data.formats.ragged import read_variables
 from kilonet.data.formats.variables import Array, Variables, reporting_damage
 from kilonet.data.log import Log
 from kilonet.data.table import ReadOptions
@@ -68,7 +68,7 @@ def _add(variables: Variables, name: str, value: Any) -> None:
 
 
 def _add_cells(variables: Variables, name: str, cells: Array) -> None:
-    """Cells of one shape make one array. Unlike cells are variables with a number after the name."""
+    """Cells of one shape make one array. Unlike cells become numbered variables."""
     if (joined := _joined(cells)) is not None:
         variables.add(name, joined)
         if joined.size > cells.size:

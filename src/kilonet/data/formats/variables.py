@@ -60,6 +60,8 @@ def reporting_damage(file: str, kind: str) -> Iterator[None]:
             yield
     except InputError:
         raise
+    except MemoryError:
+        raise InputError(f"There is not enough memory to read {file}. Use a part of it.") from None
     except Exception as error:
         cause = str(error).partition("\n")[0][:100] or type(error).__name__
         raise InputError(f"{file} is a damaged {kind} file ({cause}). Save it again.") from None

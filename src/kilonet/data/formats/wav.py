@@ -56,7 +56,7 @@ def read_wav(name: str, data: bytes, options: ReadOptions) -> Log:
         units=[""] * form.channels,
         columns=[number_cells(channel) for channel in counts.T],
         line=np.arange(1, rows + 1),
-        take=np.zeros(rows, np.int64),
+        take=np.broadcast_to(np.int64(0), rows),
         damaged=np.zeros(rows, bool),
         common_notes=tuple(notes),
         only_readings=True,
@@ -65,7 +65,7 @@ def read_wav(name: str, data: bytes, options: ReadOptions) -> Log:
 
 
 def _damaged(name: str, cause: str) -> InputError:
-    return InputError(f"{name} is a damaged WAV file: {cause}. Copy it again.")
+    return InputError(f"{name} is a damaged WAV file: {cause}. Copy or export it again.")
 
 
 def _chunks(data: bytes, order: str, at: int) -> Iterator[tuple[bytes, int, int]]:
