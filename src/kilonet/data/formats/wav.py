@@ -102,7 +102,7 @@ def _format(name: str, body: bytes, order: str) -> _Format:
     if codec not in (_PCM, _FLOAT):
         raise not_pcm(name, f"is compressed with {_CODECS.get(codec, f'codec {codec:#x}')}")
     width, needed = frame / max(channels, 1), (bits + 7) // 8
-    widths = (4, 8) if codec == _FLOAT else (1, 2, 3, 4, 8)
+    widths = (4, 8) if codec == _FLOAT else range(1, 9)
     if not channels or width not in widths or needed != width:
         raise _damaged(name, f"{channels} channels of {bits} bits do not make {frame} bytes")
     return _Format(codec, channels, rate, frame)
