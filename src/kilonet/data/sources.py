@@ -83,7 +83,7 @@ def read_bytes(source: Source) -> bytes:
             raise too_large(source.name)
         else:
             with source.path.open("rb") as file:
-                data = file.read(MAX_BYTES + 1)
+                data = file.read(-1 if source.path.is_file() else MAX_BYTES + 1)
     except OSError as error:
         raise _unreadable(source.name, error) from None
     if data.startswith(b"\x1f\x8b"):
