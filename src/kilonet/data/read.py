@@ -1,17 +1,18 @@
 """From files and folders to one table, with the columns of all files matched by name."""
 
-import re
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 import numpy as np
 import polars as pl
+from numpy.typing import NDArray
 
 from kilonet.data.formats import read_source
 from kilonet.data.kinds import calendar_parts, judge_kind
-from kilonet.data.log import Log, count_up
+from kilonet.data.lazy_text import has_text
+from kilonet.data.log import Log, count_up, totalled_notes
 from kilonet.data.long_table import widened
 from kilonet.data.names import listed, matches, name_key, split_unit
 from kilonet.data.parse.lines import NoTableError
@@ -49,45 +50,30 @@ def read_table(
         options = replace(options, decimal=_DECIMAL_NAMES[options.decimal])
     logs, notes = _read_logs(paths, options, progress)
     logs = _lend_names(logs)
-    notes += [note for log in logs for note in log.notes]
-    gathered = _gather(logs, notes)
+    said = [(log.file, note) for log in logs for note in log.notes]
+    gathered = _gather(logs, said)
+    if not logs[0].names:
+        notes.append(
+            f"There is no header, so the columns are {listed(c.name for c in gathered)}; "
+            "--columns gives them other names."
+        )
     calendar = calendar_parts([column.name for column in gathered])
     sizes = [len(log.line) for log in logs]
     file_index = np.repeat(np.arange(len(logs)), sizes)
-    takes = np.concatenate([log.take for log in logs])
-    new_take = (takes[1:] != takes[:-1]) | (file_index[1:] != file_index[:-1])
+    new_take = np.concatenate([part for log in logs for part in _take_starts(log)])
+    new_take[0] = False
     table = Table(
         files=tuple(log.file for log in logs),
         columns=with_shuffled_clock(tuple(_column(c, logs, c.name in calendar) for c in gathered)),
         file_index=file_index,
         line=np.concatenate([log.line for log in logs]),
-        take=count_up(np.insert(new_take, 0, False)),
+        take=count_up(new_take),
         damaged=np.concatenate([log.damaged for log in logs]),
         skipped=tuple(skipped for log in logs for skipped in log.skipped),
-        notes=_totalled(notes, [log.file for log in logs]),
+        notes=tuple(dict.fromkeys([*notes, *totalled_notes(said)])),
         rates={log.file: log.rate for log in logs if log.rate},
     )
     return widened(table, options.named)
-
-
-def _totalled(notes: list[str], files: list[str]) -> tuple[str, ...]:
-    """A note that holds for several files is given once, with their number."""
-    known, alike = set(files), defaultdict(list)
-    for note in dict.fromkeys(notes):
-        alike[_without_file(note, known)].append(note)
-    return tuple(
-        first + f" The same goes for {len(more):,} more file{'s' * (len(more) > 1)}." * bool(more)
-        for first, *more in alike.values()
-    )
-
-
-def _without_file(note: str, files: set[str]) -> str:
-    starts = [0, *(space.end() for space in re.finditer(" ", note[:200]))]
-    for start in starts:
-        for end in re.finditer(r"[.,:;]?(?: |$)", note[start : start + 300]):
-            if note[start : start + end.start()] in files:
-                return note[:start] + note[start + end.start() :]
-    return note
 
 
 def _read_logs(
@@ -125,7 +111,7 @@ def _lend_names(logs: list[Log]) -> list[Log]:
                     f"{log.file} has no header, and its {len(log.columns)} fields cannot be "
                     f"matched with the columns of {named[0].file}. Add a header to it."
                 )
-            note = f"{log.file} has no header; it was read with that of {named[0].file}."
+            note = f"there is no header, so that of {named[0].file} was used."
             log = replace(log, names=named[0].names, notes=(*log.notes, note))
         elif len(log.columns) != len(logs[0].columns) and not named:
             raise InputError(
@@ -136,7 +122,12 @@ def _lend_names(logs: list[Log]) -> list[Log]:
     return lent
 
 
-def _gather(logs: list[Log], notes: list[str]) -> list[_Gathered]:
+def _take_starts(log: Log) -> tuple[NDArray[np.bool_], NDArray[np.bool_]]:
+    """Whether a take begins, for the first row and for the others."""
+    return np.ones(len(log.take[:1]), bool), log.take[1:] != log.take[:-1]
+
+
+def _gather(logs: list[Log], notes: list[tuple[str, str]]) -> list[_Gathered]:
     gathered: list[_Gathered] = []
     for index, log in enumerate(logs):
         free = {column.name: column for column in gathered}
@@ -159,15 +150,10 @@ def _gather(logs: list[Log], notes: list[str]) -> list[_Gathered]:
             column.unit = column.unit or unit
             column.row_names |= log.row_names and at == 0
             column.parts[index] = cells
-    if not logs[0].names:
-        notes.append(
-            f"There is no header, so the columns are {listed(c.name for c in gathered)}; "
-            "--columns gives them other names."
-        )
     return gathered
 
 
-def _own_names(log: Log, notes: list[str]) -> dict[int, str]:
+def _own_names(log: Log, notes: list[tuple[str, str]]) -> dict[int, str]:
     """A distinct name for each column worth keeping, by position."""
     names: dict[int, str] = {}
     first: dict[str, Cells] = {}
@@ -175,17 +161,17 @@ def _own_names(log: Log, notes: list[str]) -> dict[int, str]:
     _refuse_tables_side_by_side(log)
     for at, cells in enumerate(log.columns):
         name = " ".join(log.names[at].split()) if log.names else ""
-        if not name and cells.text.null_count() == len(cells.text):
+        if not name and has_text(cells) and cells.text.null_count() == len(cells.text):
             continue
         name = base = name or f"column{at + 1}"
         if name in first and cells.text.equals(first[name].text):
-            notes.append(f"{log.file} has the column {name!r} twice; it was read once.")
+            notes.append((log.file, f"the column {name!r} comes twice, and was read once."))
             continue
         while name in first:
             seen[base] += 1
             name = f"{base}_{seen[base] + 1}"
         if name != base:
-            notes.append(f"{log.file} has two columns called {base!r}; the later is {name!r}.")
+            notes.append((log.file, f"two columns are called {base!r}; the later is {name!r}."))
         names[at], first[name] = name, cells
     return names
 
@@ -211,9 +197,12 @@ def _column(column: _Gathered, logs: list[Log], in_calendar: bool) -> Column:
         or Cells(pl.repeat(None, size, dtype=pl.String, eager=True), np.full(size, np.nan))
         for index, size in enumerate(sizes)
     ]
-    text = pl.concat([part.text for part in parts])
+    text = pl.concat([part.text for part in parts]) if any(map(has_text, parts)) else None
     numbers = parts[0].numbers if len(parts) == 1 else np.concatenate([p.numbers for p in parts])
-    kind = judge_kind(column.name if column.named else "", column.unit, numbers, text)
+    if all(logs[index].only_readings for index in column.parts):
+        return Column(column.name, column.unit, "number", numbers, text, absent)
+    words = pl.Series(dtype=pl.String) if text is None else text  # only read where numbers lack
+    kind = judge_kind(column.name if column.named else "", column.unit, numbers, words)
     if column.row_names or in_calendar:
         kind = "counter" if column.row_names else "clock"
     return Column(column.name, column.unit, kind, numbers, text, absent)

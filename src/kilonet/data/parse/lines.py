@@ -65,7 +65,7 @@ def read_lines(file: str, data: bytes) -> Lines:
         lines = lines.str.replace_all(_UNSEEN, "")
     written = lines
     lines, stamps = unwrap(lines, sample(lines))
-    notes = (f"The time before each line of {file} is not a column.",) * (stamps is not None)
+    notes = ("the time before each line is not a column.",) * (stamps is not None)
     continued: frozenset[int] = frozenset()
     if b'"' in data:
         lines, continued = _join_quoted(lines)

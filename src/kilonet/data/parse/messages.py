@@ -97,7 +97,7 @@ def gather(messages: Messages, options: ReadOptions, quote: Callable[[int], str]
         take=count_up(breaks),
         damaged=np.zeros(len(breaks), bool),
         skipped=_unused(messages, sorting, quote),
-        notes=_notes(file, sorting, lineup, dict(zip(keys, names, strict=False))),
+        notes=_notes(sorting, lineup, dict(zip(keys, names, strict=False))),
         rate=stated_rate((key[-1], cell) for key, cell in messages.found.settings.items()),
     )
     ends = np.flatnonzero(np.append(breaks[1:], messages.open_end)).tolist()
@@ -199,12 +199,12 @@ def _unused(
     return tuple(Skipped(found.file, line, reason) for line, reason in reasons.items())
 
 
-def _notes(file: str, sorting: Sorting, lineup: Lineup, names: dict[Key, str]) -> tuple[str, ...]:
+def _notes(sorting: Sorting, lineup: Lineup, names: dict[Key, str]) -> tuple[str, ...]:
     notes = []
     if len(lineup.picks) > 1:
         held = [names.get(key) or key[-1] for key, source in sorting.columns if lineup.held[source]]
         notes.append(
-            f"In {file}, the readings that follow one another were gathered into rows."
+            "the readings that follow one another were gathered into rows."
             + held_note([name for name in dict.fromkeys(held) if UNNAMED not in name])
         )
     counts: defaultdict[str, int] = defaultdict(int)
@@ -213,7 +213,7 @@ def _notes(file: str, sorting: Sorting, lineup: Lineup, names: dict[Key, str]) -
             counts[key[-1]] += UNNAMED not in key[-1]
     if rare := [name for name, count in counts.items() if count > 2]:
         notes.append(
-            f"Names on under a tenth of the lines of {file} are not columns: {listed(rare)}. "
+            f"names on under a tenth of the lines are not columns: {listed(rare)}. "
             "One that --inputs or --target names is."
         )
     return tuple(notes)

@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from kilonet.data.kinds import names_a_label
-from kilonet.data.limits import MAX_NESTING
+from kilonet.data.limits import MAX_DEPTH
 from kilonet.data.names import UNNAMED, Key, is_named, listed, name_key
 from kilonet.errors import InputError
 
@@ -235,12 +235,12 @@ def _cells(value: Json, path: Key, found: Found) -> Iterator[tuple[Key, str]]:
 
 
 def _check_depth(path: Key, file: str) -> None:
-    if len(path) > MAX_NESTING:
+    if len(path) > MAX_DEPTH:
         raise too_deep(file)
 
 
 def too_deep(file: str) -> InputError:
-    return InputError(f"{file} is nested more than {MAX_NESTING} deep, the limit. Flatten it.")
+    return InputError(f"{file} is nested more than {MAX_DEPTH} deep, the limit. Flatten it.")
 
 
 def _count_numbers(items: list[Json], aside: str | None = None) -> float:

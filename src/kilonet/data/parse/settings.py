@@ -12,7 +12,7 @@ from kilonet.data.parse.lines import Lines, as_csv
 
 _END_OF_HEADER = r"(?i)^\W*end[_ ]of[_ ]header"
 _RATE = re.compile(
-    r"(?P<hertz>sampl(?:e|ing) ?(?:rate|freq(?:uency)?)|fs|odr|scan rate)"
+    r"(?P<hertz>sampl(?:e|ing) ?(?:rate|freq(?:uency)?)|fs|scan rate)"
     r"|(?P<seconds>delta [xt]|x ?inc(?:rement)?|increment|sample interval|horizontal interval)"
     r"|(?:sampl(?:e|ing) ?)?(?:interval|period|time step)|dt|rate"
 )
