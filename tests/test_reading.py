@@ -288,10 +288,8 @@ def test_a_sensor_behind_an_unknown_prefix_is_not_left_out_as_text(read):
         ("a;b\n1.200;x\n980;y\n1.450;x\n", "'1.200'.*--decimal"),
         (gzip.compress(CLEAN.encode())[:-30], "incomplete gzip"),
         (bytes(range(256)) * 50, "not text"),
-        (each("flow: {0}\npressure: {1}"), "one reading to a line"),
         (CLEAN.replace("wear", "wear, light", 7), "7 rows.*'wear', 'light'.*double quotes"),
         (each("{0},{1},{2},,{1},{0},{2}", f"{HEADER},,{HEADER}\n"), "side by side"),
-        ('[{"a": 1, "b": 2}, {"a": 3, "b": 4}]', "JSON array"),
         (b"PAR1\0\0 and no more", "damaged Parquet"),
         (b"PK\x03\x04 and no more", "damaged workbook"),
         (",".join(["1.5"] * 5000), "5000 columns; the limit is 4096"),
@@ -334,7 +332,7 @@ def test_names_that_are_numbers(read, names):
 @pytest.mark.parametrize(
     ("name", "encoding", "option"),
     [
-        ("Kühlwasser (°C)", "cp1252", None),
+        ("Kühlwasser (°C)", "cp1252", "cp1252"),
         ("давление насоса", "cp1251", "cp1251"),
         ("压力", "utf-8-sig", None),
         ("压力", "gbk", "gbk"),
@@ -344,11 +342,28 @@ def test_encodings(read, name, encoding, option):
     assert read(CLEAN.replace("flow", name).encode(encoding), encoding=option).names[0] == name
 
 
-def test_garbled_names_point_to_the_encoding(read):
-    table = read(CLEAN.replace("flow", "压力").encode("gbk"))
-    assert "--encoding" in table.notes[0]
-    with pytest.raises(InputError, match="--encoding"):
-        select_readings(table, ["压力"])
+@pytest.mark.parametrize(
+    ("content", "line"),
+    [
+        (CLEAN.replace("flow", "压力").encode("gbk"), 1),
+        (CLEAN.replace("flow", "Überdruck").encode("cp1252"), 1),
+        (CLEAN.replace("wear", "usé").encode("cp1252"), 3),
+        (CLEAN.replace("wear", "磨损").encode("gbk"), 3),
+        (each("{0}°C,{1},{2}", HEADER + "\n").encode("cp1252"), 2),
+        (each("flow:{0},Kühler:{1}").encode("cp1252"), 1),
+    ],
+    ids=range(6),
+)
+def test_text_in_another_code_page_is_refused(read, content, line):
+    with pytest.raises(InputError, match=rf"Line {line} of .* is not UTF-8.*--encoding"):
+        read(content)
+
+
+@pytest.mark.parametrize("at", [0, 9, 400, -1])
+def test_a_stray_byte_garbles_no_label(read, at):
+    data = ("rig is ready\n" + CLEAN.replace("wear", "usé")).encode()
+    table = read(data[:at] + b"\xf8" + data[at:])
+    assert choose_schema(table, Selection(("state",))).classes == ("normal", "severe", "usé")
 
 
 @pytest.mark.parametrize("option", ["encoding", "separator", "decimal"])

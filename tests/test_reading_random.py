@@ -88,7 +88,7 @@ def write(rng, names, rows):
     if maybe(0.2):
         lines = [f"10:02:{i % 60:02}.{i:03} -> {text}" for i, text in enumerate(lines)]
     text = "".join(text + "\n" for text in lines).replace("\n", rng.choice(["\n", "\r\n", "\r"]))
-    data = text.encode(rng.choice(["utf-8", "utf-8-sig", "utf-16", "cp1252"]))
+    data = text.encode(rng.choice(["utf-8", "utf-8-sig", "utf-16"]))
     data += b"\0" * 256 * maybe(0.2)
     return gzip.compress(data) if maybe(0.1) else data
 

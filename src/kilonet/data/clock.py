@@ -27,6 +27,7 @@ class Clock:
     gaps: NDArray[np.bool_]  # (rows,) whether time jumps just before this row
     rates: dict[str, float]  # in hertz for each file that states it, or whose clock has a unit
     steps: dict[str, float]  # from sample to sample, for each file whose clock's unit is unknown
+    stated: dict[str, float]  # the rates that files state and no clock belies
 
     @property
     def rate(self) -> float | None:
@@ -74,9 +75,12 @@ def read_clock(table: Table, ignored: Collection[str] = ()) -> Clock:
     for column in (each for each in columns if each.kind == "id"):
         if 2 * np.count_nonzero(changes := np.abs(np.diff(column.numbers)) > 0) < table.rows:
             gaps[1:] |= changes  # another machine's samples begin
-    for file, stated in table.rates.items():  # a banner may give the sensor's rate, not the log's
-        rates[file] = stated if 0.8 < rates.get(file, stated) / stated < 1.25 else rates[file]
-    return Clock(gaps, rates, unitless)
+    stated = {  # a banner may give the sensor's rate, and not the log's
+        file: rate
+        for file, rate in table.rates.items()
+        if 0.8 < rates.get(file, rate) / rate < 1.25
+    }
+    return Clock(gaps, rates | stated, unitless, stated)
 
 
 def _longest_step(forward: Times) -> float:

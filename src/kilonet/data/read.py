@@ -52,6 +52,7 @@ def read_table(
     logs = _lend_names(logs)
     said = [(log.file, note) for log in logs for note in log.notes]
     gathered = _gather(logs, said)
+    notes += totalled_notes(said)
     if not logs[0].names:
         notes.append(
             f"There is no header, so the columns are {listed(c.name for c in gathered)}; "
@@ -70,7 +71,7 @@ def read_table(
         take=count_up(new_take),
         damaged=np.concatenate([log.damaged for log in logs]),
         skipped=tuple(skipped for log in logs for skipped in log.skipped),
-        notes=tuple(dict.fromkeys([*notes, *totalled_notes(said)])),
+        notes=tuple(dict.fromkeys(notes)),
         rates={log.file: log.rate for log in logs if log.rate},
     )
     return widened(table, options.named)

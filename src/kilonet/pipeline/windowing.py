@@ -79,9 +79,9 @@ class Timing:
     def of(cls, table: Table, ignored: tuple[str, ...]) -> "Timing":
         """That of the training logs, which must agree."""
         clock = read_clock(table, ignored)
-        check_one_rate(clock, table.rates)
-        if table.rates:
-            return cls(ignored, median_low(table.rates.values()), clock.step, stated=True)
+        check_one_rate(clock, clock.stated)
+        if clock.stated:
+            return cls(ignored, median_low(clock.stated.values()), clock.step, stated=True)
         return cls(ignored, clock.rate, clock.step)
 
     def in_order(self, table: Table, group: str | None) -> Table:
@@ -91,7 +91,7 @@ class Timing:
 
     def places(self, table: Table) -> Indices:
         clock = read_clock(table, self.ignored)
-        check_against_model(clock, self.rate, self.step, table.rates if self.stated else ())
+        check_against_model(clock, self.rate, self.step, clock.stated if self.stated else ())
         return sample_places(table, clock)
 
     def placed(self, samples: Examples, table: Table) -> Examples:

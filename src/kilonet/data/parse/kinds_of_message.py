@@ -182,7 +182,7 @@ def _choose_columns(
             # Two lines that a cut has joined have a name twice, or one grown onto a piece.
             twice = any(key[-1].removesuffix("_2") in names for key in rare)
             joined = any(key[-1].endswith(names) for key in rare) and len(members) < 3
-            if twice or (joined and not usual <= shapes.keys[shape].keys()):
+            if twice or joined:
                 sorting.source[members] = -1
                 sorting.damaged += members
             else:

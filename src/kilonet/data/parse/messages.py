@@ -117,8 +117,9 @@ def _leader(
         pauses.append(np.diff([_seconds(stamp or "") for stamp in stamps], prepend=np.nan))
     if (leader := find_leader(sources, *pauses)) is not None:
         return leader
-    names = {source: key[-1] for key, source in reversed(sorting.columns)}
-    return min(busiest(sources), key=lambda s: bool(re.search(r"(?i)(?:\b|_).?[yz]$", names[s])))
+    names = {source: "".join(key).lower() for key, source in reversed(sorting.columns)}
+    later_axes = {name[:-1] + axis for name in names.values() if name[-1] == "x" for axis in "yz"}
+    return min(busiest(sources), key=lambda source: names.get(source) in later_axes)
 
 
 def _seconds(stamp: str) -> float:

@@ -32,13 +32,13 @@ def learn_grammar(sample: Sequence[str], named: Sequence[str]) -> tuple[Grammar,
     counts = Counter(key for line in lines for key in line.keys)
     numbers: Counter[bool] = Counter()
     for text, line in zip(sample, lines, strict=True):
+        before = numbers[True]
         if line.document is not None:
             numbers[True] += text.count(",") + text.count(" ") + 1
-        elif not line.keys:
-            numbers[False] += any(map(str.isdigit, text))
         for key, cell in zip(line.keys, line.cells, strict=True):
-            if (size := _count_numbers(cell)) and counts[key] >= min(2, len(sample)):
-                numbers[UNNAMED not in key[-1]] += size
+            if counts[key] >= min(2, len(sample)):
+                numbers[UNNAMED not in key[-1]] += _count_numbers(cell)
+        numbers[False] += numbers[True] == before and any(map(str.isdigit, text))
     return grammar, numbers[True], numbers[False]
 
 

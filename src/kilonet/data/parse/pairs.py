@@ -64,9 +64,8 @@ class Grammar:
             if found.cut:
                 return found
             if found.document is not None:
-                line = line[: start.start()].rstrip(" :=,[")
-                line += ":" * bool(re.search(r"[^\W\d][^:=]*$", line) and not _PAIR.search(line))
-                line += ":" * (line[-1:].isalpha())
+                line = line[: start.start()].rstrip(" =,[")
+                line += ":" * (line[-1:] not in ":0123456789")  # the words before it are a tag
         if found.document is not None or ":" in line or "=" in line:
             self._pairs(line.replace("*C", "°C").replace("*F", "°F"), found)
         return found

@@ -100,7 +100,7 @@ def rate_in(lines: Iterable[str]) -> float | None:
 def stated_rate(settings: Iterable[tuple[str, str]]) -> float | None:
     """In hertz. A name such as `interval` needs a unit; `Sample Rate` and `Delta_X` have theirs."""
     for name, value in settings:
-        spaced = re.sub(r"(?<=[a-z])(?=[A-Z][a-z])|[_()\[\]]", " ", name).lower().split()
+        spaced = re.sub(r"(?<=[a-z]{2})(?=[A-Z][a-z])|[_()\[\]]", " ", name).lower().split()
         written = re.fullmatch(r"""([0-9.,]*[0-9](?:e[-+]?[0-9]+)?)[ ,;\t"]*(\D*)""", value.lower())
         if not spaced or not written or re.search(r"[.,].*[.,]|^[1-9]\d*,\d{3}$", written[1]):
             continue

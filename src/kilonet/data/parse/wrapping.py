@@ -45,7 +45,7 @@ class _Unwrapping:
     """The lines of a file, and a sample of them that decides what to take off."""
 
     def __init__(self, lines: pl.Series, sample: list[str]) -> None:
-        self.lines, self.some = lines, sample
+        self.lines, self.some = lines, [line for line in sample if re.search(r"\d", line)]
         self.stamps: pl.Series | None = None
 
     def found(self, pattern: str) -> list[re.Match[str]]:
@@ -82,13 +82,13 @@ def unwrap(lines: pl.Series, sample: list[str]) -> tuple[pl.Series, pl.Series | 
         text.replace(_LOG_LEVEL)
     for pattern in _BARE_TIMES:
         rows = sum(bool(re.match(_STARTS_A_ROW, found[1])) for found in text.found(pattern))
-        if text.stamps is None and 2 * rows > len(sample):
+        if text.stamps is None and 2 * rows > len(text.some):
             text.take_time(pattern, "$1")
     if text.is_usual(_TOPIC):
         text.replace(_TOPIC, "$1: $2")
     # Several tags are the names of different readings.
     tags = Counter(re.sub(r"\b[0-9]{2,}", "", found[1]) for found in text.found(_TAG + _READINGS))
-    if tags and 2 * max(tags.values()) > max(len(sample), 2):
+    if tags and 2 * max(tags.values()) > max(len(text.some), 2):
         (tag, most), *others = tags.most_common()
         if all(count < max(2, most / 10) for _, count in others):
             word = re.escape(tag.split()[-1]).replace("\\-", "-")
