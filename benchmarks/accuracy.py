@@ -22,9 +22,9 @@ from sklearn.compose import TransformedTargetRegressor
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
-from kilonet.data.filenames import with_filename_target
 from kilonet.data.read import read_table
 from kilonet.data.schema import Schema, select_examples
+from kilonet.data.targets import LabelSource, with_path_target
 from kilonet.data.windows import cut
 from kilonet.pipeline.windowing import Timing
 
@@ -58,8 +58,8 @@ def peer(name, classify, seed):
 def peer_rows(folder, schema, report):
     """For windows, the usual features: five statistics, 8 log bands and the peak frequency."""
     table = read_table([folder])
-    if report["data"]["target_from_filename"]:
-        table = with_filename_target(table, schema.targets[0], schema.classes)
+    if (source := LabelSource(report["data"]["labels_from"])).is_path:
+        table = with_path_target(table, source, schema.targets[0], schema.classes)
     rows = select_examples(table, schema)[0]
     if not (window := report["window"]):
         return rows

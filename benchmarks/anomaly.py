@@ -15,8 +15,10 @@ from sklearn.metrics import roc_auc_score
 from sklearn.mixture import GaussianMixture
 from sklearn.preprocessing import StandardScaler
 
+from kilonet.data.loading import Form
 from kilonet.data.pump import pump_log
 from kilonet.data.schema import Selection
+from kilonet.data.targets import LabelSource
 from kilonet.pipeline import DataOptions, Delivery, LearningOptions, train
 from kilonet.pipeline.preparation import prepare
 from kilonet.pipeline.windowing import WindowOptions
@@ -48,7 +50,7 @@ def cases(scratch, sets):
             DataOptions(
                 Selection(task="anomaly"),
                 test=(sets / "air_blower/test",),
-                target_from_filename=True,
+                form=Form(LabelSource("filename")),
                 window=WindowOptions(128, 64),
                 normal=("off", "low_speed", "high_speed"),
             ),

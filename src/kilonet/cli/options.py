@@ -1,5 +1,6 @@
 """The options that several commands share, and the small grammars of their values."""
 
+import math
 import re
 import struct
 from pathlib import Path
@@ -27,6 +28,29 @@ Separator = Annotated[str | None, option("What parts the cells, if it is ambiguo
 Decimal = Annotated[str | None, option("The decimal mark, if it is ambiguous.", ".|,")]
 Encoding = Annotated[str | None, option("The text encoding, if it is misjudged.", "NAME")]
 Sheet = Annotated[str | None, option("The sheet of a workbook.", "NAME")]
+
+FromFilename = Annotated[
+    bool, Option("--target-from-filename", help="punch_03.csv holds the class punch.")
+]
+FromFolder = Annotated[
+    bool, Option("--target-from-folder", help="punch/03.csv holds the class punch.")
+]
+NamePattern = Annotated[
+    str | None, option("Where a file's name has its class, such as '{class}_*'.", "PATTERN")
+]
+Labels = Annotated[Path | None, option("Labels for intervals, rows or files.", "FILE")]
+TestLabels = Annotated[Path | None, option("The same for --test.", "FILE")]
+LabelTimes = Annotated[
+    str | None,
+    option("samples, clock, seconds, elapsed or elapsed-ms, if it is ambiguous.", "UNIT"),
+]
+Fill = Annotated[list[str] | None, option("What an empty cell stands for.", "[COL=]VALUE")]
+Layout = Annotated[
+    str | None, option("samples, or a window in each row: interleaved or blocks.", "ORDER")
+]
+Group = Annotated[str | None, option("Keep each value's rows in one part.", "COL|file|folder")]
+Window = Annotated[int | None, option("Judge windows of this many samples.", "N")]
+Rate = Annotated[float | None, option("Samples a second; the model must keep up.", "HZ")]
 
 Chip = Annotated[str | None, option("The chip to prove it on. [default: cortex-m4f]", "CHIP")]
 Precision = Annotated[
@@ -59,6 +83,48 @@ def read_options(
 
     names = tuple(name.strip() for name in columns.split(",")) if columns else ()
     return ReadOptions(names, separator, decimal, encoding, sheet)
+
+
+def label_source(
+    from_filename: bool = False,
+    from_folder: bool = False,
+    pattern: str | None = None,
+    labels: Path | None = None,
+    test_labels: Path | None = None,
+    times: str | None = None,
+    rate: float | None = None,
+) -> Any:
+    from kilonet.data.targets import LabelSource
+
+    from_filename = from_filename or pattern is not None
+    if from_filename + from_folder + bool(labels or test_labels) > 1:
+        raise InputError("Give one of --target-from-filename, --target-from-folder and --labels.")
+    if rate is not None and not 0 < rate < 1e12:
+        raise InputError(f"--rate takes samples a second, not {rate}.")
+    if labels or test_labels:
+        return LabelSource("file", None, labels, test_labels, times, rate)
+    if times:
+        raise InputError("--label-times describes the intervals of --labels. Give that too.")
+    if from_filename:
+        return LabelSource("filename", pattern)
+    return LabelSource("folder" if from_folder else "column")
+
+
+def parse_form(labels: Any, fill: list[str] | None, layout: str | None, window: int | None) -> Any:
+    from kilonet.data.loading import Form
+
+    if layout and window is None:
+        raise InputError("--layout describes windows. Give --window too.")
+    fills = {}
+    for entry in fill or ():
+        name, _, text = entry.rpartition("=")
+        try:
+            (fills[name],) = struct.unpack("f", struct.pack("f", float(text)))
+        except (ValueError, OverflowError):
+            fills[name] = math.nan
+        if not math.isfinite(fills[name]):
+            raise InputError(f"--fill takes VALUE or COL=VALUE, such as rssi=-100, not {entry!r}.")
+    return Form(labels, fills, layout)
 
 
 def parse_formats(names: list[str] | None) -> Any:

@@ -37,6 +37,9 @@ def export(
     optimize: shared.Optimize = None,
     data: shared.Data = None,
     test: Annotated[list[Path] | None, shared.option("Score on this log.", "FILE")] = None,
+    labels: shared.Labels = None,
+    test_labels: shared.TestLabels = None,
+    label_times: shared.LabelTimes = None,
     max_flash: shared.MaxFlash = None,
     max_ram: shared.MaxRam = None,
     max_cycles: shared.MaxCycles = None,
@@ -74,8 +77,9 @@ def export(
         extras=shared.parse_formats(formats),
     )
     reading = shared.read_options(columns, separator, decimal, encoding, sheet)
+    source = shared.label_source(labels=labels, test_labels=test_labels, times=label_times)
     with progress_display() as progress:
-        shipment = jobs.export(saved, delivery, data or (), test or (), reading, progress)
+        shipment = jobs.export(saved, delivery, data or (), test or (), reading, progress, source)
     show_shipment(shipment, as_json)
 
 

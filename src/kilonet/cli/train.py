@@ -14,13 +14,17 @@ from kilonet.errors import InputError
 def train(
     logs: shared.Logs,
     target: Annotated[list[str] | None, option("The column to predict.", "COL")] = None,
-    target_from_filename: Annotated[
-        bool, Option("--target-from-filename", help="punch_03.csv holds the class punch.")
-    ] = False,
+    target_from_filename: shared.FromFilename = False,
+    target_from_folder: shared.FromFolder = False,
+    name_pattern: shared.NamePattern = None,
+    labels: shared.Labels = None,
+    label_times: shared.LabelTimes = None,
+    fill: shared.Fill = None,
     inputs: Annotated[list[str] | None, option("Use only these columns.", "COL,...")] = None,
     ignore: Annotated[list[str] | None, option("Leave these columns out.", "COL,...")] = None,
     test: Annotated[list[Path] | None, option("Score on this log. Repeatable.", "FILE")] = None,
-    group: Annotated[str | None, option("Keep each value's rows in one part.", "COL")] = None,
+    test_labels: shared.TestLabels = None,
+    group: shared.Group = None,
     task: Annotated[
         str | None, option("[default: by the target]", "classify|regress|anomaly")
     ] = None,
@@ -31,9 +35,10 @@ def train(
     limit: Annotated[
         list[str] | None, option("A sensor's physical range. Repeatable.", "COL=LOW:HIGH")
     ] = None,
-    window: Annotated[int | None, option("Judge windows of this many samples.", "N")] = None,
+    window: shared.Window = None,
+    layout: shared.Layout = None,
     hop: Annotated[int | None, option("Samples between answers. [default: half]", "N")] = None,
-    rate: Annotated[float | None, option("Samples a second; the model must keep up.", "HZ")] = None,
+    rate: shared.Rate = None,
     features: Annotated[list[str] | None, option("Only these kinds.", "rms,bands,...")] = None,
     hidden: Annotated[
         str | None, option("The hidden layers' widths, or none. [default: searched]", "20,10")
@@ -81,16 +86,29 @@ def train(
     from kilonet.pipeline.windowing import WindowOptions
     from kilonet.search.budget import Goal
 
-    if window is None and (hop is not None or rate is not None or features):
+    if window is None and (hop is not None or (rate is not None and not labels) or features):
         raise InputError("--hop, --rate and --features describe windows. Give --window too.")
     if false_alarms is not None and task != "anomaly":
         raise InputError("--false-alarms is for anomaly models. Give --task anomaly too.")
+    if test_labels and not (test and labels):
+        raise InputError(
+            "--test-labels is for --test what --labels is for the logs. Give both too."
+        )
+    source = shared.label_source(
+        target_from_filename,
+        target_from_folder,
+        name_pattern,
+        labels,
+        test_labels,
+        label_times,
+        rate,
+    )
     data = pipeline.DataOptions(
         Selection(tuple(target or ()), tuple(inputs or ()), tuple(ignore or ()), group, task),
         shared.read_options(columns, separator, decimal, encoding, sheet),
         tuple(test or ()),
         shared.parse_limits(limit),
-        target_from_filename,
+        shared.parse_form(source, fill, layout, window),
         None if window is None else WindowOptions(window, hop, rate, tuple(features or ())),
         tuple(normal or ()),
     )

@@ -44,7 +44,12 @@ def check_losses(
 ) -> NDArray[np.bool_]:
     """The rows whose inputs are all good. A user who names the inputs has `accepted` the loss."""
     check_files(table, targets, "Add the column, or leave that file out.")
-    check_files(table, inputs, "Give it one name in all files, or leave it out with --ignore.")
+    check_files(
+        table,
+        inputs,
+        "Give it one name in all files. If the reading is absent there, give it a value with "
+        "--fill VALUE or --fill NAME=VALUE.",
+    )
     whole = ~table.damaged
     total = int(whole.sum())
     bad = [whole & ~(np.abs(column.numbers) <= _LARGEST) for column in inputs]
@@ -52,10 +57,17 @@ def check_losses(
     lost = total - int(usable.sum())
     if lost == total or (is_much(lost, total) and not accepted):
         column, rows = max(zip(inputs, bad, strict=True), key=lambda pair: pair[1].sum())
+        remedy = "Leave it out with --ignore"
+        if 2 * (rows & column.text.is_null().to_numpy()).sum() > rows.sum():
+            remedy = (
+                "Give absent readings a value with --fill VALUE, such as --fill -100 for a "
+                "signal too weak to hear, or with --fill NAME=VALUE"
+            )
+        elif lost < total:
+            remedy += ", or name the inputs with --inputs to train on the rest"
         raise InputError(
             f"{lost} of {total} rows would be dropped. {column.name!r} has no reading in "
-            f"{rows.sum()} of them, {_first(table, column, rows)}. Leave it out with --ignore"
-            + (", or name the inputs with --inputs to train on the rest." if lost < total else ".")
+            f"{rows.sum()} of them, {_first(table, column, rows)}. {remedy}."
         )
     for column in targets:
         unanswered = whole & column.text.is_null().to_numpy()

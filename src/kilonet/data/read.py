@@ -64,7 +64,7 @@ def read_table(paths: Sequence[Path], options: ReadOptions = _DEFAULTS) -> Table
 
 def _read_logs(paths: Sequence[Path], options: ReadOptions) -> tuple[list[Log], list[str]]:
     """A file without a table is an error, unless it merely lies in a folder with logs."""
-    sources, notes = find_sources(paths)
+    sources, notes = find_sources(paths, options.subfolders, options.not_logs)
     logs, failures = [], []
     for source in sources:
         try:

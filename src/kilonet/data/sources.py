@@ -2,11 +2,13 @@
 
 import gzip
 import io
+import os
 import re
 import sys
 import zlib
+from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from kilonet.data.limits import MAX_BYTES
@@ -17,6 +19,7 @@ from kilonet.errors import InputError
 _LOG_SUFFIX = re.compile(
     r"(?i)|\.(csv|tsv|tab|txt|log|dat|data|lvm|asc|prn|jsonl|ndjson|gz|xls[xm]?|ods|parquet|\d+)"
 )
+_FORMATS = {".wav": "wav", ".npy": "array", ".npz": "array", ".mat": "array", ".json": "json"}
 _ABOUT_THE_LOGS = re.compile(r"(?i)readme|licen[cs]e|copying")
 
 
@@ -30,44 +33,119 @@ class Source:
         return "standard input" if self.path == Path("-") else str(self.path)
 
 
-def find_sources(paths: Sequence[Path]) -> tuple[list[Source], list[str]]:
+@dataclass
+class _Listing:
+    """What a folder holds."""
+
+    logs: list[Path] = field(default_factory=list)
+    others: list[Path] = field(default_factory=list)
+
+
+def find_sources(
+    paths: Sequence[Path], subfolders: bool = False, not_logs: Sequence[Path] = ()
+) -> tuple[list[Source], list[str]]:
     """The files to read, each once, and notes on what was passed over."""
-    sources: dict[Path, Source] = {}
-    notes = []
+    sources: dict[str, Source] = {}
+    passed_over, twice = [], []
+    excluded = set(map(os.path.realpath, not_logs))
     for path in paths:
         try:
             found = [Source(path)]
             if path != Path("-") and path.is_dir():
-                found, passed_over = _list_folder(path)
-                notes += [f"Not read in {path}: {listed(passed_over)}."] * bool(passed_over)
+                listing = _list_tree(path, subfolders, excluded, set(), alone=len(paths) == 1)
+                others = [_name_within(path, other) for other in listing.others]
+                if not listing.logs:
+                    holding = f"only {listed(others)}" if others else "nothing"
+                    raise InputError(
+                        f"The folder {path} holds no logs, {holding}. Name the files to read."
+                    )
+                found = [Source(log, in_folder=True) for log in listing.logs]
+                passed_over += others if len(paths) == 1 else [f"{path}/{o}" for o in others]
             for source in found:
-                if sources.setdefault(source.path.resolve(), source) is not source:
-                    notes.append(f"{source.name} was given twice and read once.")
+                real = os.path.realpath(source.path)
+                if real not in excluded and sources.setdefault(real, source) is not source:
+                    twice.append(source.name)
         except (OSError, RuntimeError) as error:
             raise _unreadable(str(path), error) from None
+    notes = []
+    if passed_over:
+        where = f" in {paths[0]}" if len(paths) == 1 else ""
+        notes.append(f"Not read{where}: {listed(passed_over)}.")
+    if twice:
+        notes.append(f"These were given twice and read once: {listed(twice)}.")
     return list(sources.values()), notes
 
 
-def _list_folder(folder: Path) -> tuple[list[Source], list[str]]:
+def _name_within(folder: Path, path: Path) -> str:
+    return path.relative_to(folder).as_posix() + ("/" if path.is_dir() else "")
+
+
+def _list_tree(
+    folder: Path, subfolders: bool, excluded: set[str], seen: set[str], alone: bool = False
+) -> _Listing:
+    """`seen` holds the folders that were entered, so that no link leads in a circle."""
+    seen.add(os.path.realpath(folder))
+    own, folders = _list_folder(folder, excluded)
+    only_metadata = len(own.logs) <= 2 and all(_format(log) == "json" for log in own.logs)
+    if not (subfolders or only_metadata):
+        return _Listing(own.logs, own.others + folders)
+    below = _Listing()
+    for inner in folders:
+        if os.path.realpath(inner) not in seen:
+            listing = _list_tree(inner, subfolders, excluded, seen)
+            below.logs += listing.logs
+            below.others += listing.others if listing.logs else [inner]
+    # Files that lie beside the folders of the classes belong to no class.
+    beside_classes = alone and len({log.parent for log in below.logs}) > 1
+    if beside_classes or (only_metadata and len(below.logs) > len(own.logs)):
+        return _Listing(below.logs, own.logs + own.others + below.others)
+    return _Listing(own.logs + below.logs, own.others + below.others)
+
+
+def _list_folder(folder: Path, excluded: set[str]) -> tuple[_Listing, list[Path]]:
+    """Its files, and its subfolders."""
+
     def by_number(path: Path) -> list[str]:  # log2 comes before log10
         return [
             part.zfill(20) if part.isdigit() else part for part in re.split(r"(\d+)", path.name)
         ]
 
-    entries = sorted(sorted(folder.iterdir()), key=by_number)
-    entries = [path for path in entries if not path.name.startswith((".", "~$"))]
-    logs = [
-        Source(path, in_folder=True)
-        for path in entries
-        if path.is_file() and _LOG_SUFFIX.fullmatch(path.suffix)
-        if not _ABOUT_THE_LOGS.fullmatch(path.stem)
-    ]
-    read = {source.path for source in logs}
-    others = [path.name + "/" * path.is_dir() for path in entries if path not in read]
-    if not logs:
-        holding = f"only {listed(others)}" if others else "nothing"
-        raise InputError(f"The folder {folder} holds no logs, {holding}. Name the files to read.")
-    return logs, others
+    real = os.path.realpath(folder)
+    files, folders, by_format = [], [], defaultdict(list)
+    for path in sorted(sorted(folder.iterdir()), key=by_number):
+        if (
+            path.name.startswith((".", "~$", "__MACOSX"))
+            or f"{real}{os.sep}{path.name}" in excluded
+        ):
+            continue
+        if (is_file := path.is_file()) or not path.is_dir():
+            files.append(path)
+        else:
+            folders.append(path)
+        if is_file and (kind := _format(path)) and not _ABOUT_THE_LOGS.fullmatch(path.stem):
+            by_format[kind].append(path)
+    logs = _main_format(by_format)
+    read = set(logs)
+    return _Listing(logs, [path for path in files if path not in read]), folders
+
+
+def _format(path: Path) -> str | None:
+    return "table" if _LOG_SUFFIX.fullmatch(path.suffix) else _FORMATS.get(path.suffix.lower())
+
+
+def _main_format(by_format: dict[str, list[Path]]) -> list[Path]:
+    """A folder's logs are of one format. Files of another describe them, as a .json often does."""
+
+    def size(files: list[Path]) -> int:
+        return sum(file.stat().st_size for file in files)
+
+    if len(by_format) < 2:
+        return next(iter(by_format.values()), [])
+    tables = by_format.get("table", [])
+    others = max((files for kind, files in by_format.items() if kind != "table"), key=size)
+    only_notes = all(file.suffix.lower() == ".txt" for file in tables)
+    outnumber = len(others) > len(tables) * (1 if only_notes else 2)
+    return others if outnumber and size(others) > size(tables) else tables
 
 
 def _unreadable(name: str, error: Exception) -> InputError:

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
+from pathlib import Path
 from typing import Literal
 
 import numpy as np
@@ -20,6 +21,8 @@ class ReadOptions:
     decimal: str | None = None
     encoding: str | None = None
     sheet: str | None = None
+    subfolders: bool = False  # set by --target-from-folder
+    not_logs: tuple[Path, ...] = ()  # the files of --labels
 
 
 @dataclass(frozen=True)

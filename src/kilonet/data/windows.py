@@ -76,14 +76,14 @@ def cut(samples: Examples, length: int, hop: int) -> tuple[Windows, Examples]:
     return Windows(samples.x, starts, length), replace(firsts, place=place, extent=length)
 
 
-def by_recording(samples: Examples, length: int) -> Examples:
+def by_recording(samples: Examples, length: int, by_stretch: bool = True) -> Examples:
     """Without --group, files are the groups if there are enough, or else unbroken stretches."""
     if samples.group is not None:
         return samples
     stretch = stretches(samples)
     long = _in_long_stretch(stretch, length)
     usable = samples.take(long)
-    for units in (samples.recording, stretch):
+    for units in (samples.recording, stretch) if by_stretch else (samples.recording,):
         if can_learn(usable, samples) and has_enough(usable, units[long]):
             return replace(samples, group=units)
     return samples
@@ -98,7 +98,8 @@ def has_enough(samples: Examples, units: Indices) -> bool:
 def hold_out_samples(samples: Examples, length: int) -> tuple[Examples, Examples]:
     """(the rest, the test): whole groups where that leaves every class in both, or else by time."""
     classes = samples.classes
-    usable = _in_long_stretch(stretches(samples), length)
+    stretch = stretches(samples)
+    usable, sizes = _in_long_stretch(stretch, length), np.bincount(stretch)
     if samples.group is not None:
         return hold_out(samples.take(usable), TEST_SHARE, 2)
     held = np.zeros(len(samples), bool)
@@ -106,5 +107,8 @@ def hold_out_samples(samples: Examples, length: int) -> tuple[Examples, Examples
     for unit in np.unique(units):  # the end of each file's rows of each class
         rows = np.flatnonzero((units == unit) & usable)
         if len(rows) >= 3 * length:
-            held[rows[-max(length, int(TEST_SHARE * len(rows))) :]] = True
+            count = max(length, int(TEST_SHARE * len(rows)))
+            if (sizes[stretch[rows]] == length).all():  # a window that is cut in two is lost
+                count -= count % length
+            held[rows[-count:]] = True
     return samples.take(~held), samples.take(held)

@@ -189,6 +189,11 @@ def _checked_record(training: Any) -> dict[str, Any]:
     _rebuild(str | None, data.get("group"), {})
     for sentences in (warnings, data.get("notes", []), data.get("absent_classes", [])):
         _rebuild(tuple[str, ...], sentences, {})
+    _rebuild(Literal["column", "filename", "folder", "file"], data.get("labels_from", "file"), {})
+    _rebuild(str | None, data.get("name_pattern"), {})
+    if layout := data.get("row_layout"):
+        _rebuild(Literal["interleaved", "blocks"], layout["order"], {})
+        _rebuild(tuple[str, ...], layout["channels"], {})
     for ends in data.get("limits", {}).values():
         _rebuild(tuple[float, float], ends, {})
     for codes in data.get("codes", {}).values():

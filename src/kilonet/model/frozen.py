@@ -1,5 +1,6 @@
 """The frozen model: every number of the shipped network, and the arithmetic that defines it."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import chain, count, pairwise
@@ -122,6 +123,13 @@ class Model:
         channels = tuple(replace(each, used=i in read) for i, each in enumerate(front.channels))
         features = tuple(replace(each, always_guarded=False) for each in self.sensors)
         return replace(self, sensors=features, front=replace(front, channels=channels))
+
+    def with_absent(self, values: Mapping[str, float]) -> "Model":
+        """Note what stands for an absent reading of these inputs."""
+        channels = tuple(replace(each, absent=values.get(each.name)) for each in self.channels)
+        if self.front:
+            return replace(self, front=replace(self.front, channels=channels))
+        return replace(self, sensors=channels)
 
     @property
     def channels(self) -> tuple[Sensor, ...]:

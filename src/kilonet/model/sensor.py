@@ -29,6 +29,7 @@ class Sensor:
     used: bool = True  # False if the network does without it
     guessed: bool = False  # no data gave `low` and `high`, which then only place the probes
     always_guarded: bool = False  # used or not. False for a feature, and in files of version 1.
+    absent: float | None = None  # what the caller passes where there is no reading
 
     @property
     def guarded(self) -> bool:

@@ -37,6 +37,7 @@ def train(
     if signals:
         model = model.behind(signals.front)
         test = replace(test, x=model.network_rows(signals.test))
+    model = model.with_absent(prepared.ledger.fills)
     findings = describe_training(prepared, fitted, model, test, learning.false_alarms)
     saved = SavedModel(model, training=findings)
     delivery = replace(delivery, goal=replace(goal, optimize=fitted.form.optimize))

@@ -6,13 +6,15 @@ from typing import Any
 import numpy as np
 
 from kilonet.data.examples import Examples
-from kilonet.data.filenames import with_filename_target
 from kilonet.data.healthy import all_healthy
+from kilonet.data.loading import Convention
 from kilonet.data.names import matches
 from kilonet.data.outliers import known_broken
 from kilonet.data.schema import Schema, select_examples, select_readings
 from kilonet.data.split import TEST_SHARE, hold_out
 from kilonet.data.table import Table
+from kilonet.data.targets import LabelSource
+from kilonet.data.window_rows import RowLayout
 from kilonet.data.windows import Windows, cut, window_starts
 from kilonet.diagnosis import DECISIVE
 from kilonet.errors import InputError
@@ -47,6 +49,21 @@ def schema_of(saved: SavedModel) -> Schema:
     )
 
 
+def convention_of(saved: SavedModel) -> Convention:
+    model, schema, data = saved.model, schema_of(saved), _data_record(saved)
+    kind = data.get("labels_from", "filename" if data.get("target_from_filename") else "column")
+    layout = data.get("row_layout")
+    return Convention(
+        LabelSource(kind, data.get("name_pattern")),
+        schema.targets,
+        schema.classes,
+        schema.group,
+        {each.name: each.absent for each in model.channels if each.absent is not None},
+        model.front.length if model.front else None,
+        RowLayout(layout["order"], tuple(layout["channels"])) if layout else None,
+    )
+
+
 def timing_of(saved: SavedModel) -> Timing:
     timing = _data_record(saved).get("timing", {})
     return Timing(tuple(timing.get("ignored", ())), timing.get("rate"))
@@ -59,8 +76,6 @@ def labelled_rows(
     if table is None:
         return None
     model, schema = saved.model, schema_of(saved)
-    if _data_record(saved).get("target_from_filename"):
-        table = with_filename_target(table, schema.targets[0], schema.classes)
     if normal := _data_record(saved).get("normal"):
         table = all_healthy(table, schema.targets[0], normal)
     if not all(matches(name, table.names) for name in schema.targets):
@@ -121,6 +136,7 @@ def convert(
     if test_table and not test:
         raise InputError(
             "The --test files lack the model's inputs and target, or the model was trained on them."
+            + (" Give --test-labels." if _data_record(saved).get("labels_from") == "file" else "")
         )
     examples = labelled_rows(saved, data)
     if not saved.model.front:

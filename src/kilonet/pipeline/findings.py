@@ -66,7 +66,12 @@ def describe_training(
             "fingerprints": ledger.fingerprints,
             "timing": asdict(ledger.timing),
             "split_by": ledger.split_by,
-            "target_from_filename": ledger.target_from_filename,
+            "target_from_filename": ledger.labels.kind == "filename",
+            "labels_from": ledger.labels.kind,
+            "name_pattern": ledger.labels.pattern,
+            "row_layout": ledger.layout
+            and {"order": ledger.layout.order, "channels": list(ledger.layout.channels)},
+            "fill": dict(ledger.fills),
             "target": list(schema.targets),
             "classes": list(schema.classes),
             "absent_classes": [model.labels[index] for index in run.scaling.outline.absent],

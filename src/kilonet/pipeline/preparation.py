@@ -7,18 +7,21 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
+from kilonet.data.absent import Fills
 from kilonet.data.clock import read_clock
 from kilonet.data.copies import copied_from
 from kilonet.data.examples import Examples
-from kilonet.data.filenames import with_filename_target
 from kilonet.data.healthy import all_healthy, normal_classes, steady_limits, with_faults_of
+from kilonet.data.loading import Convention, Form, for_test, load_alike, load_logs, reading_for
 from kilonet.data.names import find_name, listed, matches
 from kilonet.data.outliers import Codes, known_broken, screen
 from kilonet.data.ranges import Limits
-from kilonet.data.read import read_table
 from kilonet.data.schema import LeftOut, Schema, Selection, choose_schema, select_examples
+from kilonet.data.sources import find_sources
 from kilonet.data.split import TEST_SHARE, can_learn, hold_out
 from kilonet.data.table import ReadOptions, Skipped, Table
+from kilonet.data.targets import LabelSource
+from kilonet.data.window_rows import RowLayout
 from kilonet.data.windows import by_recording, hold_out_samples
 from kilonet.errors import InputError
 from kilonet.pipeline import holdout
@@ -35,7 +38,7 @@ class DataOptions:
     reading: ReadOptions = field(default_factory=ReadOptions)
     test: tuple[Path, ...] = ()
     limits: Limits = field(default_factory=dict)
-    target_from_filename: bool = False
+    form: Form = field(default_factory=Form)
     window: WindowOptions | None = None
     normal: tuple[str, ...] = ()  # the target's healthy values, for an anomaly model
 
@@ -46,7 +49,9 @@ class Ledger:
 
     files: tuple[str, ...]
     notes: list[str]
-    target_from_filename: bool
+    labels: LabelSource
+    layout: RowLayout | None = None  # where each row is a window
+    fills: Fills = field(default_factory=dict)  # of the inputs
     test_files: tuple[str, ...] = ()
     normal: tuple[str, ...] = ()
     timing: Timing = field(default_factory=Timing)
@@ -80,13 +85,19 @@ def prepare(logs: Sequence[Path], options: DataOptions, earlier: Earlier | None 
         schema.inputs[find_name(name, schema.inputs, "the inputs")]: limit
         for name, limit in options.limits.items()
     }
+    for name, (low, high) in ledger.limits.items():
+        if not low <= ledger.fills.get(name, low) <= high:
+            raise InputError(
+                f"The --fill of {name!r} lies outside its --limit, so a row without that reading "
+                "would get no answer. Widen the limit."
+            )
     everything = _rows(table, schema, ledger, options)
     fingerprints = everything.fingerprints()
     if window:
         ledger.warnings += filter(None, [unused_samples(everything, window.length)])
     else:
         everything = holdout.in_time_order(everything, table)
-    if options.target_from_filename and schema.classes:
+    if ledger.labels.is_path and schema.classes:
         ledger.notes.append(_files_by_class(everything, schema))
 
     healthy = everything.take(_is_healthy(everything, schema, ledger))
@@ -120,28 +131,43 @@ def _read(
     logs: Sequence[Path], options: DataOptions, earlier: Earlier | None
 ) -> tuple[Table, Table | None, Schema, Ledger]:
     """The tables, each with its target column, and what their columns are for."""
-    table, selection, notes = read_table(logs, options.reading), options.selection, []
-    test = read_table(options.test, options.reading) if options.test else None
-    if options.target_from_filename:
-        if selection.targets:
-            raise InputError("Give --target or --target-from-filename, not both.")
-        table = with_filename_target(table)
-        selection = replace(selection, targets=table.names[-1:], task=selection.task or "classify")
-    elif test and options.normal and selection.targets:
+    source, length = options.form.labels, options.window.length if options.window else None
+    reading, test_logs = reading_for(options.reading, source), []
+    if source.file and not source.test_file:
+        found = find_sources(options.test, not_logs=reading.not_logs)[0]
+        test_logs = [each.name for each in found]
+    loaded = load_logs(logs, reading, options.selection, options.form, length, test_logs)
+    table, selection, notes = loaded.table, loaded.selection, []
+
+    def read_test(targets: tuple[str, ...], classes: tuple[str, ...] = ()) -> Table:
+        chosen = next(iter(options.selection.targets), None)
+        labels = for_test(source, [*table.files, *test_logs], chosen, reading.encoding)
+        alike = Convention(
+            labels, targets, classes, selection.group, loaded.fills, length, loaded.layout
+        )
+        return load_alike(options.test, reading, alike, () if source.test_file else table.files)
+
+    test = None
+    if options.test and source.kind == "column":
+        test = read_test(selection.targets)
+    if test and options.normal and selection.targets:
         target = selection.targets[0]
         if bool(matches(target, table.names)) != bool(matches(target, test.names)):
             notes.append(f"The log that has no column {target} is taken to be all healthy.")
             table, test = (all_healthy(each, target, options.normal) for each in (table, test))
     schema, changes = _schema(table, selection, earlier)
     normal = normal_classes(schema, options.normal)
-    if test and options.target_from_filename:
-        test = with_filename_target(test, schema.targets[0], schema.classes)
+    if options.test and not test:
+        test = read_test(schema.targets, schema.classes)
+        if source.file:
+            notes += [f"--test: {note}" for note in test.notes if note not in table.notes]
     if test and normal and matches(schema.targets[0], test.names):
         schema = with_faults_of(schema, test)
 
     notes = [*table.notes, *schema.notes, *notes]
+    fills = {name: value for name, value in loaded.fills.items() if name in schema.inputs}
     ledger = Ledger(
-        table.files, notes, options.target_from_filename, normal=normal, changes=changes
+        table.files, notes, source, loaded.layout, fills, normal=normal, changes=changes
     )
     ledger.warnings += _blurred_columns(table, schema)
     if options.window:
@@ -227,7 +253,7 @@ def _split(
         ledger.split_from = holdout.fingerprint(examples, schema)
         rest, test = hold_out(examples, TEST_SHARE, keep_groups=2)
     if test:
-        ledger.unproven = holdout.unproven(examples, schema, length > 1)
+        ledger.unproven = holdout.unproven(examples, schema, length > 1 and not ledger.layout)
     return rest, test
 
 
@@ -237,7 +263,8 @@ def _marked(examples: Examples, schema: Schema, ledger: Ledger, window: int) -> 
         own = holdout.without_copied_samples(examples, window)
         if copies := len(examples) - len(own):
             ledger.notes.append(f"{copies:,} samples are copies of others, and were used once.")
-        examples, ledger.split_by = by_recording(own, window), "from the end of each recording"
+        examples = by_recording(own, window, by_stretch=not ledger.layout)
+        ledger.split_by = "from the end of each recording"
     else:
         examples = holdout.ready_to_split(examples, schema, ledger.limits)
         copies = (
@@ -258,7 +285,8 @@ def _screened(
 ) -> tuple[Examples, Limits]:
     """Without broken readings, and with the limits that keep those outside the guard."""
     limits = ledger.limits
-    found = screen(examples, schema.inputs, schema.targets, limits, window.length if window else 1)
+    length = window.length if window else 1
+    found = screen(examples, schema.inputs, schema.targets, limits, length, ledger.fills)
     lost = len(examples) - len(found.kept)
     if lost and (2 * lost > len(examples) or not can_learn(found.kept, examples)):
         name = max(found.lost, key=found.lost.__getitem__)

@@ -7,8 +7,10 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from kilonet.codegen import generate, model_name
-from kilonet.data.read import read_table
+from kilonet.data.loading import for_test, load_alike, reading_for
+from kilonet.data.sources import find_sources
 from kilonet.data.table import ReadOptions, Table
+from kilonet.data.targets import LabelSource
 from kilonet.data.windows import Windows
 from kilonet.device.chips import find_chip
 from kilonet.device.probes import proof_vectors
@@ -20,7 +22,7 @@ from kilonet.model.file_format import Build, SavedModel
 from kilonet.model.routines import Floats
 from kilonet.model.source import CSource
 from kilonet.pipeline.adoption import with_columns_of, with_ranges
-from kilonet.pipeline.conversion import convert, in_model_order, model_rows
+from kilonet.pipeline.conversion import convention_of, convert, in_model_order, model_rows
 from kilonet.pipeline.delivery import Delivery, Shipment, ship
 from kilonet.pipeline.guards import earlier_limits, with_earlier_guard, with_limits
 from kilonet.pipeline.ownership import same_training, same_weights, saved_in
@@ -50,18 +52,48 @@ def last_build(saved: SavedModel, path: Path) -> Build:
     return build
 
 
+def _read_unlabelled(saved: SavedModel, logs: Sequence[Path], options: ReadOptions) -> Table:
+    convention = convention_of(saved)
+    options = reading_for(options, convention.labels)
+    return load_alike(logs, options, replace(convention, labels=LabelSource()))
+
+
+def _read_labelled(
+    saved: SavedModel,
+    data: Sequence[Path],
+    test: Sequence[Path],
+    reading: ReadOptions,
+    given: LabelSource,
+) -> tuple[Table | None, Table | None]:
+    convention = convention_of(saved)
+    rate = saved.model.front.rate if saved.model.front else None
+    source = convention.labels
+    if given.file or given.test_file:
+        source = replace(given, rate=given.rate or rate)
+    reading = reading_for(reading, source)
+    table = test_table = None
+    if data:
+        table = load_alike(data, reading, replace(convention, labels=source))
+    if test:
+        if table or source.test_file:
+            logs = [each.name for each in find_sources([*data, *test])[0]]
+            source = for_test(source, logs, next(iter(convention.targets), None), reading.encoding)
+        test_table = load_alike(test, reading, replace(convention, labels=source))
+    return table, test_table
+
+
 def read_readings(
     saved: SavedModel, logs: Sequence[Path], options: ReadOptions
 ) -> Floats | Windows | None:
     """One row for each of the logs' rows or windows, with NaN for a bad cell."""
-    return model_rows(saved, read_table(logs, options)) if logs else None
+    return model_rows(saved, _read_unlabelled(saved, logs, options)) if logs else None
 
 
 def predict(
     saved: SavedModel, logs: Sequence[Path], options: ReadOptions, probabilities: bool
 ) -> str:
     """CSV. A window's row also says where the window starts."""
-    table = in_model_order(saved, read_table(logs, options))
+    table = in_model_order(saved, _read_unlabelled(saved, logs, options))
     rows, places = model_rows(saved, table), {}
     if isinstance(rows, Windows):
         files = [table.files[index] for index in table.file_index[rows.starts]]
@@ -76,10 +108,11 @@ def export(
     test: Sequence[Path] = (),
     reading: ReadOptions | None = None,
     progress: Progress = silent,
+    labels: LabelSource | None = None,
 ) -> Shipment:
     delivery.check()
-    table, test_table = (
-        read_table(logs, reading or ReadOptions()) if logs else None for logs in (data, test)
+    table, test_table = _read_labelled(
+        saved, data, test, reading or ReadOptions(), labels or LabelSource()
     )
     saved, delivery = resume(saved, delivery, table)
     saved, scored = convert(

@@ -32,8 +32,11 @@ def screen(
     targets: Sequence[str] = (),
     limits: Limits | None = None,
     window: int = 1,
+    fills: Mapping[str, float] | None = None,
 ) -> Screening:
-    """Within its --limit no reading is broken, and outside it every one is."""
+    """Within its --limit no reading is broken, and outside it every one is. No --fill is."""
+    given = examples
+    examples, absent = _without_fills(examples, inputs, fills or {})
     limits, columns = limits or {}, _columns(examples, inputs, targets)
     broken = {name: _outside(columns[name], limit) for name, limit in limits.items()}
     suspects = [inputs[index] for index in suspect_columns(examples.x)]
@@ -44,10 +47,11 @@ def screen(
         others = [columns[other] for other in inputs if other != name]
         evidence = Evidence(examples, others, name not in inputs, window)
         found = judge_column(columns[name], evidence, broken.get(name))
-        rare |= found.rare
+        rare |= found.rare & ~absent.get(name, np.False_)
         if name not in limits:
             broken[name], codes[name] = found.broken, found.codes
-    marked = replace(examples, rare=rare if rare.any() else None)
+    broken = {name: rows & ~absent.get(name, np.False_) for name, rows in broken.items()}
+    marked = replace(given, rare=rare if rare.any() else None)
     kept = marked.take(~np.any([np.zeros(len(examples), bool), *broken.values()], axis=0))
     fences = {
         name: fence
@@ -62,6 +66,20 @@ def screen(
         {name: values for name, values in codes.items() if values},
         {**limits, **fences},
     )
+
+
+def _without_fills(
+    examples: Examples, inputs: Sequence[str], fills: Mapping[str, float]
+) -> tuple[Examples, dict[str, NDArray[np.bool_]]]:
+    """With a column's real readings in place of its absent ones, and where those were."""
+    if not fills:
+        return examples, {}
+    x, absent = examples.x.copy(), {}
+    for name, column in zip(inputs, x.T, strict=True):
+        if name in fills and not (rows := column == np.float32(fills[name])).all():
+            column[rows] = np.resize(column[~rows], rows.sum())
+            absent[name] = rows
+    return replace(examples, x=x), absent
 
 
 def known_broken(
