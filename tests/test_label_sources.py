@@ -98,6 +98,8 @@ def test_group_can_be_the_folder_unless_a_column_has_that_name():
         ("001_idle|002_run|003_idle", "idle|run"),
         ("0_idle|1_run", "0_idle|1_run"),
         ("off|speed1|speed2", "off|speed1|speed2"),
+        ("-10|10", "-10|10"),
+        ("1_01|1_02|2_01", "1|2"),
         ("1200|1500", "1200|1500"),
         ("on/take1|on/take2|off/take1", "off|on"),
         ("on/data|off/data", "off|on"),
@@ -224,6 +226,7 @@ def test_sample_numbers_show_whether_they_include_their_end(text):
         ("ms", "start,end,kind,who\n2,4,a,al\n10,16,b,bo", "--target"),
         ("unix", "start,duration,label\n2024-03-04 10:00:02,2,a", "time zone"),
         ("none", "a\nb\n" * 400, "800 labels"),
+        ("written", "10:00,10:01,a", "hours, minutes and seconds"),
         ("none", "", "no labels"),
     ],
 )

@@ -111,7 +111,7 @@ def test_noise_could_be_either_and_layout_settles_it():
     assert len(inputs(*arguments, "--layout", "samples")) == 16
 
 
-@pytest.mark.parametrize("length", [96, 48, 16])
+@pytest.mark.parametrize("length", [96, 48, 16, 30, 128])
 def test_a_wrong_window_never_mixes_the_channels(length):
     result = kilonet("inspect", FORMS / "window_per_row", "--window", length)
     assert result.refused("--window 32")

@@ -5,7 +5,7 @@ from numpy.typing import NDArray
 
 from kilonet.data.table import Column, Table
 from kilonet.errors import InputError
-from kilonet.model.signal.front import MOST_CHANNELS
+from kilonet.model.signal.front import MOST_CHANNELS, SHORTEST
 
 Values = NDArray[np.float64]
 
@@ -27,15 +27,17 @@ def judge_rows(
     """
     x, runs = _judged(table, channels, labels)  # (rows, samples, channels)
     rows, length, count = x.shape
-    if stated and (not has_header or rows < 4):
-        return "interleaved"
     if rows < 4:
+        if stated:
+            return "interleaved"
         raise _unsure(length, count)
     order, flat = "interleaved", x.reshape(rows, -1)
     if count > 1 and not has_header:
         blocks = flat.reshape(rows, count, length).transpose(0, 2, 1)
         if _steps(blocks).mean() < 0.7 * _steps(x).mean():
             order, x = "blocks", blocks
+    if stated and not has_header:
+        return order
     rest = x - np.stack([x[runs == run].mean(axis=0) for run in range(runs.max() + 1)])[runs]
     spread = np.maximum((rest**2).mean(axis=(0, 1)), 1e-30)
     same = np.diff(runs) == 0
@@ -51,14 +53,34 @@ def judge_rows(
         return order
     if has_header and not (follows or one_level or is_curve):
         return None
+    if not has_header:
+        _check_length(flat, x, order)
     smooth = np.median(along / np.maximum(down, 1e-30)) < 0.5 or is_curve
     axes_differ = means.mean(axis=0).var() > 4 * means.var(axis=0).mean()
     too_wide = length * count > MOST_CHANNELS
     if follows or not (one_level or is_curve) or not (smooth or axes_differ or too_wide):
         raise _unsure(length, count)
-    if not has_header:
-        _check_length(flat, x, order)
     return order
+
+
+def refuse_other_length(
+    table: Table, readings: list[Column], labels: Column | None, length: int
+) -> None:
+    """Stop at rows that are clearly signals, and that hold no whole number of windows."""
+    for count in range(1, _MOST_AXES + 1):
+        if len(readings) % count or len(readings) < count * SHORTEST:
+            continue
+        channels = [readings[at::count] for at in range(count)]
+        try:
+            order = judge_rows(table, channels, labels, stated=False, has_header=False)
+        except InputError:
+            continue
+        if order:
+            raise InputError(
+                f"Each row seems to hold a window of {len(channels[0])} x {count} samples, and "
+                f"--window is {length}. Give --window {len(channels[0])}, or --layout samples if "
+                "the columns are sensors."
+            )
 
 
 def _judged(
@@ -83,23 +105,23 @@ def _steps(x: Values) -> Values:
 def _check_length(flat: Values, x: Values, order: str) -> None:
     """A row also divides evenly by a wrong --window, which would mix its channels."""
     (_, length, count), width = x.shape, flat.shape[1]
-    own = _steps(x).mean()
     if order == "blocks":
         seams = ((x[:, 0, 1:] - x[:, -1, :-1]) ** 2).mean()
-        better = [1] if seams < 2 * own else []
+        better = [1] if seams < 2 * _steps(x).mean() else []
     else:
-        means = flat.mean(axis=0)
-        lags = [lag for lag in range(2, _MOST_AXES + 1) if width % lag == 0 and lag != count]
-        level = ((means[count:] - means[:-count]) ** 2).mean()
-        better = [
-            lag
-            for lag in lags
-            if level > own / 4 and ((means[lag:] - means[:-lag]) ** 2).mean() < level / 10
-        ]
+        means, sizes = flat.mean(axis=0), flat.std(axis=0)
+
+        def repeats(lag: int) -> bool:
+            levels = ((means[lag:] - means[:-lag]) ** 2).mean() < means.var() / 10
+            return bool(levels and ((sizes[lag:] - sizes[:-lag]) ** 2).mean() < sizes.mean() ** 2)
+
+        lags = (lag for lag in range(1, _MOST_AXES + 1) if width % lag == 0 and repeats(lag))
+        first = next(lags, 1) if means.var() > sizes.mean() ** 2 / 4 else 1
+        better = [first] if first not in (1, count) else []
     if better:
         raise InputError(
-            f"Each row seems to hold {width // better[0]} samples of {better[0]} channels, and "
-            f"not {length} of {count}. Give --window {width // better[0]}, or --layout {order} "
+            f"Each row seems to hold {width // better[0]} x {better[0]} samples, and "
+            f"not {length} x {count}. Give --window {width // better[0]}, or --layout {order} "
             f"if --window {length} is right."
         )
 

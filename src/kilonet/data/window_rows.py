@@ -10,7 +10,7 @@ import polars as pl
 
 from kilonet.data.limits import MAX_CLASSES
 from kilonet.data.names import listed, matches
-from kilonet.data.row_evidence import judge_rows
+from kilonet.data.row_evidence import judge_rows, refuse_other_length
 from kilonet.data.table import Column, Table
 from kilonet.errors import InputError
 
@@ -47,8 +47,8 @@ def find_window_rows(
     """
     if order not in (None, *LAYOUTS):
         raise InputError(f"--layout takes {', '.join(LAYOUTS)}, not {order!r}.")
-    if order == "samples" or len(table.columns) < length:
-        return _none_unless_asked(order, table, length)
+    if order == "samples":
+        return None
     spared = {at for name in named for at in matches(name, table.names)}
     free = [column for at, column in enumerate(table.columns) if at not in spared]
     is_unnamed = all(_UNNAMED.fullmatch(column.name) for column in free)
@@ -63,10 +63,14 @@ def find_window_rows(
         return None
     readings, label = _without_label(free, length)
     count = len(readings) // length
+    labels = label or next((table.columns[at] for at in sorted(spared)), None)
+    if len(readings) % length and not (order or names):
+        refuse_other_length(
+            table, readings[1:] if _is_label(readings[0]) else readings, labels, length
+        )
     if not count or len(readings) % length or (names and len(names) != count):
         return _none_unless_asked(order, table, length)
     if not order:
-        labels = label or next((table.columns[at] for at in sorted(spared)), None)
         interleaved = _dealt(readings, count, "interleaved")
         order = judge_rows(table, interleaved, labels, stated=bool(names), has_header=False)
         if order is None:
@@ -125,7 +129,7 @@ def unfolded(table: Table, rows: WindowRows, named: Collection[str]) -> Table:
 
 
 def _none_unless_asked(order: str | None, table: Table, length: int) -> WindowRows | None:
-    if order in (None, "samples"):
+    if order is None:
         return None
     raise InputError(
         f"The {len(table.columns)} columns of {table.files[0]} do not hold whole windows of "

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import compress
 from pathlib import Path
 from typing import Literal
 
@@ -134,7 +135,7 @@ def _files_of(labels: LabelFile, table: Table, logs: list[str]) -> tuple[Indices
         return np.full(len(labels.lines), EVERY_FILE), []
     cells = labels.file.cells
     files = match_files(cells, logs)
-    strays = list(dict.fromkeys(cells[at] for at in np.flatnonzero(files == NO_FILE)))
+    strays = list(dict.fromkeys(compress(cells, files == NO_FILE)))
     notes = [
         f"{(files == NO_FILE).sum():,} lines of {labels.name} are for files that were not "
         f"given: {listed(strays)}."
@@ -155,7 +156,7 @@ def _entry_of_files(labels: LabelFile, files: Indices, table: Table) -> Indices:
     if (np.bincount(files[known], minlength=len(sizes)) == sizes).all():
         return known[np.argsort(files[known], kind="stable")]
     entry, cells = np.full(len(table.files), -1), labels.label.cells
-    for at in known:
+    for at in known.tolist():
         earlier = entry[files[at]]
         if earlier >= 0 and label_key(cells[earlier]) != label_key(cells[at]):
             raise InputError(

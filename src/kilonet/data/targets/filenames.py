@@ -26,7 +26,7 @@ _NAMED_TAKE = re.compile(
 )
 # Edge Impulse writes label.hash.ingestion-hash. The point of load_0.5 parts nothing.
 _DOTTED = re.compile(r"(.*?[^\d.])\..*|([^.]+)\.(?:0\d+|(?=\d*[a-z])[a-z\d]{7,}(?:\..*)?)")
-_LAST_NUMBER = re.compile(r"(.*?[^-_ ])[-_ ]+(\d+)")
+_LAST_NUMBER = re.compile(r"(.*?[^-_ ])(?:[_ ]+|-| - )(\d+)")
 _JOINED_NUMBER = re.compile(r"(.*[^\W\d_])(\d+)")
 _FIRST_NUMBER = re.compile(r"(\d+)[-_ ]+([^\W\d].*)")
 _NO_CLASS = re.compile(r"(?i)(?:data|datalog|log|file|capture|rec|recording|output)?[-_ \d]*")
@@ -56,7 +56,8 @@ def classes_in_names(
         keys = set(map(label_key, known))
         return [_known_class(*each, keys, len(files)) for each in zip(names, folders, strict=True)]
     texts = [name.text for name in names]
-    if all(_NO_CLASS.fullmatch(text) for text in texts):
+    numbered_takes = all(re.fullmatch(r"\d{1,5}[-_ ]\d+", text) for text in texts)  # 3_01
+    if all(map(_NO_CLASS.fullmatch, texts)) and not (numbered_takes and len(set(folders)) == 1):
         return _of_nameless_files(names, folders)
     if nameless := [name.stem for name in names if not name.text]:
         raise InputError(
@@ -72,8 +73,17 @@ def classes_in_names(
     return texts  # numbers stay where they alone tell the files apart
 
 
+def _without(part: re.Pattern[str], text: str) -> str:
+    rest = part.sub("", text)
+    return rest.lstrip("-_ .") if part.match(text) else rest
+
+
+def _undated(stem: str) -> str:
+    return _without(_STAMP, _COPY.sub("", stem) or stem)
+
+
 def _without_sure_takes(stems: list[str]) -> list[_Name]:
-    undated = [_STAMP.sub("", _COPY.sub("", stem) or stem).strip("-_ .") for stem in stems]
+    undated = list(map(_undated, stems))
     dots_part_takes = any(re.fullmatch(r"[^.]*[^\d.]\.\d+", text) for text in undated)
     names = []
     for stem, whole in zip(stems, undated, strict=True):
@@ -82,7 +92,7 @@ def _without_sure_takes(stems: list[str]) -> list[_Name]:
             text = dotted[1] or dotted[2]
         elif dots_part_takes:
             text = re.sub(r"\.\d+$", "", text)
-        text = _NAMED_TAKE.sub("", text).strip("-_ .")
+        text = _without(_NAMED_TAKE, text)
         names.append(_Name(stem, text, text != whole))
     return names
 
@@ -108,7 +118,7 @@ def _known_class(name: _Name, folder: str, keys: set[str], files: int) -> str:
 
 def _of_nameless_files(names: list[_Name], folders: list[str]) -> list[str]:
     """0000.csv, take2.csv and a date name no class, but 1.csv and 1200.csv may."""
-    plain = all(re.fullmatch(r"0|[1-9]\d{0,4}", name.text) for name in names)
+    plain = all(re.fullmatch(r"0|-?[1-9]\d{0,4}", name.text) for name in names)
     if plain and len(set(folders)) == 1:
         return [name.text for name in names]
     if len(set(folders)) == 1 and len(names) > 1:
@@ -151,12 +161,10 @@ def _without_last_numbers(names: list[_Name]) -> list[str]:
         examples = [text for text, own in zip(texts, short, strict=True) if label_key(own) == key]
         example = next(each for each in found if each and label_key(each[1]) == key)
         between = example[0][len(example[1]) : example.start(2)]
-        dated = "*" if any(name.text != name.stem for name in names) else ""
-        whole = "list the files in --labels" if dated else "give --name-pattern '{class}'"
         raise InputError(
             f"{listed(dict.fromkeys(examples))} may be classes of their own, or takes of "
-            f"{example[1]!r}. If they are classes, {whole}. If they are takes, give "
-            f"--name-pattern '{{class}}{between}#{dated}'."
+            f"{example[1]!r}. If they are classes, give --name-pattern '{{class}}'. If they are "
+            f"takes, give --name-pattern '{{class}}{between}#'."
         )
     return short
 
@@ -195,7 +203,7 @@ def _without_first_numbers(texts: list[str], names: list[_Name]) -> list[str]:
 
 
 def _by_pattern(stems: list[str], pattern: str, strict: bool) -> list[str]:
-    """A name that lacks what follows {class} is the class as it stands."""
+    """Dates need no place in it. A name that lacks what follows {class} is the class as it stands."""
     if pattern.count("{class}") != 1 or pattern.count("*") > 4:
         raise InputError(
             "--name-pattern takes {class} once, # for a number and up to four * for any text, "
@@ -206,7 +214,7 @@ def _by_pattern(stems: list[str], pattern: str, strict: bool) -> list[str]:
         for part in pattern.split("{class}")
     )
     fits = re.compile(f"{before}(.+?)(?:{after})?").fullmatch
-    found = [fits(stem) for stem in stems]
+    found = [fits(_undated(stem)) or fits(stem) for stem in stems]
     if strict and (others := [s for s, each in zip(stems, found, strict=True) if not each]):
         raise InputError(
             f"--name-pattern {pattern!r} does not fit {listed(others)}. It must describe the "

@@ -50,7 +50,7 @@ def interval_of_rows(
         order = rows.start + np.argsort(reading.samples[rows], kind="stable")
         times = reading.samples[order] + step / 100  # so that rounding moves no sample
         firsts, afters = (np.searchsorted(times, at[own]) for at in (reading.start, reading.end))
-        for index, first, after in zip(own, firsts, afters, strict=True):
+        for index, first, after in zip(own.tolist(), firsts, afters, strict=True):
             inside = order[first:after]
             hit[index] |= after > first
             earlier = interval[inside]
@@ -135,6 +135,14 @@ def _choose(
     if len(left) == 1 and (convincing or states_unit(labels) or left[0].absolute):
         return left[0]
     choices = ", or ".join(f"{e.name} for {e.meaning}" for e in (left if left[1:] else possible))
+    if not any(_overlaps(each) for each in possible):
+        first = possible[0]
+        raise InputError(
+            f"No sample lies in an interval of {labels.name}. As {first.meaning}, they run from "
+            f"{first.start.min():.10g} to {first.end.max():.10g}, and the log from "
+            f"{np.nanmin(first.samples):.10g} to {np.nanmax(first.samples):.10g}. Check that the "
+            "two belong together."
+        )
     cause = "can be read in several ways" if left[1:] else "do not fit the length of the log"
     timed = any(each.name == "elapsed" for each in possible)
     raise InputError(
@@ -156,6 +164,11 @@ def _fit(reading: Reading, table: Table, files: Indices) -> tuple[float, float]:
     start, end = ((each[known] - low) / span for each in (reading.start, reading.end))
     inside = (start >= -SLACK) & (end <= 1 + SLACK) & (start <= 1) & (end >= 0)
     return float(inside.mean()), float(end[inside].max(initial=0))
+
+
+def _overlaps(reading: Reading) -> bool:
+    low, high = np.nanmin(reading.samples), np.nanmax(reading.samples)
+    return bool(((reading.start <= high) & (reading.end >= low)).any())
 
 
 def _is_shifted(one: Reading, other: Reading) -> bool:

@@ -222,6 +222,8 @@ def _read_rows(path: Path, encoding: str | None) -> tuple[list[int], list[list[s
 
 
 def _split(lines: list[str]) -> list[list[str]]:
+    if not lines:
+        return []
     judged = lines[:_LINES_JUDGED]
     for separator in "\t;,|":
         if 2 * sum(separator in line for line in judged) > len(judged):

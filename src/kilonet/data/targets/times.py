@@ -66,7 +66,9 @@ def readings(table: Table, labels: LabelFile, rate: float | None) -> list[Readin
         start, end = _spans(written.seconds, labels)
     else:
         start = _numbers(labels.start, labels)
-        end = _numbers(ends, labels) + (0 if labels.end else start)
+        first, last = (_unit(_words(each.name)) for each in (labels.start, ends))
+        end = _numbers(ends, labels) * (last / first if first and last else 1)
+        end = end if labels.end else start + end
     words = _words(labels.start.name)
     unit = 1.0 if written else _unit(words)
     found_by_time = list(_by_time(table, clocks, start, end, unit, rate))
@@ -141,6 +143,13 @@ def _by_written_times(
             raise InputError(
                 f"The log covers several days, and {example} in {labels.name} has no date. "
                 "Write the dates too."
+            )
+        in_hours = 60 * own.seconds[0]
+        is_short = re.fullmatch(r"\d+:\d\d", labels.start.cells[0])
+        if is_short and np.nanmin(log.seconds) - 60 <= in_hours <= np.nanmax(log.seconds):
+            raise InputError(
+                f"{example} in {labels.name} may be a time of day, or minutes and seconds. Write "
+                "hours, minutes and seconds, as in 10:15:00."
             )
         if np.nanmax(own.seconds) < np.nanmin(log.seconds) and own.seconds[0] < 3600:
             return None
