@@ -98,6 +98,7 @@ def test_group_can_be_the_folder_unless_a_column_has_that_name():
         ("001_idle|002_run|003_idle", "idle|run"),
         ("0_idle|1_run", "0_idle|1_run"),
         ("off|speed1|speed2", "off|speed1|speed2"),
+        ("idle|rpm_1200_1|rpm_1200_2", "idle|rpm_1200"),
         ("-10|10", "-10|10"),
         ("1_01|1_02|2_01", "1|2"),
         ("1200|1500", "1200|1500"),

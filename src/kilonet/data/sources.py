@@ -60,11 +60,11 @@ def find_sources(
                         f"The folder {path} holds no logs, {holding}. Name the files to read."
                     )
                 found = [Source(log, in_folder=True) for log in listing.logs]
-                passed_over += others if len(paths) == 1 else [f"{path}/{o}" for o in others]
+                passed_over += others if len(paths) == 1 else [f"{path.name}/{o}" for o in others]
             for source in found:
                 real = os.path.realpath(source.path)
                 if real not in excluded and sources.setdefault(real, source) is not source:
-                    twice.append(source.name)
+                    twice.append(source.path.name)
         except (OSError, RuntimeError) as error:
             raise _unreadable(str(path), error) from None
     notes = []

@@ -179,7 +179,8 @@ def _doubtful(numbers: dict[str, set[str]]) -> str | None:
     )
     for key, own in several.items():
         padded = any(len(number) >= 6 or re.match(r"0\d", number) for number in own)
-        if _SETTING.fullmatch(key) or not (counted or padded or "" in own):
+        follows_number = key[-1].isdigit()  # rpm_1200_2
+        if _SETTING.fullmatch(key) or not (counted or padded or follows_number or "" in own):
             return key
     return None
 
@@ -203,7 +204,7 @@ def _without_first_numbers(texts: list[str], names: list[_Name]) -> list[str]:
 
 
 def _by_pattern(stems: list[str], pattern: str, strict: bool) -> list[str]:
-    """Dates need no place in it. A name that lacks what follows {class} is the class as it stands."""
+    """A pattern need not mention dates, and a name may lack what follows {class}."""
     if pattern.count("{class}") != 1 or pattern.count("*") > 4:
         raise InputError(
             "--name-pattern takes {class} once, # for a number and up to four * for any text, "
