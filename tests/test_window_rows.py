@@ -121,3 +121,11 @@ def test_one_long_signal_is_not_cut_into_channels():
     assert kilonet("inspect", save(windows(48, (0,))[..., 0]), "--window", 16).refused(
         "--window 48"
     )
+
+
+def test_numbered_sensors_are_not_taken_for_samples():
+    rng = np.random.default_rng(0)
+    names = [f"{kind}{number}" for kind in ("temp", "hum") for number in range(1, 9)]
+    columns = {name: rng.normal(rng.uniform(0, 50), 1, 60).round(2) for name in names}
+    write_log("log.csv", **columns, state=LABELS)
+    assert kilonet("inspect", "log.csv", "--target", "state", "--window", 8).refused("--layout")

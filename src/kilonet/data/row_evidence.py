@@ -49,15 +49,17 @@ def judge_rows(
     one_level = np.median(means.var(axis=0) / spread) < 0.5
     if follows and np.median(along / np.maximum(down, 1e-30)) > 1:
         return None
-    if stated:
-        return order
+    smooth = np.median(along / np.maximum(down, 1e-30)) < 0.5 or is_curve
+    too_wide = length * count > MOST_CHANNELS
+    if stated:  # x0..x31 are samples, but temp1..temp8 may well be sensors
+        if smooth or (not follows and (too_wide or (one_level and length > SHORTEST))):
+            return order
+        raise _unsure(length, count)
     if has_header and not (follows or one_level or is_curve):
         return None
     if not has_header:
         _check_length(flat, x, order)
-    smooth = np.median(along / np.maximum(down, 1e-30)) < 0.5 or is_curve
     axes_differ = means.mean(axis=0).var() > 4 * means.var(axis=0).mean()
-    too_wide = length * count > MOST_CHANNELS
     if follows or not (one_level or is_curve) or not (smooth or axes_differ or too_wide):
         raise _unsure(length, count)
     return order

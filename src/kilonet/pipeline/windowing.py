@@ -107,7 +107,8 @@ def featured(
     """The problem in terms of features, the test windows' answers, and the windows themselves."""
     if len(schema.inputs) > MOST_CHANNELS:
         raise InputError(
-            f"A window has at most {MOST_CHANNELS} channels. Choose some with --inputs."
+            f"A window has at most {MOST_CHANNELS} channels. Choose some with --inputs. "
+            "If each row holds a whole window, give its length as --window, and --layout."
         )
     length, hop = options.length, options.hop or options.length // 2
     dense = max(min(hop, length // OVERLAPS), len(train) // MOST_WINDOWS)

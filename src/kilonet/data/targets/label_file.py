@@ -83,7 +83,7 @@ def read_label_file(
         )
     label = roles.pop("label", None) or _label_field(fields, path)
     others = tuple(each for each in fields if each is not label)
-    return LabelFile(str(path), lines, label, others=others, **roles)
+    return LabelFile(path.name, lines, label, others=others, **roles)
 
 
 def match_files(cells: Sequence[str], logs: Sequence[str]) -> NDArray[np.int64]:
