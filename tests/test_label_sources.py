@@ -7,6 +7,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 from commands import answers, kilonet, tone, write_log
+from scipy.io import wavfile
 
 FORMS = Path(__file__).parent / "forms"
 SMALL = ("--hidden", 8, "--epochs", 5, "--json")
@@ -318,3 +319,10 @@ def test_a_fill_is_no_error_code_and_a_word_is_not_filled():
     assert kilonet(*arguments, "level=-999", "--limit", "level=0:50").refused("--limit")
     assert kilonet(*arguments, "state=1").refused("--fill is for inputs")
     assert kilonet(*arguments, "low").refused("COL=VALUE")
+
+
+def test_an_audacity_track_beside_its_recording():
+    Path("logs").mkdir()
+    wavfile.write("logs/fan.wav", 8000, (9000 * tone(1, 16000)).astype(np.int16))
+    track = write("0.250000\t0.750000\tfan on\n1.000000\t2.000000\tfan off\n", "logs/fan.txt")
+    assert classes("logs", "--labels", track) == {"fan off": 8000, "fan on": 4000}

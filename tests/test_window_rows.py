@@ -129,3 +129,9 @@ def test_numbered_sensors_are_not_taken_for_samples():
     columns = {name: rng.normal(rng.uniform(0, 50), 1, 60).round(2) for name in names}
     write_log("log.csv", **columns, state=LABELS)
     assert kilonet("inspect", "log.csv", "--target", "state", "--window", 8).refused("--layout")
+
+
+def test_rows_of_an_array_with_labels_in_another():
+    np.savez("log.npz", X=windows(32).reshape(60, -1))
+    np.save("y.npy", LABELS)
+    assert [*inputs("log.npz", "--labels", "y.npy", "--window", 32).values()] == [0, 5, 10]

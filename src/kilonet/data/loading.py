@@ -25,6 +25,7 @@ from kilonet.data.window_rows import (
     unfolded,
 )
 from kilonet.errors import InputError
+from kilonet.progress import Progress, silent
 
 
 @dataclass(frozen=True)
@@ -47,6 +48,7 @@ class Convention:
     fills: Fills
     length: int | None  # of a window
     layout: RowLayout | None
+    columns: tuple[str, ...]  # the others that are asked for by name
 
 
 @dataclass(frozen=True)
@@ -64,6 +66,7 @@ def load_logs(
     form: Form,
     length: int | None = None,
     other_logs: Sequence[str] = (),
+    progress: Progress = silent,
 ) -> Loaded:
     """For training. `length` is that of a window, and the labels may also cover `other_logs`."""
     source, reading = form.labels, reading_for(reading, form.labels)
@@ -73,7 +76,8 @@ def load_logs(
         raise InputError("With --labels, --target names one column of that file. Give one.")
     own_targets = selection.targets if source.kind == "column" else ()
     named = [*own_targets, *selection.ignore, *filter(None, [selection.group])]
-    table, rows = _read(paths, reading, length, named, form.layout, selection.inputs)
+    reading = replace(reading, named=(*named, *selection.inputs))
+    table, rows = _read(paths, reading, length, named, form.layout, selection.inputs, progress)
     lacks_target = source.kind == "column" and not selection.targets and selection.task != "anomaly"
     if rows and rows.label and lacks_target:
         selection = replace(selection, targets=(rows.label.name,))
@@ -112,6 +116,7 @@ def load_alike(
     source, layout = convention.labels, convention.layout
     reading = reading_for(reading, source)
     named = [*convention.targets, *filter(None, [convention.group])]
+    reading = replace(reading, named=(*named, *convention.columns))
     if layout and convention.length:
         table, rows = _read_as(paths, reading, convention.length, named, layout)
     else:
@@ -170,12 +175,13 @@ def _read(
     length: int | None,
     named: Sequence[str],
     order: str | None,
-    inputs: Sequence[str] = (),
+    inputs: Sequence[str],
+    progress: Progress,
 ) -> tuple[Table, WindowRows | None]:
     if length is None:
-        return read_table(paths, reading), None
+        return read_table(paths, reading, progress), None
     try:
-        table, names, misfit = read_table(paths, reading), [], None
+        table, names, misfit = read_table(paths, reading, progress), [], None
     except InputError as error:  # --columns may name the channels, and not every field
         if not reading.columns or Path("-") in paths:
             raise

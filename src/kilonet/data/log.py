@@ -1,6 +1,9 @@
 """The rows of one file, whatever its format."""
 
+from collections import defaultdict
+from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -9,6 +12,8 @@ from kilonet.data.limits import MAX_BYTES, MAX_CELLS, MAX_COLUMNS
 from kilonet.data.parse.numbers import Cells
 from kilonet.data.table import Skipped
 from kilonet.errors import InputError
+
+_MOST_NOTES = 12
 
 
 @dataclass(frozen=True, eq=False)
@@ -23,9 +28,10 @@ class Log:
     take: NDArray[np.int64]
     damaged: NDArray[np.bool_]
     skipped: tuple[Skipped, ...] = ()
-    notes: tuple[str, ...] = ()
+    notes: tuple[str, ...] = ()  # each goes on from "In FILE, ", and is said once for all files
     row_names: bool = False
     rate: float | None = None  # in hertz, where the file states it
+    only_readings: bool = False  # no column can be a clock, a counter or an id
 
 
 def check_size(file: str, rows: int, columns: int, most_cells: int = MAX_CELLS) -> None:
@@ -41,6 +47,23 @@ def check_size(file: str, rows: int, columns: int, most_cells: int = MAX_CELLS) 
         )
 
 
+def totalled_notes(said: Sequence[tuple[str, str]]) -> list[str]:
+    """From pairs of a file and a note."""
+    files = defaultdict(list)
+    for file, note in dict.fromkeys(said):
+        files[note].append(file)
+    notes = [
+        f"In {own[0]}, {note}" if len(own) == 1 else f"In {len(own):,} files, from {own[0]}, {note}"
+        for note, own in files.items()
+    ]
+    if len(notes) > _MOST_NOTES:
+        rest = {file for own in list(files.values())[_MOST_NOTES:] for file in own}
+        notes[_MOST_NOTES:] = [
+            f"{len(rest):,} files have more such notes; inspect one to see them."
+        ]
+    return notes
+
+
 def count_up(marks: NDArray[np.bool_]) -> NDArray[np.int64]:
     """For each place, how many marks stand at or before it."""
     runs = np.diff(np.flatnonzero(marks), prepend=0, append=len(marks))
@@ -51,3 +74,9 @@ def too_large(name: str) -> InputError:
     return InputError(
         f"{name} holds more than {MAX_BYTES >> 20} MiB, the limit for one file. Use a part of it."
     )
+
+
+def irregular(spacing: NDArray[Any]) -> NDArray[np.bool_]:
+    """Which rows follow more other lines than most do: a blank line after every row is no break."""
+    usual = np.quantile(spacing, 0.25, method="lower") if len(spacing) > 4 and spacing.any() else 0
+    return np.asarray(spacing > usual)

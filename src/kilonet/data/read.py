@@ -7,18 +7,24 @@ from pathlib import Path
 
 import numpy as np
 import polars as pl
+from numpy.typing import NDArray
 
 from kilonet.data.formats import read_source
 from kilonet.data.kinds import calendar_parts, judge_kind
-from kilonet.data.log import Log, count_up
+from kilonet.data.lazy_text import has_text
+from kilonet.data.log import Log, count_up, totalled_notes
+from kilonet.data.long_table import widened
 from kilonet.data.names import listed, matches, name_key, split_unit
 from kilonet.data.parse.lines import NoTableError
 from kilonet.data.parse.numbers import Cells
+from kilonet.data.parse.text import TextReader
 from kilonet.data.sources import find_sources
 from kilonet.data.table import Column, ReadOptions, Table
 from kilonet.data.time_order import with_shuffled_clock
 from kilonet.errors import InputError
+from kilonet.progress import Progress, silent
 
+_MANY_FILES = 20
 _DEFAULTS = ReadOptions()
 _DECIMAL_NAMES = {".": ".", ",": ",", "point": ".", "dot": ".", "comma": ","}
 
@@ -34,48 +40,62 @@ class _Gathered:
     parts: dict[int, Cells] = field(default_factory=dict)  # by the file's index
 
 
-def read_table(paths: Sequence[Path], options: ReadOptions = _DEFAULTS) -> Table:
+def read_table(
+    paths: Sequence[Path], options: ReadOptions = _DEFAULTS, progress: Progress = silent
+) -> Table:
     """Read files, folders and `-`, which is standard input. The table has at least one row."""
     if options.decimal is not None:
         if options.decimal not in _DECIMAL_NAMES:
             raise InputError(f"{options.decimal!r} is not a decimal mark. Give --decimal . or ,")
         options = replace(options, decimal=_DECIMAL_NAMES[options.decimal])
-    logs, notes = _read_logs(paths, options)
+    logs, notes = _read_logs(paths, options, progress)
     logs = _lend_names(logs)
-    notes += [note for log in logs for note in log.notes]
-    gathered = _gather(logs, notes)
+    said = [(log.file, note) for log in logs for note in log.notes]
+    gathered = _gather(logs, said)
+    if not logs[0].names:
+        notes.append(
+            f"There is no header, so the columns are {listed(c.name for c in gathered)}; "
+            "--columns gives them other names."
+        )
     calendar = calendar_parts([column.name for column in gathered])
     sizes = [len(log.line) for log in logs]
     file_index = np.repeat(np.arange(len(logs)), sizes)
-    takes = np.concatenate([log.take for log in logs])
-    new_take = (takes[1:] != takes[:-1]) | (file_index[1:] != file_index[:-1])
-    return Table(
+    new_take = np.concatenate([part for log in logs for part in _take_starts(log)])
+    new_take[0] = False
+    table = Table(
         files=tuple(log.file for log in logs),
         columns=with_shuffled_clock(tuple(_column(c, logs, c.name in calendar) for c in gathered)),
         file_index=file_index,
         line=np.concatenate([log.line for log in logs]),
-        take=count_up(np.insert(new_take, 0, False)),
+        take=count_up(new_take),
         damaged=np.concatenate([log.damaged for log in logs]),
         skipped=tuple(skipped for log in logs for skipped in log.skipped),
-        notes=tuple(dict.fromkeys(notes)),
+        notes=tuple(dict.fromkeys([*notes, *totalled_notes(said)])),
         rates={log.file: log.rate for log in logs if log.rate},
     )
+    return widened(table, options.named)
 
 
-def _read_logs(paths: Sequence[Path], options: ReadOptions) -> tuple[list[Log], list[str]]:
+def _read_logs(
+    paths: Sequence[Path], options: ReadOptions, progress: Progress
+) -> tuple[list[Log], list[str]]:
     """A file without a table is an error, unless it merely lies in a folder with logs."""
     sources, notes = find_sources(paths, options.subfolders, options.not_logs)
-    logs, failures = [], []
-    for source in sources:
+    logs, failures, text = [], {}, TextReader(options)
+    for index, source in enumerate(sources):
+        if len(sources) >= _MANY_FILES:
+            progress(f"Reading {len(sources):,} files", index / len(sources))
         try:
-            logs.append(read_source(source, options))
+            logs.append(read_source(source, options, text))
         except NoTableError as error:
             if not source.in_folder:
                 raise
-            failures.append(error)
-            notes.append(f"{source.name} was not read: it holds no table of numbers.")
+            failures[source.name] = error
     if not logs:
-        raise failures[0] if failures else InputError("No file was given. Name a log to read.")
+        raise next(iter(failures.values()), InputError("No file was given. Name a log to read."))
+    notes += [
+        f"Not read, for want of a table of numbers: {listed(Path(file).name for file in failures)}."
+    ] * bool(failures)
     return logs, notes
 
 
@@ -91,7 +111,7 @@ def _lend_names(logs: list[Log]) -> list[Log]:
                     f"{log.file} has no header, and its {len(log.columns)} fields cannot be "
                     f"matched with the columns of {named[0].file}. Add a header to it."
                 )
-            note = f"{log.file} has no header; it was read with that of {named[0].file}."
+            note = f"there is no header, so that of {named[0].file} was used."
             log = replace(log, names=named[0].names, notes=(*log.notes, note))
         elif len(log.columns) != len(logs[0].columns) and not named:
             raise InputError(
@@ -102,7 +122,12 @@ def _lend_names(logs: list[Log]) -> list[Log]:
     return lent
 
 
-def _gather(logs: list[Log], notes: list[str]) -> list[_Gathered]:
+def _take_starts(log: Log) -> tuple[NDArray[np.bool_], NDArray[np.bool_]]:
+    """Whether a take begins, for the first row and for the others."""
+    return np.ones(len(log.take[:1]), bool), log.take[1:] != log.take[:-1]
+
+
+def _gather(logs: list[Log], notes: list[tuple[str, str]]) -> list[_Gathered]:
     gathered: list[_Gathered] = []
     for index, log in enumerate(logs):
         free = {column.name: column for column in gathered}
@@ -125,15 +150,10 @@ def _gather(logs: list[Log], notes: list[str]) -> list[_Gathered]:
             column.unit = column.unit or unit
             column.row_names |= log.row_names and at == 0
             column.parts[index] = cells
-    if not logs[0].names:
-        notes.append(
-            f"There is no header, so the columns are {listed(c.name for c in gathered)}; "
-            "--columns gives them other names."
-        )
     return gathered
 
 
-def _own_names(log: Log, notes: list[str]) -> dict[int, str]:
+def _own_names(log: Log, notes: list[tuple[str, str]]) -> dict[int, str]:
     """A distinct name for each column worth keeping, by position."""
     names: dict[int, str] = {}
     first: dict[str, Cells] = {}
@@ -141,17 +161,17 @@ def _own_names(log: Log, notes: list[str]) -> dict[int, str]:
     _refuse_tables_side_by_side(log)
     for at, cells in enumerate(log.columns):
         name = " ".join(log.names[at].split()) if log.names else ""
-        if not name and cells.text.null_count() == len(cells.text):
+        if not name and has_text(cells) and cells.text.null_count() == len(cells.text):
             continue
         name = base = name or f"column{at + 1}"
         if name in first and cells.text.equals(first[name].text):
-            notes.append(f"{log.file} has the column {name!r} twice; it was read once.")
+            notes.append((log.file, f"the column {name!r} comes twice, and was read once."))
             continue
         while name in first:
             seen[base] += 1
             name = f"{base}_{seen[base] + 1}"
         if name != base:
-            notes.append(f"{log.file} has two columns called {base!r}; the later is {name!r}.")
+            notes.append((log.file, f"two columns are called {base!r}; the later is {name!r}."))
         names[at], first[name] = name, cells
     return names
 
@@ -177,9 +197,12 @@ def _column(column: _Gathered, logs: list[Log], in_calendar: bool) -> Column:
         or Cells(pl.repeat(None, size, dtype=pl.String, eager=True), np.full(size, np.nan))
         for index, size in enumerate(sizes)
     ]
-    text = pl.concat([part.text for part in parts])
+    text = pl.concat([part.text for part in parts]) if any(map(has_text, parts)) else None
     numbers = parts[0].numbers if len(parts) == 1 else np.concatenate([p.numbers for p in parts])
-    kind = judge_kind(column.name if column.named else "", column.unit, numbers, text)
+    if all(logs[index].only_readings for index in column.parts):
+        return Column(column.name, column.unit, "number", numbers, text, absent)
+    words = pl.Series(dtype=pl.String) if text is None else text  # only read where numbers lack
+    kind = judge_kind(column.name if column.named else "", column.unit, numbers, words)
     if column.row_names or in_calendar:
         kind = "counter" if column.row_names else "clock"
     return Column(column.name, column.unit, kind, numbers, text, absent)

@@ -6,8 +6,9 @@ from pathlib import Path
 from typing import Literal
 
 import numpy as np
-import polars as pl
 from numpy.typing import NDArray
+
+from kilonet.data.lazy_text import LAZY_TEXT, LazyText, has_text
 
 Kind = Literal["number", "text", "clock", "counter", "id", "empty"]
 
@@ -21,6 +22,7 @@ class ReadOptions:
     decimal: str | None = None
     encoding: str | None = None
     sheet: str | None = None
+    named: tuple[str, ...] = ()  # no flag: the columns that other options, or a model, ask for
     subfolders: bool = False  # set by --target-from-folder
     not_logs: tuple[Path, ...] = ()  # the files of --labels
 
@@ -42,7 +44,7 @@ class Column:
     unit: str  # empty where the log gives none
     kind: Kind
     numbers: NDArray[np.float64]  # (rows,) NaN where a cell is not a finite number
-    text: pl.Series  # (rows,) the cells without surrounding spaces, null where empty
+    text: LazyText = LAZY_TEXT  # (rows,) the cells without surrounding spaces, null where empty
     absent_from: tuple[str, ...] = ()  # the files that have no such column
 
 
@@ -81,7 +83,11 @@ class Table:
         return replace(
             self,
             columns=tuple(
-                replace(each, numbers=each.numbers[order], text=each.text.gather(order))
+                replace(
+                    each,
+                    numbers=each.numbers[order],
+                    text=each.text.gather(order) if has_text(each) else None,
+                )
                 for each in self.columns
             ),
             line=self.line[order],

@@ -8,11 +8,13 @@ from dataclasses import dataclass, replace
 import numpy as np
 import polars as pl
 
+from kilonet.data.lazy_text import has_text
 from kilonet.data.limits import MAX_CLASSES
 from kilonet.data.names import listed, matches
 from kilonet.data.row_evidence import judge_rows, refuse_other_length
 from kilonet.data.table import Column, Table
 from kilonet.errors import InputError
+from kilonet.model.signal.front import MOST_CHANNELS
 
 LAYOUTS = ("samples", "interleaved", "blocks")  # the values of --layout
 _NUMBERED = re.compile(r"(.*?)[-_ .\[]*(\d+)\]?([-_ .]*\D*)")
@@ -59,7 +61,7 @@ def find_window_rows(
             return None
         own = tuple(names) if len(names) == len(channels) else tuple(by_name)
         return WindowRows(RowLayout(order or "interleaved", own), channels, None)
-    if not (is_unnamed or order):
+    if not (is_unnamed or order or _only_counts(free)):
         return None
     readings, label = _without_label(free, length)
     count = len(readings) // length
@@ -90,7 +92,9 @@ def unfolded(table: Table, rows: WindowRows, named: Collection[str]) -> Table:
             samples[0].unit,
             "number",
             np.column_stack([each.numbers for each in samples]).ravel(),
-            pl.concat([each.text for each in samples]).gather(order),
+            pl.concat([each.text for each in samples]).gather(order)
+            if any(map(has_text, samples))
+            else None,
             tuple(dict.fromkeys(file for each in samples for file in each.absent_from)),
         )
         for name, samples in zip(rows.layout.channels, rows.channels, strict=True)
@@ -157,6 +161,13 @@ def _by_header(columns: list[Column], length: int) -> dict[str, list[Column]]:
     if not all(len(own) == length == max(own) - min(own) + 1 for own in channels.values()):
         return {}
     return {name: [own[at] for at in sorted(own)] for name, own in channels.items()}
+
+
+def _only_counts(columns: list[Column]) -> bool:
+    """A header such as X_1..X_96, which names no channel, over more columns than any log has."""
+    found = [_NUMBERED.fullmatch(column.name) for column in columns]
+    stems = [(each[1], each[3]) for each in found if each]
+    return len(stems) > MOST_CHANNELS and len(set(stems)) == 1
 
 
 def _without_label(columns: list[Column], length: int) -> tuple[list[Column], Column | None]:

@@ -25,7 +25,7 @@ def train(
     """Read, split, learn, freeze, score, prove, and only then write."""
     delivery.check()
     progress("Reading", None)
-    prepared = prepare(logs, data, earlier_in(delivery.folder, delivery.name))
+    prepared = prepare(logs, data, earlier_in(delivery.folder, delivery.name), progress)
     signals = prepared.signals
     goal = delivery.goal
     if signals:

@@ -61,12 +61,15 @@ def convention_of(saved: SavedModel) -> Convention:
         {each.name: each.absent for each in model.channels if each.absent is not None},
         model.front.length if model.front else None,
         RowLayout(layout["order"], tuple(layout["channels"])) if layout else None,
+        schema.inputs,
     )
 
 
 def timing_of(saved: SavedModel) -> Timing:
     timing = _data_record(saved).get("timing", {})
-    return Timing(tuple(timing.get("ignored", ())), timing.get("rate"))
+    rate = timing.get("rate") or (saved.model.front.rate if saved.model.front else None)
+    ignored = tuple(timing.get("ignored", ()))
+    return Timing(ignored, rate, timing.get("step"), timing.get("stated", False))
 
 
 def labelled_rows(

@@ -8,7 +8,6 @@ import numpy as np
 from numpy.typing import NDArray
 
 from kilonet.data.absent import Fills
-from kilonet.data.clock import read_clock
 from kilonet.data.copies import copied_from
 from kilonet.data.examples import Examples
 from kilonet.data.healthy import all_healthy, normal_classes, steady_limits, with_faults_of
@@ -27,6 +26,7 @@ from kilonet.errors import InputError
 from kilonet.pipeline import holdout
 from kilonet.pipeline.retraining import NEW_COLUMN, Earlier
 from kilonet.pipeline.windowing import Signals, Timing, WindowOptions, featured, unused_samples
+from kilonet.progress import Progress, silent
 from kilonet.search.problem import Problem
 
 FEW_COPIES = 0.01  # of the rows: so few are coincidences, and no sign of a mistake
@@ -77,9 +77,14 @@ class Prepared:
     signals: Signals | None = None
 
 
-def prepare(logs: Sequence[Path], options: DataOptions, earlier: Earlier | None = None) -> Prepared:
+def prepare(
+    logs: Sequence[Path],
+    options: DataOptions,
+    earlier: Earlier | None = None,
+    progress: Progress = silent,
+) -> Prepared:
     """The schema keeps the interface of the `earlier` model wherever it can."""
-    table, test_table, schema, ledger = _read(logs, options, earlier)
+    table, test_table, schema, ledger = _read(logs, options, earlier, progress)
     window = options.window
     ledger.limits = {
         schema.inputs[find_name(name, schema.inputs, "the inputs")]: limit
@@ -128,7 +133,7 @@ def prepare(logs: Sequence[Path], options: DataOptions, earlier: Earlier | None 
 
 
 def _read(
-    logs: Sequence[Path], options: DataOptions, earlier: Earlier | None
+    logs: Sequence[Path], options: DataOptions, earlier: Earlier | None, progress: Progress
 ) -> tuple[Table, Table | None, Schema, Ledger]:
     """The tables, each with its target column, and what their columns are for."""
     source, length = options.form.labels, options.window.length if options.window else None
@@ -136,14 +141,21 @@ def _read(
     if source.file and not source.test_file:
         found = find_sources(options.test, not_logs=reading.not_logs)[0]
         test_logs = [each.name for each in found]
-    loaded = load_logs(logs, reading, options.selection, options.form, length, test_logs)
+    loaded = load_logs(logs, reading, options.selection, options.form, length, test_logs, progress)
     table, selection, notes = loaded.table, loaded.selection, []
 
     def read_test(targets: tuple[str, ...], classes: tuple[str, ...] = ()) -> Table:
         chosen = next(iter(options.selection.targets), None)
         labels = for_test(source, [*table.files, *test_logs], chosen, reading.encoding)
         alike = Convention(
-            labels, targets, classes, selection.group, loaded.fills, length, loaded.layout
+            labels,
+            targets,
+            classes,
+            selection.group,
+            loaded.fills,
+            length,
+            loaded.layout,
+            (*selection.inputs, *selection.ignore),
         )
         return load_alike(options.test, reading, alike, () if source.test_file else table.files)
 
@@ -176,7 +188,7 @@ def _read(
             Timing(ignored).in_order(table, schema.group),
             test and Timing(ignored).in_order(test, schema.group),
         )
-        ledger.timing = Timing(ignored, read_clock(table, ignored).rate)
+        ledger.timing = Timing.of(table, ignored)
     return table, test, schema, ledger
 
 

@@ -7,6 +7,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
+from kilonet.data.lazy_text import has_text
 from kilonet.data.table import Column, Kind, Table
 
 
@@ -35,7 +36,7 @@ def only_parts(table: Table, part: NDArray[np.int64]) -> Table:
         replace(
             column,
             numbers=column.numbers[rows],
-            text=column.text.gather(rows),
+            text=column.text.gather(rows) if has_text(column) else None,
             absent_from=tuple(file for file in column.absent_from if file in names),
         )
         for column in table.columns
