@@ -11,10 +11,11 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from kilonet.data.clock import DAY, is_written, unix_unit
+from kilonet.data.clock import unix_unit
 from kilonet.data.parse.cells import DATE, shown
 from kilonet.data.table import Column, Table
 from kilonet.data.targets.label_file import Field, LabelFile
+from kilonet.data.written_time import DAY, is_written
 from kilonet.errors import InputError
 
 Times = NDArray[np.float64]
