@@ -134,4 +134,5 @@ def test_numbered_sensors_are_not_taken_for_samples():
 def test_rows_of_an_array_with_labels_in_another():
     np.savez("log.npz", X=windows(32).reshape(60, -1))
     np.save("y.npy", LABELS)
-    assert [*inputs("log.npz", "--labels", "y.npy", "--window", 32).values()] == [0, 5, 10]
+    options = ("--labels", "y.npy", "--window", 32, "--sheet", "samples:channels")
+    assert [*inputs("log.npz", *options).values()] == [0, 5, 10]
