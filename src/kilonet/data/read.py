@@ -81,7 +81,7 @@ def _read_logs(
     paths: Sequence[Path], options: ReadOptions, progress: Progress
 ) -> tuple[list[Log], list[str]]:
     """A file without a table is an error, unless it merely lies in a folder with logs."""
-    sources, notes = find_sources(paths)
+    sources, notes = find_sources(paths, options.subfolders, options.not_logs)
     logs, failures, text = [], {}, TextReader(options)
     for index, source in enumerate(sources):
         if len(sources) >= _MANY_FILES:

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
+from pathlib import Path
 from typing import Literal
 
 import numpy as np
@@ -22,6 +23,8 @@ class ReadOptions:
     encoding: str | None = None
     sheet: str | None = None
     named: tuple[str, ...] = ()  # no flag: the columns that other options, or a model, ask for
+    subfolders: bool = False  # set by --target-from-folder
+    not_logs: tuple[Path, ...] = ()  # the files of --labels
 
 
 @dataclass(frozen=True)
