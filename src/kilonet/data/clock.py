@@ -1,6 +1,5 @@
 """What a log's clock says: where samples are missing, and how many come in a second."""
 
-import re
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 from itertools import pairwise
@@ -11,14 +10,9 @@ from numpy.typing import NDArray
 
 from kilonet.data.kinds import calendar_parts
 from kilonet.data.table import Column, Table
+from kilonet.data.time_units import named_unit, unix_unit
 from kilonet.data.written_time import Times, is_written, written_times
 
-_SECONDS_IN = {
-    "s sec secs second seconds": 1.0,
-    "ms msec millis milliseconds": 1e-3,
-    "us µs μs usec micros microseconds": 1e-6,
-    "ns nanos nanoseconds": 1e-9,
-}
 _ENOUGH_STEPS = 10
 
 
@@ -95,24 +89,12 @@ def _clocks(columns: list[Column]) -> Iterator[tuple[Column, Times, float | None
     written = [column for column in clocks if is_written(column)]
     for column in clocks:
         if column not in written:
-            yield column, np.diff(column.numbers), _unit(column)
+            unit = named_unit(f"{column.name} {column.unit}") or unix_unit(column.numbers)
+            yield column, np.diff(column.numbers), unit
             continue
-        times = written_times([column, *(other for other in written if other is not column)])
-        if times.turn:
+        others = (other.text for other in written if other is not column)
+        if (times := written_times([column.text, *others])) and times.turn:
             steps = np.diff(times.seconds)
-            if not times.dated:
+            if times.dates is None:
                 steps[steps < -times.turn / 2] += times.turn
             yield column, steps, 1.0
-
-
-def _unit(column: Column) -> float | None:
-    spaced = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", f"{column.name} {column.unit}")
-    words = set(re.findall(r"[^\W\d_]+", spaced.lower()))
-    seconds = next((v for names, v in _SECONDS_IN.items() if words & set(names.split())), None)
-    return seconds or unix_unit(column.numbers)
-
-
-def unix_unit(times: NDArray[np.float64]) -> float | None:
-    """A Unix time shows the seconds in its unit by its size."""
-    typical = np.nanmedian(times)
-    return next((unit for unit in _SECONDS_IN.values() if 1e9 < typical * unit < 4e9), None)

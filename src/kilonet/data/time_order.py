@@ -7,9 +7,9 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from kilonet.data.clock import unix_unit
 from kilonet.data.kinds import calendar_parts, may_be_a_clock, rises_like_a_clock
 from kilonet.data.table import Column, Table
+from kilonet.data.time_units import unix_unit
 from kilonet.data.written_time import DAY, Times, is_written, written_times
 
 Indices = NDArray[np.int64]
@@ -109,9 +109,9 @@ def row_times(table: Table, ignored: Collection[str]) -> tuple[Times, bool] | No
         parts = {c.name.casefold().removesuffix("s"): c for c in clocks if c.name in calendar}
         seconds = [_CALENDAR_SECONDS[part] * column.numbers for part, column in parts.items()]
         candidates.append((np.sum(seconds, axis=0), "day" in parts))
-    if written := [column for column in clocks if is_written(column)]:
-        found = written_times(written)
-        candidates.append((found.seconds, found.dated))
+    written = [column for column in clocks if is_written(column)]
+    if found := written_times([column.text for column in written]):
+        candidates.append((found.seconds, found.dates is not None))
     for column in clocks + [column for column in columns if column.kind == "counter"]:
         if column not in written and column.name not in calendar:
             candidates.append((column.numbers, bool(unix_unit(column.numbers))))

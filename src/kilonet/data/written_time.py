@@ -1,5 +1,6 @@
 """Dates and times of day as logs write them, in seconds."""
 
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import datetime
@@ -19,15 +20,30 @@ _TIME = (
     r"(?:(?<hours>\d{1,4}):)?(?<minutes>\d{1,4}):(?<seconds>\d{1,2}(?:[.,]\d+)?)"
     r"(?::(?<millis>\d{3})\b|,(?<micros>\d{3})\b)?"  # Zephyr writes 00:00:01.250,108
     r" ?(?:(?<half>[AaPp])\.?[Mm])?"
-    r"(?: ?[A-Z]{0,4} ?(?<zone>[-+]\d\d):?(?<zone_minutes>\d\d)?)?"
+    r"(?: ?[A-Z]{0,4} ?(?<zone>[-+]\d\d):?(?<zone_minutes>\d\d)?| ?(?<utc>Z|UTC))?"
 )
+_EPOCH = datetime(1970, 1, 1)
+_LEAP_YEAR = datetime(2000, 1, 1)  # for dates without a year, so that 29 February is one
 
 
 @dataclass(frozen=True, eq=False)
 class WrittenTimes:
-    seconds: Times  # (rows,) from any origin; NaN where a cell holds no time
-    dated: bool
-    turn: int | None  # after how many seconds the time starts again; None for dates alone
+    of_day: Times  # (rows,) seconds, less the zone's offset; NaN where a cell holds no time
+    dates: pl.Series | None
+    turn: int | None = None  # after how many seconds the time starts again; None for dates alone
+    zoned: bool = False
+    hours_of_twelve: Times | None = None  # where the clock may have 12 hours, and no AM or PM
+
+    @property
+    def seconds(self) -> Times:
+        """From any origin. It lies near the first date, which keeps the microseconds."""
+        times = self.of_day.copy()
+        if self.dates is not None:
+            days = unix_days(self.dates)
+            times += days - np.nanmin(days)
+        if self.hours_of_twelve is None:
+            return times
+        return _without_half_days(times, self.hours_of_twelve)
 
 
 def is_written(clock: Column) -> bool:
@@ -35,42 +51,51 @@ def is_written(clock: Column) -> bool:
     return bool(np.isfinite(clock.numbers).mean() < 0.5)
 
 
-def written_times(columns: list[Column]) -> WrittenTimes:
+def written_times(columns: Sequence[pl.Series]) -> WrittenTimes | None:
     """The date and the time of day may stand in one column or in two."""
-    dates = next((found for column in columns if (found := _dates(column)) is not None), None)
-    days = np.zeros(len(columns[0].numbers)) if dates is None else dates
-    for column in columns:
-        parts = column.text.str.extract_groups(_TIME).struct.unnest()
+    dates = next((found for text in columns if (found := _dates(text)) is not None), None)
+    for text in columns:
+        parts = text.str.extract_groups(_TIME).struct.unnest()
         if 2 * parts["seconds"].null_count() <= len(parts):
-            return _with_time_of_day(parts, days, dates is not None)
-    return WrittenTimes(days, dates is not None, None)
+            return _with_time_of_day(parts, dates)
+    return None if dates is None else WrittenTimes(np.zeros(len(dates)), dates)
 
 
-def _with_time_of_day(parts: pl.DataFrame, days: Times, dated: bool) -> WrittenTimes:
+def unix_days(dates: pl.Series) -> Times:
+    """Seconds since 1970. 01/02/2024 is read in the way that keeps the dates closest together."""
+    texts = dates.drop_nulls().unique().to_list()
+    readings = [_day_numbers(texts, day_first) for day_first in (False, True)]
+    days = min(readings, key=lambda found: (-len(found), np.ptp([*found.values()] or [0])))
+    return (DAY * dates.replace_strict(days, default=None, return_dtype=pl.Float64)).to_numpy()
+
+
+def _with_time_of_day(parts: pl.DataFrame, dates: pl.Series | None) -> WrittenTimes:
     def number(name: str) -> Times:
         return parts[name].str.replace(",", ".").cast(pl.Float64, strict=False).to_numpy()
 
     hours, minutes, seconds = number("hours"), number("minutes"), number("seconds")
     has_half = parts["half"].is_not_null().to_numpy()
-    if np.isnan(hours).all() and _is_hours_and_minutes(
-        minutes, seconds, dated or bool(has_half.any())
-    ):
-        hours, minutes, seconds = minutes, seconds, 0 * seconds
+    short = np.isnan(hours) & np.isfinite(seconds)
+    of_day = dates is not None or bool(has_half.any())
+    if short.any() and _is_hours_and_minutes(minutes[short], seconds[short], of_day):
+        hours, minutes, seconds = np.where(
+            short, [minutes, seconds, 0 * seconds], [hours, minutes, seconds]
+        )
     turn = HOUR if np.isnan(hours).all() else DAY
     afternoon = parts["half"].is_in(["P", "p"]).fill_null(False).to_numpy()
     hours = np.where(has_half, hours % 12 + 12 * afternoon, hours)
     zone, zone_minutes = np.nan_to_num(number("zone")), np.nan_to_num(number("zone_minutes"))
-    times = days + HOUR * (np.nan_to_num(hours) - zone) + seconds
+    times = HOUR * (np.nan_to_num(hours) - zone) + seconds
     times += 60 * (minutes - np.copysign(zone_minutes, zone))
     times += np.nan_to_num(number("millis")) / 1e3 + np.nan_to_num(number("micros")) / 1e6
-    if turn == DAY and not has_half.any() and 1 <= np.nanmin(hours) <= np.nanmax(hours) <= 12:
-        times = _without_half_days(times, hours)
-    return WrittenTimes(times, dated, turn)
+    zoned = 2 * parts["zone"].fill_null(parts["utc"]).null_count() < len(parts)
+    twelve = turn == DAY and not has_half.any() and 1 <= np.nanmin(hours) <= np.nanmax(hours) <= 12
+    return WrittenTimes(times, dates, turn, zoned, hours if twelve else None)
 
 
 def _is_hours_and_minutes(first: Times, second: Times, of_day: bool) -> bool:
     """10:30 is minutes and seconds, but not beside a date or PM, or if it turns as a day does."""
-    if np.nanmax(first) > 24 or (second % 1 > 0).any():
+    if first.max() > 24 or (second % 1 > 0).any():
         return False
     turns = ((first[:-1] == 12) & (first[1:] == 1)) | ((first[:-1] == 23) & (first[1:] == 0))
     return of_day or bool((turns & (second[:-1] == 59) & (second[1:] == 0)).any())
@@ -88,26 +113,18 @@ def _without_half_days(times: Times, hours: Times) -> Times:
     return times
 
 
-def _dates(column: Column) -> Times | None:
-    """In seconds. 01/02/2024 is read in the way that keeps the log's dates closest together."""
-    cells = column.text.str.extract(f"({DATE})")
-    if 2 * cells.null_count() > len(cells):
+def _dates(text: pl.Series) -> pl.Series | None:
+    cells = text.str.extract(f"({DATE})")
+    if 2 * cells.null_count() > len(cells) or np.isnan(unix_days(cells.unique())).all():
         return None
-    texts = cells.drop_nulls().unique().to_list()
-    readings = [_day_numbers(texts, day_first) for day_first in (False, True)]
-    days = min(readings, key=lambda found: (-len(found), np.ptp([*found.values()] or [0])))
-    if not days:
-        return None
-    numbers = cells.replace_strict(days, default=None, return_dtype=pl.Float64)
-    return (DAY * (numbers - min(days.values()))).to_numpy()  # small, to keep microseconds
+    return cells
 
 
 def _day_numbers(texts: list[str], day_first: bool) -> dict[str, int]:
-    days, leap_year = {}, datetime(2000, 1, 1)
+    days = {}
     for text in texts:
         with suppress(ValueError, OverflowError):
             swapped = day_first and not text[:4].isdigit()
-            days[text] = dateutil.parser.parse(
-                text, default=leap_year, dayfirst=swapped
-            ).toordinal()
+            day = dateutil.parser.parse(text, default=_LEAP_YEAR, dayfirst=swapped)
+            days[text] = (day - _EPOCH).days
     return days

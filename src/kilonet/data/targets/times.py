@@ -2,35 +2,21 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from contextlib import suppress
 from dataclasses import dataclass
-from datetime import datetime
 
-import dateutil.parser
 import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from kilonet.data.clock import unix_unit
 from kilonet.data.parse.cells import DATE, shown
 from kilonet.data.table import Column, Table
 from kilonet.data.targets.label_file import Field, LabelFile
-from kilonet.data.written_time import DAY, is_written
+from kilonet.data.time_units import named_unit, unit_name, unix_unit, words_of
+from kilonet.data.written_time import Times, WrittenTimes, is_written, unix_days, written_times
 from kilonet.errors import InputError
 
-Times = NDArray[np.float64]
-
 READINGS = ("samples", "clock", "seconds", "elapsed", "elapsed-ms")  # the values of --label-times
-_SECONDS_IN = {
-    "s sec secs second seconds": 1.0,
-    "ms msec millis milliseconds": 1e-3,
-    "us µs μs usec micros microseconds": 1e-6,
-    "ns nanos nanoseconds": 1e-9,
-    "min minutes": 60.0,
-}
 _SAMPLES = {"sample", "samples", "index", "idx", "row", "rows", "frame"}
-_TIME = r"(?:(\d{1,4}):)?(\d{1,4}):(\d\d(?:[.,]\d+)?) ?([AaPp][Mm])? ?(Z|UTC|[-+]\d\d:?\d\d)?"
-_EPOCH = datetime(1970, 1, 1)
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,13 +31,6 @@ class Reading:
     absolute: bool = False  # with dates, so that one list of intervals serves every file
 
 
-@dataclass(frozen=True, eq=False)
-class _Written:
-    seconds: Times  # of the day, less the zone's offset
-    dates: pl.Series | None
-    zoned: bool
-
-
 def readings(table: Table, labels: LabelFile, rate: float | None) -> list[Reading]:
     """Every meaning that the header of the labels and the clock of the log allow."""
     assert labels.start
@@ -59,19 +38,19 @@ def readings(table: Table, labels: LabelFile, rate: float | None) -> list[Readin
     assert ends
     clocks = [column for column in table.columns if column.kind == "clock"]
     cells = pl.Series([*labels.start.cells, *(labels.end.cells if labels.end else ())])
-    written = _written([cells]) if cells.str.contains(f":|{DATE}").any() else None
+    written = written_times([cells]) if cells.str.contains(f":|{DATE}").any() else None
     if written and (found := _by_written_times(table, labels, written, clocks)):
         return [found]
     if written:
-        _check_times(written.seconds, cells.to_list(), labels)
-        start, end = _spans(written.seconds, labels)
+        _check_times(written.of_day, cells.to_list(), labels)
+        start, end = _spans(written.of_day, labels)
     else:
         start = _numbers(labels.start, labels)
-        first, last = (_unit(_words(each.name)) for each in (labels.start, ends))
+        first, last = (named_unit(each.name) for each in (labels.start, ends))
         end = _numbers(ends, labels) * (last / first if first and last else 1)
         end = end if labels.end else start + end
-    words = _words(labels.start.name)
-    unit = 1.0 if written else _unit(words)
+    words = words_of(labels.start.name)
+    unit = 1.0 if written else named_unit(labels.start.name)
     found_by_time = list(_by_time(table, clocks, start, end, unit, rate))
     is_time = unit or words & {"time", "t", "timestamp"} or (start % 1).any() or (end % 1).any()
     is_audacity = all(re.fullmatch(r"\d+[.,]\d{6}", cell) for cell in labels.start.cells)
@@ -85,9 +64,9 @@ def readings(table: Table, labels: LabelFile, rate: float | None) -> list[Readin
 
 def states_unit(labels: LabelFile) -> bool:
     assert labels.start
-    words = _words(labels.start.name)
+    words = words_of(labels.start.name)
     as_written = re.search(r":|[.,]\d{6}$", labels.start.cells[0])
-    return bool(words & _SAMPLES or _unit(words) or as_written)
+    return bool(words & _SAMPLES or named_unit(labels.start.name) or as_written)
 
 
 def _by_time(
@@ -101,19 +80,19 @@ def _by_time(
     seconds, scale = None, unit or 1.0
     if clock := next((each for each in clocks if not is_written(each)), None):
         epoch = unix_unit(clock.numbers)
-        own = _unit(_words(f"{clock.name} {clock.unit}")) or epoch
+        own = named_unit(f"{clock.name} {clock.unit}") or epoch
         if not (unit and own) or unit == own:
             meaning = f"values of {clock.name!r}"
             yield Reading("clock", meaning, clock.numbers, start, end, bool(epoch))
         if own:
             seconds = clock.numbers * own
         if seconds is not None and own != scale:
-            meaning = f"{_unit_name(scale)} on the clock {clock.name!r}"
+            meaning = f"{unit_name(scale)} on the clock {clock.name!r}"
             yield Reading("seconds", meaning, seconds / scale, start, end, bool(epoch))
-    elif written := _written([each.text for each in clocks]):
-        seconds = written.seconds
+    elif written := written_times([each.text for each in clocks]):
+        seconds = written.of_day
         if written.dates is not None:
-            seconds = seconds + _days(written.dates)
+            seconds = seconds + unix_days(written.dates)
             if written.zoned and unix_unit(start) == 1:
                 yield Reading("clock", "Unix times", seconds, start, end, absolute=True)
     if seconds is not None:
@@ -125,17 +104,17 @@ def _by_time(
     else:
         return
     since = "since the first sample"
-    yield Reading("elapsed", f"{_unit_name(scale)} {since}", elapsed / scale, start, end)
+    yield Reading("elapsed", f"{unit_name(scale)} {since}", elapsed / scale, start, end)
     if not unit:
         yield Reading("elapsed-ms", f"milliseconds {since}", elapsed * 1e3, start, end)
 
 
 def _by_written_times(
-    table: Table, labels: LabelFile, own: _Written, clocks: list[Column]
+    table: Table, labels: LabelFile, own: WrittenTimes, clocks: list[Column]
 ) -> Reading | None:
     """None where times such as 01:30 can only count from the start of the log."""
     assert labels.start
-    log = _written([each.text for each in clocks if is_written(each)])
+    log = written_times([each.text for each in clocks if is_written(each)])
     example = shown(labels.start.cells[0])
     if own.dates is None:
         if log is None:
@@ -145,23 +124,23 @@ def _by_written_times(
                 f"The log covers several days, and {example} in {labels.name} has no date. "
                 "Write the dates too."
             )
-        in_hours = 60 * own.seconds[0]
+        in_hours = 60 * own.of_day[0]
         is_short = re.fullmatch(r"\d+:\d\d", labels.start.cells[0])
-        if is_short and np.nanmin(log.seconds) - 60 <= in_hours <= np.nanmax(log.seconds):
+        if is_short and np.nanmin(log.of_day) - 60 <= in_hours <= np.nanmax(log.of_day):
             raise InputError(
                 f"{example} in {labels.name} may be a time of day, or minutes and seconds. Write "
                 "hours, minutes and seconds, as in 10:15:00."
             )
-        if np.nanmax(own.seconds) < np.nanmin(log.seconds) and own.seconds[0] < 3600:
+        if np.nanmax(own.of_day) < np.nanmin(log.of_day) and own.of_day[0] < 3600:
             return None
-        times, samples, zoned = own.seconds, log.seconds, log.zoned
+        times, samples, zoned = own.of_day, log.of_day, log.zoned
     elif log and log.dates is not None:
-        days = _days(pl.concat([own.dates, log.dates]))
-        times, samples = own.seconds + days[: len(own.dates)], log.seconds + days[len(own.dates) :]
+        days = unix_days(pl.concat([own.dates, log.dates]))
+        times, samples = own.of_day + days[: len(own.dates)], log.of_day + days[len(own.dates) :]
         zoned = log.zoned
     elif unix := next((c for c in clocks if not is_written(c) and unix_unit(c.numbers)), None):
         samples = unix.numbers * (unix_unit(unix.numbers) or 1)
-        times, zoned = own.seconds + _days(own.dates), True
+        times, zoned = own.of_day + unix_days(own.dates), True
     else:
         raise InputError(
             f"{labels.name} has dates, such as {example}, and the log has no clock with dates. "
@@ -183,50 +162,8 @@ def _spans(times: Times, labels: LabelFile) -> tuple[Times, Times]:
     start = times[: len(labels.lines)]
     if not labels.duration:
         return start, times[len(start) :]
-    unit = _unit(_words(labels.duration.name)) or 1.0
+    unit = named_unit(labels.duration.name) or 1.0
     return start, start + unit * _numbers(labels.duration, labels)
-
-
-def _written(columns: Sequence[pl.Series]) -> _Written | None:
-    """The date and the time of day may stand in one column or in two."""
-    seconds, dates, zoned = None, None, False
-    for text in columns:
-        found = text.str.extract(f"({DATE})")
-        if dates is None and 2 * found.null_count() < len(found):
-            dates = found
-        *parts, half, zone = text.str.extract_groups(_TIME).struct.unnest()
-        hours, minutes, rest = (p.str.replace(",", ".").cast(pl.Float64).to_numpy() for p in parts)
-        if seconds is not None or 2 * np.isnan(rest).sum() > len(rest):
-            continue
-        # 10:15 is hours and minutes beside a date or PM, and else minutes and seconds.
-        short = np.isnan(hours) & (found.is_not_null() | half.is_not_null()).to_numpy()
-        hours, minutes, rest = np.where(short, [minutes, rest, 0 * rest], [hours, minutes, rest])
-        is_pm = (half.str.to_lowercase() == "pm").fill_null(False).to_numpy()
-        hours = np.where(half.is_null().to_numpy(), np.nan_to_num(hours), hours % 12 + 12 * is_pm)
-        offset = zone.str.replace(":", "").cast(pl.Float64, strict=False).fill_null(0).to_numpy()
-        offset = 3600 * np.trunc(offset / 100) + 60 * np.fmod(offset, 100)
-        seconds = 3600 * hours + 60 * minutes + rest - offset
-        zoned = 2 * zone.null_count() < len(zone)
-    if seconds is None:
-        return None if dates is None else _Written(np.zeros(len(dates)), dates, False)
-    return _Written(seconds, dates, zoned)
-
-
-def _days(dates: pl.Series) -> Times:
-    """Seconds since 1970. 01/02/2024 is read in the way that keeps the dates closest together."""
-
-    def read(day_first: bool) -> dict[str, int]:
-        days = {}
-        for text in dates.drop_nulls().unique():
-            with suppress(ValueError, OverflowError):
-                swapped = day_first and not text[:4].isdigit()
-                days[text] = (
-                    dateutil.parser.parse(text, default=_EPOCH, dayfirst=swapped) - _EPOCH
-                ).days
-        return days
-
-    days = min(map(read, (False, True)), key=lambda d: (-len(d), np.ptp([*d.values()] or [0])))
-    return (DAY * dates.replace_strict(days, default=None, return_dtype=pl.Float64)).to_numpy()
 
 
 def _numbers(field: Field, labels: LabelFile) -> Times:
@@ -242,18 +179,6 @@ def _check_times(times: Times, cells: Sequence[str], labels: LabelFile) -> None:
             f"In line {labels.lines[bad[0] % len(labels.lines)]} of {labels.name}, "
             f"{shown(cells[bad[0]])} is no time and no sample number. Write all of them alike."
         )
-
-
-def _words(name: str) -> set[str]:
-    return set(re.findall(r"[^\W\d_]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).lower()))
-
-
-def _unit(words: set[str]) -> float | None:
-    return next((unit for names, unit in _SECONDS_IN.items() if words & set(names.split())), None)
-
-
-def _unit_name(unit: float) -> str:
-    return next(names.split()[-1] for names, own in _SECONDS_IN.items() if own == unit)
 
 
 def _file_starts(table: Table) -> NDArray[np.int64]:
