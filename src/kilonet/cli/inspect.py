@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 
 from kilonet.cli import options as shared
-from kilonet.cli.console import complain
+from kilonet.cli.console import complain, progress_display
 from kilonet.cli.options import option
 from kilonet.errors import InputError
 
@@ -54,7 +54,8 @@ def inspect(
     form = shared.parse_form(source, fill, layout, window)
     if window is not None and window < 2:
         raise InputError(f"--window takes a number of samples, such as 64, not {window}.")
-    loaded = load_logs(logs, reading, selection, form, window)
+    with progress_display() as progress:
+        loaded = load_logs(logs, reading, selection, form, window, progress=progress)
     found = survey(loaded.table, loaded.selection)
     for note in found.notes:
         complain("note", note)

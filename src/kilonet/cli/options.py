@@ -26,8 +26,11 @@ Data = Annotated[
 Columns = Annotated[str | None, option("Name the log's columns yourself.", "A,B,...")]
 Separator = Annotated[str | None, option("What parts the cells, if it is ambiguous.", "CHAR")]
 Decimal = Annotated[str | None, option("The decimal mark, if it is ambiguous.", ".|,")]
-Encoding = Annotated[str | None, option("The text encoding, if it is misjudged.", "NAME")]
-Sheet = Annotated[str | None, option("The sheet of a workbook.", "NAME")]
+Encoding = Annotated[str | None, option("The text encoding, if it is not UTF-8.", "NAME")]
+Sheet = Annotated[
+    str | None,
+    option("The sheet of a workbook, or the arrays of a JSON, NumPy or MATLAB file.", "NAME"),
+]
 
 FromFilename = Annotated[
     bool, Option("--target-from-filename", help="punch_03.csv holds the class punch.")

@@ -27,7 +27,9 @@ def predict(
     from kilonet.pipeline import saved as jobs
 
     reading = shared.read_options(columns, separator, decimal, encoding, sheet)
-    typer.echo(jobs.predict(read(model_file), logs, reading, probabilities).encode(), nl=False)
+    with progress_display() as progress:
+        answers = jobs.predict(read(model_file), logs, reading, probabilities, progress)
+    typer.echo(answers.encode(), nl=False)
 
 
 def export(

@@ -111,6 +111,7 @@ def load_alike(
     reading: ReadOptions,
     convention: Convention,
     other_logs: Sequence[str] = (),
+    progress: Progress = silent,
 ) -> Table:
     """A log for a model, or for its test. It has labels if `convention.labels` gives them."""
     source, layout = convention.labels, convention.layout
@@ -118,9 +119,9 @@ def load_alike(
     named = [*convention.targets, *filter(None, [convention.group])]
     reading = replace(reading, named=(*named, *convention.columns))
     if layout and convention.length:
-        table, rows = _read_as(paths, reading, convention.length, named, layout)
+        table, rows = _read_as(paths, reading, convention.length, named, layout, progress)
     else:
-        table, rows = read_table(paths, reading), None
+        table, rows = read_table(paths, reading, progress), None
     target = next(iter(convention.targets), None)
     if source.file:
         table, rows = _with_file_target(table, rows, source, target, other_logs, reading, target)
@@ -197,13 +198,18 @@ def _read(
 
 
 def _read_as(
-    paths: Sequence[Path], reading: ReadOptions, length: int, named: list[str], layout: RowLayout
+    paths: Sequence[Path],
+    reading: ReadOptions,
+    length: int,
+    named: list[str],
+    layout: RowLayout,
+    progress: Progress,
 ) -> tuple[Table, WindowRows | None]:
     """For a model whose logs had a window in each row. This one may have a sample in each."""
     count, names = len(layout.channels), layout.channels
     names_channels = len(split_list(reading.columns)) == count
     try:
-        table = read_table(paths, reading)
+        table = read_table(paths, reading, progress)
     except InputError:
         if not names_channels or Path("-") in paths:
             raise

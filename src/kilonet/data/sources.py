@@ -9,7 +9,9 @@ import zlib
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from itertools import islice
 from pathlib import Path
+from typing import BinaryIO
 
 from kilonet.data.limits import MAX_BYTES
 from kilonet.data.log import too_large
@@ -20,6 +22,7 @@ _LOG_SUFFIX = re.compile(
     r"(?i)|\.(csv|tsv|tab|txt|log|dat|data|lvm|asc|prn|jsonl|ndjson|gz|xls[xm]?|ods|parquet|\d+)"
 )
 _FORMATS = {".wav": "wav", ".npy": "array", ".npz": "array", ".mat": "array", ".json": "json"}
+_CHUNK_BYTES = 1 << 24
 _ABOUT_THE_LOGS = re.compile(r"(?i)readme|licen[cs]e|copying")
 
 
@@ -156,17 +159,17 @@ def _unreadable(name: str, error: Exception) -> InputError:
 def read_bytes(source: Source) -> bytes:
     try:
         if source.path == Path("-"):
-            data = sys.stdin.buffer.read(MAX_BYTES + 1)
+            data = _read_to_limit(sys.stdin.buffer)
         elif source.path.stat().st_size > MAX_BYTES:
             raise too_large(source.name)
         else:
             with source.path.open("rb") as file:
-                data = file.read(-1 if source.path.is_file() else MAX_BYTES + 1)
+                data = file.read() if source.path.is_file() else _read_to_limit(file)
     except OSError as error:
         raise _unreadable(source.name, error) from None
     if data.startswith(b"\x1f\x8b"):
         try:
-            data = gzip.GzipFile(fileobj=io.BytesIO(data)).read(MAX_BYTES + 1)
+            data = _unpacked(data, source.name)
         except (OSError, EOFError, zlib.error) as error:
             raise InputError(
                 f"{source.name} is a damaged or incomplete gzip file ({error}). Copy it again."
@@ -174,3 +177,17 @@ def read_bytes(source: Source) -> bytes:
     if len(data) > MAX_BYTES:
         raise too_large(source.name)
     return data
+
+
+def _unpacked(packed: bytes, name: str) -> bytes:
+    """The size is found first, so that a file past the limit takes no memory."""
+    with gzip.GzipFile(fileobj=io.BytesIO(packed)) as file:
+        if file.seek(MAX_BYTES + 1) > MAX_BYTES:
+            raise too_large(name)
+    return gzip.decompress(packed)
+
+
+def _read_to_limit(stream: BinaryIO) -> bytes:
+    """One read of the limit would reserve all of it."""
+    chunks = iter(lambda: stream.read(_CHUNK_BYTES), b"")
+    return b"".join(islice(chunks, MAX_BYTES // _CHUNK_BYTES + 1))

@@ -52,10 +52,12 @@ def last_build(saved: SavedModel, path: Path) -> Build:
     return build
 
 
-def _read_unlabelled(saved: SavedModel, logs: Sequence[Path], options: ReadOptions) -> Table:
+def _read_unlabelled(
+    saved: SavedModel, logs: Sequence[Path], options: ReadOptions, progress: Progress = silent
+) -> Table:
     convention = convention_of(saved)
     options = reading_for(options, convention.labels)
-    return load_alike(logs, options, replace(convention, labels=LabelSource()))
+    return load_alike(logs, options, replace(convention, labels=LabelSource()), progress=progress)
 
 
 def _read_labelled(
@@ -90,10 +92,14 @@ def read_readings(
 
 
 def predict(
-    saved: SavedModel, logs: Sequence[Path], options: ReadOptions, probabilities: bool
+    saved: SavedModel,
+    logs: Sequence[Path],
+    options: ReadOptions,
+    probabilities: bool,
+    progress: Progress = silent,
 ) -> str:
     """CSV. A window's row also says where the window starts."""
-    table = in_model_order(saved, _read_unlabelled(saved, logs, options))
+    table = in_model_order(saved, _read_unlabelled(saved, logs, options, progress))
     rows, places = model_rows(saved, table), {}
     if isinstance(rows, Windows):
         files = [table.files[index] for index in table.file_index[rows.starts]]

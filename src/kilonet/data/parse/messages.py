@@ -38,6 +38,7 @@ class Messages:
     new_takes: list[int] = field(default_factory=list)  # the messages that begin one
     damaged: list[int] = field(default_factory=list)  # the lines that were meant as messages
     stamps: pl.Series | None = None  # the time before each line of the file
+    has_pairs: bool = False  # whose last cell can be cut unseen. JSON shows a cut.
     open_end: bool = False  # the last message may have been cut
 
     def add(self, keys: Sequence[Key], cells: Sequence[str], line: int) -> None:
@@ -102,7 +103,7 @@ def gather(messages: Messages, options: ReadOptions, quote: Callable[[int], str]
     )
     ends = np.flatnonzero(np.append(breaks[1:], messages.open_end)).tolist()
     last = log.columns[len(keys) - 1]
-    cut = cut_cells(last, np.arange(len(breaks)), ends, at_start=False) if quote(1) else []
+    cut = cut_cells(last, np.arange(len(breaks)), ends * messages.has_pairs, at_start=False)
     return _with_damage(log, [*messages.damaged, *line[sorting.damaged]], cut, quote)
 
 

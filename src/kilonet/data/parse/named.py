@@ -63,6 +63,7 @@ def read_named(lines: Lines, grammar: Grammar, options: ReadOptions) -> Log:
             messages.damaged.append(number)
         elif any(UNNAMED not in key[-1] for key in keys):
             messages.add(keys, found.cells, number)
+            messages.has_pairs = True
             messages.open_end = number == len(text) and lines.ends_mid_line
         elif any(map(str.isalnum, line)):
             others[number] = line

@@ -36,7 +36,8 @@ def import_onnx(
     _check(options, delivery)
     progress("Reading", None)
     graph = read_graph(path)
-    table = read_table(options.data, options.reading) if options.data else None
+    reading = replace(options.reading, named=(*options.targets, *options.inputs, *options.ignore))
+    table = read_table(options.data, reading, progress) if options.data else None
     if table:
         options, table = with_class_column(graph, options, table)
     notes: list[str] = []
