@@ -1,4 +1,4 @@
-"""How long reading a log takes beside polars' own CSV reader, and how all of train scales."""
+"""How long reading logs takes beside polars and pandas, and how all of train scales."""
 
 import argparse
 import subprocess
@@ -6,14 +6,18 @@ import sys
 import tempfile
 import time
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import polars as pl
+from scipy.io import wavfile
 
 from kilonet.data.read import read_table
 
 REPEATS = 5
+SMALL_FILES, SMALL_ROWS = 500, 100
 MOST_GROWTH = 11  # in time or memory, for ten times the rows
 PEAK_MEMORY = """
 import atexit, re, sys
@@ -101,11 +105,47 @@ def reading_is_quick(log: pl.DataFrame) -> bool:
     return not too_slow
 
 
+def many_files_are_quick(log: pl.DataFrame) -> bool:
+    """The time for one more file, beside the reader that a script would use for it."""
+    takes = [log.slice(SMALL_ROWS * index, SMALL_ROWS) for index in range(SMALL_FILES)]
+    sound = np.random.default_rng(0).integers(-3000, 3000, 4000, np.int16)
+    forms = [  # with the most times that each may take the peer's time
+        ("CSV", "csv", pl.DataFrame.write_csv, pd.read_csv, 4),
+        ("JSON records", "json", pl.DataFrame.write_json, pd.read_json, 4),
+        ("JSON Lines", "jsonl", pl.DataFrame.write_ndjson, partial(pd.read_json, lines=True), None),
+        (
+            "WAV, beside scipy",
+            "wav",
+            lambda _, path: wavfile.write(path, 8000, sound),
+            wavfile.read,
+            None,
+        ),
+    ]
+    print(f"\n{SMALL_FILES} files of {SMALL_ROWS} rows, best of {REPEATS}")
+    print(f"{'file':28} {'ms each':>8} {'pandas':>8} {'ratio':>6} {'limit':>6}")
+    too_slow = False
+    for name, suffix, write, read, limit in forms:
+        with tempfile.TemporaryDirectory() as folder:
+            paths = [Path(folder, f"take{index}.{suffix}") for index in range(len(takes))]
+            for take, path in zip(takes, paths, strict=True):
+                write(take, path)
+            jobs = (partial(read_table, [Path(folder)]), partial(read_each, read, paths))
+            times = [list(map(seconds, jobs)) for _ in range(REPEATS)]
+        ours, peer = 1000 * np.min(times, axis=0) / len(takes)
+        too_slow |= limit is not None and ours > limit * peer
+        print(f"{name:28} {ours:8.2f} {peer:8.2f} {ours / peer:6.1f} {limit or '':>6}")
+    return not too_slow
+
+
+def read_each(read: Callable[[Path], object], paths: list[Path]) -> list[object]:
+    return [read(path) for path in paths]
+
+
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--rows", type=int, default=1_000_000)
     log = make_log(parser.parse_args().rows)
-    return int(not all([reading_is_quick(log), training_scales(log)]))
+    return int(not all([reading_is_quick(log), many_files_are_quick(log), training_scales(log)]))
 
 
 if __name__ == "__main__":
