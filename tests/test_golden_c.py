@@ -1,0 +1,30 @@
+"""The C of a few released models, kept so that a change to it shows as a diff.
+
+After a change that is meant, run this file with KILONET_UPDATE_GOLDEN=1 and read the diff.
+"""
+
+import os
+
+import pytest
+from tools import ROOT
+
+import kilonet
+from kilonet.codegen import generate
+
+GOLDEN = ROOT / "tests" / "golden"
+MODELS = {
+    "rows": "classifier",
+    "values": "limited-regression",
+    "counts": "searched-int8",
+    "windows": "windows-int8",
+    "alarms": "anomaly",
+}
+
+
+@pytest.mark.parametrize("name", MODELS)
+def test_the_c_is_as_it_was(name):
+    model = kilonet.load(ROOT / "tests" / "released" / f"format1-{MODELS[name]}.kilonet")
+    for file, text in generate(model, name).files.items():
+        if os.environ.get("KILONET_UPDATE_GOLDEN"):
+            (GOLDEN / file).write_text(text, "utf-8")
+        assert text == (GOLDEN / file).read_text("utf-8")
