@@ -17,6 +17,7 @@ from kilonet.data.targets.columns import only_parts, with_column, with_notes
 from kilonet.data.targets.filenames import classes_in_names, folder_names
 from kilonet.data.targets.intervals import EVERY_FILE, interval_of_rows
 from kilonet.data.targets.label_file import NO_FILE, LabelFile, match_files, read_label_file
+from kilonet.data.targets.rows import in_row_order
 from kilonet.errors import InputError
 
 Indices = NDArray[np.int64]
@@ -154,7 +155,7 @@ def _entry_of_files(labels: LabelFile, files: Indices, table: Table) -> Indices:
     sizes = np.bincount(table.file_index)
     known = np.flatnonzero(files != NO_FILE)
     if (np.bincount(files[known], minlength=len(sizes)) == sizes).all():
-        return known[np.argsort(files[known], kind="stable")]
+        return in_row_order(labels, known[np.argsort(files[known], kind="stable")], table)
     entry, cells = np.full(len(table.files), -1), labels.label.cells
     for at in known.tolist():
         earlier = entry[files[at]]
@@ -180,14 +181,4 @@ def _entry_of_rows(labels: LabelFile, table: Table) -> Indices:
             f"{table.rows:,} rows{skipped}. Give one label for each row, or intervals under the "
             "header start,end,label."
         )
-    for other in labels.others:
-        for at in matches(other.name, table.names) if other.name else ():
-            column = table.columns[at]
-            for row, (own, theirs) in enumerate(zip(other.cells, column.text, strict=True)):
-                if theirs is not None and own != theirs and label_key(own) != label_key(theirs):
-                    raise InputError(
-                        f"{column.name!r} is {own!r} in line {labels.lines[row]} of "
-                        f"{labels.name}, and {theirs!r} in that row of the log. Put the labels "
-                        "in the order of the rows."
-                    )
-    return np.arange(table.rows) + first
+    return in_row_order(labels, np.arange(table.rows) + first, table)

@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from kilonet.data.kinds import name_words
 from kilonet.data.labels import label_key
 from kilonet.data.names import listed
 from kilonet.errors import InputError
@@ -30,7 +31,8 @@ _LAST_NUMBER = re.compile(r"(.*?[^-_ ])(?:[_ ]+|-| - )(\d+)")
 _JOINED_NUMBER = re.compile(r"(.*[^\W\d_])(\d+)")
 _FIRST_NUMBER = re.compile(r"(\d+)[-_ ]+([^\W\d].*)")
 _NO_CLASS = re.compile(r"(?i)(?:data|datalog|log|file|capture|rec|recording|output)?[-_ \d]*")
-_SETTING = re.compile(r"(?i)speed|level|gear|mode|class|stage|setting|load|rpm")
+_SETTINGS = {"speed", "level", "gear", "mode", "class", "stage", "setting", "load", "rpm"}
+_FORMATS = {"json", "cbor", "csv", "wav", "txt", "log"}
 
 
 @dataclass(frozen=True)
@@ -68,9 +70,27 @@ def classes_in_names(
     short = _without_first_numbers(short, names)
     if len(set(map(label_key, short))) > 1:
         return short
-    if len(set(folders)) > 1 and len(set(texts)) > 1 and not _SETTING.fullmatch(short[0]):
+    if len(set(folders)) > 1 and len(set(texts)) > 1 and not _is_setting(short[0]):
         raise _folder_or_number(names)
+    if len(set(texts)) == 1:
+        _refuse_class_behind_a_dot(stems)
     return texts  # numbers stay where they alone tell the files apart
+
+
+def _is_setting(text: str) -> bool:
+    """Whether a number behind it would say how much, as in fan_speed_2."""
+    return bool(_SETTINGS.intersection(name_words(text)[-1:])) and not text[-1].isdigit()
+
+
+def _refuse_class_behind_a_dot(stems: list[str]) -> None:
+    """What follows a dot counts as a take, which would make motor.ok and motor.bad one class."""
+    parts = [stem.split(".") for stem in stems]
+    words = {own[1].casefold() for own in parts if own[1:] and own[1].isalpha()} - _FORMATS
+    if len(words) > 1:
+        raise InputError(
+            f"The names {listed(stems)} all give the class {parts[0][0]!r}. If the class is the "
+            "word behind the dot, give --name-pattern '*.{class}.*'."
+        )
 
 
 def _without(part: re.Pattern[str], text: str) -> str:
@@ -152,12 +172,13 @@ def _without_last_numbers(names: list[_Name]) -> list[str]:
     numbers: dict[str, set[str]] = defaultdict(set)
     for each, text in zip(found, short, strict=True):
         numbers[label_key(text)].add(each[2] if each else "")
+    settings = {label_key(text) for text in short if _is_setting(text)}
     if joined and (len(numbers) == 1 or min(map(len, numbers.values())) < 2):
-        if all(len(own) < 2 or _SETTING.fullmatch(key) for key, own in numbers.items()):
+        if all(len(own) < 2 or key in settings for key, own in numbers.items()):
             return texts
         if any(len(own) < 2 and own != {""} for own in numbers.values()):  # M8, M10, PT100
             return texts
-    if len(numbers) > 1 and (key := _doubtful(numbers)):
+    if len(numbers) > 1 and (key := _doubtful(numbers, settings)):
         examples = [text for text, own in zip(texts, short, strict=True) if label_key(own) == key]
         example = next(each for each in found if each and label_key(each[1]) == key)
         between = example[0][len(example[1]) : example.start(2)]
@@ -169,7 +190,7 @@ def _without_last_numbers(names: list[_Name]) -> list[str]:
     return short
 
 
-def _doubtful(numbers: dict[str, set[str]]) -> str | None:
+def _doubtful(numbers: dict[str, set[str]], settings: set[str]) -> str | None:
     """A name whose numbers may be classes. Takes are counted alike in every class."""
     several = {key: own for key, own in numbers.items() if len(own) > 1}
     firsts = {min(map(int, own - {""}), default=None) for own in numbers.values()}
@@ -180,7 +201,7 @@ def _doubtful(numbers: dict[str, set[str]]) -> str | None:
     for key, own in several.items():
         padded = any(len(number) >= 6 or re.match(r"0\d", number) for number in own)
         follows_number = key[-1].isdigit()  # rpm_1200_2
-        if _SETTING.fullmatch(key) or not (counted or padded or follows_number or "" in own):
+        if key in settings or not (counted or padded or follows_number or "" in own):
             return key
     return None
 

@@ -68,6 +68,8 @@ def read_label_file(
         roles["label"] = fields.pop(find_name(target, [f.name for f in fields], str(path)))
     for role in ("start", "end", "duration", "file") if len(fields) + len(roles) > 1 else ():
         fitting = [each for each in fields if _role(each.name) == role]
+        if role == "start" and not fitting:  # an offset is the end only of an onset
+            fitting = [each for each in fields if "offset" in name_words(each.name)]
         if role == "file":
             fitting = fitting or [each for each in fields if _names_files(each.cells, logs)]
         if fitting and (role != "duration" or ("start" in roles and "end" not in roles)):
