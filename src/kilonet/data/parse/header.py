@@ -7,13 +7,14 @@ from dataclasses import dataclass
 from kilonet.data.names import listed, split_list
 from kilonet.data.parse.cells import holds, is_comment, is_unit
 from kilonet.data.parse.layout import ALIGNED_CELL, Layout, Row, split
-from kilonet.data.parse.lines import Lines
+from kilonet.data.parse.lines import NAME_THE_READINGS, Lines
 from kilonet.errors import InputError
 
 _COMMENT_MARK = re.compile(r"^\s*(?:#+|//|%)\s*(?=[^\s,;])")
 _TITLE = re.compile(
     r"(?i)^\s*(?:columns|fields|header|format): *|^\ufffd{2,}(?=[A-Za-z]{2})"
 )  # or line noise
+_NUMBERS = re.compile(r"-?[0-9][0-9.]*")
 _REMARK = re.compile(r"(?i)comment|note|remark|event|marker|annotation")
 _COUNTER_NAME = re.compile(r"(?i)|n|no|nr|i|id|idx|index|row|sample|seq|count|counter")
 
@@ -237,6 +238,13 @@ def _refuse_near_miss(lines: Lines, layout: Layout, start: int) -> None:
 def _mismatch(lines: Lines, layout: Layout, at: int, names: Row, start: int) -> InputError:
     index = min(start, len(lines.text) - 1)
     row = lines.text[index]
+    form = _NUMBERS.sub("#", lines.text[at])
+    again = [line for line in lines.text[start : start + 50] if _NUMBERS.sub("#", line) == form]
+    if len(set(again)) > 2:  # its numbers change, so it is no header
+        return InputError(
+            f"{lines.file} has readings on lines of several kinds, such as {lines.shown(at)} and "
+            f"{lines.shown(index)}. {NAME_THE_READINGS}"
+        )
     message = (
         f"The header of {lines.file} (line {at + 1}) has {len(names)} names, {listed(names)}, "
         f"but the rows have {layout.used} fields, as in {lines.shown(index)}. Mend the header, "

@@ -171,9 +171,9 @@ def _choose_columns(
     total = shapes.counts[own].sum()
     usual = {key for key, count in counts.items() if count >= max(_RARE * total, min(2, total - 1))}
     steady = all(counts[key] >= _REGULAR * total for key in usual) and len(counts) <= 4 * len(usual)
-    kept = [
+    kept = dict.fromkeys(
         key for key in counts if key in usual or key in wanted or not (steady or UNNAMED in key[-1])
-    ]
+    )
     sorting.columns += [(key, source) for key in kept]
     names = tuple(key[-1] for key in usual)
     for shape in own:

@@ -18,6 +18,11 @@ _CONTROL = re.compile(rb"[\x01-\x08\x0e-\x19]")
 # Colour codes, zero-width signs, and framing or flow control at either end of a line.
 _UNSEEN = r"\x1b\[[0-9;?]*[A-Za-z]|[\u200b\ufeff]|^[\x01-\x08\x0e-\x19]+|[\x01-\x08\x0e-\x19]+$"
 _STARTS_OF_UNSEEN = (b"\x1b", b"\x02", b"\x03", b"\x11", b"\x13", b"\xe2", b"\xef")
+_NUMBER_BEHIND_A_WORD = re.compile(r"[^\W\d][ :]-?[0-9]")
+NAME_THE_READINGS = (
+    "Print each reading as a name, = or : and one number, such as x=0.92 y=2.06, or log a table "
+    "with one sample to a line."
+)
 _LONGEST_CELL_LINES = 20
 _SAMPLE_CHARACTERS = 100_000
 
@@ -143,8 +148,15 @@ def no_table(lines: Lines) -> NoTableError:
             f"{lines.file} has no rows of numbers, only the line {first}. "
             "Check that the log was saved."
         )
-    return NoTableError(
-        f"No table of numbers was found in {lines.file}, whose first line is {first}. "
+    last = lines.text.gather(filled[-20:]).to_list()
+    advice = (
         "Log one row of readings to a line, such as 11.69,3.986,normal. If the file has such rows "
         "with another sign between the cells, name it with --separator."
+    )
+    if 2 * sum(bool(_NUMBER_BEHIND_A_WORD.search(line)) for line in last) > len(last):
+        advice = NAME_THE_READINGS
+    if not sample(lines.text):
+        advice = f"Every line begins as a comment does: leave that mark out. {advice}"
+    return NoTableError(
+        f"No table of numbers was found in {lines.file}, whose first line is {first}. {advice}"
     )

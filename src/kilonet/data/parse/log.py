@@ -15,7 +15,13 @@ from kilonet.data.parse.layout import Layout, Row
 from kilonet.data.parse.lines import Lines, no_table
 from kilonet.data.parse.lost import refuse_lost_lines
 from kilonet.data.parse.numbers import Cells, read_numbers
-from kilonet.data.parse.settings import Lifted, rate_in, ticks_at, without_side_blocks
+from kilonet.data.parse.settings import (
+    Lifted,
+    rate_in,
+    rates_of_channels,
+    ticks_at,
+    without_side_blocks,
+)
 from kilonet.data.table import ReadOptions, Skipped
 from kilonet.errors import InputError
 
@@ -52,6 +58,8 @@ def read_log(lifted: Lifted, layout: Layout, options: ReadOptions) -> Log:
     if between.any():
         breaks |= irregular(np.diff(count_up(between)[body.is_row], prepend=0))
     rate = lifted.rate or beside.rate or rate_in(lines.text[: header.start].tail(_MOST_ABOVE))
+    if rate:
+        _refuse_several_rates(lines, layout, [*lifted.reasons, *range(header.start)[-_MOST_ABOVE:]])
     if rate and not names and beside.reasons:
         names = ["time (s)" * ticks_at(column.numbers, rate) for column in columns]
     return Log(
@@ -82,6 +90,15 @@ def _read_body(
     if not body.is_row.any():
         raise no_table(lines)
     return columns, body
+
+
+def _refuse_several_rates(lines: Lines, layout: Layout, headers: list[int]) -> None:
+    rates = sorted(rates_of_channels(lines.written.gather(headers), layout))
+    if rates and rates[-1] > 1.01 * rates[0]:
+        raise InputError(
+            f"The header of {lines.file} states rates of {rates[0]:g} and {rates[-1]:g} Hz, so "
+            "its readings do not share one clock. Resample them, or save a file for each rate."
+        )
 
 
 def _true_header(lines: Lines, layout: Layout, header: Header, body: Body) -> int | None:

@@ -16,7 +16,7 @@ from kilonet.data.parse.body import has_plain_ends
 from kilonet.data.parse.layout import ALIGNED_CELL, Layout
 from kilonet.data.parse.lines import split_csv
 from kilonet.data.parse.numbers import Cells
-from kilonet.data.parse.settings import rate_in
+from kilonet.data.parse.settings import rate_in, rates_of_channels
 
 MOST_BYTES = 1 << 22  # beyond this the search costs next to nothing
 _DIGITS = re.compile(rb"[0-9]+")
@@ -51,6 +51,8 @@ class Precedent:
         *above, body = data.replace(b"\r\n", b"\n").split(b"\n", start)
         unusual = body.translate(None, _PLAIN)
         if _masked(above, self.log) != self.above or _TROUBLE(unusual):
+            return None
+        if self.log.rate and len(rates_of_channels(map(bytes.decode, above), self.layout)) > 1:
             return None
         lines = body.split(b"\n")
         filled = np.flatnonzero(list(map(len, lines)))

@@ -13,7 +13,7 @@ from kilonet.data.parse.lines import Lines, as_csv
 _END_OF_HEADER = r"(?i)^\W*end[_ ]of[_ ]header"
 _RATE = re.compile(
     r"(?P<hertz>sampl(?:e|ing) ?(?:rate|freq(?:uency)?)|fs|scan rate)"
-    r"|(?P<seconds>delta [xt]|x ?inc(?:rement)?|increment|sample interval|horizontal interval)"
+    r"|(?P<seconds>delta [xt]|[xt] ?inc(?:rement)?|increment|sample interval|horizontal interval)"
     r"|(?:sampl(?:e|ing) ?)?(?:interval|period|time step)|dt|rate"
 )
 _UNITS = {"hz": 1.0, "khz": 1e3, "mhz": 1e6, "sps": 1.0, "sa/s": 1.0, "ksa/s": 1e3, "msa/s": 1e6}
@@ -95,6 +95,16 @@ def _rewritten(lines: Lines, new: dict[int, str]) -> Lines:
 
 def rate_in(lines: Iterable[str]) -> float | None:
     return stated_rate(pair for line in lines for pair in _SETTING.findall(line[:500]))
+
+
+def rates_of_channels(lines: Iterable[str], layout: Layout) -> set[float]:
+    """From lines that state a rate above each column. An empty column's does not count."""
+    rates = set()
+    for name, *cells in map(layout.split, lines):
+        if len(cells) >= layout.used - 1 and {"number", "empty"}.issuperset(map(holds, cells)):
+            filled = zip(cells, layout.shape[1:], strict=False)
+            rates |= {stated_rate([(name, cell)]) for cell, kind in filled if kind == "number"}
+    return set(filter(None, rates))
 
 
 def stated_rate(settings: Iterable[tuple[str, str]]) -> float | None:

@@ -16,7 +16,7 @@ _MARKED_TIME = rf"^(?:\[ *{_SECONDS}\] |\({_SECONDS}\) |{_SECONDS}[:>] |{_STAMP}
 # These may be a column, unless the rest of the line has another separator.
 _BARE_TIMES = (
     rf"^(?:{_STAMP}|[12][0-9]{{9}}\.[0-9]+) +([^ ,;\t]+[,;\t].*)$",
-    rf"^{_STAMP}(?:\t| [-|] )([^\t|]*(?:[,;][^\t|]*|\.[0-9]+)[,;][^\t|]*)$",
+    rf"^{_STAMP}(?:\t| [-|] )([^\t|,;]*(?:[,;][^\t|,;]*|\.[0-9]+)[,;][^\t|]*)$",
 )
 # Neither a time zone, nor a number with a decimal comma in a table that spaces separate.
 _STARTS_A_ROW = r"^(?:-?[0-9]*\.[0-9]+[,;\t]|(?:[0-9]+|-[1-9][0-9]{0,2})(?:[;\t]|,(?:[^ ]|, )*$))"
@@ -33,10 +33,10 @@ _READINGS = r"-?[0-9]+(?:\.[0-9]+,|[;\t]|, |,[^,:=]*,)[^:=]*$"
 _WRAPPERS = (
     r"^b'(.*?)(?:\\r)?(?:\\n)?'$",  # Python's bytes, printed
     r"^[\[(<]([^\[\]()<>]*)[\])>],?$",  # a printed list or tuple
-    r'^"([^"]*[,;\t][^"]*)"$',  # a table that a spreadsheet kept in one column
+    r'^"([^",;\t]*[,;\t][^"]*)"$',  # a table that a spreadsheet kept in one column
     r"^/\*(.*)\*/$",  # the frames of serial plotters
     r"^\$([^$]*);$",
-    r"^([^;]*[, \t][^;]*);$",
+    r"^([^;, \t]*[, \t][^;]*);$",
     r"^(.*?)(?:\^M|<CR>|<LF>)+$",  # a line end that a terminal spelt out
 )
 
