@@ -14,6 +14,7 @@ from kilonet.data.names import listed
 Indices = NDArray[np.int64]
 
 _IN_STEP = 0.9  # a source with a message for this share of the rows has lost the others
+_LONGEST_BURST = 32  # messages, as a sensor's FIFO holds; longer blocks are takes
 _STALE = 10  # times a source's usual pause: after that it has stopped, and its reading is not held
 
 
@@ -43,7 +44,8 @@ def line_up(
 def find_leader(sources: Indices, *pauses: NDArray[np.float64]) -> int | None:
     """Of the busiest sources, the one that follows a pause; None if the pauses do not tell."""
     busy = busiest(sources)
-    for pause in pauses if len(busy) > 1 else ():
+    is_one_sample = len(np.unique(sources)) == len(sources)
+    for pause in pauses if len(busy) > 1 and not is_one_sample else ():
         usual = [np.median(np.nan_to_num(pause[sources == source])) for source in busy]
         second, longest = sorted(usual)[-2:]
         if longest > 1.5 * max(second, 0):
@@ -56,6 +58,30 @@ def busiest(sources: Indices) -> list[int]:
     found, first, counts = np.unique(sources, return_index=True, return_counts=True)
     busy = counts >= _IN_STEP * counts.max() - 1
     return [int(source) for source in found[busy][np.argsort(first[busy])]]
+
+
+def unburst(
+    sources: Indices, *pauses: NDArray[np.float64], any_length: bool = False
+) -> Indices | None:
+    """Where sources take turns with bursts of one length, the order that pairs their messages."""
+    if not len(sources) or len(busy := busiest(sources)) < 2:
+        return None
+    own = np.flatnonzero(np.isin(sources, busy))
+    starts = np.flatnonzero(np.diff(sources[own], prepend=-1))
+    turns, lengths = sources[own[starts]], np.diff(starts, append=len(own))
+    size = np.median(lengths)
+    if len(turns) < 3 * len(busy) or size <= 1 or (size > _LONGEST_BURST and not any_length):
+        return None
+    in_turn = np.mean(turns[len(busy) :] == turns[: -len(busy)])
+    if min(in_turn, np.mean(lengths[1:-1] == size)) < _IN_STEP:
+        return None
+    leader = find_leader(turns, *(pause[own[starts]] for pause in pauses))
+    rounds = np.cumsum(turns == (turns[0] if leader is None else leader))
+    burst = (np.searchsorted(own[starts], np.arange(len(sources)), "right") - 1).clip(0)
+    places = np.arange(len(sources)) - own[starts][burst]
+    places[own] = np.arange(len(own)) - np.repeat(starts, lengths)
+    places[: own[starts[1]]] += max(int(size) - lengths[0], 0)  # the capture began within a burst
+    return np.lexsort((places, rounds[burst]))
 
 
 def held_note(names: Sequence[str]) -> str:

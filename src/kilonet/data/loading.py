@@ -76,7 +76,7 @@ def load_logs(
         raise InputError("With --labels, --target names one column of that file. Give one.")
     own_targets = selection.targets if source.kind == "column" else ()
     named = [*own_targets, *selection.ignore, *filter(None, [selection.group])]
-    reading = replace(reading, named=(*named, *selection.inputs))
+    reading = _asking(reading, source, own_targets, selection.group, (*named, *selection.inputs))
     table, rows = _read(paths, reading, length, named, form.layout, selection.inputs, progress)
     lacks_target = source.kind == "column" and not selection.targets and selection.task != "anomaly"
     if rows and rows.label and lacks_target:
@@ -117,7 +117,8 @@ def load_alike(
     source, layout = convention.labels, convention.layout
     reading = reading_for(reading, source)
     named = [*convention.targets, *filter(None, [convention.group])]
-    reading = replace(reading, named=(*named, *convention.columns))
+    asked = (*named, *convention.columns)
+    reading = _asking(reading, source, convention.targets, convention.group, asked)
     if layout and convention.length:
         table, rows = _read_as(paths, reading, convention.length, named, layout, progress)
     else:
@@ -151,6 +152,17 @@ def for_test(
             "--test-labels, or add a column with each log's name."
         )
     return source
+
+
+def _asking(
+    reading: ReadOptions,
+    source: LabelSource,
+    targets: tuple[str, ...],
+    group: str | None,
+    named: tuple[str, ...],
+) -> ReadOptions:
+    files_differ = source.is_path or (group or "").casefold() in ("file", "folder")
+    return replace(reading, named=named, targets=targets, files_differ=files_differ)
 
 
 def _with_file_target(

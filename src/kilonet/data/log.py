@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from kilonet.data.limits import MAX_BYTES, MAX_CELLS, MAX_COLUMNS
+from kilonet.data.names import Key
 from kilonet.data.parse.numbers import Cells
 from kilonet.data.table import Skipped
 from kilonet.errors import InputError
@@ -32,6 +33,9 @@ class Log:
     row_names: bool = False
     rate: float | None = None  # in hertz, where the file states it
     only_readings: bool = False  # no column can be a clock, a counter or an id
+    from_messages: bool = False  # named readings or JSON
+    keys: tuple[Key, ...] = ()  # the first columns' names with all their tags
+    series_names: tuple[str, ...] = ()  # columns of what stood beside each series of a JSON value
 
 
 def check_size(file: str, rows: int, columns: int, most_cells: int = MAX_CELLS) -> None:

@@ -59,6 +59,12 @@ def find_name(wanted: str, names: Sequence[str], source: str) -> int:
     if found:
         candidates = listed(names[i] for i in found)
         raise InputError(f"{wanted!r} could mean {candidates} in {source}. Give the full name.")
+    if len(tagged := [name for name in names if name.endswith((f" {wanted}", f".{wanted}"))]) > 1:
+        raise InputError(
+            f"{wanted!r} could mean {listed(tagged)} in {source}. Give the full name or, if a "
+            f"model asks for it, rename the readings with --columns. The columns are "
+            f"{listed(names)}."
+        )
     by_key = {name_key(name): name for name in names}
     by_key |= {name_key(split_unit(name)[0]): name for name in names}
     nearest = difflib.get_close_matches(name_key(wanted), by_key)
@@ -86,6 +92,16 @@ def listed(names: Iterable[str]) -> str:
 def is_named(name: str, entries: Sequence[str]) -> bool:
     """Whether an option's values mean this column."""
     return any(matches(wanted, [name]) for wanted in split_list(entries, [name]))
+
+
+def is_numbered(name: str) -> bool:
+    """Whether it is the name that a column gets for want of a header."""
+    return bool(re.fullmatch(r"column\d+", name))
+
+
+def is_wanted(key: Key, entries: Sequence[str]) -> bool:
+    """Whether an option's values mean this reading, with or without its tags."""
+    return any(is_named("".join(key[start:]), entries) for start in range(len(key)))
 
 
 def shortest_names(keys: Sequence[Key]) -> list[str]:

@@ -16,7 +16,9 @@ from kilonet.data.log import Log, count_up, totalled_notes
 from kilonet.data.long_table import widened
 from kilonet.data.names import listed, matches, name_key, split_unit
 from kilonet.data.parse.lines import NoTableError
+from kilonet.data.parse.long_form import Origin
 from kilonet.data.parse.numbers import Cells
+from kilonet.data.parse.tags import with_matched_tags
 from kilonet.data.parse.text import TextReader
 from kilonet.data.sources import find_sources
 from kilonet.data.table import Column, ReadOptions, Table
@@ -49,7 +51,7 @@ def read_table(
             raise InputError(f"{options.decimal!r} is not a decimal mark. Give --decimal . or ,")
         options = replace(options, decimal=_DECIMAL_NAMES[options.decimal])
     logs, notes = _read_logs(paths, options, progress)
-    logs = _lend_names(logs)
+    logs = _lend_names(with_matched_tags(logs, options.named))
     said = [(log.file, note) for log in logs for note in log.notes]
     gathered = _gather(logs, said)
     notes += totalled_notes(said)
@@ -74,7 +76,8 @@ def read_table(
         notes=tuple(dict.fromkeys(notes)),
         rates={log.file: log.rate for log in logs if log.rate},
     )
-    return widened(table, options.named)
+    series_names = {name for log in logs for name in log.series_names}
+    return widened(table, options, Origin(all(log.from_messages for log in logs), series_names))
 
 
 def _read_logs(

@@ -23,6 +23,8 @@ class ReadOptions:
     encoding: str | None = None
     sheet: str | None = None
     named: tuple[str, ...] = ()  # no flag: the columns that other options, or a model, ask for
+    targets: tuple[str, ...] = ()  # those of `named` that hold the answer
+    files_differ: bool = False  # each file or folder has its own label or group
     subfolders: bool = False  # set by --target-from-folder
     not_logs: tuple[Path, ...] = ()  # the files of --labels
 

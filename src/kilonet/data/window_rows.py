@@ -10,7 +10,7 @@ import polars as pl
 
 from kilonet.data.lazy_text import has_text
 from kilonet.data.limits import MAX_CLASSES
-from kilonet.data.names import listed, matches
+from kilonet.data.names import is_numbered, listed, matches
 from kilonet.data.row_evidence import judge_rows, refuse_other_length
 from kilonet.data.table import Column, Table
 from kilonet.errors import InputError
@@ -18,7 +18,6 @@ from kilonet.model.signal.front import MOST_CHANNELS
 
 LAYOUTS = ("samples", "interleaved", "blocks")  # the values of --layout
 _NUMBERED = re.compile(r"(.*?)[-_ .\[]*(\d+)\]?([-_ .]*\D*)")
-_UNNAMED = re.compile(r"column\d+")
 
 
 @dataclass(frozen=True)
@@ -53,7 +52,7 @@ def find_window_rows(
         return None
     spared = {at for name in named for at in matches(name, table.names)}
     free = [column for at, column in enumerate(table.columns) if at not in spared]
-    is_unnamed = all(_UNNAMED.fullmatch(column.name) for column in free)
+    is_unnamed = all(is_numbered(column.name) for column in free)
     if not is_unnamed and (by_name := _by_header(free, length)):
         channels = list(by_name.values())
         stated = len(channels) > 1
@@ -117,7 +116,7 @@ def unfolded(table: Table, rows: WindowRows, named: Collection[str]) -> Table:
     if twice := [name for name in rows.layout.channels if matches(name, [c.name for c in kept])]:
         raise InputError(f"{listed(twice)} names both a channel and a column. Rename the column.")
     note = f"Each row is one window of {length} samples of {listed(rows.layout.channels)}"
-    if count > 1 and _UNNAMED.fullmatch(rows.channels[0][0].name):
+    if count > 1 and is_numbered(rows.channels[0][0].name):
         note += ", interleaved" if rows.layout.order == "interleaved" else ", one after the other"
     if clocks:
         note += f"; {listed(column.name for column in clocks)} is not used"

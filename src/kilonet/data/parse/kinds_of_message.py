@@ -9,8 +9,8 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from kilonet.data.kinds import names_a_source, names_a_tick
-from kilonet.data.lineup import Indices
-from kilonet.data.names import UNNAMED, Key, is_named, name_key
+from kilonet.data.lineup import Indices, unburst
+from kilonet.data.names import UNNAMED, Key, is_wanted, name_key
 from kilonet.data.parse.cells import holds
 
 _RARE = 0.1  # of the commonest: such names belong to banners and status reports
@@ -62,7 +62,7 @@ class Sorting:
 
 def sort_messages(shapes: Shapes, named: Sequence[str]) -> Sorting:
     """The keys that the user has `named` are used however rare they are."""
-    wanted = {key for key in shapes.holders if named and _is_wanted(key, named)}
+    wanted = {key for key in shapes.holders if named and is_wanted(key, named)}
     numeric = {key for key in shapes.holders if any(map(_is_reading, shapes.some_cells(key)))}
     shared, apart = _common_keys(shapes, numeric, wanted)
     groups = _linked(shapes, shared | apart)
@@ -91,10 +91,6 @@ def _distinct(keys: tuple[Key, ...], spellings: dict[Key, Key]) -> dict[Key, int
         seen[key] += 1
         places[key if seen[key] == 1 else (*key[:-1], f"{key[-1]}_{seen[key]}")] = at
     return places
-
-
-def _is_wanted(key: Key, named: Sequence[str]) -> bool:
-    return any(is_named("".join(key[start:]), named) for start in range(len(key)))
 
 
 def _common_keys(shapes: Shapes, numeric: set[Key], wanted: set[Key]) -> tuple[set[Key], set[Key]]:
@@ -152,7 +148,7 @@ def _sources(groups: Indices, shapes: Shapes, measuring: set[int]) -> Indices:
     order = groups[shapes.shape]
     counts = Counter(order[order >= 0].tolist())
     main = max(counts, key=lambda group: (group in measuring, counts[group]), default=-1)
-    for group, count in counts.items():
+    for group, count in counts.items() if unburst(order[order >= 0]) is None else ():
         both = order[(order == group) | (order == main)] == group
         if group in measuring and 2 * np.count_nonzero(np.diff(both, prepend=False) & both) < count:
             groups = np.where(groups == group, main, groups)

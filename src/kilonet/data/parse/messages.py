@@ -8,15 +8,16 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 import polars as pl
 
-from kilonet.data.lineup import Indices, Lineup, busiest, find_leader, held_note, line_up
+from kilonet.data.kinds import names_a_label, names_a_source
+from kilonet.data.lineup import Indices, Lineup, busiest, find_leader, held_note, line_up, unburst
 from kilonet.data.log import Log, check_size, count_up, irregular
-from kilonet.data.names import UNNAMED, Key, listed, name_key, shortest_names, split_list
+from kilonet.data.names import UNNAMED, Key, is_wanted, listed, name_key, shortest_names, split_list
 from kilonet.data.parse.body import cut_cells
-from kilonet.data.parse.cells import NUMBER, UNIT
+from kilonet.data.parse.cells import NUMBER, UNIT, holds
 from kilonet.data.parse.kinds_of_message import Shapes, Sorting, sort_messages
 from kilonet.data.parse.lines import NoTableError
 from kilonet.data.parse.numbers import Cells, read_numbers
-from kilonet.data.parse.records import Found, Json, takes
+from kilonet.data.parse.records import Found, Json, Record, takes
 from kilonet.data.parse.settings import stated_rate
 from kilonet.data.table import ReadOptions, Skipped
 from kilonet.errors import InputError
@@ -36,6 +37,7 @@ class Messages:
     cells: list[Sequence[str]] = field(default_factory=list)
     line: list[int] = field(default_factory=list)
     new_takes: list[int] = field(default_factory=list)  # the messages that begin one
+    series: list[tuple[range, Record]] = field(default_factory=list)  # messages, and their settings
     damaged: list[int] = field(default_factory=list)  # the lines that were meant as messages
     stamps: pl.Series | None = None  # the time before each line of the file
     has_pairs: bool = False  # whose last cell can be cut unseen. JSON shows a cut.
@@ -56,15 +58,53 @@ class Messages:
     ) -> None:
         """With the `keys` and `cells` that stand before it. No `line` is for a whole file."""
         for take in takes(value, self.found, whole_file=line is None):
-            self.new_takes += [len(self.line)] * (len(take) > 1)
-            for record in take:
+            self.new_takes += [len(self.line)] * (len(take.records) > 1)
+            if take.settings:
+                span = range(len(self.line), len(self.line) + len(take.records))
+                self.series.append((span, take.settings))
+            for record in take.records:
                 own = [(*tags, *key) for key in record] if tags else record
                 self.add((*keys, *own), (*cells, *record.values()), line or len(self.line) + 1)
+
+    def place_settings(self) -> set[Key]:
+        """A value beside a series joins its records if it changes, or is a label or a name.
+
+        Gives those that change.
+        """
+        seen = defaultdict(set)
+        for key, cell in (pair for _, settings in self.series for pair in settings.items()):
+            seen[key].add(cell)
+        changing = {key for key, cells in seen.items() if len(cells) > 1}
+        columns = changing | {
+            key
+            for key, cells in seen.items()
+            if names_a_label(key[-1])
+            or is_wanted(key, self.found.named)
+            or (names_a_source(key[-1]) and holds(min(cells)) == "word")
+        }
+        self.found.settings |= {key: min(own) for key, own in seen.items() if key not in columns}
+        if len({stated_rate((key[-1], c) for key, c in own.items()) for _, own in self.series}) > 1:
+            raise InputError(
+                f"The series in {self.found.file} state different rates. Resample them, or save a "
+                "file for each rate."
+            )
+        if not columns:
+            return set()
+        old = list(self.shapes)
+        keys = [old[shape] for shape in self.shape]
+        for span, settings in self.series:
+            own = {key: cell for key, cell in settings.items() if key in columns}
+            for at in span:
+                keys[at], self.cells[at] = (*keys[at], *own), (*self.cells[at], *own.values())
+        self.shapes = {}
+        self.shape = [self.shapes.setdefault(own, len(self.shapes)) for own in keys]
+        return changing
 
 
 def gather(messages: Messages, options: ReadOptions, quote: Callable[[int], str]) -> Log:
     """`quote` gives a line as it was written."""
     file, line = messages.found.file, np.array(messages.line, np.int64)
+    changing = messages.place_settings()
     shapes = Shapes(list(messages.shapes), np.array(messages.shape, np.int64), messages.cells)
     sorting = sort_messages(shapes, options.named)
     used = np.flatnonzero(sorting.source >= 0)
@@ -75,7 +115,12 @@ def gather(messages: Messages, options: ReadOptions, quote: Callable[[int], str]
     sources = sorting.source[used]
     spacing = np.diff(line[used], prepend=line[used[0]] - 1) - 1.0
     stamps = None if messages.stamps is None else messages.stamps.gather(line[used] - 1)
-    lineup = line_up(sources, _leader(sources, sorting, spacing, stamps))
+    pauses = _pauses(spacing, stamps) if sources.any() else []
+    if (order := unburst(sources, *pauses)) is None:
+        lineup = line_up(sources, _leader(sources, sorting, pauses))
+    else:  # the time of a burst is when it was printed, not when it was measured
+        used, sources, spacing, stamps = used[order], sources[order], spacing[order], None
+        lineup = line_up(sources, int(sources[np.argmax(np.isin(sources, busiest(sources)))]))
     check_size(file, len(lineup.first), len(sorting.columns))
     keys, cells = _columns(shapes, sorting, lineup, used)
     names = _names(keys, file, options)
@@ -98,7 +143,11 @@ def gather(messages: Messages, options: ReadOptions, quote: Callable[[int], str]
         take=count_up(breaks),
         damaged=np.zeros(len(breaks), bool),
         skipped=_unused(messages, sorting, quote),
-        notes=_notes(sorting, lineup, dict(zip(keys, names, strict=False))),
+        notes=_notes(sorting, lineup, dict(zip(keys, names, strict=False)))
+        + ("the readings come in bursts, which were paired by position.",) * (order is not None),
+        from_messages=True,
+        keys=() if options.columns or not any(names) else tuple(keys),
+        series_names=tuple(n for key, n in zip(keys, names, strict=False) if key in changing),
         rate=stated_rate((key[-1], cell) for key, cell in messages.found.settings.items()),
     )
     ends = np.flatnonzero(np.append(breaks[1:], messages.open_end)).tolist()
@@ -107,15 +156,17 @@ def gather(messages: Messages, options: ReadOptions, quote: Callable[[int], str]
     return _with_damage(log, [*messages.damaged, *line[sorting.damaged]], cut, quote)
 
 
-def _leader(
-    sources: Indices, sorting: Sorting, spacing: np.ndarray, stamps: pl.Series | None
-) -> int:
+def _pauses(spacing: np.ndarray, stamps: pl.Series | None) -> list[np.ndarray]:
+    """Before each message: in lines, and in seconds."""
+    if stamps is None:
+        return [spacing]
+    return [spacing, np.diff([_seconds(stamp or "") for stamp in stamps], prepend=np.nan)]
+
+
+def _leader(sources: Indices, sorting: Sorting, pauses: list[np.ndarray]) -> int:
     """The source that begins a sample, also where the capture began in the middle of one."""
     if not sources.any():
         return 0
-    pauses = [spacing]
-    if stamps is not None:
-        pauses.append(np.diff([_seconds(stamp or "") for stamp in stamps], prepend=np.nan))
     if (leader := find_leader(sources, *pauses)) is not None:
         return leader
     names = {source: "".join(key).lower() for key, source in reversed(sorting.columns)}

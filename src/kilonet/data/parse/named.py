@@ -6,16 +6,18 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from kilonet.data.log import Log
-from kilonet.data.names import UNNAMED
+from kilonet.data.names import UNNAMED, is_wanted
 from kilonet.data.parse.cells import holds, is_comment
 from kilonet.data.parse.lines import Lines
 from kilonet.data.parse.messages import Messages, gather
 from kilonet.data.parse.pairs import Grammar, Parsed, tag_form
 from kilonet.data.parse.records import Found, too_deep
 from kilonet.data.parse.settings import rate_in
+from kilonet.data.parse.units import keys_in_two_units, with_units_in_keys
 from kilonet.data.table import ReadOptions, Skipped
 
 _LINES_JUDGED = 2000
+_LINES_FOR_UNITS = 100
 
 
 def learn_grammar(sample: Sequence[str], named: Sequence[str]) -> tuple[Grammar, float, float]:
@@ -36,7 +38,7 @@ def learn_grammar(sample: Sequence[str], named: Sequence[str]) -> tuple[Grammar,
         if line.document is not None:
             numbers[True] += text.count(",") + text.count(" ") + 1
         for key, cell in zip(line.keys, line.cells, strict=True):
-            if counts[key] >= min(2, len(sample)):
+            if counts[key] >= min(2, len(sample)) or (named and is_wanted(key, named)):
                 numbers[UNNAMED not in key[-1]] += _count_numbers(cell)
         numbers[False] += numbers[True] == before and any(map(str.isdigit, text))
     return grammar, numbers[True], numbers[False]
@@ -48,11 +50,13 @@ def read_named(lines: Lines, grammar: Grammar, options: ReadOptions) -> Log:
     headings = _headings(text[:_LINES_JUDGED], grammar)
     heading: tuple[str, ...] = ()
     others = {}
+    in_two_units = keys_in_two_units([grammar.parse(line) for line in text[:_LINES_FOR_UNITS]])
     for number, line in enumerate(text, start=1):
         if line.strip() in headings:
             heading = (headings[line.strip()],)
             continue
         found = Parsed() if is_comment(line) else grammar.parse(line)
+        found = with_units_in_keys(found, in_two_units) if in_two_units else found
         keys = [(*heading, *key) for key in found.keys] if heading else found.keys
         if found.document is not None:
             try:

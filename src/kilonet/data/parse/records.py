@@ -8,9 +8,11 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from kilonet.data.kinds import names_a_label
+import numpy as np
+
+from kilonet.data.kinds import names_a_tick
 from kilonet.data.limits import MAX_DEPTH
-from kilonet.data.names import UNNAMED, Key, is_named, listed, name_key
+from kilonet.data.names import UNNAMED, Key, listed, name_key
 from kilonet.errors import InputError
 
 Json = Any
@@ -37,26 +39,67 @@ class Found:
     units: dict[str, str] = field(default_factory=dict)
 
 
-def takes(value: Json, found: Found, *, whole_file: bool = False) -> Iterator[list[Record]]:
-    """The records of each unbroken run in `value`. One without a series is itself a record."""
+@dataclass(frozen=True)
+class Take:
+    """An unbroken run of records."""
+
+    records: list[Record]
+    settings: Record = field(default_factory=dict)  # the single values beside them
+
+
+def takes(value: Json, found: Found, *, whole_file: bool = False) -> Iterator[Take]:
+    """A value without a series is itself a record."""
     if not whole_file and isinstance(value, dict) and _is_flat(value.values()):
-        yield [dict(zip(zip(value), value.values(), strict=True))]
+        yield Take([dict(zip(zip(value), value.values(), strict=True))])
         return
     leaves = dict(_leaves(value, (), found.file))
     arrays = {path: leaf for path, leaf in leaves.items() if isinstance(leaf, list)}
     all_arrays = whole_file and not any(map(_is_number, leaves.values()))
     if not (chosen := _table(arrays, found, 1 if all_arrays else _FEW_ROWS, whole_file)):
-        yield [dict(cell for path, leaf in leaves.items() for cell in _cells(leaf, path, found))]
+        yield Take([dict(c for path, leaf in leaves.items() for c in _cells(leaf, path, found))])
         return
     names = _column_names(arrays, chosen, found)
     found.unused |= {_dotted(path): None for path in arrays if path not in chosen}
-    beside: Record = {}
-    for path, leaf in leaves.items():
-        if not isinstance(leaf, list):
-            is_column = path[-1] and (names_a_label(path[-1]) or is_named(path[-1], found.named))
-            (beside if is_column else found.settings)[path] = _text(leaf)
+    beside = {path: _text(leaf) for path, leaf in leaves.items() if not isinstance(leaf, list)}
+    _refuse_other_clocks(chosen, found.file)
     for take in _zipped(chosen, names, found):
-        yield [record | beside for record in take] if beside else take
+        yield Take(take.records, beside | take.settings)
+
+
+def _refuse_other_clocks(arrays: dict[Key, list[Json]], file: str) -> None:
+    """Arrays are paired by position, which is wrong if their entries have different times."""
+    clocks = {path: times for path, items in arrays.items() if (times := _times_in(items))}
+    for (path, own), (other, theirs) in itertools.pairwise(clocks.items()):
+        if all(map(_is_float, own + theirs)):
+            both = np.array([own, theirs], float)
+            differ = np.median(np.ptp(both, axis=0)) > np.median(np.abs(np.diff(both[0]))) / 2
+        else:
+            differ = 2 * sum(a[:19] != b[:19] for a, b in zip(own, theirs, strict=True)) > len(own)
+        if differ:
+            raise InputError(
+                f"The arrays {_dotted(path)!r} and {_dotted(other)!r} of {file} have different "
+                "times. Choose one with --sheet, or save a row of time, name and value for each "
+                "reading."
+            )
+
+
+def _times_in(items: list[Json]) -> list[str]:
+    """Under a clock's name in records, or as Unix times in arrays."""
+    first = items[0] if len(items) > 1 else None
+    if isinstance(first, dict):
+        places: list[Any] = [name for name in first if names_a_tick(name)]
+    elif isinstance(first, list):
+        places = [i for i, cell in enumerate(first[:2]) if _is_float(cell) and float(cell) > 1e9]
+    else:
+        return []
+    try:
+        return [_text(item[place]) for place in places[:1] for item in items]
+    except (LookupError, TypeError):
+        return []
+
+
+def _is_float(value: Json) -> bool:
+    return isinstance(value, str) and bool(re.fullmatch(r"-?[0-9]{1,20}(?:\.[0-9]+)?", value))
 
 
 def _leaves(value: Json, path: Key, file: str) -> Iterator[tuple[Key, Json]]:
@@ -142,15 +185,13 @@ def _column_names(
     return []
 
 
-def _zipped(
-    arrays: dict[Key, list[Json]], names: list[str], found: Found
-) -> Iterator[list[Record]]:
+def _zipped(arrays: dict[Key, list[Json]], names: list[str], found: Found) -> Iterator[Take]:
     """A record for each place in the arrays, or a take where a series stands in that place."""
     if len(arrays) == 1:
         ((path, items),) = arrays.items()
         arrays = {path: (items := _upright(items, names))}
         if (rows := _plain_rows(items, path, names)) is not None:
-            yield rows
+            yield Take(rows)
             return
     run: list[Record] = []
     for place in zip(*arrays.values(), strict=True):
@@ -159,11 +200,12 @@ def _zipped(
         for path, item in zip(arrays, place, strict=True):
             if isinstance(item, dict) or (item and isinstance(item, list) and _is_nested(item)):
                 parts = list(takes(_with_names(item, names), found))
-                if len(parts) > 1 or len(parts[0]) > 1:
+                if len(parts) > 1 or len(parts[0].records) > 1:
                     inner += parts
                 else:
                     above = (_dotted(path) + ".",) * (len(arrays) > 1)
-                    record |= {(*above, *key): cell for key, cell in parts[0][0].items()}
+                    own = parts[0].settings | parts[0].records[0]
+                    record |= {(*above, *key): cell for key, cell in own.items()}
             elif isinstance(item, list) and len(item) == len(names):
                 record |= {(name,): _text(cell) for name, cell in zip(names, item, strict=True)}
             elif len(names) == len(arrays) == 1:
@@ -171,11 +213,11 @@ def _zipped(
             else:
                 record |= _cells(item, path, found)
         if inner:
-            yield from ([row | record for row in take] for take in inner)
+            yield from (Take([r | record for r in each.records], each.settings) for each in inner)
         else:
             run.append(record)
     if run:
-        yield run
+        yield Take(run)
 
 
 def _plain_rows(items: list[Json], path: Key, names: list[str]) -> list[Record] | None:
