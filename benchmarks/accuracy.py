@@ -22,11 +22,11 @@ from sklearn.compose import TransformedTargetRegressor
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
-from kilonet.data.read import read_table
-from kilonet.data.schema import Schema, select_examples
-from kilonet.data.targets import LabelSource, with_path_target
-from kilonet.data.windows import cut
-from kilonet.pipeline.windowing import Timing
+from kilonet.data.examples.schema import Schema, select_examples
+from kilonet.data.examples.timing import LogTiming
+from kilonet.data.examples.windows import cut
+from kilonet.data.files.read import read_table
+from kilonet.data.files.targets import LabelSource, with_path_target
 
 PEERS = ("mlp16", "mlp100", "forest", "boosted")
 
@@ -63,10 +63,10 @@ def peer_rows(folder, schema, report):
     rows = select_examples(table, schema)[0]
     if not (window := report["window"]):
         return rows
-    windows, rows = cut(Timing().placed(rows, table), window["length"], window["hop"])
+    windows, rows = cut(LogTiming().placed(rows, table), window["length"], window["hop"])
     x = windows[:].astype(np.float64).transpose(0, 2, 1)
-    swings = (x - x.mean(axis=2, keepdims=True)) * np.hanning(x.shape[2])
-    power = np.abs(np.fft.rfft(swings)[..., 1:]) ** 2
+    tapered = (x - x.mean(axis=2, keepdims=True)) * np.hanning(x.shape[2])
+    power = np.abs(np.fft.rfft(tapered)[..., 1:]) ** 2
     bands = [np.log(band.sum(axis=2) + 1e-12) for band in np.array_split(power, 8, axis=2)]
     statistics = [f(x, axis=2) for f in (np.mean, np.std, np.min, np.max)]
     return replace(

@@ -6,6 +6,7 @@ python -m benchmarks.anomaly [FOLDER OF REAL SETS]
 import sys
 import tempfile
 import warnings
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -15,13 +16,10 @@ from sklearn.metrics import roc_auc_score
 from sklearn.mixture import GaussianMixture
 from sklearn.preprocessing import StandardScaler
 
-from kilonet.data.loading import Form
+from kilonet.data.prepare import prepare
 from kilonet.data.pump import pump_log
-from kilonet.data.schema import Selection
-from kilonet.data.targets import LabelSource
-from kilonet.pipeline import DataOptions, Delivery, LearningOptions, train
-from kilonet.pipeline.preparation import prepare
-from kilonet.pipeline.windowing import WindowOptions
+from kilonet.options import DataOptions, Labelling, LearningOptions, Output, Selection, TrainOptions
+from kilonet.pipeline import train
 
 SEEDS = 3
 
@@ -50,8 +48,9 @@ def cases(scratch, sets):
             DataOptions(
                 Selection(task="anomaly"),
                 test=(sets / "air_blower/test",),
-                form=Form(LabelSource("filename")),
-                window=WindowOptions(128, 64),
+                labelling=Labelling(target_from_filename=True),
+                window=128,
+                hop=64,
                 normal=("off", "low_speed", "high_speed"),
             ),
         )
@@ -61,8 +60,10 @@ def peer_aucs(log, options):
     """Mahalanobis; the mixture of 1 to 8 Gaussians with the least BIC; an isolation forest."""
     prepared = prepare([log], options)
     signals, scaler = prepared.signals, StandardScaler()
-    x = scaler.fit_transform(prepared.problem.examples.x.astype(np.float64))
-    test = scaler.transform(signals.front.compute(signals.test) if signals else prepared.test.x)
+    x = scaler.fit_transform(prepared.train.x.astype(np.float64))
+    test = scaler.transform(
+        signals.extractor.stage.run(signals.test) if signals else prepared.test.x
+    )
     faulty = ~np.isin(prepared.schema.classes, prepared.ledger.normal)[prepared.test.y]
     mixtures = [GaussianMixture(count, random_state=0).fit(x) for count in range(1, 9)]
     scores = (
@@ -79,11 +80,9 @@ def main(sets):
     print("|---" * 8 + "|")
     with tempfile.TemporaryDirectory() as folder:
         for name, log, options in cases(Path(folder), sets):
-            delivery = Delivery(name, Path(folder, name))
-            reports = [
-                train([log], options, LearningOptions(seed=s), delivery).report
-                for s in range(SEEDS)
-            ]
+            run = TrainOptions(options, output=Output(name, Path(folder, name)))
+            runs = (replace(run, learning=LearningOptions(seed=seed)) for seed in range(SEEDS))
+            reports = [train([log], each).report for each in runs]
             tests = [report["test"] for report in reports]
             recall = {
                 kind: np.mean([t["recall"][kind] for t in tests]) for kind in tests[0]["recall"]

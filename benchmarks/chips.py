@@ -2,14 +2,14 @@
 
 import numpy as np
 
+from benchmarks.made_up import as_int8, random_model
 from kilonet.codegen import generate
 from kilonet.device.calls import NOTHING, Array, Function
 from kilonet.device.chips import find_chip
 from kilonet.device.measure import measure
 from kilonet.device.probes import as_integers
-from kilonet.device.toolchain import Toolchain
 from kilonet.device.verify import prove
-from tests.models import as_int8, random_model
+from kilonet.options import Toolchain
 
 ROWS, ROWS_OF_LARGE = 200, 5
 PUMP = (2, 16, 3)
@@ -34,13 +34,14 @@ def rows_in_range(model, count):
 def cost_of(model, chip, toolchain, rows=None):
     """Of the function that users call, which must give the model's answers."""
     rows = rows_in_range(model, ROWS) if rows is None else rows
-    method = "classify" if model.labels else "forward"
+    method = "classify" if model.classes else "forward"
     if model.has_int_functions:
         rows, method = as_integers(model, rows), f"{method}_int"
-    y = NOTHING if model.labels else Array(rows.dtype.type, model.outputs)
+    y = NOTHING if model.classes else Array(rows.dtype.type, model.outputs)
     function = Function(f"net_{method}", Array(rows.dtype.type, rows.shape[1]), y)
-    cost = measure(generate(model, "net").files, function, rows, find_chip(chip), toolchain)
-    answers = cost.answers.returned if model.labels else cost.answers.y
+    files = generate(model, "net", cores=find_chip(chip).kernels).files
+    cost = measure(files, function, rows, find_chip(chip), toolchain)
+    answers = cost.answers.returned if model.classes else cost.answers.y
     if not np.array_equal(answers, getattr(model, method)(rows)):
         raise SystemExit(f"{function.name} differs from the model on the {chip}.")
     return cost
@@ -75,7 +76,8 @@ def print_firing(shapes):
     for shape in shapes:
         model = random_model([int(width) for width in shape.split("-")])
         rows, chip = rows_in_range(model, ROWS), find_chip("cortex-m4f")
-        found = prove(model, generate(model, "net"), rows, chip, COMPILERS["zig -O2"])
+        source = generate(model, "net", cores=chip.kernels)
+        found = prove(model, source, rows, chip, COMPILERS["zig -O2"])
         print_row(shape, found.cycles, found.cycle_bound)
 
 

@@ -4,19 +4,19 @@ python -m benchmarks.features
 """
 
 import time
-from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 
+from benchmarks.made_up import random_signal, windowed_model
 from kilonet.codegen import generate
-from kilonet.data.windows import Windows
+from kilonet.data.examples.windows import Windows
 from kilonet.device.calls import Array, Function
 from kilonet.device.chips import find_chip
 from kilonet.device.measure import measure
-from kilonet.device.toolchain import Toolchain
-from kilonet.learn.quantize import quantize
-from tests.models import random_signal, windowed_model
+from kilonet.model.compose import split
+from kilonet.options import Toolchain
+from kilonet.quantize import quantize
 
 EXTRAS = ("log variance", "skewness", "autocorrelation", "correlation", "lead")
 GCC, M4F = Toolchain("arm-none-eabi-gcc"), find_chip("cortex-m4f")
@@ -31,7 +31,7 @@ def ours(signal, kinds, toolchain):
     """The cost with a one-neuron network, whose own cycles and flash are taken off."""
     model = windowed_model(signal, (1,), kinds=kinds)
     whole = classify_cost(model, signal.reshape(len(signal), -1), toolchain)
-    network = classify_cost(replace(model, front=None), model.network_rows(signal), toolchain)
+    network = classify_cost(split(model)[1], model.network_rows(signal), toolchain)
     flash = whole.flash_bytes - network.flash_bytes
     return (whole.cycles - network.cycles).max(), flash, whole.ram_bytes
 
@@ -63,15 +63,15 @@ def main():
     for widths in ((3,), (8, 3), (32, 16, 3)):
         model = windowed_model(signal, widths)
         rows = model.network_rows(signal)
-        forms = (replace(each, front=None) for each in (model, quantize(model, rows)))
+        forms = (split(each)[1] for each in (model, quantize(model, signal)))
         cycles = (f"{classify_cost(each, rows, Toolchain()).cycles.max():,}" for each in forms)
         print(f"| {'-'.join(map(str, model.widths))} | {' | '.join(cycles)} |")
 
     samples = np.resize(signal.reshape(-1, 3), (1_000_000, 3))
-    front = windowed_model(signal).front
+    stage = windowed_model(signal).stages[0]
     for hop in (64, 16):
         start = time.perf_counter()
-        front.compute(Windows(samples, np.arange(0, len(samples) - 127, hop), 128))
+        stage.run(Windows(samples, np.arange(0, len(samples) - 127, hop), 128))
         print(f"\nA million samples on the host, hop {hop}: {time.perf_counter() - start:.1f} s")
 
 

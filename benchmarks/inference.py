@@ -11,14 +11,14 @@ from importlib.metadata import version
 import numpy as np
 
 from benchmarks.chips import ROWS, print_firing, print_int8, print_large, print_uno, rows_in_range
+from benchmarks.made_up import random_model
 from kilonet.codegen import generate
 from kilonet.codegen.plain import plain_loops
 from kilonet.compiler import find_compiler
 from kilonet.device.calls import Array, Function
 from kilonet.device.chips import find_chip
 from kilonet.device.measure import measure
-from kilonet.device.toolchain import Toolchain
-from tests.models import random_model
+from kilonet.options import Toolchain
 
 SHAPES = ("2-16-3", "33-20-10-4", "64-32-10")
 TABLES = ("float32", "firing", "int8", "uno", "large")

@@ -14,7 +14,7 @@ import pandas as pd
 import polars as pl
 from scipy.io import wavfile
 
-from kilonet.data.read import read_table
+from kilonet.data.files.read import read_table
 
 REPEATS = 5
 SMALL_FILES, SMALL_ROWS = 500, 100
@@ -25,7 +25,7 @@ from pathlib import Path
 status = Path("/proc/self/status")
 atexit.register(lambda: print(re.search(r"VmHWM:\\s*(\\d+)", status.read_text())[1]))
 """
-READ = "from kilonet.data.read import read_table; read_table([Path(sys.argv[1])])"
+READ = "from kilonet.data.files.read import read_table; read_table([Path(sys.argv[1])])"
 TRAIN = "from kilonet.cli import main; main(['train', *sys.argv[1:]])"
 TRAININGS = {"default": (), "--hidden 16 --epochs 10": ("--hidden", "16", "--epochs", "10")}
 

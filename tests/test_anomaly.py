@@ -6,14 +6,14 @@ from pathlib import Path
 import numpy as np
 import pytest
 from commands import PUMP, kilonet, train, write_log
-from models import as_int8, random_model, random_signal, windowed_model
-from proving import proven
+from proving import assert_same_bits
 from sklearn.metrics import roc_auc_score
 from tools import need
 
 import kilonet as api
+from benchmarks.made_up import as_int8, random_model, random_signal, windowed_model
 from kilonet.data.pump import STATES, pump_log
-from kilonet.model import Target
+from kilonet.model.heads import Anomaly
 
 ON_THE_PUMP = ("--task", "anomaly", "--normal", "normal")
 QUICK = ("--task", "anomaly", "--effort", "quick", "--json")
@@ -27,9 +27,7 @@ def folder(tmp_path_factory):
 
 
 def as_detector(model):
-    return replace(
-        model, task="anomaly", labels=("normal", "anomaly"), targets=(Target("anomaly"),)
-    )
+    return replace(model, head=Anomaly())
 
 
 def linked_sensors(rows, seed):
@@ -143,7 +141,7 @@ def test_the_same_bits_on_every_chip(chip):
     windows = as_detector(windowed_model(random_signal(8, 1), (4, 2)))
     flags = "-O2 -ffast-math -Wall -Wextra -Wconversion -Wshadow -Werror"
     for model in (rows, as_int8(rows), windows):
-        assert proven(model, None, flags, chip, most=60).mismatches == 0
+        assert_same_bits(model, None, flags, chip, most=60)
 
 
 @pytest.mark.parametrize(

@@ -8,7 +8,7 @@ from commands import kilonet
 from scipy import sparse
 from scipy.io import savemat
 
-from kilonet.data.read import read_table
+from kilonet.data.files.read import read_table
 from kilonet.data.table import ReadOptions
 from kilonet.errors import InputError
 

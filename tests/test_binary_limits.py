@@ -19,7 +19,7 @@ READ_ALL = """
 import sys, warnings
 from pathlib import Path
 import scipy.io
-from kilonet.data.read import read_table
+from kilonet.data.files.read import read_table
 from kilonet.errors import InputError
 
 def peak():

@@ -8,11 +8,12 @@ from pathlib import Path
 import numpy as np
 import pytest
 from commands import QUICK, pump_columns, train, write_log
-from models import as_int8, random_model
 from proving import ARM_GCC
 from tools import need
 
+from benchmarks.made_up import as_int8, random_model
 from kilonet.codegen import generate
+from kilonet.model.compose import with_sensors
 
 WARNINGS = "-Wall -Wextra -Wconversion -Wdouble-promotion -Wshadow -Werror"
 M4F = "-mcpu=cortex-m4 -mthumb -mfloat-abi=hard -mfpu=fpv4-sp-d16"
@@ -36,7 +37,8 @@ def run(program, arguments=""):
 def with_hostile_names(model):
     sensors = tuple(replace(s, name=n, unit=n) for s, n in zip(model.sensors, HOSTILE, strict=True))
     limited = replace(sensors[0], limit=(-1e6, 1e6))
-    return replace(model, sensors=(limited, *sensors[1:]), labels=HOSTILE)
+    model = with_sensors(model, (limited, *sensors[1:]))
+    return replace(model, head=replace(model.head, names=HOSTILE))
 
 
 @pytest.mark.parametrize("language", ["-std=c99 -pedantic", "-x c++ -std=c++11"])

@@ -6,17 +6,17 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from models import as_int8, random_model
-from proving import proven
+from proving import assert_same_bits, proven
 from tools import need
 
+from benchmarks.made_up import as_int8, random_model, with_layers
 from kilonet import CheckError, InputError
 from kilonet.codegen import generate
 from kilonet.device.chips import CHIPS, Part, find_chip
 from kilonet.device.probes import proof_vectors
-from kilonet.device.toolchain import Toolchain
 from kilonet.device.verify import prove
-from kilonet.model import Layer
+from kilonet.model.stages.dense import Dense
+from kilonet.options import Toolchain
 
 CORES = [chip.name for chip in CHIPS if not (chip.part and chip.part.megahertz)]
 ACTIVATIONS = ["relu", "tanh", "sigmoid", "identity", "step"]
@@ -48,8 +48,10 @@ def test_random_shapes_are_exact(chip, precision, activation):
     cc = find_chip(chip).gcc if (seed + (precision == "int8")) % 2 else None
     model = drawn_model(seed, activation, precision)
     goal = "size" if seed % 3 == 0 else "speed"
-    found = proven(model, cc, chip=chip, optimize=goal, most=None if model.integer else 20)
-    assert (found.verified, found.precision, found.mismatches) == (True, precision, 0)
+    found = proven(
+        model, cc, chip=chip, optimize=goal, most=None if model.has_int_functions else 20
+    )
+    assert found.precision == precision
     assert found.function.endswith("_int") == (precision == "int8")
 
 
@@ -60,10 +62,10 @@ def test_full_scale_sums_are_exact(chip):
     model = random_model([70, 5, 2], task="regress", spread=0)
     signs = (np.where(np.arange(n) % 2, -1.0, 1.0) for n in model.widths[1:])
     layers = tuple(
-        Layer(np.ones_like(layer.weights) * sign, layer.biases, layer.activation)
+        Dense(np.ones_like(layer.weights) * sign, layer.biases)
         for layer, sign in zip(model.layers, signs, strict=True)
     )
-    assert proven(as_int8(replace(model, layers=layers)), chip=chip, most=20).mismatches == 0
+    assert_same_bits(as_int8(with_layers(model, layers)), chip=chip, most=20)
 
 
 @pytest.mark.parametrize("precision", PRECISIONS)
@@ -73,8 +75,9 @@ def test_clang_and_qemu_agree(chip, precision):
     need(chip.board.program)
     model = PRECISIONS[precision](random_model([5, 9, 3]))
     toolchain = Toolchain(need("clang"), None, "qemu")
-    found = prove(model, generate(model, "net"), proof_vectors(model)[::12], chip, toolchain)
-    assert (found.emulator, found.mismatches) == ("qemu", 0)
+    source = generate(model, "net", cores=chip.kernels)
+    found = prove(model, source, proof_vectors(model)[::12], chip, toolchain)
+    assert found.emulator == "qemu"
 
 
 @pytest.mark.parametrize("portable", ["", "-DKILONET_PORTABLE"])
@@ -83,7 +86,7 @@ def test_clang_and_qemu_agree(chip, precision):
 def test_m7_is_exact_where_clang_may_fuse(precision, activation, portable):
     model = PRECISIONS[precision](random_model([6, 11, 4], activation=activation))
     flags = f"-O2 -ffp-contract=fast {portable}"
-    assert proven(model, "clang", flags, chip="cortex-m7").mismatches == 0
+    assert_same_bits(model, "clang", flags, chip="cortex-m7")
 
 
 @pytest.mark.parametrize("precision", PRECISIONS)
@@ -159,7 +162,7 @@ def test_a_model_fits_to_the_byte():
 def test_without_its_tools_an_avr_is_not_verified(present, absent, monkeypatch, tmp_path):
     (tmp_path / present).symlink_to(shutil.which(need(present)))
     monkeypatch.setenv("PATH", str(tmp_path))
-    found = proven(PUMP, chip="uno")
+    found = prove(PUMP, generate(PUMP, "net"), proof_vectors(PUMP), find_chip("uno"))
     assert (found.verified, found.vectors, found.mismatches) == (False, 0, None)
     assert (found.flash_bytes, found.ram_bytes, found.cycles, found.microseconds) == (None,) * 4
     assert f"find {absent}." in found.remark

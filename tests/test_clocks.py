@@ -9,9 +9,9 @@ import pytest
 from commands import kilonet, tone, write_log
 from tools import ROOT
 
-from kilonet.data.clock import read_clock
-from kilonet.data.read import read_table
-from kilonet.data.time_order import row_order
+from kilonet.data.files.read import read_table
+from kilonet.data.table.clock import read_clock
+from kilonet.data.table.time_order import row_order
 
 FORMS = ROOT / "tests/forms"
 TRAIN = ("--target-from-filename", "--window", 32, "--hidden", 8, "--epochs", 5, "--name", "m")

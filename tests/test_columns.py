@@ -4,9 +4,15 @@ import numpy as np
 import polars as pl
 import pytest
 
-from kilonet.data.labels import label_of, sort_classes
-from kilonet.data.read import read_table
-from kilonet.data.schema import Schema, Selection, choose_schema, select_examples, select_readings
+from kilonet.data.examples.schema import (
+    Schema,
+    Selection,
+    choose_schema,
+    select_examples,
+    select_readings,
+)
+from kilonet.data.files.read import read_table
+from kilonet.data.table.labels import label_of, sort_classes
 from kilonet.errors import InputError
 
 ROWS = 120

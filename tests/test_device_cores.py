@@ -4,20 +4,20 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from models import random_model
 from tools import need
 
+from benchmarks.made_up import random_model
 from kilonet import CheckError, InputError
 from kilonet.codegen import generate
-from kilonet.device import avr
 from kilonet.device.build import build
 from kilonet.device.calls import Array, Function, Job
 from kilonet.device.chips import find_chip
-from kilonet.device.driver import run_in_qemu
 from kilonet.device.measure import measure
 from kilonet.device.probes import proof_vectors
-from kilonet.device.toolchain import Toolchain
+from kilonet.device.runners import simavr
+from kilonet.device.runners.qemu import Qemu
 from kilonet.device.verify import prove
+from kilonet.options import Toolchain
 
 WORDS = Array(np.int32, 4)
 SNIPPET = Function("snippet", WORDS, WORDS)
@@ -74,7 +74,7 @@ def test_qemus_m0_faults_on_an_unaligned_store():
         build(files, find_chip("cortex-m0"), Toolchain()) as built,
         pytest.raises(CheckError, match="faulted in QEMU"),
     ):
-        run_in_qemu(built, [Job(SNIPPET, ROW)])
+        Qemu().run(built, [Job(SNIPPET, ROW)])
 
 
 def test_the_proof_notices_an_unaligned_access():
@@ -149,7 +149,7 @@ def test_avr_int_has_16_bits_and_plain_constants_take_ram(uno):
     ],
 )
 def test_wrong_c_fails_in_simavr(uno, statement, message, monkeypatch):
-    monkeypatch.setattr(avr, "GRACE_SECONDS", 1)
+    monkeypatch.setattr(simavr, "GRACE_SECONDS", 1)
     code = f"int snippet(const long *x, long *y) {{ if (*x) {statement}; return 0; }}"
     with pytest.raises(CheckError, match=f"{message}, on row 1"):
         measure({"s.c": code}, replace(SNIPPET, instruction_limit=100), np.eye(4)[[1, 0]], uno)

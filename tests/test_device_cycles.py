@@ -6,17 +6,18 @@ import threading
 
 import numpy as np
 import pytest
-from models import random_model
 from tools import need
 
+from benchmarks.made_up import random_model
 from kilonet.codegen import generate
 from kilonet.device.build import build
 from kilonet.device.calls import Array, Function, Job
 from kilonet.device.chips import find_chip
-from kilonet.device.driver import run_in_qemu
-from kilonet.device.measure import measure, measure_built
-from kilonet.device.toolchain import Toolchain
-from kilonet.device.trace import trace
+from kilonet.device.measure import measure
+from kilonet.device.runners.qemu import Qemu
+from kilonet.device.runners.trace import trace
+from kilonet.device.runners.unicorn import Unicorn
+from kilonet.options import Toolchain
 
 M4F = find_chip("cortex-m4f")
 RETURN_CYCLES = 3
@@ -84,7 +85,7 @@ def snippets():
 def test_known_cost(snippets, title):
     _, instructions, cycles = SNIPPETS[title]
     words = Array(np.float32, 8)
-    cost = measure_built(snippets, Function(c_name(title), words, words), np.ones((2, 8)))
+    cost = Unicorn().measure(snippets, Job(Function(c_name(title), words, words), np.ones((2, 8))))
     assert cost.instructions.tolist() == [instructions + 1] * 2
     assert cost.cycles.tolist() == [cycles + RETURN_CYCLES] * 2
 
@@ -180,7 +181,7 @@ def test_instruction_counts_equal_qemus(subject):
         toolchain = Toolchain(need("arm-none-eabi-gcc"), f"{toolchain.cflags} -mfloat-abi=soft")
     x = Array(np.float32, 5)
     with build({**files, "stopwatch.c": STOPWATCH}, M4F, toolchain) as built:
-        ours = measure_built(built, Function("timed", x), rows).instructions
-        [qemu] = run_in_qemu(built, [Job(Function("stopwatch", x), rows)])
+        ours = Unicorn().measure(built, Job(Function("timed", x), rows)).instructions
+        [qemu] = Qemu().run(built, [Job(Function("stopwatch", x), rows)])
     assert len(set(ours)) > 1  # the rows take different paths
     assert ours.tolist() == qemu.answers.returned.tolist()

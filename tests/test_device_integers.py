@@ -4,17 +4,19 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from models import as_int8, random_model
-from proving import proven
+from proving import assert_same_bits, proven
 from tools import need
 
+from benchmarks.made_up import as_int8, random_model
 from kilonet import CheckError
 from kilonet.codegen import generate
 from kilonet.device.chips import find_chip
 from kilonet.device.probes import proof_vectors
+from kilonet.model.compose import with_sensors
+from kilonet.model.stages.centre import IntegerCentre
 
 MODEL = as_int8(random_model([3, 8, 3]))
-HIGH = MODEL.integer.inputs.highs[1]
+HIGH = MODEL.find(IntegerCentre)[0].highs[1]
 SIGNATURES = {
     "classify": ("const float *x", "x"),
     "classify_int": ("const int32_t *x", "x"),
@@ -70,10 +72,10 @@ def test_probes_hold_ties_of_both_signs_beside_odd_and_even():
 def test_reading_an_unused_input_fails(function):
     model = random_model([3, 8, 3])
     first, *others = model.sensors
-    model = replace(model, sensors=(first, replace(first, name="idle", used=False), *others))
+    model = with_sensors(model, (first, replace(first, name="idle", used=False), *others))
     model = as_int8(model) if function.endswith("_int") else model
     assert np.isnan(proof_vectors(model)[:, 1]).any()
-    assert proven(model).mismatches == 0
+    assert_same_bits(model)
     with pytest.raises(CheckError, match=f"of net_{function} is -1 in C"):
         proven(model, source=tampered(function, "if (!(x[1] < 1e9)) r = -1", model))
 

@@ -7,19 +7,22 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from models import random_model
 from tools import need
 
+from benchmarks.made_up import random_model
 from kilonet import CheckError, InputError
 from kilonet.codegen import generate
 from kilonet.codegen.plain import plain_loops
-from kilonet.device import driver
 from kilonet.device.calls import Array, Function
 from kilonet.device.chips import find_chip
 from kilonet.device.measure import measure
-from kilonet.device.toolchain import Toolchain
+from kilonet.device.runners import process
 from kilonet.device.verify import prove
-from kilonet.model import Layer
+from kilonet.model import Target
+from kilonet.model.compose import of_rows
+from kilonet.model.heads import Values
+from kilonet.model.stages.dense import Dense
+from kilonet.options import Toolchain
 
 M4F, HOST = find_chip("cortex-m4f"), find_chip("host")
 GCC = "arm-none-eabi-gcc"
@@ -74,7 +77,7 @@ def test_generated_c_passes(task, cc, emulator):
     assert found.function == ("net_classify" if task == "classify" else "net_forward")
     assert re.fullmatch(rf"{cc or 'zig'} [\d.]+", found.compiler)
     assert (found.cflags, found.emulator) == ("-O2", emulator or "unicorn")
-    assert (found.vectors, found.mismatches) == (20, 0)
+    assert found.vectors == 20
     assert found.cycles >= found.mean_cycles > 100
     assert found.cycles > found.instructions
     assert found.flash_bytes > 4 * (3 * 8 + 8 * 3)
@@ -109,13 +112,8 @@ def test_mean_leaves_out_refused_rows():
 
 @pytest.mark.parametrize("chip", [M4F, HOST], ids=lambda chip: chip.name)
 def test_one_bit_of_one_weight_fails(chip):
-    model = random_model([1, 1], task="regress")
-    model = replace(
-        model,
-        layers=(Layer([[1.0]], [0.0], "identity"),),
-        targets=(replace(model.targets[0], offset=0.0),),
-    )
-    corrupted = replace(model, layers=(Layer([[1 + 2.0**-23]], [0.0], "identity"),))
+    sensors, head = random_model([1, 1]).sensors, Values((Target("y"),))
+    model, corrupted = (of_rows(sensors, [Dense([[w]], [0.0])], head) for w in (1, 1 + 2.0**-23))
     with pytest.raises(CheckError, match="19 of 41 values") as failure:
         prove_model(chip, model=model, source=generate(corrupted, "net"))
     pattern = r"row 0, output 0 of net_forward is \S+ \((\w+)\) in C and \S+ \((\w+)\) in Python"
@@ -168,7 +166,7 @@ def test_wrong_c_fails_on_the_host(function, statements, message):
 
 
 def test_endless_loop_fails_on_the_host(monkeypatch):
-    monkeypatch.setattr(driver, "GRACE_SECONDS", 2)
+    monkeypatch.setattr(process, "GRACE_SECONDS", 2)
     source = tampered("classify", 'while (r < 0) __asm__ volatile("")')
     with pytest.raises(CheckError, match=r"did not return .* on row 7"):
         prove_model(HOST, need("gcc"), source=source)
@@ -191,7 +189,7 @@ def test_qemu_judges_for_itself(statements, message):
     need("qemu-system-arm")
     only_in_qemu = "(uintptr_t)x < 0x20020000u"  # the board's RAM; Unicorn puts x elsewhere
     source = tampered("classify", f"if ({only_in_qemu}) {statements}")
-    assert prove_model(source=source).mismatches == 0
+    prove_model(source=source)  # Unicorn finds nothing wrong
     with pytest.raises(CheckError, match=message):
         prove_model(M4F, None, None, "qemu", source=source)
 

@@ -16,7 +16,7 @@ import pytest
 from commands import PUMP, kilonet
 from tools import ROOT, need
 
-PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/**/*.md"))]
+PAGES = [ROOT / "README.md", ROOT / "CONTRIBUTING.md", *sorted(ROOT.glob("docs/**/*.md"))]
 FENCED = re.compile(r"^( *)```(\w*)\n(.*?)^ *```$", re.MULTILINE | re.DOTALL)
 
 # How a command, or a block that is no code, begins; and why it is not run here.

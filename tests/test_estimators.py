@@ -90,7 +90,7 @@ def test_one_call_exports_and_one_verifies():
     assert {path.name for path in result.files} == set(snapshot(Path("out")))
     assert "pump_classify_int" in repr(result) and result.model.precision == "int8"
     assert kilonet.verify(result, data=LOG).report["device"]["vectors"] > len(LOG)
-    assert kilonet.verify(net, data=PUMP).report["device"]["mismatches"] == 0
+    assert kilonet.verify(net, data=PUMP).report["device"]["verified"]
     code = Path("out/pump.c")
     code.write_text(code.read_text().replace("return PUMP_UNKNOWN", "return 0"))
     with pytest.raises(kilonet.CheckError, match="differs from Python"):

@@ -6,12 +6,14 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from models import random_model
-from proving import ARM_GCC, proven
+from proving import ARM_GCC, assert_same_bits, proven
 
+from benchmarks.made_up import random_model, with_layers
 from kilonet import CheckError
 from kilonet.codegen import generate
-from kilonet.model import Layer, routines
+from kilonet.model import routines
+from kilonet.model.stages import ACTIVATIONS
+from kilonet.model.stages.dense import Dense
 
 FLAGS = ["-O0", "-O2", "-Os", "-O2 -ffast-math", "-O2 -ffp-contract=fast"]
 FMA = " -mfma" if platform.machine() in ("x86_64", "AMD64") else ""
@@ -30,13 +32,13 @@ def test_every_flag(chip, cc, more, flags):
         random_model((33, 40, 10, 4)),
         random_model((3, 9, 2), task="regress", activation="tanh"),
     ):
-        assert proven(model, cc, flags + more, chip, most=120).mismatches == 0
+        assert_same_bits(model, cc, flags + more, chip, most=120)
 
 
 @pytest.mark.parametrize("cc", [None, ARM_GCC])
 def test_the_portable_c_on_the_m4f(cc):
     model = random_model((5, 12, 3), activation="sigmoid")
-    assert proven(model, cc, "-O2 -ffast-math -DKILONET_PORTABLE").mismatches == 0
+    assert_same_bits(model, cc, "-O2 -ffast-math -DKILONET_PORTABLE")
 
 
 @pytest.mark.parametrize(("chip", "cc", "more"), BUILDS[1:])
@@ -55,24 +57,26 @@ def test_random_shapes_and_scales(seed):
     activation = rng.choice(["relu"] * 6 + ["sigmoid", "tanh", "step", "identity"])
     model = random_model(widths, seed, rng.choice(["classify", "regress"]), str(activation), 5)
     optimize = ("speed", "speed", "size")[seed % 3]
-    assert proven(model, (None, ARM_GCC)[seed % 2], optimize=optimize, most=100).mismatches == 0
+    assert_same_bits(model, (None, ARM_GCC)[seed % 2], optimize=optimize, most=100)
 
 
 def test_a_layer_too_wide_for_short_offsets():
-    assert proven(random_model((1100, 30, 1200, 2)), most=12).mismatches == 0
+    assert_same_bits(random_model((1100, 30, 1200, 2)), most=12)
 
 
 @pytest.mark.parametrize("chip", ["cortex-m4f", "host"])
 def test_a_tie_goes_to_the_first_class(chip):
     model = random_model((2, 4))
-    tied = replace(model, layers=(Layer(np.zeros((2, 4)), np.array([0, 1, 1, 1.0]), "identity"),))
+    tied = with_layers(model, [Dense(np.zeros((2, 4)), np.array([0, 1, 1, 1.0]))])
     assert tied.classify([[sensor.offset for sensor in tied.sensors]]) == 1
-    assert proven(tied, chip=chip).mismatches == 0
+    assert_same_bits(tied, chip=chip)
 
 
 def test_the_routines_are_accurate():
     x = np.linspace(-90, 90, 400_001, dtype=np.float32)
     exact = x.astype(np.float64)
     assert np.allclose(routines.decay(x), np.exp(-abs(exact)), rtol=4e-7, atol=2e-28)
-    assert np.allclose(routines.sigmoid(x), 1 / (1 + np.exp(-exact)), rtol=5e-7, atol=2e-28)
-    assert np.allclose(routines.tanh(x), np.tanh(exact), rtol=0, atol=3e-7)
+    assert np.allclose(
+        ACTIVATIONS["sigmoid"].run(x), 1 / (1 + np.exp(-exact)), rtol=5e-7, atol=2e-28
+    )
+    assert np.allclose(ACTIVATIONS["tanh"].run(x), np.tanh(exact), rtol=0, atol=3e-7)

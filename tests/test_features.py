@@ -2,18 +2,18 @@
 
 import subprocess
 import tracemalloc
-from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 import pytest
-from models import random_signal, windowed_model
-from proving import ARM_GCC, proven
+from proving import ARM_GCC, assert_same_bits, proven
 from tools import need
 
+from benchmarks.made_up import random_signal, windowed_model
 from kilonet.codegen import generate
-from kilonet.data.windows import Windows
-from kilonet.learn.quantize import quantize
+from kilonet.data.examples.windows import Windows
+from kilonet.model.compose import split
+from kilonet.quantize import quantize
 
 EXTRAS = ("log variance", "skewness", "autocorrelation", "correlation", "lead")
 
@@ -54,13 +54,11 @@ def in_float64(x, other, offset):
 @pytest.mark.parametrize("length", [8, 13, 32, 100, 128, 256, 4096])
 def test_features_agree_with_float64(length, offset, size, tolerance):
     signal = random_signal(length, 2, 20, offset=offset, size=size)
-    front = windowed_model(signal).front
+    stage = windowed_model(signal).stages[0]
     x = signal.astype(np.float64)
-    expected = in_float64(x[..., 0], x[..., 1], front.channels[0].offset)
+    expected = in_float64(x[..., 0], x[..., 1], stage.channels[0].offset)
     got = {
-        f.kind: v
-        for f, v in zip(front.features, front.compute(signal).T, strict=True)
-        if not f.channel
+        f.kind: v for f, v in zip(stage.features, stage.run(signal).T, strict=True) if not f.channel
     }
     assert got.keys() == expected.keys()
     for kind, values in got.items():
@@ -73,7 +71,7 @@ def test_silence_and_extreme_units_give_finite_answers(size):
     signal = random_signal(64, 3, size=size)
     model = windowed_model(signal)
     assert np.isfinite(model.forward(np.concatenate([0 * signal[:1], signal]))).all()
-    assert proven(model, most=30).mismatches == 0
+    assert_same_bits(model, most=30)
 
 
 @pytest.mark.parametrize(
@@ -91,8 +89,7 @@ def test_silence_and_extreme_units_give_finite_answers(size):
 )
 def test_the_same_bits_on_every_chip(chip, cc, flags):
     signal = random_signal(20, 2, offset=8e6, size=100)
-    measured = proven(windowed_model(signal, hop=7), cc, flags, chip, most=25)
-    assert measured.mismatches == 0 or (need("simavr") and need("avr-gcc") and measured.verified)
+    assert_same_bits(windowed_model(signal, hop=7), cc, flags, chip, most=25)
 
 
 @pytest.mark.parametrize("seed", range(14))
@@ -107,22 +104,22 @@ def test_random_lengths_channels_and_features(seed):
         task=("classify", "regress")[seed % 2],
     )
     if seed % 3 == 2:
-        model = quantize(model, model.network_rows(signal)[:, model.positions])
+        model = quantize(model, signal)
     flags = "-O2 -Wall -Wextra -Wconversion -Wdouble-promotion -Wshadow -Werror"
-    assert proven(model, (None, ARM_GCC)[seed // 2 % 2], flags, most=12).mismatches == 0
+    assert_same_bits(model, (None, ARM_GCC)[seed // 2 % 2], flags, most=12)
 
 
 def test_only_the_features_in_use_are_computed():
     model = windowed_model(random_signal(128, 3), kinds=lambda f: (f.kind, f.channel) == ("RMS", 1))
     assert "fft" not in generate(model, "net").code
-    assert [channel.used for channel in model.channels] == [False, True, False]
+    assert [channel.used for channel in model.sensors] == [False, True, False]
     assert proven(model, most=20).cycles < 3 * 2600  # the guard's pass over each channel
 
 
 @pytest.mark.parametrize(("cc", "pinned"), [(None, 30082), (ARM_GCC, None)])
 def test_the_cost_of_the_ten_kinds(cc, pinned):
     model = windowed_model(random_signal(128, 3), (1,), kinds=lambda f: f.kind not in EXTRAS)
-    whole, network = proven(model, cc, most=40), proven(replace(model, front=None), cc, most=10)
+    whole, network = proven(model, cc, most=40), proven(split(model)[1], cc, most=10)
     assert whole.cycles - network.cycles <= 32_000
     assert whole.ram_bytes - whole.stream_bytes <= 1500
     assert pinned in (None, whole.cycles - network.cycles)
@@ -150,10 +147,10 @@ def test_streaming_equals_batch_and_recovers(hop):
 
 def test_memory_does_not_grow_with_the_overlap():
     signal = random_signal(256, 2, 80)
-    front, samples, peaks = windowed_model(signal).front, signal.reshape(-1, 2), []
+    stage, samples, peaks = windowed_model(signal).stages[0], signal.reshape(-1, 2), []
     for hop in (64, 4):
         tracemalloc.start()
-        features = front.compute(Windows(samples, np.arange(0, len(samples) - 256, hop), 256))
+        features = stage.run(Windows(samples, np.arange(0, len(samples) - 256, hop), 256))
         peaks.append(tracemalloc.get_traced_memory()[1] - features.nbytes)
         tracemalloc.stop()
     assert peaks[1] < 1.3 * peaks[0]

@@ -383,7 +383,7 @@ def test_without_the_package_it_is_removed_only_when_stale(own, monkeypatch):
     run("export", NET, "--optimize", "size")
     assert ONNX.exists()
     model = load(NET)
-    result = export(replace(model, labels=("a", "b", "c")), NET.parent)
+    result = export(replace(model, head=replace(model.head, names=("a", "b", "c"))), NET.parent)
     assert f"Removed {ONNX}" in repr(result) and not ONNX.exists()
 
 

@@ -8,14 +8,21 @@ from pathlib import Path
 import numpy as np
 import pytest
 from commands import PUMP, QUICK, kilonet, pump_columns, snapshot, train, write_log
-from models import as_int8, random_model, random_rows
-from proving import ARM_GCC, proven
+from proving import ARM_GCC, assert_same_bits, proven
 from tools import need
 
 import kilonet as api
+from benchmarks.made_up import as_int8, random_model, random_rows, with_layers
 from kilonet.data.pump import pump_log
-from kilonet.model import Layer, Model, Sensor, Target
-from kilonet.model.integer import INT32_MAX, TOP, IntegerInputs, IntegerLayer, IntegerNetwork
+from kilonet.model import Model, Sensor, Target
+from kilonet.model.heads import Values
+from kilonet.model.inputs import RowInput
+from kilonet.model.integer import INT32_MAX, TOP
+from kilonet.model.stages.centre import Centre, IntegerCentre
+from kilonet.model.stages.dense import Dense, IntegerDense
+from kilonet.model.stages.offset import Rescale
+from kilonet.model.stages.relu import IntegerRelu
+from kilonet.model.stages.rounding import Round
 from kilonet.search.precision import to_int8
 
 # The most that we promise: M4 cycles, M0 instructions, flash. Then zig's cycles and instructions.
@@ -65,41 +72,43 @@ def test_random_shapes_widths_and_flags(seed):
         ("cortex-m0", ARM_GCC, "-O0"),
         ("host", "gcc", SANITIZED),
     ][seed // 2 % 6]
-    assert proven(model, cc, flags, chip, ("speed", "size")[seed % 5 == 0], most=60).mismatches == 0
+    assert_same_bits(model, cc, flags, chip, ("speed", "size")[seed % 5 == 0], most=60)
 
 
-def by_hand(first, last, outputs_scale=1.0):
-    """Readings of 0 to 32767 reach the first layer unchanged."""
-    inputs, outputs = first.weights.shape[0], last.weights.shape[1]
+def by_hand(first, last, multipliers):
+    """Readings of 0 to 32767 reach the first layer unchanged. ReLU halves its sums."""
+    inputs, outputs = first.inputs, last.outputs
     sensors = tuple(Sensor(f"x{i}", "", 0, TOP, 16384, (0, TOP), whole=True) for i in range(inputs))
-    unchanged = IntegerInputs([0] * inputs, [TOP] * inputs, [65536] * inputs)
-    network = IntegerNetwork(
-        (1.0,) * inputs, unchanged, (first, last), [0] * outputs, (outputs_scale,) * outputs
+    unchanged = IntegerCentre([0] * inputs, [TOP] * inputs, [65536] * inputs)
+    first, last = (replace(e, replaces=(Dense(e.weights, e.biases),)) for e in (first, last))
+    stages = (
+        Round((1.0,) * inputs),
+        replace(unchanged, replaces=(Centre.of(sensors),)),
+        *(first, IntegerRelu(shift=1), last),
+        Rescale((1.0,) * outputs, multipliers, [0] * outputs),
     )
-    layers = tuple(Layer(each.weights, each.biases, "identity") for each in (first, last))
-    return Model("regress", sensors, layers, (Target("y"),) * outputs, integer=network)
+    return Model(RowInput(sensors, (1.0,) * inputs), stages, Values((Target("y"),) * outputs))
 
 
 @pytest.mark.parametrize("chip", CHIPS)
 def test_full_scale_sums(chip):
     weights = np.tile([127, -127, 127], (8, 1))
     room = INT32_MAX - 8 * 127 * TOP
-    first = IntegerLayer(weights, [room, -room, 0], "relu", shift=1)
-    last = IntegerLayer([[TOP], [1], [TOP]], [0], "none", bits=16, multipliers=[INT32_MAX])
-    model = by_hand(first, last)
-    assert first.sums(np.full((1, 8), TOP)).tolist() == [[INT32_MAX, -INT32_MAX, 8 * 127 * TOP]]
-    assert proven(model, chip=on(chip)).mismatches == 0
+    first = IntegerDense(weights, [room, -room, 0])
+    last = IntegerDense([[TOP], [1], [TOP]], [0], bits=16)
+    model = by_hand(first, last, [INT32_MAX])
+    assert first.run(np.full((1, 8), TOP)).tolist() == [[INT32_MAX, -INT32_MAX, 8 * 127 * TOP]]
+    assert_same_bits(model, chip=on(chip))
     with pytest.raises(api.InputError):
-        by_hand(replace(first, biases=first.biases + 1), last)
+        by_hand(replace(first, biases=first.biases + 1), last, [INT32_MAX])
 
 
 @pytest.mark.parametrize("chip", CHIPS)
 def test_positive_and_negative_ties_round_up(chip):
-    first = IntegerLayer([[2]], [0], "relu", shift=1)
-    model = by_hand(first, IntegerLayer([[2, -2]], [0, 0], "none", multipliers=[2**30] * 2))
+    model = by_hand(IntegerDense([[2]], [0]), IntegerDense([[2, -2]], [0, 0]), [2**30] * 2)
     assert model.forward_int([[1], [3]]).tolist() == [[1, 0], [2, -1]]
     assert model.forward([[0.5], [1.5], [2.5]])[:, 0].tolist() == [0, 1, 1]  # to even, then half
-    assert proven(model, chip=on(chip)).mismatches == 0
+    assert_same_bits(model, chip=on(chip))
 
 
 def test_a_chip_without_an_fpu_defaults_to_int8():
@@ -133,10 +142,10 @@ def test_neuron_scales_a_thousand_times_apart_need_no_repair():
     gains = 1000.0 ** (np.arange(16) % 2)
     first, last = model.layers
     uneven = (
-        Layer(first.weights * gains, first.biases * gains, "relu"),
-        Layer(last.weights / gains[:, None], last.biases, "identity"),
+        Dense(first.weights * gains, first.biases * gains),
+        Dense(last.weights / gains[:, None], last.biases),
     )
-    _, found = to_int8(replace(model, layers=uneven), random_rows(model, 4000))
+    _, found = to_int8(with_layers(model, uneven), random_rows(model, 4000))
     assert found.wide_layers == []
 
 

@@ -5,11 +5,9 @@ from pathlib import Path
 import pytest
 from commands import kilonet, tone, write_log
 
-from kilonet.data.loading import Form, load_logs
-from kilonet.data.schema import Selection
-from kilonet.data.table import ReadOptions
-from kilonet.data.targets import LabelSource
+from kilonet.data.files.loading import load_logs
 from kilonet.errors import InputError
+from kilonet.options import Labelling, TableOptions
 
 LABELS = ["low"] * 10 + ["high"] * 10
 BY_CLASS = [*range(10, 20), *range(10)]
@@ -18,8 +16,8 @@ BY_CLASS = [*range(10, 20), *range(10)]
 def labels_from(header, lines, **columns):
     Path("labels.csv").write_text(header + "".join(f"{line}\n" for line in lines))
     log = write_log(Path("log.csv"), **columns, x=tone(1, 20))
-    form = Form(LabelSource("file", file=Path("labels.csv")))
-    return load_logs([log], ReadOptions(), Selection(), form).table.columns[-1].text.to_list()
+    options = TableOptions(labelling=Labelling(Path("labels.csv")))
+    return load_logs([log], options).table.columns[-1].text.to_list()
 
 
 @pytest.mark.parametrize("first", [0, 1])

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 from commands import answers, kilonet
 
-from kilonet.data.read import read_table
+from kilonet.data.files.read import read_table
 from kilonet.data.table import ReadOptions
 from kilonet.errors import InputError
 

@@ -10,6 +10,7 @@ import pytest
 from commands import PUMP, QUICK, kilonet
 
 from kilonet import Classifier, Regressor, export, load
+from kilonet.model.compose import with_sensors
 
 X = np.random.default_rng(0).normal([8e6, 0, -5], [50, 1, 0.1], (300, 3)).astype(np.float32)
 SIGNAL = (X[:, 0] - 8e6) / 50 + X[:, 1]
@@ -42,7 +43,7 @@ def test_onnxruntime_gives_the_same_answers(estimator, y):
 def test_an_unused_input_is_only_guarded_and_the_file_imports_again(pump_folder):
     pump = load(pump_folder / "pump.kilonet")
     flow, pressure = pump.sensors
-    model = replace(pump, sensors=(flow, replace(flow, name="spare", used=False), pressure))
+    model = with_sensors(pump, (flow, replace(flow, name="spare", used=False), pressure))
     export(model, "net", format="onnx")
     rows = np.array([[30, 5, 2], [12, 50, 3]], np.float32)
     np.testing.assert_allclose(run("net/net.onnx", rows)[0], model.forward(rows), atol=1e-5)

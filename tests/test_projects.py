@@ -15,13 +15,15 @@ from pathlib import Path
 import numpy as np
 import pytest
 from commands import PUMP, QUICK, kilonet, snapshot, train
-from models import as_int8, random_model, random_rows, random_signal, windowed_model
 from tools import ROOT, need
 
+from benchmarks.made_up import as_int8, random_model, random_rows, random_signal, windowed_model
 from kilonet import load
 from kilonet.codegen import generate
 from kilonet.codegen.projects import PROJECTS
 from kilonet.model import Target
+from kilonet.model.compose import with_sensors
+from kilonet.model.heads import Values
 
 FIRMWARE = ROOT / "examples" / "firmware"
 M4F = "-mcpu=cortex-m4 -mthumb -mfpu=fpv4-sp-d16 -mfloat-abi=hard"
@@ -55,7 +57,7 @@ def uno(tmp_path_factory):
         shutil.unpack_archive(library, "libraries")
         (sketch,) = Path("libraries").glob("*/examples/*/*.ino")
         if rows is not None:
-            sketch.write_text(with_sensors(sketch.read_text(), rows))
+            sketch.write_text(with_readings(sketch.read_text(), rows))
         Path("objects").mkdir()
         said = run(
             "arduino-builder",
@@ -77,7 +79,7 @@ def uno(tmp_path_factory):
     return printed
 
 
-def with_sensors(sketch, rows):
+def with_readings(sketch, rows):
     """The sketch as a user changes it: readSensors gives these rows in turn."""
     table = ", ".join(map(repr, rows.ravel().tolist()))
     body = f"""
@@ -127,7 +129,7 @@ def test_a_regression_sketch_prints_values_under_the_users_names(uno, whole):
     model = random_model((3, 5, 2), task="regress")
     names = ['a "b" \\ %d', "*/ ??/"]
     sensors = tuple(replace(sensor, unit="*/ m\\") for sensor in model.sensors)
-    model = replace(model, sensors=sensors, targets=tuple(map(Target, names)))
+    model = replace(with_sensors(model, sensors), head=Values(tuple(map(Target, names))))
     rows = np.vstack([random_rows(model, 1), np.full((1, 3), 1e30, np.float32)])
     if whole:
         model = as_int8(model)
@@ -145,7 +147,7 @@ def test_a_windowed_sketch_answers_every_hop(uno, task):
     outputs = 3 if task == "classify" else 1
     model = windowed_model(signal, (8, outputs), 16, lambda each: each.channel == 0, task)
     if task == "classify":
-        model = replace(model, front=replace(model.front, rate=400))
+        model = replace(model, input=replace(model.input, rate=400))
         answers, first = np.unique(model.classify(signal), return_index=True)
         assert len(answers) > 1
         lines = uno(library_of(model, "fan"), len(first), signal[first])

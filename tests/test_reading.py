@@ -11,11 +11,12 @@ import openpyxl
 import polars as pl
 import pytest
 
-from kilonet.data import sources
-from kilonet.data.read import read_table
-from kilonet.data.schema import Selection, choose_schema, select_examples, select_readings
+from kilonet.data.examples.schema import choose_schema, select_examples, select_readings
+from kilonet.data.files import sources
+from kilonet.data.files.read import read_table
 from kilonet.data.table import ReadOptions
 from kilonet.errors import InputError
+from kilonet.options import Selection
 
 LOGS = Path(__file__).parent / "logs"
 CLEAN = (LOGS / "clean.csv").read_text()

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from kilonet.data.read import read_table
+from kilonet.data.files.read import read_table
 from kilonet.errors import InputError
 
 

@@ -9,9 +9,10 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from kilonet.data.read import read_table
-from kilonet.data.schema import Selection, choose_schema, select_examples, select_readings
+from kilonet.data.examples.schema import choose_schema, select_examples, select_readings
+from kilonet.data.files.read import read_table
 from kilonet.errors import InputError
+from kilonet.options import Selection
 
 SEEDS = range(int(os.environ.get("KILONET_READING_SEEDS", "150")))
 SAMPLES = sorted(path for path in (Path(__file__).parent / "logs").glob("[a-z]*"))

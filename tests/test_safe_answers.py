@@ -7,14 +7,18 @@ from pathlib import Path
 import numpy as np
 import pytest
 from commands import QUICK, answers, kilonet, pump_columns, tone, train, write_log, write_takes
-from models import as_int8, random_model, random_signal, windowed_model
-from proving import ARM_GCC, proven
+from proving import ARM_GCC, assert_same_bits, proven
 from tools import need
 
 import kilonet as api
+from benchmarks.made_up import as_int8, random_model, random_signal, windowed_model, with_layers
 from kilonet.codegen import generate
-from kilonet.learn.quantize import Scales, quantize
-from kilonet.model import Layer
+from kilonet.device.chips import find_chip
+from kilonet.model.compose import split, with_sensors
+from kilonet.model.stages.centre import IntegerCentre
+from kilonet.model.stages.dense import Dense
+from kilonet.model.stages.offset import Rescale
+from kilonet.quantize import Scales, quantize
 
 MODEL = "build/log/log.kilonet"
 FAST = ("--effort", "quick")
@@ -103,20 +107,20 @@ def test_fractions_spare_inputs_and_kept_scales_in_c(task, chip, cc):
     model = random_model((9, 12, 3), task=task, spread=0)
     sensors = [replace(each, whole=index % 2 == 0) for index, each in enumerate(model.sensors)]
     spare = replace(sensors[0], name="spare", used=False, always_guarded=True)
-    model = replace(model, sensors=(spare, *sensors))
+    model = with_sensors(model, (spare, *sensors))
     kept = Scales(outputs=tuple(20 * np.array(as_int8(model).output_scales)))
-    rows = np.random.default_rng(0).normal([s.offset for s in sensors], 1, (200, 9))
+    rows = np.random.default_rng(0).normal([s.offset for s in model.sensors], 1, (200, 10))
     model = quantize(model, rows.astype(np.float32), kept=kept)
-    assert model.integer.fraction_bits
-    assert model.integer.output_factors
+    assert model.find(IntegerCentre)[0].fraction_bits
+    assert model.find(Rescale)[0].factors
     flags = "-O2 -Wall -Wextra -Wconversion -Wshadow -Werror"
-    assert proven(model, cc, flags, chip, most=120).verified
+    assert_same_bits(model, cc, flags, chip, most=120)
 
 
 def test_int8_windows_are_faster_with_an_fpu():
     signal = random_signal(128, 3)
     model = windowed_model(signal, (8, 3))
-    whole = quantize(model, model.network_rows(signal))
+    whole = quantize(model, signal)
     assert model.widths == [66, 8, 3]
     assert proven(whole, most=12).cycles < proven(model, most=12).cycles
 
@@ -124,7 +128,8 @@ def test_int8_windows_are_faster_with_an_fpu():
 @pytest.mark.parametrize("cpu", ["cortex-m0", "cortex-m4"])
 @pytest.mark.parametrize("optimize", ["speed", "size"])
 def test_the_integer_kernels_leave_r9_alone(cpu, optimize):
-    for file, text in generate(as_int8(random_model((70, 33, 9))), "net", optimize).files.items():
+    model, chip = as_int8(random_model((70, 33, 9))), find_chip(cpu.replace("m4", "m4f"))
+    for file, text in generate(model, "net", optimize, chip.kernels).files.items():
         Path(file).write_text(text)
     flags = ["-O2", "-mthumb", f"-mcpu={cpu}", "-ffixed-r9"]
     subprocess.run([need(ARM_GCC), *flags, "-c", "net.c"], check=True)
@@ -169,7 +174,7 @@ def test_a_class_named_unknown_is_no_refusal(names, refusal):
     assert (report["refusal"], report["warnings"]) == (refusal, [])
     asked = write_log("ask.csv", flow=[30, 30], pressure=[2.4, 1e6])
     assert answers(MODEL, asked) == [names[0], refusal]
-    assert f'default: return "{refusal}";' in Path("build/log/log.c").read_text()
+    assert f'default:\n        label = "{refusal}";' in Path("build/log/log.c").read_text()
 
 
 @pytest.mark.parametrize("shape", ["ramps", "walk"])
@@ -188,9 +193,9 @@ def test_windowed_regression_answers_for_the_last_sample(shape):
 
 def test_a_saved_window_model_still_clamps():
     model = windowed_model(random_signal(32, 1), (1,), task="regress")
-    weights = np.array([[name.endswith("deviation")] for name in (s.name for s in model.sensors)])
-    model = replace(
-        model, layers=(Layer(weights, [0], "identity"),), front=replace(model.front, strongest=())
-    )
+    extractor, network = split(model)
+    weights = np.array([[name.endswith("deviation")] for name in network.inputs])
+    extractor = replace(extractor, stage=replace(extractor.stage, strongest=()))
+    model = extractor.feeding(with_layers(network, [Dense(weights, [0])]))
     strong, stronger = model.forward([size * tone(1, 32)[:, None] for size in (3, 3.5)])
     assert strong == stronger

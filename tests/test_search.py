@@ -8,17 +8,18 @@ import joblib
 import numpy as np
 import pytest
 from commands import PUMP, kilonet, pump_columns, train, write_log
-from models import as_int8, random_model
-from proving import proven
+from proving import assert_same_bits
 from sklearn.datasets import load_digits
 
 import kilonet as api
+from benchmarks.made_up import as_int8, random_model
 from kilonet.data.pump import pump_log
 from kilonet.learn.bins import Bins
 from kilonet.learn.initial import he
 from kilonet.learn.losses import squared_error
 from kilonet.learn.network import Batch, Network
 from kilonet.learn.pruning import prune
+from kilonet.model.compose import with_sensors
 
 
 @pytest.mark.parametrize("seed", range(10))
@@ -47,9 +48,9 @@ def test_a_useless_sensor_is_named_and_still_guarded():
 def test_unused_inputs_in_c(chip, guarded):
     model = random_model((3, 8, 2))
     spare = replace(model.sensors[0], name="spare", used=False, always_guarded=guarded)
-    model = replace(model, sensors=(spare, *model.sensors[:2], spare, model.sensors[2]))
+    model = with_sensors(model, (spare, *model.sensors[:2], spare, model.sensors[2]))
     for each in (model, as_int8(model)):
-        assert proven(each, chip=chip, most=100).mismatches == 0
+        assert_same_bits(each, chip=chip, most=100)
 
 
 def test_what_the_user_sets_is_kept():

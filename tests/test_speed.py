@@ -1,12 +1,10 @@
 """Modelled cycles and bytes of NAME_classify on the Cortex-M4F. They repeat exactly."""
 
-from dataclasses import replace
-
 import pytest
-from models import random_model
 from proving import ARM_GCC, proven
 
-from kilonet.model import Layer
+from benchmarks.made_up import random_model, with_layers
+from kilonet.model.stages.dense import Dense
 
 BUILDS = [(None, "-O2"), (ARM_GCC, "-O2"), (ARM_GCC, "-Os")]
 # (widths, goal): the most cycles, flash and RAM that we promise; then what zig gives.
@@ -36,5 +34,5 @@ def test_skipping_zeros_goes_under_three_cycles_a_weight():
 
 def test_the_cost_when_every_neuron_fires():
     model = random_model((64, 32, 10))
-    firing = tuple(Layer(each.weights, each.biases + 1e3, each.activation) for each in model.layers)
-    assert proven(replace(model, layers=firing), most=10).cycles == 8497
+    firing = [Dense(each.weights, each.biases + 1e3) for each in model.layers]
+    assert proven(with_layers(model, firing), most=10).cycles == 8497

@@ -36,7 +36,7 @@ def test_the_report_has_its_documented_fields(pump_folder):
     assert report["warnings"] == []
     device = report["device"]
     assert (device["chip"], device["precision"]) == ("cortex-m4f", "float32")
-    assert (device["function"], device["mismatches"]) == ("pump_classify", 0)
+    assert (device["function"], device["verified"]) == ("pump_classify", True)
     assert device["vectors"] > report["rows"]["test"]
 
 

@@ -9,7 +9,7 @@ from commands import kilonet
 from scipy.io import wavfile
 from tools import ROOT
 
-from kilonet.data.read import read_table
+from kilonet.data.files.read import read_table
 from kilonet.data.table import ReadOptions
 from kilonet.errors import InputError
 

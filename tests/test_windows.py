@@ -12,8 +12,8 @@ from commands import QUICK, kilonet, tone, train, write_log
 from tools import ROOT, need
 
 import kilonet as api
-from kilonet.data.clock import read_clock
-from kilonet.data.read import read_table
+from kilonet.data.files.read import read_table
+from kilonet.data.table.clock import read_clock
 
 WINDOW = ("--window", 32, "--hop", 16)
 

@@ -1,4 +1,4 @@
-/* alarms.h: written by kilonet 0.1.0, model 40092bf9, optimized for speed.
+/* alarms.h: written by kilonet 0.1.0, model 40092bf9, optimized for speed, with no assembly.
  *
  * A 2-4-2 float32 network that detects anomalies.
  * It is yours, with no licence terms attached. kilonet's next export replaces it.
@@ -10,7 +10,7 @@
 extern "C" {
 #endif
 
-#define ALARMS_MODEL_HASH 0x40092bf9ul
+#define ALARMS_MODEL_HASH 0x40092bf9UL
 #define ALARMS_INPUTS 2
 #define ALARMS_OUTPUTS 1
 #define ALARMS_CLASSES 2
@@ -30,6 +30,9 @@ enum alarms_class {
     ALARMS_CLASS_ANOMALY /* 1: anomaly */
 };
 
+/* A class's name in UTF-8, or "unknown". */
+const char *alarms_label(int class_index);
+
 /* The class of x, or ALARMS_UNKNOWN. */
 int alarms_classify(const float *x);
 
@@ -39,9 +42,6 @@ int alarms_forward(const float *x, float *y);
 
 /* The input that contributes most to the score, or ALARMS_UNKNOWN. */
 int alarms_explain(const float *x);
-
-/* A class's name in UTF-8, or "unknown". */
-const char *alarms_label(int class_index);
 
 /* 0 if this build gives the bits that Python gave on built-in probes; else the probe's number. */
 int alarms_self_test(void);

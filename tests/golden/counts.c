@@ -5,9 +5,10 @@
  */
 #include "counts.h"
 
+#include <stddef.h>
 #include <stdint.h>
 
-#if COUNTS_MODEL_HASH != 0x1b1c1c4bul
+#if COUNTS_MODEL_HASH != 0x1b1c1c4bUL
 #error "counts.h belongs to another model. Copy counts.c and counts.h together."
 #endif
 
@@ -15,16 +16,25 @@
 #ifdef __AVR__
 #include <avr/pgmspace.h>
 #define KN_IN_FLASH PROGMEM
-#define KN_READ_FLOAT(address) pgm_read_float(address)
-#define KN_READ_8(address) ((int8_t)pgm_read_byte(address))
-#define KN_READ_16(address) ((int16_t)pgm_read_word(address))
-#define KN_READ_32(address) pgm_read_dword(address)
+#define KN_READ_FLOAT(constant) pgm_read_float(&(constant))
+#define KN_READ_8(constant) ((int8_t)pgm_read_byte(&(constant)))
+#define KN_READ_32(constant) ((int32_t)pgm_read_dword(&(constant)))
+#define KN_READ_U32(constant) pgm_read_dword(&(constant))
 #else
 #define KN_IN_FLASH
-#define KN_READ_FLOAT(address) (*(address))
-#define KN_READ_8(address) (*(address))
-#define KN_READ_16(address) (*(address))
-#define KN_READ_32(address) (*(address))
+#define KN_READ_FLOAT(constant) (constant)
+#define KN_READ_8(constant) (constant)
+#define KN_READ_32(constant) (constant)
+#define KN_READ_U32(constant) (constant)
+#endif
+
+/* A routine may go unused where a tuned kernel takes its caller's place. */
+#ifdef __GNUC__
+#define KN_STATIC static __attribute__((unused))
+#define KN_INLINE static inline __attribute__((always_inline, unused))
+#else
+#define KN_STATIC static
+#define KN_INLINE static inline
 #endif
 
 /* clang would unroll these loops, for much flash and little time. */
@@ -34,8 +44,7 @@
 #define KN_KEEP_LOOP
 #endif
 
-/* Every product and sum passes through a barrier that the compiler cannot see through. So no
- * flag, -ffast-math included, can fuse or reorder them, and the bits are the same everywhere. */
+/* The kind of register that holds a float, where the compiler takes GNU assembly. */
 #if !defined(__GNUC__) || defined(__CC_ARM)
 #elif defined(__arm__) && defined(__ARM_FP)
 #define KN_FLOAT_REGISTER "+t"
@@ -49,94 +58,44 @@
 #define KN_FLOAT_REGISTER "+r"
 #endif
 
-#ifdef __GNUC__
-#define KN_INLINE static inline __attribute__((always_inline, unused))
-#else
-#define KN_INLINE static inline
-#endif
-
-KN_INLINE float counts_rounded(float value)
-{
-#ifdef KN_FLOAT_REGISTER
-    __asm__("" : KN_FLOAT_REGISTER(value));
-    return value;
-#else
-    volatile float stored = value;
-    return stored;
-#endif
-}
-
-KN_INLINE float counts_add(float a, float b) { return counts_rounded(a + b); }
-KN_INLINE float counts_sub(float a, float b) { return counts_rounded(a - b); }
-KN_INLINE float counts_mul(float a, float b) { return counts_rounded(a * b); }
-
-/* NaN is only ever handled by its bits, since -ffast-math assumes that no float is NaN. */
-typedef union {
-    uint32_t bits;
-    float value;
-} counts_word;
-
-KN_INLINE uint32_t counts_bits(float value)
-{
-    counts_word word;
-    word.value = counts_rounded(value);
-#ifdef KN_FLOAT_REGISTER
-    __asm__("" : "+r"(word.bits));
-#endif
-    return word.bits;
-}
-
-KN_INLINE float counts_from_bits(uint32_t bits)
-{
-    counts_word word;
-    word.bits = bits;
-#ifdef KN_FLOAT_REGISTER
-    __asm__("" : "+r"(word.bits));
-#endif
-    return counts_rounded(word.value);
-}
-
-/* exp(-|x|), as 2^-k * exp(r) with |r| <= ln 2 / 2. */
-static float counts_decay(float x)
-{
-    const float size = counts_from_bits(counts_bits(x) & 0x7FFFFFFFu);
-    float whole, r, series;
-    int k;
-    if (size >= 64.0f) return 0.0f;
-    k = (int)counts_add(counts_mul(size, 1.44269502e+00f), 0.5f);
-    whole = (float)k;
-    r = counts_sub(counts_mul(whole, 6.93359375e-01f), size);
-    r = counts_add(r, counts_mul(whole, -2.12194442e-04f));
-    series = 1.38888892e-03f;
-    series = counts_add(counts_mul(series, r), 8.33333377e-03f);
-    series = counts_add(counts_mul(series, r), 4.16666679e-02f);
-    series = counts_add(counts_mul(series, r), 1.66666672e-01f);
-    series = counts_add(counts_mul(series, r), 5.00000000e-01f);
-    series = counts_add(counts_mul(series, r), 1.00000000e+00f);
-    series = counts_add(counts_mul(series, r), 1.00000000e+00f);
-    return counts_from_bits(counts_bits(series) - ((uint32_t)k << 23));
-}
-
-/* The 1 is hidden, or -ffast-math could swap the division for an estimate. */
-KN_INLINE float counts_reciprocal(float x) { return counts_rounded(counts_rounded(1.0f) / x); }
+#define KN_SIGN_BIT 0x80000000u
+#define KN_SIZE_BITS 0x7FFFFFFFu /* all of a float but its sign */
+#define KN_EXPONENT_BITS 0x7F800000u /* all are set in infinity and NaN */
+#define KN_FRACTION_WIDTH 23u
+#define KN_NAN_BITS 0x7FC00000u
+#define KN_NO_READING (-2147483647L - 1L) /* INT32_MIN, which old C++ lacks */
+#define KN_TOP 32767 /* the largest 16-bit activation */
 
 /* The guard accepts low to low + width. The activation is (reading - low) * gain >> 16. */
-typedef struct { int32_t low; uint32_t width, gain; } counts_step;
+typedef struct {
+    int32_t low;
+    uint32_t width;
+    uint32_t gain;
+} counts_input_step;
 
 /* Every number of the network, in the order of use. A layer comes in tiles of four neurons, a to
  * d, padded with zeros: their biases, then their weights for each pair of inputs, 0 and 1. The
  * order is a0 b0 a1 b1 c0 d0 c1 d1 in 8 bits, and a0 a1 b0 b1 c0 c1 d0 d1 in 16. */
 static const struct {
-    counts_step inputs[2];
-    struct { int32_t biases[4]; int8_t weights[8]; } layer1[8];
-    struct { int32_t biases[4]; int8_t weights[128]; } layer2[4];
-    struct { int32_t biases[4]; int8_t weights[56]; } layer3[1];
+    counts_input_step steps[2];
+    struct {
+        int32_t biases[4];
+        int8_t weights[8];
+    } layer1[8];
+    struct {
+        int32_t biases[4];
+        int8_t weights[128];
+    } layer2[4];
+    struct {
+        int32_t biases[4];
+        int8_t weights[56];
+    } layer3[1];
 } counts_table KN_IN_FLASH = {
     {
-        {0, 80000u, 11663u}, /* flow */
-        {-918, 2790u, 720896u}, /* adc */
+        {0, 80000u, 11663u}, /* flow from 0 to 80 */
+        {-918, 2790u, 720896u}, /* adc from -917.5883 to 1872 */
     },
-    /* Layer 1: 2 to 31, relu. */
+    /* Layer 1: 2 to 31. */
     {
         { {1982072, -2197399, -2122864, -470825}, {
             16, 51, -127, 127, 77, -127, 127, 62,
@@ -163,172 +122,89 @@ static const struct {
             127, 127, 83, -54, -78, 0, -127, 0,
         } },
     },
-    /* Layer 2: 31 to 13, relu. */
+    /* Layer 2: 31 to 13. */
     {
         { {40183, -26356, -20179, -42497}, {
-            2, 0, -17, 37, -8, 1, 127, 127, 13, -26, -8, 8, -20, 24, -8, 13, -12, -12, 27, 15, -12,
-            7, 21, -45, 7, -4, -11, -21, 10, 8, 0, 17, 29, -39, -9, 2, 36, -3, -1, -4, -3, -1, 5, 4,
-            -4, 0, 33, -8, -13, 0, -21, 16, -4, 5, 10, 5, -16, -4, 4, -3, 4, 9, 1, 11, -15, -24, 5,
-            27, 8, 3, -22, 34, 14, 0, 4, 52, 18, -11, 11, -1, -42, -17, -8, 20, 31, 9, -13, -62, 33,
-            -43, 39, 6, -41, 38, 9, 0, 50, 64, -19, 4, 10, -10, 6, -3, -19, 60, 17, -12, 107, -16,
-            0, -18, -35, -23, 9, 28, -8, 27, -5, 42, -126, 127, 0, 0, 123, -91, 0, 0,
+            2, 0, -17, 37, -8, 1, 127, 127, 13, -26, -8, 8, -20, 24, -8, 13, -12, -12, 27, 15, -12, 7,
+            21, -45, 7, -4, -11, -21, 10, 8, 0, 17, 29, -39, -9, 2, 36, -3, -1, -4, -3, -1, 5, 4, -4, 0,
+            33, -8, -13, 0, -21, 16, -4, 5, 10, 5, -16, -4, 4, -3, 4, 9, 1, 11, -15, -24, 5, 27, 8, 3,
+            -22, 34, 14, 0, 4, 52, 18, -11, 11, -1, -42, -17, -8, 20, 31, 9, -13, -62, 33, -43, 39, 6,
+            -41, 38, 9, 0, 50, 64, -19, 4, 10, -10, 6, -3, -19, 60, 17, -12, 107, -16, 0, -18, -35, -23,
+            9, 28, -8, 27, -5, 42, -126, 127, 0, 0, 123, -91, 0, 0,
         } },
         { {60651, -36961, 68310, 45300}, {
             7, 2, -99, 127, -2, 5, -59, -27, 11, 30, -14, 23, 37, 42, 29, -16, -2, 4, 55, -17, 7, 5,
-            -64, -39, 13, 8, -37, 79, -8, 0, -22, -14, 29, -21, 2, -4, 46, 19, -6, 0, 1, 4, -16, 21,
-            -4, -4, -9, 6, -8, -7, -14, 11, 4, -9, 2, -2, -1, 9, -7, 29, -9, 5, -12, -4, -30, 27,
-            -43, 16, -35, 16, -11, 13, 15, -4, 28, -63, 14, 12, 13, -14, 4, 54, 92, -85, -24, -3,
-            127, 10, -37, 80, -11, -6, -4, 20, -1, 3, -11, 6, 40, -31, 17, 63, 16, -29, 71, 10, 41,
-            -62, -38, -66, 31, 21, -19, 15, -40, 22, -7, 14, -19, -8, 126, -70, 0, 0, 13, -127, 0,
-            0,
+            -64, -39, 13, 8, -37, 79, -8, 0, -22, -14, 29, -21, 2, -4, 46, 19, -6, 0, 1, 4, -16, 21, -4,
+            -4, -9, 6, -8, -7, -14, 11, 4, -9, 2, -2, -1, 9, -7, 29, -9, 5, -12, -4, -30, 27, -43, 16,
+            -35, 16, -11, 13, 15, -4, 28, -63, 14, 12, 13, -14, 4, 54, 92, -85, -24, -3, 127, 10, -37,
+            80, -11, -6, -4, 20, -1, 3, -11, 6, 40, -31, 17, 63, 16, -29, 71, 10, 41, -62, -38, -66, 31,
+            21, -19, 15, -40, 22, -7, 14, -19, -8, 126, -70, 0, 0, 13, -127, 0, 0,
         } },
         { {-27165, -13391, 54226, 48614}, {
             1, 3, 127, -23, 1, -9, 44, 78, 2, -85, -17, 3, 127, 122, 53, 4, 8, -24, -14, 53, -2, 49,
-            -47, -7, 6, -2, 16, -12, 2, 13, 8, 29, -19, 10, 0, 0, -15, -10, 1, 7, 2, 0, -1, -3, -3,
-            3, 12, -16, 3, 3, 5, -1, 3, -20, -1, 23, 16, -4, 4, -5, -4, 6, -7, 5, 41, -31, 26, -44,
-            54, 41, 23, 127, -3, 0, -32, 30, 6, 42, -33, -1, 23, -65, -87, 36, 47, 95, -43, -44, 58,
-            -63, 15, 13, 97, 112, 26, 13, 18, 37, 6, 28, 95, 66, -7, -13, -39, 28, -40, 28, -6, -35,
-            -8, -22, 30, -12, 41, 19, 30, 54, 72, 42, -112, 126, 0, 0, -77, -107, 0, 0,
+            -47, -7, 6, -2, 16, -12, 2, 13, 8, 29, -19, 10, 0, 0, -15, -10, 1, 7, 2, 0, -1, -3, -3, 3,
+            12, -16, 3, 3, 5, -1, 3, -20, -1, 23, 16, -4, 4, -5, -4, 6, -7, 5, 41, -31, 26, -44, 54, 41,
+            23, 127, -3, 0, -32, 30, 6, 42, -33, -1, 23, -65, -87, 36, 47, 95, -43, -44, 58, -63, 15,
+            13, 97, 112, 26, 13, 18, 37, 6, 28, 95, 66, -7, -13, -39, 28, -40, 28, -6, -35, -8, -22, 30,
+            -12, 41, 19, 30, 54, 72, 42, -112, 126, 0, 0, -77, -107, 0, 0,
         } },
         { {36632, 0, 0, 0}, {
-            6, 0, 9, 0, 0, 0, 0, 0, 16, 0, -12, 0, 0, 0, 0, 0, -7, 0, -127, 0, 0, 0, 0, 0, -8, 0,
-            -42, 0, 0, 0, 0, 0, -19, 0, -7, 0, 0, 0, 0, 0, 0, 0, -10, 0, 0, 0, 0, 0, -5, 0, 1, 0, 0,
-            0, 0, 0, -2, 0, -28, 0, 0, 0, 0, 0, 18, 0, 9, 0, 0, 0, 0, 0, 13, 0, -18, 0, 0, 0, 0, 0,
-            -4, 0, -2, 0, 0, 0, 0, 0, 9, 0, -15, 0, 0, 0, 0, 0, 54, 0, 16, 0, 0, 0, 0, 0, -61, 0, 2,
-            0, 0, 0, 0, 0, -19, 0, -32, 0, 0, 0, 0, 0, -37, 0, 0, 0, 0, 0, 0, 0,
+            6, 0, 9, 0, 0, 0, 0, 0, 16, 0, -12, 0, 0, 0, 0, 0, -7, 0, -127, 0, 0, 0, 0, 0, -8, 0, -42,
+            0, 0, 0, 0, 0, -19, 0, -7, 0, 0, 0, 0, 0, 0, 0, -10, 0, 0, 0, 0, 0, -5, 0, 1, 0, 0, 0, 0, 0,
+            -2, 0, -28, 0, 0, 0, 0, 0, 18, 0, 9, 0, 0, 0, 0, 0, 13, 0, -18, 0, 0, 0, 0, 0, -4, 0, -2, 0,
+            0, 0, 0, 0, 9, 0, -15, 0, 0, 0, 0, 0, 54, 0, 16, 0, 0, 0, 0, 0, -61, 0, 2, 0, 0, 0, 0, 0,
+            -19, 0, -32, 0, 0, 0, 0, 0, -37, 0, 0, 0, 0, 0, 0, 0,
         } },
     },
     /* Layer 3: 13 to 3. */
     {
         { {-4323, -1862, 5221, 0}, {
-            -22, -22, 6, 18, 1, 0, -11, 0, -10, 5, 59, -21, -53, 0, -79, 0, -112, 23, 82, -24, -7,
-            0, -84, 0, -23, 17, 12, -76, 32, 0, 74, 0, 94, -52, -35, 70, -127, 0, -40, 0, 7, -44,
-            18, -16, 9, 0, 14, 0, 31, -34, 0, 0, 58, 0, 0, 0,
+            -22, -22, 6, 18, 1, 0, -11, 0, -10, 5, 59, -21, -53, 0, -79, 0, -112, 23, 82, -24, -7, 0,
+            -84, 0, -23, 17, 12, -76, 32, 0, 74, 0, 94, -52, -35, 70, -127, 0, -40, 0, 7, -44, 18, -16,
+            9, 0, 14, 0, 31, -34, 0, 0, 58, 0, 0, 0,
         } },
     },
 };
 
-/* Each kernel guards the readings and fills `sums` from the last layer. It returns 0 if it did. */
-#if defined(__GNUC__) && !defined(__CC_ARM) && !defined(KILONET_PORTABLE) && \
-    defined(__thumb2__) && defined(__ARM_FEATURE_DSP) && !defined(__ARM_BIG_ENDIAN)
-
-/* The tuned kernel for cores with SMLAD. r0 walks the inputs and r1 the table; r8, r10,
- * r11 and lr hold a tile's sums. It saves what it uses, so it builds the same under any flags, and
- * it never touches r9, which a platform may reserve. */
-#define KN_LABEL(label) #label ":\n"
-#define KN_RECALL(r, slot) "ldr r" #r ", [sp, #" #slot "]\n"
-#define KN_KEEP(r, slot) "str r" #r ", [sp, #" #slot "]\n"
-#define KN_BUMP(r, bytes) "adds r" #r ", #" #bytes "\n"
-#define KN_UNTIL(end, label) "cmp r0, r" #end "\n bne " #label "b\n"
-/* No register is left to end a loop over inputs, so the stack holds that end, at 16. */
-#define KN_ENTER() "push {r4-r8, r10, r11, lr}\n push {r2-r4}\n sub sp, #8\n"
-/* A reading that fails the guard leaves r0 above zero. */
-#define KN_LEAVE() "movs r0, #0\n 8: add sp, #20\n pop {r4-r8, r10, r11, lr}\n"
-#define KN_READINGS() \
-    "ldrd r3, r4, [r0], #8\n ldmia r1!, {r5-r8, r10, r11}\n subs r3, r3, r5\n sub r4, r4, r8\n" \
-    "cmp r3, r6\n it ls\n cmpls r4, r10\n bhi 8f\n" \
-    "muls r3, r7, r3\n mul r4, r4, r11\n pkhtb r4, r4, r3, asr #16\n str r4, [r2], #4\n"
-#define KN_BIASES() "ldmia r1!, {r8, r10, r11, lr}\n"
-#define KN_FETCH(r, base, offset) "ldr r" #r ", [r" #base ", #" #offset "]\n"
-/* A word of 8-bit weights serves two neurons and the two inputs in x. */
-#define KN_MAC4(a, b, word, x) \
-    "sxtb16 r12, r" #word "\n sxtb16 r" #word ", r" #word ", ror #8\n" \
-    "smlad r" #a ", r12, r" #x ", r" #a "\n smlad r" #b ", r" #word ", r" #x ", r" #b "\n"
-#define KN_MAC2(a, word, x) "sxtb16 r12, r" #word "\n smlad r" #a ", r12, r" #x ", r" #a "\n"
-#define KN_RELU(sum, shift, offset) \
-    "usat r2, #15, r" #sum ", asr #" #shift "\n strh r2, [r0, #" #offset "]\n"
-#define KN_SUM(sum, offset) "str r" #sum ", [r0, #" #offset "]\n"
-
-#pragma GCC diagnostic push
-#pragma GCC diagnostic ignored "-Woverlength-strings"
-static __attribute__((noinline)) int counts_sums(const int32_t *x, int32_t *sums)
+/* The sums of four neurons, two inputs at a time. */
+KN_STATIC void counts_tile8(
+    const int32_t *biases, const int8_t *weights, const int16_t *inputs, int pairs, int32_t *sums)
 {
-    int32_t work[24];
-    register uintptr_t r0 __asm__("r0") = (uintptr_t)x;
-    register const void *r1 __asm__("r1") = &counts_table;
-    register int32_t *r2 __asm__("r2") = work;
-    register int32_t *r3 __asm__("r3") = sums;
-    __asm__ __volatile__(
-        /* Guard and scale the readings. */
-        KN_ENTER() KN_READINGS()
-        /* Layer 1. */
-        KN_RECALL(2, 8) KN_BUMP(2, 32) KN_KEEP(2, 0) KN_BUMP(2, 56) KN_KEEP(2, 4) KN_LABEL(2)
-        KN_RECALL(0, 8) KN_BIASES() KN_FETCH(2, 0, 0) KN_FETCH(4, 1, 0) KN_FETCH(5, 1, 4)
-        KN_MAC4(8, 10, 4, 2) KN_MAC4(11, 14, 5, 2) KN_BUMP(1, 8) KN_RECALL(0, 0) KN_RELU(8, 8, 0)
-        KN_RELU(10, 8, 2) KN_RELU(11, 8, 4) KN_RELU(14, 8, 6) KN_BUMP(0, 8) KN_KEEP(0, 0)
-        KN_RECALL(2, 4) KN_UNTIL(2, 2) KN_RECALL(0, 8) KN_BIASES() KN_FETCH(2, 0, 0)
-        KN_FETCH(4, 1, 0) KN_FETCH(5, 1, 4) KN_MAC4(8, 10, 4, 2) KN_MAC2(11, 5, 2) KN_BUMP(1, 8)
-        KN_RECALL(0, 8) KN_BUMP(0, 88) KN_RELU(8, 8, 0) KN_RELU(10, 8, 2) KN_RELU(11, 8, 4)
-        /* Layer 2. */
-        KN_RECALL(2, 8) KN_KEEP(2, 0) KN_BUMP(2, 24) KN_KEEP(2, 4) KN_LABEL(2) KN_RECALL(0, 8)
-        KN_BUMP(0, 32) KN_BIASES() KN_FETCH(2, 0, 0) KN_FETCH(3, 0, 4) KN_FETCH(4, 1, 0)
-        KN_FETCH(5, 1, 4) KN_FETCH(6, 1, 8) KN_FETCH(7, 1, 12) KN_MAC4(8, 10, 4, 2)
-        KN_MAC4(11, 14, 5, 2) KN_MAC4(8, 10, 6, 3) KN_MAC4(11, 14, 7, 3) KN_FETCH(2, 0, 8)
-        KN_FETCH(3, 0, 12) KN_FETCH(4, 1, 16) KN_FETCH(5, 1, 20) KN_FETCH(6, 1, 24)
-        KN_FETCH(7, 1, 28) KN_MAC4(8, 10, 4, 2) KN_MAC4(11, 14, 5, 2) KN_MAC4(8, 10, 6, 3)
-        KN_MAC4(11, 14, 7, 3) KN_FETCH(2, 0, 16) KN_FETCH(3, 0, 20) KN_FETCH(4, 1, 32)
-        KN_FETCH(5, 1, 36) KN_FETCH(6, 1, 40) KN_FETCH(7, 1, 44) KN_MAC4(8, 10, 4, 2)
-        KN_MAC4(11, 14, 5, 2) KN_MAC4(8, 10, 6, 3) KN_MAC4(11, 14, 7, 3) KN_FETCH(2, 0, 24)
-        KN_FETCH(3, 0, 28) KN_FETCH(4, 1, 48) KN_FETCH(5, 1, 52) KN_FETCH(6, 1, 56)
-        KN_FETCH(7, 1, 60) KN_MAC4(8, 10, 4, 2) KN_MAC4(11, 14, 5, 2) KN_MAC4(8, 10, 6, 3)
-        KN_MAC4(11, 14, 7, 3) KN_FETCH(2, 0, 32) KN_FETCH(3, 0, 36) KN_FETCH(4, 1, 64)
-        KN_FETCH(5, 1, 68) KN_FETCH(6, 1, 72) KN_FETCH(7, 1, 76) KN_MAC4(8, 10, 4, 2)
-        KN_MAC4(11, 14, 5, 2) KN_MAC4(8, 10, 6, 3) KN_MAC4(11, 14, 7, 3) KN_FETCH(2, 0, 40)
-        KN_FETCH(3, 0, 44) KN_FETCH(4, 1, 80) KN_FETCH(5, 1, 84) KN_FETCH(6, 1, 88)
-        KN_FETCH(7, 1, 92) KN_MAC4(8, 10, 4, 2) KN_MAC4(11, 14, 5, 2) KN_MAC4(8, 10, 6, 3)
-        KN_MAC4(11, 14, 7, 3) KN_FETCH(2, 0, 48) KN_FETCH(3, 0, 52) KN_FETCH(4, 1, 96)
-        KN_FETCH(5, 1, 100) KN_FETCH(6, 1, 104) KN_FETCH(7, 1, 108) KN_MAC4(8, 10, 4, 2)
-        KN_MAC4(11, 14, 5, 2) KN_MAC4(8, 10, 6, 3) KN_MAC4(11, 14, 7, 3) KN_FETCH(2, 0, 56)
-        KN_FETCH(3, 0, 60) KN_FETCH(4, 1, 112) KN_FETCH(5, 1, 116) KN_FETCH(6, 1, 120)
-        KN_FETCH(7, 1, 124) KN_MAC4(8, 10, 4, 2) KN_MAC4(11, 14, 5, 2) KN_MAC4(8, 10, 6, 3)
-        KN_MAC4(11, 14, 7, 3) KN_BUMP(1, 128) KN_RECALL(0, 0) KN_RELU(8, 9, 0) KN_RELU(10, 9, 2)
-        KN_RELU(11, 9, 4) KN_RELU(14, 9, 6) KN_BUMP(0, 8) KN_KEEP(0, 0) KN_RECALL(2, 4)
-        KN_UNTIL(2, 2) KN_RECALL(0, 8) KN_BUMP(0, 32) KN_BIASES() KN_FETCH(2, 0, 0)
-        KN_FETCH(3, 0, 4) KN_FETCH(4, 1, 0) KN_FETCH(5, 1, 8) KN_MAC2(8, 4, 2) KN_MAC2(8, 5, 3)
-        KN_FETCH(2, 0, 8) KN_FETCH(3, 0, 12) KN_FETCH(4, 1, 16) KN_FETCH(5, 1, 24) KN_MAC2(8, 4, 2)
-        KN_MAC2(8, 5, 3) KN_FETCH(2, 0, 16) KN_FETCH(3, 0, 20) KN_FETCH(4, 1, 32) KN_FETCH(5, 1, 40)
-        KN_MAC2(8, 4, 2) KN_MAC2(8, 5, 3) KN_FETCH(2, 0, 24) KN_FETCH(3, 0, 28) KN_FETCH(4, 1, 48)
-        KN_FETCH(5, 1, 56) KN_MAC2(8, 4, 2) KN_MAC2(8, 5, 3) KN_FETCH(2, 0, 32) KN_FETCH(3, 0, 36)
-        KN_FETCH(4, 1, 64) KN_FETCH(5, 1, 72) KN_MAC2(8, 4, 2) KN_MAC2(8, 5, 3) KN_FETCH(2, 0, 40)
-        KN_FETCH(3, 0, 44) KN_FETCH(4, 1, 80) KN_FETCH(5, 1, 88) KN_MAC2(8, 4, 2) KN_MAC2(8, 5, 3)
-        KN_FETCH(2, 0, 48) KN_FETCH(3, 0, 52) KN_FETCH(4, 1, 96) KN_FETCH(5, 1, 104)
-        KN_MAC2(8, 4, 2) KN_MAC2(8, 5, 3) KN_FETCH(2, 0, 56) KN_FETCH(3, 0, 60) KN_FETCH(4, 1, 112)
-        KN_FETCH(5, 1, 120) KN_MAC2(8, 4, 2) KN_MAC2(8, 5, 3) KN_BUMP(1, 128) KN_RECALL(0, 8)
-        KN_BUMP(0, 24) KN_RELU(8, 9, 0)
-        /* Layer 3. */
-        KN_RECALL(0, 8) KN_BIASES() KN_FETCH(2, 0, 0) KN_FETCH(3, 0, 4) KN_FETCH(4, 1, 0)
-        KN_FETCH(5, 1, 4) KN_FETCH(6, 1, 8) KN_FETCH(7, 1, 12) KN_MAC4(8, 10, 4, 2)
-        KN_MAC2(11, 5, 2) KN_MAC4(8, 10, 6, 3) KN_MAC2(11, 7, 3) KN_FETCH(2, 0, 8)
-        KN_FETCH(3, 0, 12) KN_FETCH(4, 1, 16) KN_FETCH(5, 1, 20) KN_FETCH(6, 1, 24)
-        KN_FETCH(7, 1, 28) KN_MAC4(8, 10, 4, 2) KN_MAC2(11, 5, 2) KN_MAC4(8, 10, 6, 3)
-        KN_MAC2(11, 7, 3) KN_FETCH(2, 0, 16) KN_FETCH(3, 0, 20) KN_FETCH(4, 1, 32)
-        KN_FETCH(5, 1, 36) KN_FETCH(6, 1, 40) KN_FETCH(7, 1, 44) KN_MAC4(8, 10, 4, 2)
-        KN_MAC2(11, 5, 2) KN_MAC4(8, 10, 6, 3) KN_MAC2(11, 7, 3) KN_FETCH(2, 0, 24)
-        KN_FETCH(4, 1, 48) KN_FETCH(5, 1, 52) KN_MAC4(8, 10, 4, 2) KN_MAC2(11, 5, 2) KN_BUMP(1, 56)
-        KN_RECALL(0, 12) KN_SUM(8, 0) KN_SUM(10, 4) KN_SUM(11, 8) KN_LEAVE()
-        : "+r"(r0), "+r"(r1), "+r"(r2), "+r"(r3) : : "r12", "cc", "memory");
-    return (int)r0;
+    const int8_t *w = weights;
+    const int16_t *in = inputs;
+    int32_t a = KN_READ_32(biases[0]);
+    int32_t b = KN_READ_32(biases[1]);
+    int32_t c = KN_READ_32(biases[2]);
+    int32_t d = KN_READ_32(biases[3]);
+    KN_KEEP_LOOP
+    for (int left = pairs; left != 0; left--) {
+        const int32_t first = in[0];
+        const int32_t second = in[1];
+        a += (KN_READ_8(w[0]) * first) + (KN_READ_8(w[2]) * second);
+        b += (KN_READ_8(w[1]) * first) + (KN_READ_8(w[3]) * second);
+        c += (KN_READ_8(w[4]) * first) + (KN_READ_8(w[6]) * second);
+        d += (KN_READ_8(w[5]) * first) + (KN_READ_8(w[7]) * second);
+        in = &in[2];
+        w = &w[8];
+    }
+    sums[0] = a;
+    sums[1] = b;
+    sums[2] = c;
+    sums[3] = d;
 }
-#pragma GCC diagnostic pop
 
-#undef KN_LABEL
-#undef KN_RECALL
-#undef KN_KEEP
-#undef KN_BUMP
-#undef KN_UNTIL
-#undef KN_ENTER
-#undef KN_LEAVE
-#undef KN_READINGS
-#undef KN_BIASES
-#undef KN_FETCH
-#undef KN_MAC4
-#undef KN_MAC2
-#undef KN_RELU
-#undef KN_SUM
+KN_INLINE int16_t counts_integer_relu(int32_t sum, uint8_t shift)
+{
+    int16_t activation = 0;
+    if (sum >= 0) {
+        const uint32_t shifted = (uint32_t)sum >> shift;
+        activation = (shifted > (uint32_t)KN_TOP) ? (int16_t)KN_TOP : (int16_t)shifted;
+    }
+    return activation;
+}
 
-#elif defined(__GNUC__) && !defined(__CC_ARM) && !defined(KILONET_PORTABLE) && \
+#if defined(__GNUC__) && !defined(__CC_ARM) && !defined(KILONET_PORTABLE) && \
     defined(__thumb__) && !defined(__thumb2__)
-
 /* The tuned kernel for the Cortex-M0. r0 walks the inputs and r1 the table; r8, r10,
  * r11 and lr hold a tile's sums. It saves what it uses, so it builds the same under any flags, and
  * it never touches r9, which a platform may reserve. */
@@ -428,118 +304,122 @@ static __attribute__((noinline)) int counts_sums(const int32_t *x, int32_t *sums
 #undef KN_MAC
 #undef KN_RELU
 #undef KN_SUM
-
 #else
-
-#if defined(__AVR_HAVE_MUL__) && defined(__OPTIMIZE__) && !defined(KILONET_PORTABLE)
-
-/* sum += the next weight * value. A signed multiply leaves its sign in the carry flag. */
-#define KN_MAC(sum) \
-    "lpm %[w], Z+\n mulsu %[w], %A[x]\n sbc %[sign], %[sign]\n add %A[" #sum "], r0\n" \
-    "adc %B[" #sum "], r1\n adc %C[" #sum "], %[sign]\n adc %D[" #sum "], %[sign]\n" \
-    "muls %[w], %B[x]\n sbc %[sign], %[sign]\n add %B[" #sum "], r0\n" \
-    "adc %C[" #sum "], r1\n adc %D[" #sum "], %[sign]\n"
-#define KN_INPUT() "ld %A[x], X+\n ld %B[x], X+\n" KN_MAC(a) KN_MAC(b)
-
-/* Two neurons at a time, since the registers hold no more. */
-static __attribute__((noinline)) void counts_tile8(
-    const int32_t *biases, const int8_t *weights, const int16_t *in, int pairs, int32_t *sums)
-{
-    const int16_t *const end = in + 2 * pairs;
-    uint8_t half;
-    for (half = 0; half < 2; half++, biases += 2, weights += 4) {
-        int32_t a = (int32_t)KN_READ_32(biases), b = (int32_t)KN_READ_32(biases + 1);
-        const int8_t *next_weight = weights;
-        const int16_t *next_input = in;
-        int16_t x;
-        int8_t w, sign;
-        __asm__ __volatile__(
-            "1:" KN_INPUT() KN_INPUT()
-            "adiw r30, 4\n cp r26, %A[end]\n cpc r27, %B[end]\n brne 1b\n clr r1"
-            : [a] "+&r"(a), [b] "+&r"(b), [x] "=&a"(x), [w] "=&a"(w), [sign] "=&r"(sign),
-              "+&z"(next_weight), "+&x"(next_input)
-            : [end] "r"(end) : "memory");
-        *sums++ = a;
-        *sums++ = b;
-    }
-}
-
-#undef KN_MAC
-#undef KN_INPUT
-
-#else
-
-static void counts_tile8(
-    const int32_t *biases, const int8_t *w, const int16_t *in, int pairs, int32_t *sums)
-{
-    int32_t a = (int32_t)KN_READ_32(biases), b = (int32_t)KN_READ_32(biases + 1);
-    int32_t c = (int32_t)KN_READ_32(biases + 2), d = (int32_t)KN_READ_32(biases + 3);
-    KN_KEEP_LOOP
-    for (; pairs; pairs--, in += 2, w += 8) {
-        const int32_t first = in[0], second = in[1];
-        a += KN_READ_8(w + 0) * first + KN_READ_8(w + 2) * second;
-        b += KN_READ_8(w + 1) * first + KN_READ_8(w + 3) * second;
-        c += KN_READ_8(w + 4) * first + KN_READ_8(w + 6) * second;
-        d += KN_READ_8(w + 5) * first + KN_READ_8(w + 7) * second;
-    }
-    sums[0] = a;
-    sums[1] = b;
-    sums[2] = c;
-    sums[3] = d;
-}
-
-#endif
-
-KN_INLINE int16_t counts_relu(int32_t sum, int shift)
-{
-    if (sum < 0) return 0;
-#ifdef __AVR__ /* which shifts bit by bit, but moves whole bytes at once */
-    if (shift >= 16) return (int16_t)((int16_t)(sum >> 16) >> (shift - 16));
-    if (shift >= 8 && sum < 32768L << shift) return (int16_t)((__uint24)(sum >> 8) >> (shift - 8));
-#endif
-    sum >>= shift;
-    return (int16_t)(sum > 32767 ? 32767 : sum);
-}
-
+/* Guards the readings and fills `sums` from the last layer. Returns 0 if it did. */
 static int counts_sums(const int32_t *x, int32_t *sums)
 {
-    const counts_step *const steps = counts_table.inputs;
-    int16_t even[16], odd[32];
-    int i, tile;
+    int16_t activations[48];
+    int refused = 0;
     KN_KEEP_LOOP
-    for (i = 0; i < 2; i++) {
-        const uint32_t above = (uint32_t)x[i] - (uint32_t)KN_READ_32(&steps[i].low);
-        if (above > KN_READ_32(&steps[i].width)) return 1;
-        even[i] = (int16_t)(above * KN_READ_32(&steps[i].gain) >> 16);
+    for (int i = 0; i < 2; i++) {
+        const uint32_t above = (uint32_t)x[i] - (uint32_t)KN_READ_32(counts_table.steps[i].low);
+        if (above > KN_READ_U32(counts_table.steps[i].width)) {
+            refused = 1;
+            break;
+        }
+        const uint32_t scaled = (above * KN_READ_U32(counts_table.steps[i].gain)) >> 16u;
+        activations[i] = (int16_t)scaled;
     }
-    KN_KEEP_LOOP
-    for (tile = 0; tile < 8; tile++) {
-        counts_tile8(counts_table.layer1[tile].biases, counts_table.layer1[tile].weights,
-            even, 1, sums);
+    if (refused == 0) {
         KN_KEEP_LOOP
-        for (i = 0; i < 4; i++) {
-            odd[4 * tile + i] = counts_relu(sums[i], 8);
+        for (int tile = 0; tile < 8; tile++) {
+            counts_tile8(counts_table.layer1[tile].biases, counts_table.layer1[tile].weights,
+                activations, 1, sums);
+            KN_KEEP_LOOP
+            for (int i = 0; i < 4; i++) {
+                const int neuron = (4 * tile) + i;
+                activations[16 + neuron] = counts_integer_relu(sums[i], 8u);
+            }
+        }
+        KN_KEEP_LOOP
+        for (int tile = 0; tile < 4; tile++) {
+            counts_tile8(counts_table.layer2[tile].biases, counts_table.layer2[tile].weights,
+                &activations[16], 16, sums);
+            KN_KEEP_LOOP
+            for (int i = 0; i < 4; i++) {
+                const int neuron = (4 * tile) + i;
+                activations[neuron] = counts_integer_relu(sums[i], 9u);
+            }
+        }
+        KN_KEEP_LOOP
+        for (int tile = 0; tile < 1; tile++) {
+            counts_tile8(counts_table.layer3[tile].biases, counts_table.layer3[tile].weights,
+                activations, 7, &sums[4 * tile]);
         }
     }
-    KN_KEEP_LOOP
-    for (tile = 0; tile < 4; tile++) {
-        counts_tile8(counts_table.layer2[tile].biases, counts_table.layer2[tile].weights,
-            odd, 16, sums);
-        KN_KEEP_LOOP
-        for (i = 0; i < 4; i++) {
-            even[4 * tile + i] = counts_relu(sums[i], 9);
+    return refused;
+}
+#endif
+
+/* NaN is only ever handled by its bits, since -ffast-math assumes that no float is NaN. */
+typedef union {
+    uint32_t bits;
+    float value;
+} counts_word;
+
+/* Every product and sum passes through this barrier, which the compiler cannot see through. So no
+ * flag, -ffast-math included, can fuse or reorder them, and the bits are the same everywhere. */
+KN_INLINE float counts_rounded(float value)
+{
+#ifdef KN_FLOAT_REGISTER
+    float hidden = value;
+    __asm__("" : KN_FLOAT_REGISTER(hidden));
+#else
+    volatile float hidden = value;
+#endif
+    return hidden;
+}
+
+KN_INLINE uint32_t counts_bits(float value)
+{
+    counts_word word;
+    word.value = counts_rounded(value);
+#ifdef KN_FLOAT_REGISTER
+    __asm__("" : "+r"(word.bits));
+#endif
+    return word.bits;
+}
+
+/* The nearest integer, with ties to even. One that int32 lacks becomes one that no guard accepts. */
+KN_STATIC int32_t counts_nearest(float value)
+{
+    const uint32_t exponent_of_2_31 = 158u;
+    const uint32_t bits = counts_bits(value);
+    const uint32_t exponent = (bits & KN_EXPONENT_BITS) >> KN_FRACTION_WIDTH;
+    int32_t nearest = 0;
+    if (exponent >= exponent_of_2_31) {
+        nearest = KN_NO_READING;
+    } else if (exponent >= (exponent_of_2_31 - 32u)) {
+        const uint32_t digits = (bits << 8u) | KN_SIGN_BIT;
+        const uint32_t shift = exponent_of_2_31 - exponent; /* |value| is digits >> shift */
+        const uint32_t rest = digits << (32u - shift);
+        uint32_t whole = (digits >> 1u) >> (shift - 1u);
+        if (rest > (KN_SIGN_BIT - (whole & 1u))) {
+            whole++;
         }
+        nearest = ((bits & KN_SIGN_BIT) != 0u) ? -(int32_t)whole : (int32_t)whole;
+    } else {
+        /* It is under a half. */
     }
+    return nearest;
+}
+
+KN_INLINE float counts_mul(float a, float b)
+{
+    return counts_rounded(a * b);
+}
+
+/* Scales each reading and takes the nearest integer. Returns 0, unless it finds a NaN. */
+KN_INLINE int counts_round(const float *x, const float *scales, int32_t *readings)
+{
     KN_KEEP_LOOP
-    for (tile = 0; tile < 1; tile++) {
-        counts_tile8(counts_table.layer3[tile].biases, counts_table.layer3[tile].weights,
-            even, 7, sums + 4 * tile);
+    for (int i = 0; i < 2; i++) {
+        readings[i] = counts_nearest(counts_mul(x[i], KN_READ_FLOAT(scales[i])));
     }
     return 0;
 }
 
-#endif
-
+/* Output i, times its scale. */
 KN_INLINE int32_t counts_output(const int32_t *sums, int i)
 {
     return sums[i];
@@ -549,8 +429,8 @@ KN_INLINE int32_t counts_output(const int32_t *sums, int i)
 KN_INLINE int counts_pick(const int32_t *logits)
 {
     int32_t largest = logits[0];
-    int best = 0, i;
-    for (i = 1; i < 3; i++) {
+    int best = 0;
+    for (int i = 1; i < 3; i++) {
         if (logits[i] > largest) {
             largest = logits[i];
             best = i;
@@ -559,180 +439,247 @@ KN_INLINE int counts_pick(const int32_t *logits)
     return best;
 }
 
-int counts_classify_int(const int32_t *x)
-{
-    int32_t sums[4];
-    const int32_t used[] = {
-        x[0], x[2],
-    };
-    const int unknown = counts_sums(used, sums);
-    return unknown ? COUNTS_UNKNOWN : counts_pick(sums);
-}
-
-int counts_forward_int(const int32_t *x, int32_t *y)
-{
-    int32_t sums[4];
-    const int32_t used[] = {
-        x[0], x[2],
-    };
-    const int unknown = counts_sums(used, sums);
-    int i;
-    KN_KEEP_LOOP
-    for (i = 0; i < 3; i++) y[i] = unknown ? -2147483647 - 1 : counts_output(sums, i);
-    return unknown ? COUNTS_UNKNOWN : 0;
-}
-
-static const float counts_input_scales[] KN_IN_FLASH = {
-    1.00000000e+03f, 1.00000000e+00f,
-};
-
-/* Scales each reading and takes the nearest integer, with ties to even. A reading that has none
- * becomes one that no guard accepts, or the function returns 1. */
-#if defined(KN_FLOAT_REGISTER) && defined(__thumb2__) && defined(__ARM_FP) && !defined(KILONET_PORTABLE)
-
-KN_INLINE int counts_round(const float *x, int32_t *readings)
-{
-    const float *scale = counts_input_scales;
-    float total = 0.0f; /* the FPU turns NaN into 0, but the total keeps it */
-    __asm__ __volatile__(
-        "vldmia %[x]!, {s0-s1}\n vldmia %[scale]!, {s7-s8}\n"
-        "vmul.f32 s0, s0, s7\n"
-        "vmul.f32 s1, s1, s8\n"
-        "vadd.f32 %[total], %[total], s0\n vcvtr.s32.f32 s0, s0\n"
-        "vadd.f32 %[total], %[total], s1\n vcvtr.s32.f32 s1, s1\n"
-        "vstmia %[to]!, {s0-s1}"
-        : [x] "+r"(x), [scale] "+r"(scale), [to] "+r"(readings), [total] "+t"(total)
-        : : "s0", "s7", "s1", "s8", "memory");
-    return (uint32_t)(counts_bits(total) << 1) >= 0xFF000000u;
-}
-
-#else
-
-static int32_t counts_nearest(float value)
-{
-    const uint32_t bits = counts_bits(value), digits = bits << 8 | 0x80000000u;
-    const int shift = 158 - (int)(bits >> 23 & 255); /* the size is digits >> shift */
-    uint32_t whole, rest;
-    if (shift <= 0) return -2147483647 - 1;
-    if (shift > 32) return 0;
-    whole = digits >> 1 >> (shift - 1);
-    rest = digits << (32 - shift);
-    if (rest > 0x80000000u - (whole & 1)) whole++;
-    return bits >> 31 ? -(int32_t)whole : (int32_t)whole;
-}
-
-KN_INLINE int counts_round(const float *x, int32_t *readings)
-{
-    int i;
-    KN_KEEP_LOOP
-    for (i = 0; i < 2; i++) {
-        readings[i] = counts_nearest(counts_mul(x[i], KN_READ_FLOAT(counts_input_scales + i)));
-    }
-    return 0;
-}
-
-#endif
-
 /* What the float functions share. Returns the class, or COUNTS_UNKNOWN. */
-static int counts_run(const float *x, float *y)
+static int counts_network(const float *x, float *y)
 {
     static const float output_steps[] KN_IN_FLASH = {
         1.01624166e-04f, 1.01624166e-04f, 1.01624166e-04f,
     };
-    const float used[] = {
-        x[0], x[2],
+    int32_t sums[4];
+    int answer = COUNTS_UNKNOWN;
+    float values[2];
+    int32_t integers[2];
+    int refused;
+    values[0] = x[0];
+    values[1] = x[2];
+    static const float input_scales[] KN_IN_FLASH = {
+        1.00000000e+03f, 1.00000000e+00f,
     };
-    int32_t readings[2], sums[4];
-    int i;
-    if (counts_round(used, readings)) return COUNTS_UNKNOWN;
-    if (counts_sums(readings, sums)) return COUNTS_UNKNOWN;
-    KN_KEEP_LOOP
-    for (i = 0; y && i < 3; i++) {
-        y[i] = counts_mul(counts_rounded((float)counts_output(sums, i)), KN_READ_FLOAT(output_steps + i));
+    refused = counts_round(values, input_scales, integers);
+    if (refused == 0) {
+        refused = counts_sums(integers, sums);
     }
-    return counts_pick(sums);
+    if (refused == 0) {
+        if (y != NULL) {
+            KN_KEEP_LOOP
+            for (int i = 0; i < 3; i++) {
+                y[i] = counts_mul(counts_rounded((float)counts_output(sums, i)), KN_READ_FLOAT(output_steps[i]));
+            }
+        }
+        answer = counts_pick(sums);
+    }
+    return answer;
 }
 
-static int counts_unknown(float *y, int count)
+KN_INLINE float counts_from_bits(uint32_t bits)
+{
+    counts_word word;
+    word.bits = bits;
+#ifdef KN_FLOAT_REGISTER
+    __asm__("" : "+r"(word.bits));
+#endif
+    return counts_rounded(word.value);
+}
+
+KN_STATIC int counts_fill_unknown(float *y, int count)
 {
     KN_KEEP_LOOP
-    while (count--) y[count] = counts_from_bits(0x7FC00000u);
+    for (int i = count; i > 0; i--) {
+        y[i - 1] = counts_from_bits(KN_NAN_BITS);
+    }
     return COUNTS_UNKNOWN;
+}
+
+KN_INLINE int counts_sums_int(const int32_t *x, int32_t *sums)
+{
+    int32_t integers[2];
+    int refused;
+    integers[0] = x[0];
+    integers[1] = x[2];
+    refused = counts_sums(integers, sums);
+    return refused;
+}
+
+KN_INLINE int counts_outputs_int(const int32_t *x, int32_t *y)
+{
+    const int32_t no_reading = KN_NO_READING;
+    int32_t sums[4];
+    const int refused = counts_sums_int(x, sums);
+    KN_KEEP_LOOP
+    for (int i = 0; i < 3; i++) {
+        y[i] = (refused != 0) ? no_reading : counts_output(sums, i);
+    }
+    return (refused != 0) ? COUNTS_UNKNOWN : 0;
+}
+
+KN_INLINE float counts_add(float a, float b)
+{
+    return counts_rounded(a + b);
+}
+
+KN_INLINE float counts_sub(float a, float b)
+{
+    return counts_rounded(a - b);
+}
+
+/* exp(-|x|), as 2^-k * exp(r) with |r| <= ln 2 / 2. */
+KN_STATIC float counts_decay(float x)
+{
+    const uint32_t end_bits = 0x42800000u; /* 64.0 */
+    const uint32_t magnitude = counts_bits(x) & KN_SIZE_BITS;
+    float result = 0.0f;
+    if (magnitude < end_bits) {
+        const float size = counts_from_bits(magnitude);
+        const float log2_e = 1.44269502e+00f;
+        const float ln2_high = 6.93359375e-01f;
+        const float ln2_low = -2.12194442e-04f;
+        const int k = (int)counts_add(counts_mul(size, log2_e), 0.5f);
+        const float whole = (float)k;
+        const float r = counts_add(counts_sub(counts_mul(whole, ln2_high), size), counts_mul(whole, ln2_low));
+        float series = 1.38888892e-03f; /* Taylor's, from the sixth power down */
+        series = counts_add(counts_mul(series, r), 8.33333377e-03f);
+        series = counts_add(counts_mul(series, r), 4.16666679e-02f);
+        series = counts_add(counts_mul(series, r), 1.66666672e-01f);
+        series = counts_add(counts_mul(series, r), 5.00000000e-01f);
+        series = counts_add(counts_mul(series, r), 1.00000000e+00f);
+        series = counts_add(counts_mul(series, r), 1.00000000e+00f);
+        result = counts_from_bits(counts_bits(series) - ((uint32_t)k << KN_FRACTION_WIDTH));
+    }
+    return result;
+}
+
+/* The 1 is hidden, or -ffast-math could swap the division for an estimate. */
+KN_INLINE float counts_reciprocal(float x)
+{
+    return counts_rounded(counts_rounded(1.0f) / x);
 }
 
 int counts_forward(const float *x, float *y)
 {
-    if (counts_run(x, y) < 0) return counts_unknown(y, COUNTS_OUTPUTS);
-    return 0;
+    int status = 0;
+    if (counts_network(x, y) < 0) {
+        status = counts_fill_unknown(y, COUNTS_OUTPUTS);
+    }
+    return status;
+}
+
+int counts_forward_int(const int32_t *x, int32_t *y)
+{
+    return counts_outputs_int(x, y);
 }
 
 int counts_classify(const float *x)
 {
-    return counts_run(x, 0);
+    return counts_network(x, NULL);
+}
+
+int counts_classify_int(const int32_t *x)
+{
+    int32_t sums[4];
+    return (counts_sums_int(x, sums) != 0) ? COUNTS_UNKNOWN : counts_pick(sums);
 }
 
 int counts_probabilities(const float *x, float *p)
 {
-    float largest, total = 0.0f;
-    int i = counts_run(x, p);
-    if (i < 0) return counts_unknown(p, COUNTS_CLASSES);
-    largest = p[i];
-    KN_KEEP_LOOP
-    for (i = 0; i < COUNTS_CLASSES; i++) {
-        p[i] = counts_decay(counts_sub(p[i], largest));
-        total = counts_add(total, p[i]);
+    const int best = counts_network(x, p);
+    int status = 0;
+    if (best < 0) {
+        status = counts_fill_unknown(p, COUNTS_CLASSES);
+    } else {
+        const float largest = p[best];
+        float total = 0.0f;
+        KN_KEEP_LOOP
+        for (int i = 0; i < COUNTS_CLASSES; i++) {
+            p[i] = counts_decay(counts_sub(p[i], largest));
+            total = counts_add(total, p[i]);
+        }
+        const float share = counts_reciprocal(total);
+        KN_KEEP_LOOP
+        for (int i = 0; i < COUNTS_CLASSES; i++) {
+            p[i] = counts_mul(p[i], share);
+        }
     }
-    total = counts_reciprocal(total);
-    KN_KEEP_LOOP
-    for (i = 0; i < COUNTS_CLASSES; i++) p[i] = counts_mul(p[i], total);
-    return 0;
+    return status;
 }
 
 const char *counts_label(int class_index)
 {
+    const char *label;
     switch (class_index) {
-    case COUNTS_CLASS_NORMAL: return "normal";
-    case COUNTS_CLASS_SEVERE: return "severe";
-    case COUNTS_CLASS_WEAR: return "wear";
-    default: return "unknown";
+    case COUNTS_CLASS_NORMAL:
+        label = "normal";
+        break;
+    case COUNTS_CLASS_SEVERE:
+        label = "severe";
+        break;
+    case COUNTS_CLASS_WEAR:
+        label = "wear";
+        break;
+    default:
+        label = "unknown";
+        break;
     }
+    return label;
 }
 
 int counts_self_test(void)
 {
     /* The bits of each probe's readings, then of its outputs, then its class plus one. */
-    static const uint32_t probes[] KN_IN_FLASH = {
-        0x4203B488u, 0xBF309D0Fu, 0x4402D75Bu, 0x40CA32ACu, 0xC10B662Bu, 0xBF12E941u, 0x00000001u,
-        0x4235673Du, 0xBF542FB7u, 0x4398BAD5u, 0x3E222161u, 0xC0D397C8u, 0x3FD0D427u, 0x00000003u,
-        0x418C8CCFu, 0xBE1E0C4Cu, 0x432E48BEu, 0xC21012FFu, 0x41A6E5D5u, 0xC12F1829u, 0x00000002u,
-        0x4225C2ADu, 0x3FAAB46Eu, 0x444E75AAu, 0x42387347u, 0xC20C09DCu, 0xC2119727u, 0x00000001u,
-        0x41C8D6CFu, 0xC03925BBu, 0x432C1F65u, 0xC1F20413u, 0x418A8459u, 0xC11518B2u, 0x00000002u,
-        0x4167E3ABu, 0x3E634E70u, 0x4396917Cu, 0xC1EA61C5u, 0x41875020u, 0xC0ECC509u, 0x00000002u,
-        0x4119ACD8u, 0xC0182B65u, 0x44013858u, 0xC172E225u, 0x40C81D0Au, 0x3F61A28Au, 0x00000002u,
-        0x41270927u, 0x40174EE3u, 0x7FC00000u, 0x7FC00000u, 0x7FC00000u, 0x7FC00000u, 0x00000000u,
+    static const uint32_t probes[8][7] KN_IN_FLASH = {
+        {
+            0x4203B488u, 0xBF309D0Fu, 0x4402D75Bu, 0x40CA32ACu, 0xC10B662Bu, 0xBF12E941u,
+            0x00000001u,
+        },
+        {
+            0x4235673Du, 0xBF542FB7u, 0x4398BAD5u, 0x3E222161u, 0xC0D397C8u, 0x3FD0D427u,
+            0x00000003u,
+        },
+        {
+            0x418C8CCFu, 0xBE1E0C4Cu, 0x432E48BEu, 0xC21012FFu, 0x41A6E5D5u, 0xC12F1829u,
+            0x00000002u,
+        },
+        {
+            0x4225C2ADu, 0x3FAAB46Eu, 0x444E75AAu, 0x42387347u, 0xC20C09DCu, 0xC2119727u,
+            0x00000001u,
+        },
+        {
+            0x41C8D6CFu, 0xC03925BBu, 0x432C1F65u, 0xC1F20413u, 0x418A8459u, 0xC11518B2u,
+            0x00000002u,
+        },
+        {
+            0x4167E3ABu, 0x3E634E70u, 0x4396917Cu, 0xC1EA61C5u, 0x41875020u, 0xC0ECC509u,
+            0x00000002u,
+        },
+        {
+            0x4119ACD8u, 0xC0182B65u, 0x44013858u, 0xC172E225u, 0x40C81D0Au, 0x3F61A28Au,
+            0x00000002u,
+        },
+        {
+            0x41270927u, 0x40174EE3u, 0x7FC00000u, 0x7FC00000u, 0x7FC00000u, 0x7FC00000u,
+            0x00000000u,
+        },
     };
-    const uint32_t *next = probes;
-    float x[3], y[COUNTS_OUTPUTS];
-    int probe, i;
+    int failed = 0;
     KN_KEEP_LOOP
-    for (probe = 1; probe <= 8; probe++) {
+    for (int probe = 8; probe > 0; probe--) {
+        const uint32_t *const words = probes[probe - 1];
+        float x[COUNTS_INPUTS];
+        float y[COUNTS_OUTPUTS];
         KN_KEEP_LOOP
-        for (i = 0; i < 3; i++) x[i] = counts_from_bits(KN_READ_32(next++));
-        counts_forward(x, y);
-        KN_KEEP_LOOP
-        for (i = 0; i < COUNTS_OUTPUTS; i++) {
-            if (counts_bits(y[i]) != KN_READ_32(next++)) return probe;
+        for (int i = 0; i < COUNTS_INPUTS; i++) {
+            x[i] = counts_from_bits(KN_READ_U32(words[i]));
         }
-        if ((uint32_t)(counts_classify(x) + 1) != KN_READ_32(next++)) return probe;
+        (void)counts_forward(x, y);
+        KN_KEEP_LOOP
+        for (int i = 0; i < COUNTS_OUTPUTS; i++) {
+            if (counts_bits(y[i]) != KN_READ_U32(words[COUNTS_INPUTS + i])) {
+                failed = probe;
+            }
+        }
+        const int class_plus_one = counts_classify(x) + 1;
+        if ((uint32_t)class_plus_one != KN_READ_U32(words[COUNTS_INPUTS + COUNTS_OUTPUTS])) {
+            failed = probe;
+        }
     }
-    return 0;
+    return failed;
 }
-
-#undef KN_FLOAT_REGISTER
-#undef KN_INLINE
-#undef KN_IN_FLASH
-#undef KN_KEEP_LOOP
-#undef KN_READ_8
-#undef KN_READ_16
-#undef KN_READ_32
-#undef KN_READ_FLOAT

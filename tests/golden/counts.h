@@ -12,7 +12,7 @@
 extern "C" {
 #endif
 
-#define COUNTS_MODEL_HASH 0x1b1c1c4bul
+#define COUNTS_MODEL_HASH 0x1b1c1c4bUL
 #define COUNTS_INPUTS 3
 #define COUNTS_OUTPUTS 3
 #define COUNTS_CLASSES 3
@@ -35,6 +35,9 @@ enum counts_class {
     COUNTS_CLASS_WEAR /* 2: wear */
 };
 
+/* A class's name in UTF-8, or "unknown". */
+const char *counts_label(int class_index);
+
 /* The class of x, or COUNTS_UNKNOWN. */
 int counts_classify(const float *x);
 
@@ -43,9 +46,6 @@ int counts_forward(const float *x, float *y);
 
 /* The same, with COUNTS_CLASSES probabilities. */
 int counts_probabilities(const float *x, float *p);
-
-/* A class's name in UTF-8, or "unknown". */
-const char *counts_label(int class_index);
 
 /* The _int functions use no floating point. They take round(reading * scale). */
 #define COUNTS_SCALE_X_FLOW 1000L

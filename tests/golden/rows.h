@@ -10,7 +10,7 @@
 extern "C" {
 #endif
 
-#define ROWS_MODEL_HASH 0x6968e1bcul
+#define ROWS_MODEL_HASH 0x6968e1bcUL
 #define ROWS_INPUTS 2
 #define ROWS_OUTPUTS 3
 #define ROWS_CLASSES 3
@@ -31,6 +31,9 @@ enum rows_class {
     ROWS_CLASS_C2 /* 2: c2 */
 };
 
+/* A class's name in UTF-8, or "unknown". */
+const char *rows_label(int class_index);
+
 /* The class of x, or ROWS_UNKNOWN. */
 int rows_classify(const float *x);
 
@@ -39,9 +42,6 @@ int rows_forward(const float *x, float *y);
 
 /* The same, with ROWS_CLASSES probabilities. */
 int rows_probabilities(const float *x, float *p);
-
-/* A class's name in UTF-8, or "unknown". */
-const char *rows_label(int class_index);
 
 /* 0 if this build gives the bits that Python gave on built-in probes; else the probe's number. */
 int rows_self_test(void);

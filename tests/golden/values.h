@@ -10,7 +10,7 @@
 extern "C" {
 #endif
 
-#define VALUES_MODEL_HASH 0x873d5058ul
+#define VALUES_MODEL_HASH 0x873d5058UL
 #define VALUES_INPUTS 1
 #define VALUES_OUTPUTS 1
 /* Returned where a reading is NaN, infinite or outside the range that gets an answer. */

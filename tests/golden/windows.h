@@ -10,7 +10,7 @@
 extern "C" {
 #endif
 
-#define WINDOWS_MODEL_HASH 0x4ec8ce9dul
+#define WINDOWS_MODEL_HASH 0x4ec8ce9dUL
 #define WINDOWS_INPUTS 2
 #define WINDOWS_WINDOW 20 /* samples, each of WINDOWS_INPUTS readings, taken at 100 Hz */
 #define WINDOWS_HOP 10
@@ -33,6 +33,9 @@ enum windows_class {
     WINDOWS_CLASS_SLOW /* 1: slow */
 };
 
+/* A class's name in UTF-8, or "unknown". */
+const char *windows_label(int class_index);
+
 /* The class of x, or WINDOWS_UNKNOWN. */
 int windows_classify(const float *x);
 
@@ -41,9 +44,6 @@ int windows_forward(const float *x, float *y);
 
 /* The same, with WINDOWS_CLASSES probabilities. */
 int windows_probabilities(const float *x, float *p);
-
-/* A class's name in UTF-8, or "unknown". */
-const char *windows_label(int class_index);
 
 typedef struct windows_stream {
     float window[40];

@@ -1,11 +1,13 @@
-"""The command line: arguments, printing and the exit status. Commands import their work late."""
+"""The command line: arguments, printing and the exit status."""
 
 import sys
+from collections.abc import Callable
 from typing import Annotated
 
 import typer
 
-from kilonet.cli import imported, inspect, lab, saved, train
+from kilonet.cli import commands, lab
+from kilonet.cli.arguments import with_options
 from kilonet.cli.console import complain
 from kilonet.cli.output import whole_output
 from kilonet.errors import KilonetError
@@ -18,10 +20,17 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-for command in (train.train, inspect.inspect, saved.predict, saved.export, saved.verify):
-    app.command(no_args_is_help=True)(command)
-app.command("import", no_args_is_help=True)(imported.import_network)
-app.command()(lab.lab)
+COMMANDS: dict[str, Callable[..., None]] = {
+    "train": commands.train,
+    "inspect": commands.inspect,
+    "predict": commands.predict,
+    "export": commands.export,
+    "verify": commands.verify,
+    "import": commands.import_network,
+}
+for name, command in COMMANDS.items():
+    app.command(name, no_args_is_help=True)(with_options(command))
+app.command()(with_options(lab.lab))
 
 
 def _show_version(wanted: bool) -> None:

@@ -8,25 +8,26 @@ from kilonet.codegen.text import float_literal
 
 @dataclass
 class Listing:
-    """The statements so far. Each result gets a name, and none is computed twice."""
+    """Stands in for the module `routines`, and keeps the definitions of named values."""
 
-    prefix: str
-    names: dict[str, str] = field(default_factory=dict)
+    routine: Callable[[str], str]  # gives a routine's name in C
+    statements: list[str] = field(default_factory=list)
 
     def value(self, text: str) -> "Value":
         return Value(self, text)
 
+    def named(self, name: str, value: "Value | float") -> "Value | float":
+        if not isinstance(value, Value) and value == 1:
+            return value  # so that a product with it can be left out
+        if (statement := f"const float {name} = {_text(value)};") not in self.statements:
+            self.statements.append(statement)
+        return Value(self, name)
+
     def call(self, routine: str, *arguments: "Value | float") -> "Value":
-        texts = (a.text if isinstance(a, Value) else float_literal(a) for a in arguments)
-        call = f"{self.prefix}_{routine}({', '.join(texts)})"
-        return Value(self, self.names.setdefault(call, f"t{len(self.names)}"))
+        return Value(self, f"{self.routine(routine)}({', '.join(map(_text, arguments))})")
 
     def __getattr__(self, routine: str) -> Callable[..., "Value"]:
-        """Stands in for the module `routines`."""
         return lambda *arguments: self.call(routine, *arguments)
-
-    def statements(self, start: int = 0) -> list[str]:
-        return [f"const float {name} = {call};" for call, name in self.names.items()][start:]
 
 
 @dataclass(frozen=True)
@@ -48,3 +49,7 @@ class Value:
     def __mul__(self, other: "Value | float") -> "Value":
         is_one = not isinstance(other, Value) and other == 1
         return self if is_one else self.listing.call("mul", self, other)
+
+
+def _text(value: Value | float) -> str:
+    return value.text if isinstance(value, Value) else float_literal(value)

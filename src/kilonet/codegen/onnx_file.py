@@ -8,17 +8,14 @@ import numpy as np
 from kilonet.codegen.onnx_marks import UNSEALED, is_edited, metadata_of, sealed
 from kilonet.errors import InputError
 from kilonet.model import Model
+from kilonet.model.compose import network_stages
 from kilonet.model.source import CSource, ExtraFile
+from kilonet.model.stage import Activation
+from kilonet.model.stages.dense import Dense
+from kilonet.model.stages.offset import Offset
 from kilonet.version import __version__
 
 OPSET, IR_VERSION = 13, 7  # old enough for any runtime
-_OPERATORS = {
-    "relu": ["Relu"],
-    "tanh": ["Tanh"],
-    "sigmoid": ["Sigmoid"],
-    "identity": [],
-    "step": ["Sign", "Relu"],
-}
 
 
 def need_onnx() -> None:
@@ -27,8 +24,8 @@ def need_onnx() -> None:
 
 
 def onnx_bytes(model: Model, source: CSource) -> bytes:
-    if model.front or model.task not in ("classify", "regress"):
-        what = "a windowed model's features" if model.front else "an anomaly model's score"
+    if model.window or model.task == "anomaly":
+        what = "a windowed model's features" if model.window else "an anomaly model's score"
         raise InputError(
             f"The ONNX file holds a dense network, and cannot express {what}. "
             "Leave --format onnx out, and use the C or kilonet.load."
@@ -52,22 +49,24 @@ def onnx_bytes(model: Model, source: CSource) -> bytes:
     if len(model.positions) < len(model.sensors):
         then("Gather", np.array(model.positions, np.int64), axis=1)
     then("Sub", np.array([sensor.offset for sensor in model.network_inputs], np.float32))
-    for layer in model.layers:
-        is_logits = model.labels and layer is model.layers[-1]
-        then("Gemm", layer.weights, layer.biases, output="y" if is_logits else "")
-        for operator in _OPERATORS[layer.activation]:
-            then(operator)
-    if model.labels:
+    for stage in network_stages(model):
+        if isinstance(stage, Dense):
+            is_logits = model.classes and stage is model.layers[-1]
+            then("Gemm", stage.weights, stage.biases, output="y" if is_logits else "")
+        elif isinstance(stage, Offset):
+            then("Add", np.array(stage.offsets, np.float32), output="y")
+        elif isinstance(stage, Activation):
+            for operator in stage.onnx_operators:
+                then(operator, output="", **stage.parameters)
+    if model.classes:
         then("Softmax" if model.outputs > 1 else "Sigmoid", output="probabilities")
-    else:
-        then("Add", np.array([target.offset for target in model.targets], np.float32), output="y")
 
     x, *outputs = (
         helper.make_tensor_value_info(name, TensorProto.FLOAT, ["rows", width])
         for name, width in {
             "x": len(model.sensors),
             "y": model.outputs,
-            **({"probabilities": model.outputs} if model.labels else {}),
+            **({"probabilities": model.outputs} if model.classes else {}),
         }.items()
     )
     proto = helper.make_model(

@@ -3,13 +3,15 @@
 import hashlib
 import json
 import re
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from importlib.util import find_spec
 from typing import Any
 
 import numpy as np
 
 from kilonet.model import Model, Sensor, Target
+from kilonet.model.serial import to_json
+from kilonet.model.stages.offset import Offset
 
 PLAIN_KEYS = ("inputs", "targets", "classes", "accepted")  # for other programs to read
 DESCRIPTION_KEY = "kilonet"
@@ -29,7 +31,7 @@ class Description:
     def checksum(self, network: Model) -> str:
         """Ties the description to a network's numbers, however a graph spells them."""
         *hidden, last = network.layers
-        offsets = np.array([target.offset for target in network.targets], np.float32)
+        offsets = sum(np.array(each.offsets, np.float32) for each in network.as_float.find(Offset))
         arrays = [
             network.positions,
             [sensor.offset for sensor in network.network_inputs],
@@ -43,20 +45,20 @@ class Description:
             [(sensor.name, sensor.low, sensor.high, sensor.limit) for sensor in self.sensors],
             [target.name for target in self.targets],
             self.labels,
-            [layer.activation for layer in network.layers],
+            [[each.kind, each.parameters] for each in network.activations],
         ]
         text = json.dumps(json.loads(json.dumps(words), parse_int=float))
         return hashlib.sha256(text.encode() + numbers).hexdigest()[:16]
 
 
 def metadata_of(model: Model) -> dict[str, str]:
-    description = Description(model.sensors, model.targets, model.labels)
+    description = Description(model.sensors, model.targets, model.head.labels)
     entries = {
         "inputs": model.inputs,
         "targets": [target.name for target in model.targets],
         "classes": model.classes,
         "accepted": [sensor.accepted if sensor.guarded else None for sensor in model.sensors],
-        DESCRIPTION_KEY: {"model": asdict(description), "checksum": description.checksum(model)},
+        DESCRIPTION_KEY: {"model": to_json(description), "checksum": description.checksum(model)},
     }
     return {key: json.dumps(value) for key, value in entries.items()}
 

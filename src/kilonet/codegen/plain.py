@@ -7,10 +7,12 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from kilonet.codegen.generate import templates
-from kilonet.model import Layer, Model
-from kilonet.model.routines import Floats
+from kilonet.codegen.emitter import templates
+from kilonet.model import Model
+from kilonet.model.arrays import Floats
 from kilonet.model.source import CSource
+from kilonet.model.stages.dense import Dense
+from kilonet.model.stages.offset import Offset
 
 
 @dataclass(frozen=True, eq=False)
@@ -19,7 +21,9 @@ class Textbook:
 
     offsets: Floats
     scales: Floats
-    layers: tuple[Layer, ...]
+    layers: tuple[Dense, ...]
+    activations: tuple[str, ...]  # after each layer
+    added_last: tuple[float, ...]
 
 
 def textbook_form(model: Model) -> Textbook:
@@ -28,11 +32,17 @@ def textbook_form(model: Model) -> Textbook:
     scales = np.exp2(np.clip(-np.round(np.log2(spans)), -126, 126)).astype(np.float32)
     first = replace(model.layers[0], weights=model.layers[0].weights / scales[:, None])
     offsets = np.array([sensor.offset for sensor in model.sensors], np.float32)
-    return Textbook(offsets, scales, (first, *model.layers[1:]))
+    activations = (*(each.kind for each in model.activations), "identity")
+    added_last = tuple(value for each in model.find(Offset) for value in each.offsets)
+    return Textbook(offsets, scales, (first, *model.layers[1:]), activations, added_last)
 
 
 def plain_loops(model: Model, name: str) -> CSource:
     """NAME_forward and, for a classifier, NAME_classify."""
     context = {"model": model, "name": name, "network": textbook_form(model)}
     render = templates().get_template
-    return CSource(name, render("plain.c.j2").render(context), render("plain.h.j2").render(context))
+    return CSource(
+        name,
+        render("templates/plain.c.j2").render(context),
+        render("templates/plain.h.j2").render(context),
+    )

@@ -3,7 +3,7 @@
 import io
 import zipfile
 
-from kilonet.codegen.generate import templates
+from kilonet.codegen.emitter import templates
 from kilonet.model import Model
 from kilonet.model.source import CSource, ExtraFile
 
@@ -12,7 +12,7 @@ UNIX, PLAIN_FILE = 3, 0o100644
 
 
 def _render(template: str, model: Model, source: CSource) -> str:
-    page = templates().get_template(f"projects/{template}.j2")
+    page = templates().get_template(f"templates/projects/{template}.j2")
     return page.render(model=model, name=source.name, NAME=source.name.upper())
 
 

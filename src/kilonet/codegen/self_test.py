@@ -3,7 +3,7 @@
 import numpy as np
 
 from kilonet.model import Model
-from kilonet.model.routines import Floats
+from kilonet.model.arrays import Floats
 
 MOST_PROBES = 8
 MOST_WORDS = 512
@@ -26,6 +26,6 @@ def self_test_rows(model: Model) -> list[list[str]]:
     """For each probe, in C: the bits of its readings, of its outputs, and its class plus one."""
     probes = self_test_probes(model)
     words = [probes.view(np.uint32), model.forward(probes).view(np.uint32)]
-    if model.labels:
+    if model.classes:
         words.append((model.classify(probes)[:, None] + 1).astype(np.uint32))
     return [[f"0x{word:08X}u" for word in row] for row in np.hstack(words).tolist()]

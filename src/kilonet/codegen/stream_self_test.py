@@ -4,18 +4,20 @@ The guard often refuses the features of made-up samples. So the test also checks
 own bits, and runs the network on a row of features that is sure to pass.
 """
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
 from kilonet.codegen.self_test import self_test_probes
-from kilonet.model import Model, Target
-from kilonet.model.routines import Floats
-from kilonet.model.signal.front import Front
+from kilonet.model import Model
+from kilonet.model.arrays import Floats
+from kilonet.model.compose import split
+from kilonet.model.inputs import WindowInput
 from kilonet.model.signal.sums import gain
+from kilonet.model.stages.features import Features
 
 ANSWERS = 3
-STEPS = 65536  # of the generator in stream.c.j2
+MULTIPLIER, INCREMENT, STEPS = 25173, 13849, 65536  # a linear congruential generator
 
 
 @dataclass(frozen=True)
@@ -23,51 +25,50 @@ class StreamSelfTest:
     ranges: list[list[float]]  # each channel's lowest sample and its step
     answers: list[list[str]]  # the outputs' bits, the class plus one, and a sum of the features
     features: list[str]  # the bits of one row for the network
-    outputs: list[str]  # and of its last layer
+    outputs: list[str]  # and of its outputs
+    generator: tuple[int, int, int] = (MULTIPLIER, INCREMENT, STEPS)
 
 
 def stream_self_test(model: Model) -> StreamSelfTest:
-    assert model.front
-    ranges = _ranges(model.front)
-    windows = _windows(model.front, ranges)
+    extractor, network = split(model)
+    assert extractor
+    ranges = _ranges(extractor.stage)
+    windows = _windows(extractor.window, ranges)
     words = [model.forward(windows).view(np.uint32)]
-    if model.labels:
+    if model.classes:
         words.append((model.classify(windows)[:, None] + 1).astype(np.uint32))
-    features = model.network_rows(windows)[:, model.positions]
+    features = extractor.stage.run(windows)
     sums = features.view(np.uint32).sum(axis=1, dtype=np.uint32)
     words.append(np.where(np.isnan(features[:, 0]), 0, sums).astype(np.uint32)[:, None])
-    # The last layer as it stands: before any offset is added or any class is picked.
-    targets = tuple(Target(f"y{index}") for index in range(model.widths[-1]))
-    network = replace(model, front=None, task="regress", labels=(), targets=targets)
     row = self_test_probes(network)[:1]
     return StreamSelfTest(
         ranges.tolist(),
         list(map(_hex, np.hstack(words))),
-        _hex(row[0, model.positions]),
-        _hex(network.forward(row)[0]),
+        _hex(row[0]),
+        _hex(network.forward_unguarded(row)[0]),
     )
 
 
-def _ranges(front: Front) -> Floats:
+def _ranges(stage: Features) -> Floats:
     """The middle of each channel's range, and no more of it than is sure not to be too strong."""
-    low, high = np.array([(channel.low, channel.high) for channel in front.channels]).T
+    low, high = np.array([(channel.low, channel.high) for channel in stage.channels]).T
     width = high - low
-    if front.strongest:
-        gains = np.array([gain(channel) for channel in front.channels], np.float64)
-        width = np.minimum(width, 1.8 * np.sqrt(np.array(front.strongest) / front.length) / gains)
+    if stage.strongest:
+        gains = np.array([gain(channel) for channel in stage.channels], np.float64)
+        width = np.minimum(width, 1.8 * np.sqrt(np.array(stage.strongest) / stage.length) / gains)
     return np.column_stack([low + (high - low - width) / 2, width / STEPS]).astype(np.float32)
 
 
-def _windows(front: Front, ranges: Floats) -> Floats:
+def _windows(window: WindowInput, ranges: Floats) -> Floats:
     """The first windows of the samples that stream.c.j2 makes up. The last ends in NaN."""
-    starts = [index * front.hop for index in range(ANSWERS)]
+    starts = [index * window.hop for index in range(ANSWERS)]
     state, shares = 0, []
-    for _ in range((starts[-1] + front.length) * len(ranges)):
-        state = (state * 25173 + 13849) % STEPS
+    for _ in range((starts[-1] + window.length) * len(ranges)):
+        state = (state * MULTIPLIER + INCREMENT) % STEPS
         shares.append(state)
     samples = np.array(shares, np.float32).reshape(-1, len(ranges)) * ranges[:, 1] + ranges[:, 0]
     samples[-1] = np.nan
-    return np.stack([samples[start : start + front.length] for start in starts])
+    return np.stack([samples[start : start + window.length] for start in starts])
 
 
 def _hex(values: np.ndarray) -> list[str]:

@@ -54,6 +54,12 @@ def bits_literal(value: float, shift: int = 0) -> str:
     return f"0x{int(np.float32(value).view(np.uint32)) << shift:08X}u"
 
 
+def ordered_bits(value: float) -> int:
+    """An integer that orders as the float does: the twin of the C's NAME_ordered."""
+    size = int(np.abs(np.float32(value)).view(np.uint32))
+    return -size if value < 0 else size
+
+
 def signed_bits(values: Iterable[int]) -> int:
     """The width of the narrowest signed type that holds them all."""
     largest = max(map(abs, values))

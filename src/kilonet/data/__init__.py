@@ -1,1 +1,1 @@
-"""From files to a table, and from the table to examples, ranges and splits."""
+"""A log travels one way: files, table, examples, split. prepare/ takes it along that way."""

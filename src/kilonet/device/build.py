@@ -12,8 +12,8 @@ import jinja2
 from kilonet.compiler import Compiler, find_compiler, zig_tool
 from kilonet.device.chips import EMULATED_MEMORY, Chip, Memory
 from kilonet.device.image import Image, read_image
-from kilonet.device.toolchain import Toolchain
 from kilonet.errors import InputError
+from kilonet.options import Toolchain
 from kilonet.progress import Progress, silent
 
 SECTION_FLAGS = ("-ffunction-sections", "-fdata-sections")

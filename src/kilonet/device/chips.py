@@ -66,6 +66,7 @@ class Chip:
     zig_flags: tuple[str, ...] = ()
     is_avr: bool = False  # only its gcc builds for it, and simavr runs it
     part: Part | None = None
+    kernels: tuple[str, ...] = ()  # the tuned C that runs on it, by its name in codegen/cores/
 
     @property
     def emulators(self) -> tuple[str, ...]:
@@ -86,6 +87,7 @@ def _cortex_m(
         core,
         Board("qemu-system-arm", machine, memory),
         has_fpu=bool(fpu),
+        kernels=("vfp", "dsp") if fpu else ("thumb1",) if name.startswith("cortex-m0") else (),
         gcc="arm-none-eabi-gcc",
         gcc_flags=flags,
         clang_flags=("--target=arm-none-eabi", *flags),
@@ -150,6 +152,7 @@ ATMEGA328P = Chip(
     gcc="avr-gcc",
     gcc_flags=("-mmcu=atmega328p",),
     is_avr=True,
+    kernels=("avr",),
     part=Part(32 * KIB, 2 * KIB),
 )
 

@@ -9,21 +9,16 @@ from numpy.typing import NDArray
 from kilonet.device.build import TEMPLATES
 from kilonet.device.calls import POISON, Answers, Array, Function, Job, State
 from kilonet.device.chips import Chip
-from kilonet.device.probes import as_integers, integer_probes, work_of
+from kilonet.device.probes import as_integers, integer_probes
 from kilonet.device.recordings import answer_rows, proof_recording, windows_in
 from kilonet.model import UNKNOWN, Model
+from kilonet.model.arrays import Floats
 from kilonet.model.integer import NO_READING
-from kilonet.model.routines import Floats
 
 # Several times what soft float at -O0 needs.
 INSTRUCTIONS_PER_WEIGHT, INSTRUCTIONS_PER_NEURON = 1_000, 20_000
 SELF_TEST_CALLS = 100
 WAIT = -2
-SUFFIXES = {
-    "classify": ["classify", "forward", "probabilities"],
-    "anomaly": ["classify", "forward", "explain"],
-    "regress": ["forward"],
-}
 
 
 @dataclass(frozen=True, eq=False)
@@ -65,10 +60,12 @@ class Claim(Job):
 
 def claims_of(model: Model, name: str, vectors: Floats, chip: Chip) -> list[Claim]:
     """A claim for every exported function. Users call the first; the last is the self-test."""
-    limit = INSTRUCTIONS_PER_WEIGHT * work_of(model) + INSTRUCTIONS_PER_NEURON * sum(model.widths)
+    limit = INSTRUCTIONS_PER_WEIGHT * model.cost.operations + INSTRUCTIONS_PER_NEURON * sum(
+        model.widths
+    )
     # Room for a stream, and for the features and neurons.
-    stack = Function.stack_limit + 4 * vectors.shape[1] + 16 * (model.window or 0)
-    stack += 8 * (len(model.sensors) + max(model.widths))
+    stack = Function.stack_limit + 4 * vectors.shape[1] + 16 * model.specs[0].shape[0]
+    stack += 8 * max(model.widths)
 
     def claim(suffix: str, rows: NDArray[Any]) -> Claim:
         expected = _expected(model, suffix, rows)
@@ -78,7 +75,7 @@ def claims_of(model: Model, name: str, vectors: Floats, chip: Chip) -> list[Clai
         )
         return Claim(function, rows, expected)
 
-    suffixes = SUFFIXES[model.task]
+    suffixes = model.head.functions
     rows: dict[str, NDArray[Any]] = dict.fromkeys(suffixes, vectors)
     if model.has_int_functions:
         integers = np.concatenate([as_integers(model, vectors), integer_probes(model)])
@@ -88,25 +85,25 @@ def claims_of(model: Model, name: str, vectors: Floats, chip: Chip) -> list[Clai
         _nothing(1),
         Answers(np.zeros(1, np.int32), _nothing(1)),
     )
-    labels = [_labels(model, name)] if model.labels else []
+    labels = [_labels(model, name)] if model.classes else []
     claims = [claim(*pair) for pair in rows.items()]
-    streams = _streams(model, name, vectors, chip, claims[0].function) if model.front else []
+    streams = _streams(model, name, vectors, chip, claims[0].function) if model.window else []
     return [*streams, *claims, *labels, self_test]
 
 
 def witnesses(model: Model, name: str) -> dict[str, str]:
     """The C that some claims need beside the model's own."""
     template = TEMPLATES.get_template("stream_witness.c.j2")
-    return {"kilonet-witness.c": template.render(model=model, name=name)} if model.front else {}
+    return {"kilonet-witness.c": template.render(model=model, name=name)} if model.window else {}
 
 
 def _streams(model: Model, name: str, vectors: Floats, chip: Chip, like: Function) -> list[Claim]:
     """Each row is one push. One that waits must leave y alone."""
-    assert model.front
+    assert model.window
     samples = proof_recording(model, vectors)
-    windows, answering = windows_in(model.front, samples), answer_rows(model.front, len(samples))
+    windows, answering = windows_in(model.window, samples), answer_rows(model.window, len(samples))
     returned = np.full(len(samples), WAIT)
-    returned[answering] = _expected(model, SUFFIXES[model.task][0], windows).returned
+    returned[answering] = _expected(model, model.head.functions[0], windows).returned
     y = np.full((len(samples), model.outputs), POISON, np.uint32).view(np.float32)
     y[answering] = model.forward(windows)
     state = State(f"{name}_stream_init", 4 * windows.shape[1] + (2 if chip.is_avr else 4))
@@ -119,7 +116,7 @@ def _streams(model: Model, name: str, vectors: Floats, chip: Chip, like: Functio
     size = Claim(
         Function(f"{name}_stream_size"), _nothing(1), Answers(np.array([state.size]), _nothing(1))
     )
-    if not model.labels:
+    if not model.classes:
         return [claim("stream_push", y), size]
     return [claim("stream_push", _nothing(len(y))), claim("stream_push_outputs", y), size]
 
@@ -136,7 +133,7 @@ def _expected(model: Model, suffix: str, rows: NDArray[Any]) -> Answers:
 def _labels(model: Model, name: str) -> Claim:
     labels = {
         **dict(enumerate(model.classes)),
-        **dict.fromkeys((UNKNOWN, len(model.classes)), model.refusal),
+        **dict.fromkeys((UNKNOWN, len(model.classes)), model.head.refusal),
     }
     encoded = [label.encode() for label in labels.values()]
     width = max(map(len, encoded)) + 1

@@ -9,13 +9,13 @@ from kilonet.device import fit
 from kilonet.device.build import Build
 from kilonet.device.chips import Chip
 from kilonet.device.claims import Claim
-from kilonet.device.measure import Cost
-from kilonet.device.probes import work_of
+from kilonet.device.measure import Footprint
 from kilonet.device.recordings import LEAD_HOPS, answer_rows, windows_in
-from kilonet.device.worst_case import Counts, Run, bound_of, slowest_runs
+from kilonet.device.runners import Run, Runner
+from kilonet.device.worst_case import bound_of, slowest_runs
 from kilonet.model import Model
+from kilonet.model.arrays import Floats, Integers
 from kilonet.model.measurement import Measurement
-from kilonet.model.routines import Floats
 
 # Software floating point branches so often that timing it is slow. These cap the work x calls.
 SOFT_FLOAT_WORK, FEWEST_TIMED = 50_000, 8
@@ -26,17 +26,23 @@ def timed_part(model: Model, claim: Claim, vectors: Floats, chip: Chip) -> Claim
     total = len(claim.rows)
     if chip.core is None or chip.has_fpu or model.has_int_functions:
         return claim
-    if front := model.front:
-        hops = max(LEAD_HOPS, SOFT_FLOAT_WORK // work_of(model))
-        return claim.only(np.arange(min(total, front.length + hops * front.hop)))
-    count = min(total, max(FEWEST_TIMED, SOFT_FLOAT_WORK // work_of(model)))
+    if window := model.window:
+        hops = max(LEAD_HOPS, SOFT_FLOAT_WORK // model.cost.operations)
+        return claim.only(np.arange(min(total, window.length + hops * window.hop)))
+    count = min(total, max(FEWEST_TIMED, SOFT_FLOAT_WORK // model.cost.operations))
     return claim.only(
         np.union1d(np.arange(count) * total // count, model.accepts(vectors).argmax())
     )
 
 
 def with_figures(
-    proven: Measurement, built: Build, model: Model, vectors: Floats, timed: Claim, cost: Cost
+    proven: Measurement,
+    built: Build,
+    runner: Runner,
+    model: Model,
+    vectors: Floats,
+    timed: Claim,
+    cost: Footprint,
 ) -> Measurement:
     """`cost` is that of `timed`. Raises if the model cannot keep up with its samples."""
     chip, stream = built.chip, timed.function.state_bytes
@@ -49,13 +55,13 @@ def with_figures(
         self_test_fits=not chip.part or beside_stream <= chip.part.ram_bytes,
         soft_float=bool(cost.float_routines),
     )
-    if not (chip.core or chip.is_avr):
+    if not runner.can_time:
         return found
     built.progress("Timing the slowest call", None)
-    slowest = slowest_runs(built, model, timed.function, vectors)
+    slowest = slowest_runs(built, runner, model, timed.function, vectors)
     answered = _answered(model, timed, vectors)
     # Where the guard refused every row, the calls seen say nothing of the model's cost.
-    seen: list[Cost | Run] = [cost] if answered.any() else [cost, slowest[0]]
+    seen: list[Run] = [cost] if answered.any() else [cost, slowest[0]]
     instructions = [int(each.instructions.max()) for each in seen if each.instructions is not None]
     cycles = [int(each.cycles.max()) for each in seen if each.cycles is not None]
     found = replace(
@@ -74,10 +80,10 @@ def with_figures(
         return found
     ticks = max(cycles or instructions)
     found = replace(found, megahertz=megahertz, microseconds=ticks * 100 // megahertz / 100)
-    if front := model.front:
-        hops = (_worst_hop(_ticks(each), front.hop) for each in [*seen, *slowest])
+    if window := model.window:
+        hops = (_worst_hop(_ticks(each), window.hop) for each in [*seen, *slowest])
         work = max(hops) / megahertz
-        share = work * 1e-6 * front.rate / front.hop if front.rate else None
+        share = work * 1e-6 * window.rate / window.hop if window.rate else None
         found = replace(found, hop_microseconds=round(work, 2), processor_share=share)
         fit.check_speed(model, found, _ticks(cost)[0] / megahertz)
     return found
@@ -85,22 +91,22 @@ def with_figures(
 
 def _answered(model: Model, timed: Claim, vectors: Floats) -> NDArray[np.bool_]:
     """Which calls ran the whole network."""
-    if front := model.front:
+    if window := model.window:
         answered = np.zeros(len(timed.rows), bool)
-        answered[answer_rows(front, len(answered))] = model.accepts(windows_in(front, timed.rows))
+        answered[answer_rows(window, len(answered))] = model.accepts(windows_in(window, timed.rows))
         return answered
     if model.has_int_functions:  # the vectors, and then probes at the guard's edge
         return np.isin(np.arange(len(timed.rows)), np.flatnonzero(model.accepts(vectors)))
     return model.accepts(timed.rows)
 
 
-def _ticks(run: Cost | Run) -> Counts:
+def _ticks(run: Run) -> Integers:
     """No part whose cycles are not modelled runs more than one instruction in a cycle."""
     ticks = run.instructions if run.cycles is None else run.cycles
     assert ticks is not None
     return ticks
 
 
-def _worst_hop(pushes: Counts, hop: int) -> int:
+def _worst_hop(pushes: Integers, hop: int) -> int:
     """The last push answers, so whole hops are counted from the end."""
     return int(pushes[len(pushes) % hop :].reshape(-1, hop).sum(axis=1).max())

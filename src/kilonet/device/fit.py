@@ -2,14 +2,13 @@
 
 from math import ceil
 
-import numpy as np
-
 from kilonet.device.calls import Function
 from kilonet.device.chips import Chip
 from kilonet.errors import DoesNotFitError
 from kilonet.model import Model
+from kilonet.model.inputs import LONGEST_HOP
 from kilonet.model.measurement import Measurement, duration
-from kilonet.model.signal.front import LONGEST_HOP
+from kilonet.model.stages.features import Features
 
 HOP_MARGIN = 1.25  # on the hop that is advised
 NEAR_THE_LIMIT = 1.5  # a share of the processor that faster routines could bring down to 1
@@ -23,12 +22,8 @@ class PartTooSmallError(DoesNotFitError):
 
 def check_weights_fit(model: Model, chip: Chip) -> None:
     """Needs no compiler, and comes before one can complain in its own words."""
-    if model.integer:
-        sizes = [np.count_nonzero(each.weights) * each.bits // 8 for each in model.integer.layers]
-    else:
-        sizes = [np.count_nonzero(layer.weights) * 4 for layer in model.layers]
-    if chip.part and sum(sizes) > chip.part.flash_bytes:
-        raise too_much_flash(model, chip, f"its weights alone need {sum(sizes):,}")
+    if chip.part and (needed := model.cost.least_flash_bytes) > chip.part.flash_bytes:
+        raise too_much_flash(model, chip, f"its weights alone need {needed:,}")
 
 
 def check_flash(model: Model, chip: Chip, function: Function, flash_bytes: int) -> None:
@@ -49,14 +44,14 @@ def check_ram(model: Model, chip: Chip, function: Function, ram_bytes: int | Non
 
 def check_speed(model: Model, measured: Measurement, wait_microseconds: float) -> None:
     """`wait_microseconds` is the time of a push that only stores its sample."""
-    front, work, share = model.front, measured.hop_microseconds, measured.processor_share
-    if not (front and front.rate and work and share and share > 1):
+    window, work, share = model.window, measured.hop_microseconds, measured.processor_share
+    if not (window and window.rate and work and share and share > 1):
         return
-    every = duration(1e6 * front.hop / front.rate)
+    every = duration(1e6 * window.hop / window.rate)
     sentences = [
         f"The model cannot keep up on the {measured.chip}, so it does not fit: it needs "
-        f"{duration(work)} of work every {every}, which is {front.hop:,} samples at "
-        f"{front.rate:,g} Hz. The time is modelled at {measured.megahertz} MHz.",
+        f"{duration(work)} of work every {every}, which is {window.hop:,} samples at "
+        f"{window.rate:,g} Hz. The time is modelled at {measured.megahertz} MHz.",
         f"Train with {_remedies(model, work, wait_microseconds)}; or for a faster --chip.",
     ]
     if measured.soft_float and share < NEAR_THE_LIMIT:
@@ -70,18 +65,18 @@ def check_speed(model: Model, measured: Measurement, wait_microseconds: float) -
 
 def _remedies(model: Model, work: float, wait: float) -> str:
     """`work` is a hop's and `wait` a waiting push's, in microseconds."""
-    front, remedies = model.front, []
-    assert front
-    assert front.rate
-    if (spare := 1e6 / front.rate - HOP_MARGIN * wait) > 0:
-        hop = ceil(HOP_MARGIN * (work - front.hop * wait) / spare)
+    window, remedies = model.window, []
+    assert window
+    assert window.rate
+    if (spare := 1e6 / window.rate - HOP_MARGIN * wait) > 0:
+        hop = ceil(HOP_MARGIN * (work - window.hop * wait) / spare)
         if hop <= LONGEST_HOP:
-            remedies.append(f"--hop {hop}{', which skips samples' if hop > front.length else ''}")
-    if len(model.network_inputs) > len(model.channels):
+            remedies.append(f"--hop {hop}{', which skips samples' if hop > window.length else ''}")
+    if len(model.network_inputs) > len(model.sensors):
         remedies.append("fewer --features, such as rms")
-        if model.task != "anomaly" and len(model.network_inputs) == len(model.sensors):
+        if model.task != "anomaly" and len(model.network_inputs) == model.find(Features)[0].tried:
             remedies.append("no --hidden, so that the search chooses the features")
-    if len(model.channels) > 1:
+    if len(model.sensors) > 1:
         remedies.append("fewer --inputs, since each one is guarded")
     return "; ".join([*remedies, "a shorter --window"])
 
@@ -92,8 +87,10 @@ def too_much_flash(model: Model, chip: Chip, need: str) -> DoesNotFitError:
 
 
 def _misfit(model: Model, chip: Chip, need: str, has: int) -> DoesNotFitError:
-    smaller = "" if model.integer else "--precision int8, "
-    smaller += "a shorter --window, " * bool(model.front)
+    remedies = ["--precision int8"] if model.precision == "float32" else []
+    if model.window:
+        remedies.append("a shorter --window")
+    smaller = "".join(f"{remedy}, " for remedy in remedies)
     return PartTooSmallError(
         f"The model does not fit the {chip.name}: {need}, and the part has {has:,}. "
         f"Use {smaller}a smaller --hidden, fewer --inputs or a larger --chip."

@@ -6,47 +6,50 @@ from itertools import product
 import numpy as np
 from numpy.typing import ArrayLike
 
+from kilonet.device.chips import Chip
 from kilonet.device.image import Image, Patch
-from kilonet.model import Layer, Model
+from kilonet.model import Model
+from kilonet.model.arrays import Floats
 from kilonet.model.integer import INT32_MAX, TOP
-from kilonet.model.routines import Floats
-from kilonet.model.tiles import in_tiles
+from kilonet.model.stages.centre import Centre, IntegerCentre
+from kilonet.model.stages.dense import Dense, IntegerDense
+from kilonet.model.tiles import INTEGER_TILE, in_tiles
 
-INTEGER_TILE = 4
+
+def slowing(model: Model, rows: Floats, image: Image, chip: Chip) -> list[Patch] | None:
+    """None if the image does not hold the layers as the table has them."""
+    if layers := model.find(IntegerDense):
+        return _saturating(layers) if chip.is_avr else []
+    return _firing(model, rows, image)
 
 
-def firing(model: Model, rows: Floats, image: Image) -> list[Patch] | None:
-    """Raise the biases until no neuron gives zero for these rows, since kernels skip zeros.
-
-    None if the image does not hold the layers as the table has them.
-    """
-    offsets = np.array([sensor.offset for sensor in model.network_inputs], np.float32)
-    values, patches = model.network_rows(rows)[:, model.positions] - offsets, []
-    for layer in model.layers[:-1]:
-        sums = replace(layer, activation="identity").forward(values)
+def _firing(model: Model, rows: Floats, image: Image) -> list[Patch] | None:
+    """Raise the biases until no neuron gives zero for these rows, since kernels skip zeros."""
+    values, patches = model.find(Centre)[0].run(model.network_rows(rows)), []
+    for layer, activation in zip(model.layers, model.activations, strict=False):
+        sums = layer.run(values)
         lift = np.maximum(-sums.min(axis=0), 0) + (np.abs(sums).mean() or 1)
-        silent = (layer.forward(values) == 0).any(axis=0)
+        silent = (activation.run(sums) == 0).any(axis=0)
         raised = replace(layer, biases=layer.biases + silent * lift)
         if silent.any():
             if not (patch := _layer_patch(layer, raised, image)):
                 return None
             patches.append(patch)
-        values = raised.forward(values)
+        values = activation.run(raised.run(values))
     return patches
 
 
-def _layer_patch(old: Layer, new: Layer, image: Image) -> Patch | None:
+def _layer_patch(old: Dense, new: Dense, image: Image) -> Patch | None:
     for tile, halved in product(range(1, old.outputs + 1), (False, True)):
         if image.holds(table := in_tiles(old, tile, halved).tobytes()):
             return table, in_tiles(new, tile, halved).tobytes()
     return None
 
 
-def saturating(model: Model) -> list[Patch]:
+def _saturating(layers: list[IntegerDense]) -> list[Patch]:
     """Raise an integer network's biases as far as they go: an AVR is slow to clamp a large sum."""
-    assert model.integer
     patches = []
-    for layer in model.integer.layers[:-1]:
+    for layer in layers[:-1]:
         highest = INT32_MAX - TOP * np.maximum(layer.weights, 0).sum(axis=0)
         raised = np.maximum(layer.biases, highest)
         for start in range(0, len(raised), INTEGER_TILE):
@@ -57,9 +60,9 @@ def saturating(model: Model) -> list[Patch]:
 
 def guard(model: Model, refuses: bool) -> Patch:
     """Make the network's guard pass any finite input, or refuse at its very last."""
-    if model.integer:
-        inputs = model.integer.fine.inputs
-        old = np.column_stack([inputs.lows, inputs.highs - inputs.lows, inputs.multipliers])
+    if centres := model.find(IntegerCentre):
+        lows, highs, multipliers = centres[0].steps
+        old = np.column_stack([lows, highs - lows, multipliers])
         new = old.copy()
         widths, widest = new[:, 1], 0xFFFFFFFF
     else:  # the offsets, then the reaches as bits shifted left by one

@@ -7,8 +7,12 @@ from numpy.typing import NDArray
 
 from kilonet.device.window_probes import window_probes
 from kilonet.model import Model
-from kilonet.model.integer import INT32_MAX, INT32_MIN, round_readings
-from kilonet.model.routines import Floats
+from kilonet.model.arrays import Floats
+from kilonet.model.inputs import Readings
+from kilonet.model.integer import INT32_MAX, INT32_MIN, round_range, round_readings
+from kilonet.model.stages.centre import IntegerCentre
+from kilonet.model.stages.dense import IntegerDense
+from kilonet.model.stages.rounding import Round
 
 # The emulator's work is about proportional to weights x vectors.
 WORK = 4_000_000
@@ -20,14 +24,14 @@ _ABSURD = np.array([np.inf, -np.inf, 3e38, -3e38, 1e30], np.float32)
 _NANS = np.array([0x7FC00000, 0xFFC00000, 0x7F800001, 0xFFFFFFFF], np.uint32).view(np.float32)
 
 
-def proof_vectors(model: Model, rows: Any = None, all_rows: bool = False) -> Floats:
+def proof_vectors(model: Model, rows: Readings | None = None, all_rows: bool = False) -> Floats:
     """`rows` come first. Unless `all_rows`, a large network takes an even sample of them."""
     allowance = _allowance(model)
-    if front := model.front:
-        probes = window_probes(front, _one_odd_reading(model), allowance)
-        spoilt = _spoil_unused(model, probes.reshape(-1, len(front.channels))).reshape(probes.shape)
+    if window := model.window:
+        probes = window_probes(window, _one_odd_reading(model), allowance)
+        spoilt = _spoil_unused(model, probes.reshape(-1, len(window.sensors))).reshape(probes.shape)
         given = probes[:0] if rows is None else _sample(rows, (20 if all_rows else 1) * allowance)
-        return np.concatenate([given[:], spoilt]).reshape(-1, probes[0].size)
+        return np.concatenate([given, spoilt]).reshape(-1, probes[0].size)
     if rows is None:
         rows = np.empty((0, len(model.sensors)), np.float32)
     parts = [
@@ -35,7 +39,7 @@ def proof_vectors(model: Model, rows: Any = None, all_rows: bool = False) -> Flo
         _sample(_one_odd_reading(model), allowance // 2),
         _ties(model, min(allowance // 4, 40)),
     ]
-    given = rows if all_rows else _sample(rows, allowance)
+    given = rows[:] if all_rows else _sample(rows, allowance)
     return np.concatenate([given, _spoil_unused(model, np.concatenate(parts))])
 
 
@@ -46,11 +50,15 @@ def as_integers(model: Model, vectors: Floats) -> NDArray[np.int32]:
 
 def integer_probes(model: Model) -> NDArray[np.int32]:
     """Corners of the guard, full-scale sums, and single readings at and past the guard's edge."""
-    assert model.integer
-    rng, allowance = np.random.default_rng(0), _allowance(model)
-    guard, spare = model.integer.inputs, model.spare_integer_ends
+    rng, allowance, scales = np.random.default_rng(0), _allowance(model), model.input_scales
+    (guard,) = model.find(IntegerCentre)
+    spare = {
+        at: round_range(sensor.accepted, scales[at], bool(sensor.limit))
+        for at, sensor in enumerate(model.sensors)
+        if sensor.guarded and not sensor.used
+    }
     lows, highs = np.array([*zip(guard.lows, guard.highs, strict=True), *spare.values()]).T
-    positive = _sample(model.integer.layers[0].weights.T > 0, min(allowance // 8, 32))
+    positive = _sample(model.find(IntegerDense)[0].weights.T > 0, min(allowance // 8, 32))
     positive = np.pad(positive, ((0, 0), (0, len(spare))))
     random = rng.random((min(allowance // 8, 32), len(lows))) < 0.5
     corners = np.where(np.concatenate([positive, ~positive, random]), highs, lows)
@@ -68,26 +76,21 @@ def integer_probes(model: Model) -> NDArray[np.int32]:
 
 
 def _allowance(model: Model) -> int:
-    return int(np.clip(WORK // work_of(model), FEWEST // 2 if model.front else FEWEST, MOST))
-
-
-def work_of(model: Model) -> int:
-    """About how many multiply-adds one call takes."""
-    samples = (model.window or 0) * len(model.channels)
-    return sum(layer.weights.size for layer in model.layers) + 60 * samples
+    return int(
+        np.clip(WORK // model.cost.operations, FEWEST // 2 if model.window else FEWEST, MOST)
+    )
 
 
 def _ties(model: Model, count: int) -> Floats:
     """Readings that scale to halfway between two integers, two of them at the guard's edges."""
-    if not model.integer:
+    if not (rounding := model.find(Round)):
         return np.empty((0, len(model.sensors)), np.float32)
-    network = model.integer.fine
-    lows, highs = network.inputs.lows, network.inputs.highs
+    lows, highs, _ = model.find(IntegerCentre)[0].steps
     inside = np.random.default_rng(0).integers(
         lows, np.maximum(highs, lows + 1), (count, len(lows))
     )
     halves = np.concatenate([inside, [lows - 1, highs]]) + 0.5
-    scales = np.array(network.input_scales, np.float32)
+    scales = np.array(rounding[0].scales, np.float32)
     readings = nearest = (halves / scales).astype(np.float32)
     for towards in (-np.inf, np.inf):
         beside = np.nextafter(nearest, np.float32(towards))
@@ -99,14 +102,14 @@ def _ties(model: Model, count: int) -> Floats:
 
 def _spoil_unused(model: Model, rows: Floats) -> Floats:
     """The C must never read an input that is neither used nor guarded."""
-    unused = [not sensor.guarded for sensor in model.channels]
+    unused = [not sensor.guarded for sensor in model.sensors]
     rows[:, unused] = np.resize(np.concatenate([_NANS, _ABSURD]), len(rows))[:, None]
     return rows
 
 
-def _sample(rows: NDArray[Any], count: int) -> NDArray[Any]:
+def _sample(rows: Any, count: int) -> NDArray[Any]:
     if len(rows) <= count:
-        return rows
+        return rows[:]
     return rows[np.linspace(0, len(rows) - 1, count).astype(int)]
 
 
@@ -124,7 +127,7 @@ def _across_the_ranges(model: Model, count: int) -> Floats:
         corners,
         np.array([low, high, floor, ceiling, 0 * low]),
     ]
-    if model.labels:
+    if model.classes:
         candidates = np.concatenate([inside, outside, corners])[-20 * count :]
         probes.append(candidates[np.unique(model.classify(candidates), return_index=True)[1]])
     return np.concatenate(probes).astype(np.float32)
@@ -132,9 +135,9 @@ def _across_the_ranges(model: Model, count: int) -> Floats:
 
 def _one_odd_reading(model: Model) -> Floats:
     """Ordinary rows but for one reading: at the guard's edge, just past it, or absurd."""
-    ordinary = np.array([sensor.offset for sensor in model.channels], np.float32)
+    ordinary = np.array([sensor.offset for sensor in model.sensors], np.float32)
     blocks = []
-    for index, sensor in enumerate(model.channels):
+    for index, sensor in enumerate(model.sensors):
         if not sensor.guarded:
             continue
         edges = np.array(sensor.exact_ends, np.float32)

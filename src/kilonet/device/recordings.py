@@ -4,10 +4,9 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from kilonet.device.probes import work_of
 from kilonet.model import Model
-from kilonet.model.routines import Floats
-from kilonet.model.signal.front import Front
+from kilonet.model.arrays import Floats
+from kilonet.model.inputs import WindowInput
 
 # Each push is a call in the emulator, and each answer takes a whole window's work.
 MOST_PUSHES, MOST_WORK = 3000, 4_000_000
@@ -21,29 +20,29 @@ def proof_recording(model: Model, vectors: Floats) -> Floats:
     A bad sample goes all the way through the window. Where that takes too much work, one sample
     leaves the window at the start and another enters it at the end.
     """
-    front = model.front
-    assert front
-    windows = vectors.reshape(len(vectors), front.length, -1)
+    window = model.window
+    assert window
+    windows = vectors.reshape(len(vectors), window.length, -1)
     # Software floating point is quick on zeros, so a lively window is the one that is timed.
     passes = np.flatnonzero(model.accepts(vectors))
     first = max(windows[passes], key=lambda each: len(np.unique(each)), default=windows[0])
-    hops_each = _stride(front) // front.hop
-    wanted = min(max(MANY_HOPS, 2 * hops_each + 3), MOST_PUSHES // front.hop)
-    hops = max(FEWEST_HOPS, min(wanted, MOST_WORK // work_of(model))) - LEAD_HOPS - 1
-    if (count := hops // hops_each) < 2 or FEWEST_HOPS * work_of(model) > MOST_WORK:
-        samples = recording(front, [first], LEAD_HOPS, hops)
-        samples[[front.hop, -1 - front.hop]] = np.nan
+    hops_each = _stride(window) // window.hop
+    wanted = min(max(MANY_HOPS, 2 * hops_each + 3), MOST_PUSHES // window.hop)
+    hops = max(FEWEST_HOPS, min(wanted, MOST_WORK // model.cost.operations)) - LEAD_HOPS - 1
+    if (count := hops // hops_each) < 2 or FEWEST_HOPS * model.cost.operations > MOST_WORK:
+        samples = recording(window, [first], LEAD_HOPS, hops)
+        samples[[window.hop, -1 - window.hop]] = np.nan
         return samples
     spoilt = first.copy()
-    spoilt[front.length // 2] = np.nan
+    spoilt[window.length // 2] = np.nan
     others = windows[np.linspace(0, len(windows) - 1, count - 1).astype(int)[1:]]
-    return recording(front, [first, *others, spoilt, first], LEAD_HOPS)
+    return recording(window, [first, *others, spoilt, first], LEAD_HOPS)
 
 
-def recording(front: Front, windows: Sequence[Floats], lead: int, tail: int = 0) -> Floats:
+def recording(window: WindowInput, windows: Sequence[Floats], lead: int, tail: int = 0) -> Floats:
     """The windows in turn, after `lead` hops and before `tail` more. Each repeats to fill a gap."""
-    length, hop = front.length, front.hop
-    starts = [-lead * hop, *[length - _stride(front)] * (len(windows) - 1)]
+    length, hop = window.length, window.hop
+    starts = [-lead * hop, *[length - _stride(window)] * (len(windows) - 1)]
     parts = [
         each[np.arange(start, length) % length] for each, start in zip(windows, starts, strict=True)
     ]
@@ -52,17 +51,17 @@ def recording(front: Front, windows: Sequence[Floats], lead: int, tail: int = 0)
     return samples
 
 
-def answer_rows(front: Front, pushes: int) -> slice:
+def answer_rows(window: WindowInput, pushes: int) -> slice:
     """The pushes that answer."""
-    return slice(front.length - 1, pushes, front.hop)
+    return slice(window.length - 1, pushes, window.hop)
 
 
-def windows_in(front: Front, samples: Floats) -> Floats:
+def windows_in(window: WindowInput, samples: Floats) -> Floats:
     """(answers, length x channels)"""
-    starts = range(0, len(samples) - front.length + 1, front.hop)
-    return np.stack([samples[start : start + front.length].ravel() for start in starts])
+    starts = range(0, len(samples) - window.length + 1, window.hop)
+    return np.stack([samples[start : start + window.length].ravel() for start in starts])
 
 
-def _stride(front: Front) -> int:
+def _stride(window: WindowInput) -> int:
     """The fewest whole hops that hold a window, in samples."""
-    return -(-front.length // front.hop) * front.hop
+    return -(-window.length // window.hop) * window.hop

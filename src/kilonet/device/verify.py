@@ -7,21 +7,19 @@ from dataclasses import replace
 import numpy as np
 
 from kilonet.device import fit
-from kilonet.device.avr import HOW_TO_INSTALL, missing_tools, run_in_simavr
 from kilonet.device.build import Build, build
 from kilonet.device.calls import Answers
 from kilonet.device.chips import Chip
 from kilonet.device.claims import Claim, claims_of, witnesses
-from kilonet.device.driver import Driven, find_qemu, run_in_qemu, run_on_host
-from kilonet.device.emulator import Emulator
 from kilonet.device.figures import timed_part, with_figures
-from kilonet.device.measure import Cost, cost_of_run, measure_built
-from kilonet.device.toolchain import DEFAULT_TOOLCHAIN, Toolchain
+from kilonet.device.measure import Footprint, footprint
+from kilonet.device.runners import Runner, runners_for
 from kilonet.errors import CheckError, InputError
 from kilonet.model import Model
+from kilonet.model.arrays import Floats
 from kilonet.model.measurement import Measurement
-from kilonet.model.routines import Floats
 from kilonet.model.source import CSource
+from kilonet.options import DEFAULT_TOOLCHAIN, Toolchain
 from kilonet.progress import Progress, silent
 
 
@@ -40,7 +38,7 @@ def prove(
     """
     if not len(vectors):
         raise InputError("There are no rows to run the proof on. Give data with at least one row.")
-    emulator = _choose_emulator(chip, toolchain)
+    runners = runners_for(chip, toolchain.emulator)
     fit.check_weights_fit(model, chip)
     vectors = np.asarray(vectors, np.float32)
     claims = claims_of(model, source.name, vectors, chip)
@@ -52,11 +50,10 @@ def prove(
         function=function.name,
         compiler=chip.gcc,
         cflags=shlex.join(toolchain.flags),
-        emulator=emulator,
+        emulator=runners[-1].name,
         verified=False,
     )
-    if chip.is_avr and (missing := missing_tools(chip, toolchain)):
-        remark = f"Cannot find {' or '.join(missing)}. {HOW_TO_INSTALL}"
+    if remark := runners[-1].lacks(chip, toolchain):
         if toolchain.emulator:
             raise InputError(remark)
         return replace(untried, remark=remark)
@@ -66,7 +63,7 @@ def prove(
             if chip.part:
                 fit.check_flash(model, chip, function, built.link(function.entries).flash_bytes)
             timed = timed_part(model, claims[0], vectors, chip)
-            cost, self_test_stack = _run_claims(built, [] if only_costs else claims, timed)
+            cost, self_test_stack = _run_claims(built, runners, [] if only_costs else claims, timed)
             fit.check_ram(model, chip, function, cost.ram_bytes)
             if model.has_int_functions and cost.float_routines:
                 raise CheckError(
@@ -81,73 +78,28 @@ def prove(
                 mismatches=0,
                 self_test_stack_bytes=self_test_stack,
             )
-            return with_figures(proven, built, model, vectors, timed, cost)
+            return with_figures(proven, built, runners[0], model, vectors, timed, cost)
     except InputError as error:
         if chip.is_avr and "is too large" in str(error):  # avr-gcc, of an array
             raise fit.too_much_flash(model, chip, "one table needs over 32,767") from error
         raise
 
 
-def _choose_emulator(chip: Chip, toolchain: Toolchain) -> str:
-    if toolchain.emulator is None:
-        return chip.emulators[0] if chip.emulators else "none"
-    if toolchain.emulator not in chip.emulators:
-        runs = f"runs in {' or '.join(chip.emulators)}" if chip.emulators else "needs no emulator"
-        raise InputError(f"The chip {chip.name} {runs}. Leave out --emulator.")
-    if toolchain.emulator == "qemu":
-        find_qemu(chip)
-    return toolchain.emulator
-
-
-def _run_claims(built: Build, claims: list[Claim], timed: Claim) -> tuple[Cost, int | None]:
+def _run_claims(
+    built: Build, runners: list[Runner], claims: list[Claim], timed: Claim
+) -> tuple[Footprint, int | None]:
     """The cost of `timed`, which is some or all of the first claim; and the last one's stack."""
-    chip = built.chip
-    if not claims:
-        return measure_built(built, timed.function, timed.rows), None
-    if chip.core:
-        return _prove_emulated(built, claims, timed)
-    runs = _run_in_simavr(built, claims) if chip.is_avr else run_on_host(built, claims)
-    where = "in simavr" if chip.is_avr else "on the host"
-    _compare(built, claims, [run.answers for run in runs], where)
-    return cost_of_run(built, timed.function, runs[0]), runs[-1].stack_bytes
-
-
-def _run_in_simavr(built: Build, claims: list[Claim]) -> list[Driven]:
-    runs = []
-    for step, claim in enumerate(claims):
-        built.progress("Comparing the C with Python", step / len(claims))
-        runs.append(run_in_simavr(built, claim))
-    return runs
-
-
-def _prove_emulated(built: Build, claims: list[Claim], timed: Claim) -> tuple[Cost, int]:
-    core = built.chip.core
-    assert core
-    image = built.link([name for claim in claims for name in claim.function.entries])
-    steps = len(claims) + 1
-    results = []
-    for step, claim in enumerate(claims):
-        built.progress("Comparing the C with Python", step / steps)
-        emulator = Emulator(image, core, claim.function)
-        results.append(emulator.run(claim.rows))
-    _compare(built, claims, results, "in Unicorn")
-    built.progress(f"Measuring {timed.function.name}", len(claims) / steps)
-    cost = measure_built(built, timed.function, timed.rows)
-    _compare(built, [timed], [cost.answers], "in Unicorn")
-    if built.toolchain.emulator == "qemu":
-        _check_room_on_board(built, image.flash_bytes)
-        built.progress("Comparing the C with Python in QEMU", None)
-        _compare(built, claims, [run.answers for run in run_in_qemu(built, claims)], "in QEMU")
-    return cost, emulator.stack_bytes
-
-
-def _check_room_on_board(built: Build, flash_bytes: int) -> None:
-    board = built.chip.board
-    if board and flash_bytes > board.memory.flash_bytes:
-        raise InputError(
-            f"The model takes {flash_bytes:,} bytes of flash, and QEMU's {board.machine} has "
-            f"{board.memory.flash_bytes:,}. Leave out --emulator to use Unicorn."
-        )
+    own, runs = runners[0], []
+    for runner in runners if claims else ():
+        runs.append(runner.run(built, claims))
+        _compare(built, claims, [run.answers for run in runs[-1]], runner.where)
+    if runs and own.measures_as_it_runs:
+        measured = runs[0][0]
+    else:
+        built.progress(f"Measuring {timed.function.name}", None)
+        measured = own.measure(built, timed)
+        _compare(built, [timed], [measured.answers], own.where)
+    return footprint(built, timed.function, measured), runs[0][-1].stack_bytes if runs else None
 
 
 def _compare(built: Build, claims: Sequence[Claim], results: list[Answers], where: str) -> None:

@@ -3,15 +3,15 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from kilonet.model.routines import Floats
-from kilonet.model.signal.front import Front
+from kilonet.model.arrays import Floats
+from kilonet.model.inputs import WindowInput
 
 
-def window_probes(front: Front, odd: Floats, count: int) -> Floats:
+def window_probes(window: WindowInput, odd: Floats, count: int) -> Floats:
     """(rows, length, channels): impulses, constants, sines, silence, noise and `odd` samples."""
-    rng, shape = np.random.default_rng(0), (front.length, len(front.channels))
-    low, high, ordinary = np.array([(c.low, c.high, c.offset) for c in front.channels]).T
-    time = np.arange(front.length)[:, None]
+    rng, shape = np.random.default_rng(0), (window.length, len(window.sensors))
+    low, high, ordinary = np.array([(c.low, c.high, c.offset) for c in window.sensors]).T
+    time = np.arange(window.length)[:, None]
 
     def between(shares: np.ndarray) -> NDArray[np.float64]:
         return np.broadcast_to(low + (high - low) * shares, shape)
@@ -19,10 +19,10 @@ def window_probes(front: Front, odd: Floats, count: int) -> Floats:
     windows = [
         np.zeros(shape),
         np.broadcast_to(ordinary, shape),
-        np.where(time == front.length // 3, high, ordinary),
-        between(time / front.length),
+        np.where(time == window.length // 3, high, ordinary),
+        between(time / window.length),
         between(time % 2.0),
-        np.where(time % 3, *np.array([channel.accepted for channel in front.channels]).T),
+        np.where(time % 3, *np.array([channel.accepted for channel in window.sensors]).T),
     ]
     for _ in range(max(1, count // 6)):
         phases = 2 * np.pi * (time * rng.uniform(0, 0.5) + rng.random(len(low)))
@@ -30,6 +30,6 @@ def window_probes(front: Front, odd: Floats, count: int) -> Floats:
     probes = np.array(windows, np.float32)
     spoilt = np.repeat(probes[-1:], min(len(odd), max(4, count // 3)), axis=0)
     # The first and the last sample take paths of their own through the C.
-    times = np.resize([0, front.length - 1, front.length // 2], len(spoilt))
+    times = np.resize([0, window.length - 1, window.length // 2], len(spoilt))
     spoilt[np.arange(len(spoilt)), times] = odd[rng.permutation(len(odd))[: len(spoilt)]]
     return np.concatenate([probes, spoilt])

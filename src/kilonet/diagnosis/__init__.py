@@ -1,11 +1,9 @@
 """Notice what went wrong in a run, say it in plain words, and name the remedy."""
 
-from dataclasses import dataclass
-
 from kilonet.data.examples import Examples
 from kilonet.diagnosis import alarms, data, learning
 from kilonet.diagnosis.case import Case
-from kilonet.model.scores import AnomalyScore
+from kilonet.model.record import AnomalyScore, Diagnosis, MadeUpFaults
 from kilonet.search.forms import Fit
 
 CHECKS = {
@@ -25,14 +23,6 @@ CHECKS = {
 DECISIVE = ("missed", "unproven")
 
 
-@dataclass(frozen=True)
-class Diagnosis:
-    check: str
-    title: str  # what holds in a healthy run
-    status: str  # "passed", "failed", or "not checked" where the check does not apply
-    message: str  # if failed: what was seen, and the remedy
-
-
 def diagnose(fitted: Fit, test: Examples) -> list[Diagnosis]:
     """A check returns a message if it fails, "" if it passes, and None if it does not apply."""
     case = Case(fitted, test)
@@ -40,7 +30,7 @@ def diagnose(fitted: Fit, test: Examples) -> list[Diagnosis]:
 
 
 def diagnose_alarms(
-    healthy: Examples, score: AnomalyScore | None, drill: alarms.Drill, asked: float
+    healthy: Examples, score: AnomalyScore | None, faults: MadeUpFaults, asked: float
 ) -> list[Diagnosis]:
     noun = "windows" if healthy.extent > 1 else "rows"
     few = alarms.too_few_rows(len(healthy), asked, noun)
@@ -49,8 +39,8 @@ def diagnose_alarms(
         _verdict("missed", "Most real faults are caught", alarms.misses_most(score)),
         _verdict("threshold", "The log is long enough for the threshold", few),
         _verdict("false-alarms", "False alarms are as rare as asked", many),
-        _verdict("blind", "Large made-up faults are caught", alarms.blind(drill)),
-        _verdict("blame", "The right input is blamed for them", alarms.blames_wrongly(drill)),
+        _verdict("blind", "Large made-up faults are caught", alarms.blind(faults)),
+        _verdict("blame", "The right input is blamed for them", alarms.blames_wrongly(faults)),
     ]
 
 
@@ -60,5 +50,6 @@ def diagnose_test(unproven: str | None, has_test: bool) -> Diagnosis:
 
 
 def _verdict(check: str, title: str, message: str | None) -> Diagnosis:
-    status = {None: "not checked", "": "passed"}.get(message, "failed")
-    return Diagnosis(check, title, status, message or "")
+    if message is None:
+        return Diagnosis(check, title, "not checked", "")
+    return Diagnosis(check, title, "failed" if message else "passed", message)

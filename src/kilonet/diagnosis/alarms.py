@@ -1,38 +1,31 @@
 """Checks of an anomaly model: that it alarms no more than asked, and that it alarms at all."""
 
-from dataclasses import dataclass, replace
 from math import ceil, sqrt
 
 import numpy as np
 
 from kilonet.data.examples import Examples
 from kilonet.model import Model
-from kilonet.model.scores import AnomalyScore
+from kilonet.model.record import AnomalyScore, MadeUpFaults
 
 PUSH = 6  # deviations
 ROWS = 2000
 
 
-@dataclass(frozen=True)
-class Drill:
-    """What the model makes of healthy rows with one input pushed far aside."""
-
-    caught: float
-    blamed: float | None  # of those caught, the share with the right culprit; None for windows
-
-
-def drill(model: Model, healthy: Examples) -> Drill:
+def push_inputs(network: Model, healthy: Examples) -> MadeUpFaults:
+    """For windows, the network's inputs are features, and none of them is a sensor to blame."""
     rng = np.random.default_rng(0)
     deviations = healthy.x.std(axis=0, dtype=np.float64)
     x = healthy.x[rng.integers(len(healthy), size=ROWS)]
     pushed = rng.choice(np.flatnonzero(deviations) if deviations.any() else [0], ROWS)
     outwards = np.where(x < healthy.x.mean(axis=0), -PUSH, PUSH) * (deviations + ~(deviations > 0))
     x[np.arange(ROWS), pushed] += outwards[np.arange(ROWS), pushed]
-    network = replace(model, front=None)
     caught = network.classify(x) == 1
-    if model.front or not caught.any():
-        return Drill(float(caught.mean()), None)
-    return Drill(float(caught.mean()), float(np.mean((network.explain(x) == pushed)[caught])))
+    if healthy.extent > 1 or not caught.any():
+        return MadeUpFaults(float(caught.mean()), None)
+    return MadeUpFaults(
+        float(caught.mean()), float(np.mean((network.explain(x) == pushed)[caught]))
+    )
 
 
 def misses_most(score: AnomalyScore | None) -> str | None:
@@ -48,7 +41,7 @@ def misses_most(score: AnomalyScore | None) -> str | None:
     )
 
 
-def blind(found: Drill) -> str:
+def blind(found: MadeUpFaults) -> str:
     if found.caught >= 0.8:
         return ""
     return (
@@ -58,7 +51,7 @@ def blind(found: Drill) -> str:
     )
 
 
-def blames_wrongly(found: Drill) -> str | None:
+def blames_wrongly(found: MadeUpFaults) -> str | None:
     if found.blamed is None:
         return None
     if found.blamed >= 0.7:

@@ -7,7 +7,7 @@ import numpy as np
 from kilonet.data.examples import Examples
 from kilonet.learn.losses import loss_for
 from kilonet.learn.network import Batch
-from kilonet.model.activations import Doubles
+from kilonet.model.arrays import Doubles
 from kilonet.search.forms import Fit
 
 MOST_ROWS = 5000  # of each part, which is plenty to judge by
@@ -17,13 +17,13 @@ class Case:
     def __init__(self, fitted: Fit, test: Examples) -> None:
         self.model, self.run = fitted.model, fitted.run
         self.network, self.settings = fitted.run.network, fitted.run.settings
-        self.classify = self.model.task == "classify"
+        self.classify = bool(self.model.classes)
         self.loss = loss_for(self.settings.loss, self.classify)
         self.test, self.searched = test, fitted.search is not None
         self.train = self.run.train.thinned(MOST_ROWS)
         usable = self.model.accepts(test.x)
         if self.classify:
-            usable &= test.y < len(self.model.labels)
+            usable &= test.y < len(self.model.classes)
         # Rows that no step was taken on, and that the model answers.
         self.unseen = (test.take(usable) or self.run.validation).thinned(MOST_ROWS)
 

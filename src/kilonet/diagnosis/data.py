@@ -11,7 +11,7 @@ def ignored_class(case: Case) -> str | None:
     if not (case.classify and case.learnt):
         return None
     train = case.run.train
-    for index, label in enumerate(case.model.labels):
+    for index, label in enumerate(case.model.classes):
         new = case.unseen.x[case.unseen.y == index]
         rows = new if len(new) >= 5 else train.x[train.y == index][:1000]
         if len(rows) and index not in case.model.classify(rows):

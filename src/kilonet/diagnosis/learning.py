@@ -8,7 +8,7 @@ from kilonet.data.examples import Examples
 from kilonet.diagnosis.case import Case
 from kilonet.diagnosis.data import FEWEST_ROWS_TO_JUDGE
 from kilonet.model import Model
-from kilonet.model.activations import Doubles
+from kilonet.model.arrays import Doubles
 from kilonet.search.run import train_network
 
 
@@ -143,7 +143,7 @@ def no_better_than_linear(case: Case) -> str | None:
 
 def _errors(model: Model, examples: Examples) -> Doubles:
     """The error that the score gives, then the same with each class or target counting alike."""
-    if model.task == "regress":
+    if not model.classes:
         misses = np.nan_to_num(model.forward(examples.x) - examples.y)
         squares, variances = np.mean(misses**2, axis=0), examples.y.var(axis=0) + 1e-30
         return np.sqrt([squares.sum() / variances.sum(), np.mean(squares / variances)])

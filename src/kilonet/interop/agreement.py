@@ -7,8 +7,8 @@ from numpy.typing import NDArray
 
 from kilonet.errors import CheckError
 from kilonet.model import Model
-from kilonet.model.activations import Doubles
-from kilonet.model.routines import Floats
+from kilonet.model.arrays import Doubles, Floats
+from kilonet.model.heads import probabilities_of
 
 PROBES, MOST_ROWS = 64, 256
 SHARE_OF_SPREAD, SHARE_OF_SIZE = 2e-4, 2e-6  # what float32 sums in another order may differ by
@@ -35,7 +35,7 @@ class Comparison:
         nudged = model.forward_unguarded(rows + signs * np.spacing(rows))
         self.tolerance: Doubles = (
             SHARE_OF_SPREAD * np.ptp(self.outputs, axis=0)
-            + SHARE_OF_SIZE * np.abs(self.outputs).max(axis=None if model.labels else 0)
+            + SHARE_OF_SIZE * np.abs(self.outputs).max(axis=None if model.classes else 0)
             + np.abs(nudged - self.outputs).max(axis=0)
             + 1e-7 * np.abs(model.layers[-1].weights).sum(axis=0)
         )
@@ -46,7 +46,7 @@ class Comparison:
 
     def probabilities(self, theirs: NDArray[Any]) -> None:
         """One column is the second class's."""
-        ours = self.model.probabilities_of(self.outputs.astype(np.float32))[:, -theirs.shape[1] :]
+        ours = probabilities_of(self.outputs.astype(np.float32))[:, -theirs.shape[1] :]
         self._hold("probabilities", ours, theirs, self.tolerance.max() + 1e-6)
 
     def classes(self, theirs: NDArray[Any]) -> None:

@@ -8,22 +8,30 @@ import numpy as np
 from numpy.typing import NDArray
 
 from kilonet.errors import InputError
-from kilonet.model import Layer, Model, Sensor, Target, Task
-from kilonet.model.activations import Doubles
+from kilonet.model import Model, Sensor, Target, Task
+from kilonet.model.arrays import Doubles
+from kilonet.model.compose import chained, of_rows
 from kilonet.model.file_format import MOST_LAYERS
-from kilonet.model.network import can_overflow
+from kilonet.model.heads import head_for
+from kilonet.model.stage import Activation, OverflowRiskError, Spec, Stage, specs_of
+from kilonet.model.stages import ACTIVATIONS
+from kilonet.model.stages.dense import Dense
+from kilonet.model.stages.offset import Offset
 from kilonet.search.run import MOST_PARAMETERS
 
 # With no rows to measure, probes lie within this many of the scaler's units of the offset.
 GUESSED_REACH = 2.0
 WIDEST_LIMIT = 2.0**99
+IDENTITY = ACTIVATIONS["identity"]
 
 
 @dataclass(frozen=True, eq=False)
-class Dense:
+class Affine:
+    """A layer in float64, and the activation after it."""
+
     weights: Doubles  # (inputs, outputs)
     biases: Doubles
-    activation: str = "identity"
+    activation: Activation = IDENTITY
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,7 +42,7 @@ class Chain:
     offsets: Doubles  # float32 values, as the sensors will hold them
     gains: Doubles
     shifts: Doubles
-    layers: tuple[Dense, ...] = ()
+    layers: tuple[Affine, ...] = ()
     input_gains: Doubles | None = None  # those that were folded into the first layer
 
     @classmethod
@@ -77,33 +85,33 @@ class Chain:
 
     def dense(self, weights: Doubles) -> "Chain":
         self._check_room(weights.size)
-        layer = Dense(self.gains[:, None] * weights, self.shifts @ weights)
+        layer = Affine(self.gains[:, None] * weights, self.shifts @ weights)
         return replace(self._with((*self.layers, layer)), input_gains=self._input_gains)
 
-    def activated(self, activation: str) -> "Chain":
+    def activated(self, activation: Activation) -> "Chain":
         *earlier, last = (linear := self.linear()).layers
         return linear._with((*earlier, replace(last, activation=activation)))
 
     def linear(self) -> "Chain":
         """The same value, as the bare sums of a last layer."""
-        if not self.layers or self.layers[-1].activation != "identity":
+        if not self.layers or self.layers[-1].activation is not IDENTITY:
             self._check_room(self.width**2)
             return self.dense(np.eye(self.width))
         *earlier, last = self.layers
-        folded = Dense(last.weights * self.gains, last.biases * self.gains + self.shifts)
+        folded = Affine(last.weights * self.gains, last.biases * self.gains + self.shifts)
         return self._with((*earlier, folded))
 
     def before(self, activation: str) -> "Chain | None":
         """The sums that went into this activation, if it was the last step."""
-        if not self._is_plain or self.layers[-1].activation != activation:
+        if not self._is_plain or self.layers[-1].activation.kind != activation:
             return None
-        return self._with((*self.layers[:-1], replace(self.layers[-1], activation="identity")))
+        return self._with((*self.layers[:-1], replace(self.layers[-1], activation=IDENTITY)))
 
     @property
     def _input_gains(self) -> Doubles:
         return self.gains if self.input_gains is None else self.input_gains
 
-    def _with(self, layers: tuple[Dense, ...]) -> "Chain":
+    def _with(self, layers: tuple[Affine, ...]) -> "Chain":
         width = len(layers[-1].biases)
         return replace(self, layers=layers, gains=np.ones(width), shifts=np.zeros(width))
 
@@ -125,11 +133,12 @@ class Chain:
         order = np.argsort(chain.columns)
         dense = list(chain.layers)
         dense[0] = replace(dense[0], weights=dense[0].weights[order])
-        added_last = np.zeros(len(targets))
+        last: list[Stage] = []
         if task == "regress":  # a large mean stays out of the sums, as it does for the inputs
             added_last = dense[-1].biases.astype(np.float32).astype(np.float64)
             dense[-1] = replace(dense[-1], biases=dense[-1].biases - added_last)
-        layers = tuple(Layer(**vars(each)) for each in dense)
+            last = [Offset(tuple(added_last.tolist()))]
+        layers = [Dense(each.weights, each.biases) for each in dense]  # type: ignore[arg-type]
         numbers: list[NDArray[Any]] = [
             chain.offsets,
             *(part for each in layers for part in (each.weights, each.biases)),
@@ -138,15 +147,16 @@ class Chain:
             raise InputError(
                 "The network holds NaN or infinite numbers, or divides by zero. Train it again."
             )
-        outputs = tuple(Target(t, "", float(o)) for t, o in zip(targets, added_last, strict=True))
-        return Model(task, chain._sensors(inputs, layers), layers, outputs, tuple(labels))
+        stages = chained(layers, [each.activation for each in dense[:-1]])
+        head = head_for(task, tuple(map(Target, targets)), tuple(labels))
+        return of_rows(chain._sensors(inputs, stages), [*stages, *last], head)
 
-    def _sensors(self, names: Sequence[str], layers: tuple[Layer, ...]) -> tuple[Sensor, ...]:
+    def _sensors(self, names: Sequence[str], stages: list[Stage]) -> tuple[Sensor, ...]:
         offsets, gains = np.zeros(len(names)), np.ones(len(names))
         offsets[self.columns], gains[self.columns] = self.offsets, np.abs(self._input_gains)
         reaches = GUESSED_REACH / np.where(gains > 1e-20, gains, 1)
         limit, needed = WIDEST_LIMIT, (np.abs(offsets) + reaches).max()
-        while can_overflow(layers, limit + np.abs(offsets[np.sort(self.columns)])):
+        while _can_overflow(stages, limit + np.abs(offsets[np.sort(self.columns)])):
             limit /= 16
             if limit < needed:
                 raise InputError("The network's weights are so large that float32 could overflow.")
@@ -166,3 +176,11 @@ class Chain:
             )
             for index, (name, (low, high, offset)) in enumerate(zip(names, ranges, strict=True))
         )
+
+
+def _can_overflow(stages: list[Stage], largest: Doubles) -> bool:
+    try:
+        specs_of(stages, Spec(largest.shape, "float32", largest))
+    except OverflowRiskError:
+        return True
+    return False

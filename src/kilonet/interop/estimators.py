@@ -1,6 +1,7 @@
 """Classifier and Regressor, by scikit-learn's conventions."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
+from dataclasses import KW_ONLY, dataclass
 from numbers import Integral
 from typing import Any, Self
 
@@ -13,53 +14,24 @@ from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import _check_sample_weight, check_is_fitted, validate_data
 
 from kilonet.data.examples import Examples
-from kilonet.data.labels import label_of, sort_classes
-from kilonet.data.outliers import screen
-from kilonet.data.schema import Schema
+from kilonet.data.examples.outliers import screen
+from kilonet.data.examples.schema import Schema
+from kilonet.data.table.labels import label_of, sort_classes
 from kilonet.errors import InputError
-from kilonet.model import Task, display
-from kilonet.model.activations import Doubles
-from kilonet.model.routines import Floats
+from kilonet.model import Task
+from kilonet.model.arrays import Doubles, Floats
+from kilonet.model.heads import probabilities_of, winners
+from kilonet.options import LearningOptions, NetworkOptions
 from kilonet.search.fit import fit
-from kilonet.search.options import LearningOptions
+from kilonet.search.options import check_options
 from kilonet.search.problem import Problem
 
 
-class _Estimator(BaseEstimator):  # type: ignore[misc]
-    def __init__(
-        self,
-        hidden: Sequence[int] | int | None = None,
-        *,
-        activation: str | None = None,
-        loss: str | None = None,
-        optimizer: str | None = None,
-        learning_rate: float | None = None,
-        batch_size: int | None = None,
-        epochs: int | None = None,
-        init: str | None = None,
-        l2: float | None = None,
-        dropout: float | None = None,
-        normalize: bool = True,
-        shuffle: bool = True,
-        early_stopping: bool = True,
-        effort: str = "quick",
-        random_state: Any = 0,
-    ) -> None:
-        self.hidden = hidden
-        self.activation = activation
-        self.loss = loss
-        self.optimizer = optimizer
-        self.learning_rate = learning_rate
-        self.batch_size = batch_size
-        self.epochs = epochs
-        self.init = init
-        self.l2 = l2
-        self.dropout = dropout
-        self.normalize = normalize
-        self.shuffle = shuffle
-        self.early_stopping = early_stopping
-        self.effort = effort
-        self.random_state = random_state
+@dataclass(eq=False, repr=False)
+class _Estimator(BaseEstimator, NetworkOptions):  # type: ignore[misc]
+    _: KW_ONLY
+    effort: str = "quick"
+    random_state: int | np.random.RandomState | None = 0
 
     def _options(self) -> LearningOptions:
         given = self.get_params(deep=False)
@@ -70,7 +42,9 @@ class _Estimator(BaseEstimator):  # type: ignore[misc]
             seed = source.randint(2**31)
         if self.hidden is not None:
             given["hidden"] = tuple(np.ravel(self.hidden).tolist())
-        return LearningOptions(**given, seed=int(seed))
+        options = LearningOptions(**given, seed=int(seed))
+        check_options(options)
+        return options
 
     def _learn(
         self,
@@ -96,7 +70,7 @@ class _Estimator(BaseEstimator):  # type: ignore[misc]
         """What a notebook shows: scikit-learn's diagram, and the network once there is one."""
         bundle = super()._repr_mimebundle_(**kwargs)
         if "text/html" in bundle and hasattr(self, "model_"):
-            bundle["text/html"] += display.html_table(display.facts(self.model_))
+            bundle["text/html"] += self.model_._repr_html_()
         return bundle
 
     def _repr_html_(self) -> str | None:
@@ -123,6 +97,7 @@ def _counted_rows(
     return x[kept], y[kept], weights[kept] / weights.max() if np.ptp(weights[kept]) else None
 
 
+@dataclass(eq=False, repr=False)
 class Classifier(ClassifierMixin, _Estimator):  # type: ignore[misc]
     """A small network that predicts a class. After fit, `model_` is the frozen model.
 
@@ -131,44 +106,8 @@ class Classifier(ClassifierMixin, _Estimator):  # type: ignore[misc]
     class counts for more.
     """
 
-    def __init__(
-        self,
-        hidden: Sequence[int] | int | None = None,
-        *,
-        activation: str | None = None,
-        loss: str | None = None,
-        optimizer: str | None = None,
-        learning_rate: float | None = None,
-        batch_size: int | None = None,
-        epochs: int | None = None,
-        init: str | None = None,
-        l2: float | None = None,
-        dropout: float | None = None,
-        normalize: bool = True,
-        shuffle: bool = True,
-        early_stopping: bool = True,
-        effort: str = "quick",
-        random_state: Any = 0,
-        class_weight: Mapping[Any, float] | str | None = None,
-    ) -> None:
-        super().__init__(
-            hidden,
-            activation=activation,
-            loss=loss,
-            optimizer=optimizer,
-            learning_rate=learning_rate,
-            batch_size=batch_size,
-            epochs=epochs,
-            init=init,
-            l2=l2,
-            dropout=dropout,
-            normalize=normalize,
-            shuffle=shuffle,
-            early_stopping=early_stopping,
-            effort=effort,
-            random_state=random_state,
-        )
-        self.class_weight = class_weight
+    _: KW_ONLY
+    class_weight: Mapping[Any, float] | str | None = None
 
     def fit(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
         target = str(getattr(y, "name", None) or "class")
@@ -210,11 +149,11 @@ class Classifier(ClassifierMixin, _Estimator):  # type: ignore[misc]
 
     def predict(self, X: ArrayLike) -> NDArray[Any]:
         logits = self._outputs(X)
-        return np.asarray(self.classes_[np.argsort(self._positions)][self.model_.winners(logits)])
+        return np.asarray(self.classes_[np.argsort(self._positions)][winners(logits)])
 
     def predict_proba(self, X: ArrayLike) -> NDArray[np.float64]:
         logits = self._outputs(X)
-        p = self.model_.probabilities_of(logits)[:, self._positions].astype(np.float64)
+        p = probabilities_of(logits)[:, self._positions].astype(np.float64)
         return np.asarray(p / p.sum(axis=1, keepdims=True))
 
 

@@ -8,7 +8,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from kilonet.model import Model
-from kilonet.model.routines import Floats
+from kilonet.model.arrays import Floats
+from kilonet.model.heads import winners as winners_of
 
 Misses = NDArray[np.bool_]  # (rows,) where an answer is wrong
 
@@ -42,7 +43,7 @@ def input_order(network: Model, x: Floats, y: NDArray[Any], names: Sequence[str]
     orders = [given, sorted(given, key=names.__getitem__), given[::-1]]
     if len(given) <= MOST_PERMUTED:
         every = list(map(list, permutations(given)))
-        if len(every) * len(x) * sum(each.weights.size for each in network.layers) <= MOST_WORK:
+        if len(every) * len(x) * network.cost.weights <= MOST_WORK:
             orders = every
     misses = [_misses(network, x[:, order], y) for order in orders]
     best = int(np.argmin([each.sum() for each in misses]))
@@ -73,7 +74,7 @@ def gives_the_values(network: Model, x: Floats, y: NDArray[np.float64]) -> bool:
 
 
 def _winners(network: Model, x: Floats) -> NDArray[np.int64]:
-    return network.winners(network.forward_unguarded(x))
+    return winners_of(network.forward_unguarded(x))
 
 
 def _misses(network: Model, x: Floats, y: NDArray[Any]) -> Misses:

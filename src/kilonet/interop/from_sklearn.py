@@ -4,22 +4,25 @@ import warnings
 from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
+from sklearn.base import BaseEstimator
 from sklearn.exceptions import NotFittedError
 from sklearn.neural_network import MLPClassifier, MLPRegressor
 from sklearn.pipeline import Pipeline
 from sklearn.preprocessing import MinMaxScaler, RobustScaler, StandardScaler
 from sklearn.utils.validation import check_is_fitted
 
-from kilonet.data.labels import label_of
+from kilonet.data.table.labels import label_of
 from kilonet.errors import InputError
 from kilonet.interop.agreement import Comparison, comparison_rows
 from kilonet.interop.chain import Chain
 from kilonet.model import Model
-from kilonet.model.routines import Floats
-from kilonet.pipeline.adoption import numbered, with_ranges
+from kilonet.model.arrays import Floats
+from kilonet.model.stages import ACTIVATIONS
+from kilonet.pipeline.ranges import numbered, with_ranges
 
 
-def from_sklearn(estimator: Any, data: Any = None) -> Model:
+def from_sklearn(estimator: BaseEstimator, data: ArrayLike | None = None) -> Model:
     """Convert a fitted MLPClassifier or MLPRegressor, alone or behind scalers in a Pipeline.
 
     `data`, such as the training rows, gives the guard its ranges. Without it the guard catches
@@ -38,13 +41,13 @@ def from_sklearn(estimator: Any, data: Any = None) -> Model:
     chain = Chain.of(range(width))
     for scaler in scalers:
         chain = _scaled(chain, scaler)
-    activation = network.activation.replace("logistic", "sigmoid")
+    activation = ACTIVATIONS[network.activation.replace("logistic", "sigmoid")]
     for index, weights in enumerate(network.coefs_):
         chain = chain.activated(activation) if index else chain
         chain = chain.dense(weights.astype(np.float64)).plus(network.intercepts_[index])
     inputs = list(getattr(steps[0], "feature_names_in_", numbered("x", width)))
     model = _frozen(chain, network, inputs)
-    rows = None if data is None else model.network_rows(data)
+    rows = None if data is None else model.input.readings(data)[:]
     model = model if rows is None else with_ranges(model, rows)
     _compare(model, estimator, comparison_rows(model, rows))
     return model
@@ -101,8 +104,8 @@ def _compare(model: Model, estimator: Any, rows: Floats) -> None:
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", "X does not have valid feature names")
         answers = estimator.predict(x)
-        if model.labels:
+        if model.classes:
             comparison.probabilities(estimator.predict_proba(x))
-            comparison.classes(np.array([model.labels.index(label_of(each)) for each in answers]))
+            comparison.classes(np.array([model.classes.index(label_of(each)) for each in answers]))
         else:
             comparison.values(answers.reshape(len(x), -1))

@@ -1,25 +1,28 @@
 """Export and verify from Python, in one call each."""
 
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass, replace
+from dataclasses import dataclass
 from os import PathLike
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, TypeAlias
 
-import numpy as np
+from numpy.typing import ArrayLike
 
-from kilonet.codegen import model_name
-from kilonet.data.table import ReadOptions
-from kilonet.device.toolchain import Toolchain
 from kilonet.errors import InputError
-from kilonet.interop.formats import extra_files
 from kilonet.model import Model, display
-from kilonet.model.file_format import Build, SavedModel, read
-from kilonet.pipeline import Delivery, ship
+from kilonet.model.file_format import BuildSettings, SavedModel, read
+from kilonet.options import Device, LaterData, Output, Reading, Toolchain
+from kilonet.pipeline import Delivery
 from kilonet.pipeline import saved as jobs
+from kilonet.pipeline.last_run import last_build
 from kilonet.report.summary import summary
-from kilonet.search.budget import Budget, Goal
-from kilonet.search.precision import to_int8
+from kilonet.report.wording import Report
+
+if TYPE_CHECKING:
+    from sklearn.base import BaseEstimator
+
+FilePath: TypeAlias = str | PathLike[str]
+AnyModel: TypeAlias = "Model | Result | BaseEstimator | FilePath"
 
 
 @dataclass(frozen=True, repr=False)
@@ -27,7 +30,7 @@ class Result:
     """A model whose C has been built. It prints as the command's summary."""
 
     model: Model
-    report: dict[str, Any]  # what report.json holds
+    report: Report  # what report.json holds
     files: tuple[Path, ...] = ()  # those written
     model_file: Path | None = None
     checked: str = ""  # the C that verify ran
@@ -49,14 +52,15 @@ class Result:
 
 
 def export(
-    model: Any,
-    out: str | PathLike[str] | None = None,
+    model: AnyModel,
+    out: FilePath | None = None,
     *,
     name: str | None = None,
     chip: str | None = None,
     precision: str | None = None,
     optimize: str | None = None,
-    data: Any = None,
+    portable: bool | None = None,
+    data: ArrayLike | FilePath | None = None,
     format: str | Sequence[str] | None = "c",
     cc: str | None = None,
     cflags: str | None = None,
@@ -68,37 +72,32 @@ def export(
     frame or a log's path.
     """
     saved, path = _source(model)
-    last = _last_build(saved, path, Path(out).absolute().name if out else "model")
-    name = model_name(name or last.name)
-    folder = Path(out) if out else Path("build", name)
-    delivery = Delivery(
-        name,
-        folder,
-        Goal(chip or last.chip, precision, optimize or last.optimize),
+    folder = Path(out) if out else None
+    fresh = BuildSettings(folder.absolute().name if folder else "model")
+    delivery = Delivery.of(
+        Device(chip, precision, optimize, portable),
+        Output(name, folder, (format,) if isinstance(format, str) else tuple(format or ())),
         Toolchain(cc, cflags, emulator),
+        last_build(saved, path) if path else fresh,
         keep=path,
-        extras=extra_files([format] if isinstance(format, str) else format or ()),
     )
     if isinstance(data, str | PathLike):
-        shipment = jobs.export(saved, delivery, [Path(data)])
+        shipment = jobs.export(saved, delivery, LaterData((Path(data),)))
     else:
-        delivery.check()
-        readings = None if data is None else saved.model.network_rows(data)
-        saved, delivery = jobs.resume(saved, delivery, readings)
-        saved = _converted(saved, precision or saved.model.precision, data, delivery)
-        shipment = ship(saved, delivery, _rows(saved.model, data))
+        rows = None if data is None else saved.model.input.readings(data)
+        shipment = jobs.export_with_rows(saved, delivery, rows)
     written = [file for file in shipment.written if file.suffix == ".kilonet"]
-    files = (*written, *filter(None, [path]), folder / f"{name}.kilonet")
+    files = (*written, *filter(None, [path]), delivery.folder / f"{delivery.name}.kilonet")
     model_file = next(f for f in files if read(f).model.digest == shipment.report["model"])
-    model = read(model_file).model
-    return Result(model, shipment.report, shipment.written, model_file, notes=shipment.notes)
+    shipped = read(model_file).model
+    return Result(shipped, shipment.report, shipment.written, model_file, notes=shipment.notes)
 
 
 def verify(
-    model: Any,
+    model: AnyModel,
     *,
     chip: str | None = None,
-    data: Any = None,
+    data: ArrayLike | FilePath | None = None,
     cc: str | None = None,
     cflags: str | None = None,
     emulator: str | None = None,
@@ -108,18 +107,16 @@ def verify(
     Raises CheckError if any bit differs from Python's.
     """
     saved, path = _source(model)
-    build = _last_build(saved, path, "model")
     if isinstance(data, str | PathLike):
-        rows = jobs.read_readings(saved, [Path(data)], ReadOptions())
+        rows = jobs.read_readings(saved, [Path(data)], Reading())
     else:
-        rows = _rows(saved.model, data)
-    build, toolchain = replace(build, chip=chip or build.chip), Toolchain(cc, cflags, emulator)
-    verdict = jobs.verify(saved, path.parent if path else None, build, toolchain, rows, Budget())
-    checked = str(verdict.checked or "freshly generated C")
-    return Result(saved.model, verdict.shipment.report, (), path, checked)
+        rows = None if data is None else saved.model.input.readings(data)
+    verified = jobs.verify(saved, path, Device(chip), Toolchain(cc, cflags, emulator), rows)
+    checked = str(verified.source or "freshly generated C")
+    return Result(saved.model, verified.report, (), path, checked)
 
 
-def _source(model: Any) -> tuple[SavedModel, Path | None]:
+def _source(model: AnyModel) -> tuple[SavedModel, Path | None]:
     if isinstance(model, Result):
         model = model.model_file or model.model
     if isinstance(model, str | PathLike):
@@ -127,7 +124,7 @@ def _source(model: Any) -> tuple[SavedModel, Path | None]:
     return SavedModel(model if isinstance(model, Model) else _model_of(model)), None
 
 
-def _model_of(estimator: Any) -> Model:
+def _model_of(estimator: "BaseEstimator") -> Model:
     from kilonet.interop.estimators import Classifier, Regressor
     from kilonet.interop.from_sklearn import from_sklearn, steps_of
 
@@ -142,32 +139,3 @@ def _model_of(estimator: Any) -> Model:
     if not hasattr(last, "model_"):
         raise InputError(f"The {type(last).__name__} is not fitted. Call fit first.")
     return last.model_
-
-
-def _last_build(saved: SavedModel, path: Path | None, name: str) -> Build:
-    return jobs.last_build(saved, path) if path else Build(name, Goal.chip, "speed")
-
-
-def _rows(model: Model, data: Any) -> Any:
-    if data is None:
-        return None
-    rows = model.network_rows(data)  # refuses a wrong shape
-    if model.front:
-        return np.asarray(data, np.float32).reshape(len(rows), model.front.length, -1)
-    return rows
-
-
-def _converted(saved: SavedModel, precision: str, data: Any, delivery: Delivery) -> SavedModel:
-    model = saved.model
-    if precision == model.precision:
-        return saved
-    network, training = replace(model, integer=None, front=None), dict(saved.training)
-    training |= {"test": None, "quantization": None}  # the score was another model's
-    if "rows" in training:
-        training["rows"] = training["rows"] | {"test": 0}
-    if precision == "int8":
-        if data is None:
-            raise InputError("int8 is calibrated on rows. Give data=, such as the training rows.")
-        network, loss = to_int8(network, model.network_rows(data), kept=delivery.scales_for(model))
-        training["quantization"] = asdict(loss)
-    return replace(saved, model=replace(network, front=model.front), training=training)

@@ -9,19 +9,19 @@ import numpy as np
 from kilonet.errors import InputError
 from kilonet.lab.bench import Bench, Experiment
 from kilonet.lab.experiments import EXPERIMENTS
-from kilonet.lab.pages import Result, refuse_foreign_files, write_index, write_result
+from kilonet.lab.pages import Lesson, refuse_foreign_files, write_index, write_result
 from kilonet.lab.subjects import Subject, from_logs
-from kilonet.pipeline.preparation import DataOptions
+from kilonet.options import DataOptions
 from kilonet.progress import Progress, silent
 
-__all__ = ["ALL", "EXPERIMENTS", "Plan", "Result", "run"]
+__all__ = ["ALL", "EXPERIMENTS", "LabOptions", "Lesson", "run"]
 
 ALL = "all"
 MOST_SEEDS = 1000
 
 
 @dataclass(frozen=True)
-class Plan:
+class LabOptions:
     name: str  # an experiment's, or ALL
     folder: Path
     seeds: int
@@ -29,7 +29,7 @@ class Plan:
     data: DataOptions = field(default_factory=DataOptions)
 
 
-def run(plan: Plan, progress: Progress = silent) -> list[Result]:
+def run(plan: LabOptions, progress: Progress = silent) -> list[Lesson]:
     """Run each experiment that suits the data, and write its files."""
     if plan.name not in (ALL, *EXPERIMENTS):
         raise InputError(
@@ -47,7 +47,7 @@ def run(plan: Plan, progress: Progress = silent) -> list[Result]:
         progress(f"Running {experiment.name}", done / len(experiments))
         with np.errstate(all="ignore"):  # some runs are meant to blow up
             outcome = experiment.run(Bench(plan.seeds, log))
-        results.append(Result(experiment, outcome, plan.seeds, files))
+        results.append(Lesson(experiment, outcome, plan.seeds, files))
         write_result(plan.folder, results[-1])
     if plan.name == ALL:
         write_index(plan.folder, experiments)
@@ -56,7 +56,7 @@ def run(plan: Plan, progress: Progress = silent) -> list[Result]:
 
 def _chosen(name: str, log: Subject | None) -> list[Experiment]:
     named = [each for each in EXPERIMENTS.values() if name in (ALL, each.name)]
-    suited = [each for each in named if not log or log.outline.task in each.tasks]
+    suited = [each for each in named if not log or log.outline.head.task in each.tasks]
     if not suited:
         cause = "needs a numeric target" if named[0].tasks else "brings its own rows"
         raise InputError(f"The experiment {name} {cause}. Leave out --data, or choose another.")

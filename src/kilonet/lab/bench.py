@@ -10,15 +10,17 @@ import numpy as np
 
 from kilonet.data.examples import Examples
 from kilonet.errors import InputError
-from kilonet.lab.outcome import Outcome, Row, Table
+from kilonet.lab.outcome import Outcome, ResultTable, Row
 from kilonet.lab.subjects import Subject, pump
 from kilonet.learn.losses import Loss, loss_for
 from kilonet.learn.settings import Settings
 from kilonet.model import Model, Task
-from kilonet.model.scores import NumberScore, score
+from kilonet.model.record import NumberScore
+from kilonet.model.scores import TestSet, score
 from kilonet.report.answer_plots import answer_plots
-from kilonet.report.plots import Line, Plot, line_plot
-from kilonet.search.run import Run, train_network
+from kilonet.report.plot_data import plot_data
+from kilonet.report.plots import Curve, Plot, line_plot
+from kilonet.search.run import TrainingRun, train_network
 
 # What every experiment uses unless it says otherwise. The product's defaults may move; these stay.
 USUAL = Settings(
@@ -33,10 +35,10 @@ USUAL = Settings(
 
 
 @dataclass(frozen=True)
-class Trial:
+class ScoredRun:
     """One run, and the rows that score it."""
 
-    run: Run
+    run: TrainingRun
     test: Examples
 
     @cached_property
@@ -49,10 +51,10 @@ class Trial:
 
     @property
     def loss(self) -> Loss:
-        return loss_for(self.run.settings.loss, self.run.scaling.outline.task == "classify")
+        return loss_for(self.run.settings.loss, bool(self.run.scaling.outline.head.labels))
 
     def loss_on(self, rows: Examples) -> float:
-        if labels := self.run.scaling.outline.labels:
+        if labels := self.run.scaling.outline.head.labels:
             rows = rows.take(rows.y < len(labels))  # a test row may have a class of its own
         return self.run.network.loss(self.run.scaling.batch(rows.x, rows.y), self.loss)
 
@@ -72,7 +74,7 @@ class Trial:
         return round(scored.accuracy * scored.rows)
 
 
-Variants = Mapping[str, Sequence[Trial]]  # by label, a trial for each seed
+Variants = Mapping[str, Sequence[ScoredRun]]  # by label, a trial for each seed
 
 
 @dataclass(frozen=True)
@@ -83,14 +85,14 @@ class Bench:
     def subjects(self, task: Task = "classify") -> list[Subject]:
         return [self.log or pump(seed, task) for seed in range(self.seeds)]
 
-    def trials(self, subjects: Sequence[Subject] = (), **changes: Any) -> list[Trial]:
+    def trials(self, subjects: Sequence[Subject] = (), **changes: Any) -> list[ScoredRun]:
         """Train with these changes to USUAL, once for each seed."""
         trials = []
         for seed, subject in enumerate(subjects or self.subjects()):
-            loss = "cross-entropy" if subject.outline.labels else "mse"
+            loss = "cross-entropy" if subject.outline.head.labels else "mse"
             settings = replace(replace(USUAL, seed=seed, loss=loss), **changes)
             run = train_network(subject.outline, subject.train, subject.validation, settings)
-            trials.append(Trial(run, subject.test))
+            trials.append(ScoredRun(run, subject.test))
         return trials
 
     def reference(self, figure: object) -> str:
@@ -102,23 +104,25 @@ class Bench:
         name: str,
         title: str,
         variants: Variants,
-        measure: Callable[[Trial], float],
+        measure: Callable[[ScoredRun], float],
         references: Mapping[str, object] | None = None,
         tally: bool = False,
-    ) -> Table:
+    ) -> ResultTable:
         known = references or {}
         assert known.keys() <= variants.keys()
         rows = (
             Row(label, tuple(map(measure, trials)), self.reference(known.get(label, "")), tally)
             for label, trials in variants.items()
         )
-        return Table(name, title, tuple(rows))
+        return ResultTable(name, title, tuple(rows))
 
-    def scores(self, variants: Variants, references: Mapping[str, object] | None = None) -> Table:
+    def scores(
+        self, variants: Variants, references: Mapping[str, object] | None = None
+    ) -> ResultTable:
         first = next(iter(variants.values()))[0]
-        classify = first.run.scaling.outline.task == "classify"
+        classify = first.run.scaling.outline.head.task == "classify"
         title = f"Right answers of {len(first.test):,}" if classify else "RMSE on the test rows"
-        return self.table("score", title, variants, Trial.score, references)
+        return self.table("score", title, variants, ScoredRun.score, references)
 
 
 @dataclass(frozen=True)
@@ -136,8 +140,8 @@ def loss_curves(variants: Variants, title: str = "Training loss") -> Plot:
     return line_plot(title, "epoch", "loss", lines, log=True)
 
 
-def curve(label: str, losses: Sequence[float]) -> Line:
-    return Line(label, np.arange(1, len(losses) + 1), losses)
+def curve(label: str, losses: Sequence[float]) -> Curve:
+    return Curve(label, np.arange(1, len(losses) + 1), losses)
 
 
 def answers(variants: Variants, *labels: str) -> list[Plot]:
@@ -147,5 +151,5 @@ def answers(variants: Variants, *labels: str) -> list[Plot]:
         replace(plot, title=f"{plot.title}: {label}", caption="")
         for label, trial in firsts.items()
         if trial.model
-        for plot in answer_plots(trial.model, trial.test)[:1]
+        for plot in answer_plots(trial.model, plot_data(trial.model, TestSet.of(trial.test)))[:1]
     ]

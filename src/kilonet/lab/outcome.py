@@ -44,7 +44,7 @@ class Row:
 
 
 @dataclass(frozen=True)
-class Table:
+class ResultTable:
     name: str  # its key in the JSON
     title: str
     rows: tuple[Row, ...]
@@ -61,7 +61,7 @@ class Table:
 
 @dataclass(frozen=True)
 class Outcome:
-    tables: tuple[Table, ...]
+    tables: tuple[ResultTable, ...]
     plots: tuple[Plot, ...]
 
 

@@ -18,7 +18,7 @@ _HEAD_BYTES = 200
 
 
 @dataclass(frozen=True)
-class Result:
+class Lesson:
     experiment: Experiment
     outcome: Outcome
     seeds: int
@@ -45,7 +45,7 @@ def refuse_foreign_files(folder: Path, experiments: Sequence[Experiment], index:
         _refuse_if_foreign(folder / name)
 
 
-def write_result(folder: Path, result: Result) -> None:
+def write_result(folder: Path, result: Lesson) -> None:
     name = result.experiment.name
     figures = json.dumps(result.document(), indent=2) + "\n"
     _write(folder, {f"{name}.html": _render("experiment", result=result), f"{name}.json": figures})

@@ -7,13 +7,14 @@ from pathlib import Path
 import numpy as np
 
 from kilonet.data.examples import Examples
+from kilonet.data.examples.schema import Schema
+from kilonet.data.prepare import prepare
 from kilonet.data.pump import STATES, pump_log
-from kilonet.data.schema import Schema
 from kilonet.data.split import FEWEST_ROWS, VALIDATION_SHARE, hold_out
 from kilonet.errors import InputError
 from kilonet.learn.scaling import Outline
 from kilonet.model import Task
-from kilonet.pipeline.preparation import DataOptions, prepare
+from kilonet.options import DataOptions
 from kilonet.search.problem import Problem
 
 PUMP_ROWS = (600, 300, 300)
@@ -57,7 +58,7 @@ def three_rows() -> Subject:
 def from_logs(logs: Sequence[Path], options: DataOptions) -> Subject:
     """Read and split as `train` does."""
     prepared = prepare(logs, options)
-    problem = prepared.problem
+    problem = Problem.of(prepared)
     train, validation = hold_out(problem.weighted_examples, VALIDATION_SHARE)
     if not (validation and prepared.test):
         raise InputError(

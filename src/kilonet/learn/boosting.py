@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from kilonet.learn.network import Batch
-from kilonet.model.activations import Doubles
+from kilonet.model.arrays import Doubles
 from kilonet.model.routines import softmax
 
 LEVELS = 128  # of each input

@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from kilonet.model.activations import Doubles
+from kilonet.model.arrays import Doubles
 
 
 def dropout_threshold(rate: float) -> int:

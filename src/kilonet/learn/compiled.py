@@ -1,37 +1,22 @@
 """descent.descend, run by the compiled trainer in float32 and without the GIL."""
 
 import ctypes
-from ctypes import c_double, c_int64, c_uint64, c_void_p
+from ctypes import c_int64
 
 import numpy as np
 
 from kilonet.learn import losses
 from kilonet.learn.chance import dropout_threshold
 from kilonet.learn.descent import History
+from kilonet.learn.job import CHOICES, TrainerJob
 from kilonet.learn.library import trainer_library
 from kilonet.learn.network import Batch, Network
+from kilonet.learn.optimizers import OPTIMIZERS
 from kilonet.learn.settings import Settings
+from kilonet.model.stages import ACTIVATIONS
 from kilonet.progress import Progress, silent
 
-# In the order of trainer.c's enums.
-ACTIVATIONS = ("relu", "sigmoid", "tanh", "identity", "step")
-LOSSES = (losses.cross_entropy, losses.squared_error, losses.sigmoid_squared_error)
-OPTIMIZERS = {"sgd": 0, "full-batch": 0, "momentum": 1, "adam": 2}
 WORK_PER_CALL = 5e8  # weights x rows: some hundredths of a second, so that Ctrl-C is heard
-
-_FIELDS = (
-    (c_int64, "layers activation loss optimizer batch_size epochs shuffle patience"),
-    (c_int64, "train_rows validation_rows lasso_group anneal dropout_below"),
-    (c_uint64, "seed"),
-    (c_double, "learning_rate l2 weight_decay lasso dropout_gain"),
-    (c_void_p, "widths train validation parameters train_losses validation_losses memory"),
-    (c_int64, "epoch best_epoch finished"),
-    (c_double, "first_loss"),
-)
-
-
-class _Job(ctypes.Structure):
-    _fields_ = [(name, kind) for kind, names in _FIELDS for name in names.split()]
 
 
 def descend_compiled(
@@ -53,11 +38,11 @@ def descend_compiled(
             "train_losses": np.zeros(settings.epochs),
             "validation_losses": np.zeros(settings.epochs),
         }
-    job = _Job(
+    job = TrainerJob(
         layers=len(network.weights),
-        activation=ACTIVATIONS.index(network.activation),
-        loss=LOSSES.index(loss),
-        optimizer=OPTIMIZERS[settings.optimizer],
+        activation=list(ACTIVATIONS).index(network.activation),
+        loss=losses.LOSSES.index(loss),
+        optimizer=CHOICES["optimizer"].index(OPTIMIZERS[settings.optimizer].__name__),
         batch_size=settings.rows_per_step(len(train)),
         epochs=settings.epochs,
         shuffle=bool(settings.shuffle),
@@ -73,7 +58,7 @@ def descend_compiled(
         weight_decay=settings.weight_decay,
         lasso=settings.lasso,
         dropout_gain=1 / (1 - settings.dropout),
-        **{name: array.ctypes.data for name, array in arrays.items()},
+        **{name: np.ctypeslib.as_ctypes(array.reshape(-1)) for name, array in arrays.items()},
     )
     library.memory_needed.restype = c_int64
     memory = np.zeros(library.memory_needed(ctypes.byref(job)), np.uint8)

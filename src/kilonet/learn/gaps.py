@@ -12,7 +12,7 @@ import numpy as np
 from scipy.spatial import KDTree
 
 from kilonet.learn.network import Network
-from kilonet.model.activations import Doubles
+from kilonet.model.arrays import Doubles
 
 MOST_ROWS = 2000  # that distances are measured to
 TRIES = 4000

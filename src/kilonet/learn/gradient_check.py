@@ -6,7 +6,7 @@ import numpy as np
 
 from kilonet.learn.losses import Loss
 from kilonet.learn.network import Batch, Network
-from kilonet.model.activations import Doubles
+from kilonet.model.arrays import Doubles
 
 STEP = 1e-5
 

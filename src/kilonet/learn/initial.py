@@ -11,7 +11,7 @@ from math import isfinite, sqrt
 import numpy as np
 
 from kilonet.errors import InputError
-from kilonet.model.activations import Doubles
+from kilonet.model.arrays import Doubles
 
 Rule = Callable[[np.random.Generator, int, int], Doubles]
 
@@ -29,7 +29,7 @@ def xavier(rng: np.random.Generator, inputs: int, outputs: int) -> Doubles:
 def initial_rule(init: str, activation: str) -> Rule:
     """`init` is auto, he, xavier, zeros, constant:VALUE or normal:SPREAD."""
     if init == "auto":
-        return he if activation == "relu" else xavier
+        return he if activation.endswith("relu") else xavier
     if init in ("he", "xavier"):
         return he if init == "he" else xavier
     kind, _, number = ("constant:0" if init == "zeros" else str(init)).partition(":")

@@ -17,6 +17,7 @@ from numpy._core._multiarray_umath import __cpu_features__  # type: ignore[impor
 from kilonet.compiler import find_compiler
 from kilonet.errors import InputError
 from kilonet.files import replace_files
+from kilonet.learn.job import header
 from kilonet.progress import Progress, silent
 
 SOURCES = Path(__file__).with_name("kernel")
@@ -51,7 +52,7 @@ _loaded: dict[str, ctypes.CDLL] = {}
 def _recipe() -> bytes:
     sources = b"".join(path.read_bytes() for path in sorted(SOURCES.glob("*.[ch]")))
     tools = (FLAGS, EXACT, version("ziglang"), platform.system(), platform.machine())
-    return sources + repr(tools).encode()
+    return sources + header().encode() + repr(tools).encode()
 
 
 def _load(cpu: str, progress: Progress) -> ctypes.CDLL:
@@ -65,7 +66,8 @@ def _load(cpu: str, progress: Progress) -> ctypes.CDLL:
     progress("Building the trainer, once", None)
     with tempfile.TemporaryDirectory(prefix="kilonet-", ignore_cleanup_errors=True) as folder:
         built = Path(folder, name)
-        flags = [*FLAGS.split(), *EXACT.split(), f"-mcpu={cpu}"]
+        Path(folder, "job.h").write_text(header())
+        flags = [*FLAGS.split(), *EXACT.split(), f"-mcpu={cpu}", "-I", folder]
         find_compiler().run([*flags, SOURCES / "trainer.c", "-o", built], Path(folder))
         content = built.read_bytes()
         with suppress(InputError):  # without a cache, every run builds it

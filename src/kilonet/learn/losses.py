@@ -8,7 +8,8 @@ from collections.abc import Callable
 
 import numpy as np
 
-from kilonet.model.activations import ACTIVATIONS, Doubles
+from kilonet.model.arrays import Doubles
+from kilonet.model.stages import ACTIVATIONS
 
 Loss = Callable[[Doubles, Doubles], tuple[Doubles, Doubles]]
 
@@ -39,6 +40,9 @@ def sigmoid_squared_error(logits: Doubles, targets: Doubles) -> tuple[Doubles, D
     pressed = sigmoid.value(logits)
     losses, error = squared_error(pressed, targets)
     return losses, error * sigmoid.slope(pressed)  # the chain rule
+
+
+LOSSES = (cross_entropy, squared_error, sigmoid_squared_error)
 
 
 def loss_for(name: str, classify: bool) -> Loss:

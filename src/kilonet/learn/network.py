@@ -13,7 +13,8 @@ import numpy as np
 
 from kilonet.learn.initial import Rule
 from kilonet.learn.losses import Loss
-from kilonet.model.activations import ACTIVATIONS, Doubles
+from kilonet.model.arrays import Doubles
+from kilonet.model.stages import ACTIVATIONS
 
 
 @dataclass(frozen=True)

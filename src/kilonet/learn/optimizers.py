@@ -1,15 +1,8 @@
 """From a gradient to a step. Each optimiser returns the direction that the weights move against."""
 
-from collections.abc import Callable
-from typing import Protocol
-
 import numpy as np
 
-from kilonet.model.activations import Doubles
-
-
-class Optimizer(Protocol):
-    def direction(self, gradient: Doubles) -> Doubles: ...
+from kilonet.model.arrays import Doubles
 
 
 class GradientDescent:
@@ -54,7 +47,7 @@ class Adam:
 
 
 # full-batch is gradient descent whose one batch holds every row.
-OPTIMIZERS: dict[str, Callable[[int], Optimizer]] = {
+OPTIMIZERS: dict[str, type[GradientDescent | Momentum | Adam]] = {
     "adam": Adam,
     "sgd": GradientDescent,
     "momentum": Momentum,

@@ -8,9 +8,13 @@ from numpy.typing import NDArray
 
 from kilonet.learn.network import Batch, Network
 from kilonet.learn.settings import Settings
-from kilonet.model import Layer, Model, Sensor, Target, Task, anomaly
-from kilonet.model.activations import Doubles
-from kilonet.model.routines import Floats
+from kilonet.model import Model, Sensor
+from kilonet.model.arrays import Doubles, Floats
+from kilonet.model.compose import chained, of_rows
+from kilonet.model.heads import Anomaly, Head
+from kilonet.model.stages import ACTIVATIONS
+from kilonet.model.stages.dense import Dense
+from kilonet.model.stages.offset import Offset
 
 MOST_ROWS = 5000  # a deviation needs no more
 ABSENT_LOGIT = 20  # how far an absent class stays behind another, whatever the readings
@@ -20,10 +24,8 @@ ABSENT_LOGIT = 20  # how far an absent class stays behind another, whatever the 
 class Outline:
     """All of a model but its layers."""
 
-    task: Task
     sensors: tuple[Sensor, ...]
-    targets: tuple[Target, ...]
-    labels: tuple[str, ...] = ()
+    head: Head
     absent: tuple[int, ...] = ()  # classes with no rows, which only keep their numbers
 
 
@@ -34,10 +36,11 @@ def _used(outline: Outline, x: Floats) -> Floats:
 
 @dataclass(frozen=True)
 class Scaling:
-    outline: Outline  # its offsets are the training rows' means
+    outline: Outline  # its sensors' offsets are the training rows' means
     input_gains: Doubles  # 1 / deviation; 0 for a constant column, which can teach nothing
     target_deviations: Doubles  # (outputs,); 1 for classes
     normalize: bool
+    target_means: tuple[float, ...] = ()  # float32 values; none for classes
 
     @classmethod
     def of(cls, outline: Outline, x: Floats, y: NDArray[Any], settings: Settings) -> "Scaling":
@@ -48,23 +51,19 @@ class Scaling:
         spans = np.array([sensor.high - sensor.low for sensor in sensors])
         deviations = np.maximum(np.sqrt(np.square(sample, dtype=float).mean(axis=0)), spans / 100)
         gains = np.where(spans > 1e-30, 1 / np.maximum(deviations, 1e-32) ** settings.normalize, 0)
-        if outline.task == "classify":
-            one_output = settings.loss == "mse" and len(outline.labels) == 2
-            outputs = 1 if one_output else len(outline.labels)
+        if labels := outline.head.labels:
+            outputs = 1 if settings.loss == "mse" and len(labels) == 2 else len(labels)
             return cls(outline, gains, np.ones(outputs), settings.normalize)
-        means = y.mean(axis=0).astype(np.float32).tolist()
-        targets = tuple(replace(t, offset=m) for t, m in zip(outline.targets, means, strict=True))
-        return cls(replace(outline, targets=targets), gains, y.std(axis=0), settings.normalize)
+        means = tuple(y.mean(axis=0).astype(np.float32).tolist())
+        return cls(outline, gains, y.std(axis=0), settings.normalize, means)
 
     @classmethod
     def of_detector(
         cls, outline: Outline, x: Floats, channels: int, settings: Settings
     ) -> "Scaling":
         """For an anomaly model, which has a logit for each channel."""
-        scaling = cls.of(replace(outline, task="classify"), x, x[:0], settings)
-        outline = replace(outline, targets=(Target("anomaly"),), labels=anomaly.LABELS)
-        logits = np.ones(anomaly.logit_count(channels))
-        return replace(scaling, outline=outline, target_deviations=logits)
+        scaling = cls.of(outline, x, x[:0], settings)
+        return replace(scaling, target_deviations=np.ones(max(channels, Anomaly.FEWEST_LOGITS)))
 
     def keeping(self, inputs: list[int]) -> "Scaling":
         """The same for a network that takes only these of the inputs."""
@@ -87,10 +86,10 @@ class Scaling:
         return scaled
 
     def batch(self, x: Floats, y: NDArray[Any], importance: Doubles | None = None) -> Batch:
-        if self.outline.task == "classify":
-            targets = (y[:, None] == np.arange(len(self.outline.labels))[-self.outputs :]) * 1.0
+        if labels := self.outline.head.labels:
+            targets = (y[:, None] == np.arange(len(labels))[-self.outputs :]) * 1.0
         else:
-            centred = y - [target.offset for target in self.outline.targets]
+            centred = y - self.target_means
             targets = centred / np.where(self.target_deviations > 0, self.target_deviations, 1)
         importance = np.ones(len(x)) if importance is None else importance / importance.mean()
         return Batch(self.inputs(x), targets, importance)
@@ -107,7 +106,8 @@ class Scaling:
             present = min(set(range(self.outputs)) - set(absent))
             weights[-1][:, absent] = weights[-1][:, [present]]
             biases[-1][absent] = biases[-1][present] - ABSENT_LOGIT
-        activations = [network.activation] * (len(weights) - 1) + ["identity"]
-        layers = tuple(map(Layer, weights, biases, activations))  # type: ignore[arg-type]
-        outline = self.outline
-        return Model(outline.task, outline.sensors, layers, outline.targets, outline.labels)
+        layers = [Dense(*pair) for pair in zip(weights, biases, strict=True)]  # type: ignore[arg-type]
+        stages = chained(layers, [ACTIVATIONS[network.activation]] * (len(layers) - 1))
+        if self.target_means:
+            stages.append(Offset(self.target_means))
+        return of_rows(self.outline.sensors, stages, self.outline.head)

@@ -9,7 +9,8 @@ from kilonet.errors import InputError
 from kilonet.learn.initial import initial_rule
 from kilonet.learn.losses import LOSS_NAMES
 from kilonet.learn.optimizers import OPTIMIZERS
-from kilonet.model.activations import ACTIVATIONS
+from kilonet.model.record import Hyperparameters
+from kilonet.model.stages import ACTIVATIONS
 
 MOST_LAYERS = 64
 WIDEST_LAYER = 4096
@@ -17,27 +18,11 @@ MOST_EPOCHS = 1_000_000
 
 
 @dataclass(frozen=True)
-class Settings:
-    hidden: tuple[int, ...] = (16,)
-    activation: str = "relu"
-    loss: str = "cross-entropy"
-    optimizer: str = "adam"
-    learning_rate: float = 0.01
-    batch_size: int = 32
-    epochs: int = 60
-    init: str = "auto"
-    l2: float = 0.0
-    dropout: float = 0.0
-    seed: int = 0
-    normalize: bool = True
-    shuffle: bool = True
-    early_stopping: bool = True
-    anneal: bool = False  # lower the rate to 0 along half a cosine
-    weight_decay: float = 0.0  # each step shrinks the weights by rate * weight_decay
-    lasso: float = 0.0  # the penalty on the length of each input's weights
-    lasso_group: int = 1  # how many neighbouring inputs the lasso takes as one
+class Settings(Hyperparameters):
+    """Hyperparameters that have been checked."""
 
     def __post_init__(self) -> None:
+        object.__setattr__(self, "activation", str(self.activation).replace("_", "-"))
         _choose("activation", self.activation, ACTIVATIONS)
         _choose("loss", self.loss, LOSS_NAMES)
         _choose("optimizer", self.optimizer, OPTIMIZERS)

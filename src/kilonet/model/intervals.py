@@ -7,8 +7,9 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.special import betaincinv, chdtri, ndtri, stdtrit
 
+from kilonet.model.record import Interval
+
 Indices = NDArray[np.int64]
-Interval = tuple[float, float]
 
 TAIL = 0.025
 BLOCKS = 8  # contiguous parts, in the place of recordings where those are too few

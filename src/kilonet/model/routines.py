@@ -1,12 +1,11 @@
-"""exp, log, roots, sigmoid, tanh and softmax in float32, one rounding per operation.
+"""exp, log, roots and softmax in float32, one rounding per operation.
 
-These define the bits. codegen/templates/routines.c.j2 restates them, with the constants below.
+These define the bits. codegen/routines/ restates them, with the constants below.
 """
 
 import numpy as np
-from numpy.typing import NDArray
 
-Floats = NDArray[np.float32]
+from kilonet.model.arrays import Floats
 
 ONE = np.float32(1)
 HALF = np.float32(0.5)
@@ -38,17 +37,6 @@ def decay(x: Floats) -> Floats:
     return np.where(size < DECAY_END, np.ldexp(series, -k), np.float32(0))
 
 
-def sigmoid(x: Floats) -> Floats:
-    e = decay(x)
-    upper = ONE / (ONE + e)
-    return np.where(np.signbit(x), e * upper, upper)
-
-
-def tanh(x: Floats) -> Floats:
-    e = decay(x + x)
-    return np.copysign((ONE - e) * (ONE / (ONE + e)), x)
-
-
 def softmax(logits: Floats) -> Floats:
     """Probabilities from (rows, classes) logits."""
     e = decay(logits - logits.max(axis=1, keepdims=True))
@@ -74,6 +62,11 @@ def inverse_root(x: Floats) -> Floats:
     for _ in range(2):
         y = y * (np.float32(1.5) - half * y * y)
     return y
+
+
+def named(name: str, value: Floats) -> Floats:
+    """In C the value gets this name, and is computed once."""
+    return value
 
 
 def larger(a: Floats, b: Floats) -> Floats:

@@ -2,63 +2,60 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Protocol
 
 import numpy as np
 from numpy.typing import NDArray
 
-from kilonet.model.anomaly import FAR_SCORE
-from kilonet.model.frozen import UNKNOWN, Model
-from kilonet.model.intervals import Interval, Sampling, share_interval
-from kilonet.model.routines import Floats
+from kilonet.model.arrays import Floats
+from kilonet.model.heads import UNKNOWN, Anomaly
+from kilonet.model.inputs import Readings
+from kilonet.model.intervals import Sampling, share_interval
+from kilonet.model.model import Model
+from kilonet.model.record import (
+    AnomalyScore,
+    ClassScore,
+    Histogram,
+    NumberScore,
+    Score,
+    TargetScore,
+)
 
 
-@dataclass(frozen=True)
-class ClassScore:
-    rows: int
-    unknown: int  # rows that the guard refused; they count as wrong
-    accuracy: float
-    baseline: float  # the accuracy of always answering the commonest training class
-    recall: dict[str, float | None]  # None for a class with no rows
-    confusion: list[list[int]]  # [true class][predicted class, then unknown]
-    interval: Interval  # of the accuracy
-    stretches: int  # how many independent rows the test is worth
-    recall_intervals: dict[str, Interval]
+class Labelled(Protocol):
+    @property
+    def x(self) -> Floats: ...
+    @property
+    def y(self) -> NDArray[Any]: ...
+    @property
+    def sampling(self) -> Sampling: ...
 
 
-@dataclass(frozen=True)
-class TargetScore:
-    name: str
-    unit: str
-    rmse: float
-    baseline: float  # the RMSE of always answering the training mean
-    worst_error: float
-    interval: Interval
+@dataclass(frozen=True, eq=False)
+class TestSet:
+    """What a model takes, with the true answers. It has at least one row."""
+
+    x: Readings
+    y: NDArray[Any]  # class indices (rows,), or values (rows, targets)
+    sampling: Sampling
+
+    @classmethod
+    def of(cls, examples: Labelled, windows: Readings | None = None) -> "TestSet | None":
+        x = examples.x if windows is None else windows
+        return cls(x, examples.y, examples.sampling) if len(examples.y) else None
 
 
-@dataclass(frozen=True)
-class NumberScore:
-    rows: int
-    unknown: int  # rows that the guard refused; they are charged the baseline's error
-    rmse: float  # over all targets
-    baseline: float
-    targets: list[TargetScore]
-    interval: Interval
-    stretches: int
-
-
-@dataclass(frozen=True)
-class AnomalyScore:
-    rows: int
-    unknown: int
-    healthy_rows: int
-    false_alarms: float | None  # the share of healthy rows that were flagged
-    auc: float | None  # the chance that a faulty row scores above a healthy one
-    recall: dict[str, float]  # the share that was flagged, of each kind of fault
-    histogram: dict[str, list[float]]  # "edges", and the rows between them: "healthy", "faulty"
-    interval: Interval | None  # of the AUC
-    false_alarm_interval: Interval | None
-    recall_intervals: dict[str, Interval]
+def score_test(
+    model: Model,
+    test: TestSet,
+    training_y: NDArray[Any],
+    kinds: Sequence[str] = (),
+    normal: Sequence[str] = (),
+) -> Score:
+    """For an anomaly model, `y` indexes the `kinds` of health and fault that the log has."""
+    if model.task == "anomaly":
+        return score_anomalies(model.forward(test.x)[:, 0], test.y, kinds, normal, test.sampling)
+    return score(model, test.x, test.y, training_y, test.sampling)
 
 
 def score_anomalies(
@@ -75,7 +72,7 @@ def score_anomalies(
     scores = np.where(unknown, np.where(healthy, np.inf, -np.inf), scores)  # they count as wrong
     good, bad = np.sort(scores[healthy]), scores[~healthy]
     beaten = sum(np.searchsorted(good, bad, side).sum() for side in ("left", "right")) / 2
-    shown = scores[np.abs(scores) < FAR_SCORE]
+    shown = scores[np.abs(scores) < Anomaly.FAR_SCORE]
     low, high = np.quantile(np.append(shown, 0), [0, 0.98])
     edges = np.linspace(min(low, -1), max(high, 1), 41).round(3)
     counts = (np.histogram(part.clip(edges[0], edges[-1]), edges)[0] for part in (good, bad))
@@ -97,16 +94,12 @@ def score_anomalies(
             name: sampling.among(rows).share_interval(flagged[rows])
             for name, rows in faults.items()
         },
-        histogram={
-            "edges": edges.tolist(),
-            "healthy": next(counts).tolist(),
-            "faulty": next(counts).tolist(),
-        },
+        histogram=Histogram(edges.tolist(), *(each.tolist() for each in counts)),
     )
 
 
 def score(
-    model: Model, x: Floats, y: NDArray[Any], training_y: NDArray[Any], sampling: Sampling
+    model: Model, x: Readings, y: NDArray[Any], training_y: NDArray[Any], sampling: Sampling
 ) -> ClassScore | NumberScore:
     """`training_y` gives the baseline its answer."""
     if model.task == "classify":
@@ -115,10 +108,10 @@ def score(
 
 
 def _score_classes(
-    model: Model, x: Floats, y: NDArray[np.int64], commonest: int, sampling: Sampling
+    model: Model, x: Readings, y: NDArray[np.int64], commonest: int, sampling: Sampling
 ) -> ClassScore:
     predicted = model.classify(x)
-    classes = len(model.labels)
+    classes = len(model.classes)
     # The last row takes labels that training never saw, and the last column "unknown".
     confusion = np.zeros((classes + 1, classes + 1), int)
     np.add.at(confusion, (y, predicted), 1)
@@ -130,21 +123,25 @@ def _score_classes(
         baseline=float(np.mean(y == commonest)),
         recall={
             label: float(row[index] / row.sum()) if row.any() else None
-            for index, (label, row) in enumerate(zip(model.labels, confusion, strict=False))
+            for index, (label, row) in enumerate(zip(model.classes, confusion, strict=False))
         },
         confusion=confusion[:classes].tolist(),
         interval=sampling.share_interval(right),
         stretches=round(sampling.stretches(right)),
         recall_intervals={
             label: sampling.among(y == index).share_interval(right[y == index])
-            for index, label in enumerate(model.labels)
+            for index, label in enumerate(model.classes)
             if confusion[index].any()
         },
     )
 
 
 def _score_numbers(
-    model: Model, x: Floats, y: NDArray[np.float64], means: NDArray[np.float64], sampling: Sampling
+    model: Model,
+    x: Readings,
+    y: NDArray[np.float64],
+    means: NDArray[np.float64],
+    sampling: Sampling,
 ) -> NumberScore:
     predicted = model.forward(x)
     unknown = np.isnan(predicted[:, 0])

@@ -1,11 +1,13 @@
-"""One input of a model: its range, its offset and the guard that refuses absurd readings."""
+"""A model's inputs: their ranges, their offsets and the guard that refuses absurd readings."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
+from functools import lru_cache
 
 import numpy as np
-from numpy.typing import NDArray
 
-from kilonet.model.routines import Floats
+from kilonet.errors import InputError
+from kilonet.model.arrays import Floats, Mask
+from kilonet.model.serial import stored
 
 # The guard reaches this many spans past the end of the range that is further from the offset,
 # and so at most one span more past the other end.
@@ -16,29 +18,31 @@ LARGEST_READING = 1e30
 
 
 @dataclass(frozen=True)
-class Sensor:
-    """An input. Every number here is a float32 value."""
+class Quantity:
+    """A reading or a feature, as training saw it. Every number here is a float32 value."""
 
-    name: str
-    unit: str
-    low: float  # the range that training saw, glitches aside
-    high: float
-    offset: float  # subtracted from the reading before anything else
-    limit: tuple[float, float] | None = None  # the physical range, in the guard's place
-    whole: bool = False  # the column held only whole numbers
-    used: bool = True  # False if the network does without it
-    guessed: bool = False  # no data gave `low` and `high`, which then only place the probes
-    always_guarded: bool = False  # used or not. False for a feature, and in files of version 1.
-    absent: float | None = None  # what the caller passes where there is no reading
+    name: str = stored("name")
+    unit: str = stored("unit")
+    low: float = stored("low")  # the range that training saw, glitches aside
+    high: float = stored("high")
+    offset: float = stored("offset")  # subtracted before anything else
+    limit: tuple[float, float] | None = stored("limit", None)  # physical, in the guard's place
+    whole: bool = stored("whole", False)  # it held only whole numbers
 
     @property
-    def guarded(self) -> bool:
-        return self.used or self.always_guarded
+    def quantity(self) -> "Quantity":
+        """Without what a subclass adds."""
+        return Quantity(*(getattr(self, each.name) for each in fields(Quantity)))
 
-    @property
-    def is_bounded(self) -> bool:
-        """Whether data or a stated range bounds it. If not, its limit only prevents overflow."""
-        return not self.guessed or self.limit == (self.low, self.high)
+    def check(self) -> None:
+        numbers = (self.low, self.high, self.offset, *(self.limit or ()))
+        if not all(abs(number) <= LARGEST_READING for number in numbers):
+            raise InputError(
+                f"The range of {self.name!r} passes ±{LARGEST_READING:g}, more than the "
+                "model's float32 can work with. Log it in a larger unit, or leave it out."
+            )
+        if self.low > self.high or (self.limit and self.limit[0] > self.limit[1]):
+            raise InputError(f"The range of {self.name!r} ends before it begins.")
 
     @property
     def span(self) -> float:
@@ -70,19 +74,42 @@ class Sensor:
     @property
     def exact_ends(self) -> tuple[float, float]:
         """The least and the greatest float32 that are accepted."""
-        if self.limit:
-            return self.limit
-        inside = np.full(2, self.offset, np.float32)
-        outside = np.array([-1, 1], np.float32) * np.finfo(np.float32).max
-        while True:
-            middle = ((inside.astype(np.float64) + outside) / 2).astype(np.float32)
-            if ((middle == inside) | (middle == outside)).all():
-                return float(inside[0]), float(inside[1])
-            passes = self.accepts(middle)
-            inside, outside = np.where(passes, middle, inside), np.where(passes, outside, middle)
+        return self.limit or _ends_within(self.offset, float(self.reach))
 
-    def accepts(self, readings: Floats) -> NDArray[np.bool_]:
+    def accepts(self, readings: Floats) -> Mask:
         with np.errstate(invalid="ignore", over="ignore"):
             if self.limit:
                 return (readings >= self.limit[0]) & (readings <= self.limit[1])
             return np.abs(readings - np.float32(self.offset)) <= self.reach
+
+
+@dataclass(frozen=True)
+class Sensor(Quantity):
+    """A quantity that the caller passes."""
+
+    used: bool = stored("used", True)  # False if the network does without it
+    guessed: bool = stored("guessed", False)  # no data gave the range, which only places probes
+    always_guarded: bool = stored("always_guarded", False)  # also if it is not used
+    absent: float | None = stored("absent", None)  # what is passed where there is no reading
+
+    @property
+    def guarded(self) -> bool:
+        return self.used or self.always_guarded
+
+    @property
+    def is_bounded(self) -> bool:
+        """Whether data or a stated range bounds it. If not, its limit only prevents overflow."""
+        return not self.guessed or self.limit == (self.low, self.high)
+
+
+@lru_cache(maxsize=1 << 14)
+def _ends_within(offset: float, reach: float) -> tuple[float, float]:
+    """By bisection, since many floats can round to one difference."""
+    inside = np.full(2, offset, np.float32)
+    outside = np.array([-1, 1], np.float32) * np.finfo(np.float32).max
+    while True:
+        middle = ((inside.astype(np.float64) + outside) / 2).astype(np.float32)
+        if ((middle == inside) | (middle == outside)).all():
+            return float(inside[0]), float(inside[1])
+        passes = np.abs(middle - np.float32(offset)) <= reach
+        inside, outside = np.where(passes, middle, inside), np.where(passes, outside, middle)

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from kilonet.model.frozen import Model
+from kilonet.model.model import Model
 
 
 @dataclass(frozen=True)

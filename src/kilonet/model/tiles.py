@@ -1,12 +1,14 @@
-"""The order in which the C's table holds a float32 layer."""
+"""The order in which the C's table holds a layer."""
 
 import numpy as np
 
-from kilonet.model.network import Layer
-from kilonet.model.routines import Floats
+from kilonet.model.arrays import Floats
+from kilonet.model.stages.dense import Dense
+
+INTEGER_TILE = 4  # the neurons that an integer kernel sums at once
 
 
-def in_tiles(layer: Layer, tile: int, halved: bool) -> Floats:
+def in_tiles(layer: Dense, tile: int, halved: bool) -> Floats:
     """For each tile of neurons: its biases, then each input's weights.
 
     The last tile ends with the last neuron, so it may overlap the one before.

@@ -1,45 +1,56 @@
 """The whole path, from logs to proven C. Read this file first."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from kilonet.model.file_format import SavedModel
+from kilonet.data.examples.schema import choose_schema
+from kilonet.data.prepare import prepare
+from kilonet.model.compose import with_absent
+from kilonet.model.file_format import BuildSettings, SavedModel
+from kilonet.model.inputs import Readings
+from kilonet.model.scores import TestSet
+from kilonet.options import TrainOptions
 from kilonet.pipeline.delivery import Delivery, Shipment, ship
-from kilonet.pipeline.findings import describe_training
-from kilonet.pipeline.preparation import DataOptions, prepare
 from kilonet.pipeline.retraining import earlier_in, with_scales
+from kilonet.pipeline.training_record import describe_training
 from kilonet.progress import Progress, silent
+from kilonet.report.plot_data import plot_data
 from kilonet.search.fit import fit
-from kilonet.search.options import LearningOptions
+from kilonet.search.options import check_options
+from kilonet.search.problem import Problem
 
-__all__ = ["DataOptions", "Delivery", "LearningOptions", "Shipment", "ship", "train"]
+__all__ = ["Delivery", "Shipment", "ship", "train"]
 
 
-def train(
-    logs: list[Path],
-    data: DataOptions,
-    learning: LearningOptions,
-    delivery: Delivery,
-    progress: Progress = silent,
-) -> Shipment:
-    """Read, split, learn, freeze, score, prove, and only then write."""
+def train(logs: Sequence[Path], options: TrainOptions, progress: Progress = silent) -> Shipment:
+    """Read, split, learn, score, prove, and only then write."""
+    check_options(options.learning)
+    name = Path(logs[0].absolute().name.removesuffix(".gz")).stem
+    delivery = Delivery.of(options.device, options.output, last=BuildSettings(name))
     delivery.check()
     progress("Reading", None)
-    prepared = prepare(logs, data, earlier_in(delivery.folder, delivery.name), progress)
-    signals = prepared.signals
-    goal = delivery.goal
+    earlier = earlier_in(delivery.folder, delivery.name)
+    choose = earlier.choose_schema if earlier else choose_schema
+    prepared = prepare(logs, options.data, choose, progress)
+    problem, signals = Problem.of(prepared), prepared.signals
+
+    proof_rows: Readings
     if signals:
-        goal = replace(goal, front=signals.front, windows=signals.test or signals.train)
-    fitted = fit(prepared.problem, learning, goal, progress)
-    if not signals:
+        windows = signals.test or signals.train
+        goal = replace(delivery.goal, extractor=signals.extractor, windows=windows)
+        fitted = fit(problem, options.learning, goal, progress)
+        model = signals.extractor.feeding(fitted.model)
+        test, proof_rows = TestSet.of(prepared.test, signals.test), windows
+    else:
+        fitted = fit(problem, options.learning, delivery.goal, progress)
         fitted = with_scales(fitted, delivery.scales_for(fitted.model))
-    model, test, rows = fitted.model, prepared.test, (prepared.test or prepared.problem.examples).x
-    if signals:
-        model = model.behind(signals.front)
-        test = replace(test, x=model.network_rows(signals.test))
-    model = model.with_absent(prepared.ledger.fills)
-    findings = describe_training(prepared, fitted, model, test, learning.false_alarms)
-    saved = SavedModel(model, training=findings)
-    delivery = replace(delivery, goal=replace(goal, optimize=fitted.form.optimize))
-    proof_rows = (signals.test or signals.train) if signals else rows
-    return ship(saved, delivery, proof_rows, progress, test, signals, prepared.ledger.changes)
+        model = fitted.model
+        test, proof_rows = TestSet.of(prepared.test), (prepared.test or prepared.train).x
+
+    model = with_absent(model, prepared.ledger.fills)
+    training = describe_training(prepared, fitted, model, test, options.learning.false_alarms)
+    plots = plot_data(model, test, (signals.train, prepared.train.y) if signals else None)
+    delivery = replace(delivery, goal=replace(delivery.goal, optimize=fitted.form.optimize))
+    saved = SavedModel(model, training=training)
+    return ship(saved, delivery, proof_rows, progress, plots, prepared.schema.changes)

@@ -8,27 +8,30 @@ from kilonet.codegen import generate
 from kilonet.device.calls import NOTHING, Array, Function
 from kilonet.device.chips import find_chip
 from kilonet.device.measure import measure
-from kilonet.device.toolchain import Toolchain
 from kilonet.model import Model
+from kilonet.model.arrays import Floats
+from kilonet.model.compose import split
 from kilonet.model.measurement import Measurement
-from kilonet.model.routines import Floats
+from kilonet.options import DEFAULT_OPTIMIZE, Toolchain
+from kilonet.search.budget import Goal
+
+MOST_ROWS = 20
 
 
 def with_cycles_by_part(
-    measured: Measurement, model: Model, vectors: Floats, optimize: str, toolchain: Toolchain
+    measured: Measurement, model: Model, vectors: Floats, goal: Goal, toolchain: Toolchain
 ) -> Measurement:
     """The network is timed again by itself; the rest of the push counts as the features'."""
-    if not (model.front and measured.cycles):
+    extractor, network = split(model)
+    if not (extractor and measured.cycles):
         return measured
-    source = generate(replace(model, front=None), "network", optimize)
-    features = model.network_rows(vectors[model.accepts(vectors)][:20])
+    source = generate(network, "network", goal.optimize or DEFAULT_OPTIMIZE, goal.cores)
+    features = model.network_rows(vectors[model.accepts(vectors)][:MOST_ROWS])
     if not len(features):
-        features = np.array([[(s.low + 3 * s.high) / 4 for s in model.sensors]], np.float32)
-    inputs = Array(np.float32, features.shape[1])
-    if model.labels:
-        function = Function("network_classify", inputs, NOTHING)
-    else:
-        function = Function("network_forward", inputs, Array(np.float32, model.outputs))
+        features = np.array([[(s.low + 3 * s.high) / 4 for s in network.sensors]], np.float32)
+    inputs, outputs = Array(np.float32, features.shape[1]), Array(np.float32, model.outputs)
+    call = f"network_{model.head.functions[0]}"
+    function = Function(call, inputs, NOTHING if model.classes else outputs)
     alone = measure(source.files, function, features, find_chip(measured.chip), toolchain)
     assert alone.cycles is not None
     cycles = min(int(alone.cycles.max()), measured.cycles)

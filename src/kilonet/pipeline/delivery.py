@@ -2,33 +2,30 @@
 
 import json
 from collections.abc import Sequence
-from contextlib import nullcontext
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any
 
-from kilonet.codegen import generate
-from kilonet.data.examples import Examples
-from kilonet.data.windows import Windows
+from kilonet.codegen import generate, model_name
 from kilonet.device.chips import find_chip
 from kilonet.device.probes import proof_vectors
-from kilonet.device.toolchain import Toolchain
 from kilonet.device.verify import prove
 from kilonet.files import check_writable, replace_files
-from kilonet.learn.quantize import FREE_SCALES, Scales
 from kilonet.model import Model
-from kilonet.model.file_format import Build, SavedModel, encode
-from kilonet.model.routines import Floats
+from kilonet.model.file_format import BuildSettings, SavedModel, encode
+from kilonet.model.inputs import Readings
 from kilonet.model.source import ExtraFile
+from kilonet.options import DEFAULT_OPTIMIZE, DEFAULT_TOOLCHAIN, Device, Output, Toolchain
 from kilonet.pipeline.cycle_parts import with_cycles_by_part
-from kilonet.pipeline.extras import plan_extras
-from kilonet.pipeline.ownership import models_to_save, refuse_foreign_files, saved_in
+from kilonet.pipeline.extras import extra_files, plan_extras
+from kilonet.pipeline.last_run import LastRun, file_of, last_run
+from kilonet.pipeline.output_files import models_to_save, refuse_foreign_files, saved_in
 from kilonet.pipeline.retraining import earlier_in, interface_changes
-from kilonet.pipeline.windowing import Signals
 from kilonet.progress import Progress, silent
+from kilonet.quantize import FREE_SCALES, Scales
 from kilonet.report.document import report_document
-from kilonet.report.record import distrusting
-from kilonet.search.budget import Goal
+from kilonet.report.plot_data import NO_PLOTS, PlotData
+from kilonet.report.wording import Report
+from kilonet.search.budget import Goal, enforce
 
 
 @dataclass(frozen=True)
@@ -42,6 +39,24 @@ class Delivery:
     keep: Path | None = None  # the model file being exported, which can only gain a guard
     extras: tuple[ExtraFile, ...] = ()
     imported: Path | None = None  # the file being imported, which must not change
+
+    @classmethod
+    def of(
+        cls,
+        device: Device,
+        output: Output,
+        toolchain: Toolchain = DEFAULT_TOOLCHAIN,
+        last: BuildSettings | None = None,
+        keep: Path | None = None,
+    ) -> "Delivery":
+        """What the options leave out is as it was in the `last` build."""
+        last = last or BuildSettings("model")
+        name = model_name(output.name or last.name)
+        optimize = device.optimize or (last.optimize if keep else None)
+        portable = last.portable if device.portable is None else device.portable
+        goal = Goal(device.chip or last.chip, device.precision, optimize, device.budget, portable)
+        extras = extra_files(output.formats)
+        return cls(name, output.out or Path("build", name), goal, toolchain, keep, extras)
 
     def check(self) -> None:
         """Refuse now whatever would fail after the work is done."""
@@ -59,12 +74,12 @@ class Delivery:
         if self.keep:
             places.insert(0, (self.keep.parent, self.keep.name.split(".")[0]))
         found = (saved.model for place in places for saved in saved_in(*place).values())
-        return [model for model in found if not model.front]
+        return [model for model in found if not model.window]
 
 
 @dataclass(frozen=True)
 class Shipment:
-    report: dict[str, Any]  # what report.json holds
+    report: Report  # what report.json holds
     written: tuple[Path, ...] = ()
     notes: tuple[str, ...] = ()  # on what became of the folder's earlier files
 
@@ -72,27 +87,27 @@ class Shipment:
 def ship(
     saved: SavedModel,
     delivery: Delivery,
-    rows: Floats | Windows | None,
+    rows: Readings | None,
     progress: Progress = silent,
-    test: Examples | None = None,
-    signals: Signals | None = None,
+    plots: PlotData = NO_PLOTS,
     log_changes: Sequence[str] = (),
 ) -> Shipment:
-    """Nothing is written unless the proof passes. The report plots the `test` rows."""
+    """Nothing is written unless the proof passes."""
     from kilonet.report.page import report_page  # late: matplotlib is slow to load
 
     model, name = saved.model, delivery.name
     delivery.check()
-    goal, optimize = delivery.goal, delivery.goal.optimize or "speed"
-    saved = replace(saved, build=Build(name, goal.chip, optimize))
+    goal, optimize = delivery.goal, delivery.goal.optimize or DEFAULT_OPTIMIZE
+    build = BuildSettings(name, goal.chip, optimize, goal.portable)
+    saved = replace(saved, build=build)
     models = models_to_save(delivery.folder, name, saved, delivery.keep)
     chip = find_chip(goal.chip)
-    source = generate(model, name, optimize)
+    source = generate(model, name, optimize, goal.cores)
     extras = plan_extras(model, source, delivery.folder, delivery.extras, delivery.imported)
     vectors = proof_vectors(model, rows)
     measured = prove(model, source, vectors, chip, delivery.toolchain, progress)
-    goal.budget.enforce(measured)
-    measured = with_cycles_by_part(measured, model, vectors, optimize, delivery.toolchain)
+    enforce(goal.budget, measured)
+    measured = with_cycles_by_part(measured, model, vectors, goal, delivery.toolchain)
     earlier = earlier_in(delivery.folder, name)
     changes = [*(interface_changes(earlier.saved.model, model) if earlier else ()), *log_changes]
     report = report_document(saved, measured, changes)
@@ -100,10 +115,10 @@ def ship(
     contents = {file: text.encode() for file, text in source.files.items()} | extras.contents
     contents |= {file: encode(each) for file, each in models.items()}
     contents["report.json"] = (json.dumps(report, indent=2) + "\n").encode()
-    drawn = (signals.train, signals.train_answers) if signals else None
-    with distrusting(report) if delivery.keep else nullcontext():
-        page = report_page(report, model, test, delivery.folder / "report.html", drawn)
-    contents["report.html"] = page.encode()
+    if (last := last_run(delivery.folder, name)) and last.digest == model.digest:
+        plots = plots.completed_by(last.plots)
+    contents["report.html"] = report_page(report, model, plots).encode()
+    contents[file_of(name)] = LastRun(build, model.digest, plots).encode()
     # While the model file is the earlier one, verify notices newer C and export restores the rest.
     replace_files(delivery.folder, contents, delivery.check, next(iter(models), None), extras.stale)
     return Shipment(report, tuple(delivery.folder / file for file in contents), tuple(extras.notes))

@@ -1,14 +1,15 @@
 """What --format adds to the usual files, and how an earlier run's additions stay true."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from kilonet.codegen.onnx_file import ONNX_FILE
+from kilonet.codegen.onnx_file import ONNX_FILE, need_onnx
 from kilonet.codegen.projects import PROJECTS
 from kilonet.errors import InputError
 from kilonet.model import Model
 from kilonet.model.source import CSource, ExtraFile
-from kilonet.pipeline.ownership import was_written
+from kilonet.pipeline.output_files import was_written
 
 FORMATS = {**PROJECTS, "onnx": ONNX_FILE}
 
@@ -18,6 +19,16 @@ class Extras:
     contents: dict[str, bytes] = field(default_factory=dict)
     stale: list[str] = field(default_factory=list)  # the files to remove
     notes: list[str] = field(default_factory=list)
+
+
+def extra_files(names: Iterable[str]) -> tuple[ExtraFile, ...]:
+    wanted = [name for name in names if name != "c"]
+    for name in wanted:
+        if name not in FORMATS:
+            raise InputError(f"--format takes c, {', '.join(FORMATS)}, not {name!r}.")
+    if "onnx" in wanted:
+        need_onnx()
+    return tuple(FORMATS[name] for name in wanted)
 
 
 def plan_extras(

@@ -3,12 +3,13 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from kilonet.data.names import listed, matches
-from kilonet.data.ranges import Limits
+from kilonet.data.table.names import listed, matches
 from kilonet.errors import InputError
 from kilonet.model import Model, Sensor
-from kilonet.pipeline.adoption import numbered, with_sensors
-from kilonet.pipeline.ownership import same_weights
+from kilonet.model.compose import with_sensors
+from kilonet.options import Limits
+from kilonet.pipeline.output_files import same_weights
+from kilonet.pipeline.ranges import numbered, with_moved_offsets
 
 
 def has_guard(model: Model) -> bool:
@@ -38,7 +39,7 @@ def with_limits(model: Model, limits: Limits) -> Model:
         low, high = limit if sensor.guessed else (sensor.low, sensor.high)
         return replace(sensor, low=low, high=high, limit=limit)
 
-    return replace(model, sensors=tuple(map(limited, model.sensors)))
+    return with_sensors(model, tuple(map(limited, model.sensors)))
 
 
 def with_earlier_guard(model: Model, earlier: Sequence[Model]) -> Model:
@@ -67,7 +68,7 @@ def with_earlier_guard(model: Model, earlier: Sequence[Model]) -> Model:
         else new
         for new, old in pairs
     )
-    return with_sensors(model, sensors)
+    return with_moved_offsets(model, sensors)
 
 
 def _suits(old: Sensor | None, new: Sensor) -> bool:

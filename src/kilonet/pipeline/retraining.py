@@ -6,15 +6,19 @@ from dataclasses import dataclass, replace
 from itertools import compress
 from pathlib import Path
 
-from kilonet.data.labels import label_key
-from kilonet.data.names import listed, matches
-from kilonet.data.schema import Schema, Selection
+from kilonet.data.examples.schema import Schema, choose_schema
+from kilonet.data.table import Table
+from kilonet.data.table.labels import label_key
+from kilonet.data.table.names import listed, matches
 from kilonet.errors import InputError
-from kilonet.learn.quantize import FREE_SCALES, Scales
 from kilonet.model import Model
 from kilonet.model.c_names import constant_names
 from kilonet.model.file_format import SavedModel, read
-from kilonet.pipeline.ownership import model_files
+from kilonet.model.record import LeftOut
+from kilonet.options import Selection
+from kilonet.pipeline.last_run import last_run
+from kilonet.pipeline.output_files import model_files
+from kilonet.quantize import FREE_SCALES, Scales
 from kilonet.search.forms import Fit
 from kilonet.search.precision import to_int8
 
@@ -29,63 +33,82 @@ class Earlier:
     saved: SavedModel  # the model whose C is there
     integers: Model | None  # the latest with `_int` functions
 
-    def new_columns(self, schema: Schema, selection: Selection) -> list[str]:
+    def choose_schema(self, table: Table, selection: Selection) -> Schema:
+        """It keeps the earlier interface wherever it can, and says what the C does not show."""
+        schema, changes = choose_schema(table, selection), []
+        if new := self._new_columns(schema, selection):
+            changes.append(
+                f"The log has gained {listed(new)}, which today's firmware does not fill, so it is "
+                "left out. To use it, name all the inputs with --inputs, or choose another --out."
+            )
+            schema = choose_schema(table, replace(selection, ignore=(*selection.ignore, *new)))
+            reasons = (LeftOut(c.name, NEW_COLUMN) if c.name in new else c for c in schema.left_out)
+            schema = replace(schema, left_out=tuple(reasons))
+        if absent := self._lost_classes(schema):
+            changes.append(
+                f"The log no longer has {listed(absent)}. The class keeps its number, but is never "
+                "the answer. To number the classes afresh, choose another --out."
+            )
+        return replace(self._arranged(schema, selection), changes=tuple(changes))
+
+    def _new_columns(self, schema: Schema, selection: Selection) -> list[str]:
         """The inputs that today's firmware does not fill, and that the user has not asked for."""
-        model, record = self.saved.model, self.saved.training.get("data", {})
+        model, left_out = self.saved.model, self.saved.training.logs.left_out
         kept = _order(schema.inputs, model.inputs)
         if selection.inputs or not self._is_same_job(schema) or len(kept) < len(model.inputs):
             return []
-        left_out = record.get("left_out", ())
-        released = [each["name"] for each in left_out if each["reason"] in _LEFT_OUT_BY_THE_USER]
+        released = [each.name for each in left_out if each.reason in _LEFT_OUT_BY_THE_USER]
         new = (name for index, name in enumerate(schema.inputs) if index not in kept)
         return [name for name in new if name not in released]
 
-    def arranged(self, schema: Schema, selection: Selection) -> Schema:
+    def _arranged(self, schema: Schema, selection: Selection) -> Schema:
         """Inputs, targets and classes where they were, and new ones last. --inputs has its say."""
         model = self.saved.model
         if not selection.inputs:
-            inputs, units = _arranged(schema.inputs, schema.input_units, model.inputs)
+            inputs, units = _reordered(schema.inputs, schema.input_units, model.inputs)
             schema = replace(schema, inputs=inputs, input_units=units)
         if not self._is_same_job(schema):
             return schema
         if schema.task == "regress":
             names = [target.name for target in model.targets]
-            targets, units = _arranged(schema.targets, schema.target_units, names)
+            targets, units = _reordered(schema.targets, schema.target_units, names)
             return replace(schema, targets=targets, target_units=units)
         if schema.task == "classify":
             now = {label_key(label): label for label in schema.classes}
-            slots = {label_key(label): label for label in model.labels}
+            slots = {label_key(label): label for label in model.classes}
             return replace(schema, classes=tuple((slots | now).values()))
         return schema
 
-    def lost_classes(self, schema: Schema) -> list[str]:
+    def _lost_classes(self, schema: Schema) -> list[str]:
         """Those that the earlier model could answer, and that the log no longer has."""
         model = self.saved.model
         if model.task != "classify" or not self._is_same_job(schema):
             return []
-        gone = {*map(label_key, self.saved.training.get("data", {}).get("absent_classes", ()))}
+        gone = {*map(label_key, self.saved.training.logs.absent_classes)}
         known = gone | {*map(label_key, schema.classes)}
-        return [label for label in model.labels if label_key(label) not in known]
+        return [label for label in model.classes if label_key(label) not in known]
 
     def _is_same_job(self, schema: Schema) -> bool:
         model = self.saved.model
         if model.task != schema.task or model.task == "anomaly":
             return model.task == schema.task
         if model.task == "classify":
-            return bool({*map(label_key, model.labels)} & {*map(label_key, schema.classes)})
+            return bool({*map(label_key, model.classes)} & {*map(label_key, schema.classes)})
         return bool(_order(schema.targets, [target.name for target in model.targets]))
 
     def scales_for(self, model: Model) -> Scales:
-        if not (before := self.integers) or model.front:
+        if not (before := self.integers) or model.window:
             return FREE_SCALES
         inputs = {
             model.inputs[found[0]]: scale
             for sensor, scale in zip(before.sensors, before.input_scales, strict=True)
             if sensor.guarded and (found := matches(sensor.name, model.inputs))
         }
-        if before.task != model.task or (not model.labels and _outputs(before) != _outputs(model)):
+        if before.task != model.task or (
+            not model.classes and before.head.answers != model.head.answers
+        ):
             return Scales(inputs)
-        return Scales(inputs, tuple(before.output_scales[: 1 if model.labels else None]))
+        return Scales(inputs, tuple(before.output_scales[: 1 if model.classes else None]))
 
 
 def earlier_in(folder: Path, name: str) -> Earlier | None:
@@ -93,18 +116,17 @@ def earlier_in(folder: Path, name: str) -> Earlier | None:
     for file in model_files(name):
         with suppress(InputError):  # a missing or damaged file has no interface to keep
             found.append(read(folder / file))
-    header = folder / f"{name}.h"
-    banner = header.read_text("utf-8", errors="replace") if header.is_file() else ""
-    found.sort(key=lambda saved: saved.model.digest not in banner)
+    last = last_run(folder, name)
+    found.sort(key=lambda saved: not last or saved.model.digest != last.digest)
     integers = next((saved.model for saved in found if saved.model.has_int_functions), None)
     return Earlier(found[0], integers) if found else None
 
 
 def with_scales(fitted: Fit, kept: Scales) -> Fit:
     """The same network, quantised again if that keeps more of the earlier scales."""
-    if not fitted.model.integer or kept == FREE_SCALES:
+    if not fitted.model.has_int_functions or kept == FREE_SCALES:
         return fitted
-    plain, run = replace(fitted.model, integer=None), fitted.run
+    plain, run = fitted.model.as_float, fitted.run
     model, quantization = to_int8(plain, run.train.x, run.train.y, [run.validation], kept)
     return replace(fitted, model=model, quantization=quantization)
 
@@ -113,10 +135,10 @@ def interface_changes(before: Model, after: Model) -> list[str]:
     """Whatever firmware that calls `before` must know about `after`."""
     if before.task != after.task:
         return [f"The task was {before.task} and is now {after.task}, so the functions differ."]
-    noun = "class" if after.labels else "output"
+    noun = "class" if after.classes else "output"
     return [
         *_moves("input", before.inputs, after.inputs),
-        *_moves(noun, _outputs(before), _outputs(after)),
+        *_moves(noun, before.head.answers, after.head.answers),
         *_unit_changes(before, after),
         *_window_changes(before, after),
         *_scale_changes(before, after),
@@ -128,15 +150,11 @@ def _order(names: Sequence[str], earlier: Sequence[str]) -> list[int]:
     return list(dict.fromkeys(found[0] for name in earlier if (found := matches(name, names))))
 
 
-def _arranged(
+def _reordered(
     names: tuple[str, ...], units: tuple[str, ...], earlier: Sequence[str]
 ) -> tuple[tuple[str, ...], tuple[str, ...]]:
     order = dict.fromkeys([*_order(names, earlier), *range(len(names))])
     return tuple(names[i] for i in order), tuple(units[i] for i in order)
-
-
-def _outputs(model: Model) -> list[str]:
-    return model.classes or [target.name for target in model.targets]
 
 
 def _moves(noun: str, before: list[str], after: list[str]) -> Iterator[str]:
@@ -158,7 +176,7 @@ def _moves(noun: str, before: list[str], after: list[str]) -> Iterator[str]:
 
 def _unit_changes(before: Model, after: Model) -> Iterator[str]:
     old, new = (
-        {each.name: each.unit for each in model.channels} | {t.name: t.unit for t in model.targets}
+        {each.name: each.unit for each in model.sensors} | {t.name: t.unit for t in model.targets}
         for model in (before, after)
     )
     for name, unit in new.items():
@@ -168,12 +186,12 @@ def _unit_changes(before: Model, after: Model) -> Iterator[str]:
 
 def _window_changes(before: Model, after: Model) -> Iterator[str]:
     def takes(model: Model, with_rate: bool) -> str:
-        if not (front := model.front):
+        if not (window := model.window):
             return "single rows"
-        rate = f" at {front.rate:.3g} Hz" if with_rate else ""
-        return f"windows of {front.length} samples{rate}, every {front.hop}"
+        rate = f" at {window.rate:.3g} Hz" if with_rate else ""
+        return f"windows of {window.length} samples{rate}, every {window.hop}"
 
-    rated = all(model.front and model.front.rate for model in (before, after))
+    rated = all(model.window and model.window.rate for model in (before, after))
     if takes(before, rated) != takes(after, rated):
         yield f"The model took {takes(before, rated)}, and now takes {takes(after, rated)}."
 
@@ -199,7 +217,7 @@ def _scale_changes(before: Model, after: Model) -> Iterator[str]:
 
 def _scales(model: Model) -> dict[str, float]:
     inputs = zip(constant_names(model.inputs), model.input_scales, strict=True)
-    outputs = [""] if model.labels else [f"_{name}" for name in constant_names(_outputs(model))]
+    outputs = [""] if model.classes else [f"_{name}" for name in constant_names(model.head.answers)]
     return {f"SCALE_X_{name}": scale for name, scale in inputs} | {
         f"SCALE_Y{name}": scale for name, scale in zip(outputs, model.output_scales, strict=False)
     }

@@ -1,70 +1,47 @@
 """Plots of what a frozen model answers."""
 
-from dataclasses import dataclass
-from typing import Any, Protocol
-
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.colors import to_rgb
 from numpy.typing import NDArray
 
 from kilonet.model import UNKNOWN, Model, Sensor, Target
-from kilonet.model.routines import Floats
+from kilonet.report.plot_data import NO_PLOTS, WORK, PlotData
 from kilonet.report.plots import COLOURS, GREY, Key, Plot, colour, picture
 from kilonet.report.wording import counted
 
-MOST_POINTS = 500
-MOST_TARGETS = 4
-WORK = 2e8  # multiplications for one plot, which coarsens it for a large network
 INK = "#1c2128"
 
 
-class Rows(Protocol):
-    """Readings with their true answers: class indices, or (rows, targets) values."""
-
-    @property
-    def x(self) -> Floats: ...
-
-    @property
-    def y(self) -> NDArray[Any]: ...
+def answer_plots(model: Model, data: PlotData) -> list[Plot]:
+    if model.classes and model.specs[0].shape == (2,):
+        return [regions(model, data)]
+    pairs = zip(model.targets, data.pairs, strict=False)
+    return [against_true(target, points, data.test_rows) for target, points in pairs if points]
 
 
-@dataclass(frozen=True, eq=False)
-class _Sample:
-    x: Floats
-    y: NDArray[Any]
-
-
-def answer_plots(model: Model, test: Rows | None) -> list[Plot]:
-    if model.task == "anomaly":  # its rows are labelled by kind of fault, not by its classes
-        return [regions(model, None)] if len(model.sensors) == 2 else []
-    if model.labels:
-        return [regions(model, test)] if len(model.sensors) == 2 else []
-    targets = range(min(len(model.targets), MOST_TARGETS))
-    return [against_true(model, test, index) for index in targets] if test else []
-
-
-def regions(model: Model, rows: Rows | None, title: str = "Decision regions") -> Plot:
+def regions(model: Model, data: PlotData = NO_PLOTS) -> Plot:
     """The class that a model of two inputs gives each point of the plane."""
-    side = int(np.clip(np.sqrt(WORK / _weights(model)), 16, 300))
+    side = int(np.clip(np.sqrt(WORK / model.cost.weights), 16, 300))
     across, up = (_axis(sensor, side) for sensor in model.sensors)
     grid = np.stack(np.meshgrid(across, up), axis=-1)
     classes = model.classify(grid.reshape(-1, 2)).reshape(side, side)
     # The last colour serves both UNKNOWN and a label that training never saw.
-    palette = np.array([*(to_rgb(colour(i)) for i in range(len(model.labels))), to_rgb(GREY)])
-    numbered = len(model.labels) > len(COLOURS)
+    palette = np.array([*(to_rgb(colour(i)) for i in range(len(model.classes))), to_rgb(GREY)])
+    numbered = len(model.classes) > len(COLOURS)
     legend = [
         Key(f"{index}: {label}" if numbered else label, colour(index), "dot")
-        for index, label in enumerate(model.labels)
+        for index, label in enumerate(model.classes)
     ]
     if (classes == UNKNOWN).any():
-        legend.append(Key(model.refusal, GREY, "dot"))
+        legend.append(Key(model.head.refusal, GREY, "dot"))
     caption = "Shading is the answer of the C."
-    shown = rows and _thinned(model, rows)
-    if rows and shown:
+    dots = np.array(data.dots).reshape(-1, 3)
+    points, true = dots[:, :2], np.minimum(dots[:, 2], len(model.classes)).astype(int)
+    if data.dots:
         legend.append(Key("answered wrongly", INK, "cross"))
         marks = "Crosses are the mistakes among" if numbered else "Dots, by true class, are"
-        caption += f" {marks} {_how_many(shown, rows)}."
+        caption += f" {marks} {_how_many(len(dots), data.test_rows)}."
 
     def draw(axes: Axes) -> None:
         extent = (across[0], across[-1], up[0], up[-1])
@@ -72,35 +49,33 @@ def regions(model: Model, rows: Rows | None, title: str = "Decision regions") ->
         axes.imshow(shading, origin="lower", extent=extent, aspect="auto", interpolation="none")
         axes.grid(False)
         axes.autoscale(False)
-        if shown:
-            for label in () if numbered else np.unique(shown.y):  # dots would hide the numbers
-                axes.plot(*shown.x[shown.y == label].T, ".", color=palette[label], markersize=5)
-            wrong = shown.x[model.classify(shown.x) != shown.y]
+        if data.dots:
+            for label in () if numbered else np.unique(true):  # dots would hide the numbers
+                axes.plot(*points[true == label].T, ".", color=palette[label], markersize=5)
+            wrong = points[model.classify(points) != true]
             axes.plot(*wrong.T, "x", color=INK, markersize=5, markeredgewidth=0.9)
         for label in np.unique(classes[classes != UNKNOWN]) if numbered else ():
             x, y = np.median(grid[classes == label], axis=0)
             axes.text(x, y, str(label), fontsize=7, ha="center", va="center")
 
     x_label, y_label = map(_named, model.sensors)
-    return Plot(title, x_label, y_label, picture(draw), tuple(legend), caption)
+    return Plot("Decision regions", x_label, y_label, picture(draw), tuple(legend), caption)
 
 
-def against_true(
-    model: Model, rows: Rows, index: int = 0, title: str = "Predicted against true"
-) -> Plot:
-    shown = _thinned(model, rows)
-    true, predicted = shown.y[:, index], model.forward(shown.x)[:, index]
+def against_true(target: Target, pairs: tuple[tuple[float, float | None], ...], rows: int) -> Plot:
+    true, predicted = np.array(pairs, float).T
 
     def draw(axes: Axes) -> None:
         axes.plot(true, predicted, ".", color=colour(0), markersize=5, alpha=0.55)
         ends = [true.min(), true.max()]
         axes.plot(ends, ends, "--", color=INK, linewidth=1)
 
-    name = _named(model.targets[index])
-    caption = f"Dots are {_how_many(shown, rows)}."
+    name = _named(target)
+    caption = f"Dots are {_how_many(len(pairs), rows)}."
     if unknown := int(np.isnan(predicted).sum()):
         caption += f" {unknown:,} of them got no answer and are not drawn."
     legend = (Key("a perfect answer", INK, "dashed"),)
+    title = "Predicted against true"
     return Plot(title, f"true {name}", f"predicted {name}", picture(draw), legend, caption)
 
 
@@ -119,24 +94,14 @@ def confusion_map(confusion: list[list[int]]) -> Plot:
     return Plot("Confusion matrix", *labels, picture(draw), caption=caption)
 
 
-def _weights(model: Model) -> int:
-    return sum(layer.weights.size for layer in model.layers)
-
-
 def _axis(sensor: Sensor, points: int) -> NDArray[np.float64]:
     margin = 0.06 * sensor.span
     return np.linspace(sensor.low - margin, sensor.high + margin, points)
 
 
-def _thinned(model: Model, rows: Rows) -> Rows:
-    most = int(np.clip(WORK / _weights(model), 50, MOST_POINTS))
-    picked = np.random.default_rng(0).permutation(len(rows.x))[:most]
-    return _Sample(rows.x[picked], rows.y[picked])
-
-
-def _how_many(shown: Rows, rows: Rows) -> str:
-    part = f"{len(shown.x):,} of " if len(shown.x) < len(rows.x) else ""
-    return f"{part}the {counted(len(rows.x), 'test row')}"
+def _how_many(shown: int, rows: int) -> str:
+    part = f"{shown:,} of " if shown < rows else ""
+    return f"{part}the {counted(rows, 'test row')}"
 
 
 def _named(column: Sensor | Target) -> str:

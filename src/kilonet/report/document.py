@@ -1,18 +1,15 @@
 """report.json. The other reports are views of it. docs/commands.md describes the fields."""
 
 from collections.abc import Sequence
-from dataclasses import asdict
-from typing import Any
 
 from kilonet.model.file_format import SavedModel
 from kilonet.model.measurement import Measurement
+from kilonet.model.serial import to_json
+from kilonet.model.stages.features import Features
+from kilonet.report.wording import Report
 from kilonet.version import __version__
 
-_UNTRAINED: dict[str, Any] = {
-    "rows": {"train": 0, "validation": 0, "test": 0, "dropped": 0},
-    "test": None,
-    "warnings": [],
-}
+_ABSENT_IF_NONE = ("curves", "data", "settings", "imported")
 _MAY_BE_TRAINING_ROWS = (
     "kilonet cannot know whether the network was trained on the rows that scored it. If it was, "
     "the score is too good: score it on a log that it never saw."
@@ -21,11 +18,11 @@ _MAY_BE_TRAINING_ROWS = (
 
 def report_document(
     saved: SavedModel, measured: Measurement, changes: Sequence[str] = ()
-) -> dict[str, Any]:
+) -> Report:
     """`changes` are those since the model that this one replaces."""
     model, build = saved.model, saved.build
     assert build is not None
-    scales = model.input_scales if model.has_int_functions else [None] * len(model.channels)
+    scales = model.input_scales if model.has_int_functions else [None] * len(model.sensors)
     facts = {
         "kilonet_report": build.name,
         "version": __version__,
@@ -35,11 +32,10 @@ def report_document(
         "inputs": model.inputs,
         "targets": [target.name for target in model.targets],
         "classes": model.classes,
-        "refusal": model.refusal,
+        "refusal": model.head.refusal,
         "layers": model.widths,
-        "activation": "/".join(
-            dict.fromkeys(each.activation for each in model.layers[:-1] or model.layers)
-        ),
+        "activation": "/".join(dict.fromkeys(each.kind for each in model.activations))
+        or "identity",
         "sensors": [
             {
                 "name": sensor.name,
@@ -51,18 +47,20 @@ def report_document(
                 "accepted": list(accepted),
                 "bounded": sensor.is_bounded,
             }
-            for sensor, accepted, scale in zip(model.channels, model.accepted, scales, strict=True)
+            for sensor, accepted, scale in zip(model.sensors, model.accepted, scales, strict=True)
         ],
-        "window": model.front
+        "window": model.window
         and {
-            "length": model.front.length,
-            "hop": model.front.hop,
-            "rate": model.front.rate,
-            "features": [sensor.name for sensor in model.network_inputs],
-            "features_tried": len(model.sensors),
+            "length": model.window.length,
+            "hop": model.window.hop,
+            "rate": model.window.rate,
+            "features": [feature.name for feature in model.network_inputs],
+            "features_tried": model.find(Features)[0].tried,
         },
     }
-    record = {key: value for key, value in saved.training.items() if key not in facts}
-    if "imported" in record and record.get("test"):
-        record["warnings"] = [*record.get("warnings", ()), _MAY_BE_TRAINING_ROWS]
-    return facts | _UNTRAINED | record | {"device": asdict(measured) | {"optimize": build.optimize}}
+    record = to_json(saved.training)
+    record = {key: value for key, value in record.items() if value or key not in _ABSENT_IF_NONE}
+    if saved.training.imported and saved.training.test:
+        record["warnings"].append(_MAY_BE_TRAINING_ROWS)
+    device = to_json(measured) | {"optimize": build.optimize, "portable": build.portable}
+    return facts | record | {"device": device}

@@ -17,8 +17,8 @@ def inspection(survey: Report, everything: bool = False) -> str:
     files, columns = survey["files"], survey["columns"]
     read = f"{counted(survey['rows'], 'row')} and {counted(len(columns), 'column')}"
     read += _rates(list(survey["rates"].values()))
-    usable = f"; {survey['usable_rows']:,} rows are usable" * bool(survey["bad_rows"])
-    task = f"; the task is to {survey['task']}" * bool(survey["task"])
+    usable = f"; {survey['usable_rows']:,} rows are usable" if survey["bad_rows"] else ""
+    task = f"; the task is to {survey['task']}" if survey["task"] else ""
     shown = columns if everything else columns[:MOST_COLUMNS]
     blocks = [
         [f"{listed(files, len(files) if everything else 3)}: {read}{usable}{task}"],
@@ -46,7 +46,7 @@ def lost_lines(report: Report) -> str:
     ]
     if not places:
         return ""
-    more = "; and more" * (len(places) > 3)
+    more = "; and more" if len(places) > 3 else ""
     return f"Left out: {'; '.join(places[:3])}{more}. kilonet inspect lists each with its reason."
 
 
@@ -58,7 +58,7 @@ def _runs(lines: list[int]) -> str:
         else:
             runs.append([line, line])
     texts = [str(first) if first == last else f"{first}-{last}" for first, last in runs]
-    return ", ".join(texts[:MOST_RUNS]) + " and others" * (len(texts) > MOST_RUNS)
+    return ", ".join(texts[:MOST_RUNS]) + (" and others" if len(texts) > MOST_RUNS else "")
 
 
 def _one_line(text: str) -> str:
@@ -66,7 +66,7 @@ def _one_line(text: str) -> str:
 
 
 def _more(count: int) -> list[str]:
-    return [f"  and {count:,} more; --all lists them"] * (count > 0)
+    return [f"  and {count:,} more; --all lists them"] if count > 0 else []
 
 
 def _column_table(columns: list[Report]) -> list[str]:

@@ -62,7 +62,7 @@ class Plot:
 
 
 @dataclass(frozen=True, eq=False)
-class Line:
+class Curve:
     label: str
     x: ArrayLike
     y: ArrayLike  # None and NaN leave a gap
@@ -88,7 +88,7 @@ def line_plot(
     title: str,
     x_label: str,
     y_label: str,
-    lines: Sequence[Line],
+    lines: Sequence[Curve],
     *,
     log: bool = False,
     mark: tuple[str, float] | None = None,

@@ -1,37 +1,39 @@
 """The CSV that `predict` prints."""
 
 import re
-from typing import Any
 
 import numpy as np
 import polars as pl
 
 from kilonet.errors import InputError
 from kilonet.model import Model
-from kilonet.model.routines import Floats
+from kilonet.model.arrays import Floats
+from kilonet.model.inputs import Readings
 from kilonet.report.wording import printable
 
 
-def predictions_csv(model: Model, x: Any, probabilities: bool, more: dict[str, list[str]]) -> str:
+def predictions_csv(
+    model: Model, x: Readings, probabilities: bool, more: dict[str, list[str]]
+) -> str:
     if probabilities and model.task != "classify":
         raise InputError("Only a classifier has probabilities. Leave --probabilities out.")
     columns: dict[str, pl.Series] = {}
-    if model.labels:
-        labels = np.array([*map(_as_text, model.labels), model.refusal])
+    if model.classes:
+        labels = np.array([*map(_as_text, model.classes), model.head.refusal])
         columns["prediction"] = pl.Series(labels[model.classify(x)])
         if model.task == "anomaly":
-            inputs = np.array([*map(_as_text, model.inputs), model.refusal])
+            inputs = np.array([*map(_as_text, model.inputs), model.head.refusal])
             columns |= _numbers(["score"], model.forward(x))
             columns["input"] = pl.Series(inputs[model.explain(x)])
         elif probabilities:
-            names = [f"probability_{label}" for label in model.labels]
+            names = [f"probability_{label}" for label in model.classes]
             columns |= _numbers(names, model.probabilities(x))
     else:
         several = len(model.targets) > 1
         names = [f"prediction_{t.name}" if several else "prediction" for t in model.targets]
         columns |= _numbers(names, model.forward(x))
     columns |= {name: pl.Series(list(map(_as_text, texts))) for name, texts in more.items()}
-    return pl.DataFrame(columns).write_csv(null_value=model.refusal)
+    return pl.DataFrame(columns).write_csv(null_value=model.head.refusal)
 
 
 def _numbers(names: list[str], values: Floats) -> dict[str, pl.Series]:

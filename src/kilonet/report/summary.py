@@ -49,7 +49,7 @@ def _training(report: Report) -> list[tuple[str, str]]:
         ("Split", wording.split(report)),
         ("Score", _scores(report)),
         ("Recall", listed([f"{label} {wording.recall(test, label)}" for label, _ in recall], 12)),
-        ("Drill", wording.drill(report)),
+        ("Faults", wording.made_up_faults(report)),
         (
             report["refusal"].capitalize(),
             f"{counted(unknown, 'test row')}, counted as wrong" if unknown else "",

@@ -69,10 +69,10 @@ def judgement(report: Report) -> tuple[str, str]:
 def _gains(test: Report) -> tuple[float, float]:
     """By how much the score beats a constant answer, and by how much its interval does."""
     if "rmse" in test:
-        worst = test.get("interval", [test["rmse"]])[-1]
+        worst = (test["interval"] or [test["rmse"]])[-1]
         return test["baseline"] - test["rmse"], test["baseline"] - worst
     score, baseline = (test["auc"], 0.5) if "auc" in test else (test["accuracy"], test["baseline"])
-    return score - baseline, test.get("interval", [score])[0] - baseline
+    return score - baseline, (test["interval"] or [score])[0] - baseline
 
 
 def _score(report: Report) -> Tile:

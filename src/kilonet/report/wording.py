@@ -3,6 +3,8 @@
 import shlex
 from typing import Any
 
+from kilonet.options import FALSE_ALARMS
+
 Report = dict[str, Any]
 
 
@@ -72,7 +74,7 @@ def auc(test: Report) -> str:
 
 
 def rmse(target: Report) -> str:
-    ends = " to ".join(map(amount, target.get("interval", ())))
+    ends = " to ".join(map(amount, target["interval"] or ()))
     return amount(target["rmse"], target["unit"]) + (f" ({ends})" if ends else "")
 
 
@@ -83,7 +85,7 @@ def scores(report: Report) -> list[str]:
     rows = counted(test["rows"], f"test {row(report)}")
     if report["task"] == "anomaly":
         healthy = counted(test["healthy_rows"], f"healthy test {row(report)}")
-        asked = f"{100 * report['false_alarms']:g} % asked for"
+        asked = f"{100 * (report['false_alarms'] or FALSE_ALARMS):g} % asked for"
         alarms = [f"{false_alarms(test)} false alarms on {healthy}; {asked}"]
         return alarms + ([] if test["auc"] is None else [f"{auc(test)} on {rows}"])
     if "accuracy" in test:
@@ -97,9 +99,10 @@ def scores(report: Report) -> list[str]:
 
 
 def interval(report: Report) -> str:
-    if "interval" not in (test := report["test"] or {}):
+    test = report["test"] or {}
+    if not (test.get("interval") or test.get("false_alarm_interval")):
         return ""
-    if "stretches" not in test:
+    if not test.get("stretches"):
         return "in brackets, 95 % intervals that count independent stretches of the log"
     stretches = f"{test['stretches']:,} independent stretch{'' if test['stretches'] == 1 else 'es'}"
     return f"in brackets, 95 % intervals: the test counts as {stretches}"
@@ -110,7 +113,7 @@ def job(report: Report) -> str:
     return "detects anomalies" if anomalies else f"predicts {listed(report['targets'], 4)}"
 
 
-def drill(report: Report) -> str:
+def made_up_faults(report: Report) -> str:
     if not (found := report.get("made_up_faults")):
         return ""
     blamed = "" if found["blamed"] is None else f", {percent(found['blamed'])} blamed rightly"

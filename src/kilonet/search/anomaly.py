@@ -14,26 +14,33 @@ from kilonet.learn.gaps import patched
 from kilonet.learn.network import Network
 from kilonet.learn.scaling import Scaling
 from kilonet.learn.settings import Settings
-from kilonet.model.activations import Doubles
+from kilonet.model.arrays import Doubles
+from kilonet.options import FALSE_ALARMS, LearningOptions
 from kilonet.progress import Progress
 from kilonet.search.budget import Goal
 from kilonet.search.forms import Fit, shaped_for
-from kilonet.search.options import LearningOptions
+from kilonet.search.options import settings_for
 from kilonet.search.problem import Problem
-from kilonet.search.run import Run, diverged, divergence_error, learn
+from kilonet.search.run import TrainingRun, diverged, divergence_error, learn
 from kilonet.search.trials import side_by_side
 
 MOST_ROWS = 20_000
 MOST_INPUTS = 512
 FOLDS = 5
 MOST_LESSON_VALUES = 4_000_000
+# Made-up rows to learn from, and steps.
 EFFORTS = {"quick": (10_000, 3000), "normal": (30_000, 10_000), "thorough": (100_000, 40_000)}
-STARTLED = 3  # in the score's unit, the log of the odds
+LESSONS_PER_INPUT, STEPS_PER_INPUT = 1000, 300  # each input is a culprit to be learnt
+VALIDATION_LESSONS = 1000  # only for the curves
+DECAY = 0.1  # strong, for a smooth boundary around the healthy rows
+MOST_NEURONS = 64
+OUTLIER_FOLD = 3  # above the other folds' top scores, in the log of the odds
+TOP_SHARE = 0.02  # a fold's top score is no further out than this, or one row would decide
 SMALLER = ((32, 16), (16, 8), (16,), (8,), (4,))  # for a budget
 
 
 @dataclass(frozen=True, eq=False)
-class _Course:
+class _DetectorSetup:
     reach: Doubles
     culprits: np.ndarray
     outputs: int
@@ -44,7 +51,11 @@ class _Course:
         contrast = Contrast.of(healthy, self.reach, self.culprits, self.outputs)
         rng = np.random.default_rng(self.settings.seed)
         lessons = contrast.lessons(self.lessons, rng)
-        validation = None if unseen is None else replace(contrast, rows=unseen).lessons(1000, rng)
+        validation = (
+            None
+            if unseen is None
+            else replace(contrast, rows=unseen).lessons(VALIDATION_LESSONS, rng)
+        )
         network, history = learn(lessons, validation, True, self.settings)
         if diverged(network, history):
             raise divergence_error(self.settings.learning_rate)
@@ -65,7 +76,7 @@ def fit_anomaly(problem: Problem, options: LearningOptions, goal: Goal, progress
         )
     if options.loss == "mse" or not options.normalize:
         raise InputError("An anomaly model takes neither --loss mse nor --no-normalize.")
-    roomy = (min(2 * inputs + 16, 64), 16)
+    roomy = (min(2 * inputs + 16, MOST_NEURONS), 16)
     shapes = [roomy, *(each for each in SMALLER if goal.is_limited and sum(each) < sum(roomy))]
     for hidden in shapes if options.hidden is None else [options.hidden]:
         progress("Training", None)
@@ -77,43 +88,45 @@ def fit_anomaly(problem: Problem, options: LearningOptions, goal: Goal, progress
     raise failure
 
 
-def _run(problem: Problem, options: LearningOptions, goal: Goal, may_grow: bool) -> Run:
+def _run(problem: Problem, options: LearningOptions, goal: Goal, may_grow: bool) -> TrainingRun:
     examples, outline = problem.examples.thinned(MOST_ROWS), problem.outline
     sensors = outline.sensors
-    channels = [each.channel for each in goal.front.features] if goal.front else range(len(sensors))
+    features = goal.features
+    channels = [each.channel for each in features.features] if features else range(len(sensors))
     lessons, steps = EFFORTS[options.effort]
-    steps = max(steps, min(300 * len(sensors), EFFORTS["normal"][1]))  # many culprits take longer
-    lessons = max(lessons, min(1000 * len(sensors), EFFORTS["normal"][0]))
+    steps = max(steps, min(STEPS_PER_INPUT * len(sensors), EFFORTS["normal"][1]))
+    lessons = max(lessons, min(LESSONS_PER_INPUT * len(sensors), EFFORTS["normal"][0]))
     lessons = min(lessons, MOST_LESSON_VALUES // (2 * len(sensors)))
-    settings = options.settle("classify", 2 * lessons)
+    settings = settings_for(options, True, 2 * lessons)
     settings = replace(
         settings,
         epochs=options.epochs or ceil(steps * settings.rows_per_step(2 * lessons) / (2 * lessons)),
-        weight_decay=settings.weight_decay and 0.1,
+        weight_decay=settings.weight_decay and DECAY,
         early_stopping=False,
     )
-    inputs = len(goal.front.channels) if goal.front else len(sensors)
+    inputs = len(features.channels) if features else len(sensors)
     scaling = Scaling.of_detector(outline, examples.x, inputs, settings)
     reach = np.array([sensor.reach for sensor in sensors]) * scaling.input_gains
-    course = _Course(reach, np.array(channels), scaling.outputs, lessons, settings)
+    setup = _DetectorSetup(reach, np.array(channels), scaling.outputs, lessons, settings)
 
     x, parts = scaling.inputs(examples.x), cross_validation(examples, FOLDS)
     if not parts:
         raise InputError("The healthy windows overlap too much to hold any out. Log for longer.")
     (network, _), *by_fold = side_by_side(
         [
-            delayed(course.detector)(x, None),
-            *(delayed(course.detector)(x[rest], x[held]) for held, rest in parts),
+            delayed(setup.detector)(x, None),
+            *(delayed(setup.detector)(x[rest], x[held]) for held, rest in parts),
         ]
     )
     scores = [
         each.forward(x[held])[-1].max(axis=1)
         for (each, _), (held, _) in zip(by_fold, parts, strict=True)
     ]
-    network.biases[-1] -= _threshold(_ordinary(scores, options.false_alarms), options.false_alarms)
+    false_alarms = options.false_alarms or FALSE_ALARMS
+    network.biases[-1] -= _threshold(_ordinary(scores, false_alarms), false_alarms)
     if may_grow:
-        network = patched(network, x, course.culprits)
-    return Run(
+        network = patched(network, x, setup.culprits)
+    return TrainingRun(
         network, scaling, settings, by_fold[0][1], problem.examples, examples.take(np.arange(0))
     )
 
@@ -121,11 +134,11 @@ def _run(problem: Problem, options: LearningOptions, goal: Goal, may_grow: bool)
 def _ordinary(by_fold: list[Doubles], false_alarms: float) -> Doubles:
     """The folds' scores, but for any fold that holds something that no other has.
 
-    A warm-up startles the network that never saw it. The shipped network has seen it, and a
-    threshold set by that surprise would leave it blind.
+    A warm-up scores far higher in the network that never saw it. The shipped network has seen it,
+    and a threshold set by those scores would leave it blind.
     """
-    tops = np.array([np.quantile(scores, 1 - max(false_alarms, 0.02)) for scores in by_fold])
-    usual = tops <= np.median(tops) + STARTLED
+    tops = np.array([np.quantile(scores, 1 - max(false_alarms, TOP_SHARE)) for scores in by_fold])
+    usual = tops <= np.median(tops) + OUTLIER_FOLD
     return np.concatenate([scores for scores, kept in zip(by_fold, usual, strict=True) if kept])
 
 

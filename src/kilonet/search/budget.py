@@ -2,18 +2,19 @@
 
 from dataclasses import dataclass, field
 
-from kilonet.codegen import OPTIMIZE_GOALS, generate
-from kilonet.data.windows import Windows
+from kilonet.codegen import generate
+from kilonet.data.examples.windows import Windows
 from kilonet.device.chips import find_chip
 from kilonet.device.fit import PartTooSmallError
 from kilonet.device.probes import proof_vectors
 from kilonet.device.verify import prove
 from kilonet.errors import CheckError, DoesNotFitError, InputError
 from kilonet.model import Model
+from kilonet.model.arrays import Floats
+from kilonet.model.compose import FeatureExtractor
 from kilonet.model.measurement import Measurement
-from kilonet.model.routines import Floats
-from kilonet.model.signal.front import Front
-from kilonet.search.precision import PRECISIONS
+from kilonet.model.stages.features import Features
+from kilonet.options import DEFAULT_CHIP, OPTIMIZE_GOALS, Budget
 
 # Each budget's figure in a Measurement, and its unit.
 FIGURES = {
@@ -31,49 +32,42 @@ class Excess:
     refusal: str = ""  # the whole message, if it is the part and not a budget that is too small
 
 
-@dataclass(frozen=True)
-class Budget:
-    flash_bytes: int | None = None
-    ram_bytes: int | None = None
-    cycles: int | None = None
+def excess_over(budget: Budget, measured: Measurement) -> Excess | None:
+    words, ratios = [], {}
+    for name, limit in vars(budget).items():
+        if limit is None:
+            continue
+        figure, unit = FIGURES[name]
+        if (needed := getattr(measured, figure)) is None:
+            raise CheckError(f"The budget could not be checked. {measured.remark}")
+        if needed > limit:
+            if name == "ram_bytes" and measured.stream_bytes:
+                unit += f", {measured.stream_bytes:,} B of it for the stream"
+            words.append(f"{needed:,} {unit} (the budget is {limit:,})")
+            ratios[name] = needed / max(limit, 1)
+    if not words:
+        return None
+    return Excess(" and ".join(words), max(ratios.values()), ratios.get("cycles", 0))
 
-    def __bool__(self) -> bool:
-        return any(limit is not None for limit in vars(self).values())
 
-    def excess(self, measured: Measurement) -> Excess | None:
-        words, ratios = [], {}
-        for name, limit in vars(self).items():
-            if limit is None:
-                continue
-            figure, unit = FIGURES[name]
-            if (needed := getattr(measured, figure)) is None:
-                raise CheckError(f"The budget could not be checked. {measured.remark}")
-            if needed > limit:
-                if name == "ram_bytes" and measured.stream_bytes:
-                    unit += f", {measured.stream_bytes:,} B of it for the stream"
-                words.append(f"{needed:,} {unit} (the budget is {limit:,})")
-                ratios[name] = needed / max(limit, 1)
-        if not words:
-            return None
-        return Excess(" and ".join(words), max(ratios.values()), ratios.get("cycles", 0))
-
-    def enforce(self, measured: Measurement) -> None:
-        if excess := self.excess(measured):
-            remedy = (
-                "train with a shorter --window or fewer --features"
-                if measured.stream_bytes
-                else "try --precision int8 or --optimize size"
-            )
-            raise DoesNotFitError(
-                f"The model does not fit: it needs {excess.words}. Raise the budget, or {remedy}."
-            )
-
-    def rules_out(self, parameters: int) -> bool:
-        """No kernel takes less than a byte, or a quarter of a cycle, for each."""
-        flash, cycles = self.flash_bytes, self.cycles
-        return (flash is not None and parameters > flash) or (
-            cycles is not None and parameters > 4 * cycles
+def enforce(budget: Budget, measured: Measurement) -> None:
+    if excess := excess_over(budget, measured):
+        remedy = (
+            "train with a shorter --window or fewer --features"
+            if measured.stream_bytes
+            else "try --precision int8 or --optimize size"
         )
+        raise DoesNotFitError(
+            f"The model does not fit: it needs {excess.words}. Raise the budget, or {remedy}."
+        )
+
+
+def rules_out(budget: Budget, parameters: int) -> bool:
+    """No kernel takes less than a byte, or a quarter of a cycle, for each."""
+    flash, cycles = budget.flash_bytes, budget.cycles
+    return (flash is not None and parameters > flash) or (
+        cycles is not None and parameters > 4 * cycles
+    )
 
 
 @dataclass(frozen=True)
@@ -88,47 +82,54 @@ class Form:
 class Goal:
     """The chip, and what the model may cost there. None leaves a choice to kilonet."""
 
-    chip: str = "cortex-m4f"
+    chip: str = DEFAULT_CHIP
     precision: str | None = None
     optimize: str | None = None
     budget: Budget = field(default_factory=Budget)
-    front: Front | None = None  # what a windowed model puts before the network
+    portable: bool = False
+    extractor: FeatureExtractor | None = None  # what a windowed model puts before the network
     windows: Windows | None = None  # those that the proof will run it on
 
     def __post_init__(self) -> None:
         chip = find_chip(self.chip)
-        if self.optimize not in (None, *OPTIMIZE_GOALS):
-            raise InputError(f"--optimize takes speed or size, not {self.optimize!r}.")
-        if self.precision not in (None, *PRECISIONS):
-            raise InputError(f"--precision takes float32 or int8, not {self.precision!r}.")
         if self.budget.cycles is not None and not (chip.is_avr or (chip.core and chip.core.timing)):
             raise InputError(f"Cycles are not modelled for {chip.name}. Leave --max-cycles out.")
+
+    @property
+    def features(self) -> Features | None:
+        return self.extractor.stage if self.extractor else None
+
+    @property
+    def cores(self) -> tuple[str, ...] | None:
+        """Those whose kernels the C holds. None is for C with no assembly at all."""
+        return None if self.portable else find_chip(self.chip).kernels
 
     @property
     def is_limited(self) -> bool:
         """By a budget, or by having to keep up with samples at a known rate on a known clock."""
         part = find_chip(self.chip).part
-        return bool(self.budget or (self.front and self.front.rate and part and part.megahertz))
+        rate = self.extractor and self.extractor.window.rate
+        return bool(self.budget or (rate and part and part.megahertz))
 
     @property
     def forms(self) -> list[Form]:
         """The default first, then the others that a budget may call for."""
         floats = ["float32"] if self.precision is None and find_chip(self.chip).has_fpu else []
         precisions = [self.precision] if self.precision else [*floats, "int8"]
-        goals = [self.optimize] if self.optimize else ["speed", "size"]
+        goals = [self.optimize] if self.optimize else OPTIMIZE_GOALS
         forms = [Form(precision, goal) for goal in goals for precision in precisions]
         return forms if self.budget else forms[:1]
 
     def excess(self, model: Model, form: Form, rows: Floats) -> Excess | None:
         if not self.is_limited:
             return None
-        if self.front:
-            model = model.behind(self.front)
-        source = generate(model, "model", form.optimize)
-        vectors = proof_vectors(model, self.windows if self.front else rows)
+        if self.extractor:
+            model = self.extractor.feeding(model)
+        source = generate(model, "model", form.optimize, self.cores)
+        vectors = proof_vectors(model, self.windows or rows)
         try:
             measured = prove(model, source, vectors, find_chip(self.chip), only_costs=True)
         except PartTooSmallError as error:
             ratio = error.share or float("inf")
             return Excess("more than the part has", ratio, error.share or 0, str(error))
-        return self.budget.excess(measured)
+        return excess_over(self.budget, measured)

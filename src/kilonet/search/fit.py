@@ -4,12 +4,13 @@ from dataclasses import replace
 
 from kilonet.data.split import VALIDATION_SHARE, hold_out
 from kilonet.errors import CheckError, DoesNotFitError
+from kilonet.options import LearningOptions
 from kilonet.progress import Progress, silent
 from kilonet.search.anomaly import fit_anomaly
-from kilonet.search.budget import Goal
+from kilonet.search.budget import Goal, rules_out
 from kilonet.search.choice import Search
 from kilonet.search.forms import Fit, shaped_for
-from kilonet.search.options import LearningOptions
+from kilonet.search.options import settings_for
 from kilonet.search.problem import Problem
 from kilonet.search.run import diverged, divergence_error, train_network
 from kilonet.search.sizing import Sizing
@@ -28,7 +29,7 @@ def fit(
         return _best_within(search, goal)
     share = VALIDATION_SHARE if options.early_stopping else 0
     train, validation = hold_out(problem.weighted_examples, share)
-    settings = options.settle(problem.schema.task, len(train))
+    settings = settings_for(options, bool(problem.schema.classes), len(train))
     run = train_network(problem.outline, train, validation, settings, progress)
     if diverged(run.network, run.history):
         raise divergence_error(settings.learning_rate)
@@ -50,12 +51,12 @@ def _best_within(search: Search, goal: Goal) -> Fit:
 
 
 def _best_that_fits(search: Search, goal: Goal) -> Fit:
-    trials, sizing = search.explore(frugal=True, front=goal.front), Sizing(search, goal)
+    trials, sizing = search.explore(frugal=True, features=goal.features), Sizing(search, goal)
     quickest = min(trials, key=sizing.work)
     smallest = min(trials, key=lambda trial: (trial.parameters, sizing.work(trial)))
     if (failure := sizing.misfit(quickest)) and sizing.misfit(smallest):
         raise failure
-    candidates = [each for each in trials if not goal.budget.rules_out(each.parameters)]
+    candidates = [each for each in trials if not rules_out(goal.budget, each.parameters)]
     return _finished(search, goal, candidates or [smallest], sizing)
 
 
@@ -69,7 +70,7 @@ def _finished(
         if sizing:
             chosen = min(preferred(candidates), key=sizing.work)
             # Fewer operations do not always mean less memory, so for windows both are measured.
-            judged = (candidates[0], chosen) if goal.front else (candidates[0],)
+            judged = (candidates[0], chosen) if goal.features else (candidates[0],)
             if too_large := next(filter(sizing.misfit, judged), None):
                 failure = sizing.misfit(too_large)
                 candidates = sizing.cheaper(candidates, too_large)

@@ -4,23 +4,23 @@ from dataclasses import dataclass
 
 from kilonet.errors import CheckError, DoesNotFitError
 from kilonet.model import Model
+from kilonet.model.record import Quantization, SearchSummary
 from kilonet.progress import Progress
 from kilonet.search.budget import Excess, Form, Goal
-from kilonet.search.choice import SearchSummary
-from kilonet.search.precision import Quantization, to_int8
-from kilonet.search.run import Run
+from kilonet.search.precision import to_int8
+from kilonet.search.run import TrainingRun
 
 
 @dataclass(frozen=True)
 class Fit:
     model: Model
-    run: Run
+    run: TrainingRun
     form: Form
     quantization: Quantization | None = None
     search: SearchSummary | None = None
 
 
-def shaped_for(run: Run, goal: Goal, progress: Progress) -> Fit:
+def shaped_for(run: TrainingRun, goal: Goal, progress: Progress) -> Fit:
     """The first of the goal's forms in which the network is undamaged and within the budget."""
     plain, train = run.scaling.freeze(run.network), run.train
     failures: list[CheckError] = []

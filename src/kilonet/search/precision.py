@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -11,44 +10,39 @@ from numpy.typing import NDArray
 from kilonet.data.examples import Examples
 from kilonet.errors import CheckError, InputError
 from kilonet.learn.contrast import Contrast
-from kilonet.learn.quantize import FREE_SCALES, Scales, quantize
 from kilonet.model import Model
-from kilonet.model.integer import INPUT_SHIFT
-from kilonet.model.routines import Floats
+from kilonet.model.arrays import Floats
+from kilonet.model.compose import split
+from kilonet.model.heads import winners
+from kilonet.model.inputs import Readings
+from kilonet.model.integer import round_readings
+from kilonet.model.record import Quantization
+from kilonet.model.stages.centre import GAIN_BITS, IntegerCentre
+from kilonet.quantize import FREE_SCALES, Scales, quantize
 
-PRECISIONS = ("float32", "int8")
 MOST_ACCURACY_LOST = 0.005
 MOST_RMSE_GAINED = 0.02
 MOST_ROWS = 20_000
 WORK = 3e8  # weights x rows, at most
 FEWEST_ROWS = 3
+ENOUGH_ROWS = 500  # judged even for the largest network: fewer cannot show half a point
+SHAKY = 0.6  # of the allowed loss, where only trained-on rows can judge
+FEWEST_FAULTS = 1000  # made-up rows that show an anomaly model's range beyond the healthy rows
+COARSE = 0.02  # one input step, over the strongest input's deviation, that is worth naming
 FEWEST_STEPS = 1000  # across a reading's range, for its rounding to be surely harmless
-
-
-@dataclass(frozen=True)
-class Quantization:
-    """What report.json says of the step to int8."""
-
-    measure: str
-    loss: float  # as a share: 0.001 is 0.1 point of accuracy, or 0.1 % of RMSE
-    allowed: float
-    rows: int
-    wide_layers: list[int]  # those given 16-bit weights, counted from 1
 
 
 class _Judge:
     """Compares a candidate with the float model on some rows, by their answers if known."""
 
     def __init__(self, model: Model, x: Floats, y: NDArray[Any] | None) -> None:
-        most = int(
-            np.clip(WORK / sum(layer.weights.size for layer in model.layers), 500, MOST_ROWS)
-        )
+        most = int(np.clip(WORK / model.cost.weights, ENOUGH_ROWS, MOST_ROWS))
         rows = np.flatnonzero(model.accepts(x))
         if len(rows) > most:
             rows = np.sort(np.random.default_rng(0).choice(rows, most, replace=False))
-        self.x, self.classify = x[rows], model.task != "regress"
+        self.x, self.classify = x[rows], bool(model.classes)
         self.outputs = model.forward(self.x).astype(np.float64)
-        own = model.winners(self.outputs) if self.classify else self.outputs
+        own = winners(self.outputs) if self.classify else self.outputs
         self.labelled, self.y = y is not None, own if y is None else y[rows]
         self.before = self._error(own) if len(rows) else 0
 
@@ -59,10 +53,10 @@ class _Judge:
 
     def loss(self, candidate: Model) -> float:
         """As the `_int` functions see the rows, which is never more finely than the float ones."""
-        x, network = self.x.copy(), candidate.integer
-        if network and network.fraction_bits:
-            scales = np.array(network.input_scales)
-            x[:, candidate.positions] = network.round(x[:, candidate.positions]) / scales
+        x, at = self.x.copy(), candidate.positions
+        if candidate.find(IntegerCentre)[0].fraction_bits:
+            scales = np.array(candidate.input_scales)[at]
+            x[:, at] = round_readings(x[:, at], scales.astype(np.float32)) / scales
         if self.classify:
             return float(self._error(candidate.classify(x)) - self.before)
         after = self._error(np.nan_to_num(candidate.forward(x).astype(np.float64)))
@@ -73,7 +67,7 @@ class _Judge:
 
     def flips(self, candidate: Model) -> float:
         """The share of answers that change, for better or worse."""
-        return float(np.mean(candidate.classify(self.x) != candidate.winners(self.outputs)))
+        return float(np.mean(candidate.classify(self.x) != winners(self.outputs)))
 
     def drift(self, candidate: Model) -> float:
         """A smooth measure of the same, to choose among repairs."""
@@ -88,7 +82,7 @@ class _Judge:
 
 def to_int8(
     model: Model,
-    x: Floats,
+    x: Readings,
     y: NDArray[Any] | None = None,
     validation: Sequence[Examples] = (),
     kept: Scales = FREE_SCALES,
@@ -98,6 +92,11 @@ def to_int8(
     Scales that cannot be `kept` without damage are given up: first the outputs', then the inputs'
     that are coarser than the column needs.
     """
+    extractor, model = split(model)
+    if extractor:
+        network, quantization = to_int8(model, extractor.stage.run(x), y)
+        return extractor.feeding(network), quantization
+    x = x[:]
     fine_enough = {
         sensor.name: scale
         for sensor in model.sensors
@@ -129,14 +128,14 @@ def _undamaged(
         )
     judges = [main, *(_Judge(model, each.x, each.y) for each in validation if each)]
     allowed = MOST_ACCURACY_LOST if main.classify else MOST_RMSE_GAINED
-    calibration = main.x[:, model.positions]
+    calibration = main.x
     wide: list[int] = []
     candidate = quantize(model, calibration, (), kept)
     while True:
         loss = max(judge.loss(candidate) for judge in judges if len(judge.x))
         narrow = [index for index in range(len(model.layers)) if index not in wide]
         # Rows that were trained on lie further from the boundaries than new ones will.
-        shaky = main.classify and len(judges) == 1 and main.flips(candidate) > 0.6 * allowed
+        shaky = main.classify and len(judges) == 1 and main.flips(candidate) > SHAKY * allowed
         if loss <= allowed and not (shaky and narrow and main.labelled):
             break
         if not narrow:
@@ -160,20 +159,18 @@ def _with_made_up_faults(model: Model, x: Floats) -> Floats:
     scales = np.maximum(healthy.std(axis=0), spans / 100)
     blame = np.zeros(len(offsets), np.int64)
     contrast = Contrast.of((healthy - offsets) / scales, 0.99 * reach / scales, blame, 2)
-    faults, _ = contrast.faults(max(len(healthy), 1000), np.random.default_rng(0))
+    faults, _ = contrast.faults(max(len(healthy), FEWEST_FAULTS), np.random.default_rng(0))
     readings = faults * scales + offsets
     readings = np.where([sensor.whole for sensor in model.sensors], readings.round(), readings)
     return np.concatenate([healthy, readings]).astype(np.float32)
 
 
 def _blame(model: Model, x: Floats, worst_layer: int) -> str:
-    network = model.integer
-    assert network
-    scales = np.array(network.input_scales)
-    steps = 2**INPUT_SHIFT / np.maximum(network.inputs.multipliers, 1) / scales
+    scales, x = np.array(model.input_scales)[model.positions], model.network_rows(x)
+    steps = 2**GAIN_BITS / np.maximum(model.find(IntegerCentre)[0].multipliers, 1) / scales
     effects = np.linalg.norm(model.layers[0].weights.astype(np.float64), axis=1)
     coarseness = steps * effects / max((x.std(axis=0) * effects).max(), 1e-30)
-    if coarseness.max() > 0.02:
+    if coarseness.max() > COARSE:
         return (
             f"The column {model.network_inputs[coarseness.argmax()].name} is at fault: 16 bits "
             "across all that its guard accepts are too coarse for the range in use. "

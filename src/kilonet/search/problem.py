@@ -5,10 +5,12 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 
 from kilonet.data.examples import Examples
-from kilonet.data.ranges import Limits, measure_sensors
-from kilonet.data.schema import Schema
+from kilonet.data.examples.ranges import measure_sensors
+from kilonet.data.examples.schema import Schema
+from kilonet.data.prepare import Prepared
 from kilonet.learn.scaling import Outline
-from kilonet.model import Target
+from kilonet.model.heads import Target, head_for
+from kilonet.options import Limits
 
 # A rare class's rows count for more, until the class weighs this much beside the commonest.
 LEAST_CLASS_WEIGHT = 0.1
@@ -22,6 +24,17 @@ class Problem:
     examples: Examples  # no test row and no glitch
     limits: Limits = field(default_factory=dict)
 
+    @classmethod
+    def of(cls, prepared: Prepared) -> "Problem":
+        """For windows, the network's inputs are their features."""
+        schema = prepared.schema
+        if prepared.signals:
+            stage = prepared.signals.extractor.stage
+            schema = replace(
+                schema, inputs=tuple(map(stage.name_of, stage.features)), input_units=()
+            )
+        return cls(schema, prepared.train, prepared.limits)
+
     @property
     def outline(self) -> Outline:
         schema = self.schema
@@ -34,7 +47,7 @@ class Problem:
         targets = tuple(map(Target, schema.targets, target_units))
         classes = range(len(schema.classes) if schema.task == "classify" else 0)
         absent = np.setdiff1d(classes, self.examples.classes).tolist()
-        return Outline(schema.task, sensors, targets, schema.classes, tuple(absent))
+        return Outline(sensors, head_for(schema.task, targets, schema.classes), tuple(absent))
 
     @property
     def weighted_examples(self) -> Examples:

@@ -14,6 +14,7 @@ from kilonet.search.run import learn, parameter_count
 MOST_EPOCHS = 400
 MOST_WORK = 6e9  # parameters x rows that one run may pass through
 FEWEST_STEPS = 500
+BIN_ROWS = 5000  # enough to place the bins' edges
 
 
 @dataclass(frozen=True)
@@ -25,8 +26,8 @@ class Recipe:
     dropout: float = 0.0
     steps: int = 4000
     bins: int = 0  # for each input; 0 takes the inputs as they are
-    shaken: bool = False  # learns from noisy copies of the rows too
-    taught: bool = False  # learns from a teacher's made-up rows
+    augmented: bool = False  # learns from noisy copies of the rows too
+    distilled: bool = False  # learns from a teacher's made-up rows
 
     def widths(self, outputs: int) -> tuple[int, ...]:
         """Of the shipped network, before pruning."""
@@ -52,14 +53,14 @@ class Recipe:
             early_stopping=False,
         )
 
-    def cook(
+    def fit(
         self, train: Batch, validation: Batch | None, classify: bool, settings: Settings
     ) -> tuple[Network, History]:
         """The network takes only this recipe's inputs."""
         train, validation = self.select(train), validation and self.select(validation)
         if not self.bins:
             return learn(train, validation, classify, settings)
-        bins = Bins.of(train.x[:: 1 + len(train) // 5000], self.bins)
+        bins = Bins.of(train.x[:: 1 + len(train) // BIN_ROWS], self.bins)
         encoded = validation and bins.encode(validation)
         network, history = learn(bins.encode(train), encoded, classify, settings)
         with np.errstate(all="ignore"):

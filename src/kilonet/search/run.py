@@ -21,7 +21,7 @@ DIVERGED = 10  # a kept epoch this many times worse than guessing has diverged
 
 
 @dataclass(frozen=True)
-class Run:
+class TrainingRun:
     """One network, trained but not frozen."""
 
     network: Network
@@ -55,15 +55,15 @@ def train_network(
     validation: Examples,
     settings: Settings,
     progress: Progress = silent,
-) -> Run:
+) -> TrainingRun:
     scaling = Scaling.of(outline, train.x, train.y, settings)
     rows, held = (
         scaling.batch(each.x, each.y, each.importance) if each else None
         for each in (train, validation)
     )
     assert rows
-    network, history = learn(rows, held, outline.task == "classify", settings, progress)
-    return Run(network, scaling, settings, history, train, validation)
+    network, history = learn(rows, held, bool(outline.head.labels), settings, progress)
+    return TrainingRun(network, scaling, settings, history, train, validation)
 
 
 def learn(

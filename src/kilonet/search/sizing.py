@@ -2,7 +2,7 @@
 
 from kilonet.device.chips import find_chip
 from kilonet.errors import CheckError
-from kilonet.learn.quantize import quantize
+from kilonet.quantize import quantize
 from kilonet.search import feature_costs
 from kilonet.search.budget import Excess, Goal
 from kilonet.search.choice import Search
@@ -10,6 +10,8 @@ from kilonet.search.forms import over_budget
 from kilonet.search.trials import Trial
 
 SLACK = 1.75  # how far the estimate of a trial's time may be out
+SMALLER = 0.95  # of a misfit's parameters: a network nearer its size would not fit either
+MEASURED_ROWS = 50  # enough for a draft's cost
 INTEGER_WEIGHT = 0.05  # its time, in operations of software floating point
 
 
@@ -22,9 +24,9 @@ class Sizing:
 
     def work(self, trial: Trial) -> float:
         """Orders trials by cost. A windowed model's lies mostly in its features."""
-        if not (front := self.goal.front):
+        if not (stage := self.goal.features):
             return trial.parameters
-        features = feature_costs.operations(front, trial.recipe.inputs)
+        features = feature_costs.operations(stage, trial.recipe.inputs)
         return features + self._weight * trial.parameters
 
     def misfit(self, trial: Trial) -> CheckError | None:
@@ -35,29 +37,29 @@ class Sizing:
 
     def cheaper(self, trials: list[Trial], misfit: Trial) -> list[Trial]:
         """Those that may still fit, where this one does not."""
-        front, found = self.goal.front, self._misfits[misfit]
+        stage, found = self.goal.features, self._misfits[misfit]
         assert found
-        if not front:
-            return [each for each in trials if each.parameters < 0.95 * misfit.parameters]
-        needed = feature_costs.passes(front, misfit.recipe.inputs)
+        if not stage:
+            return [each for each in trials if each.parameters < SMALLER * misfit.parameters]
+        needed = feature_costs.passes(stage, misfit.recipe.inputs)
 
         def may_fit(trial: Trial) -> bool:
             if found[0].slowness * self.work(trial) > SLACK * self.work(misfit):
                 return False
-            fewer = trial.parameters < 0.95 * misfit.parameters
-            return fewer or not needed <= feature_costs.passes(front, trial.recipe.inputs)
+            fewer = trial.parameters < SMALLER * misfit.parameters
+            return fewer or not needed <= feature_costs.passes(stage, trial.recipe.inputs)
 
         return list(filter(may_fit, trials))
 
     def _measure(self, trial: Trial) -> tuple[Excess, CheckError] | None:
         search, goal = self.search, self.goal
         search.progress("Measuring the candidates", None)
-        draft, x = search.draft(trial), search.examples.thinned(50).x
+        draft, x = search.draft(trial), search.examples.thinned(MEASURED_ROWS).x
         misfits = []
         # The most frugal form first: int8, and small code unless only cycles count.
         small = "speed" if goal.budget.flash_bytes is None else "size"
         for form in sorted(goal.forms, key=lambda f: (f.precision != "int8", f.optimize != small)):
-            model = quantize(draft, x[:, draft.positions]) if form.precision == "int8" else draft
+            model = quantize(draft, x) if form.precision == "int8" else draft
             if not (excess := goal.excess(model, form, x)):
                 return None
             misfits.append((excess, over_budget("Even the smallest usable", model, form, excess)))

@@ -8,11 +8,11 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from kilonet.model.signal.front import Front
+from kilonet.model.stages.features import Features
 from kilonet.search import feature_costs
 from kilonet.search.recipe import Recipe
 from kilonet.search.run import parameter_count
-from kilonet.search.trials import Bench, Trial
+from kilonet.search.trials import CrossValidation, Trial
 
 Shape = tuple[int, ...]
 
@@ -29,6 +29,17 @@ LONG = 5  # times the steps, for methods that have more to learn
 FLOOR = 1e-7  # errors that differ by less are the same
 CLOSE = 0.03  # of the squared error
 CLOSE_ACCURACY = 0.0075
+VERY_CLOSE = 0.01  # a gap of this share is never worth a larger network, however quiet the folds
+NOISE_WIDTHS = 1.5  # a gap within so many standard errors is taken for chance
+LESS_SURE = 2.5  # times the best error: beyond it, equal accuracy is luck
+CLEAR_GAIN = 0.2  # a method that takes this share off the error has won, however noisy the folds
+LEAN = 1.02  # times the least error, which fewer inputs may reach
+FALLBACK_SIZES = ((24, 12), (16, 8), (8,))  # where BASE_SIZE has too many parameters
+ALWAYS_AFFORDABLE = 16  # neurons
+LINE_LASSO = 0.01
+# Bins have many weights to keep small. A teacher's lessons hold no noise, so they need little.
+BINS_DECAY, DISTILLED_DECAY, DISTILLED_LASSOS = 0.1, 0.01, (1e-4, 1e-3)
+TEACHER_OUTPUTS, TEACHER_INPUTS = 16, 128  # boosted trees are too slow for more
 
 
 @dataclass(frozen=True)
@@ -54,48 +65,54 @@ EFFORTS = {
 
 
 def explore(
-    bench: Bench, effort: Effort, inputs: tuple[int, ...], frugal: bool, front: Front | None
+    validation: CrossValidation,
+    effort: Effort,
+    inputs: tuple[int, ...],
+    frugal: bool,
+    stage: Features | None,
 ) -> list[Trial]:
     """The trials to choose from, best first. `frugal` adds the very smallest, for a budget."""
-    shaken = bench.course.jitter is not None and "epochs" not in bench.course.given
-    explorer = _Explorer(bench, effort, Recipe(inputs, (), steps=effort.steps, shaken=shaken))
+    augmented = validation.setup.jitter is not None and "epochs" not in validation.setup.given
+    explorer = _Explorer(
+        validation, effort, Recipe(inputs, (), steps=effort.steps, augmented=augmented)
+    )
     # Beside its features a windowed model's network costs little, so only a budget shrinks it.
-    shrinks = frugal or bench.course.jitter is None
+    shrinks = frugal or validation.setup.jitter is None
     methods = explorer.methods(explorer.penalties(with_line=shrinks))
     by_inputs = explorer.input_cuts(methods[0])
     least = min(trial.error for trial in by_inputs)
-    lean = next(trial.recipe for trial in by_inputs if trial.error <= 1.02 * least + FLOOR)
+    lean = next(trial.recipe for trial in by_inputs if trial.error <= LEAN * least + FLOOR)
     trials = methods + by_inputs + (explorer.sizes(methods, lean.inputs) if shrinks else [])
     if frugal:
         cuts = [replace(explorer.base, inputs=trial.recipe.inputs) for trial in by_inputs]
         trials += explorer.run("tiny networks", (replace(c, hidden=s) for c in cuts for s in TINY))
-    if frugal and front:
-        trials += explorer.cheap_features(front, methods[0].recipe)
+    if frugal and stage:
+        trials += explorer.cheap_features(stage, methods[0].recipe)
     return _ranked(list(dict.fromkeys(trials)))
 
 
 @dataclass(frozen=True)
 class _Explorer:
-    bench: Bench
+    validation: CrossValidation
     effort: Effort
     base: Recipe
 
     def allowed(self, recipe: Recipe) -> bool:
-        parameters = parameter_count(recipe.widths(self.bench.rows.targets.shape[1]))
-        plain_and_small = not recipe.bins and sum(recipe.hidden) <= 16
+        parameters = parameter_count(recipe.widths(self.validation.rows.targets.shape[1]))
+        plain_and_small = not recipe.bins and sum(recipe.hidden) <= ALWAYS_AFFORDABLE
         return plain_and_small or parameters <= self.effort.most_parameters
 
     def run(self, activity: str, recipes: Iterable[Recipe]) -> list[Trial]:
-        return self.bench.run(activity, filter(self.allowed, recipes))
+        return self.validation.run(activity, filter(self.allowed, recipes))
 
     def largest(self, recipe: Recipe) -> list[Recipe]:
-        sized = (replace(recipe, hidden=size) for size in (BASE_SIZE, (24, 12), (16, 8), (8,)))
+        sized = (replace(recipe, hidden=size) for size in (BASE_SIZE, *FALLBACK_SIZES))
         return list(filter(self.allowed, sized))[:1]
 
     def penalties(self, with_line: bool) -> list[Trial]:
-        recipes = [self.base, replace(self.base, lasso=0.01)] * with_line
+        recipes = [self.base, replace(self.base, lasso=LINE_LASSO)] if with_line else []
         for lasso, decay, dropout in PENALTIES[: self.effort.penalties]:
-            if not (dropout and "dropout" in self.bench.course.given):
+            if not (dropout and "dropout" in self.validation.setup.given):
                 recipes += self.largest(
                     replace(self.base, lasso=lasso, weight_decay=decay, dropout=dropout)
                 )
@@ -103,22 +120,24 @@ class _Explorer:
 
     def methods(self, plain: list[Trial]) -> list[Trial]:
         """Plain training stays, unless another method clearly earns its freedom to overfit."""
-        settings, deep = self.bench.course.base, self.effort.goes_long
+        settings, deep = self.validation.setup.base, self.effort.goes_long
         long = replace(plain[0].recipe, steps=self.effort.steps * (LONG if deep else 1))
         plain = _ranked(list(dict.fromkeys(plain + self.run("methods", [long]))))
         long, recipes = replace(long, dropout=0), []
         if settings.activation == "relu" and settings.normalize:
             for bins in (8, 16) if deep else (8,):
-                recipes += self.largest(replace(long, bins=bins, lasso=0, weight_decay=0.1))
+                recipes += self.largest(replace(long, bins=bins, lasso=0, weight_decay=BINS_DECAY))
                 recipes += self.largest(replace(long, bins=bins)) if deep else []
         if (
             deep
-            and not long.shaken
-            and _may_teach(self.bench)
-            and self.bench.hire_teacher() < plain[0].error
+            and not long.augmented
+            and _may_teach(self.validation)
+            and self.validation.train_teacher() < plain[0].error
         ):
-            for lasso in (1e-4, 1e-3):
-                recipes += self.largest(replace(long, taught=True, weight_decay=0.01, lasso=lasso))
+            for lasso in DISTILLED_LASSOS:
+                recipes += self.largest(
+                    replace(long, distilled=True, weight_decay=DISTILLED_DECAY, lasso=lasso)
+                )
         others = self.run("methods", recipes)
         return _ranked(plain + [each for each in others if _clearly_beats(each, plain[0])])
 
@@ -130,21 +149,21 @@ class _Explorer:
             "inputs", (replace(best.recipe, inputs=_most_relied_on(best, n)) for n in counts)
         )
 
-    def cheap_features(self, front: Front, leader: Recipe) -> list[Trial]:
+    def cheap_features(self, stage: Features, leader: Recipe) -> list[Trial]:
         """Each tier of features, on all the channels and on the best few; then its best ones."""
         plain = replace(
             self.base, hidden=(16,), lasso=leader.lasso, weight_decay=leader.weight_decay
         )
 
         def on_pools(pools: list[tuple[set[str], Sequence[int]]]) -> list[Trial]:
-            chosen = (feature_costs.pool(front, self.base.inputs, *each) for each in pools)
+            chosen = (feature_costs.pool(stage, self.base.inputs, *each) for each in pools)
             recipes = (replace(plain, inputs=tuple(each)) for each in chosen if each)
             return self.run("cheaper features", recipes)
 
-        trials, count = [], len(front.channels)
+        trials, count = [], len(stage.channels)
         for tier in feature_costs.TIERS:
             for whole in on_pools([(tier, range(count))]):
-                channels = [front.features[index].channel for index in whole.recipe.inputs]
+                channels = [stage.features[index].channel for index in whole.recipe.inputs]
                 order = np.argsort(-np.bincount(channels, whole.reliance, count), kind="stable")
                 fewer = [order[: 2**power].tolist() for power in range((count - 1).bit_length())]
                 trials += [whole, *on_pools([(tier, each) for each in fewer])]
@@ -169,11 +188,14 @@ def _most_relied_on(trial: Trial, count: int) -> tuple[int, ...]:
     return tuple(sorted(trial.recipe.inputs[index] for index in order))
 
 
-def _may_teach(bench: Bench) -> bool:
-    course = bench.course
-    own_loss = course.base.loss == ("cross-entropy" if course.classify else "mse")
-    fits = bench.rows.targets.shape[1] <= 16 and bench.rows.x.shape[1] <= 128
-    return own_loss and fits and course.base.normalize and "epochs" not in course.given
+def _may_teach(validation: CrossValidation) -> bool:
+    setup = validation.setup
+    own_loss = setup.base.loss == ("cross-entropy" if setup.classify else "mse")
+    fits = (
+        validation.rows.targets.shape[1] <= TEACHER_OUTPUTS
+        and validation.rows.x.shape[1] <= TEACHER_INPUTS
+    )
+    return own_loss and fits and setup.base.normalize and "epochs" not in setup.given
 
 
 def _ranked(trials: Sequence[Trial]) -> list[Trial]:
@@ -188,15 +210,15 @@ def _gap(trial: Trial, other: Trial) -> tuple[float, float]:
 
 def _clearly_beats(trial: Trial, other: Trial) -> bool:
     gain, noise = _gap(other, trial)
-    return gain > min(noise, 0.2 * other.error)
+    return gain > min(noise, CLEAR_GAIN * other.error)
 
 
 def as_good(trial: Trial, best: Trial) -> bool:
     """Within noise of the best, and in any case close: noisy validation proves nothing equal."""
     gap, noise = _gap(trial, best)
-    if gap <= np.clip(1.5 * noise, 0.01 * best.error, CLOSE * best.error) + FLOOR:
+    if gap <= np.clip(NOISE_WIDTHS * noise, VERY_CLOSE * best.error, CLOSE * best.error) + FLOOR:
         return True
-    if trial.accuracy is None or best.accuracy is None or trial.error > 2.5 * best.error:
+    if trial.accuracy is None or best.accuracy is None or trial.error > LESS_SURE * best.error:
         return False
     # Less sure of its answers than the best, but right as often.
     noise = np.sqrt(best.accuracy * (1 - best.accuracy) / best.rows)

@@ -13,27 +13,42 @@ from kilonet.learn.boosting import Teacher
 from kilonet.learn.losses import log_softmax
 from kilonet.learn.network import Batch, Network
 from kilonet.learn.settings import Settings
-from kilonet.model.activations import ACTIVATIONS, Doubles
+from kilonet.model.arrays import Doubles
+from kilonet.model.stages import ACTIVATIONS
 from kilonet.progress import Progress
 from kilonet.search.recipe import Recipe
 from kilonet.search.run import diverged, parameter_count
 
 BLOCKS = 20  # contiguous stretches, whose scores count as independent
 TEMPERATURES = (1.0, 1.5, 2.5, 4.0)
-LESSON_VALUES, MOST_LESSONS = 1_500_000, 60_000
+FAILED = 1e30  # the error of a trial that diverged
+
+# Distillation. The caps keep the teacher's time near that of the other trials.
 TEACHER_VALUES = 200_000  # rows x inputs that a teacher learns from, at most
+TEACHER_ROUNDS = {"classes": 30, "values": 60}  # a round for classes grows a tree for each
+LESSON_VALUES, MOST_LESSONS, LESSONS_PER_ROW = 1_500_000, 60_000, 20
+LESSON_BATCH = 128  # lessons are many, so a large batch is quicker
+
+# Augmentation fills a log up to about this many rows, with 2 to 8 copies of each.
+AUGMENTED_ROWS, FEWEST_COPIES, MOST_COPIES = 30_000, 2, 8
+
+# A tiny network often starts badly. On few rows it is cheap to give it several starts.
+TINY_NEURONS, FEW_ROWS, TINY_STARTS = 10, 2000, 3
+SEEDS_PER_START, SEEDS_PER_RUN = 20, 1000  # so that no two folds, starts or runs share a seed
+
+RELIANCE_ROWS, MOST_SWAPPED_INPUTS = 200, 100  # swapping costs rows x inputs^2
 
 
 @dataclass(frozen=True, eq=False)
-class Course:
+class TrialSetup:
     """What every trial shares."""
 
     classify: bool
     base: Settings
     given: set[str]  # the settings that the user chose
-    jitter: Doubles | None = None  # (inputs,) in deviations; see shaken()
+    jitter: Doubles | None = None  # (inputs,) in deviations; see with_noise()
 
-    def shaken(self, rows: Batch, copies: int) -> Batch:
+    def with_noise(self, rows: Batch, copies: int) -> Batch:
         """The rows, and copies of them with noise on every input.
 
         Windows of one recording are far more alike than those of the next will be. Without the
@@ -46,17 +61,19 @@ class Course:
         many.x[len(rows) :] += self.jitter.astype(np.float32) * noise
         return many
 
-    def drilled(self, recipe: Recipe, rows: Batch) -> Batch:
+    def training_rows(self, recipe: Recipe, rows: Batch) -> Batch:
         """What a recipe trains on."""
-        plain = recipe.taught or not recipe.shaken
-        return rows if plain else self.shaken(rows, int(np.clip(30_000 // len(rows), 2, 8)))
+        if recipe.distilled or not recipe.augmented:
+            return rows
+        copies = np.clip(AUGMENTED_ROWS // len(rows), FEWEST_COPIES, MOST_COPIES)
+        return self.with_noise(rows, int(copies))
 
     def settings(self, recipe: Recipe, rows: Batch, attempt: int) -> Settings:
         base = self.base
-        if recipe.taught and "batch_size" not in self.given:
-            base = replace(base, batch_size=128)
+        if recipe.distilled and "batch_size" not in self.given:
+            base = replace(base, batch_size=LESSON_BATCH)
         settings = recipe.settings(base, self.given, len(rows), rows.targets.shape[1])
-        return replace(settings, seed=(base.seed * 1000 + attempt) % 2**63)
+        return replace(settings, seed=(base.seed * SEEDS_PER_RUN + attempt) % 2**63)
 
     def answers(self, network: Network, x: Doubles) -> Doubles:
         """Probabilities or values, to be compared with the targets."""
@@ -70,8 +87,9 @@ class Course:
         """A teacher's lessons, and its own answers for `asked`."""
         rng, inputs = np.random.default_rng(self.base.seed), rows.x.shape[1]
         sample = rows[rng.permutation(len(rows))[: TEACHER_VALUES // inputs]]
-        teacher = Teacher(sample, self.classify, rounds=30 if self.classify else 60)
-        count = min(LESSON_VALUES // inputs, MOST_LESSONS, 20 * len(rows))
+        rounds = TEACHER_ROUNDS["classes" if self.classify else "values"]
+        teacher = Teacher(sample, self.classify, rounds)
+        count = min(LESSON_VALUES // inputs, MOST_LESSONS, LESSONS_PER_ROW * len(rows))
         return teacher.lessons(rows, count, rng), teacher.answer(asked)
 
 
@@ -91,14 +109,14 @@ class Trial:
         return float(self.errors.mean())
 
 
-class Bench:
+class CrossValidation:
     """The folds, and every trial so far. Each row is scored by the fold that held it out."""
 
     def __init__(
-        self, rows: Batch, examples: Examples, count: int, course: Course, progress: Progress
+        self, rows: Batch, examples: Examples, count: int, setup: TrialSetup, progress: Progress
     ) -> None:
         """`rows` are the `examples` as the network sees them."""
-        self.rows, self.course, self.progress = course.shaken(rows, 2), course, progress
+        self.rows, self.setup, self.progress = setup.with_noise(rows, 2), setup, progress
         self.real_rows = len(rows)
         parts = cross_validation(examples, count)
         self.held = [np.resize(held, len(self.rows)) for held, _ in parts]
@@ -113,12 +131,12 @@ class Bench:
         mean = np.average(self.rows.targets, axis=0, weights=self.rows.importance)
         return float(self._errors(np.broadcast_to(mean, self.rows.targets.shape)).mean())
 
-    def hire_teacher(self) -> float:
-        """Prepare lessons for the taught recipes, and return the teacher's own error."""
+    def train_teacher(self) -> float:
+        """Prepare lessons for the distilled recipes, and return the teacher's own error."""
         self.progress("Searching: a teacher of boosted trees", None)
         jobs = zip(self.trains, self.held, strict=True)
-        taught = side_by_side(delayed(self.course.teach)(t, self.rows.x[h]) for t, h in jobs)
-        self.lessons, answers = map(list, zip(*taught, strict=True))
+        distilled = side_by_side(delayed(self.setup.teach)(t, self.rows.x[h]) for t, h in jobs)
+        self.lessons, answers = map(list, zip(*distilled, strict=True))
         return float(self._errors(self._gathered(answers)).mean())
 
     def run(self, activity: str, recipes: Iterable[Recipe]) -> list[Trial]:
@@ -126,9 +144,9 @@ class Bench:
         new = [recipe for recipe in recipes if recipe not in self.trials]
         validations = [self.rows[held] for held in self.held]
         results = side_by_side(
-            delayed(_try)(self.course, recipe, train, validations[fold], fold)
+            delayed(_try)(self.setup, recipe, train, validations[fold], fold)
             for recipe in new
-            for fold, train in enumerate(self.lessons if recipe.taught else self.trains)
+            for fold, train in enumerate(self.lessons if recipe.distilled else self.trains)
         )
         for done, recipe in enumerate(new):
             self.progress(f"Searching: {activity}", done / len(new))
@@ -141,7 +159,7 @@ class Bench:
                 recipe,
                 parameter_count(recipe.widths(targets.shape[1])),
                 self._errors(gathered),
-                float(accuracy) if self.course.classify else None,
+                float(accuracy) if self.setup.classify else None,
                 min(len(self.scored), self.real_rows),
                 np.mean(reliances, axis=0),
                 networks[0],
@@ -152,7 +170,7 @@ class Bench:
 
     def _calibrated(self, answers: Doubles) -> tuple[float, Doubles]:
         """Overconfidence is mended by one division, so it should not decide between trials."""
-        if self.course.base.loss != "cross-entropy":
+        if self.setup.base.loss != "cross-entropy":
             return 1.0, answers
         softened = {each: (answers + 1e-300) ** (1 / each) for each in TEMPERATURES}
         scaled = [(each, p / p.sum(axis=1, keepdims=True)) for each, p in softened.items()]
@@ -166,14 +184,14 @@ class Bench:
 
     def _errors(self, answers: Doubles) -> Doubles:
         misses = (answers - self.rows.targets) ** 2 * self.rows.importance[:, None]
-        if not self.course.classify:
+        if not self.setup.classify:
             # Each target counts by its own relative error, or a noisy one would drown the others.
             levels = misses[self.scored].mean(axis=0) + 1e-9
             misses *= np.exp(np.log(levels).mean()) / levels
         blocks = np.array_split(misses[self.scored].mean(axis=1), min(BLOCKS, len(self.scored)))
         # Rounding keeps the last bits of numpy's own sums out of the choice.
         errors = np.array([block.mean() for block in blocks]).astype(np.float32)
-        return np.nan_to_num(errors.astype(np.float64), nan=1e30, posinf=1e30)
+        return np.nan_to_num(errors.astype(np.float64), nan=FAILED, posinf=FAILED)
 
 
 def side_by_side(jobs: Iterable[object]) -> Iterator[Any]:
@@ -186,30 +204,31 @@ def _winners(answers: Doubles) -> np.ndarray:
 
 
 def _try(
-    course: Course, recipe: Recipe, train: Batch, validation: Batch, fold: int
+    setup: TrialSetup, recipe: Recipe, train: Batch, validation: Batch, fold: int
 ) -> tuple[Network, Doubles, Doubles]:
-    train = course.drilled(recipe, train)
-    # A tiny network often starts badly, and the final training will try several starts too.
-    tiny = 0 < sum(recipe.hidden) <= 10 and not (recipe.bins or recipe.taught) and len(train) < 2000
-    starts = [course.settings(recipe, train, fold + 20 * start) for start in range(1 + 2 * tiny)]
-    attempts = [recipe.cook(train, None, course.classify, settings) for settings in starts]
+    train = setup.training_rows(recipe, train)
+    is_plain = not (recipe.bins or recipe.distilled)
+    tiny = is_plain and 0 < sum(recipe.hidden) <= TINY_NEURONS and len(train) < FEW_ROWS
+    seeds = (fold + SEEDS_PER_START * start for start in range(TINY_STARTS if tiny else 1))
+    starts = [setup.settings(recipe, train, seed) for seed in seeds]
+    attempts = [recipe.fit(train, None, setup.classify, settings) for settings in starts]
     network, history = min(attempts, key=lambda attempt: attempt[1].train_loss[-1])
     if diverged(network, history):
         return network, np.full(validation.targets.shape, np.nan), np.zeros(len(recipe.inputs))
-    answers = course.answers(network, recipe.select(validation).x)
+    answers = setup.answers(network, recipe.select(validation).x)
     return (
         network,
         answers,
-        _reliance(course, network, recipe.select(train[:: 1 + len(train) // 200]).x),
+        _reliance(setup, network, recipe.select(train[:: 1 + len(train) // RELIANCE_ROWS]).x),
     )
 
 
-def _reliance(course: Course, network: Network, x: Doubles) -> Doubles:
+def _reliance(setup: TrialSetup, network: Network, x: Doubles) -> Doubles:
     """How far the answers move when each input is taken from another row."""
-    if x.shape[1] > 100:
+    if x.shape[1] > MOST_SWAPPED_INPUTS:
         return np.linalg.norm(network.weights[0], axis=1)  # far quicker, and nearly as good
     swapped = np.repeat(x[None], x.shape[1], axis=0)
     others = x[np.random.default_rng(0).permutation(len(x))]
     swapped[np.arange(x.shape[1]), :, np.arange(x.shape[1])] = others.T
-    moved = course.answers(network, swapped.reshape(-1, x.shape[1])).reshape(x.shape[1], len(x), -1)
-    return ((moved - course.answers(network, x)) ** 2).mean(axis=(1, 2)).astype(np.float32)
+    moved = setup.answers(network, swapped.reshape(-1, x.shape[1])).reshape(x.shape[1], len(x), -1)
+    return ((moved - setup.answers(network, x)) ** 2).mean(axis=(1, 2)).astype(np.float32)

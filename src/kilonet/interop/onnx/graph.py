@@ -6,22 +6,23 @@ from pathlib import Path
 import numpy as np
 import onnx
 
-from kilonet.data.labels import label_of
+from kilonet.data.table.labels import label_of
 from kilonet.errors import InputError
 from kilonet.interop.agreement import Comparison, comparison_rows
 from kilonet.interop.chain import Chain
 from kilonet.interop.onnx.file import Evaluator, distrusting, load_weights, read_proto
 from kilonet.interop.onnx.metadata import Metadata
 from kilonet.interop.onnx.operators import (
+    CURVES,
     ON_CONSTANTS,
     OPERATORS,
     Decision,
-    Step,
+    EvaluatedNode,
     UnsupportedError,
     Value,
 )
 from kilonet.model import Model
-from kilonet.model.routines import Floats
+from kilonet.model.arrays import Floats
 
 TRIAL_ROWS = 3  # where the graph takes any number
 MOST_NODES = 5000
@@ -75,7 +76,7 @@ class Graph:
             for name, theirs in self.evaluator.answers(rows, names).items():
                 value = self.values[name]
                 if isinstance(value, Chain):
-                    is_chance = model.labels and value is not logits and value.before("sigmoid")
+                    is_chance = model.classes and value is not logits and value.before("sigmoid")
                     (comparison.probabilities if is_chance else comparison.values)(theirs)
                 elif value.kind == "label":
                     indices = [value.labels.index(label_of(label)) for label in theirs[:, 0]]
@@ -134,7 +135,7 @@ def _follow(graph: onnx.GraphProto, evaluator: Evaluator) -> dict[str, Value]:
             raise _refusal(node, number, "works on the readings, and is taken only on weights")
         if any(name and name in read for name in node.output[1:]):
             raise _refusal(node, number, "has a second output in use")
-        step = Step(
+        step = EvaluatedNode(
             [values.get(name) for name in node.input],
             [tensors[name] if name else None for name in node.input],
             tensors[node.output[0]],
@@ -170,5 +171,5 @@ def _refusal(node: onnx.NodeProto, number: int, reason: str) -> InputError:
     name = repr(node.name[:80]) if node.name else f"number {number}"
     return InputError(
         f"The node {name} ({_operator(node)[:80]}) {reason}. kilonet imports one chain of dense "
-        "layers with Relu, Tanh or Sigmoid, exported for inference."
+        f"layers, exported for inference, with these activations: {', '.join(CURVES)}."
     )

@@ -1,28 +1,29 @@
 """The import command's job: an ONNX file becomes a named, guarded, checked and scored model."""
 
-from dataclasses import asdict, replace
+from dataclasses import replace
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
 from kilonet.codegen.onnx_file import need_onnx
-from kilonet.data.examples import Examples
-from kilonet.data.names import find_name, listed
-from kilonet.data.read import read_table
-from kilonet.data.schema import select_examples, select_readings
+from kilonet.data.examples.schema import select_examples, select_readings
+from kilonet.data.files.read import read_table
+from kilonet.data.table import ReadOptions
+from kilonet.data.table.names import find_name, listed
 from kilonet.errors import InputError
-from kilonet.interop.onnx.options import ImportOptions
 from kilonet.model import Model
+from kilonet.model.arrays import Floats
 from kilonet.model.file_format import SavedModel, read
-from kilonet.model.routines import Floats
-from kilonet.model.scores import score
+from kilonet.model.record import Origin, RowCounts, Training
+from kilonet.model.scores import TestSet, score_test
+from kilonet.options import ImportOptions
 from kilonet.pipeline import Delivery, Shipment, ship
-from kilonet.pipeline.adoption import with_ranges
-from kilonet.pipeline.conversion import schema_of
 from kilonet.pipeline.guards import earlier_limits, has_guard, with_earlier_guard, with_limits
+from kilonet.pipeline.precision import at_precision
+from kilonet.pipeline.ranges import with_ranges
+from kilonet.pipeline.saved_logs import schema_of
 from kilonet.progress import Progress, silent
-from kilonet.search.precision import to_int8
+from kilonet.report.plot_data import plot_data
 
 
 def import_onnx(
@@ -36,7 +37,8 @@ def import_onnx(
     _check(options, delivery)
     progress("Reading", None)
     graph = read_graph(path)
-    reading = replace(options.reading, named=(*options.targets, *options.inputs, *options.ignore))
+    named = (*options.targets, *options.inputs, *options.ignore)
+    reading = ReadOptions(**vars(options.reading), named=named, targets=options.targets)
     table = read_table(options.data, reading, progress) if options.data else None
     if table:
         options, table = with_class_column(graph, options, table)
@@ -46,21 +48,17 @@ def import_onnx(
     rows = select_readings(table, model.inputs) if table else None
     test = None
     if table and options.targets:
-        test = select_examples(table, schema_of(SavedModel(model)))[0]
+        test = TestSet.of(select_examples(table, schema_of(SavedModel(model)))[0])
     model = _guarded(model, rows, options, earlier, notes)
 
     progress("Comparing with ONNX's own evaluation", None)
     compared, difference = graph.compare(model, rows)
-    origin = {"file": path.name, "producer": graph.producer, "notes": notes}
-    record: dict[str, Any] = {"imported": origin | {"rows": compared, "difference": difference}}
-    if rows is not None and delivery.goal.precision == "int8":
-        progress("Quantising", None)
-        x, y = (test.x, test.y) if test else (rows, None)
-        model, loss = to_int8(model, x, y, kept=delivery.scales_for(model))
-        record["quantization"] = asdict(loss)
-    if test:
-        record |= _scored(model, test, len(table.line) if table else 0)
-    return ship(SavedModel(model, training=record), delivery, rows, progress, test)
+    origin = Origin(path.name, graph.producer, notes, compared, difference)
+    saved = SavedModel(model, training=Training(imported=origin))
+    saved = at_precision(saved, delivery, *((test.x, test.y) if test else (rows, None)))
+    if table and test:
+        saved = _scored(saved, test, table.rows)
+    return ship(saved, delivery, rows, progress, plot_data(saved.model, test))
 
 
 def _check(options: ImportOptions, delivery: Delivery) -> None:
@@ -72,7 +70,7 @@ def _check(options: ImportOptions, delivery: Delivery) -> None:
         raise InputError("--precision int8 is calibrated on rows. Add --data FILE, a log of them.")
     delivery.check()
     there = delivery.folder / f"{delivery.name}.kilonet"
-    if there.exists() and "data" in read(there).training:
+    if there.exists() and read(there).training.data:
         raise InputError(
             f"{there} was trained here, so it and its files are left alone. "
             "Choose another --out or --name."
@@ -111,14 +109,16 @@ def _guarded(
     return with_limits(model, limits)
 
 
-def _scored(model: Model, test: Examples, rows: int) -> dict[str, Any]:
-    strangers = int(np.sum(test.y == len(model.labels))) if model.labels else 0
+def _scored(saved: SavedModel, test: TestSet, rows: int) -> SavedModel:
+    model = saved.model
+    strangers = int(np.sum(test.y == len(model.classes))) if model.classes else 0
     warning = (
-        f"{strangers:,} rows have a class that is none of {listed(model.labels)}, and count as "
+        f"{strangers:,} rows have a class that is none of {listed(model.classes)}, and count as "
         "wrong. Name the network's classes, in its order, with --classes."
     )
-    return {
-        "rows": {"train": 0, "validation": 0, "test": len(test), "dropped": rows - len(test)},
-        "test": asdict(score(model, test.x, test.y, test.y, test.sampling)),
-        "warnings": [warning] if strangers else [],
-    }
+    training = replace(
+        saved.training,
+        rows=RowCounts(dropped=rows - len(test.y)),
+        warnings=(warning,) if strangers else (),
+    )
+    return replace(saved, training=training.scored(score_test(model, test, test.y)))

@@ -11,12 +11,12 @@ from typing import Any
 import numpy as np
 
 from kilonet.codegen.onnx_marks import DESCRIPTION_KEY, Description, is_from_first_release
-from kilonet.data.labels import label_of
+from kilonet.data.table.labels import label_of
 from kilonet.model import Model, Sensor, Target
-from kilonet.model.file_format import from_json
+from kilonet.model.serial import MISMATCH, from_json
 
 LONGEST_TEXT = 1 << 20
-_UNREADABLE = (LookupError, TypeError, ValueError, AttributeError, OverflowError, RecursionError)
+_UNREADABLE = (*MISMATCH, OverflowError, RecursionError)
 
 
 @dataclass(frozen=True)
@@ -48,7 +48,6 @@ class Metadata:
             from_json(tuple[str, ...], json.loads(self.entries[key]))
             for key in ("inputs", "targets", "classes")
         )
-        "".join(inputs + targets + labels).encode()  # JSON can hold halves of characters
         accepted = json.loads(self.entries["accepted"])
         sensors = map(_bounded, network.sensors, inputs, accepted)
         if not len(inputs) == len(accepted) == len(network.sensors):

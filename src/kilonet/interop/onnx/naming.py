@@ -12,20 +12,22 @@ import numpy as np
 from numpy.typing import NDArray
 
 from kilonet.codegen.onnx_marks import Description
-from kilonet.data.labels import label_key, read_labels
-from kilonet.data.names import find_name, listed, matches, split_list
-from kilonet.data.schema import select_readings
+from kilonet.data.examples.schema import select_readings
 from kilonet.data.table import Column, Table
+from kilonet.data.table.labels import label_key, read_labels
+from kilonet.data.table.names import find_name, listed, matches, split_list
 from kilonet.errors import InputError
 from kilonet.interop import evidence
 from kilonet.interop.chain import Chain
 from kilonet.interop.onnx.graph import Graph
-from kilonet.interop.onnx.options import ImportOptions
 from kilonet.model import Model
-from kilonet.model.routines import Floats
-from kilonet.pipeline.adoption import input_columns, numbered
+from kilonet.model.arrays import Floats
+from kilonet.model.compose import network_stages, of_rows
+from kilonet.model.heads import head_for
+from kilonet.options import ImportOptions
 from kilonet.pipeline.guards import is_unnamed
-from kilonet.pipeline.ownership import same_weights
+from kilonet.pipeline.output_files import same_weights
+from kilonet.pipeline.ranges import input_columns, numbered
 
 
 def named_model(
@@ -70,7 +72,7 @@ class _Naming:
         if not targets and (found := self._class_column(inputs)):
             columns, targets = [found], [found.name]
         chain, task = self._ending(inputs, columns)
-        source = self.own or self.before
+        source = self.own or (self.before and self.before.head)
         known = source.targets if source and bool(source.labels) == (task == "classify") else ()
         targets = targets or [target.name for target in known]
         if task == "regress":
@@ -89,7 +91,8 @@ class _Naming:
         units = {target.name: target.unit for target in known}
         units |= {column.name: column.unit for column in columns if column.unit}
         outputs = (replace(target, unit=units.get(target.name, "")) for target in model.targets)
-        return replace(model, sensors=tuple(sensors), targets=tuple(outputs))
+        head = head_for(model.task, tuple(outputs), model.head.labels)
+        return of_rows(sensors, network_stages(model), head)
 
     @property
     def _classes(self) -> int:

@@ -5,10 +5,10 @@ from dataclasses import replace
 import numpy as np
 import polars as pl
 
-from kilonet.data.names import find_name, split_list
 from kilonet.data.table import Column, Table
+from kilonet.data.table.names import find_name, split_list
 from kilonet.interop.onnx.graph import Graph
-from kilonet.interop.onnx.options import ImportOptions
+from kilonet.options import ImportOptions
 
 
 def with_class_column(

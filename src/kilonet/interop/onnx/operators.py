@@ -12,9 +12,14 @@ import numpy as np
 from numpy.typing import NDArray
 from onnx import TensorProto
 
-from kilonet.data.labels import label_of
+from kilonet.data.table.labels import label_of
 from kilonet.interop.chain import Chain
-from kilonet.model.activations import Doubles
+from kilonet.model.arrays import Doubles
+from kilonet.model.stage import Activation
+from kilonet.model.stages import ACTIVATIONS
+
+# The activations that are one operator, by its name.
+CURVES = {a.onnx_operators[0]: type(a) for a in ACTIVATIONS.values() if len(a.onnx_operators) == 1}
 
 
 class UnsupportedError(Exception):
@@ -34,7 +39,7 @@ Value = Chain | Decision
 
 
 @dataclass(frozen=True)
-class Step:
+class EvaluatedNode:
     """One node, with what the evaluator found for a batch of `rows`."""
 
     values: list[Value | None]  # for each input; None for a constant
@@ -73,7 +78,7 @@ class Step:
             raise UnsupportedError("works along another axis than a row's values")
 
 
-def _product(step: Step) -> Chain:
+def _product(step: EvaluatedNode) -> Chain:
     """Gemm and MatMul, with the weights on either side."""
     side = int(step.values[0] is None)
     chain, flags = step.chain(side), step.attributes
@@ -90,10 +95,10 @@ def _product(step: Step) -> Chain:
 
 def _arithmetic(
     left: Callable[[Chain, Doubles], Chain], right: Callable[[Chain, Doubles], Chain] | None
-) -> Callable[[Step], Chain]:
+) -> Callable[[EvaluatedNode], Chain]:
     """`left` applies where the readings are the left operand."""
 
-    def follow(step: Step) -> Chain:
+    def follow(step: EvaluatedNode) -> Chain:
         side = int(step.values[0] is None)
         chain, apply = step.chain(side), right if side else left
         if apply is None:
@@ -105,7 +110,12 @@ def _arithmetic(
     return follow
 
 
-def _batch_normalization(step: Step) -> Chain:
+def _activation(stage: Callable[..., Activation]) -> Callable[[EvaluatedNode], Chain]:
+    """The node's attributes are the stage's fields."""
+    return lambda step: step.chain().activated(stage(**step.attributes))
+
+
+def _batch_normalization(step: EvaluatedNode) -> Chain:
     chain = step.chain()
     if step.attributes.get("training_mode"):
         raise UnsupportedError("is in training mode")
@@ -117,13 +127,13 @@ def _batch_normalization(step: Step) -> Chain:
     return chain.plus(-mean).times(gains).plus(bias)
 
 
-def _scaler(step: Step) -> Chain:
+def _scaler(step: EvaluatedNode) -> Chain:
     chain = step.chain()
     offsets = step.per_value(step.attributes.get("offset", 0.0), chain.width)
     return chain.plus(-offsets).times(step.per_value(step.attributes.get("scale", 1), chain.width))
 
 
-def _cast(step: Step) -> Value:
+def _cast(step: EvaluatedNode) -> Value:
     value = step.value()
     is_class = isinstance(value, Decision) and value.kind in ("index", "label")
     if not is_class and step.attributes["to"] not in (TensorProto.FLOAT, TensorProto.DOUBLE):
@@ -131,13 +141,13 @@ def _cast(step: Step) -> Value:
     return value
 
 
-def _dropout(step: Step) -> Value:
+def _dropout(step: EvaluatedNode) -> Value:
     if step.optional(2, False):
         raise UnsupportedError("is in training mode")
     return step.value()
 
 
-def _softmax(step: Step) -> Decision:
+def _softmax(step: EvaluatedNode) -> Decision:
     chain = step.chain()
     step.check_axis(step.attributes.get("axis", -1), chain.width)
     if chain.width == 1:
@@ -145,7 +155,7 @@ def _softmax(step: Step) -> Decision:
     return Decision(chain, "probabilities")
 
 
-def _concat(step: Step) -> Value:
+def _concat(step: EvaluatedNode) -> Value:
     """Columns of readings side by side, or a sigmoid's 1 - p beside its p."""
     chains = [value for value in step.values if isinstance(value, Chain)]
     if len(chains) == len(step.values):
@@ -161,7 +171,7 @@ def _concat(step: Step) -> Value:
     raise UnsupportedError("joins two branches")
 
 
-def _argmax(step: Step) -> Decision:
+def _argmax(step: EvaluatedNode) -> Decision:
     value = step.value()
     if isinstance(value, Chain):
         width, value = value.width, Decision(value.before("sigmoid") or value, "probabilities")
@@ -175,7 +185,7 @@ def _labels(names: Any) -> tuple[str, ...]:
     return tuple(label_of(name.decode() if isinstance(name, bytes) else name) for name in names)
 
 
-def _pick(step: Step, axis: int) -> Value:
+def _pick(step: EvaluatedNode, axis: int) -> Value:
     """Some of the readings, or the label of a class."""
     index = step.values[1]
     if step.values[0] is None and isinstance(index, Decision) and index.kind == "index":
@@ -186,14 +196,14 @@ def _pick(step: Step, axis: int) -> Value:
     return chain.picking(step.arrays[1].ravel())
 
 
-def _zip_map(step: Step) -> Decision:
+def _zip_map(step: EvaluatedNode) -> Decision:
     if not isinstance(value := step.value(), Decision) or value.kind != "probabilities":
         raise UnsupportedError("labels something other than probabilities")
     names = step.attributes.get("classlabels_strings") or step.attributes["classlabels_int64s"]
     return replace(value, labels=_labels(names))
 
 
-OPERATORS: dict[str, Callable[[Step], Value]] = {
+OPERATORS: dict[str, Callable[[EvaluatedNode], Value]] = {
     "Gemm": _product,
     "MatMul": _product,
     "Add": _arithmetic(Chain.plus, Chain.plus),
@@ -202,14 +212,14 @@ OPERATORS: dict[str, Callable[[Step], Value]] = {
     "Div": _arithmetic(lambda x, c: x.times(1 / c), None),
     "BatchNormalization": _batch_normalization,
     "ai.onnx.ml.Scaler": _scaler,
-    "Relu": lambda step: step.chain().activated("relu"),
-    "Tanh": lambda step: step.chain().activated("tanh"),
-    "Sigmoid": lambda step: step.chain().activated("sigmoid"),
+    **{operator: _activation(stage) for operator, stage in CURVES.items()},
     "Softmax": _softmax,
     "LogSoftmax": lambda step: replace(_softmax(step), kind="log probabilities"),
     "Cast": _cast,
     "Dropout": _dropout,
-    **dict.fromkeys(("Identity", "Flatten", "Reshape", "Squeeze", "Unsqueeze"), Step.value),
+    **dict.fromkeys(
+        ("Identity", "Flatten", "Reshape", "Squeeze", "Unsqueeze"), EvaluatedNode.value
+    ),
     "Concat": _concat,
     "ArgMax": _argmax,
     "Gather": lambda step: _pick(step, step.attributes.get("axis", 0)),

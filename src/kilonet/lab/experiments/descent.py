@@ -2,21 +2,21 @@
 
 import numpy as np
 
-from kilonet.lab.bench import Bench, Experiment, Trial, answers, loss_curves
+from kilonet.lab.bench import Bench, Experiment, ScoredRun, answers, loss_curves
 from kilonet.lab.outcome import Outcome
 
 RATES = (0.01, 0.1, 1, 3, 10)
 
 
-def _largest_rise(trial: Trial) -> float:
+def _largest_rise(trial: ScoredRun) -> float:
     return float(np.diff(trial.run.history.train_loss).max(initial=0))
 
 
-def _collapsed(trial: Trial) -> float:
+def _collapsed(trial: ScoredRun) -> float:
     model, x = trial.model, trial.test.x
     if model is None:
         return 1
-    given = model.classify(x) if model.labels else model.forward(x)
+    given = model.classify(x) if model.classes else model.forward(x)
     return float(len(np.unique(given[model.accepts(x)], axis=0)) <= 1)
 
 
@@ -26,7 +26,9 @@ def _learning_rate(bench: Bench) -> Outcome:
         for rate in RATES
     }
     tables = (
-        bench.table("loss", "Training loss", variants, Trial.train_loss, {"rate 0.01": "over 0.6"}),
+        bench.table(
+            "loss", "Training loss", variants, ScoredRun.train_loss, {"rate 0.01": "over 0.6"}
+        ),
         bench.scores(variants),
         bench.table(
             "rise",
@@ -67,7 +69,7 @@ def _optimizers(bench: Bench) -> Outcome:
     variants = {name: bench.trials(optimizer=name, learning_rate=r) for name, r in rates.items()}
     references = {"full-batch": 0.1569, "sgd": 0.0917, "momentum": 0.0694, "adam": 0.0605}
     tables = (
-        bench.table("loss", "Training loss", variants, Trial.train_loss, references),
+        bench.table("loss", "Training loss", variants, ScoredRun.train_loss, references),
         bench.scores(variants),
     )
     return Outcome(tables, (loss_curves(variants), *answers(variants, "adam")))

@@ -9,15 +9,16 @@ from kilonet.codegen import generate
 from kilonet.codegen.plain import plain_loops, textbook_form
 from kilonet.device.calls import Array, Function
 from kilonet.device.chips import find_chip
-from kilonet.device.measure import Cost, measure
-from kilonet.device.toolchain import Toolchain
+from kilonet.device.measure import Footprint, measure
 from kilonet.errors import CheckError
-from kilonet.lab.bench import Bench, Experiment, Trial, curve
-from kilonet.lab.outcome import Outcome, Row, Table, fixed
+from kilonet.lab.bench import Bench, Experiment, ScoredRun, curve
+from kilonet.lab.outcome import Outcome, ResultTable, Row, fixed
 from kilonet.learn.losses import log_softmax
 from kilonet.model import Model
-from kilonet.model.routines import Floats
+from kilonet.model.arrays import Floats
+from kilonet.model.heads import winners
 from kilonet.model.source import CSource
+from kilonet.options import Toolchain
 from kilonet.report.plots import bar_plot, line_plot
 
 CHIP = find_chip("cortex-m4f")
@@ -32,7 +33,7 @@ class _Harness:
     model: Model
     x: Floats
 
-    def run(self, source: CSource, tools: Toolchain, function: str = "forward") -> Cost:
+    def run(self, source: CSource, tools: Toolchain, function: str = "forward") -> Footprint:
         x, y = (Array(np.float32, count) for count in (self.x.shape[1], self.model.outputs))
         return measure(source.files, Function(f"{NAME}_{function}", x, y), self.x, CHIP, tools)
 
@@ -60,7 +61,7 @@ def _device(bench: Bench) -> Outcome:
         for label, count in counts.items()
     ]
     agreement = _agreement(bench, trial, harness, costs)
-    if model.labels:
+    if model.classes:
         softmax = harness.run(kernel, Toolchain(), "probabilities")
         label = f"{KERNEL}, with probabilities"
         instructions.append(
@@ -73,10 +74,10 @@ def _device(bench: Bench) -> Outcome:
     lines = [curve("training", history.train_loss), curve("validation", history.validation_loss)]
     kept = (f"epoch {history.kept_epoch}, which was kept", history.kept_epoch)
     tables = (
-        Table("instructions", "Instructions in the worst call", tuple(instructions)),
-        Table("cycles", "Modelled cycles", tuple(fixed(*item) for item in cycles.items())),
-        Table("flash", "Flash in bytes, weights included", _flash(bench, model, costs)),
-        Table(
+        ResultTable("instructions", "Instructions in the worst call", tuple(instructions)),
+        ResultTable("cycles", "Modelled cycles", tuple(fixed(*item) for item in cycles.items())),
+        ResultTable("flash", "Flash in bytes, weights included", _flash(bench, model, costs)),
+        ResultTable(
             "agreement", f"How far the C is from Python, on {len(harness.x)} rows", (*agreement,)
         ),
         bench.scores(variants, {"early stopping": 292}),
@@ -93,12 +94,12 @@ def _worst(counts: np.ndarray | None) -> float:
     return float(counts.max())
 
 
-def _float64(trial: Trial, x: Floats) -> np.ndarray:
+def _float64(trial: ScoredRun, x: Floats) -> np.ndarray:
     """The logits of the network as it was trained, before freezing rounded it."""
     return trial.run.network.forward(trial.run.scaling.inputs(x))[-1]
 
 
-def _flash(bench: Bench, model: Model, costs: dict[str, Cost]) -> tuple[Row, ...]:
+def _flash(bench: Bench, model: Model, costs: dict[str, Footprint]) -> tuple[Row, ...]:
     textbook = textbook_form(model)
     arrays = [textbook.offsets, textbook.scales]
     arrays += [array for layer in textbook.layers for array in (layer.weights, layer.biases)]
@@ -111,7 +112,9 @@ def _flash(bench: Bench, model: Model, costs: dict[str, Cost]) -> tuple[Row, ...
     )
 
 
-def _agreement(bench: Bench, trial: Trial, harness: _Harness, costs: dict[str, Cost]) -> list[Row]:
+def _agreement(
+    bench: Bench, trial: ScoredRun, harness: _Harness, costs: dict[str, Footprint]
+) -> list[Row]:
     model = harness.model
     outputs = {code: costs[f"{code}, zig -O2"].answers.y for code in (PLAIN, KERNEL)}
     frozen = model.forward(harness.x).view(np.uint32)
@@ -119,9 +122,9 @@ def _agreement(bench: Bench, trial: Trial, harness: _Harness, costs: dict[str, C
         fixed(f"rows with a wrong bit, {code}", (y.view(np.uint32) != frozen).any(axis=1).sum())
         for code, y in outputs.items()
     ]
-    if model.labels:
+    if model.classes:
         logits, y = _float64(trial, harness.x), outputs[KERNEL]
-        differ = (model.winners(y) != logits.argmax(axis=1)).sum()
+        differ = (winners(y) != logits.argmax(axis=1)).sum()
         rows += [
             fixed("classes unlike float64's", differ, bench.reference(0)),
             fixed("logits, from float64", np.abs(y - logits).max(), bench.reference("1.1e-5")),

@@ -4,16 +4,16 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from kilonet.lab.bench import USUAL, Bench, Experiment, Trial, answers, loss_curves
-from kilonet.lab.outcome import Outcome, Row, Table
+from kilonet.lab.bench import USUAL, Bench, Experiment, ScoredRun, answers, loss_curves
+from kilonet.lab.outcome import Outcome, ResultTable, Row
 from kilonet.lab.subjects import Subject
 from kilonet.learn.gradient_check import gradient_check
 from kilonet.learn.initial import initial_rule
 from kilonet.learn.losses import loss_for
 from kilonet.learn.network import Network
 from kilonet.learn.scaling import Scaling
-from kilonet.model.activations import Doubles
-from kilonet.report.plots import Line, line_plot
+from kilonet.model.arrays import Doubles
+from kilonet.report.plots import Curve, line_plot
 
 
 class _Forgetful(Network):
@@ -35,7 +35,7 @@ def _checked(subject: Subject, seed: int, kind: type[Network]) -> float:
     x, y = subject.train.x, subject.train.y
     scaling = Scaling.of(subject.outline, x, y, USUAL)
     network = _initialized(kind((x.shape[1], 4, scaling.outputs), "relu"), seed)
-    loss = loss_for("cross-entropy", subject.outline.task == "classify")
+    loss = loss_for("cross-entropy", subject.outline.head.task == "classify")
     return gradient_check(network, scaling.batch(x[:5], y[:5]), loss)
 
 
@@ -49,9 +49,9 @@ def _gradient_check(bench: Bench) -> Outcome:
         Row(label, tuple(_checked(s, seed, kind) for seed, s in enumerate(subjects)), reference)
         for label, subjects, kind, reference in cases
     )
-    lines = [Line(row.label, np.arange(bench.seeds), row.values) for row in rows]
+    lines = [Curve(row.label, np.arange(bench.seeds), row.values) for row in rows]
     plot = line_plot("Right and wrong gradients", "seed", "relative difference", lines, log=True)
-    return Outcome((Table("difference", "Largest relative difference", rows),), (plot,))
+    return Outcome((ResultTable("difference", "Largest relative difference", rows),), (plot,))
 
 
 GRADIENT_CHECK = Experiment(
@@ -68,7 +68,7 @@ GRADIENT_CHECK = Experiment(
 )
 
 
-def _distinct_neurons(trial: Trial) -> float:
+def _distinct_neurons(trial: ScoredRun) -> float:
     return np.unique(trial.run.network.weights[0].round(3) + 0.0, axis=1).shape[1]
 
 
@@ -87,7 +87,7 @@ def _initialization(bench: Bench) -> Outcome:
             "distinct", "Distinct neurons of 16", variants, _distinct_neurons, {"all 0.5": 1}
         ),
         bench.table("first", "Loss at the start", variants, lambda t: t.run.history.first_loss),
-        bench.table("loss", "Loss at the end", variants, Trial.train_loss, {"zeros": "ln 3"}),
+        bench.table("loss", "Loss at the end", variants, ScoredRun.train_loss, {"zeros": "ln 3"}),
     )
     return Outcome(tables, (loss_curves(variants), *answers(variants, "all 0.5")))
 
@@ -104,7 +104,7 @@ INITIALIZATION = Experiment(
 )
 
 
-def _starting_gradients(trial: Trial) -> list[float]:
+def _starting_gradients(trial: ScoredRun) -> list[float]:
     """The RMS of each layer's gradient before any step."""
     run = trial.run
     network = _initialized(Network(run.network.widths, run.settings.activation), run.settings.seed)
@@ -132,7 +132,7 @@ def _depth(bench: Bench) -> Outcome:
         ),
     )
     sizes = {name: _starting_gradients(trials[0]) for name, trials in variants.items()}
-    lines = [Line(name, np.arange(1, len(each) + 1), each) for name, each in sizes.items()]
+    lines = [Curve(name, np.arange(1, len(each) + 1), each) for name, each in sizes.items()]
     by_layer = line_plot("The gradient, layer by layer", "layer", "RMS", lines, log=True)
     return Outcome(tables, (by_layer, loss_curves(variants)))
 

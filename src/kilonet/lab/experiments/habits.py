@@ -4,8 +4,8 @@ from dataclasses import replace
 
 import numpy as np
 
-from kilonet.lab.bench import Bench, Experiment, Trial, answers, curve, loss_curves
-from kilonet.lab.outcome import Outcome, Table, fixed
+from kilonet.lab.bench import Bench, Experiment, ScoredRun, answers, curve, loss_curves
+from kilonet.lab.outcome import Outcome, ResultTable, fixed
 from kilonet.lab.subjects import Subject
 from kilonet.learn.losses import log_softmax
 from kilonet.report.plots import line_plot
@@ -28,8 +28,8 @@ def _overfitting(bench: Bench) -> Outcome:
     test_losses = {"plain": 0.3618, "early stopping": 0.1567}
     tables = (
         bench.scores(variants, {"plain": 278, "L2": 283, "dropout": 276}),
-        bench.table("test-loss", "Test loss", variants, Trial.test_loss, test_losses),
-        bench.table("loss", "Training loss", variants, Trial.train_loss),
+        bench.table("test-loss", "Test loss", variants, ScoredRun.test_loss, test_losses),
+        bench.table("loss", "Training loss", variants, ScoredRun.train_loss),
     )
     runs = {label: trials[0].run.history for label, trials in variants.items()}
     plain, kept = runs["plain"], runs.pop("early stopping").kept_epoch
@@ -86,7 +86,7 @@ def _pitfalls(bench: Bench) -> Outcome:
     )
     tables = (
         bench.scores(variants, references),
-        Table("softmax", "Softmax of (1000, 999, 0)", softmax),
+        ResultTable("softmax", "Softmax of (1000, 999, 0)", softmax),
     )
     return Outcome(tables, (loss_curves(variants), *answers(variants, "raw, rate 0.01")))
 

@@ -4,13 +4,13 @@ from math import nan
 
 import numpy as np
 
-from kilonet.lab.bench import Bench, Experiment, Trial, answers, loss_curves
-from kilonet.lab.outcome import Outcome, Row, Table, fixed
+from kilonet.lab.bench import Bench, Experiment, ScoredRun, answers, loss_curves
+from kilonet.lab.outcome import Outcome, ResultTable, Row, fixed
 from kilonet.lab.subjects import three_rows
 from kilonet.learn.losses import log_softmax
-from kilonet.model.activations import ACTIVATIONS
+from kilonet.model.stages import ACTIVATIONS
 from kilonet.report.answer_plots import regions
-from kilonet.report.plots import Line, line_plot
+from kilonet.report.plots import Curve, line_plot
 
 
 def _first_net(bench: Bench) -> Outcome:
@@ -32,10 +32,10 @@ def _first_net(bench: Bench) -> Outcome:
         right.append(Row(f"{point} gives {wanted}", agree, "yes", tally=True))
         outputs.append(Row(str(point), tuple(m.probabilities([point])[0, 1] for m in models)))
     tables = (
-        Table("answers", "Answers", tuple(right)),
-        Table("outputs", "The output, from 0 to 1", tuple(outputs)),
+        ResultTable("answers", "Answers", tuple(right)),
+        ResultTable("outputs", "The output, from 0 to 1", tuple(outputs)),
     )
-    return Outcome(tables, (loss_curves({"2-2-1": trials}), regions(models[0], None)))
+    return Outcome(tables, (loss_curves({"2-2-1": trials}), regions(models[0])))
 
 
 FIRST_NET = Experiment(
@@ -66,10 +66,10 @@ def _activations(bench: Bench) -> Outcome:
     )
     tables = (
         bench.scores(variants, {"relu": 290, "sigmoid": 276, "no hidden layer": 260}),
-        Table("slope", "Slope at x = 4", at_four),
+        ResultTable("slope", "Slope at x = 4", at_four),
     )
     shapes = (
-        line_plot(title, "the neuron's sum", y_label, [Line(n, z, y) for n, y in curves.items()])
+        line_plot(title, "the neuron's sum", y_label, [Curve(n, z, y) for n, y in curves.items()])
         for title, y_label, curves in (
             ("Activations", "output", values),
             ("Slopes", "slope", slopes),
@@ -92,7 +92,7 @@ ACTIVATION = Experiment(
 )
 
 
-def _worst_error(trial: Trial) -> float:
+def _worst_error(trial: ScoredRun) -> float:
     if trial.model is None:
         return nan
     return float(np.abs(trial.model.forward_unguarded(trial.test.x) - trial.test.y).max())
@@ -113,10 +113,10 @@ def _losses(bench: Bench) -> Outcome:
     tables = (
         bench.scores(variants, {line: 6.85, network: 3.04}),
         bench.table("worst", "Worst error", variants, _worst_error, {line: 22.38, network: 12.13}),
-        Table("softmax", "Softmax and cross-entropy of (2, 1, 0.1)", softmax),
+        ResultTable("softmax", "Softmax and cross-entropy of (2, 1, 0.1)", softmax),
     )
     p = np.linspace(0.01, 1, 100)
-    prices = [Line("cross-entropy", p, -np.log(p)), Line("squared error", p, (1 - p) ** 2)]
+    prices = [Curve("cross-entropy", p, -np.log(p)), Curve("squared error", p, (1 - p) ** 2)]
     price = line_plot("The price of doubt", "probability given to the right class", "loss", prices)
     return Outcome(tables, (*answers(variants, line, network), price))
 

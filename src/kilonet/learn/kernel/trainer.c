@@ -1,5 +1,9 @@
 /* descent.py again, fused and vectorised. That file is the definition; tests hold the two together. */
 #include "lanes.h"
+
+#include "job.h" /* written by job.py */
+
+#include "activations.h"
 #include "layers.h"
 
 #ifdef _WIN32
@@ -10,27 +14,6 @@ int _DllMainCRTStartup(void *module, unsigned reason, void *reserved) { return 1
 #else
 #define EXPORT __attribute__((visibility("default")))
 #endif
-
-enum { RELU, SIGMOID, TANH, IDENTITY, STEP };
-enum { CROSS_ENTROPY, SQUARED_ERROR, SIGMOID_SQUARED_ERROR };
-enum { GRADIENT_DESCENT, MOMENTUM, ADAM };
-
-/* compiled.py fills this in, field by field. Every field takes eight bytes. */
-typedef struct {
-    int64_t layers, activation, loss, optimizer, batch_size, epochs, shuffle, patience;
-    int64_t train_rows, validation_rows, lasso_group, anneal, dropout_below;
-    uint64_t seed;
-    double learning_rate, l2, weight_decay, lasso, dropout_gain;
-    const int64_t *widths;
-    const float *train, *validation; /* a row is its inputs, its targets and its importance */
-    float *parameters;               /* laid out as in network.py */
-    double *train_losses, *validation_losses;
-    void *memory; /* zeroed, of memory_needed() bytes */
-    int64_t epoch, best_epoch, finished;
-    double first_loss;
-} Job;
-
-#define MOST_LAYERS 66
 
 typedef struct {
     int inputs, outputs;
@@ -124,25 +107,21 @@ static void gather(const Job *job, State *s, const float *table, const uint32_t 
     for (int r = rows; r < vectors * LANES; r++) importance[r] = 0;
 }
 
-INLINE void activate(const int activation, Lanes *values, Lanes *slopes, int count, int vectors)
+#define ACTIVATE(number, name)                            \
+    case number:                                          \
+        for (int j = 0; j < count * STRIDE; j += STRIDE) { \
+            _Pragma("nounroll")                           \
+            for (int v = j; v < j + vectors; v++) {       \
+                const Lanes z = values[v];                \
+                values[v] = name##_value(z);              \
+                slopes[v] = name##_slope(z, values[v]);   \
+            }                                             \
+        }                                                 \
+        break;
+
+INLINE void activate(int64_t activation, Lanes *values, Lanes *slopes, int count, int vectors)
 {
-    for (int j = 0; j < count * STRIDE; j += STRIDE) {
-#pragma nounroll
-        for (int v = j; v < j + vectors; v++) {
-            const Lanes z = values[v], one = 1.0f;
-            const Lanes a = activation == RELU      ? only(~(z <= 0.0f), z)
-                            : activation == SIGMOID ? sigmoid(z)
-                            : activation == TANH    ? hyperbolic_tangent(z)
-                            : activation == STEP    ? only(z > 0.0f, one)
-                                                    : z;
-            values[v] = a;
-            slopes[v] = activation == RELU      ? only(z > 0.0f, one)
-                        : activation == SIGMOID ? a * (1.0f - a)
-                        : activation == TANH    ? 1.0f - a * a
-                        : activation == STEP    ? (Lanes)0.0f
-                                                : one;
-        }
-    }
+    switch (activation) { EACH_ACTIVATION(ACTIVATE) }
 }
 
 /* `draws` is where this slab's first row finds its masks; 0 means no dropout. */
@@ -155,8 +134,7 @@ static void forward(const Job *job, State *s, int rows, int vectors, uint64_t dr
         product(layer->in, layer->inputs, w, layer->outputs, 1, w + (int64_t)layer->inputs * layer->outputs,
                 out, layer->outputs, vectors);
         if (l + 1 == job->layers) return;
-        if (job->activation == RELU) activate(RELU, out, layer->slopes, layer->outputs, vectors);
-        else activate((int)job->activation, out, layer->slopes, layer->outputs, vectors);
+        activate(job->activation, out, layer->slopes, layer->outputs, vectors);
         for (int j = 0; draws && j < layer->outputs; j++, draws++) {
             float *value = (float *)(out + j * STRIDE), *slope = (float *)(layer->slopes + j * STRIDE);
             for (int r = 0; r < rows; r++) {
@@ -178,7 +156,7 @@ static double judge(const Job *job, State *s, int vectors, float share)
     for (int v = 0; v < vectors; v++) {
         const Lanes *out = last[1].in + v, *target = s->targets + v, importance = target[end];
         Lanes *error = last->error + v, loss = 0.0f;
-        if (job->loss == CROSS_ENTROPY) {
+        if (job->loss == LOSS_CROSS_ENTROPY) {
             Lanes largest = out[0], sum = 0.0f;
             for (int j = STRIDE; j < end; j += STRIDE) largest = either(out[j] > largest, out[j], largest);
             for (int j = 0; j < end; j += STRIDE) {
@@ -191,10 +169,10 @@ static double judge(const Job *job, State *s, int vectors, float share)
         } else {
             const float each = 1.0f / (float)last->outputs;
             for (int j = 0; j < end; j += STRIDE) {
-                const Lanes answer = job->loss == SQUARED_ERROR ? out[j] : sigmoid(out[j]);
+                const Lanes answer = job->loss == LOSS_SQUARED_ERROR ? out[j] : sigmoid(out[j]);
                 const Lanes miss = answer - target[j], pull = miss * importance * (2 * each * share);
                 loss += miss * miss * each;
-                error[j] = job->loss == SQUARED_ERROR ? pull : flushed(pull * answer * (1.0f - answer), 1e-16f);
+                error[j] = job->loss == LOSS_SQUARED_ERROR ? pull : flushed(pull * answer * (1.0f - answer), 1e-16f);
             }
         }
         total += loss * importance;
@@ -278,9 +256,9 @@ static void update(const Job *job, State *s, double exact_rate)
         const Lanes penalised = weights[v] * is_weight[v];
         const Lanes g = flushed(gradient[v] + l2 * penalised, 1e-16f);
         Lanes step = rate * g;
-        if (optimizer == MOMENTUM) {
+        if (optimizer == OPTIMIZER_MOMENTUM) {
             step = rate * (means[v] = flushed(0.9f * means[v] + g, 1e-20f));
-        } else if (optimizer == ADAM) {
+        } else if (optimizer == OPTIMIZER_ADAM) {
             const Lanes mean = means[v] = flushed(0.9f * means[v] + 0.1f * g, 1e-20f);
             const Lanes square = squares[v] = flushed(0.999f * squares[v] + 0.001f * g * g, 1e-34f);
             step = adam_rate * mean / (__builtin_elementwise_sqrt(square * unbias) + 1e-8f);

@@ -11,7 +11,8 @@ from typing import Any
 
 import numpy as np
 
-from kilonet.model.sensor import Sensor
+from kilonet.model.sensor import Quantity
+from kilonet.model.serial import stored
 from kilonet.model.signal.spectrum import fft_length
 from kilonet.model.signal.sums import MOST_BANDS, band_count, gain, partner
 
@@ -21,8 +22,8 @@ NOISE_FLOOR = 1e-5
 
 @dataclass(frozen=True)
 class Feature:
-    kind: str
-    channel: int
+    kind: str = stored("kind")
+    channel: int = stored("channel")
 
 
 class Channel:
@@ -30,32 +31,42 @@ class Channel:
 
     other: "Channel"
 
-    def __init__(self, sums: Any, sensor: Sensor, window: int, maths: Any) -> None:
-        self.sums, self.maths, self.window = sums, maths, window
-        self.offset, self.gain = np.float32(sensor.offset), gain(sensor)
-        self.floor = np.float32(max((NOISE_FLOOR * sensor.span * float(self.gain)) ** 2, 1e-20))
-        self.each = np.float32(1 / window)
+    def __init__(self, index: int, sums: Any, quantity: Quantity, window: int, maths: Any) -> None:
+        self.index, self.sums, self.maths, self.window = index, sums, maths, window
+        self.offset, self.gain = np.float32(quantity.offset), gain(quantity)
+        self._floor = max((NOISE_FLOOR * quantity.span * float(self.gain)) ** 2, 1e-20)
+
+    def named(self, name: str, value: Any) -> Any:
+        return self.maths.named(f"channel{self.index}_{name}", value)
+
+    @cached_property
+    def each(self) -> Any:
+        return self.maths.named("per_sample", np.float32(1 / self.window))
+
+    @cached_property
+    def floor(self) -> Any:
+        return self.named("noise_floor", np.float32(self._floor))
 
     @cached_property
     def variance(self) -> Any:
-        return self.sums.squares * self.each + self.floor
+        return self.named("variance", self.sums.squares * self.each + self.floor)
 
     @cached_property
     def scale(self) -> Any:
         """1 / deviation."""
-        return self.maths.inverse_root(self.variance)
+        return self.named("scale", self.maths.inverse_root(self.variance))
 
     @cached_property
     def autocorrelation(self) -> Any:
-        return self.sums.lagged * self.each * self.scale * self.scale
+        return self.named("autocorrelation", self.sums.lagged * self.each * self.scale * self.scale)
 
     def relative(self, total: Any) -> Any:
         return total * self.each * self.scale * self.other.scale
 
 
 def _rms(c: Channel) -> Any:
-    mean = c.sums.centre * c.gain
-    square = mean * mean + c.variance
+    mean = c.named("mean", c.sums.centre * c.gain)
+    square = c.named("mean_square", mean * mean + c.variance)
     return square * c.maths.inverse_root(square)
 
 
@@ -65,7 +76,7 @@ def _crest_factor(c: Channel) -> Any:
 
 
 def _log_kurtosis(c: Channel) -> Any:
-    inverse = c.scale * c.scale
+    inverse = c.named("inverse_variance", c.scale * c.scale)
     return c.maths.log(c.sums.fourths * c.each * inverse * inverse + np.float32(1))
 
 
@@ -113,11 +124,9 @@ def all_features(channels: int, window: int, with_last: bool = False) -> tuple[F
 
 
 def link_channels(
-    sums: list[Any], sensors: tuple[Sensor, ...], window: int, maths: Any
+    sums: list[Any], quantities: tuple[Quantity, ...], window: int, maths: Any
 ) -> list[Channel]:
-    channels = [
-        Channel(each, sensor, window, maths) for each, sensor in zip(sums, sensors, strict=True)
-    ]
+    channels = [Channel(at, each, quantities[at], window, maths) for at, each in enumerate(sums)]
     for index, channel in enumerate(channels):
         channel.other = channels[partner(index, len(channels))]
     return channels

@@ -1,6 +1,6 @@
 """The power spectrum of a real signal, by a complex FFT of half its length.
 
-The butterfly uses only +, - and *, so codegen runs this very code to write its C twin.
+This defines the bits. codegen/stages/spectrum.c.j2 restates it, operation by operation.
 """
 
 from functools import cache
@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from kilonet.model.routines import Floats
+from kilonet.model.arrays import Floats
 
 Complex = tuple[Any, Any]  # the real and the imaginary part
 
@@ -38,7 +38,7 @@ def roots(count: int) -> Floats:
 def radices(points: int) -> list[int]:
     """The passes of an FFT. Eight at a time takes the fewest loads and stores."""
     eights, rest = divmod(points.bit_length() - 1, 3)
-    return [8] * eights + [2**rest] * bool(rest)
+    return [8] * eights + ([2**rest] if rest else [])
 
 
 def places(points: int) -> NDArray[np.int64]:

@@ -5,18 +5,19 @@ from functools import cached_property
 
 import numpy as np
 
-from kilonet.model.routines import Floats
-from kilonet.model.sensor import Sensor
+from kilonet.model.arrays import Floats
+from kilonet.model.sensor import Quantity
 from kilonet.model.signal.spectrum import fft_length, power_spectrum, taper
 
 MOST_BANDS = 8
+FIRST_PASS = {"first", "drift", "centre", "low", "high", "last"}  # every guarded channel has these
 
 
 def band_count(window: int) -> int:
     return min(MOST_BANDS, fft_length(window) // 2)
 
 
-def gain(channel: Sensor) -> np.float32:
+def gain(channel: Quantity) -> np.float32:
     """1, or for an extreme span the power of two that keeps fourth powers within float32."""
     exponent = int(np.frexp(channel.span)[1])
     return np.float32(1 if -16 <= exponent <= 24 else 2.0 ** -max(exponent, -100))
@@ -79,44 +80,45 @@ class Sums:
         return self.samples.max(axis=0)
 
     @cached_property
-    def swings(self) -> Floats:
+    def centred(self) -> Floats:
+        """Each sample minus the window's mean."""
         return (self.samples - self.centre) * self.gain
 
     @cached_property
     def squares(self) -> Floats:
-        return _total(self.swings * self.swings)
+        return _total(self.centred * self.centred)
 
     @property
     def cubes(self) -> Floats:
-        return _total(self.swings * self.swings * self.swings)
+        return _total(self.centred * self.centred * self.centred)
 
     @property
     def fourths(self) -> Floats:
-        return _total(np.square(self.swings * self.swings))
+        return _total(np.square(self.centred * self.centred))
 
     @property
     def crossings(self) -> Floats:
-        return np.diff(np.signbit(self.swings), axis=0).sum(axis=0).astype(np.float32)
+        return np.diff(np.signbit(self.centred), axis=0).sum(axis=0).astype(np.float32)
 
     @cached_property
     def lagged(self) -> Floats:
-        return _total(self.swings[1:] * self.swings[:-1])
+        return _total(self.centred[1:] * self.centred[:-1])
 
     @property
     def joint(self) -> Floats:
         assert self.other
-        return _total(self.swings * self.other.swings)
+        return _total(self.centred * self.other.centred)
 
     @property
     def ahead(self) -> Floats:
-        """The partner's swing times this channel's rise across the same sample."""
+        """The partner's centred sample times this channel's rise across the same sample."""
         assert self.other
-        padded = np.pad(self.swings, ((1, 1), (0, 0)))
-        return _total(self.other.swings * (padded[2:] - padded[:-2]))
+        padded = np.pad(self.centred, ((1, 1), (0, 0)))
+        return _total(self.other.centred * (padded[2:] - padded[:-2]))
 
     @cached_property
     def powers(self) -> tuple[Floats, Floats]:
-        return power_spectrum(self.swings * taper(len(self.samples))[:, None])
+        return power_spectrum(self.centred * taper(len(self.samples))[:, None])
 
     @cached_property
     def bands(self) -> list[Floats]:

@@ -1,0 +1,93 @@
+"""Models with random weights, for tests and benchmarks of the C."""
+
+from dataclasses import replace
+from itertools import pairwise
+
+import numpy as np
+
+from kilonet.data.examples.ranges import measure_sensors
+from kilonet.data.prepare.features import STRONGEST
+from kilonet.model import Sensor, Target
+from kilonet.model.compose import FeatureExtractor, chained, network_stages, of_rows
+from kilonet.model.heads import Classes, Values
+from kilonet.model.inputs import WindowInput
+from kilonet.model.signal.features import all_features
+from kilonet.model.stages import ACTIVATIONS
+from kilonet.model.stages.dense import Dense
+from kilonet.model.stages.features import Features
+from kilonet.model.stages.offset import Offset
+from kilonet.quantize import quantize
+
+
+def random_model(widths, seed=0, task="classify", activation="relu", spread=1):
+    """Sensors' sizes and offsets differ by up to 10**spread either way."""
+    rng = np.random.default_rng(seed)
+    deviation = 10 ** rng.uniform(-spread, spread, widths[0])
+    mean = deviation * rng.normal(size=widths[0]) * 10 ** rng.uniform(0, spread, widths[0])
+    ranges = np.float32([mean - 3 * deviation, mean + 3 * deviation, mean]).T.tolist()
+    sensors = tuple(Sensor(f"x{i}", "", *numbers) for i, numbers in enumerate(ranges))
+    layers = []
+    for index, (inputs, outputs) in enumerate(pairwise(widths)):
+        weights = rng.normal(size=(inputs, outputs)) * np.sqrt(2 / inputs)
+        if index == 0:
+            weights /= deviation[:, None]
+        layers.append(Dense(weights, rng.normal(size=outputs) * 0.1))
+    stages = chained(layers, [ACTIVATIONS[activation]] * (len(layers) - 1))
+    if task == "regress":
+        offset = Offset(tuple(np.float32(rng.normal(size=widths[-1])).tolist()))
+        targets = tuple(Target(f"y{i}") for i in range(widths[-1]))
+        return of_rows(sensors, [*stages, offset], Values(targets))
+    labels = tuple(f"c{i}" for i in range(max(widths[-1], 2)))
+    return of_rows(sensors, stages, Classes(Target("class"), labels))
+
+
+def with_layers(model, layers):
+    """A float model of rows, with other numbers in its layers."""
+    new = iter(layers)
+    stages = [next(new) if isinstance(each, Dense) else each for each in network_stages(model)]
+    return of_rows(model.sensors, stages, model.head)
+
+
+def random_rows(model, rows=500, seed=0):
+    """Readings that are normal around each sensor's offset."""
+    offsets, spans = np.array([(sensor.offset, sensor.span) for sensor in model.sensors]).T
+    rng = np.random.default_rng(seed)
+    return rng.normal(offsets, spans / 6, (rows, len(spans))).astype(np.float32)
+
+
+def as_int8(model, wide=()):
+    return quantize(model, random_rows(model), wide)
+
+
+def random_signal(length, channels, rows=40, seed=0, offset=0.0, size=1.0):
+    """(rows, length, channels): sines in noise."""
+    rng = np.random.default_rng(seed)
+    phases = np.arange(length)[:, None] * rng.uniform(0, np.pi, (rows, 1, 1))
+    waves = rng.random((rows, 1, channels)) * np.sin(
+        phases + rng.uniform(0, 6, (rows, 1, channels))
+    )
+    return (offset + size * (waves + rng.normal(0, 0.2, waves.shape))).astype(np.float32)
+
+
+def windowed_model(signal, hidden=(8, 3), hop=None, kinds=None, task="classify", seed=0):
+    """A random network on the features of such windows; on all, unless `kinds` picks."""
+    _, length, channels = signal.shape
+    names = [f"ch{index}" for index in range(channels)]
+    sensors = measure_sensors(signal.reshape(-1, channels), names, [""] * channels, {})
+    quantities = tuple(sensor.quantity for sensor in sensors)
+    stage = Features(quantities, length, all_features(channels, length), clamps=True)
+    values = stage.run(signal)
+    stage = stage.accepting(signal, STRONGEST[task])
+    names = list(map(stage.name_of, stage.features))
+    used = np.array([kinds is None or kinds(feature) for feature in stage.features])
+    features = measure_sensors(values, names, [""] * len(names), {}, always_guarded=False)
+    inputs = zip(features, used.tolist(), strict=True)
+    model = random_model((used.sum(), *hidden), seed, task, spread=0)
+    first, *rest = network_stages(model)
+    first = replace(
+        first, weights=first.weights / np.maximum(values.std(axis=0)[used, None], 1e-20)
+    )
+    network = of_rows([replace(each, used=use) for each, use in inputs], [first, *rest], model.head)
+    return FeatureExtractor(WindowInput(sensors, length, hop or length // 2), stage).feeding(
+        network
+    )

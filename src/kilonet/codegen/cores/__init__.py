@@ -1,0 +1,25 @@
+"""Tuned code for each family of cores. It stands beside the portable C, behind an #if."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+
+from kilonet.codegen.cores import thumb, vfp
+from kilonet.codegen.cores.kernel import Kernel, Layers
+from kilonet.codegen.cores.thumb.multiply import Smlad, Thumb1
+
+__all__ = ["CORES", "Layers"]
+
+
+@dataclass(frozen=True)
+class KernelFamily:
+    template: str  # each macro in it stands in for the routine of that name
+    match: Callable[[Layers], Kernel | None] = lambda layers: None  # takes over the layers
+
+
+CORES = {
+    "vfp": KernelFamily("cores/vfp/routines.c.j2", vfp.match),
+    "dsp": KernelFamily("cores/thumb/routines.c.j2", partial(thumb.match, Smlad())),
+    "thumb1": KernelFamily("cores/thumb/routines.c.j2", partial(thumb.match, Thumb1())),
+    "avr": KernelFamily("cores/avr/routines.c.j2"),
+}

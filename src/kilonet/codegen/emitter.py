@@ -1,0 +1,135 @@
+"""Render templates, and collect the routines that their C calls.
+
+A template asks for a routine as `use.decay`, and a stage defines its own in `call routine(...)`.
+Either gives the C name, and puts the definition into the file once, after those that it needs.
+"""
+
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+from functools import cache
+from textwrap import indent
+from typing import Any
+
+import jinja2
+import numpy as np
+
+from kilonet.codegen import text
+from kilonet.codegen.steps import PlacedStage
+from kilonet.model.c_names import constant_names
+from kilonet.model.stage import Stage
+
+
+@dataclass(frozen=True)
+class Block:
+    """Statements, which may set the function's variable `refused`."""
+
+    code: str
+    refuses: bool = False
+
+
+class Emitter:
+    def __init__(self, name: str, overrides: Sequence[str], context: dict[str, Any]) -> None:
+        """`overrides` are the cores' templates. Their macros stand in for routines."""
+        self.name, self.overrides = name, overrides
+        self.routines: dict[str, str] = {}
+        self.macros: set[str] = set()  # those of platform.c.j2 that are in use
+        self._modules: dict[str, Any] = {}
+        self.context = context | {
+            "name": name,
+            "NAME": name.upper(),
+            "emit": self,
+            "routine": self.routine,
+            "use": _Names(self._shared_routine),
+            "KN": _Names(self._macro),
+            "Block": Block,
+        }
+
+    def render(self, template: str, **more: Any) -> str:
+        return templates().get_template(template).render(self.context | more)
+
+    def module(self, template: str) -> Any:
+        if template not in self._modules:
+            self._modules[template] = templates().get_template(template).make_module(self.context)
+        return self._modules[template]
+
+    def routine(self, suffix: str, caller: Callable[[], str], **arguments: Any) -> str:
+        if suffix not in self.routines:
+            code = caller().strip()
+            for template in self.overrides:
+                tuned = getattr(self.module(template), suffix, None)
+                if tuned and (branch := tuned(**arguments).strip()):  # it begins with its #if
+                    code = f"{branch}\n#else\n{code}\n#endif"
+            self.routines[suffix] = code
+        return f"{self.name}_{suffix}"
+
+    def part(self, stage: Stage, *arguments: Any, suffix: str = "") -> str:
+        """What the macro KIND_suffix gives, in the template that is named like the stage's file."""
+        template = f"stages/{type(stage).__module__.rpartition('.')[2]}.c.j2"
+        macro = getattr(self.module(template), stage.kind.replace("-", "_") + suffix, None)
+        return macro(*arguments).strip() if macro or not suffix else ""  # type: ignore[misc]
+
+    def apply(self, stage: Stage, value: str, index: str) -> str:
+        """An elementwise stage's expression for one value."""
+        return self.part(stage, stage, value, index)
+
+    def blocks(self, steps: Iterable[PlacedStage]) -> list[Block]:
+        each_value = self.module("stages/elementwise.c.j2").each_value
+        return [
+            Block(
+                each_value(step) if step.stage.elementwise else self.part(step.stage, step),
+                step.stage.refuses,
+            )
+            for step in steps
+        ]
+
+    def body(self, blocks: Iterable[Block]) -> str:
+        """The blocks in turn, indented. Each runs only if nothing before it has refused."""
+        groups: list[list[str]] = [[]]
+        for block in blocks:
+            groups[-1] += filter(None, [block.code.strip()])
+            if block.refuses:
+                groups.append([])
+        first, *later = ("\n".join(group) for group in groups)
+        guarded = (f"if (refused == 0) {{\n{indent(code, '    ')}\n}}" for code in later if code)
+        return indent("\n".join([first, *guarded]), "    ")
+
+    def _shared_routine(self, suffix: str) -> str:
+        return getattr(self.module("templates/routines.c.j2"), suffix)().strip()
+
+    def _macro(self, suffix: str) -> str:
+        self.macros.add(suffix)
+        return f"KN_{suffix}"
+
+
+class _Names:
+    def __init__(self, name_of: Callable[[str], str]) -> None:
+        self._name_of = name_of
+
+    def __getattr__(self, suffix: str) -> str:
+        if suffix.startswith("_"):
+            raise AttributeError(suffix)
+        return self._name_of(suffix)
+
+
+@cache
+def templates() -> jinja2.Environment:
+    environment = jinja2.Environment(
+        loader=jinja2.PackageLoader("kilonet.codegen", ""),
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        keep_trailing_newline=True,
+    )
+    environment.filters.update(
+        bits=text.bits_literal,
+        comment=text.comment,
+        constants=constant_names,
+        float=lambda value: text.float_literal(float(np.float32(value))),
+        list_items=lambda items, indent=4: text.wrapped((f"{i}," for i in items), indent),
+        number=lambda value: f"{value:.7g}",
+        ordered=text.ordered_bits,
+        scale=text.scale_literal,
+        signed_bits=text.signed_bits,
+        string=text.string_literal,
+    )
+    return environment

@@ -1,0 +1,129 @@
+"""What a table holds, column by column, and which of its rows cannot be used."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import polars as pl
+
+from kilonet.data.examples.schema import Schema, choose_schema, fault, select_examples
+from kilonet.data.examples.task import FEW_VALUES
+from kilonet.data.table import Column, Kind, Skipped, Table
+from kilonet.data.table.clock import read_clock
+from kilonet.data.table.labels import read_labels
+from kilonet.data.table.lazy_text import has_text
+from kilonet.data.table.limits import MAX_CLASSES
+from kilonet.errors import InputError
+from kilonet.options import Selection
+
+_LARGEST = float(np.finfo(np.float32).max)
+
+
+@dataclass(frozen=True)
+class ColumnSurvey:
+    name: str
+    kind: Kind
+    unit: str
+    role: str | None  # with a target: input, target, group or left out
+    min: float | None
+    max: float | None
+    mean: float | None
+    missing: int  # rows without a value, damaged lines aside
+    classes: dict[str, int] | None  # the rows of each label, where the column could be a class
+
+
+@dataclass(frozen=True)
+class Survey:
+    """The fields of `inspect --json`."""
+
+    files: tuple[str, ...]
+    rows: int  # damaged lines aside
+    usable_rows: int
+    rate: float | None  # in hertz, of the median file
+    rates: dict[str, float]  # of each file that states its rate, or has a clock with a unit
+    task: str | None
+    columns: tuple[ColumnSurvey, ...]
+    skipped_lines: tuple[Skipped, ...]
+    bad_rows: tuple[Skipped, ...]
+    notes: tuple[str, ...]
+    refusal: str | None  # why training would stop at this table
+
+
+def survey(table: Table, selection: Selection) -> Survey:
+    """Without a target, a row is bad if any column of numbers lacks its reading."""
+    schema, refusal = None, None
+    try:
+        if selection != Selection():
+            schema = choose_schema(table, selection)
+        bad_rows = select_examples(table, schema)[1] if schema else _rows_with_gaps(table)
+    except InputError as error:  # the table is still worth seeing, and most of all now
+        refusal, bad_rows = str(error), _rows_with_gaps(table)
+    rows = table.rows - int(table.damaged.sum())
+    clock = read_clock(
+        table, [c.name for c in schema.left_out if c.reason == "ignored"] if schema else ()
+    )
+    return Survey(
+        files=table.files,
+        rows=rows,
+        usable_rows=rows - len(bad_rows),
+        rate=clock.rate,
+        rates=clock.rates,
+        task=schema.task if schema else None,
+        columns=tuple(_survey_column(column, rows, schema) for column in table.columns),
+        skipped_lines=table.skipped,
+        bad_rows=bad_rows,
+        notes=table.notes + (schema.notes if schema else ()),
+        refusal=refusal,
+    )
+
+
+def _rows_with_gaps(table: Table) -> tuple[Skipped, ...]:
+    culprits = np.full(table.rows, -1)
+    for index, column in reversed(list(enumerate(table.columns))):
+        if column.kind == "number":
+            culprits[~(np.abs(column.numbers) <= _LARGEST) & ~table.damaged] = index
+    return tuple(
+        Skipped(
+            table.files[table.file_index[row]],
+            int(table.line[row]),
+            fault(table.columns[culprits[row]], row),
+        )
+        for row in np.flatnonzero(culprits >= 0).tolist()
+    )
+
+
+def _survey_column(column: Column, rows: int, schema: Schema | None) -> ColumnSurvey:
+    is_text = column.kind == "text"
+    values = column.numbers[(np.abs(column.numbers) <= _LARGEST) & (not is_text)]
+    found = len(values) or len(column.text) - column.text.null_count()
+    role = _role(column.name, schema) if schema else None
+    distinct = column.text.n_unique() if has_text(column) else pl.Series(values).n_unique()
+    few = distinct <= (10 * MAX_CLASSES if is_text else 10 * FEW_VALUES)
+    if schema and role in ("target", "input"):
+        has_classes = role == "target" and schema.task == "classify"
+    elif column.kind == "number":
+        has_classes = few and len(np.unique(values)) <= FEW_VALUES and not (values % 1).any()
+    else:
+        has_classes = few and is_text
+    return ColumnSurvey(
+        name=column.name,
+        kind=column.kind,
+        unit=column.unit,
+        role=role,
+        min=float(values.min()) if len(values) else None,
+        max=float(values.max()) if len(values) else None,
+        mean=float(values.mean()) if len(values) else None,
+        missing=rows - found,
+        classes=_class_rows(column) if has_classes else None,
+    )
+
+
+def _role(name: str, schema: Schema) -> str:
+    if name in schema.targets:
+        return "target"
+    return "input" if name in schema.inputs else "group" if name == schema.group else "left out"
+
+
+def _class_rows(column: Column) -> dict[str, int] | None:
+    labels = read_labels(column)
+    counts = np.bincount(labels.index + 1, minlength=len(labels.classes) + 1)[1:].tolist()
+    return dict(zip(labels.classes, counts, strict=True)) if len(counts) <= MAX_CLASSES else None

@@ -1,0 +1,39 @@
+"""Put samples in time order, and find where their signal breaks."""
+
+from dataclasses import dataclass, replace
+from statistics import median_low
+
+from kilonet.data.examples import Examples
+from kilonet.data.examples.windows import Indices, sample_places
+from kilonet.data.table import Table
+from kilonet.data.table.clock import read_clock
+from kilonet.data.table.names import matches
+from kilonet.data.table.rates import check_against_model, check_one_rate
+from kilonet.data.table.time_order import sample_order
+from kilonet.model.record import Sampled
+
+
+@dataclass(frozen=True)
+class LogTiming(Sampled):
+    @classmethod
+    def of(cls, table: Table, ignored: tuple[str, ...]) -> "LogTiming":
+        """That of the training logs, which must agree."""
+        clock = read_clock(table, ignored)
+        check_one_rate(clock, clock.stated)
+        if clock.stated:
+            return cls(ignored, median_low(clock.stated.values()), clock.step, stated=True)
+        return cls(ignored, clock.rate, clock.step)
+
+    def in_order(self, table: Table, group: str | None) -> Table:
+        found = matches(group, table.names) if group else []
+        column = table.columns[found[0]] if found else None
+        return table.reordered(sample_order(table, self.ignored, column))
+
+    def places(self, table: Table) -> Indices:
+        clock = read_clock(table, self.ignored)
+        check_against_model(clock, self.rate, self.step, clock.stated if self.stated else ())
+        return sample_places(table, clock)
+
+    def placed(self, samples: Examples, table: Table) -> Examples:
+        """Row numbers become places that jump wherever the signal breaks."""
+        return replace(samples, place=self.places(table)[samples.place])

@@ -1,0 +1,101 @@
+"""How the names in a column follow one another, which tells quantities from classes."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+import polars as pl
+
+from kilonet.data.files.lineup import Indices, unburst
+from kilonet.data.table import Column
+from kilonet.data.table.written_time import Times
+
+ROWS_JUDGED = 20_000
+_LONGEST_CYCLE = 64
+_RESTART = 5  # usual steps: a clock that falls by less only jitters
+
+
+@dataclass(frozen=True)
+class Turns:
+    # `mixed` is row by row in no fixed order, `stacked` is in blocks over the same stretch of time.
+    order: Literal["cycle", "bursts", "mixed", "stacked", "apart"]
+    share_times: bool
+    rows: Indices  # in the order in which they would be lined up
+
+
+def codes_of(columns: Sequence[Column]) -> Indices:
+    """(rows,) numbers each different set of cells."""
+    cells = pl.concat_str([pl.lit(each.text).fill_null("") for each in columns], separator="\0")
+    return pl.select(cells.rank("dense")).to_series().to_numpy().astype(np.int64) - 1
+
+
+def judge_turns(codes: Indices, parts: Indices, times: Times | None, in_batches: bool) -> Turns:
+    """Only rows of one part can make a sample."""
+    rows = np.arange(len(codes)) if times is None else np.lexsort((times, parts))
+    groups = parts * (codes.max() + 1) + codes
+    written, timed = _runs(groups), _runs(groups[rows])
+    meet = (np.diff(codes[rows]) != 0) & (np.diff(parts[rows]) == 0)
+    share = times is not None and bool(np.mean(meet & (np.diff(times[rows]) == 0)) > 0.4)
+    if not meet.any():
+        return Turns("apart", False, rows)
+    if len(timed) > 2 * len(written):
+        return Turns("stacked", share, rows)
+    if share or _cycles(codes[:ROWS_JUDGED]):
+        return Turns("cycle", share, rows)
+    if len(timed) > len(np.unique(groups)) and np.mean(timed <= 2) > 0.35:
+        return Turns("mixed", False, rows)
+    by_group = np.argsort(groups, kind="stable")
+    places = np.empty_like(rows)
+    places[by_group] = np.arange(len(rows)) - np.searchsorted(groups[by_group], groups[by_group])
+    bursts = unburst(codes, any_length=in_batches)
+    return Turns("apart" if bursts is None else "bursts", False, np.lexsort((places, parts)))
+
+
+def differs_within_samples(label: Column, codes: Indices, parts: Indices, turns: Turns) -> bool:
+    """Whether the rows that would make one sample have labels of their own."""
+    rows = turns.rows[label.text.is_not_null().to_numpy()[turns.rows]]
+    meet = (np.diff(codes[rows]) != 0) & (np.diff(parts[rows]) == 0)
+    if not meet.any():
+        return False
+    # A label may change before the name that begins a sample.
+    later, changes = codes[rows][1:][meet], np.diff(codes_of([label])[rows])[meet] != 0
+    counts = np.bincount(later)
+    usual = counts >= counts.max() / 2
+    least = (np.bincount(later, changes)[usual] / counts[usual]).min()
+    return bool(least > (0.02 if turns.order == "cycle" or turns.share_times else 0.15))
+
+
+def restarts(codes: Indices, times: Times) -> Indices:
+    """(rows,) how often the clock of one file has begun again."""
+    by_name = np.argsort(codes, kind="stable")
+    same = np.diff(codes[by_name]) == 0
+    steps = np.diff(times[by_name]) * same
+    forwards = steps[steps > 0]
+    if 4 * np.count_nonzero(steps < 0) >= len(forwards):  # shuffled, or the newest first
+        return np.zeros_like(codes)
+    falls = np.insert(steps < -_RESTART * np.median(forwards), 0, False)
+    runs = np.zeros_like(codes)
+    counts = np.bincount(codes[by_name], falls)[np.unique(codes)]
+    if not np.ptp(counts):  # every name is in every run, wherever its rows stand
+        runs[by_name] = np.cumsum(falls) - np.cumsum(np.insert(~same, 0, False)) * int(counts[0])
+        return runs
+    begun = 0
+    for row, before in sorted(zip(by_name[falls], by_name[np.roll(falls, -1)], strict=True)):
+        if before >= begun:
+            runs[row], begun = 1, row
+    return np.cumsum(runs)
+
+
+def _runs(codes: Indices) -> Indices:
+    """The length of each stretch of one code."""
+    return np.diff(np.flatnonzero(np.diff(codes, prepend=-1)), append=len(codes))
+
+
+def _cycles(codes: Indices) -> bool:
+    periods = {len(np.unique(codes)), *range(2, _LONGEST_CYCLE)}
+    return bool(np.mean(np.diff(codes) != 0) >= 0.4) and any(
+        np.mean(codes[period:] == codes[:-period]) > 0.9
+        for period in periods
+        if period <= len(codes) / 2
+    )

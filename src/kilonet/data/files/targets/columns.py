@@ -1,0 +1,57 @@
+"""Columns that no log holds: a label or a file's name for each row."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from kilonet.data.table import Column, Kind, Table
+from kilonet.data.table.lazy_text import has_text
+
+
+def with_column(table: Table, name: str, values: Sequence[str], index: NDArray[np.int64]) -> Table:
+    """Add a last column, in place of any of that name. `index` is (rows,), into `values`."""
+    # A file's name may hold bytes that are no UTF-8.
+    text = pl.Series([value.encode(errors="replace").decode() for value in values], dtype=pl.String)
+    numbers = text.cast(pl.Float64, strict=False).to_numpy()
+    numbers = np.where(np.isfinite(numbers), numbers, np.nan)
+    used = np.bincount(index, minlength=len(values)) > 0
+    kind: Kind = "text" if np.isnan(numbers[used]).any() else "number"
+    column = Column(name, "", kind, numbers[index], text.gather(index))
+    return replace(table, columns=(*(c for c in table.columns if c.name != name), column))
+
+
+def only_parts(table: Table, part: NDArray[np.int64]) -> Table:
+    """Without the rows whose `part` is -1. Each run of one part is a take of its own."""
+    take = table.take + np.cumsum(np.diff(part, prepend=part[0]) != 0)
+    rows = np.flatnonzero(part >= 0)
+    if len(rows) == table.rows:
+        return replace(table, take=take)
+    kept, file_index = np.unique(table.file_index[rows], return_inverse=True)
+    files = tuple(table.files[index] for index in kept)
+    names = set(files)
+    columns = (
+        replace(
+            column,
+            numbers=column.numbers[rows],
+            text=column.text.gather(rows) if has_text(column) else None,
+            absent_from=tuple(file for file in column.absent_from if file in names),
+        )
+        for column in table.columns
+    )
+    return replace(
+        table,
+        files=files,
+        columns=tuple(column for column in columns if len(column.absent_from) < len(files)),
+        file_index=file_index,
+        line=table.line[rows],
+        take=take[rows],
+        damaged=table.damaged[rows],
+        rates={file: rate for file, rate in table.rates.items() if file in names},
+    )
+
+
+def with_notes(table: Table, *notes: str) -> Table:
+    return replace(table, notes=(*table.notes, *notes))

@@ -1,0 +1,245 @@
+"""The class in each file's name: punch.csv, punch.03.csv and punch_03.csv are all "punch"."""
+
+import os
+import re
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from kilonet.data.table.kinds import name_words
+from kilonet.data.table.labels import label_key
+from kilonet.data.table.names import listed
+from kilonet.errors import InputError
+
+TAKES = 20  # a larger number is part of the label, as in rpm_1200, unless the files are that many
+_COPY = re.compile(r"(?i)^copy of |(?: -)? copy(?: \(?\d+\)?)?$| \(copy\)$")
+_YEAR, _MONTH, _DAY = r"(?:19|20)\d\d", r"(?:0[1-9]|1[0-2])", r"(?:0[1-9]|[12]\d|3[01])"
+_DATE = rf"{_YEAR}[-_. ]?{_MONTH}[-_. ]?{_DAY}|\d\d?[-_.]\d\d?[-_.]{_YEAR}"
+_TIME = r"\d\d[-_.:h]?\d\d(?:[-_.:m]?\d\d(?:[.,]\d+|[-_]\d{3}(?!\d))?s?)?(?: ?[AP]M|Z)?"
+_STAMP = re.compile(
+    rf"[-_ .]*(?<!\d)(?:(?:{_DATE})(?:(?:[T_ -]*| at ){_TIME})?"
+    r"|\d\d([-.:])\d\d\1\d\d|\d{6}[-_T]\d{6}|\d{9,})(?!\d)"
+)
+_NAMED_TAKE = re.compile(
+    r"(?i)(?:^|[-_ .]+)(?:take|trial|rep|rec|recording|session|sample|part)[-_ #]?\d+(?![^-_ .])"
+    r"| ?\(\d+\)$"
+)
+# Edge Impulse writes label.hash.ingestion-hash. The point of load_0.5 parts nothing.
+_DOTTED = re.compile(r"(.*?[^\d.])\..*|([^.]+)\.(?:0\d+|(?=\d*[a-z])[a-z\d]{7,}(?:\..*)?)")
+_LAST_NUMBER = re.compile(r"(.*?[^-_ ])(?:[_ ]+|-| - )(\d+)")
+_JOINED_NUMBER = re.compile(r"(.*[^\W\d_])(\d+)")
+_FIRST_NUMBER = re.compile(r"(\d+)[-_ ]+([^\W\d].*)")
+_NO_CLASS = re.compile(r"(?i)(?:data|datalog|log|file|capture|rec|recording|output)?[-_ \d]*")
+_SETTINGS = {"speed", "level", "gear", "mode", "class", "stage", "setting", "load", "rpm"}
+_FORMATS = {"json", "cbor", "csv", "wav", "txt", "log"}
+
+
+@dataclass(frozen=True)
+class _Name:
+    stem: str
+    text: str  # without dates, and without what is surely a take's number
+    has_take: bool  # such a number was removed
+
+
+def folder_names(files: Sequence[str]) -> list[str]:
+    return [Path(os.path.abspath(file)).parent.name for file in files]  # noqa: PTH100
+
+
+def classes_in_names(
+    files: Sequence[str], pattern: str | None = None, known: Sequence[str] = ()
+) -> list[str]:
+    """`known` are the classes of a model, if there is one."""
+    stems = [Path(Path(file).name.removesuffix(".gz")).stem for file in files]
+    if pattern is not None:
+        return _by_pattern(stems, pattern, strict=not known)
+    names, folders = _without_sure_takes(stems), folder_names(files)
+    if known:
+        keys = set(map(label_key, known))
+        return [_known_class(*each, keys, len(files)) for each in zip(names, folders, strict=True)]
+    texts = [name.text for name in names]
+    numbered_takes = all(re.fullmatch(r"\d{1,5}[-_ ]\d+", text) for text in texts)  # 3_01
+    if all(map(_NO_CLASS.fullmatch, texts)) and not (numbered_takes and len(set(folders)) == 1):
+        return _of_nameless_files(names, folders)
+    if nameless := [name.stem for name in names if not name.text]:
+        raise InputError(
+            f"The names {listed(nameless)} hold only a date or a take's number, and no class. "
+            "Rename the files, or give --labels a file with the columns file and label."
+        )
+    short = _without_last_numbers(names)
+    short = _without_first_numbers(short, names)
+    if len(set(map(label_key, short))) > 1:
+        return short
+    if len(set(folders)) > 1 and len(set(texts)) > 1 and not _is_setting(short[0]):
+        raise _folder_or_number(names)
+    if len(set(texts)) == 1:
+        _refuse_class_behind_a_dot(stems)
+    return texts  # numbers stay where they alone tell the files apart
+
+
+def _is_setting(text: str) -> bool:
+    """Whether a number behind it would say how much, as in fan_speed_2."""
+    return bool(_SETTINGS.intersection(name_words(text)[-1:])) and not text[-1].isdigit()
+
+
+def _refuse_class_behind_a_dot(stems: list[str]) -> None:
+    """What follows a dot counts as a take, which would make motor.ok and motor.bad one class."""
+    parts = [stem.split(".") for stem in stems]
+    words = {own[1].casefold() for own in parts if own[1:] and own[1].isalpha()} - _FORMATS
+    if len(words) > 1:
+        raise InputError(
+            f"The names {listed(stems)} all give the class {parts[0][0]!r}. If the class is the "
+            "word behind the dot, give --name-pattern '*.{class}.*'."
+        )
+
+
+def _without(part: re.Pattern[str], text: str) -> str:
+    rest = part.sub("", text)
+    return rest.lstrip("-_ .") if part.match(text) else rest
+
+
+def _undated(stem: str) -> str:
+    return _without(_STAMP, _COPY.sub("", stem) or stem)
+
+
+def _without_sure_takes(stems: list[str]) -> list[_Name]:
+    undated = list(map(_undated, stems))
+    dots_part_takes = any(re.fullmatch(r"[^.]*[^\d.]\.\d+", text) for text in undated)
+    names = []
+    for stem, whole in zip(stems, undated, strict=True):
+        text = whole
+        if dotted := _DOTTED.fullmatch(text):
+            text = dotted[1] or dotted[2]
+        elif dots_part_takes:
+            text = re.sub(r"\.\d+$", "", text)
+        text = _without(_NAMED_TAKE, text)
+        names.append(_Name(stem, text, text != whole))
+    return names
+
+
+def _may_be_a_take(number: str, files: int) -> bool:
+    return number[0] == "0" or len(number) >= 6 or int(number) <= max(TAKES, 2 * files)
+
+
+def _known_class(name: _Name, folder: str, keys: set[str], files: int) -> str:
+    last = _LAST_NUMBER.fullmatch(name.text)
+    short = last[1] if last and _may_be_a_take(last[2], files) else name.text
+    options = [name.stem, name.text, short]
+    if last and _may_be_a_take(last[2], files * TAKES):  # a test folder has the last few takes
+        options.append(last[1])
+    if joined := _JOINED_NUMBER.fullmatch(short):
+        options.append(joined[1])
+    if first := _FIRST_NUMBER.fullmatch(short):
+        options.append(first[2])
+    if _NO_CLASS.fullmatch(name.text):
+        options.insert(0, folder)
+    return next((each for each in options if label_key(each) in keys), short or name.stem)
+
+
+def _of_nameless_files(names: list[_Name], folders: list[str]) -> list[str]:
+    """0000.csv, take2.csv and a date name no class, but 1.csv and 1200.csv may."""
+    plain = all(re.fullmatch(r"0|-?[1-9]\d{0,4}", name.text) for name in names)
+    if plain and len(set(folders)) == 1:
+        return [name.text for name in names]
+    if len(set(folders)) == 1 and len(names) > 1:
+        raise InputError(
+            f"The names {listed(name.stem for name in names)} hold no class, only numbers or "
+            "dates. Put each class in a folder and give --target-from-folder, or list the files "
+            "in --labels. If each name is a class, give --name-pattern '{class}'."
+        )
+    if plain and not all(_may_be_a_take(name.text, len(names)) for name in names):
+        raise _folder_or_number(names)
+    return folders
+
+
+def _folder_or_number(names: list[_Name]) -> InputError:
+    return InputError(
+        f"Only numbers tell {listed(dict.fromkeys(name.stem for name in names))} apart, and they "
+        "lie in several folders. If the folders are the classes, give --target-from-folder. "
+        "If the names are, give --name-pattern '{class}'."
+    )
+
+
+def _without_last_numbers(names: list[_Name]) -> list[str]:
+    """Stops where the numbers could be takes or classes."""
+    texts = [name.text for name in names]
+    found = [None if name.has_take else _LAST_NUMBER.fullmatch(name.text) for name in names]
+    joined = not any(found)  # punch1, punch2
+    if joined:
+        found = [None if name.has_take else _JOINED_NUMBER.fullmatch(name.text) for name in names]
+    found = [each if each and _may_be_a_take(each[2], len(names)) else None for each in found]
+    short = [each[1] if each else text for each, text in zip(found, texts, strict=True)]
+    numbers: dict[str, set[str]] = defaultdict(set)
+    for each, text in zip(found, short, strict=True):
+        numbers[label_key(text)].add(each[2] if each else "")
+    settings = {label_key(text) for text in short if _is_setting(text)}
+    if joined and (len(numbers) == 1 or min(map(len, numbers.values())) < 2):
+        if all(len(own) < 2 or key in settings for key, own in numbers.items()):
+            return texts
+        if any(len(own) < 2 and own != {""} for own in numbers.values()):  # M8, M10, PT100
+            return texts
+    if len(numbers) > 1 and (key := _doubtful(numbers, settings)):
+        examples = [text for text, own in zip(texts, short, strict=True) if label_key(own) == key]
+        example = next(each for each in found if each and label_key(each[1]) == key)
+        between = example[0][len(example[1]) : example.start(2)]
+        raise InputError(
+            f"{listed(dict.fromkeys(examples))} may be classes of their own, or takes of "
+            f"{example[1]!r}. If they are classes, give --name-pattern '{{class}}'. If they are "
+            f"takes, give --name-pattern '{{class}}{between}#'."
+        )
+    return short
+
+
+def _doubtful(numbers: dict[str, set[str]], settings: set[str]) -> str | None:
+    """A name whose numbers may be classes. Takes are counted alike in every class."""
+    several = {key: own for key, own in numbers.items() if len(own) > 1}
+    firsts = {min(map(int, own - {""}), default=None) for own in numbers.values()}
+    counted = None not in firsts and (
+        firsts in ({0}, {1})
+        or (len(several) > 1 and (bool(firsts & {0, 1}) or min(map(len, numbers.values())) > 2))
+    )
+    for key, own in several.items():
+        padded = any(len(number) >= 6 or re.match(r"0\d", number) for number in own)
+        follows_number = key[-1].isdigit()  # rpm_1200_2
+        if key in settings or not (counted or padded or follows_number or "" in own):
+            return key
+    return None
+
+
+def _without_first_numbers(texts: list[str], names: list[_Name]) -> list[str]:
+    """The number of 003_idle is a take. That of 7_jackson_32 may be the class or a person."""
+    found = [_FIRST_NUMBER.fullmatch(text) for text in texts]
+    pairs = [(each[1], each[2]) for each in found if each and _may_be_a_take(each[1], len(texts))]
+    words = {word for _, word in pairs}
+    if len(pairs) < len(texts) or len(words) in (1, len(set(pairs))):
+        return texts
+    if any(name.has_take or name.text != text for name, text in zip(names, texts, strict=True)):
+        number, word = pairs[0]
+        between = texts[0][len(number) : -len(word)]
+        raise InputError(
+            f"In names such as {names[0].stem!r}, the class may be {number!r} or {word!r}. For "
+            f"{number!r} give --name-pattern '{{class}}{between}*', and for {word!r} give "
+            f"--name-pattern '#{between}{{class}}{between}#'."
+        )
+    return [word for _, word in pairs]
+
+
+def _by_pattern(stems: list[str], pattern: str, strict: bool) -> list[str]:
+    """A pattern need not mention dates, and a name may lack what follows {class}."""
+    if pattern.count("{class}") != 1 or pattern.count("*") > 4:
+        raise InputError(
+            "--name-pattern takes {class} once, # for a number and up to four * for any text, "
+            f"such as '{{class}}_*', not {pattern!r}."
+        )
+    before, after = (
+        "".join({"*": ".*?", "#": r"\d+"}.get(sign, re.escape(sign)) for sign in part)
+        for part in pattern.split("{class}")
+    )
+    fits = re.compile(f"{before}(.+?)(?:{after})?").fullmatch
+    found = [fits(_undated(stem)) or fits(stem) for stem in stems]
+    if strict and (others := [s for s, each in zip(stems, found, strict=True) if not each]):
+        raise InputError(
+            f"--name-pattern {pattern!r} does not fit {listed(others)}. It must describe the "
+            "whole name, without the suffix."
+        )
+    return [each[1] if each else stem for stem, each in zip(stems, found, strict=True)]

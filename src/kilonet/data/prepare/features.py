@@ -1,0 +1,111 @@
+"""From samples that are already split to the features of their windows."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from kilonet.data.examples import Examples
+from kilonet.data.examples.ranges import measure_sensors
+from kilonet.data.examples.schema import Schema
+from kilonet.data.examples.windows import BREAKS, Windows, cut, stretches
+from kilonet.data.prepare.ledger import Ledger
+from kilonet.data.table.names import listed, split_list
+from kilonet.errors import InputError
+from kilonet.model.compose import FeatureExtractor
+from kilonet.model.inputs import LONGEST, LONGEST_HOP, MOST_CHANNELS, SHORTEST, WindowInput
+from kilonet.model.signal.features import FORMULAS, Feature, all_features
+from kilonet.model.stages.features import Features
+from kilonet.options import DataOptions, Limits
+
+OVERLAPS = 8  # training takes a window this often in each window's length, if the log is short
+MOST_WINDOWS = 20_000
+# How many times training's largest deviation still gets an answer. A quantity goes wrong sooner
+# than a class does. An anomaly model needs no such limit, since it flags those windows itself.
+STRONGEST = {"classify": 1.5, "regress": 1.2}
+
+
+@dataclass(frozen=True)
+class Signals:
+    extractor: FeatureExtractor
+    train: Windows
+    test: Windows
+
+
+def check_window_options(options: DataOptions) -> None:
+    if options.window is not None and not SHORTEST <= options.window <= LONGEST:
+        raise InputError(f"--window takes {SHORTEST} to {LONGEST} samples, not {options.window}.")
+    if options.hop is not None and not 1 <= options.hop <= LONGEST_HOP:
+        raise InputError(f"--hop takes 1 to {LONGEST_HOP} samples, not {options.hop}.")
+    _of_kinds((), options.features)
+
+
+def _of_kinds(features: tuple[Feature, ...], kinds: Sequence[str]) -> tuple[Feature, ...]:
+    def family(kind: str) -> str:
+        return "bands" if kind.startswith("band") else kind.lower().replace(" ", "-")
+
+    known = list(dict.fromkeys(map(family, FORMULAS)))
+    wanted = [family(name) for name in split_list(kinds)] or known
+    if unknown := [name for name in wanted if name not in known]:
+        raise InputError(f"There is no feature {unknown[0]!r}. They are {', '.join(known)}.")
+    return tuple(feature for feature in features if family(feature.kind) in wanted)
+
+
+def windowed(
+    train: Examples,
+    test: Examples,
+    schema: Schema,
+    limits: Limits,
+    ledger: Ledger,
+    options: DataOptions,
+) -> tuple[Examples, Examples, Signals]:
+    """The training windows' features, the test windows' answers, and the windows themselves."""
+    if len(schema.inputs) > MOST_CHANNELS:
+        raise InputError(
+            f"A window has at most {MOST_CHANNELS} channels. Choose some with --inputs. "
+            "If each row holds a whole window, give its length as --window, and --layout."
+        )
+    assert options.window
+    length, hop = options.window, options.hop or options.window // 2
+    dense = max(min(hop, length // OVERLAPS), len(train) // MOST_WINDOWS)
+    windows, examples = cut(train, length, dense)
+    _check_enough(schema, train, examples, length)
+    channels = measure_sensors(train.x, schema.inputs, schema.input_units, limits)
+    regress = schema.task == "regress"
+    features = _of_kinds(all_features(len(channels), length, with_last=regress), options.features)
+    if not features:
+        raise InputError("Those --features need two channels. Choose others.")
+    # A clamped feature would give a quantity that is wrong and looks right.
+    stage = Features(
+        tuple(each.quantity for each in channels), length, features, clamps=not regress
+    )
+    x = stage.run(windows)
+    if regress and len(varying := np.flatnonzero(np.ptp(x, axis=0))):
+        stage, x = stage.keeping(varying.tolist()), x[:, varying]  # a constant narrows the guard
+    if schema.task in STRONGEST:
+        stage = stage.accepting(windows, STRONGEST[schema.task])
+    test_windows, test = cut(test, length, hop)
+    if ledger.test_files and not test:
+        raise InputError(f"The --test files have no unbroken {length} samples.")
+    window = WindowInput(channels, length, hop, options.rate or ledger.timing.rate)
+    return (
+        replace(examples, x=x),
+        test,
+        Signals(FeatureExtractor(window, stage), windows, test_windows),
+    )
+
+
+def _check_enough(schema: Schema, samples: Examples, windows: Examples, length: int) -> None:
+    missing = [
+        name
+        for index, name in enumerate(schema.classes)
+        if index not in windows.y and index in samples.y
+    ]
+    if windows and not missing:
+        return
+    concerned = np.isin(samples.y, windows.y, invert=True) if missing else slice(None)
+    longest = np.bincount(stretches(samples)[concerned]).max(initial=0)
+    raise InputError(
+        f"No window of {length} samples fits {listed(missing) if missing else 'the log'}: the "
+        f"longest unbroken stretch has {longest}. {BREAKS}"
+    )

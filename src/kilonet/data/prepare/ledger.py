@@ -1,0 +1,45 @@
+"""How the logs were read, and what became of their lines."""
+
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from kilonet.data.examples import Examples
+from kilonet.data.examples.outliers import Codes
+from kilonet.data.examples.schema import Schema
+from kilonet.data.examples.timing import LogTiming
+from kilonet.data.files.absent import Fills
+from kilonet.data.files.targets import LabelSource
+from kilonet.data.table import Skipped
+from kilonet.model.arrays import Mask
+from kilonet.model.record import WindowRow
+from kilonet.options import Limits
+
+
+@dataclass
+class Ledger:
+    files: tuple[str, ...]
+    labels: LabelSource
+    window: int | None
+    layout: WindowRow | None  # where each row is a window
+    fills: Fills  # of the inputs
+    limits: Limits  # those of --limit
+    normal: tuple[str, ...]  # the healthy classes, for an anomaly model
+    test_files: tuple[str, ...] = ()
+    timing: LogTiming = field(default_factory=LogTiming)
+    fingerprints: list[str] = field(default_factory=list)  # of each file's rows
+    split_by: str = "in contiguous blocks"
+    split_from: str | None = None  # the fingerprint of the rows that the test was held out of
+    skipped: tuple[Skipped, ...] = ()  # lines that were not rows
+    dropped: tuple[Skipped, ...] = ()  # rows with a bad cell
+    other_lost_rows: int = 0  # damaged lines, glitches, and readings past a --limit
+    codes: Codes = field(default_factory=dict)  # the error codes that were found
+    unproven: str | None = None  # why the test proves little
+    notes: list[str] = field(default_factory=list)
+    warnings: list[str] = field(default_factory=list)
+
+    def is_healthy(self, examples: Examples, schema: Schema) -> Mask:
+        """Without --normal, every row is."""
+        if not self.normal:
+            return np.ones(len(examples), bool)
+        return np.isin([*schema.classes, ""], self.normal)[examples.y]

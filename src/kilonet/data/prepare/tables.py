@@ -1,0 +1,105 @@
+"""Read the training and the test logs alike, and settle what their columns are for."""
+
+from collections.abc import Callable, Iterator, Sequence
+from pathlib import Path
+
+import numpy as np
+
+from kilonet.data.examples.healthy import all_healthy, normal_classes, with_faults_of
+from kilonet.data.examples.schema import Schema
+from kilonet.data.examples.timing import LogTiming
+from kilonet.data.files.absent import Fills
+from kilonet.data.files.loading import Convention, for_test, load_alike, load_logs, reading_for
+from kilonet.data.files.sources import find_sources
+from kilonet.data.files.targets import LabelSource
+from kilonet.data.prepare.ledger import Ledger
+from kilonet.data.table import Table
+from kilonet.data.table.names import find_name, matches
+from kilonet.errors import InputError
+from kilonet.options import DataOptions, Limits, Selection
+from kilonet.progress import Progress
+
+SchemaChooser = Callable[[Table, Selection], Schema]
+
+FEWEST_STEPS = 32  # of float32 across a column's range; with fewer, its readings are blurred
+
+
+def read_tables(
+    logs: Sequence[Path], options: DataOptions, choose: SchemaChooser, progress: Progress
+) -> tuple[Table, Table | None, Schema, Ledger]:
+    """Each table has its target column. With windows, its rows are in time order."""
+    source = LabelSource.of(options.labelling, options.rate)
+    reading, test_logs = reading_for(options.reading, source), []
+    if source.file and not source.test_file:
+        found = find_sources(options.test, not_logs=reading.not_logs)[0]
+        test_logs = [each.name for each in found]
+    loaded = load_logs(logs, options, test_logs, progress)
+    table, selection, notes = loaded.table, loaded.selection, []
+
+    def read_test(targets: tuple[str, ...], classes: tuple[str, ...] = ()) -> Table:
+        chosen = next(iter(options.selection.targets), None)
+        alike = Convention(
+            labels=for_test(source, [*table.files, *test_logs], chosen, reading.encoding),
+            targets=targets,
+            classes=classes,
+            group=selection.group,
+            fills=loaded.fills,
+            length=options.window,
+            layout=loaded.layout,
+            columns=(*selection.inputs, *selection.ignore),
+        )
+        others = () if source.test_file else table.files
+        return load_alike(options.test, reading, alike, others, progress)
+
+    test = read_test(selection.targets) if options.test and source.kind == "column" else None
+    if test and options.normal and selection.targets:
+        target = selection.targets[0]
+        if bool(matches(target, table.names)) != bool(matches(target, test.names)):
+            notes.append(f"The log that has no column {target} is taken to be all healthy.")
+            table, test = (all_healthy(each, target, options.normal) for each in (table, test))
+    schema = choose(table, selection)
+    normal = normal_classes(schema, options.normal)
+    if options.test and not test:  # its labels come from paths or a file, and must match these
+        test = read_test(schema.targets, schema.classes)
+        if source.file:
+            notes += [f"--test: {note}" for note in test.notes if note not in table.notes]
+    if test and normal and matches(schema.targets[0], test.names):
+        schema = with_faults_of(schema, test)
+
+    fills = {name: value for name, value in loaded.fills.items() if name in schema.inputs}
+    limits = _limits_by_input(options.limits, schema, fills)
+    ledger = Ledger(table.files, source, options.window, loaded.layout, fills, limits, normal)
+    ledger.test_files = test.files if test else ()
+    ledger.notes += [*table.notes, *schema.notes, *notes]
+    ledger.warnings += _blurred_columns(table, schema)
+    if options.window:
+        ignored = tuple(column.name for column in schema.left_out if column.reason == "ignored")
+        table = LogTiming(ignored).in_order(table, schema.group)
+        test = test and LogTiming(ignored).in_order(test, schema.group)
+        ledger.timing = LogTiming.of(table, ignored)
+    return table, test, schema, ledger
+
+
+def _limits_by_input(given: Limits, schema: Schema, fills: Fills) -> Limits:
+    limits = {
+        schema.inputs[find_name(name, schema.inputs, "the inputs")]: limit
+        for name, limit in given.items()
+    }
+    for name, (low, high) in limits.items():
+        if not low <= fills.get(name, low) <= high:
+            raise InputError(
+                f"The --fill of {name!r} lies outside its --limit, so a row without that reading "
+                "would get no answer. Widen the limit."
+            )
+    return limits
+
+
+def _blurred_columns(table: Table, schema: Schema) -> Iterator[str]:
+    for column in table.columns:
+        if column.name in schema.inputs:
+            low, high = np.nanmin(column.numbers), np.nanmax(column.numbers)
+            if 0 < high - low < FEWEST_STEPS * 2.0**-24 * abs(high) and abs(high) > 2**24:
+                yield (
+                    f"{column.name} varies by only {high - low:.3g} around {high:.6g}, which "
+                    "float32 barely resolves. Subtract a constant before logging it."
+                )

@@ -1,0 +1,100 @@
+"""What a log's clock says: where samples are missing, and how many come in a second."""
+
+from collections.abc import Collection, Iterator
+from dataclasses import dataclass
+from itertools import pairwise
+from statistics import median_low
+
+import numpy as np
+from numpy.typing import NDArray
+
+from kilonet.data.table import Column, Table
+from kilonet.data.table.kinds import calendar_parts
+from kilonet.data.table.time_units import named_unit, unix_unit
+from kilonet.data.table.written_time import Times, is_written, written_times
+
+_ENOUGH_STEPS = 10
+
+
+@dataclass(frozen=True)
+class Clock:
+    gaps: NDArray[np.bool_]  # (rows,) whether time jumps just before this row
+    rates: dict[str, float]  # in hertz for each file that states it, or whose clock has a unit
+    steps: dict[str, float]  # from sample to sample, for each file whose clock's unit is unknown
+    stated: dict[str, float]  # the rates that files state and no clock belies
+
+    @property
+    def rate(self) -> float | None:
+        return median_low(self.rates.values()) if self.rates else None
+
+    @property
+    def step(self) -> float | None:
+        return median_low(self.steps.values()) if self.steps else None
+
+
+def read_clock(table: Table, ignored: Collection[str] = ()) -> Clock:
+    """From each file's first clock that moves, and every row counter."""
+    gaps, rates, unitless = np.zeros(table.rows, bool), {}, {}
+    columns = [column for column in table.columns if column.name not in ignored]
+    ends = np.searchsorted(table.file_index, np.arange(len(table.files) + 1))
+    untimed = dict(zip(table.files, pairwise(ends.tolist()), strict=True))
+    timed = False
+    calendar = calendar_parts(list(table.names))
+    for column, steps, seconds in _clocks(columns):
+        if not len(forward := steps[steps > 0]):
+            continue
+        timed, longest = True, _longest_step(forward)
+        for file, (start, end) in list(untimed.items()):
+            own = steps[start : max(start, end - 1)]
+            forward = own[own > 0]
+            jumps = np.abs(own) > (
+                _longest_step(forward) if len(forward) >= _ENOUGH_STEPS else longest
+            )
+            gaps[start + 1 : end] |= jumps
+            if not len(forward):
+                continue
+            del untimed[file]
+            steady = own[~jumps & np.isfinite(own) & (np.diff(table.take[start:end]) == 0)]
+            if steady.sum() > _ENOUGH_STEPS * np.median(forward):
+                if seconds:
+                    rates[file] = float(f"{1 / steady.mean() / seconds:.4g}")
+                elif column.name not in calendar and file not in table.rates:
+                    unitless[file] = float(f"{steady.mean():.4g}")
+        if not untimed:
+            break
+    for column in (each for each in columns if each.kind == "counter"):
+        steps = np.diff(column.numbers)
+        if (steps > 0).any():  # beside a clock, a step back is only the counter wrapping
+            gaps[1:] |= (steps > np.median(steps[steps > 0])) | ((steps < 0) & (not timed))
+    for column in (each for each in columns if each.kind == "id"):
+        if 2 * np.count_nonzero(changes := np.abs(np.diff(column.numbers)) > 0) < table.rows:
+            gaps[1:] |= changes  # another machine's samples begin
+    stated = {  # a banner may give the sensor's rate, and not the log's
+        file: rate
+        for file, rate in table.rates.items()
+        if 0.8 < rates.get(file, rate) / rate < 1.25
+    }
+    return Clock(gaps, rates | stated, unitless, stated)
+
+
+def _longest_step(forward: Times) -> float:
+    """A logger that writes in bursts jumps often, and those jumps are no gaps."""
+    usual, long = np.quantile(forward, [0.5, 0.9])
+    return max(2.5 * usual, 2 * long)
+
+
+def _clocks(columns: list[Column]) -> Iterator[tuple[Column, Times, float | None]]:
+    """Each clock, its steps from row to row, and the seconds in one unit of those."""
+    clocks = [column for column in columns if column.kind == "clock"]
+    written = [column for column in clocks if is_written(column)]
+    for column in clocks:
+        if column not in written:
+            unit = named_unit(f"{column.name} {column.unit}") or unix_unit(column.numbers)
+            yield column, np.diff(column.numbers), unit
+            continue
+        others = (other.text for other in written if other is not column)
+        if (times := written_times([column.text, *others])) and times.turn:
+            steps = np.diff(times.seconds)
+            if times.dates is None:
+                steps[steps < -times.turn / 2] += times.turn
+            yield column, steps, 1.0

@@ -1,0 +1,122 @@
+"""The order in which a log's rows were measured, which may not be the order of its lines."""
+
+from collections.abc import Collection
+from dataclasses import replace
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from kilonet.data.table import Column, Table
+from kilonet.data.table.kinds import calendar_parts, may_be_a_clock, rises_like_a_clock
+from kilonet.data.table.time_units import unix_unit
+from kilonet.data.table.written_time import DAY, Times, is_written, written_times
+
+Indices = NDArray[np.int64]
+
+# Shuffled rows step forwards half the time; takes that each start at zero do so more often.
+SHUFFLED = 0.6
+MOST_ROWS_JUDGED = 200_000
+_CALENDAR_SECONDS = {
+    "year": 372 * DAY,
+    "month": 31 * DAY,
+    "day": DAY,
+    "hour": 3600,
+    "minute": 60,
+    "second": 1,
+}
+
+
+def row_order(table: Table) -> Indices:
+    """The rows from first to last. Files stay apart unless they share a stretch of one clock."""
+    order = np.arange(table.rows)
+    if not (found := row_times(table, ())):
+        return order
+    times, dated = found
+    files = np.split(order, np.flatnonzero(np.diff(table.file_index)) + 1)
+    spans = np.array(sorted((times[rows].min(), times[rows].max()) for rows in files))
+    if (spans[1:, 0] < spans[:-1, 1]).any() and (dated or _is_one_clock(times)):
+        return np.argsort(times, kind="stable")
+    for rows in files:
+        own = times[rows]
+        if (np.diff(own) < 0).any() and (dated or _is_shuffled(own) or _is_one_clock(own)):
+            rows[:] = rows[np.argsort(own, kind="stable")]
+    return order
+
+
+def sample_order(table: Table, ignored: Collection[str], group: Column | None) -> Indices:
+    """The same for a signal. A clock may step back by itself, so only shuffled files are sorted."""
+    order = np.arange(table.rows)
+    if not (found := row_times(table, ignored)):
+        return order
+    groups = group.text.rank("dense").fill_null(0).to_numpy() if group else 0 * order
+    for rows in np.split(order, np.flatnonzero(np.diff(table.file_index)) + 1):
+        if _is_shuffled(found[0][rows]):
+            rows[:] = rows[np.lexsort((found[0][rows], groups[rows]))]
+    return order
+
+
+def with_shuffled_clock(columns: tuple[Column, ...]) -> tuple[Column, ...]:
+    """A clock that ticks unevenly shows only in the other columns, which its order makes smooth."""
+    numeric = [column for column in columns if column.kind == "number"]
+    if any(column.kind == "clock" for column in columns):
+        return columns
+    for column in numeric:
+        times = column.numbers[:MOST_ROWS_JUDGED]
+        known = np.flatnonzero(np.isfinite(times))
+        if len(known) < 50 or not may_be_a_clock(column.name, column.unit, times[known]):
+            continue
+        order = known[np.argsort(times[known], kind="stable")]
+        if _is_shuffled(times[known]) and any(
+            _wanders(other.numbers[order]) for other in numeric if other is not column
+        ):
+            return tuple(replace(c, kind="clock") if c is column else c for c in columns)
+    return columns
+
+
+def _wanders(values: Times) -> bool:
+    """Close from row to row, and yet no plain curve, as it would be of a measured duration."""
+    values = values[np.abs(values) < 1e30]
+    if len(values) < 50 or not np.ptp(values):
+        return False
+    rest = values - np.polynomial.Chebyshev.fit(np.arange(len(values)), values, 8)(
+        np.arange(len(values))
+    )
+    return bool(rest.var() > 0.01 * values.var() and np.diff(rest).var() < 0.5 * rest.var())
+
+
+def _is_shuffled(times: Times) -> bool:
+    steps = np.diff(times)
+    moves = np.count_nonzero(steps)
+    return bool(moves >= 8 and np.count_nonzero(steps > 0) < SHUFFLED * moves)
+
+
+def _is_one_clock(times: Times) -> bool:
+    """Sorted, the times tick as steadily as in the file. Runs that each start at zero do not."""
+    ordered, steps = np.sort(times), np.abs(np.diff(times))
+    return rises_like_a_clock(ordered) and bool(
+        np.median(np.diff(ordered)) >= 0.75 * np.quantile(steps[steps > 0], 0.1)
+    )
+
+
+def row_times(table: Table, ignored: Collection[str]) -> tuple[Times, bool] | None:
+    """Each row's time, and whether that includes the date. A row counter will do for a clock."""
+    columns = [column for column in table.columns if column.name not in ignored]
+    clocks = [column for column in columns if column.kind == "clock"]
+    calendar = calendar_parts([column.name for column in clocks])
+    candidates = []
+    if calendar:
+        parts = {c.name.casefold().removesuffix("s"): c for c in clocks if c.name in calendar}
+        seconds = [_CALENDAR_SECONDS[part] * column.numbers for part, column in parts.items()]
+        candidates.append((np.sum(seconds, axis=0), "day" in parts))
+    written = [column for column in clocks if is_written(column)]
+    if found := written_times([column.text for column in written]):
+        candidates.append((found.seconds, found.dates is not None))
+    for column in clocks + [column for column in columns if column.kind == "counter"]:
+        if column not in written and column.name not in calendar:
+            candidates.append((column.numbers, bool(unix_unit(column.numbers))))
+    for times, dated in candidates:
+        if np.isfinite(times).any() and np.nanmin(times) < np.nanmax(times):
+            filled = pl.Series(times).fill_nan(None).forward_fill().backward_fill()
+            return filled.to_numpy(), dated
+    return None

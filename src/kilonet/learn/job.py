@@ -1,0 +1,57 @@
+"""What Python hands to the compiled trainer. The C's struct and enums are written from this."""
+
+import ctypes
+from ctypes import POINTER, c_double, c_float, c_int64, c_uint64, c_void_p
+
+from kilonet.learn.losses import LOSSES
+from kilonet.learn.optimizers import OPTIMIZERS
+from kilonet.learn.settings import MOST_LAYERS
+from kilonet.model.stages import ACTIVATIONS
+
+# A row of `train` and `validation` is its inputs, its targets and its importance. `parameters` is
+# laid out as in network.py, and `memory` is zeroed.
+_FIELDS = (
+    ("int64_t ", c_int64, "layers activation loss optimizer batch_size epochs shuffle patience"),
+    ("int64_t ", c_int64, "train_rows validation_rows lasso_group anneal dropout_below"),
+    ("uint64_t ", c_uint64, "seed"),
+    ("double ", c_double, "learning_rate l2 weight_decay lasso dropout_gain"),
+    ("int64_t *", POINTER(c_int64), "widths"),
+    ("float *", POINTER(c_float), "train validation parameters"),
+    ("double *", POINTER(c_double), "train_losses validation_losses"),
+    ("void *", c_void_p, "memory"),
+    ("int64_t ", c_int64, "epoch best_epoch finished"),
+    ("double ", c_double, "first_loss"),
+)
+# A job gives each choice by its place in these.
+CHOICES = {
+    "activation": [kind.replace("-", "_") for kind in ACTIVATIONS],
+    "loss": [loss.__name__ for loss in LOSSES],
+    "optimizer": list(dict.fromkeys(each.__name__ for each in OPTIMIZERS.values())),
+}
+
+
+class TrainerJob(ctypes.Structure):
+    _fields_ = [(name, kind) for _, kind, names in _FIELDS for name in names.split()]
+
+
+def header() -> str:
+    """job.h"""
+    members = (f"{kind}{name};" for kind, _, names in _FIELDS for name in names.split())
+    enums = (
+        f"enum {{ {', '.join(f'{choice}_{name}'.upper() for name in CHOICES[choice])} }};"
+        for choice in ("loss", "optimizer")
+    )
+    each = " ".join(f"DO({at}, {name})" for at, name in enumerate(CHOICES["activation"]))
+    constants = (
+        f"#define {name.upper()}_{parameter.upper()} {value}f"
+        for name, activation in zip(CHOICES["activation"], ACTIVATIONS.values(), strict=True)
+        for parameter, value in activation.parameters.items()
+    )
+    lines = [
+        f"typedef struct {{ {' '.join(members)} }} Job;",
+        *enums,
+        f"#define MOST_LAYERS {MOST_LAYERS + 1}",
+        f"#define EACH_ACTIVATION(DO) {each}",
+        *constants,
+    ]
+    return "\n".join(lines) + "\n"

@@ -1,0 +1,88 @@
+"""Put models together from their parts, and take them apart."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+
+from kilonet.model.heads import Head
+from kilonet.model.inputs import RowInput, WindowInput
+from kilonet.model.model import Model
+from kilonet.model.sensor import Sensor
+from kilonet.model.stage import Activation, Stage
+from kilonet.model.stages.centre import Centre
+from kilonet.model.stages.dense import Dense
+from kilonet.model.stages.features import Features
+from kilonet.model.stages.guard import Guard
+from kilonet.model.stages.select import Select
+
+
+def chained(layers: Sequence[Dense], activations: Sequence[Activation]) -> list[Stage]:
+    """The layers, with an activation between each two."""
+    pairs = zip(layers[:-1], activations, strict=True)
+    return [*(stage for pair in pairs for stage in pair), layers[-1]]
+
+
+def of_rows(sensors: Sequence[Sensor], network: Sequence[Stage], head: Head) -> Model:
+    """A float model that guards every sensor, and gives `network` those in use, centred."""
+    given = RowInput(tuple(sensors))
+    given.check()
+    used = [at for at, sensor in enumerate(sensors) if sensor.used]
+    spare = [at for at, sensor in enumerate(sensors) if sensor.guarded and not sensor.used]
+    read = [sensors[at] for at in used]
+    limited = [at for at, sensor in enumerate(read) if sensor.limit_narrows]
+    entry: list[Stage] = []
+    if spare:
+        entry.append(Guard.of(sensors, spare))
+    if len(used) < len(sensors):
+        entry.append(Select(tuple(used)))
+    if limited:
+        entry.append(Guard.of(read, limited))
+    return Model(given, (*entry, Centre.of(read), *network), head)
+
+
+def network_stages(model: Model) -> list[Stage]:
+    """What `of_rows` takes: the float stages from the first layer on."""
+    stages = model.as_float.stages
+    return list(stages[stages.index(model.layers[0]) :])
+
+
+def with_sensors(model: Model, sensors: Sequence[Sensor]) -> Model:
+    """A float model of rows, with other names, ranges or limits."""
+    return of_rows(sensors, network_stages(model), model.head)
+
+
+def with_absent(model: Model, values: Mapping[str, float]) -> Model:
+    """Note what stands for an absent reading of these inputs."""
+    sensors = tuple(replace(each, absent=values.get(each.name)) for each in model.sensors)
+    return replace(model, input=replace(model.input, sensors=sensors))
+
+
+@dataclass(frozen=True, eq=False)
+class FeatureExtractor:
+    """The part of a model that comes before its network.
+
+    Features take far longer than the network. So training, and whatever else runs many networks,
+    computes them once, and works on a model whose rows are features.
+    """
+
+    window: WindowInput
+    stage: Features
+
+    def feeding(self, network: Model) -> Model:
+        """The model of windows, which computes only the features that `network` reads."""
+        ranges = tuple(each.quantity for each in network.sensors)
+        stage = replace(self.stage, ranges=ranges, tried=self.stage.tried or len(ranges))
+        stage = stage.keeping(network.positions)
+        read = stage.channels_read
+        sensors = tuple(replace(s, used=i in read) for i, s in enumerate(self.window.sensors))
+        stage = replace(stage, unguarded=tuple(i for i, s in enumerate(sensors) if not s.guarded))
+        rest = (each for each in network.stages if not isinstance(each, Guard | Select))
+        return Model(replace(self.window, sensors=sensors), (stage, *rest), network.head)
+
+
+def split(model: Model) -> tuple[FeatureExtractor | None, Model]:
+    """The reverse of FeatureExtractor.feeding. A model of rows has no such part."""
+    first, *rest = model.stages
+    if not (model.window and isinstance(first, Features)):
+        return None, model
+    features = tuple(Sensor(**vars(each.quantity)) for each in first.ranges)
+    return FeatureExtractor(model.window, first), Model(RowInput(features), tuple(rest), model.head)

@@ -1,0 +1,299 @@
+"""A trained model: what it takes, its stages in the order of execution, and its head."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from os import PathLike
+from pathlib import Path
+from typing import Any, TypeVar
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from kilonet.errors import InputError
+from kilonet.files import may_replace, replace_files
+from kilonet.model import container
+from kilonet.model.arrays import Floats, Integers, Mask
+from kilonet.model.display import few, html_table
+from kilonet.model.heads import Head, Outputs, Target, Task
+from kilonet.model.inputs import Input, Readings, RowInput, Sliceable, WindowInput
+from kilonet.model.sensor import Quantity, Sensor
+from kilonet.model.serial import stored, to_json
+from kilonet.model.stage import (
+    Activation,
+    Cost,
+    IntegerStage,
+    Spec,
+    Stage,
+    Tensor,
+    require,
+    run_stages,
+    specs_of,
+)
+from kilonet.model.stages.centre import Centre, IntegerCentre
+from kilonet.model.stages.dense import Dense
+
+S = TypeVar("S", bound=Stage)
+Given = ArrayLike | Sliceable
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Model:
+    """A trained network. Its methods give the same bits as the exported C."""
+
+    input: Input = stored("input")
+    stages: tuple[Stage, ...] = stored("stages")
+    head: Head = stored("head")
+
+    def __post_init__(self) -> None:
+        """Raises InputError unless the parts fit together, in each form that the model has."""
+        self.input.check()
+        last = self.specs[-1]
+        require(len(last.shape) == 1 and last.largest is not None and self.outputs)
+        require(last.dtype == "float32" or last.scales)
+        require(self.as_float.precision == "float32" and self.as_float.outputs == self.outputs)
+        if self.has_int_functions:
+            specs_of(self.integer_stages, self.integer_spec)
+
+    # What the caller passes and gets.
+
+    @property
+    def sensors(self) -> tuple[Sensor, ...]:
+        return self.input.sensors
+
+    @property
+    def inputs(self) -> list[str]:
+        """The sensors' names, in the order of the C's `x`."""
+        return self.input.names
+
+    @property
+    def window(self) -> WindowInput | None:
+        return self.input if isinstance(self.input, WindowInput) else None
+
+    @property
+    def task(self) -> Task:
+        return self.head.task
+
+    @property
+    def targets(self) -> tuple[Target, ...]:
+        return self.head.targets
+
+    @property
+    def classes(self) -> list[str]:
+        """The classes' names, in the order of the C's enum."""
+        return list(self.head.labels)
+
+    @property
+    def outputs(self) -> int:
+        return self.head.outputs(self.specs[-1].size)
+
+    @property
+    def accepted(self) -> list[tuple[float, float]]:
+        """For each sensor, the readings that get an answer. int8 ends on a whole step."""
+        ends = [sensor.accepted for sensor in self.sensors]
+        if self.has_int_functions:
+            centre, scales = self.find(IntegerCentre)[0], self.input_scales
+            for at, low, high in zip(self.positions, centre.lows, centre.highs, strict=True):
+                ends[at] = (int(low) / scales[at], int(high) / scales[at])
+        return ends
+
+    @property
+    def positions(self) -> list[int]:
+        """Where the sensors are that the network needs."""
+        return [index for index, sensor in enumerate(self.sensors) if sensor.used]
+
+    @property
+    def has_guessed_ranges(self) -> bool:
+        return any(sensor.guessed for sensor in self.sensors)
+
+    @property
+    def has_int_functions(self) -> bool:
+        return bool(self.specs[0].scales)
+
+    @property
+    def input_scales(self) -> list[float]:
+        """The `_int` functions take round(reading * scale)."""
+        return list(self._integer_input().scales)
+
+    @property
+    def output_scales(self) -> list[float]:
+        """`forward_int` gives round(value * scale)."""
+        self._integer_input()
+        return list(self.specs[-1].scales[: self.outputs])
+
+    # The answers.
+
+    def forward(self, X: Given) -> Floats:
+        """(rows, outputs) logits or values: the bits of NAME_forward, NaN for unknown."""
+        return self.head.forward(self._outputs(X))
+
+    def classify(self, X: Given) -> Integers:
+        """The values of NAME_classify: class indices, -1 for unknown."""
+        return self.head.classify(self._outputs(X))
+
+    def probabilities(self, X: Given) -> Floats:
+        """(rows, classes): the bits of NAME_probabilities, NaN for unknown."""
+        return self.head.probabilities(self._outputs(X))
+
+    def explain(self, X: Given) -> Integers:
+        """The values of NAME_explain: the input that is most to blame, -1 for unknown."""
+        return self.head.explain(self._outputs(X))
+
+    def forward_int(self, X: ArrayLike) -> NDArray[np.int32]:
+        """The values of NAME_forward_int, with INT32_MIN for unknown."""
+        return self.head.forward_int(self._integer_outputs(X)).astype(np.int32)
+
+    def classify_int(self, X: ArrayLike) -> Integers:
+        """The values of NAME_classify_int."""
+        return self.head.classify_int(self._integer_outputs(X))
+
+    def forward_unguarded(self, X: Given) -> Floats:
+        """The last stage's outputs for any rows, also those that the guard refuses."""
+        return self._outputs(X).values
+
+    def accepts(self, X: Given) -> Mask:
+        """Which rows pass the guard."""
+        last = max(index for index, stage in enumerate(self.stages) if stage.refuses)
+        return self._run(self.stages[: last + 1], self.input.readings(X))[1]
+
+    def _outputs(self, X: Given) -> Outputs:
+        return self._outputs_of(self.stages, self.input.readings(X))
+
+    def _integer_outputs(self, X: ArrayLike) -> Outputs:
+        readings: Any = self._integer_input().integers(X)
+        return self._outputs_of(self.integer_stages, readings, np.int64)
+
+    def _outputs_of(self, stages: Sequence[Stage], x: Readings, dtype: Any = np.float32) -> Outputs:
+        raw, accepted = self._run(stages, x, dtype)
+        with np.errstate(all="ignore"):
+            values = raw.astype(np.float32) * self.output_steps if self.specs[-1].scales else raw
+        return Outputs(raw, values, accepted, x, self.sensors)
+
+    def _run(
+        self, stages: Sequence[Stage], x: Readings, dtype: Any = np.float32
+    ) -> tuple[Tensor, Mask]:
+        step = self.input.rows_per_block
+        with np.errstate(all="ignore"):
+            blocks = (np.asarray(x[at : at + step], dtype) for at in range(0, len(x) or 1, step))
+            outputs, accepted = zip(*(run_stages(stages, each) for each in blocks), strict=True)
+        return np.concatenate(outputs), np.concatenate(accepted)
+
+    def _integer_input(self) -> RowInput:
+        if not (isinstance(self.input, RowInput) and self.input.scales):
+            raise InputError("Only an int8 model of single rows has integer functions.")
+        return self.input
+
+    # The stages.
+
+    @cached_property
+    def specs(self) -> list[Spec]:
+        """Of the input, then of each stage's output."""
+        return specs_of(self.stages, self.input.spec)
+
+    def find(self, kind: type[S]) -> list[S]:
+        return [stage for stage in self.stages if isinstance(stage, kind)]
+
+    @property
+    def precision(self) -> str:
+        return "int8" if any(isinstance(each, IntegerStage) for each in self.stages) else "float32"
+
+    @cached_property
+    def as_float(self) -> "Model":
+        """The model that this one was quantised from, or itself."""
+        if self.precision == "float32":
+            return self
+        given = self.window or RowInput(self.sensors)
+        return Model(given, tuple(s for each in self.stages for s in each.as_float()), self.head)
+
+    @cached_property
+    def integer_stages(self) -> tuple[Stage, ...]:
+        """What the `_int` functions run."""
+        pairs = zip(self.stages, self.specs, strict=False)
+        return tuple(each for stage, spec in pairs for each in stage.for_integers(spec))
+
+    @property
+    def integer_spec(self) -> Spec:
+        return replace(self.specs[0], dtype="int32")
+
+    @property
+    def output_steps(self) -> Floats:
+        """What the float functions multiply integer outputs by."""
+        return (1 / np.array(self.specs[-1].scales)).astype(np.float32)
+
+    @cached_property
+    def cost(self) -> Cost:
+        costs = [s.cost(self.specs[at + 1 - s.reads[0]]) for at, s in enumerate(self.stages)]
+        return Cost(*map(sum, zip(*(vars(cost).values() for cost in costs), strict=True)))
+
+    @property
+    def layers(self) -> list[Dense]:
+        """In float32, also where the model is int8."""
+        return self.as_float.find(Dense)
+
+    @property
+    def widths(self) -> list[int]:
+        return [self.layers[0].inputs, *(layer.outputs for layer in self.layers)]
+
+    @property
+    def activations(self) -> list[Activation]:
+        return self.as_float.find(Activation)  # type: ignore[type-abstract]
+
+    @property
+    def network_inputs(self) -> tuple[Quantity, ...]:
+        """The sensors or features that the first layer reads."""
+        return self.as_float.specs[self._centre].quantities
+
+    def network_rows(self, X: Given) -> Floats:
+        """(rows, network_inputs)"""
+        return self._run(self.as_float.stages[: self._centre], self.input.readings(X))[0]
+
+    @property
+    def _centre(self) -> int:
+        return self.as_float.stages.index(self.as_float.find(Centre)[0])
+
+    # The model as a whole.
+
+    @cached_property
+    def fingerprint(self) -> str:
+        """Equal for equal models."""
+        return container.fingerprint(to_json(self))
+
+    @cached_property
+    def digest(self) -> str:
+        """Eight hex digits that name the model in its C. An opened file keeps those that it had."""
+        return self.fingerprint[:8]
+
+    def known_as(self, digest: str) -> "Model":
+        """The same model under this digest. Any change to it gives a new one."""
+        same = replace(self)
+        object.__setattr__(same, "digest", digest)
+        return same
+
+    def save(self, path: str | PathLike[str]) -> None:
+        """Write a .kilonet file, whole or not at all."""
+        path = Path(path)
+        if not may_replace(path, container.SIGNATURE) and path.stat().st_size:
+            raise InputError(f"{path} exists and is not a kilonet model, so it is left alone.")
+        content = container.pack({"digest": self.digest, "model": to_json(self)})
+        replace_files(path.parent, {path.name: content})
+
+    def __repr__(self) -> str:
+        inputs, answers = (few(list(map(repr, each))) for each in (self.inputs, self.head.answers))
+        return f"<kilonet.Model {self._title}; {inputs} -> {answers}>"
+
+    def _repr_html_(self) -> str:
+        guards = [
+            f"{sensor.name}: accepted from {low:.6g} to {high:.6g} {sensor.unit}".strip()
+            if sensor.guarded
+            else f"{sensor.name}: never read"
+            for sensor, (low, high) in zip(self.sensors, self.accepted, strict=True)
+        ]
+        answers = ("Classes" if self.classes else "Targets", few(self.head.answers))
+        return html_table([("Model", self._title), ("Inputs", few(guards, "\n")), answers])
+
+    @property
+    def _title(self) -> str:
+        curves = "/".join(dict.fromkeys(each.kind for each in self.activations)) or "linear"
+        window = f", windows of {self.window.length}" if self.window else ""
+        shape = "-".join(map(str, self.widths))
+        return f"{self.digest}: {self.task}, {shape} {curves}, {self.precision}{window}"

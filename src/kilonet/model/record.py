@@ -1,0 +1,279 @@
+"""What training found: counts, names and scores, but never a row of the user's data.
+
+The model file keeps it, and report.json shows it under the same names, which docs/commands.md
+promises. A field has a default if a released file may lack it.
+"""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from typing import Literal
+
+from kilonet.model.heads import Head
+
+Interval = tuple[float, float]  # 95 %
+
+
+@dataclass(frozen=True)
+class ClassScore:
+    rows: int
+    unknown: int  # rows that the guard refused; they count as wrong
+    accuracy: float
+    baseline: float  # the accuracy of always answering the commonest training class
+    recall: Mapping[str, float | None]  # None for a class with no rows
+    confusion: list[list[int]]  # [true class][predicted class, then unknown]
+    interval: Interval | None = None  # of the accuracy
+    stretches: int | None = None  # how many independent rows the test is worth
+    recall_intervals: Mapping[str, Interval] = field(default_factory=dict)
+
+    def fits(self, head: Head) -> bool:
+        count = len(head.labels)
+        is_square = [len(row) for row in self.confusion] == [count + 1] * count
+        return head.task == "classify" and is_square and set(self.recall) == set(head.labels)
+
+
+@dataclass(frozen=True)
+class TargetScore:
+    name: str
+    unit: str
+    rmse: float
+    baseline: float  # the RMSE of always answering the training mean
+    worst_error: float
+    interval: Interval | None = None
+
+
+@dataclass(frozen=True)
+class NumberScore:
+    rows: int
+    unknown: int  # rows that the guard refused; they are charged the baseline's error
+    rmse: float  # over all targets
+    baseline: float
+    targets: list[TargetScore]
+    interval: Interval | None = None
+    stretches: int | None = None
+
+    def fits(self, head: Head) -> bool:
+        return head.task == "regress" and len(self.targets) == len(head.targets)
+
+
+@dataclass(frozen=True)
+class Histogram:
+    edges: list[float]
+    healthy: list[int]  # the rows between each two edges
+    faulty: list[int]
+
+
+@dataclass(frozen=True)
+class AnomalyScore:
+    rows: int
+    unknown: int
+    healthy_rows: int
+    false_alarms: float | None  # the share of healthy rows that were flagged
+    auc: float | None  # the chance that a faulty row scores above a healthy one
+    recall: Mapping[str, float]  # the share that was flagged, of each kind of fault
+    histogram: Histogram  # of the scores
+    interval: Interval | None = None  # of the AUC
+    false_alarm_interval: Interval | None = None
+    recall_intervals: Mapping[str, Interval] = field(default_factory=dict)
+
+    def fits(self, head: Head) -> bool:
+        counts = self.histogram
+        bins = {len(counts.edges) - 1, len(counts.healthy), len(counts.faulty)}
+        return head.task == "anomaly" and len(bins) == 1
+
+
+Score = ClassScore | NumberScore | AnomalyScore
+
+
+@dataclass(frozen=True)
+class RowCounts:
+    train: int = 0
+    validation: int = 0
+    test: int = 0
+    dropped: int = 0
+
+
+@dataclass(frozen=True)
+class Diagnosis:
+    check: str
+    title: str  # what holds in a healthy run
+    status: Literal["passed", "failed", "not checked"]
+    message: str  # if failed: what was seen, and the remedy
+
+
+@dataclass(frozen=True)
+class Curves:
+    epochs: list[int]
+    train_loss: list[float | None]  # at those epochs; None where it was not finite
+    validation_loss: list[float | None]  # empty without validation rows
+    kept_epoch: int
+
+
+@dataclass(frozen=True)
+class MadeUpFaults:
+    """What an anomaly model makes of healthy rows with one input pushed far aside."""
+
+    caught: float
+    blamed: float | None  # of those caught, the share with the right culprit; None for windows
+
+
+@dataclass(frozen=True)
+class TrialSummary:
+    layers: list[int]
+    parameters: int
+    score: float
+    method: str
+    chosen: bool
+
+
+@dataclass(frozen=True)
+class SearchSummary:
+    effort: str
+    folds: int
+    measure: str  # what a trial's score is
+    unused_inputs: list[str]
+    trials: list[TrialSummary]
+    passed_over: TrialSummary | None = None  # the usual choice, if the part cannot run it
+
+
+@dataclass(frozen=True)
+class Hyperparameters:
+    """Everything that decides one training run."""
+
+    hidden: tuple[int, ...] = (16,)
+    activation: str = "relu"
+    loss: str = "cross-entropy"
+    optimizer: str = "adam"
+    learning_rate: float = 0.01
+    batch_size: int = 32
+    epochs: int = 60
+    init: str = "auto"
+    l2: float = 0.0
+    dropout: float = 0.0
+    seed: int = 0
+    normalize: bool = True
+    shuffle: bool = True
+    early_stopping: bool = True
+    anneal: bool = False  # lower the rate to 0 along half a cosine
+    weight_decay: float = 0.0  # each step shrinks the weights by rate * weight_decay
+    lasso: float = 0.0  # the penalty on the length of each input's weights
+    lasso_group: int = 1  # how many neighbouring inputs the lasso takes as one
+
+
+@dataclass(frozen=True)
+class Quantization:
+    measure: str
+    loss: float  # as a share: 0.001 is 0.1 point of accuracy, or 0.1 % of RMSE
+    allowed: float
+    rows: int
+    wide_layers: list[int]  # those given 16-bit weights, counted from 1
+
+
+@dataclass(frozen=True)
+class Origin:
+    """Of a network that was trained elsewhere."""
+
+    file: str
+    producer: str
+    notes: list[str]
+    rows: int  # that were compared with the other tool's answers
+    difference: float  # the largest
+
+
+@dataclass(frozen=True)
+class Sampled:
+    """How a windowed model's logs are read, the same in training and ever after."""
+
+    ignored: tuple[str, ...] = ()  # columns whose jumps are no gaps
+    rate: float | None = None  # of the training logs, as they state it or by their own clock
+    step: float | None = None  # of their clock, where its unit is unknown
+    stated: bool = False  # whether they state the rate, which is then exact
+
+
+@dataclass(frozen=True)
+class WindowRow:
+    """How logs hold a whole window in each row."""
+
+    order: str  # interleaved (x y z x y z) or blocks (x x y y z z), where no header says
+    channels: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class LeftOut:
+    name: str
+    reason: str
+
+
+@dataclass(frozen=True)
+class Line:
+    file: str
+    line: int
+
+
+@dataclass(frozen=True)
+class Logs:
+    """What was read and left out. An empty one stands for a model that kilonet did not train."""
+
+    files: tuple[str, ...] = ()
+    test_files: tuple[str, ...] = ()
+    split_from: str | None = None  # the fingerprint of the rows that the test was held out of
+    fingerprints: tuple[str, ...] = ()  # of each file's rows
+    timing: Sampled = field(default_factory=Sampled)
+    split_by: str = ""
+    target_from_filename: bool = False
+    labels_from: Literal["column", "filename", "folder", "file"] = "column"
+    name_pattern: str | None = None
+    row_layout: WindowRow | None = None
+    fill: Mapping[str, float] = field(default_factory=dict)
+    target: tuple[str, ...] = ()
+    classes: tuple[str, ...] = ()
+    absent_classes: tuple[str, ...] = ()  # they only keep their numbers
+    normal: tuple[str, ...] = ()
+    group: str | None = None
+    limits: Mapping[str, tuple[float, float]] = field(default_factory=dict)
+    codes: Mapping[str, tuple[float, ...]] = field(default_factory=dict)
+    left_out: tuple[LeftOut, ...] = ()
+    skipped_lines: int = 0
+    lines: tuple[Line, ...] = ()  # the first that were left out
+    class_rows: Mapping[str, list[int]] = field(default_factory=dict)  # by part of the split
+    notes: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class Training:
+    rows: RowCounts = field(default_factory=RowCounts)
+    test: ClassScore | NumberScore | AnomalyScore | None = None
+    warnings: tuple[str, ...] = ()
+    diagnosis: tuple[Diagnosis, ...] = ()
+    curves: Curves | None = None
+    importance: Mapping[str, float] = field(default_factory=dict)
+    data: Logs | None = None
+    false_alarms: float | None = None  # the share that was asked for
+    made_up_faults: MadeUpFaults | None = None
+    folds: int = 0
+    search: SearchSummary | None = None
+    settings: Hyperparameters | None = None
+    quantization: Quantization | None = None
+    imported: Origin | None = None
+
+    @property
+    def logs(self) -> Logs:
+        return self.data or Logs()
+
+    def scored(self, test: Score | None) -> "Training":
+        return replace(self, test=test, rows=replace(self.rows, test=test.rows if test else 0))
+
+    def check_against(self, head: Head) -> None:
+        """Raises ValueError where parts that have the right types contradict each other."""
+        curves, class_rows = self.curves, self.logs.class_rows
+        parts = dict.fromkeys(("train", "validation", "test"), len(head.labels))
+        holds = (
+            self.test is None or self.test.fits(head),
+            not (layout := self.logs.row_layout) or layout.order in ("interleaved", "blocks"),
+            not self.logs.normal or self.logs.target,
+            not class_rows or {part: len(rows) for part, rows in class_rows.items()} == parts,
+            not self.search or sum(trial.chosen for trial in self.search.trials) == 1,
+            not curves or (self.settings and 0 < len(curves.epochs) == len(curves.train_loss)),
+            not curves or len(curves.validation_loss) in (0, len(curves.epochs)),
+        )
+        if not all(holds):
+            raise ValueError("the record of training contradicts itself or the model")

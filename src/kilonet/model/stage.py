@@ -1,0 +1,146 @@
+"""What every stage of a model offers. The stages themselves are in stages/."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from dataclasses import KW_ONLY, dataclass
+from math import prod
+from typing import Any, ClassVar, Literal
+
+import numpy as np
+from numpy.typing import NDArray
+
+from kilonet.errors import InputError
+from kilonet.model.arrays import Doubles, Floats, Mask
+from kilonet.model.sensor import Quantity
+from kilonet.model.serial import Tagged, stored
+
+Tensor = NDArray[Any]  # (rows, *shape): float32, or int64 for any of the C's integer types
+
+
+@dataclass(frozen=True, eq=False)
+class Spec:
+    """What is known of a tensor before any row is run."""
+
+    shape: tuple[int, ...]  # of one row
+    dtype: Literal["float32", "int32", "int16"]
+    largest: Doubles | None = None  # a bound on the size of each value, once a guard gives one
+    quantities: tuple[Quantity, ...] = ()  # what the last axis holds, until a layer mixes it
+    scales: tuple[float, ...] = ()  # the caller's integer for each value is round(value * scale)
+
+    @property
+    def size(self) -> int:
+        return prod(self.shape)
+
+
+@dataclass(frozen=True)
+class Cost:
+    """Of one call."""
+
+    operations: int = 0  # about how many multiplications
+    weights: int = 0
+    least_flash_bytes: int = 0
+
+
+class OverflowRiskError(InputError):
+    def __init__(self) -> None:
+        super().__init__(
+            "The network's sums could overflow float32. "
+            "Lower the learning rate, narrow any --limit, or log in larger units."
+        )
+
+
+def require(holds: object) -> None:
+    if not holds:
+        raise InputError("The model's layers, inputs and outputs do not fit together.")
+
+
+@dataclass(frozen=True, eq=False)
+class Stage(Tagged, ABC):
+    _: KW_ONLY
+    # For each input, how many stages back it was made. The model's input lies before the first.
+    reads: tuple[int, ...] = stored("reads", (1,))
+
+    refuses: ClassVar[bool] = False  # its C may refuse a row
+    elementwise: ClassVar[bool] = False  # each output comes from one input, so C works in place
+
+    @abstractmethod
+    def output(self, x: Spec, /) -> Spec:
+        """Raises InputError unless the stage fits its input, and nothing in it can overflow."""
+
+    @abstractmethod
+    def run(self, x: Tensor, /) -> Tensor:
+        """Defines the bits that the C must give."""
+
+    def accepts(self, x: Tensor, /) -> Mask:
+        """(rows,) which rows get an answer, by the first input."""
+        return np.ones(len(x), bool)
+
+    def cost(self, x: Spec, /) -> Cost:
+        return Cost()
+
+    def for_integers(self, x: Spec, /) -> tuple["Stage", ...]:
+        """What does this stage's job where the caller passes integers."""
+        return (self,)
+
+    def as_float(self) -> tuple["Stage", ...]:
+        return (self,)
+
+
+@dataclass(frozen=True, eq=False)
+class IntegerStage(Stage):
+    """It keeps the float stages that it replaced, so that the model can be turned back."""
+
+    _: KW_ONLY
+    replaces: tuple[Stage, ...] = stored("replaces", ())
+
+    def as_float(self) -> tuple[Stage, ...]:
+        return self.replaces
+
+
+@dataclass(frozen=True, eq=False)
+class Activation(Stage):
+    """A curve between two layers. `run` gives its bits; training uses `value` and `slope`."""
+
+    elementwise = True
+    bounded: ClassVar[bool] = False  # the output stays within -1 to 1; else within the input's size
+    onnx_operators: ClassVar[tuple[str, ...]]  # `parameters` are their attributes
+
+    @property
+    def parameters(self) -> dict[str, float]:
+        return {name: value for name, value in vars(self).items() if name != "reads"}
+
+    @abstractmethod
+    def run(self, x: Floats, /) -> Floats: ...
+
+    def value(self, z: Doubles) -> Doubles:
+        """In any float type. Most curves need no formula but that of `run`."""
+        return self.run(z)  # type: ignore[arg-type,return-value]
+
+    @abstractmethod
+    def slope(self, a: Doubles) -> Doubles:
+        """The derivative, in terms of the curve's own output, which training has at hand."""
+
+    def output(self, x: Spec) -> Spec:
+        require(x.dtype == "float32" and x.largest is not None)
+        return Spec(x.shape, x.dtype, np.ones(x.shape) if self.bounded else x.largest)
+
+
+def specs_of(stages: Sequence[Stage], first: Spec) -> list[Spec]:
+    """Of every tensor: the input, then each stage's output."""
+    specs = [first]
+    for stage in stages:
+        require(stage.reads and all(0 < back <= len(specs) for back in stage.reads))
+        specs.append(stage.output(*(specs[-back] for back in stage.reads)))
+    return specs
+
+
+def run_stages(stages: Sequence[Stage], x: Tensor) -> tuple[Tensor, Mask]:
+    """The last stage's output for every row, and which rows all the stages accept."""
+    tensors, accepted = [x], np.ones(len(x), bool)
+    furthest = max((back for stage in stages for back in stage.reads), default=1)
+    with np.errstate(all="ignore"):
+        for stage in stages:
+            inputs = [tensors[-back] for back in stage.reads]
+            accepted &= stage.accepts(inputs[0])
+            tensors = [*tensors, stage.run(*inputs)][-furthest:]
+    return tensors[-1], accepted

@@ -1,0 +1,158 @@
+"""The options that say how logs are read, and what is learnt from them."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from kilonet.errors import InputError
+from kilonet.options import grammar
+from kilonet.options.declare import option
+
+Limits = Mapping[str, tuple[float, float]]
+
+
+@dataclass(frozen=True)
+class Reading:
+    """What settles a file that can be read in two ways."""
+
+    columns: tuple[str, ...] = option(
+        "Name the log's columns yourself.", "A,B,...", default=(), parse=grammar.names
+    )
+    separator: str | None = option("What parts the cells, if it is ambiguous.", "CHAR")
+    decimal: str | None = option("The decimal mark, if it is ambiguous.", ".|,")
+    encoding: str | None = option("The text encoding, if it is not UTF-8.", "NAME")
+    sheet: str | None = option(
+        "A workbook's sheet, or the arrays of a JSON, NumPy or MATLAB file.", "NAME"
+    )
+
+
+@dataclass(frozen=True)
+class Selection:
+    """The columns that the user named, as typed. An entry may be a comma list."""
+
+    targets: tuple[str, ...] = option("The column to predict.", "COL", default=(), flag="target")
+    inputs: tuple[str, ...] = option("Use only these columns.", "COL,...", default=())
+    ignore: tuple[str, ...] = option("Leave these columns out.", "COL,...", default=())
+    group: str | None = option("Keep each value's rows in one part.", "COL|file|folder")
+    task: str | None = option("[default: by the target]", "classify|regress|anomaly")
+
+
+@dataclass(frozen=True)
+class LabelFiles:
+    labels: Path | None = option("Labels for intervals, rows or files.", "FILE")
+    test_labels: Path | None = option("The same for --test.", "FILE")
+    label_times: str | None = option(
+        "samples, clock, seconds, elapsed or elapsed-ms, if it is ambiguous.", "UNIT"
+    )
+
+    def __post_init__(self) -> None:
+        if self.label_times and not (self.labels or self.test_labels):
+            raise InputError("--label-times describes the intervals of --labels. Give that too.")
+
+
+@dataclass(frozen=True)
+class Labelling(LabelFiles):
+    """Where the labels come from, if not from a column."""
+
+    target_from_filename: bool = option("punch_03.csv holds the class punch.", default=False)
+    target_from_folder: bool = option("punch/03.csv holds the class punch.", default=False)
+    name_pattern: str | None = option(
+        "Where a file's name has its class, such as '{class}_*'.", "PATTERN"
+    )
+
+    def __post_init__(self) -> None:
+        from_name = self.target_from_filename or self.name_pattern is not None
+        if from_name + self.target_from_folder + bool(self.labels or self.test_labels) > 1:
+            raise InputError(
+                "Give one of --target-from-filename, --target-from-folder and --labels."
+            )
+        super().__post_init__()
+
+
+@dataclass(frozen=True)
+class TableOptions:
+    """From files to a table: all that `inspect` shows."""
+
+    selection: Selection = field(default_factory=Selection)
+    labelling: Labelling = field(default_factory=Labelling)
+    fills: Mapping[str, float] = option(
+        "What an empty cell stands for.",
+        "[COL=]VALUE",
+        default={},
+        flag="fill",
+        parse=grammar.fills,
+    )
+    window: int | None = option("Judge windows of this many samples.", "N")
+    layout: str | None = option("samples, or a window in each row: interleaved or blocks.", "ORDER")
+    rate: float | None = option("Samples a second; the model must keep up.", "HZ")
+    reading: Reading = field(default_factory=Reading)
+
+    def __post_init__(self) -> None:
+        if self.rate is not None and not 0 < self.rate < 1e12:
+            raise InputError(f"--rate takes samples a second, not {self.rate}.")
+        if self.layout and self.window is None:
+            raise InputError("--layout describes windows. Give --window too.")
+
+
+@dataclass(frozen=True)
+class DataOptions(TableOptions):
+    """And from the table to what training sees."""
+
+    test: tuple[Path, ...] = option("Score on this log. Repeatable.", "FILE", default=())
+    normal: tuple[str, ...] = option("The target's healthy value.", "VALUE", default=())
+    limits: Limits = option(
+        "A sensor's physical range. Repeatable.",
+        "COL=LOW:HIGH",
+        default={},
+        flag="limit",
+        parse=grammar.limits,
+    )
+    hop: int | None = option("Samples between answers. [default: half]", "N")
+    features: tuple[str, ...] = option("Only these kinds.", "rms,bands,...", default=())
+
+    def __post_init__(self) -> None:
+        labels = self.labelling.labels
+        rate_is_of_windows = self.rate is not None and not labels
+        if self.window is None and (self.hop is not None or rate_is_of_windows or self.features):
+            raise InputError("--hop, --rate and --features describe windows. Give --window too.")
+        if self.labelling.test_labels and not (self.test and labels):
+            raise InputError(
+                "--test-labels is for --test what --labels is for the logs. Give both too."
+            )
+        super().__post_init__()
+
+
+@dataclass(frozen=True)
+class LaterData:
+    """Logs for a model that is already trained."""
+
+    data: tuple[Path, ...] = option(
+        "A log for the proof, and for int8. Repeatable.", "FILE", default=()
+    )
+    test: tuple[Path, ...] = option("Score on this log.", "FILE", default=())
+    label_files: LabelFiles = field(default_factory=LabelFiles)
+    reading: Reading = field(default_factory=Reading)
+
+
+@dataclass(frozen=True)
+class ImportOptions:
+    """What an imported file does not say. The names are as typed: an entry may be a comma list."""
+
+    data: tuple[Path, ...] = option(
+        "A log, for the guard's ranges and int8. Repeatable.", "FILE", default=()
+    )
+    inputs: tuple[str, ...] = option("The inputs' names, in order.", "COL,...", default=())
+    classes: tuple[str, ...] = option("The classes' names, in order.", "A,B,...", default=())
+    targets: tuple[str, ...] = option(
+        "What it predicts. With --data, it is scored.", "COL", default=(), flag="target"
+    )
+    ignore: tuple[str, ...] = option("Columns that are no inputs.", "COL,...", default=())
+    task: str | None = option("[default: by the last node]", "classify|regress")
+    limits: Limits = option(
+        "A sensor's physical range. Repeatable.",
+        "COL=LOW:HIGH",
+        default={},
+        flag="limit",
+        parse=grammar.limits,
+    )
+    reading: Reading = field(default_factory=Reading)

@@ -1,0 +1,59 @@
+"""From an option's text to its value."""
+
+import math
+import re
+import struct
+
+from kilonet.errors import InputError
+
+
+def names(text: str) -> tuple[str, ...]:
+    return tuple(name.strip() for name in text.split(",")) if text else ()
+
+
+def widths(text: str) -> tuple[int, ...]:
+    if text.strip().lower() in ("", "0", "none"):
+        return ()
+    try:
+        return tuple(int(width) for width in text.split(","))
+    except ValueError:
+        raise InputError(
+            f"--hidden takes widths such as 16 or 20,10, or none, not {text!r}."
+        ) from None
+
+
+def fills(entries: list[str]) -> dict[str, float]:
+    """By column. The empty name stands for every input."""
+    values = {}
+    for entry in entries:
+        name, _, text = entry.rpartition("=")
+        values[name] = _float32(text)
+        if not math.isfinite(values[name]):
+            raise InputError(f"--fill takes VALUE or COL=VALUE, such as rssi=-100, not {entry!r}.")
+    return values
+
+
+def limits(entries: list[str]) -> dict[str, tuple[float, float]]:
+    ranges = {}
+    for entry in entries:
+        name, _, ends = entry.rpartition("=")
+        low, high = map(_float32, ends.partition(":")[::2])
+        if not (name and low < high):
+            raise InputError(f"--limit takes COL=LOW:HIGH, such as pressure=0:10, not {entry!r}.")
+        ranges[name] = (low, high)
+    return ranges
+
+
+def amount(flag: str, thousand: int, text: str) -> int:
+    parts = re.fullmatch(r"(\d{1,12}(?:\.\d+)?) *([km]?)i?b?", text.strip().lower())
+    if not parts:
+        raise InputError(f"{flag} takes a number such as 900, 2k or 1.5M, not {text!r}.")
+    return int(float(parts[1]) * thousand ** ("", "k", "m").index(parts[2]))
+
+
+def _float32(text: str) -> float:
+    """NaN if it is none."""
+    try:
+        return struct.unpack("f", struct.pack("f", float(text)))[0]
+    except (ValueError, OverflowError):
+        return math.nan

@@ -1,0 +1,48 @@
+"""NAME.build.json: what a run leaves for the next one into the same folder.
+
+The model file cannot hold it. An export leaves that file alone, and it keeps no row of data.
+"""
+
+import json
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from kilonet.codegen import model_name
+from kilonet.model.file_format import BuildSettings, SavedModel
+from kilonet.model.serial import MISMATCH, from_json, stored, to_json
+from kilonet.report.plot_data import PlotData
+
+SIGNATURE = '"kilonet_build": '
+
+
+@dataclass(frozen=True)
+class LastRun:
+    build: BuildSettings = stored("kilonet_build")
+    digest: str = stored("model")  # of the model whose C is in the folder
+    plots: PlotData = stored("plots")  # the points that report.html shows
+
+    def encode(self) -> bytes:
+        return json.dumps(to_json(self)).encode()
+
+
+def file_of(name: str) -> str:
+    return f"{name}.build.json"
+
+
+def last_run(folder: Path, name: str) -> LastRun | None:
+    with suppress(OSError, RecursionError, *MISMATCH):
+        return from_json(LastRun, json.loads((folder / file_of(name)).read_bytes()))
+    return None
+
+
+def last_build(saved: SavedModel, path: Path) -> BuildSettings:
+    """How the model in this file was last built. One that was saved from Python never was."""
+    build = saved.build or BuildSettings(path.stem)
+    build = replace(build, name=model_name(build.name))
+    last = last_run(path.parent, build.name)
+    return (
+        replace(last.build, name=build.name)
+        if last and last.digest == saved.model.digest
+        else build
+    )

@@ -1,0 +1,37 @@
+"""The one place where a saved model changes its precision."""
+
+from dataclasses import replace
+from typing import Any
+
+from numpy.typing import NDArray
+
+from kilonet.errors import InputError
+from kilonet.model.file_format import SavedModel
+from kilonet.model.inputs import Readings
+from kilonet.pipeline.delivery import Delivery
+from kilonet.search.precision import to_int8
+
+
+def at_precision(
+    saved: SavedModel,
+    delivery: Delivery,
+    rows: Readings | None,
+    answers: NDArray[Any] | None = None,
+) -> SavedModel:
+    """int8 is calibrated on `rows`, and judged by their `answers` if those are known.
+
+    The earlier score is another model's, so it goes.
+    """
+    if delivery.goal.precision in (None, saved.model.precision):
+        return saved
+    model, quantization = saved.model.as_float, None
+    if delivery.goal.precision == "int8":
+        if rows is None:
+            raise InputError(
+                "Turning a float model into int8 needs rows, to calibrate it and to check what it "
+                "loses. Add --data FILE, such as the log that it was trained on. In Python, give "
+                "data=."
+            )
+        model, quantization = to_int8(model, rows, answers, kept=delivery.scales_for(model))
+    training = replace(saved.training.scored(None), quantization=quantization)
+    return replace(saved, model=model, training=training)

@@ -1,0 +1,92 @@
+"""Give a network that was trained elsewhere what training would have: ranges and columns."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from kilonet.data.examples import Examples
+from kilonet.data.examples.outliers import known_broken, screen
+from kilonet.data.examples.ranges import measure_sensors
+from kilonet.data.examples.schema import select_readings
+from kilonet.data.table import Table
+from kilonet.data.table.names import listed, matches
+from kilonet.errors import InputError
+from kilonet.model import Model, Sensor
+from kilonet.model.arrays import Floats
+from kilonet.model.compose import network_stages, of_rows, with_sensors
+from kilonet.model.heads import winners
+from kilonet.model.stages.dense import Dense
+from kilonet.options import Limits
+from kilonet.search.precision import FEWEST_ROWS
+
+
+def numbered(stem: str, count: int) -> list[str]:
+    return [f"{stem}{index}" for index in range(count)]
+
+
+def input_columns(inputs: list[str], table: Table, besides: Sequence[str] = ()) -> list[str]:
+    """Inputs that have no names, only numbers, are the table's numeric columns in order."""
+    if inputs != numbered("x", len(inputs)) or all(matches(name, table.names) for name in inputs):
+        return inputs
+    found = [c.name for c in table.columns if c.kind == "number" and c.name not in besides]
+    if len(found) != len(inputs):
+        raise InputError(
+            f"The network has {len(inputs)} inputs without names, and the log has {len(found)} "
+            f"columns of readings: {listed(found)}. Import it with --inputs, in the network's "
+            "order, or with --target or --ignore for the other columns."
+        )
+    return found
+
+
+def with_columns_of(model: Model, table: Table) -> Model:
+    """The same network, with the names and ranges of the table's columns."""
+    names = input_columns(model.inputs, table)
+    sensors = (replace(each, name=name) for each, name in zip(model.sensors, names, strict=True))
+    return with_ranges(with_sensors(model, tuple(sensors)), select_readings(table, names))
+
+
+def with_ranges(model: Model, rows: Floats, limits: Limits | None = None) -> Model:
+    """The same network, guarded as if it had been trained on these rows."""
+    names, limits = model.inputs, limits or {}
+    x = rows[np.isfinite(rows).all(axis=1)]
+    if len(x):  # far readings that make a class of their own are no glitches
+        nothing = np.zeros(len(x), np.int64)
+        classes = winners(model.forward_unguarded(x)) if model.classes else nothing
+        common = np.where(
+            np.bincount(classes)[classes] >= FEWEST_ROWS, classes, np.bincount(classes).argmax()
+        )
+        # The network's answer to an error code is no label, unless it has a class for just that.
+        unlabelled = screen(Examples(x, nothing, nothing), names, limits=limits)
+        examples = Examples(x, common, nothing)
+        coded = known_broken(examples, names, (), unlabelled.codes, {})
+        own_class = 2 * np.bincount(common, coded)[common] > np.bincount(common)[common]
+        screened = screen(examples.take(own_class | ~coded), names, limits=limits)
+        fences = {} if own_class.any() else unlabelled.limits
+        fences = {name: ends for name, ends in fences.items() if name in unlabelled.codes}
+        x, limits = screened.kept.x, {**fences, **screened.limits}
+    if len(x) < FEWEST_ROWS:
+        raise InputError(
+            f"The data gives the inputs' ranges, and only {len(x)} of its rows are usable. "
+            "Give rows like those that the network was trained on."
+        )
+    measured = measure_sensors(x, names, [sensor.unit for sensor in model.sensors], limits)
+    # The guard is centred on the offset, so one outside the range moves, and the biases with it.
+    sensors = tuple(
+        replace(
+            new,
+            used=old.used,
+            offset=old.offset if new.low <= old.offset <= new.high else new.offset,
+        )
+        for old, new in zip(model.sensors, measured, strict=True)
+    )
+    return with_moved_offsets(model, sensors)
+
+
+def with_moved_offsets(model: Model, sensors: tuple[Sensor, ...]) -> Model:
+    """The guard is centred on the offset, so the biases make up for any move of it."""
+    moves = np.array([sensors[i].offset - model.sensors[i].offset for i in model.positions])
+    first, *rest = network_stages(model)
+    assert isinstance(first, Dense)
+    first = replace(first, biases=first.biases + moves @ first.weights)
+    return of_rows(sensors, [first, *rest], model.head)

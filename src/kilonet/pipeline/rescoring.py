@@ -1,0 +1,66 @@
+"""Give an exported model its precision, and score it again where there are rows to do that on."""
+
+from dataclasses import replace
+
+from kilonet.data.examples import Examples
+from kilonet.data.split import TEST_SHARE, hold_out, holdout
+from kilonet.data.table import Table
+from kilonet.diagnosis import DECISIVE
+from kilonet.errors import InputError
+from kilonet.model.file_format import SavedModel
+from kilonet.model.record import Training
+from kilonet.model.scores import TestSet, score_test
+from kilonet.pipeline.delivery import Delivery
+from kilonet.pipeline.precision import at_precision
+from kilonet.pipeline.saved_logs import as_examples, labelled_samples, model_rows, schema_of
+
+
+def converted(
+    saved: SavedModel, delivery: Delivery, data: Table | None, test_table: Table | None
+) -> tuple[SavedModel, TestSet | None]:
+    """The model at the delivery's precision, and the test rows that scored it, if any did."""
+    test = as_examples(saved, labelled_samples(saved, test_table, new_only=True))
+    if test_table and not test:
+        advice = " Give --test-labels." if saved.training.logs.labels_from == "file" else ""
+        raise InputError(
+            "The --test files lack the model's inputs and target, or the model was trained on "
+            f"them.{advice}"
+        )
+    rest, held_out = _split_as_in_training(saved, labelled_samples(saved, data))
+    known, test = as_examples(saved, rest), test or as_examples(saved, held_out)
+    if delivery.goal.precision in (None, saved.model.precision) and not test_table:
+        return saved, None
+    if known:
+        saved = at_precision(saved, delivery, known.x, known.y)
+    else:
+        saved = at_precision(saved, delivery, model_rows(saved, data) if data else None)
+    training, logs = saved.training, saved.training.logs
+    if test:
+        found = score_test(saved.model, test, (known or test).y, logs.classes, logs.normal)
+        training = training.scored(found)
+    if test_table:
+        training = _without_doubts_of_the_test(training)
+    return replace(saved, training=training), test
+
+
+def _split_as_in_training(
+    saved: SavedModel, rows: Examples | None
+) -> tuple[Examples | None, Examples | None]:
+    """The rest and the test, if these are the very rows that `train` split."""
+    schema, logs = schema_of(saved), saved.training.logs
+    if not (rows and logs.split_from) or schema.task == "anomaly":
+        return rows, None
+    ready = holdout.ready_to_split(rows, schema, logs.limits)
+    if holdout.fingerprint(ready, schema) != logs.split_from:
+        return rows, None
+    return hold_out(ready, TEST_SHARE, keep_groups=2)
+
+
+def _without_doubts_of_the_test(training: Training) -> Training:
+    """What was said of the earlier test rows does not hold for these."""
+    stale = [each.message for each in training.diagnosis if each.check in DECISIVE]
+    return replace(
+        training,
+        diagnosis=tuple(each for each in training.diagnosis if each.check not in DECISIVE),
+        warnings=tuple(each for each in training.warnings if each not in stale),
+    )

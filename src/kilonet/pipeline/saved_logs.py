@@ -1,0 +1,143 @@
+"""Read later logs for a saved model, in the way that its training logs were read."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+
+from kilonet.data.examples import Examples
+from kilonet.data.examples.healthy import all_healthy
+from kilonet.data.examples.outliers import known_broken
+from kilonet.data.examples.schema import Schema, select_examples, select_readings
+from kilonet.data.examples.timing import LogTiming
+from kilonet.data.examples.windows import Windows, cut, window_starts
+from kilonet.data.files.loading import Convention, for_test, load_alike, reading_for
+from kilonet.data.files.sources import find_sources
+from kilonet.data.files.targets import LabelSource
+from kilonet.data.split import holdout
+from kilonet.data.table import Table
+from kilonet.data.table.names import matches
+from kilonet.errors import InputError
+from kilonet.model.arrays import Floats
+from kilonet.model.file_format import SavedModel
+from kilonet.model.scores import TestSet
+from kilonet.options import Labelling, LaterData, Reading
+from kilonet.pipeline.ranges import input_columns
+from kilonet.progress import Progress, silent
+
+
+def schema_of(saved: SavedModel) -> Schema:
+    model, logs = saved.model, saved.training.logs
+    targets, classes = tuple(target.name for target in model.targets), model.head.labels
+    if model.task == "anomaly":  # whose labels are not the log's
+        targets, classes = logs.target, logs.classes
+    inputs = tuple(model.inputs)
+    return Schema(
+        task=model.task, inputs=inputs, targets=targets, classes=classes, group=logs.group
+    )
+
+
+def read_unlabelled(
+    saved: SavedModel, paths: Sequence[Path], given: Reading, progress: Progress = silent
+) -> Table:
+    convention = _convention(saved)
+    reading = reading_for(given, convention.labels)
+    table = load_alike(paths, reading, replace(convention, labels=LabelSource()), (), progress)
+    return _in_model_order(saved, table)
+
+
+def read_labelled(
+    saved: SavedModel, given: LaterData, progress: Progress
+) -> tuple[Table | None, Table | None]:
+    """The tables of --data and --test."""
+    convention, files = _convention(saved), given.label_files
+    source = convention.labels
+    if files.labels or files.test_labels:
+        source = LabelSource.of(Labelling(**vars(files)), _timing(saved).rate)
+    reading = reading_for(given.reading, source)
+
+    def read(paths: Sequence[Path], labels: LabelSource) -> Table:
+        table = load_alike(paths, reading, replace(convention, labels=labels), (), progress)
+        return _in_model_order(saved, table)
+
+    data = read(given.data, source) if given.data else None
+    if given.test and (data or source.test_file):
+        logs = [each.name for each in find_sources([*given.data, *given.test])[0]]
+        source = for_test(source, logs, next(iter(convention.targets), None), reading.encoding)
+    return data, read(given.test, source) if given.test else None
+
+
+def model_rows(saved: SavedModel, table: Table) -> Floats | Windows:
+    """What the model's functions take: a row for each of the table's, or each window."""
+    model = saved.model
+    names = input_columns(model.inputs, table) if model.has_guessed_ranges else model.inputs
+    x = select_readings(table, names)
+    if not (window := model.window):
+        return x
+    places = _timing(saved).places(table)
+    starts = window_starts(places - np.arange(len(places)), window.length, window.hop)
+    if not len(starts):
+        raise InputError(
+            f"The model needs {window.length} unbroken samples, and the log has fewer."
+        )
+    return Windows(x, starts, window.length)
+
+
+def labelled_samples(
+    saved: SavedModel, table: Table | None, new_only: bool = False
+) -> Examples | None:
+    """The table's examples, if it has the model's targets. `new_only` leaves out training files."""
+    if table is None:
+        return None
+    schema, logs = schema_of(saved), saved.training.logs
+    if logs.normal:
+        table = all_healthy(table, schema.targets[0], logs.normal)
+    if not all(matches(name, table.names) for name in schema.targets):
+        return None
+    examples = select_examples(table, schema)[0]
+    if new_only:
+        seen = [file for file, mark in examples.fingerprints().items() if mark in logs.fingerprints]
+        examples = examples.take(~np.isin(examples.recording, seen))
+    if saved.model.window:
+        return _timing(saved).placed(examples, table)
+    return holdout.in_time_order(examples, table)
+
+
+def as_examples(saved: SavedModel, samples: Examples | None) -> TestSet | None:
+    """Rows or windows. As in training, none has an error code or a reading past a --limit."""
+    if not samples:
+        return None
+    schema, logs = schema_of(saved), saved.training.logs
+    limits = {} if schema.task == "anomaly" else logs.limits  # a fault may well pass one
+    kept = samples.take(~known_broken(samples, schema.inputs, schema.targets, logs.codes, limits))
+    if kept and (window := saved.model.window):
+        windows, examples = cut(kept, window.length, window.hop)
+        return TestSet.of(examples, windows)
+    return TestSet.of(kept)
+
+
+def _convention(saved: SavedModel) -> Convention:
+    model, schema, logs = saved.model, schema_of(saved), saved.training.logs
+    return Convention(
+        labels=LabelSource(logs.labels_from, logs.name_pattern),
+        targets=schema.targets,
+        classes=schema.classes,
+        group=schema.group,
+        fills={each.name: each.absent for each in model.sensors if each.absent is not None},
+        length=model.window.length if model.window else None,
+        layout=logs.row_layout,
+        columns=schema.inputs,
+    )
+
+
+def _timing(saved: SavedModel) -> LogTiming:
+    timing, window = LogTiming(**vars(saved.training.logs.timing)), saved.model.window
+    return replace(timing, rate=timing.rate or (window.rate if window else None))
+
+
+def _in_model_order(saved: SavedModel, table: Table) -> Table:
+    """Windows are cut in time order. Single rows are answered as they stand."""
+    return (
+        _timing(saved).in_order(table, saved.training.logs.group) if saved.model.window else table
+    )

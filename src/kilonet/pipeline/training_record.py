@@ -1,0 +1,155 @@
+"""Gather what a run of training found into its record."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+
+from kilonet.data.examples import Examples
+from kilonet.data.prepare import Prepared
+from kilonet.data.split import FEWEST_ROWS
+from kilonet.diagnosis import DECISIVE, diagnose, diagnose_alarms, diagnose_test
+from kilonet.diagnosis.alarms import push_inputs
+from kilonet.diagnosis.importance import input_importance
+from kilonet.learn.descent import History
+from kilonet.model import Model
+from kilonet.model.record import AnomalyScore, Curves, Line, Logs, RowCounts, Training
+from kilonet.model.scores import TestSet, score_test
+from kilonet.options import FALSE_ALARMS
+from kilonet.search.anomaly import FOLDS
+from kilonet.search.forms import Fit
+
+MOST_LINES_LISTED = 200
+MOST_CURVE_POINTS = 100
+
+
+def describe_training(
+    prepared: Prepared, fitted: Fit, model: Model, test: TestSet | None, false_alarms: float | None
+) -> Training:
+    run, ledger = fitted.run, prepared.ledger
+    kinds = prepared.schema.classes
+    scored = score_test(model, test, run.train.y, kinds, ledger.normal) if test else None
+    if model.task == "anomaly":
+        asked, pushed = false_alarms or FALSE_ALARMS, push_inputs(fitted.model, run.train)
+        assert scored is None or isinstance(scored, AnomalyScore)
+        diagnoses = diagnose_alarms(run.train, scored, pushed, asked)
+        found = Training(false_alarms=asked, made_up_faults=pushed, folds=FOLDS)
+    else:
+        rows = _as_the_network_sees(prepared.test, test, fitted.model, model)
+        diagnoses, folds = diagnose(fitted, rows), fitted.search.folds if fitted.search else 0
+        found = Training(importance=input_importance(fitted, rows), folds=folds)
+    diagnoses.append(diagnose_test(ledger.unproven, bool(test)))
+    leading = [each.message for each in diagnoses if each.message and each.check in DECISIVE]
+    others = [each.message for each in diagnoses if each.message and each.check not in DECISIVE]
+    in_a_fold = found.folds and len(run.train) // found.folds
+    return replace(
+        found,
+        rows=RowCounts(
+            train=len(run.train) - in_a_fold,
+            validation=len(run.validation) + in_a_fold,
+            test=len(prepared.test),
+            dropped=len(ledger.dropped) + ledger.other_lost_rows,
+        ),
+        test=scored,
+        warnings=(*leading, *_data_warnings(prepared), *others),
+        diagnosis=tuple(diagnoses),
+        curves=_curves(run.history),
+        data=_logs(prepared, fitted),
+        search=fitted.search,
+        settings=run.settings,
+        quantization=fitted.quantization,
+    )
+
+
+def _as_the_network_sees(
+    examples: Examples, test: TestSet | None, network: Model, model: Model
+) -> Examples:
+    """A network of features takes all of them, though the model computes only those in use."""
+    if not model.window:
+        return examples
+    x = np.zeros((len(examples), len(network.sensors)), np.float32)
+    if test:
+        x[:, network.positions] = model.network_rows(test.x)
+    return replace(examples, x=x)
+
+
+def _logs(prepared: Prepared, fitted: Fit) -> Logs:
+    schema, ledger = prepared.schema, prepared.ledger
+    lost = (ledger.dropped + ledger.skipped)[:MOST_LINES_LISTED]
+    return Logs(
+        files=tuple(Path(file).name for file in ledger.files),
+        test_files=tuple(Path(file).name for file in ledger.test_files),
+        split_from=ledger.split_from,
+        fingerprints=tuple(ledger.fingerprints),
+        timing=ledger.timing,
+        split_by=ledger.split_by,
+        target_from_filename=ledger.labels.kind == "filename",
+        labels_from=ledger.labels.kind,
+        name_pattern=ledger.labels.pattern,
+        row_layout=ledger.layout,
+        fill=ledger.fills,
+        target=schema.targets,
+        classes=schema.classes,
+        absent_classes=tuple(schema.classes[index] for index in fitted.run.scaling.outline.absent),
+        normal=ledger.normal,
+        group=schema.group,
+        limits=ledger.limits,
+        codes={name: tuple(codes) for name, codes in ledger.codes.items()},
+        left_out=schema.left_out,
+        skipped_lines=len(ledger.skipped),
+        lines=tuple(Line(Path(line.file).name, line.line) for line in lost),
+        class_rows=_class_rows(prepared, fitted),
+        notes=tuple(ledger.notes),
+    )
+
+
+def _curves(history: History) -> Curves:
+    last = len(history.train_loss)
+    spread = np.linspace(1, last, min(last, MOST_CURVE_POINTS)).round().astype(int)
+    epochs = sorted({*spread.tolist(), history.kept_epoch})
+
+    def at_epochs(losses: tuple[float, ...]) -> list[float | None]:
+        picked = [losses[epoch - 1] for epoch in epochs if losses]
+        return [float(f"{loss:.4g}") if np.isfinite(loss) else None for loss in picked]
+
+    train, validation = at_epochs(history.train_loss), at_epochs(history.validation_loss)
+    return Curves(epochs, train, validation, history.kept_epoch)
+
+
+def _class_rows(prepared: Prepared, fitted: Fit) -> dict[str, list[int]]:
+    """For each part of the split, its rows of each class."""
+    classes = len(fitted.model.classes) if fitted.model.task == "classify" else 0
+    parts = {"train": fitted.run.train, "validation": fitted.run.validation, "test": prepared.test}
+    return {
+        name: np.bincount(part.y, minlength=classes)[:classes].tolist()
+        for name, part in parts.items()
+        if classes
+    }
+
+
+def _data_warnings(prepared: Prepared) -> Iterator[str]:
+    schema, train, test = prepared.schema, prepared.train, prepared.test
+    yield from prepared.ledger.warnings
+    if not test and schema.group and len(train) >= FEWEST_ROWS:
+        yield (
+            f"Each group of {schema.group} holds a class that no other has, so none can be "
+            "held out and no score can be given. Log more groups, or leave --group out."
+        )
+    elif not test:
+        yield (
+            f"{len(train)} {'windows' if prepared.signals else 'rows'} are too few to "
+            "hold any out, so the network trained "
+            "on all of them and no score can be given. Log more rows, or give --test."
+        )
+    classes = schema.classes if schema.task == "classify" else ()
+    if classes and test:
+        counts = np.bincount(test.y, minlength=len(classes) + 1)
+        learnt = np.unique(train.y).tolist()
+        if unscored := [classes[index] for index in learnt if not counts[index]]:
+            yield (
+                f"The test rows have no {', '.join(unscored)}, so the score says nothing about "
+                "that. Log it more often, in separate takes."
+            )
+        if counts[-1]:
+            yield f"{counts[-1]} test rows have a class that training lacks; they count as wrong."

@@ -1,0 +1,38 @@
+"""From a float model to integers, one stage at a time, guided by real rows.
+
+Each layer is fitted to the integer activations that the layers before it really give.
+"""
+
+from collections.abc import Collection
+from dataclasses import replace
+
+from kilonet.model import Model
+from kilonet.model.compose import split
+from kilonet.model.inputs import Readings, RowInput
+from kilonet.model.stage import Stage
+from kilonet.model.stages.offset import Offset
+from kilonet.quantize.activations import Hidden, quantize_hidden
+from kilonet.quantize.inputs import quantize_entry
+from kilonet.quantize.outputs import quantize_last
+from kilonet.quantize.scales import FREE_SCALES, Scales, input_scale
+
+__all__ = ["FREE_SCALES", "Scales", "quantize"]
+
+
+def quantize(
+    model: Model, rows: Readings, wide: Collection[int] = (), kept: Scales = FREE_SCALES
+) -> Model:
+    """`rows` pass the model's guard. The layers numbered in `wide`, from 0, get 16-bit weights."""
+    extractor, network = split(model.as_float)
+    if extractor:
+        return extractor.feeding(quantize(network, extractor.stage.run(rows), wide, kept))
+    scales = tuple(input_scale(sensor, kept) for sensor in network.sensors)
+    stages: list[Stage]
+    stages, signal = quantize_entry(network, scales, network.network_rows(rows))
+    layers, bits = network.layers, [16 if at in wide else 8 for at in range(len(network.layers))]
+    for index, activation in enumerate(network.activations):
+        hidden = Hidden(layers[index], activation, layers[index + 1], signal, bits[index])
+        integer_stages, signal = quantize_hidden(hidden)
+        stages += integer_stages
+    stages += quantize_last(layers[-1], network.find(Offset), signal, bits[-1], kept.outputs)
+    return replace(network, input=RowInput(network.sensors, scales), stages=tuple(stages))

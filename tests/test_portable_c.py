@@ -1,0 +1,108 @@
+"""--portable writes no assembly and passes a MISRA check; otherwise one family has a kernel."""
+
+import re
+import subprocess
+from dataclasses import replace
+from pathlib import Path
+
+import pytest
+from commands import kilonet
+from proving import ARM_GCC, assert_same_bits
+from tools import ROOT, need
+
+import kilonet as api
+from benchmarks.made_up import as_int8, random_model, random_signal, windowed_model
+from kilonet.codegen import generate
+from kilonet.device.chips import find_chip
+from kilonet.model.compose import with_sensors
+from kilonet.model.heads import Anomaly
+from kilonet.model.stages import ACTIVATIONS
+from kilonet.quantize import quantize
+
+CPPCHECK = "--addon=misra --enable=warning,style,portability --platform=unix32 --quiet"
+AS_GCC = "-D__GNUC__=12 -U__AVR__ -U__clang__ -U__cplusplus"
+REMARKS = {"variableScope"}  # cppcheck's own taste, and no MISRA rule
+
+
+def of_every_kind():
+    """Between them they have every stage and every head."""
+    signal, rows = random_signal(20, 2), random_model((3, 8, 3))
+    first, *others = (replace(sensor, whole=True) for sensor in rows.sensors)
+    spare = replace(first, name="spare", used=False, always_guarded=True)
+    guarded = with_sensors(rows, [spare, replace(first, limit=(first.low, first.high)), *others])
+    values = random_model((3,) * (len(ACTIVATIONS) + 2), task="regress")
+    curves = iter(ACTIVATIONS.values())
+    stages = (next(curves) if each in values.activations else each for each in values.stages)
+    values = replace(values, stages=tuple(stages))
+    huge = random_signal(8, 1, size=1e9)
+    return {
+        "guarded": guarded,
+        "counts": as_int8(guarded, wide=[1]),
+        "curves": values,
+        "whole_curves": as_int8(values),
+        "alarms": as_int8(replace(rows, head=Anomaly())),
+        "windows": quantize(windowed_model(signal), signal),
+        "levels": windowed_model(huge, (1,), 1, lambda each: each.kind == "RMS", "regress"),
+    }
+
+
+MODELS = of_every_kind()
+
+
+def findings(name, source):
+    for file, text in source.files.items():
+        Path(file).write_text(text)
+    command = [need("cppcheck"), *CPPCHECK.split(), *AS_GCC.split(), "--template={id}", f"{name}.c"]
+    done = subprocess.run(command, capture_output=True, text=True, check=True)
+    return {each.removeprefix("misra-c2012-") for each in (done.stdout + done.stderr).split()}
+
+
+def listed_deviations():
+    manual = (ROOT / "docs" / "c-interface.md").read_text()
+    return set(re.findall(r"^\| (\d+\.\d+) \|", manual, re.MULTILINE))
+
+
+@pytest.mark.parametrize("name", MODELS)
+def test_misra_reports_only_the_listed_deviations(name):
+    source = generate(MODELS[name], name, cores=None)
+    assert not re.search(r"\b(__asm__|asm)\b", source.code)
+    assert findings(name, source) - REMARKS <= listed_deviations()
+
+
+def test_the_check_sees_a_body_without_braces():
+    source = generate(random_model((2, 3)), "net", cores=None)
+    bare = "static int net_odd(int x) { int y = 0; if (x > 0) y = 1; return y; }\n"
+    found = findings("net", replace(source, code=source.code + bare))
+    assert "15.6" in found - listed_deviations()
+
+
+@pytest.mark.parametrize("name", MODELS)
+def test_portable_c_is_exact_where_the_compiler_may_fuse(name):
+    model, cc = MODELS[name], (None, ARM_GCC)[len(name) % 2]
+    source = generate(model, "net", cores=None)
+    assert_same_bits(model, cc, "-O2 -ffast-math -Wall -Wextra -Werror", source=source, most=30)
+
+
+def test_an_export_stays_portable_until_told_otherwise(pump_folder):
+    def has_assembly(*options):
+        assert kilonet("export", model, "--out", "out", *options).status == 0
+        return "__asm__" in Path("out/pump.c").read_text()
+
+    model = pump_folder / "pump.kilonet"
+    assert not has_assembly("--portable")
+    model = "out/pump.kilonet"
+    assert not has_assembly("--chip", "cortex-m7")
+    assert has_assembly("--no-portable")
+    assert api.export(model, "out", portable=True).report["device"]["portable"]
+
+
+@pytest.mark.parametrize(
+    ("chip", "instructions"),
+    [("cortex-m4f", {"smlad"}), ("rp2040", {"ldrsb"}), ("uno", {"mulsu"}), ("esp32c3", set())],
+)
+def test_only_the_chips_family_has_a_kernel_and_the_file_is_right_elsewhere(chip, instructions):
+    model = as_int8(random_model((5, 9, 3)))
+    source = generate(model, "net", cores=find_chip(chip).kernels)
+    assert set(re.findall(r"\b(smlad|ldrsb|mulsu)\b", source.code)) == instructions
+    for other in ("cortex-m4f", "cortex-m0"):
+        assert_same_bits(model, chip=other, source=source, most=20)
