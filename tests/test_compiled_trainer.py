@@ -22,6 +22,7 @@ CASES = [
     {"hidden": ()},
     {"activation": "sigmoid", "optimizer": "momentum"},
     {"activation": "tanh", "optimizer": "sgd", "batch_size": 1, "epochs": 1},
+    {"activation": "leaky-relu"},
     {"activation": "identity", "shuffle": False},
     {"activation": "step", "optimizer": "sgd"},
     {"optimizer": "full-batch", "dropout": 0.3, "learning_rate": 0.3},

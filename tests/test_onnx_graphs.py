@@ -59,6 +59,8 @@ GRAPHS = {
     ),
     "no activation between": ([DENSE, node("MatMul", ["h", "V"], ["y"])], {}),
     "a last activation": ([DENSE, node("Relu", ["h"], ["y"])], {}),
+    "LeakyRelu": ([DENSE, node("LeakyRelu", ["h"], ["y"])], {}),
+    "a steep LeakyRelu": ([DENSE, node("LeakyRelu", ["h"], ["y"], alpha=0.3)], {}),
     "several sigmoids": ([DENSE, node("Sigmoid", ["h"], ["y"])], {}),
     "scaled outputs": ([DENSE, node("Tanh", ["h"], ["t"]), node("Sub", ["B", "t"], ["y"])], {}),
     "a first activation": ([node("Tanh", ["x"], ["t"]), node("MatMul", ["t", "W"], ["y"])], {}),
@@ -108,7 +110,7 @@ def test_a_large_mean_is_subtracted_before_any_product():
 @pytest.mark.parametrize(
     ("last", "words"),
     [
-        (node("LeakyRelu", ["h"], ["y"], "leak"), "'leak' (LeakyRelu)"),
+        (node("Softsign", ["h"], ["y"], "soft"), "'soft' (Softsign)"),
         (node("Relu", ["h"], ["y"], domain="mine"), "number 2 (mine.Relu)"),
         (node("Add", ["h", "h"], ["y"], "skip"), "'skip' (Add) joins two branches"),
         (node("Div", ["B", "h"], ["y"]), "divides by the readings"),

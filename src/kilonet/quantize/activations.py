@@ -8,10 +8,11 @@ from math import ceil, log2
 import numpy as np
 
 from kilonet.model.arrays import Doubles
-from kilonet.model.integer import TOP, IntegerActivation
+from kilonet.model.integer import INT32_MAX, TOP, IntegerActivation
 from kilonet.model.stage import Activation, Stage
 from kilonet.model.stages.dense import Dense
 from kilonet.model.stages.identity import Identity, IntegerIdentity
+from kilonet.model.stages.leaky_relu import IntegerLeakyRelu, LeakyRelu
 from kilonet.model.stages.relu import IntegerRelu, Relu
 from kilonet.model.stages.sigmoid import Sigmoid
 from kilonet.model.stages.step import IntegerStep, Step
@@ -19,9 +20,7 @@ from kilonet.model.stages.tanh import IntegerTanh, Tanh
 from kilonet.quantize.dense import LayerInput, finest_scales, multipliers_for, round_layer
 
 HEADROOM = 8  # activations saturate at this many times the largest that the rows gave
-MATTERS = (
-    0.1  # a neuron matters if it moves the next layer by this share of what the strongest does
-)
+MATTERS = 0.1  # a neuron matters if it moves the next layer by this share of the strongest's effect
 MOST_SHIFT = 24
 
 
@@ -75,6 +74,12 @@ def rule(activation: Activation, hidden: Hidden) -> Choice:
 @rule.register
 def _relu(activation: Relu, hidden: Hidden) -> Choice:
     return _by_shift(IntegerRelu, hidden)
+
+
+@rule.register
+def _leaky_relu(activation: LeakyRelu, hidden: Hidden) -> Choice:
+    multiplier = min(round(activation.alpha * 2**31), INT32_MAX)
+    return _by_shift(lambda shift: IntegerLeakyRelu(shift, multiplier), hidden)
 
 
 @rule.register

@@ -3,6 +3,9 @@
 INLINE Lanes identity_value(Lanes z) { return z; }
 INLINE Lanes identity_slope(Lanes z, Lanes a) { return 1.0f; }
 
+INLINE Lanes leaky_relu_value(Lanes z) { return either(z > 0.0f, z, z * LEAKY_RELU_ALPHA); }
+INLINE Lanes leaky_relu_slope(Lanes z, Lanes a) { return either(z > 0.0f, 1.0f, LEAKY_RELU_ALPHA); }
+
 INLINE Lanes relu_value(Lanes z) { return only(~(z <= 0.0f), z); }
 INLINE Lanes relu_slope(Lanes z, Lanes a) { return only(z > 0.0f, (Lanes)1.0f); }
 
