@@ -18,6 +18,9 @@ from kilonet.model.stages.rounding import Round
 WORK = 4_000_000
 FEWEST, MOST = 24, 1000
 RANDOM_PROBES = 4000  # searched for every class
+ALL_WINDOWS = 20  # times the allowance: windows are costly, so even `all_rows` has a limit
+MOST_ACROSS, MOST_TIES = 200, 40  # probes of these kinds, however small the network
+CANDIDATES_PER_PROBE = 20  # so that a large network, which has few probes, also classifies few
 
 _ABSURD = np.array([np.inf, -np.inf, 3e38, -3e38, 1e30], np.float32)
 # Quiet, negative and signalling NaNs, and one with every bit set.
@@ -30,14 +33,15 @@ def proof_vectors(model: Model, rows: Readings | None = None, all_rows: bool = F
     if window := model.window:
         probes = window_probes(window, _one_odd_reading(model), allowance)
         spoilt = _spoil_unused(model, probes.reshape(-1, len(window.sensors))).reshape(probes.shape)
-        given = probes[:0] if rows is None else _sample(rows, (20 if all_rows else 1) * allowance)
+        most = (ALL_WINDOWS if all_rows else 1) * allowance
+        given = probes[:0] if rows is None else _sample(rows, most)
         return np.concatenate([given, spoilt]).reshape(-1, probes[0].size)
     if rows is None:
         rows = np.empty((0, len(model.sensors)), np.float32)
     parts = [
-        _across_the_ranges(model, min(allowance // 2, 200)),
+        _across_the_ranges(model, min(allowance // 2, MOST_ACROSS)),
         _sample(_one_odd_reading(model), allowance // 2),
-        _ties(model, min(allowance // 4, 40)),
+        _ties(model, min(allowance // 4, MOST_TIES)),
     ]
     given = rows[:] if all_rows else _sample(rows, allowance)
     return np.concatenate([given, _spoil_unused(model, np.concatenate(parts))])
@@ -128,7 +132,7 @@ def _across_the_ranges(model: Model, count: int) -> Floats:
         np.array([low, high, floor, ceiling, 0 * low]),
     ]
     if model.classes:
-        candidates = np.concatenate([inside, outside, corners])[-20 * count :]
+        candidates = np.concatenate([inside, outside, corners])[-CANDIDATES_PER_PROBE * count :]
         probes.append(candidates[np.unique(model.classify(candidates), return_index=True)[1]])
     return np.concatenate(probes).astype(np.float32)
 

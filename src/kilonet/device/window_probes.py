@@ -6,6 +6,8 @@ from numpy.typing import NDArray
 from kilonet.model.arrays import Floats
 from kilonet.model.inputs import WindowInput
 
+PROBES_PER_SINE = 6  # each sine comes with a window of noise, so the two fill a third of the count
+
 
 def window_probes(window: WindowInput, odd: Floats, count: int) -> Floats:
     """(rows, length, channels): impulses, constants, sines, silence, noise and `odd` samples."""
@@ -24,7 +26,7 @@ def window_probes(window: WindowInput, odd: Floats, count: int) -> Floats:
         between(time % 2.0),
         np.where(time % 3, *np.array([channel.accepted for channel in window.sensors]).T),
     ]
-    for _ in range(max(1, count // 6)):
+    for _ in range(max(1, count // PROBES_PER_SINE)):
         phases = 2 * np.pi * (time * rng.uniform(0, 0.5) + rng.random(len(low)))
         windows += [between(0.5 + rng.uniform(0, 0.5) * np.sin(phases)), between(rng.random(shape))]
     probes = np.array(windows, np.float32)

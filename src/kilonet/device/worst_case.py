@@ -22,6 +22,8 @@ from kilonet.model import UNKNOWN, Model
 from kilonet.model.arrays import Floats
 
 AVR_ROWS = 8
+TONE_SHARE, NOISE_SHARE = 0.8, 0.2  # of every second window: one band leads, and none is empty
+MARGIN = 1e-3  # relative: keeps a probe on its side of the guard's limit after rounding to float32
 STRENGTHS = 2.0 ** -np.arange(0, 12, 0.5)  # of made-up windows, in half spans
 
 
@@ -79,13 +81,13 @@ def _probes(model: Model) -> Floats:
     floor, ceiling = np.array([channel.accepted for channel in model.sensors]).T
     offsets, spans = np.array([(channel.offset, channel.span) for channel in model.sensors]).T
     shape = (len(STRENGTHS), model.specs[0].size // len(offsets), len(offsets))
-    swings = rng.uniform(-1, 1, shape)
+    signals = rng.uniform(-1, 1, shape)
     if model.window:
         tones = np.sin(np.arange(shape[1])[:, None] * rng.uniform(0, np.pi, (shape[0], 1, 1)))
-        swings[::2] = 0.8 * tones[::2] + 0.2 * swings[::2]
-        swings *= STRENGTHS[:, None, None]
-    shrink = 1e-3 * (ceiling - floor)
-    probes = np.clip(offsets + swings * spans / 2, floor + shrink, ceiling - shrink)
+        signals[::2] = TONE_SHARE * tones[::2] + NOISE_SHARE * signals[::2]
+        signals *= STRENGTHS[:, None, None]
+    shrink = MARGIN * (ceiling - floor)
+    probes = np.clip(offsets + signals * spans / 2, floor + shrink, ceiling - shrink)
     return probes.astype(np.float32).reshape(len(probes), -1)
 
 
@@ -112,5 +114,5 @@ def _refused_late(model: Model, probes: Floats, ordinary: Floats) -> Floats:
     index = max(index for index, channel in enumerate(model.sensors) if channel.used)
     floor, ceiling = model.sensors[index].accepted
     row = ordinary.copy()
-    row[index - len(model.sensors)] = ceiling + max(ceiling - floor, 1e-3 * abs(ceiling)) / 2
+    row[index - len(model.sensors)] = ceiling + max(ceiling - floor, MARGIN * abs(ceiling)) / 2
     return row[None]

@@ -10,6 +10,8 @@ from kilonet.model.record import AnomalyScore, MadeUpFaults
 
 PUSH = 6  # deviations
 ROWS = 2000
+LEAST_CAUGHT = 0.8  # of the made-up faults, which are large enough that most must be caught
+LEAST_BLAMED = 0.7  # lower, since inputs that move together can take each other's blame
 
 
 def push_inputs(network: Model, healthy: Examples) -> MadeUpFaults:
@@ -42,7 +44,7 @@ def misses_most(score: AnomalyScore | None) -> str | None:
 
 
 def blind(found: MadeUpFaults) -> str:
-    if found.caught >= 0.8:
+    if found.caught >= LEAST_CAUGHT:
         return ""
     return (
         f"The model catches only {found.caught:.0%} of made-up faults that push one input by "
@@ -54,7 +56,7 @@ def blind(found: MadeUpFaults) -> str:
 def blames_wrongly(found: MadeUpFaults) -> str | None:
     if found.blamed is None:
         return None
-    if found.blamed >= 0.7:
+    if found.blamed >= LEAST_BLAMED:
         return ""
     return (
         f"explain names the right input for only {found.blamed:.0%} of made-up faults. "

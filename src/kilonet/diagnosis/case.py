@@ -11,6 +11,7 @@ from kilonet.model.arrays import Doubles
 from kilonet.search.forms import Fit
 
 MOST_ROWS = 5000  # of each part, which is plenty to judge by
+LEARNT = 0.95  # of the loss of guessing: a smaller gain may come from fitting noise
 
 
 class Case:
@@ -47,7 +48,7 @@ class Case:
 
     @property
     def learnt(self) -> bool:
-        return self.train_loss < 0.95 * self.chance_loss
+        return self.train_loss < LEARNT * self.chance_loss
 
     @cached_property
     def hidden_outputs(self) -> list[Doubles]:

@@ -5,6 +5,12 @@ import numpy as np
 from kilonet.diagnosis.case import Case
 
 FEWEST_ROWS_TO_JUDGE = 30
+FEWEST_CLASS_ROWS = 5  # new ones; fewer may all be missed by chance, so training rows stand in
+MOST_CLASS_ROWS = 1000  # enough to see whether a class is ever predicted
+# One input gives the target away if it is nearly perfect: in every class, or by the variance left.
+LEAK_RECALL, LEAK_VARIANCE = 0.995, 0.003
+RANGE_MARGIN = 0.1  # of the span: new readings pass the training range a little by chance
+OUTSIDE_SHARE = 0.02  # of the test rows: so few may be glitches
 
 
 def ignored_class(case: Case) -> str | None:
@@ -13,7 +19,7 @@ def ignored_class(case: Case) -> str | None:
     train = case.run.train
     for index, label in enumerate(case.model.classes):
         new = case.unseen.x[case.unseen.y == index]
-        rows = new if len(new) >= 5 else train.x[train.y == index][:1000]
+        rows = new if len(new) >= FEWEST_CLASS_ROWS else train.x[train.y == index][:MOST_CLASS_ROWS]
         if len(rows) and index not in case.model.classify(rows):
             return (
                 f"The class {label} is never predicted for its rows; it has "
@@ -39,9 +45,11 @@ def leak(case: Case) -> str | None:
         if case.classify:
             labels = np.unique(unseen.y)
             right = [np.mean(guesses[unseen.y == label] == label) for label in labels]
-            given_away = len(labels) > 1 and min(right) >= 0.995
+            given_away = len(labels) > 1 and min(right) >= LEAK_RECALL
         else:
-            given_away = (((guesses - unseen.y) ** 2).mean(0) < 0.003 * unseen.y.var(0)).any()
+            given_away = (
+                ((guesses - unseen.y) ** 2).mean(0) < LEAK_VARIANCE * unseen.y.var(0)
+            ).any()
         if given_away:
             return (
                 f"{name} alone gives the target away. If it is derived from the target, or the "
@@ -56,14 +64,14 @@ def out_of_range(case: Case) -> str | None:
         return None
     shares = {
         sensor: np.mean(
-            (readings < sensor.low - 0.1 * sensor.span)
-            | (readings > sensor.high + 0.1 * sensor.span)
+            (readings < sensor.low - RANGE_MARGIN * sensor.span)
+            | (readings > sensor.high + RANGE_MARGIN * sensor.span)
         )
         for sensor, readings in zip(case.model.sensors, case.test.x.T, strict=True)
         if sensor.used
     }
     sensor = max(shares, key=shares.__getitem__)
-    if shares[sensor] * len(case.test) <= max(3, 0.02 * len(case.test)):
+    if shares[sensor] * len(case.test) <= max(3, OUTSIDE_SHARE * len(case.test)):
         return ""
     return (
         f"In {shares[sensor]:.0%} of the test rows, {sensor.name} is outside the training range "

@@ -8,13 +8,14 @@ from kilonet.learn.network import Batch
 from kilonet.search.forms import Fit
 
 WORK = 2e9  # multiplications, at most
+FEWEST_ROWS, MOST_ROWS = 20, 2000  # fewer give only noise, and more add little
 
 
 def input_importance(fitted: Fit, test: Examples) -> dict[str, float]:
     """Each input's share of the summed rise in loss, on rows that training did not see."""
     case = Case(fitted, test)
     inputs = [sensor.name for sensor in case.model.network_inputs]
-    rows = int(np.clip(WORK / (case.network.parameters.size * len(inputs)), 20, 2000))
+    rows = int(np.clip(WORK / (case.network.parameters.size * len(inputs)), FEWEST_ROWS, MOST_ROWS))
     batch = case.batch((case.unseen or case.train).thinned(rows))
     intact = case.network.loss(batch, case.loss)
     order = np.random.default_rng(0).permutation(len(batch))

@@ -11,6 +11,17 @@ from kilonet.model import Model
 from kilonet.model.arrays import Doubles
 from kilonet.search.run import train_network
 
+FEW_EPOCHS = 20  # a shorter run may have ended before it could learn
+LATE_PART = 5  # the last fifth of the epochs shows where the loss ended
+# Margins, as shares of the loss of guessing: a loss near zero doubles by noise alone.
+CLIMB_MARGIN, OVERFIT_MARGIN = 0.2, 0.05
+VANISHED = 1e-3  # of the last layer's gradient: a first layer with less barely moves
+DEAD_SHARE = 0.6  # of a layer; some dead neurons are normal with ReLU
+ROWS_COMPARED, DECIMALS_COMPARED = 200, 5  # neurons that agree so far are copies, rounding aside
+STANDARD_ERRORS = 1.5  # taken off the loss on new rows, so that a few bad ones raise no warning
+WORSE_THAN_CHANCE = 1.2  # times the loss of guessing, with room for an unlucky sample of rows
+SAME_ERROR = 0.97  # of a straight line's error: a smaller gain is the luck of the run
+
 
 def stuck(case: Case) -> str:
     if case.learnt:
@@ -24,7 +35,7 @@ def stuck(case: Case) -> str:
         remedy = f"{settings.activation} layers cannot learn a curve: use --activation relu."
     elif not settings.normalize:
         remedy = "Raw readings are too large or small to learn from: leave --no-normalize out."
-    elif not settings.anneal or settings.epochs < 20:
+    elif not settings.anneal or settings.epochs < FEW_EPOCHS:
         remedy = "Leave --learning-rate and --epochs to kilonet, or raise them."
     else:
         remedy = "The inputs may say nothing about the target. Check the labels, or add sensors."
@@ -37,9 +48,9 @@ def stuck(case: Case) -> str:
 def diverging(case: Case) -> str:
     history = case.run.history
     losses = np.array(history.train_loss)
-    late = np.median(losses[-max(1, len(losses) // 5) :])
+    late = np.median(losses[-max(1, len(losses) // LATE_PART) :])
     leapt = losses.max() > 2 * max(history.first_loss, case.chance_loss)
-    climbed = late > 2 * losses.min() + 0.2 * case.chance_loss
+    climbed = late > 2 * losses.min() + CLIMB_MARGIN * case.chance_loss
     if not (leapt or climbed):
         return ""
     rate = case.settings.learning_rate
@@ -59,7 +70,7 @@ def vanishing(case: Case) -> str | None:
         )
     _, gradient = case.network.loss_and_gradient(case.batch(case.train), case.loss)
     sizes = [np.sqrt(np.mean(layer**2)) for layer in case.network.by_layer(gradient)[0]]
-    if case.train_loss < case.chance_loss / 2 or not sizes[0] < 1e-3 * sizes[-1]:
+    if case.train_loss < case.chance_loss / 2 or not sizes[0] < VANISHED * sizes[-1]:
         return ""
     return (
         f"The gradients vanish on their way back: {sizes[-1]:.1e} at the last layer, "
@@ -73,7 +84,7 @@ def dead(case: Case) -> str | None:
         return None
     for number, outputs in enumerate(case.hidden_outputs, 1):
         count = int((np.ptp(outputs, axis=0) < 1e-9).sum())
-        if count > 0.6 * outputs.shape[1]:
+        if count > DEAD_SHARE * outputs.shape[1]:
             return (
                 f"{count} of the {outputs.shape[1]} neurons in layer {number} are dead: they give "
                 "the same output for every row. Lower --learning-rate or --l2, "
@@ -86,8 +97,8 @@ def identical(case: Case) -> str | None:
     if not case.settings.hidden:
         return None
     for number, outputs in enumerate(case.hidden_outputs, 1):
-        alive = outputs[:200, np.ptp(outputs, axis=0) >= 1e-9]
-        distinct = np.unique(alive.round(5), axis=1).shape[1] if alive.size else 0
+        alive = outputs[:ROWS_COMPARED, np.ptp(outputs, axis=0) >= 1e-9]
+        distinct = np.unique(alive.round(DECIMALS_COMPARED), axis=1).shape[1] if alive.size else 0
         if 2 * distinct <= alive.shape[1] and alive.size and alive.any(axis=0).all():
             return (
                 f"The {alive.shape[1]} neurons in layer {number} are identical copies of only "
@@ -101,9 +112,9 @@ def overfitting(case: Case) -> str | None:
         return None
     batch = case.batch(case.unseen)
     losses = case.loss(case.network.forward(batch.x)[-1], batch.targets)[0]
-    surely = losses.mean() - 1.5 * losses.std() / np.sqrt(len(losses))
-    memorised = surely > 2 * case.train_loss + 0.05 * case.chance_loss
-    if not (memorised or (case.learnt and surely > 1.2 * case.chance_loss)):
+    surely = losses.mean() - STANDARD_ERRORS * losses.std() / np.sqrt(len(losses))
+    memorised = surely > 2 * case.train_loss + OVERFIT_MARGIN * case.chance_loss
+    if not (memorised or (case.learnt and surely > WORSE_THAN_CHANCE * case.chance_loss)):
         return ""
     remedy = "Log more, in more conditions"
     if not case.searched:  # which has tried the rest
@@ -128,7 +139,7 @@ def no_better_than_linear(case: Case) -> str | None:
     )
     line = straight.scaling.freeze(straight.network)
     ours, theirs = (_errors(model, test) for model in (case.model, line))
-    if case.settings.activation == "identity" and ours[0] >= 0.97 * theirs[0]:
+    if case.settings.activation == "identity" and ours[0] >= SAME_ERROR * theirs[0]:
         remedy = "Layers without an activation add up to one line: use --activation relu."
     elif (theirs <= ours).all():
         shown = "gets {:.1%} wrong" if case.classify else "has an RMSE of {:.3g} deviations"

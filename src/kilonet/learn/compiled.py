@@ -17,6 +17,7 @@ from kilonet.model.stages import ACTIVATIONS
 from kilonet.progress import Progress, silent
 
 WORK_PER_CALL = 5e8  # weights x rows: some hundredths of a second, so that Ctrl-C is heard
+ROW_OVERHEAD, LEAST_BATCH = 200, 32  # in weights and in rows: a tiny step still takes time
 
 
 def descend_compiled(
@@ -64,7 +65,7 @@ def descend_compiled(
     memory = np.zeros(library.memory_needed(ctypes.byref(job)), np.uint8)
     job.memory = memory.ctypes.data
     library.start(ctypes.byref(job))
-    step_work = (network.parameters.size + 200) * max(job.batch_size, 32)
+    step_work = (network.parameters.size + ROW_OVERHEAD) * max(job.batch_size, LEAST_BATCH)
     while not job.finished:
         library.advance(ctypes.byref(job), c_int64(max(1, int(WORK_PER_CALL / step_work))))
         progress("Training", job.epoch / settings.epochs)

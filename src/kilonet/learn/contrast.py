@@ -16,6 +16,12 @@ from kilonet.model.arrays import Doubles
 
 MOST_IN_GAPS = 0.4  # of the faults
 SHRINKAGE = 1e-4  # keeps inputs that are copies of each other from being infinitely surprising
+# The blur of a small log. Beyond BLUR_ROWS it shrinks as the distance between rows does.
+BLUR, BLUR_ROWS = 0.25, 100
+MOST_BLUR = 0.7  # more would drown the small faults
+# A draw under the first pushes one sensor, under the second several, and otherwise all together.
+ONE_SENSOR, SEVERAL_SENSORS = 0.5, 0.8
+MOST_STRETCH = 6  # times the difference of two healthy rows: from a usual move to well outside
 
 
 @dataclass(frozen=True)
@@ -39,7 +45,9 @@ class Contrast:
         inputs = x.shape[1]
         overlap = x.T @ x / len(x) + np.diag(~x.any(axis=0) + SHRINKAGE + inputs / len(x) ** 2)
         precision = np.linalg.inv(overlap.astype(np.float32).astype(np.float64))
-        blur = min(0.25 * min(1, (100 / len(x)) ** (1 / inputs)) + 2 * inputs / len(x), 0.7)
+        blur = min(
+            BLUR * min(1, (BLUR_ROWS / len(x)) ** (1 / inputs)) + 2 * inputs / len(x), MOST_BLUR
+        )
         slack = 1 / np.sqrt(precision.diagonal())
         return cls(
             rows,
@@ -68,15 +76,18 @@ class Contrast:
             * rng.standard_normal(shape)
             * (pushed | (rng.random(shape) < rng.random((count, 1))))
         )
-        together = (one - other) * 6 ** rng.random((count, 1))  # as they usually move, but further
-        push = np.where(kind < 0.5, push, np.where(kind < 0.8, several, together))
+        # As they usually move, but further.
+        together = (one - other) * MOST_STRETCH ** rng.random((count, 1))
+        push = np.where(
+            kind < ONE_SENSOR, push, np.where(kind < SEVERAL_SENSORS, several, together)
+        )
         if len(gaps := gap_points(self.rows, rng.spawn(1)[0])):
             share = MOST_IN_GAPS * min(1, 4 * len(gaps) / TRIES)
             in_gaps = slice(round(share * count))
             start[in_gaps] = gaps[rng.integers(len(gaps), size=in_gaps.stop)]
             push[in_gaps], kind[in_gaps] = 0, 1
         x = np.clip(start + push, -self.reach, self.reach) * self.rows.any(axis=0)
-        blame = np.abs(np.where(kind < 0.8, push / self.slack, x))
+        blame = np.abs(np.where(kind < SEVERAL_SENSORS, push / self.slack, x))
         return x.astype(np.float32), blame.argmax(axis=1)
 
     def lessons(self, count: int, rng: np.random.Generator) -> Batch:

@@ -15,6 +15,8 @@ from kilonet.learn.optimizers import OPTIMIZERS
 from kilonet.learn.settings import Settings
 from kilonet.progress import Progress, silent
 
+FIRST_LOSS_ROWS = 2048  # enough for a rough loss; kernel/trainer.c takes as many
+
 
 @dataclass(frozen=True)
 class History:
@@ -47,7 +49,7 @@ def descend(
     best_loss, best_epoch, best_parameters = np.inf, 0, network.parameters.copy()
 
     with np.errstate(all="ignore"):  # a run that blows up is reported by its History
-        first_loss = network.loss(train[:2048], loss)
+        first_loss = network.loss(train[:FIRST_LOSS_ROWS], loss)
         for epoch in range(1, settings.epochs + 1):
             if settings.shuffle:
                 chance.shuffle(order)

@@ -21,6 +21,12 @@ MOST_GAPS = 32  # of one input
 LEAST_ROWS, LEAST_SHARE = 10, 0.02  # on each side of a gap, which is otherwise a thin tail
 MOST_PATCHES = 24
 SURE = 2  # the score that a patch gives, at least, to what lies well inside its gap
+NEIGHBOUR_QUANTILE = 0.99  # of the distances to the nearest row: the largest, strays aside
+BETWEEN_SHARE = 0.6  # of the points lie between two rows, and the rest beyond one
+LEAST_MISSED = 0.002  # of the points: a gap where fewer are missed is not worth three neurons
+END_GAP = 20  # drifts: how far the gap beside an outer cluster reaches
+LEAST_NOISE = 0.002  # normalised, so that a cluster of equal readings has a width
+CLUSTERED_SHARE = 0.9  # of the rows must lie in large clusters; the rest are changes between them
 
 
 @dataclass(frozen=True)
@@ -55,7 +61,7 @@ def gap_points(rows: Doubles, rng: np.random.Generator) -> Doubles:
         return points[:0]
     # Other inputs would only blur the distances.
     tree = KDTree(sample[:, clustered] / noise[clustered])
-    usual = np.quantile(tree.query(tree.data, k=[2])[0], 0.99)
+    usual = np.quantile(tree.query(tree.data, k=[2])[0], NEIGHBOUR_QUANTILE)
     distances = tree.query(points[:, clustered] / noise[clustered])[0]
     return points[distances > max(CLEAR, 2 * usual)]
 
@@ -63,7 +69,8 @@ def gap_points(rows: Doubles, rng: np.random.Generator) -> Doubles:
 def _along_lines(rows: Doubles, rng: np.random.Generator) -> Doubles:
     start, other = rows[rng.integers(len(rows), size=(2, TRIES))]
     between, beyond = rng.random((TRIES, 1)), -(100 ** -rng.random((TRIES, 1)))
-    return start + np.where(rng.random((TRIES, 1)) < 0.6, between, beyond) * (other - start)
+    along = np.where(rng.random((TRIES, 1)) < BETWEEN_SHARE, between, beyond)
+    return start + along * (other - start)
 
 
 def patched(network: Network, rows: Doubles, culprits: np.ndarray) -> Network:
@@ -75,7 +82,7 @@ def patched(network: Network, rows: Doubles, culprits: np.ndarray) -> Network:
         logits = network.forward(points)[-1]
         missed = [(gap.depth(points) > gap.margin) & (logits.max(axis=1) < 0) for gap in gaps]
         worst = int(np.argmax([each.sum() for each in missed]))
-        if missed[worst].mean() < 0.002:
+        if missed[worst].mean() < LEAST_MISSED:
             break
         gap, output = gaps[worst], int(culprits[gaps[worst].input])
         lifts = ((SURE - logits[:, output]) / np.maximum(gap.depth(points), 1e-9))[missed[worst]]
@@ -105,8 +112,8 @@ def _gaps(rows: Doubles) -> Iterator[_Gap]:
             continue
         # Each cluster may drift by so much. Beside the outer ones, the ends are gaps too.
         drift = np.maximum(noise, np.ptp(values) / 100)
-        lows = np.append(values[0] - 20 * drift[0], values[[*cuts - 1, -1]] + drift)
-        highs = np.append(values[[0, *cuts]] - drift, values[-1] + 20 * drift[-1])
+        lows = np.append(values[0] - END_GAP * drift[0], values[[*cuts - 1, -1]] + drift)
+        highs = np.append(values[[0, *cuts]] - drift, values[-1] + END_GAP * drift[-1])
         margins = np.minimum(np.append(drift[0], drift), np.append(drift, drift[-1]))
         for low, high, margin in zip(lows, highs, margins, strict=True):
             yield _Gap(index, low, high, margin)
@@ -120,12 +127,13 @@ def _operating_points(values: Doubles) -> tuple[np.ndarray, Doubles]:
     steps, side = np.diff(values), max(LEAST_ROWS, round(LEAST_SHARE * len(values)))
     inner = steps[side - 1 : len(values) - side]
     widest = side + np.argsort(-inner, kind="stable")[: min(MOST_GAPS, np.count_nonzero(inner))]
-    floor = max(steps[steps > 0].min(initial=np.inf) / 2, 0.002)  # a coarse sensor has no gaps
+    # The steps of a coarse sensor are no gaps.
+    floor = max(steps[steps > 0].min(initial=np.inf) / 2, LEAST_NOISE)
     for count in range(len(widest), 0, -1):
         cuts = np.sort(widest[:count])
         clusters = np.split(values, cuts)
         large = np.array([len(each) >= side for each in clusters])
-        if sum(map(len, compress(clusters, large))) < 0.9 * len(values):
+        if sum(map(len, compress(clusters, large))) < CLUSTERED_SHARE * len(values):
             continue
         noise = np.maximum([each.std() for each in clusters], floor)
         noise[~large] = noise[large].max()

@@ -9,6 +9,7 @@ from kilonet.learn.network import Batch, Network
 from kilonet.model.arrays import Doubles
 
 STEP = 1e-5
+FLOOR = 1e-3  # of the largest gradient: keeps rounding noise in one near zero from counting
 
 
 def gradient_check(
@@ -36,6 +37,5 @@ def gradient_check(
         measured[index] = (above - below) / (2 * STEP)
     if not measured.any():
         raise ValueError("The loss does not move with any parameter, so nothing can be checked.")
-    # The floor keeps rounding noise in a gradient near zero from counting as a difference.
-    size = np.maximum(np.abs(computed) + np.abs(measured), 1e-3 * np.abs(measured).max())
+    size = np.maximum(np.abs(computed) + np.abs(measured), FLOOR * np.abs(measured).max())
     return float(np.max(np.abs(computed - measured) / size))

@@ -4,6 +4,13 @@ import numpy as np
 
 from kilonet.model.arrays import Doubles
 
+# The customary values, which kernel/trainer.c has too. Each weight is 1 - decay, written out
+# because the subtraction would round.
+MOMENTUM = 0.9  # remembers about 10 steps
+MEAN_DECAY, MEAN_WEIGHT = 0.9, 0.1  # Adam's beta1: about 10 steps
+SQUARE_DECAY, SQUARE_WEIGHT = 0.999, 0.001  # its beta2: about 1000 steps
+EPSILON = 1e-8  # keeps a gradient of zero from being divided by zero
+
 
 class GradientDescent:
     """direction = g"""
@@ -22,7 +29,7 @@ class Momentum:
         self.velocity: Doubles = np.zeros(size)
 
     def direction(self, gradient: Doubles) -> Doubles:
-        self.velocity = 0.9 * self.velocity + gradient
+        self.velocity = MOMENTUM * self.velocity + gradient
         return self.velocity
 
 
@@ -39,11 +46,11 @@ class Adam:
 
     def direction(self, gradient: Doubles) -> Doubles:
         self.steps += 1
-        self.mean = 0.9 * self.mean + 0.1 * gradient
-        self.mean_square = 0.999 * self.mean_square + 0.001 * gradient * gradient
-        mean = self.mean / (1 - 0.9**self.steps)
-        mean_square = self.mean_square / (1 - 0.999**self.steps)
-        return np.asarray(mean / (np.sqrt(mean_square) + 1e-8))
+        self.mean = MEAN_DECAY * self.mean + MEAN_WEIGHT * gradient
+        self.mean_square = SQUARE_DECAY * self.mean_square + SQUARE_WEIGHT * gradient * gradient
+        mean = self.mean / (1 - MEAN_DECAY**self.steps)
+        mean_square = self.mean_square / (1 - SQUARE_DECAY**self.steps)
+        return np.asarray(mean / (np.sqrt(mean_square) + EPSILON))
 
 
 # full-batch is gradient descent whose one batch holds every row.

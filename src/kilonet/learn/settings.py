@@ -15,6 +15,7 @@ from kilonet.model.stages import ACTIVATIONS
 MOST_LAYERS = 64
 WIDEST_LAYER = 4096
 MOST_EPOCHS = 1_000_000
+LEAST_PATIENCE = 30  # epochs: the validation loss can stall for a while and then fall again
 
 
 @dataclass(frozen=True)
@@ -50,7 +51,7 @@ class Settings(Hyperparameters):
     def patience(self) -> int:
         """How many epochs without a better validation loss end the run."""
         # An annealed run does its best work in the last epochs, so it is never cut short.
-        return self.epochs if self.anneal else max(30, self.epochs // 4)
+        return self.epochs if self.anneal else max(LEAST_PATIENCE, self.epochs // 4)
 
 
 def _finite(value: object) -> bool:

@@ -13,6 +13,7 @@ _MAYBE_CODE_WORDS = frozenset({"type", "kind", "mode", "state", "status"})  # ch
 MOST_ROWS, MOST_INPUTS = 1500, 64
 # Beside what a random order would give: how far apart neighbours are, by value and by inputs.
 UNORDERED = 0.6
+VARIANCE_FLOOR = 1e-4  # of the variance between values, for an input that has none within them
 
 
 def holds_codes(target: Column, inputs: Sequence[Column], usable: NDArray[np.bool_]) -> bool:
@@ -44,7 +45,7 @@ def _is_unordered(
     telling = between > 3 * by_chance
     if not telling.any():
         return None
-    centres = means[:, telling] / np.sqrt(within + 1e-4 * between)[telling]
+    centres = means[:, telling] / np.sqrt(within + VARIANCE_FLOOR * between)[telling]
     distances = np.linalg.norm(centres[:, None] - centres, axis=2) + np.diag([np.inf] * len(means))
     own = np.arange(len(means))
     to_nearest = np.abs(distances.argmin(axis=1) - own).mean()

@@ -13,6 +13,7 @@ RUN, CHANGES_IN_A_RUN = 64, 24
 # A row that fills this much of the log, or of its class, is a state such as "switched off".
 STATE_SHARE, STATE_SHARE_OF_CLASS = 0.2, 2 / 3
 ROWS_TO_SEE_DECIMALS, FEWEST_LEVELS = 16, 100
+FLOAT32_DIGITS = 7  # more decimals than this cannot be told from full precision
 
 
 def originals(examples: Examples, window: int = 1) -> Indices:
@@ -53,7 +54,9 @@ def _at_common_precision(x: NDArray[np.float32], files: Indices) -> NDArray[np.f
         return x
     heads = x[np.minimum(starts[:, None] + np.arange(ROWS_TO_SEE_DECIMALS), len(x) - 1)]
     heads, rounded = heads.astype(np.float64), x
-    exact = [(heads.round(n).astype(np.float32) == heads).all(axis=1) for n in range(7)]
+    exact = [
+        (heads.round(n).astype(np.float32) == heads).all(axis=1) for n in range(FLOAT32_DIGITS)
+    ]
     decimals = len(exact) - np.sum(exact, axis=0)  # (files, columns)
     for column, (fewest, most) in enumerate(zip(decimals.min(0), decimals.max(0), strict=True)):
         if fewest < most and np.ptp(heads[..., column]) * 10.0**fewest >= FEWEST_LEVELS:

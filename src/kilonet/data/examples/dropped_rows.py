@@ -12,6 +12,8 @@ from kilonet.errors import InputError
 
 _LARGEST = float(np.finfo(np.float32).max)
 _CELLS_JUDGED = 200
+_FEW_VALUES = 10  # so few different numbers may be part of labels
+_FEW_FALLS = 5  # a numbered name or a time only rises, but for a few restarts
 _BEHIND_A_PREFIX = r"""(?:[\t>\])=*"'$]|[^\w\s] |[a-zA-Z]:|\d ) *(-?[0-9]+(?:\.[0-9]+)?)$"""
 
 
@@ -30,8 +32,12 @@ def check_text(columns: Sequence[Column]) -> None:
     for column in columns:
         cells = column.text.drop_nulls()[:_CELLS_JUDGED]
         readings = cells.str.extract(_BEHIND_A_PREFIX).drop_nulls().cast(float).to_numpy()
-        falls = (np.diff(readings) < 0).sum()  # a numbered name or a time only rises
-        if 2 * len(readings) > len(cells) and len(np.unique(readings)) > 10 and falls > 5:
+        falls = (np.diff(readings) < 0).sum()
+        if (
+            2 * len(readings) > len(cells)
+            and len(np.unique(readings)) > _FEW_VALUES
+            and falls > _FEW_FALLS
+        ):
             raise InputError(
                 f"{column.name!r} seems to hold readings behind other text, as in "
                 f"{shown(cells[0])}. Log each reading in a cell of its own, or leave the column "

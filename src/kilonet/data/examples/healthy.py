@@ -15,6 +15,7 @@ from kilonet.errors import InputError
 from kilonet.options import Limits
 
 STEADY_SHARE = 0.01  # of its value: how far a reading that never changed may move
+WHOLE_MARGIN = 0.4  # the same for a whole number: under 1, so that a change by one is noticed
 
 
 def _label(typed: str) -> str:
@@ -59,7 +60,7 @@ def steady_limits(x: np.ndarray, names: Sequence[str]) -> Limits:
     limits = {}
     for index in np.flatnonzero(np.ptp(x, axis=0) == 0).tolist() if len(x) else ():
         value = float(x[0, index])
-        margin = 0.4 if value.is_integer() else STEADY_SHARE * abs(value)
+        margin = WHOLE_MARGIN if value.is_integer() else STEADY_SHARE * abs(value)
         low, high = np.array([value - margin, value + margin], np.float32).tolist()
         limits[names[index]] = (low, high)
     return limits

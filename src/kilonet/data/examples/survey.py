@@ -16,6 +16,7 @@ from kilonet.errors import InputError
 from kilonet.options import Selection
 
 _LARGEST = float(np.finfo(np.float32).max)
+_MOST_SPELLINGS = 10  # of one class, on average; a column with more is not worth merging
 
 
 @dataclass(frozen=True)
@@ -97,7 +98,7 @@ def _survey_column(column: Column, rows: int, schema: Schema | None) -> ColumnSu
     found = len(values) or len(column.text) - column.text.null_count()
     role = _role(column.name, schema) if schema else None
     distinct = column.text.n_unique() if has_text(column) else pl.Series(values).n_unique()
-    few = distinct <= (10 * MAX_CLASSES if is_text else 10 * FEW_VALUES)
+    few = distinct <= (_MOST_SPELLINGS * MAX_CLASSES if is_text else _MOST_SPELLINGS * FEW_VALUES)
     if schema and role in ("target", "input"):
         has_classes = role == "target" and schema.task == "classify"
     elif column.kind == "number":

@@ -15,6 +15,8 @@ from kilonet.model import Task
 
 FEW_VALUES = 20  # whole numbers up to so many distinct ones are classes
 ROWS_OF_A_CODE = 4  # on average, at least
+MOST_SPELLINGS = 10  # of one class, on average; a column with more is not worth merging
+FEW_CLASSES = 10  # so few are not taken for ids, even if most have only one row
 _CHOOSE_ANOTHER = "Give --target the column that holds the class or the quantity to predict."
 
 
@@ -106,12 +108,12 @@ def _classification(
 ) -> Prediction:
     name = column.name
     distinct = column.text.drop_nulls().n_unique()
-    if distinct <= 10 * MAX_CLASSES:  # else too many, however the spellings merge
+    if distinct <= MOST_SPELLINGS * MAX_CLASSES:
         labels = read_labels(column)
         distinct = len(labels.classes)
     rows = len(column.text) - column.text.null_count()
-    if distinct > MAX_CLASSES or (distinct > 10 and 2 * distinct > rows):
-        limit = f" (the limit is {MAX_CLASSES})" * (distinct > MAX_CLASSES)
+    if distinct > MAX_CLASSES or (distinct > FEW_CLASSES and 2 * distinct > rows):
+        limit = f" (the limit is {MAX_CLASSES})" if distinct > MAX_CLASSES else ""
         raise InputError(
             f"The target {name!r} has {distinct} different values in {rows} rows: too many for "
             f"classes{limit}. Is it an id? {_CHOOSE_ANOTHER}"

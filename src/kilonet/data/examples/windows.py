@@ -16,6 +16,7 @@ BREAKS = (
     "A new file, group or label, a blank line, a bad row and a gap in the clock all break a "
     "stretch. Use a shorter --window, or --ignore a clock that jumps where no sample is missing."
 )
+SAMPLES_PER_UNUSED = 10  # to lose one sample in so many to short stretches is not worth a warning
 
 
 @dataclass(frozen=True, eq=False)
@@ -75,7 +76,7 @@ def cut(samples: Examples, length: int, hop: int) -> tuple[Windows, Examples]:
 def unused_samples(samples: Examples, length: int) -> str | None:
     stretch = np.bincount(stretches(samples))
     lost = stretch[stretch < length]
-    if lost.sum() <= len(samples) / 10:
+    if lost.sum() <= len(samples) / SAMPLES_PER_UNUSED:
         return None
     return (
         f"{len(lost)} of {len(stretch)} unbroken stretches, with {lost.sum() / len(samples):.0%} "

@@ -16,6 +16,10 @@ Indices = NDArray[np.int64]
 _IN_STEP = 0.9  # a source with a message for this share of the rows has lost the others
 _LONGEST_BURST = 32  # messages, as a sensor's FIFO holds; longer blocks are takes
 _STALE = 10  # times a source's usual pause: after that it has stopped, and its reading is not held
+_LEADING_PAUSE = 1.5  # times the next longest: pauses that differ by less may be jitter
+_ROW_SPAN = 0.9  # of the leader's step: under 1, so that a row that comes early is still a new one
+_PAUSE_QUANTILE = 0.9  # a high one, so that a source that sends unevenly is not taken for stopped
+_FEW_MESSAGES = 10  # so few do not show a source's usual pause
 
 
 @dataclass(frozen=True)
@@ -48,7 +52,7 @@ def find_leader(sources: Indices, *pauses: NDArray[np.float64]) -> int | None:
     for pause in pauses if len(busy) > 1 and not is_one_sample else ():
         usual = [np.median(np.nan_to_num(pause[sources == source])) for source in busy]
         second, longest = sorted(usual)[-2:]
-        if longest > 1.5 * max(second, 0):
+        if longest > _LEADING_PAUSE * max(second, 0):
             return busy[usual.index(longest)]
     return None
 
@@ -85,7 +89,9 @@ def unburst(
 
 
 def held_note(names: Sequence[str]) -> str:
-    return f" Where a row has no new reading of {listed(names)}, it holds the last." * bool(names)
+    if not names:
+        return ""
+    return f" Where a row has no new reading of {listed(names)}, it holds the last."
 
 
 def _rows(sources: Indices, leader: int, times: NDArray[np.float64] | None) -> Indices:
@@ -96,7 +102,9 @@ def _rows(sources: Indices, leader: int, times: NDArray[np.float64] | None) -> I
     rows, row, begun = [], 0, times[0]
     present: set[int] = set()
     for source, time in zip(sources.tolist(), times.tolist(), strict=True):
-        if source in present or (time > begun and (source == leader or time - begun > 0.9 * step)):
+        if source in present or (
+            time > begun and (source == leader or time - begun > _ROW_SPAN * step)
+        ):
             row, begun, present = row + 1, time, set()
         present.add(source)
         rows.append(row)
@@ -106,5 +114,9 @@ def _rows(sources: Indices, leader: int, times: NDArray[np.float64] | None) -> I
 def _held(pick: Indices, rows: Indices) -> Indices:
     places = np.arange(len(pick))
     latest = np.maximum.accumulate(np.where(pick >= 0, places, 0))
-    longest = _STALE * np.quantile(np.diff(rows), 0.9) if len(rows) > 10 else len(pick)
+    longest = (
+        _STALE * np.quantile(np.diff(rows), _PAUSE_QUANTILE)
+        if len(rows) > _FEW_MESSAGES
+        else len(pick)
+    )
     return np.where(places - latest <= longest, pick[latest], -1)

@@ -15,6 +15,7 @@ from kilonet.data.table.names import Key
 from kilonet.errors import InputError
 
 _MOST_NOTES = 12
+_SPACING_QUANTILE = 0.25  # a low one, so that breaks are seen even where most rows follow one
 
 
 @dataclass(frozen=True, eq=False)
@@ -82,5 +83,9 @@ def too_large(name: str) -> InputError:
 
 def irregular(spacing: NDArray[Any]) -> NDArray[np.bool_]:
     """Which rows follow more other lines than most do: a blank line after every row is no break."""
-    usual = np.quantile(spacing, 0.25, method="lower") if len(spacing) > 4 and spacing.any() else 0
+    usual = (
+        np.quantile(spacing, _SPACING_QUANTILE, method="lower")
+        if len(spacing) > 4 and spacing.any()
+        else 0
+    )
     return np.asarray(spacing > usual)

@@ -21,6 +21,13 @@ from kilonet.data.table.kinds import judge_kind, name_words, names_a_label
 from kilonet.data.table.names import is_named, listed, matches, shortest_names
 from kilonet.errors import InputError
 
+# Text that changes between more than this share of a name's rows is part of the name, not a label.
+_NAME_CHANGES = 0.3
+# A number that changes with the name more often than this is a reading, not common to the sample.
+_VALUE_CHANGES = 0.6
+# If a smaller share of the rows repeat the time before, each source sends at its own pace.
+_SHARED_TIMES = 0.25
+
 
 @dataclass(frozen=True)
 class _Roles:
@@ -59,9 +66,9 @@ def _roles(
         elif not changes.any():
             role = roles.fixed
         elif column.kind in ("text", "id") or column.name == "table":
-            role = roles.names if changes.mean() > 0.3 else roles.shared
+            role = roles.names if changes.mean() > _NAME_CHANGES else roles.shared
         else:
-            role = roles.shared if across.mean() <= 0.6 else roles.values
+            role = roles.shared if across.mean() <= _VALUE_CHANGES else roles.values
         role.insert(0 if role is roles.names else len(role), column)
     return roles
 
@@ -84,7 +91,7 @@ def _gathered(form: LongForm, roles: _Roles, rows: Indices) -> Table:
         pauses = [] if when is None else [np.diff(when, prepend=when[0])]
         leader = find_leader(sources[own], *pauses)
         leader = busiest(sources[own])[0] if leader is None else leader
-        on_their_own = bool(pauses) and np.mean(pauses[0] == 0) < 0.25
+        on_their_own = bool(pauses) and np.mean(pauses[0] == 0) < _SHARED_TIMES
         lineup = line_up(sources[own], leader, when, hold=on_their_own)
         check_size(file, len(lineup.first), len(examples) * len(roles.values))
         found = np.full((1 + len(examples), len(lineup.first)), -1)
@@ -153,10 +160,11 @@ def _picked(column: Column, name: str, unit: str, rows: Indices) -> Column:
 
 def _note(roles: _Roles, unit: Column | None, timed: bool, held: list[str]) -> str:
     name, unused = roles.names[-1].name, [c.name for c in roles.fixed if c is not unit]
+    not_used = f" Not used, being the same for all readings of a name: {listed(unused)}."
     return (
         f"Each name in {name!r} became a column. The readings were lined up "
         + ("by time: a row has those that came closest together." if timed else "in their order.")
         + held_note(held)
-        + f" Not used, being the same for all readings of a name: {listed(unused)}." * bool(unused)
+        + (not_used if unused else "")
         + f" If the names are labels or machines, give {name!r} as --target or --group."
     )

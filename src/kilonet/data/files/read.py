@@ -97,9 +97,9 @@ def _read_logs(
             failures[source.name] = error
     if not logs:
         raise next(iter(failures.values()), InputError("No file was given. Name a log to read."))
-    notes += [
-        f"Not read, for want of a table of numbers: {listed(Path(file).name for file in failures)}."
-    ] * bool(failures)
+    if failures:
+        unread = listed(Path(file).name for file in failures)
+        notes.append(f"Not read, for want of a table of numbers: {unread}.")
     return logs, notes
 
 

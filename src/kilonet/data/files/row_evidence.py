@@ -11,6 +11,9 @@ Values = NDArray[np.float64]
 
 _ROWS_JUDGED = 1000
 _MOST_AXES = 9
+_BLOCK_STEPS = 0.7  # of the steps when interleaved: blocks must be clearly smoother to be chosen
+_CURVE_STEPS = 0.7  # a curve's mean squared step, in variances; unrelated levels give about 2
+_REPEAT_RATIO = 10  # columns of one channel differ so many times less than all columns vary
 
 
 def judge_rows(
@@ -34,7 +37,7 @@ def judge_rows(
     order, flat = "interleaved", x.reshape(rows, -1)
     if count > 1 and not has_header:
         blocks = flat.reshape(rows, count, length).transpose(0, 2, 1)
-        if _steps(blocks).mean() < 0.7 * _steps(x).mean():
+        if _steps(blocks).mean() < _BLOCK_STEPS * _steps(x).mean():
             order, x = "blocks", blocks
     if stated and not has_header:
         return order
@@ -45,7 +48,7 @@ def judge_rows(
     along, means = _steps(x), x.mean(axis=0)
     # In a log of sensors each row follows from the last, and each column has a level of its own.
     follows = np.median(down / spread) < 1
-    is_curve = np.median(_steps(means[None]) / np.maximum(means.var(axis=0), 1e-30)) < 0.7
+    is_curve = np.median(_steps(means[None]) / np.maximum(means.var(axis=0), 1e-30)) < _CURVE_STEPS
     one_level = np.median(means.var(axis=0) / spread) < 0.5
     if follows and np.median(along / np.maximum(down, 1e-30)) > 1:
         return None
@@ -114,7 +117,7 @@ def _check_length(flat: Values, x: Values, order: str) -> None:
         means, sizes = flat.mean(axis=0), flat.std(axis=0)
 
         def repeats(lag: int) -> bool:
-            levels = ((means[lag:] - means[:-lag]) ** 2).mean() < means.var() / 10
+            levels = ((means[lag:] - means[:-lag]) ** 2).mean() < means.var() / _REPEAT_RATIO
             return bool(levels and ((sizes[lag:] - sizes[:-lag]) ** 2).mean() < sizes.mean() ** 2)
 
         lags = (lag for lag in range(1, _MOST_AXES + 1) if width % lag == 0 and repeats(lag))

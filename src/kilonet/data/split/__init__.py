@@ -14,6 +14,9 @@ BLOCKS = 20
 TEST_SHARE = 0.15
 VALIDATION_SHARE = 0.2  # of what the test leaves
 DEALS = 200  # tried, to find one in which every part has its share of every class
+# A class that the first part lacks cannot be learnt; one that another lacks, not scored.
+UNLEARNT_PENALTY, UNSCORED_PENALTY = 100, 10
+MOST_IN_A_FOLD = 0.45  # of a class's rows, so that over half are always left to train on
 
 Indices = NDArray[np.int64]
 Mask = NDArray[np.bool_]
@@ -103,8 +106,7 @@ def _deal_units(
 
     def unfairness(owner: Indices) -> float:
         got = np.array([class_shares[owner == part].sum(axis=0) for part in range(len(shares))])
-        # A class that the first part lacks cannot be learnt; one that another lacks, not scored.
-        missing = 100 * (got[0] == 0).sum() + 10 * (got[1:] == 0).sum()
+        missing = UNLEARNT_PENALTY * (got[0] == 0).sum() + UNSCORED_PENALTY * (got[1:] == 0).sum()
         return float(missing + np.abs(got / shares[:, None] - 1).mean())
 
     candidates = (candidate(1 if attempt < DEALS / 2 else 8) for attempt in range(DEALS))
@@ -152,6 +154,6 @@ def _folds(examples: Examples, count: int) -> Indices:
     parts = np.arange(len(examples)) * len(shares) // len(examples)
     for label in np.unique(strata):
         rows = np.flatnonzero(strata == label)
-        if np.bincount(parts[rows]).max() > 0.45 * len(rows):  # one fold would take too much of it
+        if np.bincount(parts[rows]).max() > MOST_IN_A_FOLD * len(rows):
             parts[rows] = np.arange(len(rows)) * len(shares) // len(rows) if len(rows) > 1 else -1
     return parts

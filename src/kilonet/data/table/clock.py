@@ -14,6 +14,10 @@ from kilonet.data.table.time_units import named_unit, unix_unit
 from kilonet.data.table.written_time import Times, is_written, written_times
 
 _ENOUGH_STEPS = 10
+# Measured rate over stated rate: an oscillator's error lies within these, and half the rate not.
+_SLOWEST, _FASTEST = 0.8, 1.25
+_GAP_STEPS = 2.5  # usual steps: one missing sample is no gap, and two are
+_BURST_QUANTILE = 0.9  # jumps in over a tenth of the steps are the logger's habit
 
 
 @dataclass(frozen=True)
@@ -72,15 +76,15 @@ def read_clock(table: Table, ignored: Collection[str] = ()) -> Clock:
     stated = {  # a banner may give the sensor's rate, and not the log's
         file: rate
         for file, rate in table.rates.items()
-        if 0.8 < rates.get(file, rate) / rate < 1.25
+        if _SLOWEST < rates.get(file, rate) / rate < _FASTEST
     }
     return Clock(gaps, rates | stated, unitless, stated)
 
 
 def _longest_step(forward: Times) -> float:
     """A logger that writes in bursts jumps often, and those jumps are no gaps."""
-    usual, long = np.quantile(forward, [0.5, 0.9])
-    return max(2.5 * usual, 2 * long)
+    usual, long = np.quantile(forward, [0.5, _BURST_QUANTILE])
+    return max(_GAP_STEPS * usual, 2 * long)
 
 
 def _clocks(columns: list[Column]) -> Iterator[tuple[Column, Times, float | None]]:

@@ -10,6 +10,18 @@ from kilonet.data.table import Kind
 from kilonet.data.table.cells import CLOCK, NO_VALUE
 from kilonet.data.table.names import split_unit
 
+_FEW_VALUES = 5  # so few different numbers among words may be labels
+_JITTER = 0.25  # of a clock's usual step
+_MOSTLY = 0.8  # the share of a column that must fit, which leaves room for gaps and restarts
+_NEARLY_ALL = 0.9  # the same, where the size of the steps is not checked
+_BACKWARDS = 0.1  # of the steps go forwards, at most, in a log that has its newest row first
+_EARLIEST_EPOCH, _LATEST_EPOCH = 9e8, 2.5e9  # Unix seconds: the years 1998 and 2049
+_FEWEST_TICKS = 20  # fewer may come evenly by chance
+_SHORT_QUANTILE, _LONG_QUANTILE = 0.1, 0.8  # of the steps; a clock's longest ones are gaps
+_SHORTEST_TICK = 0.4  # of the usual step; random times have many steps that are far shorter
+# Different values that show a counter, in a long log and at least in a short one.
+_COUNTER_VALUES, _FEWEST_COUNTER_VALUES = 16, 5
+
 
 def _words(text: str) -> frozenset[str]:
     return frozenset(text.split())
@@ -68,7 +80,7 @@ def judge_kind(name: str, unit: str, numbers: NDArray[np.float64], text: pl.Seri
     if not len(values) and not len(words):
         return "empty"
     # A sensor that mostly failed still shows many values and few messages.
-    varied = len(np.unique(values[:_CELLS_JUDGED])) > max(words.n_unique(), 5)
+    varied = len(np.unique(values[:_CELLS_JUDGED])) > max(words.n_unique(), _FEW_VALUES)
     if len(values) >= step * len(words) or varied:
         return _judge_numbers(name, unit, values)
     return "clock" if 2 * words.str.contains(f"^{CLOCK}$").sum() > len(words) else "text"
@@ -87,7 +99,7 @@ def rises_like_a_clock(numbers: NDArray[np.float64]) -> bool:
     if len(steps) < 4:
         return False
     usual = np.median(steps)
-    return bool(usual > 0 and np.mean(np.abs(steps - usual) <= 0.25 * usual) >= 0.8)
+    return bool(usual > 0 and np.mean(np.abs(steps - usual) <= _JITTER * usual) >= _MOSTLY)
 
 
 def name_words(name: str) -> list[str]:
@@ -168,7 +180,10 @@ def may_be_a_clock(name: str, unit: str, values: NDArray[np.float64]) -> bool:
 
 def _is_epoch(values: NDArray[np.float64]) -> bool:
     low, high = values.min(), values.max()
-    return any(low > 9e8 * scale and high < 2.5e9 * scale for scale in (1, 1e3, 1e6, 1e9))
+    return any(
+        low > _EARLIEST_EPOCH * scale and high < _LATEST_EPOCH * scale
+        for scale in (1, 1e3, 1e6, 1e9)
+    )
 
 
 def _names_a_time(name: str, words: frozenset[str], unit: str) -> bool:
@@ -186,10 +201,10 @@ def _names_a_time(name: str, words: frozenset[str], unit: str) -> bool:
 def _ticks(times: NDArray[np.float64]) -> bool:
     """Whether, sorted, these come evenly. Measured durations bunch up and repeat at random."""
     distinct, counts = np.unique(times, return_counts=True)
-    if len(distinct) < 20 or np.mean(counts == np.median(counts)) < 0.8:
+    if len(distinct) < _FEWEST_TICKS or np.mean(counts == np.median(counts)) < _MOSTLY:
         return False
-    short, usual, long = np.quantile(np.diff(distinct), [0.1, 0.5, 0.8])
-    return bool(short >= 0.4 * usual and long < 2 * usual)
+    short, usual, long = np.quantile(np.diff(distinct), [_SHORT_QUANTILE, 0.5, _LONG_QUANTILE])
+    return bool(short >= _SHORTEST_TICK * usual and long < 2 * usual)
 
 
 def _is_counter(name: str, words: frozenset[str], unit: str, values: NDArray[np.float64]) -> bool:
@@ -205,12 +220,13 @@ def _is_counter(name: str, words: frozenset[str], unit: str, values: NDArray[np.
         and not re.fullmatch(r"[a-zA-Z]\d+", name)
     ):
         is_id = bool(words & _IDS) or bool(name and not words)
-        if is_id and (distinct == len(values) or np.mean(steps > 0) >= 0.9):
+        if is_id and (distinct == len(values) or np.mean(steps > 0) >= _NEARLY_ALL):
             return True
         if name and by_one > 0.5:
             return True
     # Classes that come in turn also rise by one, but soon start again.
-    counts = by_one >= 0.8 and distinct >= min(16, max(len(values), 5))
+    needed = min(_COUNTER_VALUES, max(len(values), _FEWEST_COUNTER_VALUES))
+    counts = by_one >= _MOSTLY and distinct >= needed
     return bool(
         counts and (values.min() in (0, 1) or distinct >= 100 or not name or words & _COUNTER)
     )
@@ -227,13 +243,13 @@ def _is_clock(name: str, words: frozenset[str], unit: str, values: NDArray[np.fl
     steps = np.diff(values)
     moves = steps[steps != 0]
     forward = np.mean(moves > 0) if len(moves) else 1
-    in_order = forward >= 0.8 and len(values) > 2
+    in_order = forward >= _MOSTLY and len(values) > 2
     is_epoch = _is_epoch(values)
     if _names_a_time(name, words, unit) and (unit or len(name) > 1):
-        return bool(in_order or forward <= 0.1 or is_epoch)
+        return bool(in_order or forward <= _BACKWARDS or is_epoch)
     if words & _SENSOR:
         return False
-    if is_epoch and forward >= 0.9 and len(moves) >= 4:
+    if is_epoch and forward >= _NEARLY_ALL and len(moves) >= 4:
         return True
     if not rises_like_a_clock(values):
         return False

@@ -9,8 +9,9 @@ MAX_CLASSES = 256
 MAX_JSON_VALUES = 5_000_000  # of one document
 MAX_DEPTH = 32  # of structs, cells or records within one another
 MAX_ARRAYS = 250_000  # in the cells and structs of one MATLAB file
+FEW_LINES = 5  # any reset or power cut may cost so many
 
 
 def is_much(lost: int, total: int) -> bool:
-    """More than a quarter, and more than the few lines that any reset or power cut costs."""
-    return lost > 5 and 4 * lost > total
+    """More than a quarter, and more than a few lines."""
+    return lost > FEW_LINES and 4 * lost > total

@@ -17,6 +17,7 @@ UNNAMED = "\0"  # in the key of a cell that stands among named ones without a na
 _WITH_UNIT = re.compile(r"(.*?\S)\s*(?:\[([^\[\]]*)\]|\(((?:[^()]|\([^()]*\))*)\))")
 _WIDE_BRACKETS = str.maketrans("\uff08\uff09\uff3b\uff3d", "()[]")
 _MOST_NAMES_SHOWN = 12
+_LONGEST_NAME = 200  # characters searched for a unit, since the search is slow on long names
 
 
 def name_key(name: str) -> str:
@@ -26,7 +27,7 @@ def name_key(name: str) -> str:
 
 def split_unit(name: str) -> tuple[str, str]:
     """`flow (l/min)` gives `flow` and `l/min`. A number in brackets is an index, not a unit."""
-    match = _WITH_UNIT.fullmatch(name[:200].translate(_WIDE_BRACKETS))
+    match = _WITH_UNIT.fullmatch(name[:_LONGEST_NAME].translate(_WIDE_BRACKETS))
     unit = (match[2] or match[3] or "").strip() if match else ""
     if match and unit and not unit.isdigit():
         return match[1], unit

@@ -17,6 +17,10 @@ Indices = NDArray[np.int64]
 # Shuffled rows step forwards half the time; takes that each start at zero do so more often.
 SHUFFLED = 0.6
 MOST_ROWS_JUDGED = 200_000
+FEWEST_ROWS_JUDGED = 50  # fewer may look smooth by chance
+OFF_CURVE = 0.01  # of a column's variance: if a fitted curve leaves less, the column is that curve
+# Sorted, one clock's step is about the file's short steps. Two runs laid together halve it.
+SORTED_STEP, SHORT_QUANTILE = 0.75, 0.1
 _CALENDAR_SECONDS = {
     "year": 372 * DAY,
     "month": 31 * DAY,
@@ -64,7 +68,9 @@ def with_shuffled_clock(columns: tuple[Column, ...]) -> tuple[Column, ...]:
     for column in numeric:
         times = column.numbers[:MOST_ROWS_JUDGED]
         known = np.flatnonzero(np.isfinite(times))
-        if len(known) < 50 or not may_be_a_clock(column.name, column.unit, times[known]):
+        if len(known) < FEWEST_ROWS_JUDGED or not may_be_a_clock(
+            column.name, column.unit, times[known]
+        ):
             continue
         order = known[np.argsort(times[known], kind="stable")]
         if _is_shuffled(times[known]) and any(
@@ -77,12 +83,12 @@ def with_shuffled_clock(columns: tuple[Column, ...]) -> tuple[Column, ...]:
 def _wanders(values: Times) -> bool:
     """Close from row to row, and yet no plain curve, as it would be of a measured duration."""
     values = values[np.abs(values) < 1e30]
-    if len(values) < 50 or not np.ptp(values):
+    if len(values) < FEWEST_ROWS_JUDGED or not np.ptp(values):
         return False
     rest = values - np.polynomial.Chebyshev.fit(np.arange(len(values)), values, 8)(
         np.arange(len(values))
     )
-    return bool(rest.var() > 0.01 * values.var() and np.diff(rest).var() < 0.5 * rest.var())
+    return bool(rest.var() > OFF_CURVE * values.var() and np.diff(rest).var() < 0.5 * rest.var())
 
 
 def _is_shuffled(times: Times) -> bool:
@@ -95,7 +101,7 @@ def _is_one_clock(times: Times) -> bool:
     """Sorted, the times tick as steadily as in the file. Runs that each start at zero do not."""
     ordered, steps = np.sort(times), np.abs(np.diff(times))
     return rises_like_a_clock(ordered) and bool(
-        np.median(np.diff(ordered)) >= 0.75 * np.quantile(steps[steps > 0], 0.1)
+        np.median(np.diff(ordered)) >= SORTED_STEP * np.quantile(steps[steps > 0], SHORT_QUANTILE)
     )
 
 

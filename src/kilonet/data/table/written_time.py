@@ -16,6 +16,7 @@ from kilonet.data.table.cells import DATE
 Times = NDArray[np.float64]
 
 HOUR, DAY = 3600, 86_400
+_STEPS_PER_FALL = 5  # times that fall more often than once in so many steps are shuffled
 _TIME = (
     r"(?:(?<hours>\d{1,4}):)?(?<minutes>\d{1,4}):(?<seconds>\d{1,2}(?:[.,]\d+)?)"
     r"(?::(?<millis>\d{3})\b|,(?<micros>\d{3})\b)?"  # Zephyr writes 00:00:01.250,108
@@ -105,7 +106,7 @@ def _without_half_days(times: Times, hours: Times) -> Times:
     """A 12-hour clock without AM and PM goes from 12 to 1, and reaches a new date at 12."""
     known = np.flatnonzero(np.isfinite(times))
     steps, before, after = np.diff(times[known]), hours[known[:-1]], hours[known[1:]]
-    if np.count_nonzero(steps < 0) > 1 + len(steps) / 5:
+    if np.count_nonzero(steps < 0) > 1 + len(steps) / _STEPS_PER_FALL:
         return times  # shuffled rows cross those hours by chance
     at_one = (before == 12) & (after == 1) & (steps > -DAY / 2) & (steps <= HOUR - DAY / 2)
     at_midnight = (before == 11) & (after == 12) & (steps > DAY) & (steps <= DAY + HOUR)

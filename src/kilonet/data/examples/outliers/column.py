@@ -26,6 +26,13 @@ EDGE_SHARE = 0.1
 STATE_SHARE = 0.05  # scattered readings in more rows than this are no glitches
 LONE_WINDOWS = 3  # spikes in more windows than this may be part of the signal
 GARBAGE = 100  # spans: lone samples this far out are no part of it, however often they come
+SAMPLE_ROWS = 1000  # enough to see a gap, and quick to sort
+ROWS_PER_TRIMMED = 200  # one row in so many is left off each end of that sample, as a thin tail
+CODE_GAP = 10  # usual steps between values: a code that is nearer may be the last reading
+COMMON_RATIO = 10  # a value that fills one in so many of the far rows is common among them
+ROWS_TO_KNOW_RANGE = 20  # with fewer, a real reading may well lie far from the rest
+# Glitches may fill one row in so many: of a long log, and at most of a short one.
+ROWS_PER_GLITCH, FEWEST_ROWS_PER_GLITCH = 500, 12
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,8 +47,8 @@ def suspect_columns(table: np.ndarray) -> list[int]:
     if len(table) < FEWEST_ROWS:
         return []
     ends = column_ends(table)
-    sample = np.sort(table[:: 1 + len(table) // 1000], axis=0).astype(np.float64)
-    trim = len(sample) // 200
+    sample = np.sort(table[:: 1 + len(table) // SAMPLE_ROWS], axis=0).astype(np.float64)
+    trim = len(sample) // ROWS_PER_TRIMMED
     inner, half = sample[trim : len(sample) - trim], len(sample) // 2
     densest = (sample[half:] - sample[:-half]).min(axis=0)
     gapped = np.diff(inner, axis=0).max(axis=0) > APART * densest
@@ -115,7 +122,7 @@ class _Range:
         for count in range(min(MOST_CODES, len(values) - MANY_VALUES), 0, -1):
             codes, rest = values[:count], values[count:]
             gap, spacing = abs(codes[-1] - rest[0]), np.median(np.abs(np.diff(rest[:MANY_VALUES])))
-            if not all(map(is_usual_code, codes.tolist())) or gap <= 10 * spacing:
+            if not all(map(is_usual_code, codes.tolist())) or gap <= CODE_GAP * spacing:
                 continue
             distance, rows = gap / np.ptp(rest), counts[:count].sum()
             if distance > DISTANT or 3 <= rows <= CODE_SHARE * len(self.column):
@@ -138,7 +145,7 @@ class _Range:
         for at in np.argsort(-counts, kind="stable")[: 2 * MOST_CODES]:
             value, distance = float(values[at]), distances[at]
             beside = values[np.abs(distances - distance) <= APART]
-            common = 10 * counts[at] >= counts.sum()
+            common = COMMON_RATIO * counts[at] >= counts.sum()
             if len(beside) <= MOST_CODES and all(map(is_usual_code, beside.tolist())):
                 # Beside one other value, 255 is how a switch says "on".
                 suspect = distance > GUARD_SPANS and ordinary > 1 and (common or counts[at] >= 3)
@@ -180,7 +187,7 @@ class _Range:
         if evidence.fits_answer(far, strength):
             self.rare |= far
             return self._reach(self.values[outside[middle]])
-        if distances[0] <= (GUARD_SPANS if len(far) >= 20 else 2 * DISTANT):
+        if distances[0] <= (GUARD_SPANS if len(far) >= ROWS_TO_KNOW_RANGE else 2 * DISTANT):
             return self._reach(self.values[outside[0]])
         if evidence.window > 1:
             lone = np.count_nonzero(far[1:] & far[:-1]) < counts[-1] / 4
@@ -200,4 +207,4 @@ def _agreement_needed(distance: float) -> float:
 
 def _few(rows: int) -> int:
     """So many far readings may be glitches, however alike they are."""
-    return max(1, min(max(3, rows // 500), rows // 12))
+    return max(1, min(max(3, rows // ROWS_PER_GLITCH), rows // FEWEST_ROWS_PER_GLITCH))

@@ -17,6 +17,9 @@ CHANCE = 0.01  # an agreement that is likelier than this to be luck shows nothin
 SIGNATURE_SHARE = 0.5  # readings in this share of a class's rows are what that class looks like
 SAMPLE_ROWS = 5000  # enough to know how a column is spread
 MOST_WITNESSES = 64
+EPISODE_SHARE = 0.9  # of the far rows: more than this in one part of the log are one event
+LEVELS_IN_RANGE = 10  # a level of its own is clear of the other rows by their range over this
+FAR_ROWS_PER_STRAY = 20  # for so many far rows, one other row may lie at their level
 
 
 @dataclass(frozen=True)
@@ -97,7 +100,7 @@ def _episodes(far: Mask) -> int:
     """How many separate times it happened. A sensor that fails for one part of a log fails once."""
     when = _by_band(np.arange(len(far)), far)
     runs = int(np.count_nonzero(np.diff(far.astype(int), prepend=0) > 0))
-    return 1 if when.hits > 0.9 and when.base <= 0.5 else runs
+    return 1 if when.hits > EPISODE_SHARE and when.base <= 0.5 else runs
 
 
 def _jumps(witness: np.ndarray, far: Mask) -> bool:
@@ -106,9 +109,9 @@ def _jumps(witness: np.ndarray, far: Mask) -> bool:
         return False
     low, high = np.quantile(witness[far], [0.1, 0.9])
     others = witness[~far]
-    reach = max(high - low, np.ptp(others) / 10)
+    reach = max(high - low, np.ptp(others) / LEVELS_IN_RANGE)
     near = np.count_nonzero((others >= low - reach) & (others <= high + reach))
-    return bool(near <= far.sum() / 20)
+    return bool(near <= far.sum() / FAR_ROWS_PER_STRAY)
 
 
 def _by_class(classes: NDArray[np.int64], far: Mask) -> Agreement:

@@ -18,6 +18,8 @@ _SIGNATURES = {
     "Wave64": rb"riff\x2e\x91",
 }
 _PATTERNS = {kind: re.compile(start, re.DOTALL) for kind, start in _SIGNATURES.items()}
+_BYTES_JUDGED = 4096  # spread over the file, so that noise at its start counts for little
+_TEXT_SHARE = 0.7  # of the bytes are printable in a noisy log; of random bytes, under 0.4
 
 
 def refuse_other_audio(name: str, data: bytes) -> None:
@@ -28,8 +30,8 @@ def refuse_other_audio(name: str, data: bytes) -> None:
 
 def _is_mostly_text(data: bytes) -> bool:
     """Line noise at the start of a serial log can look like the start of an MP3."""
-    some = data[:: len(data) // 4096 + 1]
-    return len(re.findall(rb"[\t\n\r -~]", some)) > 0.7 * len(some)
+    some = data[:: len(data) // _BYTES_JUDGED + 1]
+    return len(re.findall(rb"[\t\n\r -~]", some)) > _TEXT_SHARE * len(some)
 
 
 def not_pcm(name: str, cause: str) -> InputError:

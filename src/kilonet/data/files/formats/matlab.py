@@ -14,6 +14,7 @@ from kilonet.errors import InputError
 
 _HDF5 = b"\x89HDF\r\n\x1a\n"
 _AN_OBJECT = "an object such as a table or a string; table2array or cellstr makes it readable"
+_LONGEST_LABEL = 1024  # bytes, four to a character; a longer text is prose
 
 
 def is_matlab(name: str, data: bytes) -> bool:
@@ -102,8 +103,8 @@ def _joined(cells: Array) -> Array | None:
     ((is_text, shape),) = forms
     if shape and (is_text or not all(item.size for item in items)):
         return None
-    if is_text and max(item.itemsize for item in items) > 1024:
-        return None  # prose, and every cell would be padded to its length
+    if is_text and max(item.itemsize for item in items) > _LONGEST_LABEL:
+        return None  # every cell would be padded to its length
     missing = "" if is_text else np.nan
     values = [item.squeeze() if item.size else missing for item in items]
     return np.array(values).reshape(*cells.shape, *shape)

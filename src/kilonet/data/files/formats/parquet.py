@@ -36,7 +36,7 @@ def read_parquet(name: str, data: bytes) -> Log:
         line=np.arange(1, rows + 1),
         take=np.zeros(rows, np.int64),
         damaged=np.zeros(rows, bool),
-        notes=(f"columns of lists were not read: {listed(nested)}.",) * bool(nested),
+        notes=(f"columns of lists were not read: {listed(nested)}.",) if nested else (),
     )
 
 

@@ -22,6 +22,10 @@ _SUMMARY = re.compile(
 )
 _ALARM = re.compile(r"(?i)\W*(?:err|warn|fail|fatal|info|debug|status|boot|reset)")
 _ROWS_TO_SEE_A_HABIT = 10
+_LAST_ROWS = 50  # enough to show how a whole last cell is written
+_CELLS_JUDGED = 5000  # spread over a column, to see how many digits it has
+_MOST_LABELS = 1000  # bounds the search for the label that a cut cell is a piece of
+_TOTAL_TOLERANCE = 1e-4  # relative: a total is written with few digits
 
 
 @dataclass(eq=False)
@@ -64,10 +68,12 @@ def judge_body(
             body.skip(index, "a line from above the table, again")
         elif not _has_room(cells, layout, width):
             body.skip(index, f"{len(cells)} fields, not {width}: {written(index)}")
-            broken += [index] * _resembles_row(cells, layout)
+            if _resembles_row(cells, layout):
+                broken.append(index)
         elif not layout.count(cells, "number", "clock") and not could_be_row(line, layout):
             body.skip(index, f"no readings: {written(index)}")
-            broken += [index] * all(cells[: layout.used])
+            if all(cells[: layout.used]):
+                broken.append(index)
     for index in range(_ROWS_TO_SEE_A_HABIT if len(text) > 2 * _ROWS_TO_SEE_A_HABIT else 0):
         if not (body.is_row[index] and _is_summary(layout.split(text[index]), columns)):
             break
@@ -101,7 +107,7 @@ def has_plain_ends(
     if not open_end:
         return True
     # A cell is whole if one of the rows above has the same label, or no more decimals.
-    *others, cell = columns[-1].text.tail(50).to_list()
+    *others, cell = columns[-1].text.tail(_LAST_ROWS).to_list()
     if layout.shape[len(columns) - 1] == "number":
         is_whole = _digits_after(cell) >= min(map(_digits_after, others))
     else:
@@ -191,7 +197,8 @@ def _adds_up(body: Body, columns: list[Cells], index: int) -> bool:
     with np.errstate(all="ignore"):
         totals = (np.nansum(numbers[:index], where=body.is_row[:index]) for numbers in filled)
         return all(
-            abs(total / n[index] - 1) < 1e-4 for total, n in zip(totals, filled, strict=True)
+            abs(total / n[index] - 1) < _TOTAL_TOLERANCE
+            for total, n in zip(totals, filled, strict=True)
         )
 
 
@@ -201,7 +208,9 @@ def _find_cuts(body: Body, lines: Lines, header: Header, columns: list[Cells]) -
     if len(rows) < _ROWS_TO_SEE_A_HABIT:
         return
     end = len(body.is_row) - 1
-    ends = [index - 1 for index in body.reasons if index > 0] + [end] * lines.ends_mid_line
+    ends = [index - 1 for index in body.reasons if index > 0]
+    if lines.ends_mid_line:
+        ends.append(end)
     cut = cut_cells(columns[-1], rows, [index for index in ends if body.is_row[index]], False)
     if not header.lines and rows[0] == 0:
         cut += cut_cells(columns[0], rows, [0], True)
@@ -217,13 +226,13 @@ def cut_cells(
     if not suspects:
         return []
     trusted = rows[~np.isin(rows, suspects, kind="table")]
-    others = column.text.gather(trusted[:: len(trusted) // 5000 + 1])
+    others = column.text.gather(trusted[:: len(trusted) // _CELLS_JUDGED + 1])
     cells = dict(zip(suspects, column.text.gather(suspects), strict=True))
     if len(others) < _ROWS_TO_SEE_A_HABIT - 1 or others.has_nulls():
         return []
     if 2 * np.isnan(column.numbers[trusted]).sum() > len(trusted):
         seen = column.text.gather(trusted).unique(maintain_order=True).drop_nulls()
-        labels = set(seen.head(1000).str.to_lowercase())
+        labels = set(seen.head(_MOST_LABELS).str.to_lowercase())
         is_piece = str.endswith if at_start else str.startswith
         pieces = {index: (cell or "").lower() for index, cell in cells.items()}
         counts = Counter(pieces.values())

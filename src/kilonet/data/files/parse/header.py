@@ -17,6 +17,9 @@ _TITLE = re.compile(
 _NUMBERS = re.compile(r"-?[0-9][0-9.]*")
 _REMARK = re.compile(r"(?i)comment|note|remark|event|marker|annotation")
 _COUNTER_NAME = re.compile(r"(?i)|n|no|nr|i|id|idx|index|row|sample|seq|count|counter")
+_ROWS_JUDGED = 200  # below a header: enough to see fractions, or a column that counts
+_ROWS_SAMPLED = 50  # where a few examples decide
+_FEWEST_ROWS = 10  # in fewer, the first row's label may come only once, as a name does
 
 
 @dataclass(frozen=True)
@@ -158,7 +161,7 @@ def _names_of_numbers(lines: Lines, layout: Layout, first: int) -> tuple[int | N
         rising = all(float(a) < float(b) for a, b in itertools.pairwise(numbers))
         if len(numbers) < 2 or not rising or not _fits(cells, layout):
             continue
-        below = [layout.split(line) for line in lines.text[index + 1 : index + 200]]
+        below = [layout.split(line) for line in lines.text[index + 1 : index + _ROWS_JUDGED]]
         counts_up = numbers == [str(i) for i in range(len(numbers))]
         all_whole = all("." not in cell and "," not in cell for row in below for cell in row)
         titled = any(
@@ -167,7 +170,9 @@ def _names_of_numbers(lines: Lines, layout: Layout, first: int) -> tuple[int | N
             and not lines.text[index + 1 :].str.contains(cell, literal=True).any()
             for cell, labels, kind in zip(cells, layout.labels, layout.shape, strict=False)
         )
-        if (counts_up and not all_whole) or (titled and len(numbers) > 2 and len(below) >= 10):
+        if (counts_up and not all_whole) or (
+            titled and len(numbers) > 2 and len(below) >= _FEWEST_ROWS
+        ):
             return index, cells
     return None, []
 
@@ -202,7 +207,7 @@ def given_names(columns: tuple[str, ...], file: str, layout: Layout) -> Row:
 
 
 def _has_row_names(lines: Lines, layout: Layout, start: int, names: Row) -> bool:
-    rows = [line for line in lines.text[start : start + 200] if _is_row(line, layout)]
+    rows = [line for line in lines.text[start : start + _ROWS_JUDGED] if _is_row(line, layout)]
     firsts = [layout.split(line)[0] for line in rows]
     if all(line.startswith('"') for line in rows) and len(set(firsts)) == len(firsts):
         return True
@@ -219,7 +224,7 @@ def _is_sometimes_filled(lines: Lines, layout: Layout, start: int, names: Row) -
     if len(names) < layout.used or layout.separator in ALIGNED_CELL:
         return False
     separators = lines.text[start:].str.count_matches(layout.separator, literal=True)
-    full = lines.text[start:].filter(separators == len(names) - 1).head(50)
+    full = lines.text[start:].filter(separators == len(names) - 1).head(_ROWS_SAMPLED)
     return sum(layout.is_typical(layout.split(line)[: len(layout.shape)]) for line in full) > 2
 
 
@@ -229,7 +234,7 @@ def _refuse_near_miss(lines: Lines, layout: Layout, start: int) -> None:
     for index in filled[-1:]:
         names = [cell for cell in header_cells(lines.text[index], layout) if cell]
         may_be_decimal = layout.separator == "," and layout.shape == ("number", "number")
-        may_be_decimal &= "." not in "".join(lines.text[start : start + 50])
+        may_be_decimal &= "." not in "".join(lines.text[start : start + _ROWS_SAMPLED])
         padded = len(layout.split(lines.text[index])) == len(layout.shape)
         if len(names) > (not may_be_decimal) and looks_like_names(names) and not padded:
             raise _mismatch(lines, layout, index, names, start)
@@ -239,7 +244,11 @@ def _mismatch(lines: Lines, layout: Layout, at: int, names: Row, start: int) -> 
     index = min(start, len(lines.text) - 1)
     row = lines.text[index]
     form = _NUMBERS.sub("#", lines.text[at])
-    again = [line for line in lines.text[start : start + 50] if _NUMBERS.sub("#", line) == form]
+    again = [
+        line
+        for line in lines.text[start : start + _ROWS_SAMPLED]
+        if _NUMBERS.sub("#", line) == form
+    ]
     if len(set(again)) > 2:  # its numbers change, so it is no header
         return InputError(
             f"{lines.file} has readings on lines of several kinds, such as {lines.shown(at)} and "

@@ -15,6 +15,10 @@ from kilonet.data.table.names import UNNAMED, Key, is_wanted, name_key
 
 _RARE = 0.1  # of the commonest: such names belong to banners and status reports
 _REGULAR = 0.8
+# A label of the whole sample agrees from one message to the next, except where a sample ends.
+# With two messages to a sample, that is at least half the time.
+_LABEL_AGREEMENT = 0.45
+_SHAPES_JUDGED, _CELLS_JUDGED = 10, 10  # of a key, and of each shape: enough to see what it holds
 _is_reading = re.compile(r"[-+.(\u2212]{0,2}[0-9]").match
 
 
@@ -46,8 +50,8 @@ class Shapes:
     def some_cells(self, key: Key) -> list[str]:
         return [
             self.cells[i][self.keys[shape][key]]
-            for shape in self.holders[key][:10]
-            for i in self.members[shape][:: self.counts[shape] // 10 + 1].tolist()
+            for shape in self.holders[key][:_SHAPES_JUDGED]
+            for i in self.members[shape][:: self.counts[shape] // _CELLS_JUDGED + 1].tolist()
         ]
 
 
@@ -108,7 +112,8 @@ def _common_keys(shapes: Shapes, numeric: set[Key], wanted: set[Key]) -> tuple[s
             before, after = cells[turns], cells[turns + 1]
             agree = (before == after)[(before != "") & (after != "")]
             is_tag = key not in wanted and (names_a_source(key[-1]) or key[-1] == "type")
-            if len(agree) > 2 and agree.mean() > (0.45 if key not in numeric else _REGULAR):
+            needed = _LABEL_AGREEMENT if key not in numeric else _REGULAR
+            if len(agree) > 2 and agree.mean() > needed:
                 shared.add(key)
             elif is_tag or (key in numeric and (cycles or UNNAMED in key[-1])):
                 apart.add(key)

@@ -21,6 +21,14 @@ _SEVERAL_CELLS = re.compile(r"[0-9][;\t|]\s*\S|^[-+]?[0-9.]+ +[-+]?[0-9.]+(?: |$
 
 Row = list[str]
 
+_SPACES_WEIGHT = 0.45  # spaces, or no separator at all, must give over twice the numbers to win
+_SETTINGS_SCORE = 1.5  # at most, for a whole block of settings: less than one row of two numbers
+# What a cell is worth. A bare number makes 1; one with a unit may be a piece of a text.
+_NUMBER_WORTH, _BARE_BONUS, _CLOCK_WORTH = 0.6, 0.4, 0.5
+_UNSPLIT_PENALTY = 10  # divides a line's worth, so that the right separator wins
+_ROWS_BELOW_SETTINGS = 5  # fewer lines with digits may be a footer
+_WORDS_PER_NUMBER = 5  # among labels, a number is one too if it fills over one cell in so many
+
 
 @dataclass(frozen=True)
 class Layout:
@@ -104,7 +112,7 @@ def find_layout(sample: Sequence[str], separator: str | None) -> Layout | None:
 def _merit(layout: Layout) -> float:
     """Spaces also stand inside labels, so they must give far more numbers to be the separator."""
     aligned = layout.separator in ALIGNED_CELL and len(layout.shape) > 1
-    return layout.score * (0.45 if aligned or len(layout.shape) == 1 else 1)
+    return layout.score * (_SPACES_WEIGHT if aligned or len(layout.shape) == 1 else 1)
 
 
 def _is_prose(layout: Layout) -> bool:
@@ -124,7 +132,7 @@ def _layout(sample: Sequence[str], separator: str) -> Layout | None:
 
     def score(members: list[int]) -> float:
         total = sum(_worth(rows[i], shapes[i]) for i in members)
-        return min(total, 1.5) if _is_settings(members, rows, shapes) else total
+        return min(total, _SETTINGS_SCORE) if _is_settings(members, rows, shapes) else total
 
     commonest = max(reversed(groups), key=lambda shape: score(groups[shape]))
     members = [i for i, shape in enumerate(shapes) if _agrees(shape, commonest)]
@@ -143,8 +151,12 @@ def _worth(row: Row, shape: Sequence[Holds]) -> float:
     bare = sum(
         kind == "number" and cell[-1].isdigit() for cell, kind in zip(row, shape, strict=True)
     )
-    worth = 0.4 * bare + 0.6 * shape.count("number") + 0.5 * shape.count("clock")
-    return worth / 10 if any(map(_SEVERAL_CELLS.search, row)) else worth
+    worth = (
+        _BARE_BONUS * bare
+        + _NUMBER_WORTH * shape.count("number")
+        + _CLOCK_WORTH * shape.count("clock")
+    )
+    return worth / _UNSPLIT_PENALTY if any(map(_SEVERAL_CELLS.search, row)) else worth
 
 
 def _is_settings(members: list[int], rows: list[Row], shapes: list[tuple[Holds, ...]]) -> bool:
@@ -154,7 +166,7 @@ def _is_settings(members: list[int], rows: list[Row], shapes: list[tuple[Holds, 
     if shape[0] != "word" or not (named_once or shape.count("number") == 1):
         return False
     later = ("".join(row) for row in rows[members[-1] + 1 :])
-    return sum(any(map(str.isdigit, line)) for line in later) >= 5
+    return sum(any(map(str.isdigit, line)) for line in later) >= _ROWS_BELOW_SETTINGS
 
 
 def _agrees(shape: Sequence[Holds], typical: Sequence[Holds]) -> bool:
@@ -176,6 +188,6 @@ def _recurring(words: list[str]) -> frozenset[str]:
     recurring = frozenset(
         word
         for word, count in counts.items()
-        if count > (len(words) / 5 if holds(word) == "number" else 1)
+        if count > (len(words) / _WORDS_PER_NUMBER if holds(word) == "number" else 1)
     )
     return recurring if 2 * sum(counts[word] for word in recurring) > len(words) else frozenset()

@@ -25,6 +25,11 @@ NAME_THE_READINGS = (
 )
 _LONGEST_CELL_LINES = 20
 _SAMPLE_CHARACTERS = 100_000
+_FEWEST_SAMPLED, _MOST_SAMPLED = 20, 300  # lines: enough for a majority, and quick to split
+_SAMPLED_PER_LAST = 10  # one last line is added for so many: a short table may follow a long header
+_LAST_LINES = 20  # are past any banner, and show what the log holds
+_BYTES_JUDGED, _MOST_CONTROLS = 4096, 100  # text holds few control bytes, and binary data many
+_GOLDEN_RATIO = 0.6180339887  # its fractional part
 
 
 class NoTableError(InputError):
@@ -51,8 +56,8 @@ class Lines:
 def read_lines(file: str, data: bytes) -> Lines:
     """`data` is UTF-8."""
     data = data.rstrip(b"\0\x1a")
-    middle = data[len(data) // 2 : len(data) // 2 + 4096]
-    if len(_CONTROL.findall(middle)) > 100:
+    middle = data[len(data) // 2 : len(data) // 2 + _BYTES_JUDGED]
+    if len(_CONTROL.findall(middle)) > _MOST_CONTROLS:
         raise NoTableError(f"{file} is not text. Save or export the log as CSV.")
     # Padding inside a line marks a cut, and must not let two numbers grow together.
     if b"\0" in data:
@@ -70,7 +75,7 @@ def read_lines(file: str, data: bytes) -> Lines:
         lines = lines.str.replace_all(_UNSEEN, "")
     written = lines
     lines, stamps = unwrap(lines, sample(lines))
-    notes = ("the time before each line is not a column.",) * (stamps is not None)
+    notes = ("the time before each line is not a column.",) if stamps is not None else ()
     continued: frozenset[int] = frozenset()
     if b'"' in data:
         lines, continued = _join_quoted(lines)
@@ -85,11 +90,12 @@ def sample(lines: pl.Series) -> list[str]:
     filled = (lengths > 0).arg_true().to_numpy()
     if not len(filled):
         return []
-    count = int(np.clip(_SAMPLE_CHARACTERS * len(filled) / int(lengths.sum()), 20, 300))
+    affordable = _SAMPLE_CHARACTERS * len(filled) / int(lengths.sum())
+    count = int(np.clip(affordable, _FEWEST_SAMPLED, _MOST_SAMPLED))
     if len(filled) > count:
         # Steps of the golden ratio cannot fall in step with lines that come in a cycle.
-        spread = (np.arange(count) * 0.6180339887 % 1 * len(filled)).astype(np.int64)
-        filled = np.union1d(filled[spread], filled[-count // 10 :])
+        spread = (np.arange(count) * _GOLDEN_RATIO % 1 * len(filled)).astype(np.int64)
+        filled = np.union1d(filled[spread], filled[-count // _SAMPLED_PER_LAST :])
     return [line for line in lines.gather(filled) if line.strip() and not is_comment(line)]
 
 
@@ -148,7 +154,7 @@ def no_table(lines: Lines) -> NoTableError:
             f"{lines.file} has no rows of numbers, only the line {first}. "
             "Check that the log was saved."
         )
-    last = lines.text.gather(filled[-20:]).to_list()
+    last = lines.text.gather(filled[-_LAST_LINES:]).to_list()
     advice = (
         "Log one row of readings to a line, such as 11.69,3.986,normal. If the file has such rows "
         "with another sign between the cells, name it with --separator."

@@ -27,6 +27,7 @@ from kilonet.errors import InputError
 
 _MOST_ABOVE = 200  # lines that are searched for the rate
 _MOST_SETTINGS = 20  # lines of numbers above a header that are not taken for rows
+_SAME_RATE = 1.01  # rates within this ratio may be one rate, rounded differently
 
 
 def read_log(lifted: Lifted, layout: Layout, options: ReadOptions) -> Log:
@@ -61,7 +62,7 @@ def read_log(lifted: Lifted, layout: Layout, options: ReadOptions) -> Log:
     if rate:
         _refuse_several_rates(lines, layout, [*lifted.reasons, *range(header.start)[-_MOST_ABOVE:]])
     if rate and not names and beside.reasons:
-        names = ["time (s)" * ticks_at(column.numbers, rate) for column in columns]
+        names = ["time (s)" if ticks_at(column.numbers, rate) else "" for column in columns]
     return Log(
         file=lines.file,
         names=names + [""] * (width - len(names)) if names else [],
@@ -94,7 +95,7 @@ def _read_body(
 
 def _refuse_several_rates(lines: Lines, layout: Layout, headers: list[int]) -> None:
     rates = sorted(rates_of_channels(lines.written.gather(headers), layout))
-    if rates and rates[-1] > 1.01 * rates[0]:
+    if rates and rates[-1] > _SAME_RATE * rates[0]:
         raise InputError(
             f"The header of {lines.file} states rates of {rates[0]:g} and {rates[-1]:g} Hz, so "
             "its readings do not share one clock. Resample them, or save a file for each rate."

@@ -41,6 +41,8 @@ _PLAIN_WORDS = re.compile(
 _PATH = r"^[A-Za-z][\w-]*(?:[./][A-Za-z][\w-]*)+$"
 _VAGUE_WORDS = {"name", "type", "id", "item"}  # may as well head classes or takes
 _MOST_NUMBERED = 64  # quantities that only a number tells apart
+_LOW_QUANTILE, _HIGH_QUANTILE = 0.05, 0.95  # a name's range, without its glitches
+_FEWEST_READINGS = 5  # fewer do not show a range
 
 
 @dataclass(frozen=True)
@@ -86,7 +88,8 @@ def find_long_form(table: Table, options: ReadOptions, origin: FileHints) -> Lon
         verdict = is_asked or _verdict(form, dated, options)
         if verdict:
             return form
-        doubts += [form] * (verdict is None)
+        if verdict is None:
+            doubts.append(form)
     if doubts:
         raise _doubt(doubts[0])
     return None
@@ -288,9 +291,13 @@ def _differ_in_size(value: Column, codes: Indices) -> bool:
     """Whether the readings of one name lie above those of another."""
     frame = pl.DataFrame({"name": codes, "value": value.numbers}).drop_nans()
     ranges = frame.group_by("name").agg(
-        low=pl.col("value").quantile(0.05), high=pl.col("value").quantile(0.95), count=pl.len()
+        low=pl.col("value").quantile(_LOW_QUANTILE),
+        high=pl.col("value").quantile(_HIGH_QUANTILE),
+        count=pl.len(),
     )
-    low, high = ranges.filter(pl.col("count") >= 5).select("low", "high").to_numpy().T
+    low, high = (
+        ranges.filter(pl.col("count") >= _FEWEST_READINGS).select("low", "high").to_numpy().T
+    )
     return len(low) > 1 and bool(low.max() > high.min())
 
 

@@ -12,6 +12,8 @@ from kilonet.data.table.limits import is_much
 from kilonet.data.table.names import listed
 from kilonet.errors import InputError
 
+_FEW_LINES = 5  # so few that end alike may be damage, and not a class
+
 
 def refuse_lost_lines(lines: Lines, layout: Layout, header: Header, body: Body) -> None:
     """Stop if many lines that begin as rows do could not be placed in the table's columns."""
@@ -39,7 +41,7 @@ def _refuse_split_label(file: str, layout: Layout, lost: list[tuple[int, str]]) 
         return
     tails = Counter(tuple(filter(None, layout.split(line)[layout.used - 1 :])) for _, line in lost)
     for tail, count in tails.most_common(3):
-        if count > 5 and len(tail) > 1 and holds(tail[0]) == "word":
+        if count > _FEW_LINES and len(tail) > 1 and holds(tail[0]) == "word":
             raise InputError(
                 f"{count} rows of {file} end in {listed(tail)}: a label seems to hold the "
                 "separator. Put it in double quotes, or rename it."

@@ -41,6 +41,10 @@ from kilonet.errors import InputError
 _ONE_NUMBER = re.compile(rf"(?!\S+ [-0-9]){NUMBER}(?: ?{UNIT})?").fullmatch
 _LIST = re.compile(rf"([-+.0-9a-z]+(?:[,;\s]+[-+.0-9a-z]*[0-9nf])+) ?({UNIT})?").fullmatch
 _CLOCK_FACE = re.compile(r"(?:(\d+):)?(\d+):(\d+(?:[.,]\d+)?)")
+_STAMPS_PER_REPEAT = 10  # a clock repeats less than one stamp in so many
+_CELLS_FOR_POINTS = 20  # of each column: a file with decimal points shows one early
+_CELLS_JUDGED = 200  # spread over a column, to see whether it holds lists
+_LISTS_PER_CLEAR = 20  # over one list in so many must be impossible to read as one number
 
 
 @dataclass
@@ -74,7 +78,8 @@ class Messages:
     ) -> None:
         """With the `keys` and `cells` that stand before it. No `line` is for a whole file."""
         for take in takes(value, self.found, whole_file=line is None):
-            self.new_takes += [len(self.line)] * (len(take.records) > 1)
+            if len(take.records) > 1:
+                self.new_takes.append(len(self.line))
             if take.settings:
                 span = range(len(self.line), len(self.line) + len(take.records))
                 self.series.append((span, take.settings))
@@ -142,7 +147,8 @@ def gather(messages: Messages, options: ReadOptions, quote: Callable[[int], str]
     names = _names(keys, file, options)
     if stamps is not None and _is_a_clock(own := stamps.gather(lineup.first)):
         taken = name_key(stamps.name.partition(" ")[0]) in map(name_key, names)
-        names, cells = [*names, "log " * taken + stamps.name], [*cells, own.to_list()]
+        clock_name = f"log {stamps.name}" if taken else stamps.name
+        names, cells = [*names, clock_name], [*cells, own.to_list()]
     grid = pl.DataFrame(
         {str(i): [cell or None for cell in own] for i, own in enumerate(cells)},
         dict.fromkeys(map(str, range(len(cells))), pl.String),
@@ -150,6 +156,9 @@ def gather(messages: Messages, options: ReadOptions, quote: Callable[[int], str]
     # Where the device's own clock shows the gaps, a message between two rows is none.
     breaks = irregular(np.add.reduceat(spacing, lineup.first)) & (len(names) == len(keys))
     breaks |= np.isin(used[lineup.first], messages.new_takes)
+    notes = _notes(sorting, lineup, dict(zip(keys, names, strict=False)))
+    if order is not None:
+        notes += ("the readings come in bursts, which were paired by position.",)
     log = Log(
         file=file,
         names=names if any(names) else [],
@@ -159,8 +168,7 @@ def gather(messages: Messages, options: ReadOptions, quote: Callable[[int], str]
         take=count_up(breaks),
         damaged=np.zeros(len(breaks), bool),
         skipped=_unused(messages, sorting, quote),
-        notes=_notes(sorting, lineup, dict(zip(keys, names, strict=False)))
-        + ("the readings come in bursts, which were paired by position.",) * (order is not None),
+        notes=notes,
         from_messages=True,
         keys=() if options.columns or not any(names) else tuple(keys),
         series_names=tuple(n for key, n in zip(keys, names, strict=False) if key in changing),
@@ -168,7 +176,9 @@ def gather(messages: Messages, options: ReadOptions, quote: Callable[[int], str]
     )
     ends = np.flatnonzero(np.append(breaks[1:], messages.open_end)).tolist()
     last = log.columns[len(keys) - 1]
-    cut = cut_cells(last, np.arange(len(breaks)), ends * messages.has_pairs, at_start=False)
+    cut = cut_cells(
+        last, np.arange(len(breaks)), ends if messages.has_pairs else [], at_start=False
+    )
     return _with_damage(log, [*messages.damaged, *line[sorting.damaged]], cut, quote)
 
 
@@ -198,7 +208,9 @@ def _seconds(stamp: str) -> float:
 
 def _is_a_clock(stamps: pl.Series) -> bool:
     """Lines that reach a terminal together get one stamp, which says little of their times."""
-    return not stamps.has_nulls() and 10 * (stamps == stamps.shift()).sum() < len(stamps)
+    if stamps.has_nulls():
+        return False
+    return _STAMPS_PER_REPEAT * (stamps == stamps.shift()).sum() < len(stamps)
 
 
 def _columns(
@@ -211,7 +223,7 @@ def _columns(
         cells = np.where(pick < 0, "", shapes.cells_of(key)[used[pick]])
         known = columns.setdefault((key, -1 if key in sorting.shared else source), cells)
         known[known == ""] = cells[known == ""]
-    points = any("." in cell for cells in columns.values() for cell in cells[:20])
+    points = any("." in cell for cells in columns.values() for cell in cells[:_CELLS_FOR_POINTS])
     parts = [
         part for (key, _), cells in columns.items() for part in _split(key, cells.tolist(), points)
     ]
@@ -220,13 +232,13 @@ def _columns(
 
 def _split(key: Key, cells: list[str], points: bool) -> list[tuple[Key, list[str]]]:
     """`acc: 1,2,3` is three columns. `1,2` is two only where the file has decimal points."""
-    some = [cell for cell in cells[:: len(cells) // 200 + 1] if cell]
+    some = [cell for cell in cells[:: len(cells) // _CELLS_JUDGED + 1] if cell]
     if UNNAMED in key[-1] and len(set(some)) == 1 and re.search(r"[^\w .+-]", some[0]):
         return []  # a unit of no known kind, or an ornament
     lists = [cell for cell in some if cell.strip("-.0123456789") and _LIST(cell)]
     several = sum(not _ONE_NUMBER(cell) or cell.count(",") > 1 for cell in lists)
     two = points and not any("." in cell for cell in lists)
-    if 2 * len(lists) <= len(some) or not (20 * several > len(lists) or two):
+    if 2 * len(lists) <= len(some) or not (_LISTS_PER_CLEAR * several > len(lists) or two):
         return [(key, cells)]
     rows = [
         [part + (found[2] or "") for part in re.split(r"[,;\s]+", found[1])] if found else []

@@ -18,6 +18,8 @@ from kilonet.data.table.names import UNNAMED, is_wanted
 
 _LINES_JUDGED = 2000
 _LINES_FOR_UNITS = 100
+_RUNS_PER_TAG = 1.5  # on average: over 1 to allow a restart, and under the 2 of tags that return
+_IN_TURN = 0.9  # the share of headings that must keep their order; a lost line breaks it
 
 
 def learn_grammar(sample: Sequence[str], named: Sequence[str]) -> tuple[Grammar, float, float]:
@@ -82,7 +84,7 @@ def read_named(lines: Lines, grammar: Grammar, options: ReadOptions) -> Log:
     return replace(
         log,
         skipped=tuple(sorted([*log.skipped, *unnamed], key=lambda skipped: skipped.line)),
-        notes=lines.notes * (not has_clock) + log.notes,
+        notes=log.notes if has_clock else lines.notes + log.notes,
         rate=log.rate or rate_in(text[: log.line[0] - 1]),
     )
 
@@ -90,7 +92,7 @@ def read_named(lines: Lines, grammar: Grammar, options: ReadOptions) -> Log:
 def _never_return(tags: list[str]) -> bool:
     """As the numbers of samples do not, while those of sensors do."""
     runs = len(list(itertools.groupby(tags)))
-    return 2 < len(set(tags)) >= runs / 1.5
+    return 2 < len(set(tags)) >= runs / _RUNS_PER_TAG
 
 
 def _count_numbers(cell: str) -> int:
@@ -110,6 +112,6 @@ def _headings(text: list[str], grammar: Grammar) -> dict[str, str]:
     order = [line for line in order if line in plain and "{" not in line[:-1]]
     count = len(set(order))
     in_turn = sum(a == b != c for a, b, c in zip(order[count:], order, order[1:], strict=False))
-    if count < 2 or in_turn < 0.9 * (len(order) - count):
+    if count < 2 or in_turn < _IN_TURN * (len(order) - count):
         return {}
     return {line: line.strip(' :-=*[]{"') + " " for line in order}

@@ -13,6 +13,10 @@ from kilonet.data.table.lazy_text import LAZY_TEXT, LazyText
 from kilonet.errors import InputError
 
 _CELLS_JUDGED = 2000
+# One clear decimal mark outweighs fewer than so many doubtful cells of its column,
+_DOUBTFUL_PER_CLEAR = 20
+# or fewer than so many cells of the file that have the other decimal mark.
+_OTHERS_PER_CLEAR = 5
 _OTHER = {".": ",", ",": "."}
 
 
@@ -153,7 +157,10 @@ def _role(
         return "." if mark == decimal else ""
     if own is None or not own.doubtful[mark]:
         return "."
-    if 20 * own.decimal[mark] > own.doubtful[mark] or 5 * file.decimal[mark] > file.decimal[other]:
+    if (
+        _DOUBTFUL_PER_CLEAR * own.decimal[mark] > own.doubtful[mark]
+        or _OTHERS_PER_CLEAR * file.decimal[mark] > file.decimal[other]
+    ):
         return "."
     if not file.decimal[other]:
         usual = mark == "." or separator == ";"

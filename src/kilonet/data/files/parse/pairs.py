@@ -65,7 +65,8 @@ class Grammar:
                 return found
             if found.document is not None:
                 line = line[: start.start()].rstrip(" =,[")
-                line += ":" * (line[-1:] not in ":0123456789")  # the words before it are a tag
+                if line[-1:] not in ":0123456789":
+                    line += ":"  # the words before it are a tag
         if found.document is not None or ":" in line or "=" in line:
             self._pairs(line.replace("*C", "°C").replace("*F", "°F"), found)
         return found

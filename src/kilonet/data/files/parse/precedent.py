@@ -89,10 +89,10 @@ class Precedent:
         """None unless every cell holds what those of its column did."""
         if self.commas:
             text = text.translate(_DECIMAL_COMMAS)
+        if text[0] == ord("x"):  # polars would unpack text that starts as a zlib stream does
+            text = b" " + text
         try:
-            grid = split_csv(
-                b" " * (text[0] == ord("x")) + text, width, separator, quotes=b'"' in text
-            )
+            grid = split_csv(text, width, separator, quotes=b'"' in text)
         except pl.exceptions.PolarsError:
             return None
         if grid.height != rows:

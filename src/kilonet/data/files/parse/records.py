@@ -25,6 +25,8 @@ _NAME_LISTS = re.compile(r"(?i)sensors|(?:column|channel|field|feature)_?(?:name
 _ROW_KEY = re.compile(r"[0-9][-0-9T:. +Z]*|-[\w-]{19}")  # a number, a time or a database's own key
 _FEW_ROWS = 8  # a shorter array within a record is a part of it, as x, y and z are
 _WIDEST_VECTOR = 256  # a longer array within a record is a signal
+_SIZE_RATIO = 10  # arrays with so many times fewer numbers than the largest are not the table
+_EARLIEST_UNIX_TIME = 1e9  # the year 2001; readings are seldom so large
 
 
 @dataclass
@@ -89,7 +91,11 @@ def _times_in(items: list[Json]) -> list[str]:
     if isinstance(first, dict):
         places: list[Any] = [name for name in first if names_a_tick(name)]
     elif isinstance(first, list):
-        places = [i for i, cell in enumerate(first[:2]) if _is_float(cell) and float(cell) > 1e9]
+        places = [
+            i
+            for i, cell in enumerate(first[:2])
+            if _is_float(cell) and float(cell) > _EARLIEST_UNIX_TIME
+        ]
     else:
         return []
     try:
@@ -142,7 +148,11 @@ def _table(
         }
         if len(set(map(len, picked.values()))) == 1:
             return picked
-    large = [length for length, size in sizes.items() if size and 10 * size > max(sizes.values())]
+    large = [
+        length
+        for length, size in sizes.items()
+        if size and _SIZE_RATIO * size > max(sizes.values())
+    ]
     if len(large) > 1 or (large and found.sheet and whole_file):
         names = listed(_dotted(path) for length in large for path in by_length[length])
         raise InputError(
@@ -203,7 +213,7 @@ def _zipped(arrays: dict[Key, list[Json]], names: list[str], found: Found) -> It
                 if len(parts) > 1 or len(parts[0].records) > 1:
                     inner += parts
                 else:
-                    above = (_dotted(path) + ".",) * (len(arrays) > 1)
+                    above = (_dotted(path) + ".",) if len(arrays) > 1 else ()
                     own = parts[0].settings | parts[0].records[0]
                     record |= {(*above, *key): cell for key, cell in own.items()}
             elif isinstance(item, list) and len(item) == len(names):

@@ -23,6 +23,9 @@ _SETTING = re.compile(
     r"""(?:[ ,;\t"]*[a-zA-Zµ/]+(?=["\s]*(?:[,;\t]|$)))?)"""
 )
 _LONGEST_BLOCK = 60  # lines
+_LONGEST_LINE = 500  # characters searched for a setting, since the search is slow on long lines
+_ROWS_JUDGED = 1000  # enough for a median step
+_STEP_TOLERANCE = 0.02  # relative: times and rates are written with few digits
 
 
 @dataclass(frozen=True)
@@ -94,7 +97,7 @@ def _rewritten(lines: Lines, new: dict[int, str]) -> Lines:
 
 
 def rate_in(lines: Iterable[str]) -> float | None:
-    return stated_rate(pair for line in lines for pair in _SETTING.findall(line[:500]))
+    return stated_rate(pair for line in lines for pair in _SETTING.findall(line[:_LONGEST_LINE]))
 
 
 def rates_of_channels(lines: Iterable[str], layout: Layout) -> set[float]:
@@ -127,4 +130,6 @@ def stated_rate(settings: Iterable[tuple[str, str]]) -> float | None:
 
 def ticks_at(numbers: np.ndarray, rate: float) -> bool:
     """Whether a column is the time in seconds."""
-    return len(numbers) > 2 and bool(abs(np.median(np.diff(numbers[:1000])) * rate - 1) < 0.02)
+    return len(numbers) > 2 and bool(
+        abs(np.median(np.diff(numbers[:_ROWS_JUDGED])) * rate - 1) < _STEP_TOLERANCE
+    )

@@ -23,6 +23,10 @@ _RAW_FRAME = re.compile(
     r"\b(?:[0-9A-F]{3}|[0-9A-F]{8})(?:#+[0-9A-F]{2}| +\[\d+\] +[0-9A-F]{2}\b|x? +[RT]x +d \d)"
 )
 _MOST_PRECEDENTS = 4
+_CLEARLY_NAMED = 10  # named numbers for each other one: with more, no table is looked for
+_TABLE_WEIGHT = 0.9  # under 1, so that named readings win a tie with a table
+_CELLS_JUDGED = 1000  # garbled ones: enough for a label to come twice
+_ROWS_PER_NOISE = 20  # a garbled sign in over one row of so many is a unit, and not line noise
 
 
 @dataclass
@@ -60,8 +64,8 @@ class TextReader:
             )
         grammar, named, unnamed = learn_grammar(some, options.named)
         separator = None if options.separator is None else named_separator(options.separator)
-        layout = None if named > 10 * unnamed else find_layout(some, separator)
-        if named > (0.9 * layout.score if layout else 0):
+        layout = None if named > _CLEARLY_NAMED * unnamed else find_layout(some, separator)
+        if named > (_TABLE_WEIGHT * layout.score if layout else 0):
             return read_named(lines, grammar, options)
         if layout is None:
             raise no_table(lines)
@@ -87,11 +91,12 @@ def _refuse_garbled(log: Log, data: bytes, encoding: str | None) -> None:
     garbled = [name for name in (*log.names, *log.units) if _GARBLED in name]
     for column in log.columns:
         cells = column.text.filter(column.text.str.contains(_GARBLED, literal=True))
-        words = Counter(cell.lstrip("-+.,0123456789 ") for cell in cells.head(1000))
+        words = Counter(cell.lstrip("-+.,0123456789 ") for cell in cells.head(_CELLS_JUDGED))
+        noise = max(2, len(column.text) / _ROWS_PER_NOISE)
         garbled += [
             word
             for word, count in words.items()
-            if count > (1 if any(map(str.isalpha, word)) else max(2, len(column.text) / 20))
+            if count > (1 if any(map(str.isalpha, word)) else noise)
         ]
     if garbled:
         at = max(data.find(garbled[0].encode()), data.find(_GARBLED.encode()))

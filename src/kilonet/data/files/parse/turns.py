@@ -14,6 +14,13 @@ from kilonet.data.table.written_time import Times
 ROWS_JUDGED = 20_000
 _LONGEST_CYCLE = 64
 _RESTART = 5  # usual steps: a clock that falls by less only jitters
+# Of the steps from row to row. Two names that share each time give a half, and more names more.
+_SHARED_TIMES = 0.4
+_CYCLE_CHANGES = 0.4  # of the steps change the name, at least; long runs also repeat at any period
+_CYCLE_REPEATS = 0.9  # of the names come again a period later; a lost row breaks the cycle
+_SHORT_RUNS = 0.35  # of the runs have one or two rows where names are mixed; classes run longer
+# How often a label may change within a sample: where samples are clear, and where they are guessed.
+_LABEL_CHANGES, _LABEL_CHANGES_IF_GUESSED = 0.02, 0.15
 
 
 @dataclass(frozen=True)
@@ -36,14 +43,14 @@ def judge_turns(codes: Indices, parts: Indices, times: Times | None, in_batches:
     groups = parts * (codes.max() + 1) + codes
     written, timed = _runs(groups), _runs(groups[rows])
     meet = (np.diff(codes[rows]) != 0) & (np.diff(parts[rows]) == 0)
-    share = times is not None and bool(np.mean(meet & (np.diff(times[rows]) == 0)) > 0.4)
+    share = times is not None and bool(np.mean(meet & (np.diff(times[rows]) == 0)) > _SHARED_TIMES)
     if not meet.any():
         return Turns("apart", False, rows)
     if len(timed) > 2 * len(written):
         return Turns("stacked", share, rows)
     if share or _cycles(codes[:ROWS_JUDGED]):
         return Turns("cycle", share, rows)
-    if len(timed) > len(np.unique(groups)) and np.mean(timed <= 2) > 0.35:
+    if len(timed) > len(np.unique(groups)) and np.mean(timed <= 2) > _SHORT_RUNS:
         return Turns("mixed", False, rows)
     by_group = np.argsort(groups, kind="stable")
     places = np.empty_like(rows)
@@ -63,7 +70,8 @@ def differs_within_samples(label: Column, codes: Indices, parts: Indices, turns:
     counts = np.bincount(later)
     usual = counts >= counts.max() / 2
     least = (np.bincount(later, changes)[usual] / counts[usual]).min()
-    return bool(least > (0.02 if turns.order == "cycle" or turns.share_times else 0.15))
+    is_clear = turns.order == "cycle" or turns.share_times
+    return bool(least > (_LABEL_CHANGES if is_clear else _LABEL_CHANGES_IF_GUESSED))
 
 
 def restarts(codes: Indices, times: Times) -> Indices:
@@ -94,8 +102,8 @@ def _runs(codes: Indices) -> Indices:
 
 def _cycles(codes: Indices) -> bool:
     periods = {len(np.unique(codes)), *range(2, _LONGEST_CYCLE)}
-    return bool(np.mean(np.diff(codes) != 0) >= 0.4) and any(
-        np.mean(codes[period:] == codes[:-period]) > 0.9
+    return bool(np.mean(np.diff(codes) != 0) >= _CYCLE_CHANGES) and any(
+        np.mean(codes[period:] == codes[:-period]) > _CYCLE_REPEATS
         for period in periods
         if period <= len(codes) / 2
     )

@@ -11,6 +11,7 @@ from kilonet.data.table.names import UNNAMED, Key
 
 _READING = re.compile(rf"{NUMBER} ?({UNIT})?").fullmatch
 _IS_UNIT = re.compile(UNIT).fullmatch
+_IN_TURN = 0.8  # of the readings change the unit; under 1, since lines get lost
 
 
 def keys_in_two_units(lines: Sequence[Parsed]) -> set[Key]:
@@ -24,7 +25,7 @@ def keys_in_two_units(lines: Sequence[Parsed]) -> set[Key]:
     return {
         key
         for key, own in units.items()
-        if sum(a != b for a, b in itertools.pairwise(own)) > 0.8 * (len(own) - 1)
+        if sum(a != b for a, b in itertools.pairwise(own)) > _IN_TURN * (len(own) - 1)
         and len(set(own)) <= 3
         and any(map(_IS_UNIT, set(own)))
     }

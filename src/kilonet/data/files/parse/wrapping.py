@@ -39,6 +39,7 @@ _WRAPPERS = (
     r"^([^;, \t]*[, \t][^;]*);$",
     r"^(.*?)(?:\^M|<CR>|<LF>)+$",  # a line end that a terminal spelt out
 )
+_RARE_TAG_RATIO = 10  # a tag so many times rarer than the commonest is a remark, not a reading
 
 
 class _Unwrapping:
@@ -90,7 +91,7 @@ def unwrap(lines: pl.Series, sample: list[str]) -> tuple[pl.Series, pl.Series | 
     tags = Counter(re.sub(r"\b[0-9]{2,}", "", found[1]) for found in text.found(_TAG + _READINGS))
     if tags and 2 * max(tags.values()) > max(len(text.some), 2):
         (tag, most), *others = tags.most_common()
-        if all(count < max(2, most / 10) for _, count in others):
+        if all(count < max(2, most / _RARE_TAG_RATIO) for _, count in others):
             word = re.escape(tag.split()[-1]).replace("\\-", "-")
             text.replace(rf"^(?:{_STAMP} )?(?:[^,;\t:=]* )?{word}[:=>] *")
     for wrapper in _WRAPPERS:

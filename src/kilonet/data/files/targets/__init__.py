@@ -24,6 +24,7 @@ from kilonet.options import Labelling
 Indices = NDArray[np.int64]
 
 TARGET = "class"
+_EARLIEST_UNIX_TIME = 1e9  # the year 2001; no log has so many rows or seconds
 
 
 @dataclass(frozen=True)
@@ -131,7 +132,9 @@ def labels_every_log(
     first = labels.start.cells[0] if labels.start else ""
     is_dated = holds(first) == "clock" and len(first) > len("00:00:00.000000")
     return (
-        bool(labels.file) or is_dated or (first.partition(".")[0].isdigit() and float(first) > 1e9)
+        bool(labels.file)
+        or is_dated
+        or (first.partition(".")[0].isdigit() and float(first) > _EARLIEST_UNIX_TIME)
     )
 
 

@@ -13,6 +13,7 @@ from kilonet.data.table.names import listed
 from kilonet.errors import InputError
 
 TAKES = 20  # a larger number is part of the label, as in rpm_1200, unless the files are that many
+SERIAL_DIGITS = 6  # a number so long is a time or a serial number, and no setting
 _COPY = re.compile(r"(?i)^copy of |(?: -)? copy(?: \(?\d+\)?)?$| \(copy\)$")
 _YEAR, _MONTH, _DAY = r"(?:19|20)\d\d", r"(?:0[1-9]|1[0-2])", r"(?:0[1-9]|[12]\d|3[01])"
 _DATE = rf"{_YEAR}[-_. ]?{_MONTH}[-_. ]?{_DAY}|\d\d?[-_.]\d\d?[-_.]{_YEAR}"
@@ -118,7 +119,7 @@ def _without_sure_takes(stems: list[str]) -> list[_Name]:
 
 
 def _may_be_a_take(number: str, files: int) -> bool:
-    return number[0] == "0" or len(number) >= 6 or int(number) <= max(TAKES, 2 * files)
+    return number[0] == "0" or len(number) >= SERIAL_DIGITS or int(number) <= max(TAKES, 2 * files)
 
 
 def _known_class(name: _Name, folder: str, keys: set[str], files: int) -> str:
@@ -199,7 +200,7 @@ def _doubtful(numbers: dict[str, set[str]], settings: set[str]) -> str | None:
         or (len(several) > 1 and (bool(firsts & {0, 1}) or min(map(len, numbers.values())) > 2))
     )
     for key, own in several.items():
-        padded = any(len(number) >= 6 or re.match(r"0\d", number) for number in own)
+        padded = any(len(number) >= SERIAL_DIGITS or re.match(r"0\d", number) for number in own)
         follows_number = key[-1].isdigit()  # rpm_1200_2
         if key in settings or not (counted or padded or follows_number or "" in own):
             return key

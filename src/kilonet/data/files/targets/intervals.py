@@ -17,6 +17,10 @@ Indices = NDArray[np.int64]
 EVERY_FILE = -2
 SLACK = 0.1  # of a log's length: how far an interval may stick out of it
 SLIVER = 0.05  # of a log's length: intervals that all lie within so little are in another unit
+RESTART = 10  # usual steps: a clock that falls by less only jitters
+STEPS_PER_RESTART = 10  # a clock that falls once in so many steps is out of order, not restarted
+NEAR_BEST = 0.9  # of the best fit: an interpretation that fits so well is still a candidate
+STEPS_JUDGED = 1000  # enough for a median step
 
 
 def interval_of_rows(
@@ -79,7 +83,10 @@ def _file_rows(table: Table) -> list[slice]:
 def _usual_step(reading: Interpretation, rows: slice, file: str) -> float:
     steps = np.diff(reading.samples[rows])
     step = float(np.median(steps[steps > 0])) if (steps > 0).any() else 0.0
-    if 0 < (steps < -10 * step).sum() < len(steps) / 10 and not reading.absolute:
+    if (
+        0 < (steps < -RESTART * step).sum() < len(steps) / STEPS_PER_RESTART
+        and not reading.absolute
+    ):
         raise InputError(
             f"The clock of {file} starts again, so a time of --labels fits several samples. "
             "Give the intervals in samples, under the header start_sample,end_sample,label."
@@ -119,7 +126,7 @@ def _choose(
         return possible[0]
     fits = {each: _fit(each, table, files) for each in possible}
     best = max(inside for inside, _ in fits.values())
-    left = [each for each, (inside, _) in fits.items() if inside >= 0.9 * best and inside]
+    left = [each for each, (inside, _) in fits.items() if inside >= NEAR_BEST * best and inside]
     widest = max((fits[each][1] for each in left), default=0)
     if widest >= 0.5:
         left = [each for each in left if fits[each][1] >= SLIVER]
@@ -172,7 +179,7 @@ def _overlaps(reading: Interpretation) -> bool:
 
 
 def _is_shifted(one: Interpretation, other: Interpretation) -> bool:
-    steps = [np.diff(each.samples[:1000]) for each in (one, other)]
+    steps = [np.diff(each.samples[:STEPS_JUDGED]) for each in (one, other)]
     return one.name != "samples" and bool(np.nanmedian(np.abs(steps[0] - steps[1])) < 1e-6)
 
 
