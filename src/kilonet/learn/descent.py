@@ -15,7 +15,7 @@ from kilonet.learn.optimizers import OPTIMIZERS
 from kilonet.learn.settings import Settings
 from kilonet.progress import Progress, silent
 
-FIRST_LOSS_ROWS = 2048  # enough for a rough loss; kernel/trainer.c takes as many
+FIRST_LOSS_ROWS = 2048  # enough for a rough loss
 
 
 @dataclass(frozen=True)

@@ -3,6 +3,8 @@
 import ctypes
 from ctypes import POINTER, c_double, c_float, c_int64, c_uint64, c_void_p
 
+from kilonet.learn import optimizers
+from kilonet.learn.descent import FIRST_LOSS_ROWS
 from kilonet.learn.losses import LOSSES
 from kilonet.learn.optimizers import OPTIMIZERS
 from kilonet.learn.settings import MOST_LAYERS
@@ -22,6 +24,7 @@ _FIELDS = (
     ("int64_t ", c_int64, "epoch best_epoch finished"),
     ("double ", c_double, "first_loss"),
 )
+_OPTIMIZER_CONSTANTS = "MOMENTUM MEAN_DECAY MEAN_WEIGHT SQUARE_DECAY SQUARE_WEIGHT EPSILON"
 # A job gives each choice by its place in these.
 CHOICES = {
     "activation": [kind.replace("-", "_") for kind in ACTIVATIONS],
@@ -51,6 +54,8 @@ def header() -> str:
         f"typedef struct {{ {' '.join(members)} }} Job;",
         *enums,
         f"#define MOST_LAYERS {MOST_LAYERS + 1}",
+        f"#define FIRST_LOSS_ROWS {FIRST_LOSS_ROWS}",
+        *(f"#define {name} {getattr(optimizers, name)}" for name in _OPTIMIZER_CONSTANTS.split()),
         f"#define EACH_ACTIVATION(DO) {each}",
         *constants,
     ]

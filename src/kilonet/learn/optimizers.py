@@ -4,8 +4,7 @@ import numpy as np
 
 from kilonet.model.arrays import Doubles
 
-# The customary values, which kernel/trainer.c has too. Each weight is 1 - decay, written out
-# because the subtraction would round.
+# The customary values. Each weight is 1 - decay, written out because the subtraction would round.
 MOMENTUM = 0.9  # remembers about 10 steps
 MEAN_DECAY, MEAN_WEIGHT = 0.9, 0.1  # Adam's beta1: about 10 steps
 SQUARE_DECAY, SQUARE_WEIGHT = 0.999, 0.001  # its beta2: about 1000 steps

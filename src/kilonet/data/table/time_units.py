@@ -12,7 +12,7 @@ _SECONDS_IN = {
     "ns nanos nanoseconds": 1e-9,
     "min minutes": 60.0,
 }
-_EARLIEST_UNIX_TIME, _LATEST_UNIX_TIME = 1e9, 4e9  # seconds: the years 2001 and 2096
+EARLIEST_UNIX_TIME, _LATEST_UNIX_TIME = 1e9, 4e9  # seconds: the years 2001 and 2096
 
 
 def words_of(name: str) -> set[str]:
@@ -29,7 +29,7 @@ def unix_unit(times: NDArray[np.float64]) -> float | None:
     """A Unix time shows the seconds in its unit by its size."""
     typical = np.nanmedian(times)
     for unit in (1.0, 1e-3, 1e-6, 1e-9):
-        if _EARLIEST_UNIX_TIME < typical * unit < _LATEST_UNIX_TIME:
+        if EARLIEST_UNIX_TIME < typical * unit < _LATEST_UNIX_TIME:
             return unit
     return None
 

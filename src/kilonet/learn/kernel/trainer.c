@@ -244,8 +244,8 @@ static double annealed(double share)
 
 static void update(const Job *job, State *s, double exact_rate)
 {
-    s->mean_decay = s->mean_decay < 1e-20 ? 0 : s->mean_decay * 0.9;
-    s->square_decay = s->square_decay < 1e-20 ? 0 : s->square_decay * 0.999;
+    s->mean_decay = s->mean_decay < 1e-20 ? 0 : s->mean_decay * MEAN_DECAY;
+    s->square_decay = s->square_decay < 1e-20 ? 0 : s->square_decay * SQUARE_DECAY;
     const float rate = (float)exact_rate, adam_rate = (float)(exact_rate / (1 - s->mean_decay));
     const float unbias = (float)(1 / (1 - s->square_decay)), l2 = (float)(2 * job->l2);
     const float shrink = (float)(exact_rate * job->weight_decay);
@@ -257,11 +257,11 @@ static void update(const Job *job, State *s, double exact_rate)
         const Lanes g = flushed(gradient[v] + l2 * penalised, 1e-16f);
         Lanes step = rate * g;
         if (optimizer == OPTIMIZER_MOMENTUM) {
-            step = rate * (means[v] = flushed(0.9f * means[v] + g, 1e-20f));
+            step = rate * (means[v] = flushed((float)MOMENTUM * means[v] + g, 1e-20f));
         } else if (optimizer == OPTIMIZER_ADAM) {
-            const Lanes mean = means[v] = flushed(0.9f * means[v] + 0.1f * g, 1e-20f);
-            const Lanes square = squares[v] = flushed(0.999f * squares[v] + 0.001f * g * g, 1e-34f);
-            step = adam_rate * mean / (__builtin_elementwise_sqrt(square * unbias) + 1e-8f);
+            const Lanes mean = means[v] = flushed((float)MEAN_DECAY * means[v] + (float)MEAN_WEIGHT * g, 1e-20f);
+            const Lanes square = squares[v] = flushed((float)SQUARE_DECAY * squares[v] + (float)SQUARE_WEIGHT * g * g, 1e-34f);
+            step = adam_rate * mean / (__builtin_elementwise_sqrt(square * unbias) + (float)EPSILON);
         }
         weights[v] = flushed(weights[v] - shrink * penalised - step, 1e-16f);
         gradient[v] = 0.0f;
@@ -323,7 +323,7 @@ EXPORT void start(Job *job)
     s->best_loss = __builtin_inf();
     s->mean_decay = s->square_decay = 1;
     s->draws = 1;
-    const int64_t sample = job->train_rows < 2048 ? job->train_rows : 2048;
+    const int64_t sample = job->train_rows < FIRST_LOSS_ROWS ? job->train_rows : FIRST_LOSS_ROWS;
     job->first_loss = pass(job, s, job->train, 0, sample, 0) / (double)sample;
 }
 

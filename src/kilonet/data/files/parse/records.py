@@ -13,6 +13,7 @@ import numpy as np
 from kilonet.data.table.kinds import names_a_tick
 from kilonet.data.table.limits import MAX_DEPTH
 from kilonet.data.table.names import UNNAMED, Key, listed, name_key
+from kilonet.data.table.time_units import EARLIEST_UNIX_TIME
 from kilonet.errors import InputError
 
 Json = Any
@@ -26,7 +27,6 @@ _ROW_KEY = re.compile(r"[0-9][-0-9T:. +Z]*|-[\w-]{19}")  # a number, a time or a
 _FEW_ROWS = 8  # a shorter array within a record is a part of it, as x, y and z are
 _WIDEST_VECTOR = 256  # a longer array within a record is a signal
 _SIZE_RATIO = 10  # arrays with so many times fewer numbers than the largest are not the table
-_EARLIEST_UNIX_TIME = 1e9  # the year 2001; readings are seldom so large
 
 
 @dataclass
@@ -94,7 +94,7 @@ def _times_in(items: list[Json]) -> list[str]:
         places = [
             i
             for i, cell in enumerate(first[:2])
-            if _is_float(cell) and float(cell) > _EARLIEST_UNIX_TIME
+            if _is_float(cell) and float(cell) > EARLIEST_UNIX_TIME
         ]
     else:
         return []

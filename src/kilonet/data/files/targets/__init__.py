@@ -18,13 +18,13 @@ from kilonet.data.table import Table
 from kilonet.data.table.cells import holds
 from kilonet.data.table.labels import label_key
 from kilonet.data.table.names import listed, matches
+from kilonet.data.table.time_units import EARLIEST_UNIX_TIME
 from kilonet.errors import InputError
 from kilonet.options import Labelling
 
 Indices = NDArray[np.int64]
 
 TARGET = "class"
-_EARLIEST_UNIX_TIME = 1e9  # the year 2001; no log has so many rows or seconds
 
 
 @dataclass(frozen=True)
@@ -131,10 +131,9 @@ def labels_every_log(
     labels = read_label_file(source.file, logs, target, encoding)
     first = labels.start.cells[0] if labels.start else ""
     is_dated = holds(first) == "clock" and len(first) > len("00:00:00.000000")
+    whole = first.partition(".")[0]
     return (
-        bool(labels.file)
-        or is_dated
-        or (first.partition(".")[0].isdigit() and float(first) > _EARLIEST_UNIX_TIME)
+        bool(labels.file) or is_dated or (whole.isdecimal() and float(whole) > EARLIEST_UNIX_TIME)
     )
 
 
