@@ -19,7 +19,7 @@ def emlearn_files(model):
     """What emlearn.convert(MLPClassifier).save() writes. The caller has to normalise."""
     network = textbook_form(model)
     header = emlearn.net.c_generate_net_loadable(
-        [*network.activations[:-1], "softmax"],
+        [*(each.kind for each in network.activations[:-1]), "softmax"],
         [layer.weights for layer in network.layers],
         [layer.biases for layer in network.layers],
         prefix="net",
@@ -51,8 +51,8 @@ def _onnx_graph(model):
     add("Mul", network.scales)
     for layer, activation in zip(network.layers, network.activations, strict=True):
         add("Gemm", layer.weights, layer.biases)
-        if activation != "identity":
-            add(activation.title())
+        for operator in activation.onnx_operators:
+            add(operator)
     x = helper.make_tensor_value_info("x", TensorProto.FLOAT, (1, model.widths[0]))
     y = helper.make_tensor_value_info(nodes[-1].output[0], TensorProto.FLOAT, (1, model.outputs))
     graph = helper.make_graph(nodes, "net", [x], [y], constants)

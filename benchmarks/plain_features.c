@@ -45,12 +45,12 @@ int plain_features(const float *x, float *out)
             if (sample > high) high = sample;
         }
         for (int i = 0; i < WINDOW; i++) {
-            const float swing = x[i * CHANNELS] - mean;
-            squares += swing * swing;
-            fourths += swing * swing * swing * swing;
-            crossings += swing * previous < 0;
-            previous = swing;
-            re[i] = swing * hann[i], im[i] = 0;
+            const float centred = x[i * CHANNELS] - mean;
+            squares += centred * centred;
+            fourths += centred * centred * centred * centred;
+            crossings += centred * previous < 0;
+            previous = centred;
+            re[i] = centred * hann[i], im[i] = 0;
         }
         const float variance = squares / WINDOW + 1e-12f, deviation = sqrtf(variance);
         *out++ = mean, *out++ = deviation, *out++ = low, *out++ = high;

@@ -7,6 +7,15 @@ import pytest
 os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
 pytest.register_assert_rewrite("commands")
 
+# `pytest -m quick`: reading, training, importing, the C and its proof, each at least once.
+QUICK_FILES = "array_files columns golden_c named_readings onnx_export reading stages wav"
+
+
+def pytest_collection_modifyitems(items):
+    for item in items:
+        if item.path.stem.removeprefix("test_") in QUICK_FILES.split():
+            item.add_marker("quick")
+
 
 @pytest.fixture(autouse=True)
 def in_scratch_folder(tmp_path, monkeypatch):

@@ -272,6 +272,7 @@ def test_any_signature_can_be_measured(chip):
         ([4, 9, 5, 3], "classify", "relu"),
         ([4, 6, 1], "classify", "sigmoid"),
         ([1, 6, 2], "regress", "tanh"),
+        ([3, 6, 2], "regress", "leaky-relu"),
     ],
 )
 def test_plain_loops_compute_the_model(widths, task, activation):

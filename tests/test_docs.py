@@ -25,6 +25,7 @@ NOT_RUN = {
     "pytest": "it would run this test again",
     "python -m benchmarks.": "it takes minutes and needs the peers",
     "kilonet lab all": "it takes minutes; test_lab.py runs each experiment",
+    "I (1200) imu": "a log with remarks beside it",
     "rig firmware 1.4": "a log with remarks beside it",
 }
 

@@ -16,6 +16,7 @@ pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="needs Linux's s
 
 TRAIN = ["train", str(PUMP), "--target", "state", *QUICK]
 KILONET = [sys.executable, "-m", "kilonet"]
+FILES = 6  # that train writes
 # The command line, which sends itself a signal before the nth call of os.fsync or os.replace.
 SIGNALLED = """
 import itertools, os, sys
@@ -48,7 +49,7 @@ def finished(run):
 
 
 def assert_one_runs_files(folder):
-    assert len(list(folder.iterdir())) == 5
+    assert len(list(folder.iterdir())) == FILES
     digest = kilonet("verify", folder / "pump.kilonet", "--json").report["model"]
     for name in ("pump.c", "pump.h", "report.json", "report.html"):
         assert digest in (folder / name).read_text()
@@ -58,20 +59,21 @@ def test_a_kill_while_writing_changes_nothing_and_the_next_run_tidies_up(earlier
     before = snapshot(earlier)
     assert finished(signalled("fsync", 3, signal.SIGKILL))[0] == -signal.SIGKILL
     assert snapshot(earlier) == before
-    assert len(list(earlier.iterdir())) == 6
+    assert len(list(earlier.iterdir())) == FILES + 1
     train(PUMP, *QUICK)
     assert_one_runs_files(earlier)
 
 
-@pytest.mark.parametrize("renamed", [1, 4])
+@pytest.mark.parametrize("renamed", [1, FILES - 1])
 def test_a_kill_between_renames_is_noticed_and_keeps_the_earlier_model(earlier, renamed):
     before = snapshot(earlier)
     assert finished(signalled("replace", renamed + 1, signal.SIGKILL))[0] == -signal.SIGKILL
     assert sum(content != before[name] for name, content in snapshot(earlier).items()) == renamed
     assert kilonet("verify", earlier / "pump.kilonet").refused("kilonet export", status=1)
     assert kilonet("export", earlier / "pump.kilonet").status == 0
-    assert all(snapshot(earlier)[name] == before[name] for name in before if "pump" in name)
-    assert len(list(earlier.iterdir())) == 5
+    for name in ("pump.c", "pump.h", "pump.kilonet"):
+        assert snapshot(earlier)[name] == before[name]
+    assert len(list(earlier.iterdir())) == FILES
 
 
 def test_termination_waits_for_the_last_rename(earlier):
@@ -107,7 +109,7 @@ def test_a_full_disk(earlier):
     status, err = finished(subprocess.Popen(command, stderr=subprocess.PIPE, text=True))
     assert (status, "Cannot write to small: No space left" in err) == (2, True)
     assert snapshot(Path("after")) == snapshot(earlier)
-    assert len(list(Path("after").iterdir())) == 5
+    assert len(list(Path("after").iterdir())) == FILES
 
 
 def test_a_read_only_folder_is_refused_before_training(earlier):

@@ -116,7 +116,7 @@ def test_only_the_features_in_use_are_computed():
     assert proven(model, most=20).cycles < 3 * 2600  # the guard's pass over each channel
 
 
-@pytest.mark.parametrize(("cc", "pinned"), [(None, 30082), (ARM_GCC, None)])
+@pytest.mark.parametrize(("cc", "pinned"), [(None, 30054), (ARM_GCC, None)])
 def test_the_cost_of_the_ten_kinds(cc, pinned):
     model = windowed_model(random_signal(128, 3), (1,), kinds=lambda f: f.kind not in EXTRAS)
     whole, network = proven(model, cc, most=40), proven(split(model)[1], cc, most=10)

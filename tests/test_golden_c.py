@@ -18,6 +18,7 @@ MODELS = {
     "values": ("limited-regression", ("vfp", "dsp")),
     "counts": ("searched-int8", ("thumb1",)),
     "windows": ("windows-int8", ("vfp", "dsp")),
+    "small": ("int8", ("avr",)),
     "alarms": ("anomaly", None),
 }
 

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from commands import PUMP, kilonet, train
+from commands import PUMP, QUICK, kilonet, train
 from proving import ARM_GCC, assert_same_bits
 
 import kilonet as api
@@ -58,6 +58,14 @@ def test_its_slope_survives_onnx_and_the_model_file():
     again = api.load("build/net/net.kilonet")
     assert [each.alpha for each in again.activations] == [np.float32(0.2)] * 2
     np.testing.assert_allclose(again.forward(x), model.forward(x), atol=1e-5)
+
+
+def test_its_own_onnx_file_keeps_its_names_and_guard():
+    train(PUMP, *QUICK, "--activation", "leaky-relu", "--format", "onnx", "--out", "first")
+    assert kilonet("import", "first/pump.onnx").status == 0
+    before, after = api.load("first/pump.kilonet"), api.load("build/pump/pump.kilonet")
+    assert (after.inputs, after.classes) == (before.inputs, before.classes)
+    assert after.accepted == before.accepted
 
 
 @pytest.mark.parametrize("alpha", [-0.1, 1.5, float("nan")])

@@ -1,12 +1,14 @@
 """--portable writes no assembly and passes a MISRA check; otherwise one family has a kernel."""
 
+import json
 import re
+import shutil
 import subprocess
 from dataclasses import replace
 from pathlib import Path
 
 import pytest
-from commands import kilonet
+from commands import PUMP, QUICK, kilonet, train
 from proving import ARM_GCC, assert_same_bits
 from tools import ROOT, need
 
@@ -94,6 +96,42 @@ def test_an_export_stays_portable_until_told_otherwise(pump_folder):
     assert not has_assembly("--chip", "cortex-m7")
     assert has_assembly("--no-portable")
     assert api.export(model, "out", portable=True).report["device"]["portable"]
+
+
+def test_another_precision_or_a_retrain_keeps_the_folders_build(pump_folder):
+    model = Path(shutil.copytree(pump_folder, "build/pump"), "pump.kilonet")
+    kilonet("export", model, "--portable", "--chip", "cortex-m7")
+    kilonet("export", model, "--precision", "int8", "--data", PUMP)
+    device = kilonet("export", model, "--json").report["device"]
+    assert (device["chip"], device["portable"]) == ("cortex-m7", True)
+    assert train(PUMP, *QUICK)["device"]["portable"]
+
+
+@pytest.mark.parametrize(
+    "damage", ['"comment": "x", "chip": "uno"', '"chip": "z80"', '"chip": 1,,']
+)
+def test_a_damaged_note_of_the_last_build_is_written_anew(pump_folder, damage):
+    folder = Path(shutil.copytree(pump_folder, "build/pump"))
+    note = folder / "pump.build.json"
+    before = note.read_text()
+    note.write_text(before.replace('"name": "pump"', f'"name": "pump", {damage}'))
+    assert note.read_text() != before
+    assert (
+        kilonet("export", folder / "pump.kilonet", "--json").report["device"]["chip"]
+        == "cortex-m4f"
+    )
+    assert json.loads(note.read_text())["kilonet_build"] == {"name": "pump"}
+
+
+def test_no_models_name_can_make_a_function_clash_with_a_variable():
+    """The variable end_bits would hide the function NAME_bits of a model named end."""
+    cores = (None, ("vfp", "dsp"), ("thumb1",), ("avr",))
+    code = "".join(generate(m, "net", cores=each).code for m in MODELS.values() for each in cores)
+    words = set(re.findall(r"(?<![.>\w])[a-z]\w*_\w+", re.sub(r"(?s)/\*.*?\*/", "", code)))
+    endings = tuple(word.removeprefix("net") for word in words if word.startswith("net_"))
+    assert [
+        word for word in words if word.endswith(endings) and not word.startswith(("net_", "pgm_"))
+    ] == []
 
 
 @pytest.mark.parametrize(

@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 from tools import ROOT
 
-from benchmarks.made_up import random_model, random_rows
+from benchmarks.made_up import as_int8, random_model, random_rows
 from kilonet import InputError
 from kilonet.codegen.memory import Buffer, plan_memory
 from kilonet.codegen.steps import lay_out
@@ -19,6 +19,8 @@ from kilonet.model.stage import Stage
 
 @dataclass(frozen=True, eq=False)
 class Sum(Stage):
+    kind = "sum"
+
     def output(self, x, other):
         return replace(x, largest=x.largest + other.largest)
 
@@ -26,7 +28,7 @@ class Sum(Stage):
         return x + other
 
 
-def test_a_skip_connection_needs_only_its_own_stage():
+def test_a_skip_connection_runs_and_keeps_its_memory():
     plain = random_model((4, 4, 4), task="regress")
     centre, first, relu, second, offset = plain.stages
     model = replace(plain, stages=(centre, first, relu, second, Sum(reads=(1, 4)), offset))
@@ -35,6 +37,8 @@ def test_a_skip_connection_needs_only_its_own_stage():
     steps = lay_out(model.stages[:-1], model.specs).steps
     kept, *later = (step.y.start for step in steps)
     assert all(abs(start - kept) >= 4 for start in later)
+    with pytest.raises(InputError, match="no integer form"):
+        as_int8(model)
 
 
 def test_a_stage_cannot_read_from_before_the_input():

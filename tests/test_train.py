@@ -60,7 +60,7 @@ def test_the_same_seed_gives_the_same_bytes_and_another_does_not(tmp_path):
 
 def test_test_rows_touch_nothing(tmp_path):
     columns = pump_columns()
-    columns["flow"] += 0.005
+    columns["flow"] += 0.05  # or the rows would count as copies of the training rows
     write_log("one.csv", **columns)
     write_log("other.csv", **columns | {"flow": columns["flow"] * 1.5 + 7})
     for name in ("one", "other"):

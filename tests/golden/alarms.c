@@ -129,7 +129,8 @@ KN_INLINE float alarms_relu(float x)
     return ((alarms_bits(x) & KN_SIGN_BIT) != 0u) ? 0.0f : x;
 }
 
-/* Guards the inputs and runs the layers. Returns the class, or ALARMS_UNKNOWN. */
+/* Guards the inputs and runs the layers.
+ * Returns the index of the largest logit, or ALARMS_UNKNOWN. */
 static int alarms_layers(const float *x, float *y)
 {
     /* Every number of the network, in the order of use. A layer comes in tiles of neurons: a tile's

@@ -92,8 +92,8 @@ static const struct {
     } layer3[1];
 } counts_table KN_IN_FLASH = {
     {
-        {0, 80000u, 11663u}, /* flow from 0 to 80 */
-        {-918, 2790u, 720896u}, /* adc from -917.5883 to 1872 */
+        {0, 80000u, 11663u}, /* flow: 0 to 80000, for readings of about 0 to 80 */
+        {-918, 2790u, 720896u}, /* adc: -918 to 1872, for readings of about -917.5883 to 1872 */
     },
     /* Layer 1: 2 to 31. */
     {
@@ -409,7 +409,7 @@ KN_INLINE float counts_mul(float a, float b)
     return counts_rounded(a * b);
 }
 
-/* Scales each reading and takes the nearest integer. Returns 0, unless it finds a NaN. */
+/* Scales each reading and takes the nearest integer. Returns 0: the guard refuses a NaN. */
 KN_INLINE int counts_round(const float *x, const float *scales, int32_t *readings)
 {
     KN_KEEP_LOOP
@@ -439,7 +439,7 @@ KN_INLINE int counts_pick(const int32_t *logits)
     return best;
 }
 
-/* What the float functions share. Returns the class, or COUNTS_UNKNOWN. */
+/* What the float functions share. Returns the index of the largest logit, or COUNTS_UNKNOWN. */
 static int counts_network(const float *x, float *y)
 {
     static const float output_steps[] KN_IN_FLASH = {
@@ -525,10 +525,10 @@ KN_INLINE float counts_sub(float a, float b)
 /* exp(-|x|), as 2^-k * exp(r) with |r| <= ln 2 / 2. */
 KN_STATIC float counts_decay(float x)
 {
-    const uint32_t end_bits = 0x42800000u; /* 64.0 */
+    const uint32_t limit = 0x42800000u; /* 64.0 */
     const uint32_t magnitude = counts_bits(x) & KN_SIZE_BITS;
     float result = 0.0f;
-    if (magnitude < end_bits) {
+    if (magnitude < limit) {
         const float size = counts_from_bits(magnitude);
         const float log2_e = 1.44269502e+00f;
         const float ln2_high = 6.93359375e-01f;

@@ -286,7 +286,8 @@ static int rows_layers(const float *x, float *y)
 #undef KN_BETTER
 #undef KN_BETTER_LAST
 #else
-/* Guards the inputs and runs the layers. Returns the class, or ROWS_UNKNOWN. */
+/* Guards the inputs and runs the layers.
+ * Returns the index of the largest logit, or ROWS_UNKNOWN. */
 static int rows_layers(const float *x, float *y)
 {
     float values[7];
@@ -339,10 +340,10 @@ KN_STATIC int rows_fill_unknown(float *y, int count)
 /* exp(-|x|), as 2^-k * exp(r) with |r| <= ln 2 / 2. */
 KN_STATIC float rows_decay(float x)
 {
-    const uint32_t end_bits = 0x42800000u; /* 64.0 */
+    const uint32_t limit = 0x42800000u; /* 64.0 */
     const uint32_t magnitude = rows_bits(x) & KN_SIZE_BITS;
     float result = 0.0f;
-    if (magnitude < end_bits) {
+    if (magnitude < limit) {
         const float size = rows_from_bits(magnitude);
         const float log2_e = 1.44269502e+00f;
         const float ln2_high = 6.93359375e-01f;

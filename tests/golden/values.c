@@ -205,10 +205,10 @@ KN_INLINE float values_from_bits(uint32_t bits)
 /* exp(-|x|), as 2^-k * exp(r) with |r| <= ln 2 / 2. */
 KN_STATIC float values_decay(float x)
 {
-    const uint32_t end_bits = 0x42800000u; /* 64.0 */
+    const uint32_t limit = 0x42800000u; /* 64.0 */
     const uint32_t magnitude = values_bits(x) & KN_SIZE_BITS;
     float result = 0.0f;
-    if (magnitude < end_bits) {
+    if (magnitude < limit) {
         const float size = values_from_bits(magnitude);
         const float log2_e = 1.44269502e+00f;
         const float ln2_high = 6.93359375e-01f;
@@ -312,7 +312,8 @@ static int values_layers(const float *x, float *y)
 #undef KN_GUARD_ONE
 #undef KN_GUARD_END
 #else
-/* Guards the inputs and runs the layers. Returns 0, or VALUES_UNKNOWN. */
+/* Guards the inputs and runs the layers.
+ * Returns 0, or VALUES_UNKNOWN. */
 static int values_layers(const float *x, float *y)
 {
     float values[5];

@@ -579,8 +579,9 @@ KN_APART int windows_features(const float *x, float *features)
             windows_mul(channel0_mean_square, windows_inverse_root(channel0_mean_square)),
             5.28677702e-01f, 8.95698428e-01f);
         /* x peak frequency */
+        const float per_bin = 3.12500000e-02f;
         features[1] = windows_within(
-            windows_mul(sums[0].peak, 3.12500000e-02f),
+            windows_mul(sums[0].peak, per_bin),
             -6.25000000e-02f, 3.12500000e-01f);
         /* x lead over y */
         const float channel0_scale = windows_inverse_root(channel0_variance);
@@ -589,8 +590,9 @@ KN_APART int windows_features(const float *x, float *features)
         const float channel1_variance = windows_add(windows_mul(sums[1].squares, per_sample), channel1_noise_floor);
         const float channel1_scale = windows_inverse_root(channel1_variance);
         const float channel1_autocorrelation = windows_mul(windows_mul(windows_mul(sums[1].lagged, per_sample), channel1_scale), channel1_scale);
+        const float above_one = 1.01999998e+00f;
         features[2] = windows_within(
-            windows_mul(windows_mul(windows_mul(windows_mul(sums[0].ahead, per_sample), channel0_scale), channel1_scale), windows_inverse_root(windows_sub(1.01999998e+00f, windows_mul(channel0_autocorrelation, channel1_autocorrelation)))),
+            windows_mul(windows_mul(windows_mul(windows_mul(sums[0].ahead, per_sample), channel0_scale), channel1_scale), windows_inverse_root(windows_sub(above_one, windows_mul(channel0_autocorrelation, channel1_autocorrelation)))),
             9.91186380e-01f, 2.18137622e+00f);
         /* y RMS */
         const float channel1_mean = sums[1].centre;
@@ -600,7 +602,7 @@ KN_APART int windows_features(const float *x, float *features)
             5.46352506e-01f, 8.91404152e-01f);
         /* y peak frequency */
         features[4] = windows_within(
-            windows_mul(sums[1].peak, 3.12500000e-02f),
+            windows_mul(sums[1].peak, per_bin),
             -1.56250000e-02f, 2.96875000e-01f);
     }
     return refused;
@@ -628,11 +630,11 @@ static const struct {
     } layer2[1];
 } windows_table KN_IN_FLASH = {
     {
-        {34517, 74866u, 23720u}, /* x RMS from 0.3451674 to 1.093833 */
-        {-25000, 78112u, 27492u}, /* x peak frequency from -0.25 to 0.5311153 */
-        {39609, 245874u, 8662u}, /* x lead over y from 0.3960915 to 2.854833 */
-        {37205, 69188u, 29878u}, /* y RMS from 0.3720478 to 1.06393 */
-        {-17188, 62500u, 29255u}, /* y peak frequency from -0.171875 to 0.453125 */
+        {34517, 74866u, 23720u}, /* x RMS: 34517 to 109383, for readings of about 0.3451674 to 1.093833 */
+        {-25000, 78112u, 27492u}, /* x peak frequency: -25000 to 53112, for readings of about -0.25 to 0.5311153 */
+        {39609, 245874u, 8662u}, /* x lead over y: 39609 to 285483, for readings of about 0.3960915 to 2.854833 */
+        {37205, 69188u, 29878u}, /* y RMS: 37205 to 106393, for readings of about 0.3720478 to 1.06393 */
+        {-17188, 62500u, 29255u}, /* y peak frequency: -17188 to 45312, for readings of about -0.171875 to 0.453125 */
     },
     /* Layer 1: 5 to 4. */
     {
@@ -839,7 +841,7 @@ KN_INLINE int windows_round(const float *x, const float *scales, int32_t *readin
     return (windows_size_bits(total) >= (KN_EXPONENT_BITS << 1u)) ? 1 : 0;
 }
 #else
-/* Scales each reading and takes the nearest integer. Returns 0, unless it finds a NaN. */
+/* Scales each reading and takes the nearest integer. Returns 0: the guard refuses a NaN. */
 KN_INLINE int windows_round(const float *x, const float *scales, int32_t *readings)
 {
     KN_KEEP_LOOP
@@ -870,7 +872,7 @@ KN_INLINE int windows_pick(const int32_t *logits)
     return best;
 }
 
-/* What the float functions share. Returns the class, or WINDOWS_UNKNOWN. */
+/* What the float functions share. Returns the index of the largest logit, or WINDOWS_UNKNOWN. */
 static int windows_network(const float *x, float *y)
 {
     static const float output_steps[] KN_IN_FLASH = {
@@ -923,10 +925,10 @@ KN_STATIC int windows_fill_unknown(float *y, int count)
 /* exp(-|x|), as 2^-k * exp(r) with |r| <= ln 2 / 2. */
 KN_STATIC float windows_decay(float x)
 {
-    const uint32_t end_bits = 0x42800000u; /* 64.0 */
+    const uint32_t limit = 0x42800000u; /* 64.0 */
     const uint32_t magnitude = windows_bits(x) & KN_SIZE_BITS;
     float result = 0.0f;
-    if (magnitude < end_bits) {
+    if (magnitude < limit) {
         const float size = windows_from_bits(magnitude);
         const float log2_e = 1.44269502e+00f;
         const float ln2_high = 6.93359375e-01f;
@@ -1082,6 +1084,8 @@ int windows_self_test(void)
     float sample[WINDOWS_INPUTS];
     float features[5];
     float y[2];
+    const uint32_t multiplier = 25173u;
+    const uint32_t increment = 13849u;
     uint32_t state = 0u; /* of a linear congruential generator */
     int due = WINDOWS_WINDOW;
     int probe = 1;
@@ -1091,7 +1095,7 @@ int windows_self_test(void)
         due--;
         KN_KEEP_LOOP
         for (int i = 0; i < WINDOWS_INPUTS; i++) {
-            state = ((state * 25173u) + 13849u) & 0xFFFFu;
+            state = ((state * multiplier) + increment) & 0xFFFFu;
             sample[i] = windows_mul(windows_rounded((float)(int32_t)state), KN_READ_FLOAT(ranges[i][1]));
             sample[i] = windows_add(sample[i], KN_READ_FLOAT(ranges[i][0]));
             if ((probe == 3) && (due == 0)) {

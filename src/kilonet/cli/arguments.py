@@ -9,6 +9,8 @@ from typing import Annotated, Any, get_args, get_origin
 
 import typer
 
+from kilonet.options import Reading
+
 Logs = Annotated[
     list[Path],
     typer.Argument(metavar="FILE...", help="Logs or folders of logs; - is standard input."),
@@ -51,7 +53,7 @@ def _unwrapped(annotation: Any) -> tuple[Any, ...]:
 
 
 def _options(group: Any) -> Iterator[Field[Any]]:
-    for each in fields(group):
+    for each in sorted(fields(group), key=lambda each: each.type is Reading):  # seldom needed
         yield from _options(each.type) if is_dataclass(each.type) else [each]
 
 

@@ -20,6 +20,11 @@ from kilonet.version import __version__
 
 NETWORK_TEMPLATES = {"float32": "float_network", "int8": "integer_network"}
 
+CYCLES_PER_WEIGHT, CYCLES_PER_CALL = 3, 200  # roughly what a kernel takes
+# For speed, a kilobyte of code must save this share of the time, or at most these cycles.
+SAVING_PER_KILOBYTE, MOST_CYCLES_PER_KILOBYTE = 0.03, 200
+BYTES_PER_CALL = 22  # for size, so many bytes are worth as much as the whole time
+
 
 @dataclass(frozen=True)
 class Sections:
@@ -53,9 +58,9 @@ def generate(
         layers=lay_out(stages[start:end], specs[start:], y=result),
         integer_entry=_integer_entry(model) if model.has_int_functions else None,
     )
-    has_two_steps = model.has_int_functions and model.find(IntegerCentre)[0].fraction_bits != ()
+    keeps_fractions = model.has_int_functions and model.find(IntegerCentre)[0].fraction_bits != ()
     layers = Layers(
-        sections.layers, bool(model.classes), has_two_steps, _byte_price(model, optimize)
+        sections.layers, bool(model.classes), keeps_fractions, _byte_price(model, optimize)
     )
     chosen = [CORES[core] for core in cores or ()]
     kernel = next(filter(None, (core.match(layers) for core in chosen)), None)
@@ -67,7 +72,7 @@ def generate(
         "numerics": routines,
         "sections": sections,
         "exit": stages[end:],
-        "has_two_steps": has_two_steps,
+        "keeps_fractions": keeps_fractions,
         "kernel": kernel,
         "table": dense.WeightTable(stages, kernel.tilings if kernel else ()),
         "feature_code": features.feature_code,
@@ -90,10 +95,8 @@ def _integer_entry(model: Model) -> Steps:
 
 
 def _byte_price(model: Model, optimize: str) -> float:
-    """What a byte of code is worth, in cycles of one call.
-
-    For speed, a kilobyte must save 3 % of the time, or in a large network 200 cycles.
-    For size, eleven bytes are worth half the time.
-    """
-    cycles = 3 * model.cost.weights + 200
-    return min(0.03 * cycles / 1000, 0.2) if optimize == "speed" else cycles / 22
+    """What a byte of code is worth, in cycles of one call."""
+    cycles = CYCLES_PER_WEIGHT * model.cost.weights + CYCLES_PER_CALL
+    if optimize == "speed":
+        return min(SAVING_PER_KILOBYTE * cycles, MOST_CYCLES_PER_KILOBYTE) / 1000
+    return cycles / BYTES_PER_CALL

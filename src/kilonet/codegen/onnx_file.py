@@ -58,6 +58,8 @@ def onnx_bytes(model: Model, source: CSource) -> bytes:
         elif isinstance(stage, Activation):
             for operator in stage.onnx_operators:
                 then(operator, output="", **stage.parameters)
+        else:
+            raise InputError(f"The ONNX file cannot express a {stage.kind} stage.")
     if model.classes:
         then("Softmax" if model.outputs > 1 else "Sigmoid", output="probabilities")
 

@@ -11,7 +11,9 @@ from kilonet.codegen.emitter import templates
 from kilonet.model import Model
 from kilonet.model.arrays import Floats
 from kilonet.model.source import CSource
+from kilonet.model.stage import Activation
 from kilonet.model.stages.dense import Dense
+from kilonet.model.stages.identity import Identity
 from kilonet.model.stages.offset import Offset
 
 
@@ -22,7 +24,7 @@ class Textbook:
     offsets: Floats
     scales: Floats
     layers: tuple[Dense, ...]
-    activations: tuple[str, ...]  # after each layer
+    activations: tuple[Activation, ...]  # after each layer
     added_last: tuple[float, ...]
 
 
@@ -32,7 +34,7 @@ def textbook_form(model: Model) -> Textbook:
     scales = np.exp2(np.clip(-np.round(np.log2(spans)), -126, 126)).astype(np.float32)
     first = replace(model.layers[0], weights=model.layers[0].weights / scales[:, None])
     offsets = np.array([sensor.offset for sensor in model.sensors], np.float32)
-    activations = (*(each.kind for each in model.activations), "identity")
+    activations = (*model.activations, Identity())
     added_last = tuple(value for each in model.find(Offset) for value in each.offsets)
     return Textbook(offsets, scales, (first, *model.layers[1:]), activations, added_last)
 

@@ -11,7 +11,7 @@ C_TYPES = {"float32": "float", "int32": "int32_t", "int16": "int16_t"}
 ARRAYS = {"float32": "values", "int32": "integers", "int16": "activations"}
 
 
-@dataclass
+@dataclass(eq=False)
 class Place:
     """Where a tensor lies."""
 
@@ -52,46 +52,58 @@ class Steps:
         return [f"{C_TYPES[kind]} {ARRAYS[kind]}[{size}];" for kind, size in self.arrays.items()]
 
 
+@dataclass
+class _Local:
+    """A tensor in one of the function's own arrays. Its place is settled once all are known."""
+
+    place: Place
+    dtype: str
+    length: int
+    written: int
+    last_read: int
+
+
 def lay_out(
     stages: Sequence[Stage], specs: Sequence[Spec], x: str = "x", y: str | None = None
 ) -> Steps:
     """`specs` begin with that of `x`. The last stage writes to `y`, or else to a local array."""
+    # Tensor 0 is x, and the stage numbered `at` makes tensor at + 1.
     last_read = {at + 1 - back: at for at, stage in enumerate(stages) for back in stage.reads}
     last_read[len(stages)] = len(stages)
-    places, steps = [Place(x)], []
-    owners: dict[int, tuple[Place, Spec, int, int]] = {}  # with the length, and the writing step
+    fused = {at for at in range(1, len(stages)) if _is_fused(stages[at], specs[at], specs[at + 1])}
+    places, steps, local = [Place(x)], [], dict[Place, _Local]()
     for at, stage in enumerate(stages):
-        inputs, made = tuple(places[-back] for back in stage.reads), specs[at + 1]
-        if at and _is_fused(stage, specs[at], made):
-            places.append(places[-1])
-            continue
-        after = stages[at + 1] if at + 1 < len(stages) else None
-        then = after if after and _is_fused(after, made, specs[at + 2]) else None
-        in_place = stage.elementwise and last_read[at] == at and inputs[0] is not places[0]
-        if made is specs[at] or in_place:
-            place = inputs[0]
-        elif y and at + bool(then) == len(stages) - 1:
+        first = at + 1 - stage.reads[0]
+        source, inputs = places[first], tuple(places[-back] for back in stage.reads)
+        then = stages[at + 1] if at + 1 in fused else None
+        stored = at + 2 if then else at + 1  # the tensor that this step leaves in memory
+        overwrites = stage.elementwise and source in local and local[source].last_read == at
+        if at in fused or stage.passes_on or overwrites:
+            place = source
+        elif y and stored == len(stages):
             place = Place(y)
         else:
-            kept = specs[at + 1 + bool(then)]
-            place = Place(ARRAYS[kept.dtype])
-            owners[id(place)] = place, kept, stored_length(stage, kept.size), at
+            spec = specs[stored]
+            place = Place(ARRAYS[spec.dtype])
+            local[place] = _Local(place, spec.dtype, stored_length(stage, spec.size), at, at)
+        if place in local:
+            local[place].last_read = max(local[place].last_read, last_read.get(at + 1, at))
         places.append(place)
-        steps.append(PlacedStage(stage, specs[at], inputs, place, then))
-    laid = Steps(steps, places[-1])
-    for kind in dict.fromkeys(spec.dtype for _, spec, _, _ in owners.values()):
-        own = [entry for entry in owners.values() if entry[1].dtype == kind]
-        buffers = [
-            Buffer(
-                length, at, max(last_read.get(i, at) for i, p in enumerate(places) if p is place)
-            )
-            for place, _, length, at in own
-        ]
-        plan = plan_memory(buffers)
-        for (place, *_), start in zip(own, plan.starts, strict=True):
-            place.start = start
-        laid.arrays[kind] = plan.size
-    return laid
+        if at not in fused:
+            steps.append(PlacedStage(stage, specs[first], inputs, place, then))
+    return Steps(steps, places[-1], _settle(list(local.values())))
+
+
+def _settle(tensors: list[_Local]) -> dict[str, int]:
+    """Give each tensor its start. Returns the arrays' lengths."""
+    lengths = {}
+    for dtype in dict.fromkeys(each.dtype for each in tensors):
+        own = [each for each in tensors if each.dtype == dtype]
+        plan = plan_memory([Buffer(each.length, each.written, each.last_read) for each in own])
+        for each, start in zip(own, plan.starts, strict=True):
+            each.place.start = start
+        lengths[dtype] = plan.size
+    return lengths
 
 
 def _is_fused(stage: Stage, takes: Spec, gives: Spec) -> bool:

@@ -11,7 +11,7 @@ from kilonet.errors import InputError
 from kilonet.model import Model, Sensor, Target, Task
 from kilonet.model.arrays import Doubles
 from kilonet.model.compose import chained, of_rows
-from kilonet.model.file_format import MOST_LAYERS
+from kilonet.model.file_format import MOST_STORED_LAYERS
 from kilonet.model.heads import head_for
 from kilonet.model.stage import Activation, OverflowRiskError, Spec, Stage, specs_of
 from kilonet.model.stages import ACTIVATIONS
@@ -117,10 +117,10 @@ class Chain:
 
     def _check_room(self, weights: int) -> None:
         total = weights + sum(layer.weights.size for layer in self.layers)
-        if total > MOST_PARAMETERS or len(self.layers) >= MOST_LAYERS:
+        if total > MOST_PARAMETERS or len(self.layers) >= MOST_STORED_LAYERS:
             raise InputError(
-                f"The network passes the limit of {MOST_PARAMETERS:,} weights or {MOST_LAYERS} "
-                "layers. Train a smaller one."
+                f"The network passes the limit of {MOST_PARAMETERS:,} weights or "
+                f"{MOST_STORED_LAYERS} layers. Train a smaller one."
             )
 
     def freeze(

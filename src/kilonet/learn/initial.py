@@ -12,6 +12,7 @@ import numpy as np
 
 from kilonet.errors import InputError
 from kilonet.model.arrays import Doubles
+from kilonet.model.stages import ACTIVATIONS
 
 Rule = Callable[[np.random.Generator, int, int], Doubles]
 
@@ -29,7 +30,7 @@ def xavier(rng: np.random.Generator, inputs: int, outputs: int) -> Doubles:
 def initial_rule(init: str, activation: str) -> Rule:
     """`init` is auto, he, xavier, zeros, constant:VALUE or normal:SPREAD."""
     if init == "auto":
-        return he if activation.endswith("relu") else xavier
+        return he if ACTIVATIONS[activation].rectifies else xavier
     if init in ("he", "xavier"):
         return he if init == "he" else xavier
     kind, _, number = ("constant:0" if init == "zeros" else str(init)).partition(":")

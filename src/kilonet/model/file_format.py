@@ -18,7 +18,7 @@ from kilonet.options import DEFAULT_CHIP, DEFAULT_OPTIMIZE, Device
 from kilonet.version import __version__
 
 MOST_BYTES = 64 << 20
-MOST_LAYERS = 256
+MOST_STORED_LAYERS = 256
 
 
 @dataclass(frozen=True)
@@ -84,7 +84,7 @@ def _decode(description: dict[str, Any], tensors: container.Tensors) -> SavedMod
             raise ValueError("the digest is not eight hex digits")
         tree = container.with_arrays(description["model"], tensors)
         model = from_json(Model, tree).known_as(digest)
-    if len(model.widths) > MOST_LAYERS + 1:
+    if len(model.widths) > MOST_STORED_LAYERS + 1:
         raise ValueError("too many layers")
     training, build = from_json(Training, record), description.get("build")
     training.check_against(model.head)

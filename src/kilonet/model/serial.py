@@ -13,7 +13,14 @@ from kilonet.model.arrays import Floats, Integers
 T = TypeVar("T")
 
 LARGEST_NUMBER = 1e100  # far past float32, and safe to square or to plot
-MISMATCH = (cattrs.BaseValidationError, LookupError, TypeError, ValueError, AttributeError)
+MISMATCH = (
+    cattrs.BaseValidationError,
+    cattrs.ForbiddenExtraKeysError,
+    LookupError,
+    TypeError,
+    ValueError,
+    AttributeError,
+)
 
 
 def stored(key: str, default: Any = MISSING) -> Any:

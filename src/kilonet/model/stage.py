@@ -62,6 +62,7 @@ class Stage(Tagged, ABC):
 
     refuses: ClassVar[bool] = False  # its C may refuse a row
     elementwise: ClassVar[bool] = False  # each output comes from one input, so C works in place
+    passes_on: ClassVar[bool] = False  # its output is its input, so that needs no memory
 
     @abstractmethod
     def output(self, x: Spec, /) -> Spec:
@@ -103,6 +104,7 @@ class Activation(Stage):
 
     elementwise = True
     bounded: ClassVar[bool] = False  # the output stays within -1 to 1; else within the input's size
+    rectifies: ClassVar[bool] = False  # it drops about half the signal, so He's rule starts it
     onnx_operators: ClassVar[tuple[str, ...]]  # `parameters` are their attributes
 
     @property

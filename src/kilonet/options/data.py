@@ -98,6 +98,8 @@ class TableOptions:
 class DataOptions(TableOptions):
     """And from the table to what training sees."""
 
+    hop: int | None = option("Samples between answers. [default: half]", "N")
+    features: tuple[str, ...] = option("Only these kinds.", "rms,bands,...", default=())
     test: tuple[Path, ...] = option("Score on this log. Repeatable.", "FILE", default=())
     normal: tuple[str, ...] = option("The target's healthy value.", "VALUE", default=())
     limits: Limits = option(
@@ -107,8 +109,6 @@ class DataOptions(TableOptions):
         flag="limit",
         parse=grammar.limits,
     )
-    hop: int | None = option("Samples between answers. [default: half]", "N")
-    features: tuple[str, ...] = option("Only these kinds.", "rms,bands,...", default=())
 
     def __post_init__(self) -> None:
         labels = self.labelling.labels

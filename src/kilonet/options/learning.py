@@ -17,7 +17,9 @@ class NetworkOptions:
         "The hidden layers' widths, or none. [default: searched]", "20,10", parse=grammar.widths
     )
     _: KW_ONLY
-    activation: str | None = option("Such as relu, sigmoid or tanh. [default: relu]", "NAME")
+    activation: str | None = option(
+        "relu, leaky-relu, sigmoid, tanh, identity or step. [default: relu]", "NAME"
+    )
     loss: str | None = option("cross-entropy or mse.", "NAME")
     optimizer: str | None = option("adam, sgd, momentum or full-batch.", "NAME")
     learning_rate: float | None = option("A constant step size.", "RATE")

@@ -1,4 +1,8 @@
-"""The whole path, from logs to proven C. Read this file first."""
+"""From logs to proven C. Read this file first.
+
+`prepare` reads and splits the logs. `fit` searches for a network that meets the goal: the chip and
+its budget. `ship` writes the C, proves it, and puts the files where the `Delivery` says.
+"""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -30,13 +34,13 @@ def train(logs: Sequence[Path], options: TrainOptions, progress: Progress = sile
     delivery = Delivery.of(options.device, options.output, last=BuildSettings(name))
     delivery.check()
     progress("Reading", None)
-    earlier = earlier_in(delivery.folder, delivery.name)
+    earlier = earlier_in(delivery.folder, delivery.name)  # firmware relies on its interface
     choose = earlier.choose_schema if earlier else choose_schema
     prepared = prepare(logs, options.data, choose, progress)
     problem, signals = Problem.of(prepared), prepared.signals
 
     proof_rows: Readings
-    if signals:
+    if signals:  # windows: the network learns from their features, which are computed once
         windows = signals.test or signals.train
         goal = replace(delivery.goal, extractor=signals.extractor, windows=windows)
         fitted = fit(problem, options.learning, goal, progress)

@@ -49,14 +49,20 @@ class Delivery:
         last: BuildSettings | None = None,
         keep: Path | None = None,
     ) -> "Delivery":
-        """What the options leave out is as it was in the `last` build."""
+        """What the options leave out is as it was in the `last` build.
+
+        A folder of portable C stays so, whatever model comes into it.
+        """
         last = last or BuildSettings("model")
         name = model_name(output.name or last.name)
         optimize = device.optimize or (last.optimize if keep else None)
-        portable = last.portable if device.portable is None else device.portable
+        folder = output.out or Path("build", name)
+        if (portable := device.portable) is None:
+            there = last_run(folder, name)
+            portable = last.portable or bool(there and there.build.portable)
         goal = Goal(device.chip or last.chip, device.precision, optimize, device.budget, portable)
         extras = extra_files(output.formats)
-        return cls(name, output.out or Path("build", name), goal, toolchain, keep, extras)
+        return cls(name, folder, goal, toolchain, keep, extras)
 
     def check(self) -> None:
         """Refuse now whatever would fail after the work is done."""
@@ -118,7 +124,7 @@ def ship(
     if (last := last_run(delivery.folder, name)) and last.digest == model.digest:
         plots = plots.completed_by(last.plots)
     contents["report.html"] = report_page(report, model, plots).encode()
-    contents[file_of(name)] = LastRun(build, model.digest, plots).encode()
+    contents[file_of(name)] = LastRun.of(build, model, plots).encode()
     # While the model file is the earlier one, verify notices newer C and export restores the rest.
     replace_files(delivery.folder, contents, delivery.check, next(iter(models), None), extras.stale)
     return Shipment(report, tuple(delivery.folder / file for file in contents), tuple(extras.notes))

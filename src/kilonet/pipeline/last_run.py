@@ -9,6 +9,9 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from kilonet.codegen import model_name
+from kilonet.device.chips import find_chip
+from kilonet.errors import InputError
+from kilonet.model import Model
 from kilonet.model.file_format import BuildSettings, SavedModel
 from kilonet.model.serial import MISMATCH, from_json, stored, to_json
 from kilonet.report.plot_data import PlotData
@@ -20,7 +23,12 @@ SIGNATURE = '"kilonet_build": '
 class LastRun:
     build: BuildSettings = stored("kilonet_build")
     digest: str = stored("model")  # of the model whose C is in the folder
+    network: str = stored("network")  # the same for each of its precisions
     plots: PlotData = stored("plots")  # the points that report.html shows
+
+    @classmethod
+    def of(cls, build: BuildSettings, model: Model, plots: PlotData) -> "LastRun":
+        return cls(build, model.digest, model.as_float.fingerprint, plots)
 
     def encode(self) -> bytes:
         return json.dumps(to_json(self)).encode()
@@ -31,8 +39,11 @@ def file_of(name: str) -> str:
 
 
 def last_run(folder: Path, name: str) -> LastRun | None:
-    with suppress(OSError, RecursionError, *MISMATCH):
-        return from_json(LastRun, json.loads((folder / file_of(name)).read_bytes()))
+    """None also for a file that is damaged. The next run writes it anew."""
+    with suppress(OSError, RecursionError, InputError, *MISMATCH):
+        last = from_json(LastRun, json.loads((folder / file_of(name)).read_bytes()))
+        find_chip(last.build.chip)
+        return last
     return None
 
 
@@ -41,8 +52,6 @@ def last_build(saved: SavedModel, path: Path) -> BuildSettings:
     build = saved.build or BuildSettings(path.stem)
     build = replace(build, name=model_name(build.name))
     last = last_run(path.parent, build.name)
-    return (
-        replace(last.build, name=build.name)
-        if last and last.digest == saved.model.digest
-        else build
-    )
+    if last and last.network == saved.model.as_float.fingerprint:
+        return replace(last.build, name=build.name)
+    return build

@@ -45,7 +45,7 @@ def refuse_foreign_files(folder: Path, name: str, extras: Iterable[ExtraFile] = 
             whose = "this model's report" if file.startswith("report.") else "kilonet's work"
             raise InputError(
                 f"{path} exists and is not {whose}, so it is left alone. "
-                "Choose another --out or --name, or move the file."
+                "Choose another --out or --name, or move or delete the file."
             )
 
 

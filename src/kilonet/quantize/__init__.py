@@ -1,4 +1,4 @@
-"""From a float model to integers, one stage at a time, guided by real rows.
+"""From a float model to integers, one layer at a time, guided by real rows.
 
 Each layer is fitted to the integer activations that the layers before it really give.
 """
@@ -6,6 +6,7 @@ Each layer is fitted to the integer activations that the layers before it really
 from collections.abc import Collection
 from dataclasses import replace
 
+from kilonet.errors import InputError
 from kilonet.model import Model
 from kilonet.model.compose import split
 from kilonet.model.inputs import Readings, RowInput
@@ -30,9 +31,12 @@ def quantize(
     stages: list[Stage]
     stages, signal = quantize_entry(network, scales, network.network_rows(rows))
     layers, bits = network.layers, [16 if at in wide else 8 for at in range(len(network.layers))]
-    for index, activation in enumerate(network.activations):
+    for index, activation in enumerate(network.activations[: len(layers) - 1]):
         hidden = Hidden(layers[index], activation, layers[index + 1], signal, bits[index])
         integer_stages, signal = quantize_hidden(hidden)
         stages += integer_stages
     stages += quantize_last(layers[-1], network.find(Offset), signal, bits[-1], kept.outputs)
-    return replace(network, input=RowInput(network.sensors, scales), stages=tuple(stages))
+    quantised = replace(network, input=RowInput(network.sensors, scales), stages=tuple(stages))
+    if quantised.as_float.fingerprint != network.fingerprint:
+        raise InputError("The model has a stage with no integer form. Use --precision float32.")
+    return quantised

@@ -9,7 +9,7 @@ from kilonet.model.integer import INT32_MAX
 from kilonet.model.stages.dense import Dense, IntegerDense
 
 DAMPING = 0.01  # keeps the corrected weights near the float ones where inputs are alike
-LARGEST_SUM = 0.8 * INT32_MAX  # the rest is room for those corrections
+LARGEST_INTEGER_SUM = 0.8 * INT32_MAX  # the rest is room for those corrections
 
 
 @dataclass(frozen=True)
@@ -32,7 +32,7 @@ def finest_scales(layer: Dense, x: LayerInput, bits: int) -> Doubles:
     """For each neuron, the most integer steps to a unit of its sum that weights and sum allow."""
     weights = np.abs(layer.weights * x.steps[:, None])
     by_weight = (2 ** (bits - 1) - 1) / np.maximum(weights.max(axis=0), 1e-30)
-    return np.minimum(by_weight, LARGEST_SUM / one_for_zero(largest_sums(layer, x)))
+    return np.minimum(by_weight, LARGEST_INTEGER_SUM / one_for_zero(largest_sums(layer, x)))
 
 
 def round_layer(layer: Dense, x: LayerInput, scales: Doubles, bits: int) -> IntegerDense:

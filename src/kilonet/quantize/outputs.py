@@ -10,7 +10,7 @@ from kilonet.model.stage import Stage
 from kilonet.model.stages.dense import Dense
 from kilonet.model.stages.offset import Offset, Rescale
 from kilonet.quantize.dense import (
-    LARGEST_SUM,
+    LARGEST_INTEGER_SUM,
     LayerInput,
     finest_scales,
     largest_sums,
@@ -32,7 +32,7 @@ def quantize_last(
 def _logits(layer: Dense, x: LayerInput, bits: int, kept: tuple[float, ...]) -> list[Stage]:
     """They are compared, so they share a scale."""
     wanted = finest = np.full(layer.outputs, finest_scales(layer, x, bits).min())
-    if kept and (largest_sums(layer, x) * kept < LARGEST_SUM).all():
+    if kept and (largest_sums(layer, x) * kept < LARGEST_INTEGER_SUM).all():
         wanted = np.full(layer.outputs, kept)
     factors, nothing = _factors(wanted, finest), np.zeros(0, np.int64)
     rescale = Rescale(tuple(wanted.tolist()), nothing, nothing, _unless_ones(factors))
@@ -47,7 +47,7 @@ def _values(
     largest = np.abs(offsets) + INT32_MAX / finest  # an output as large as a full sum must fit
     wanted = np.array([decimal_scale(*pair) for pair in zip(spans / FINER, largest, strict=True)])
     if kept:
-        fits = (largest_sums(layer, x) + np.abs(offsets)) * kept < LARGEST_SUM
+        fits = (largest_sums(layer, x) + np.abs(offsets)) * kept < LARGEST_INTEGER_SUM
         wanted = np.where(fits, kept, wanted)
     factors = _factors(wanted, finest / 2)  # a multiplier must stay under a half
     scales, multipliers = multipliers_for(wanted / factors, finest)

@@ -12,7 +12,7 @@ class Layers:
 
     steps: Steps
     picks_class: bool  # a float kernel then returns the class, and fills y only if it is given
-    has_two_steps: bool  # floats and integers come in through different tables
+    keeps_fractions: bool  # floats and integers come in through different tables
     byte_price: float  # in cycles
 
 

@@ -120,7 +120,7 @@ def _gathered(form: LongForm, roles: _Roles, rows: Indices) -> Table:
         table,
         files=(f"{table.files[0]} and {len(table.files) - 1} more",) if joined else table.files,
         columns=tuple(columns),
-        file_index=table.file_index[first] * (not joined),
+        file_index=np.zeros_like(table.file_index[first]) if joined else table.file_index[first],
         line=table.line[first],
         take=count_up(np.diff(parts[first], prepend=0) != 0),
         damaged=np.zeros(len(first), bool),

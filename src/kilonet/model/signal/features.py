@@ -83,7 +83,8 @@ def _log_kurtosis(c: Channel) -> Any:
 def _lead(c: Channel) -> Any:
     """About the sine of the phase by which the channel leads its partner, at any frequency."""
     slowness = c.autocorrelation * c.other.autocorrelation
-    return c.relative(c.sums.ahead) * c.maths.inverse_root(np.float32(1.02) - slowness)
+    above_one = c.maths.named("above_one", np.float32(1.02))  # keeps the root from zero
+    return c.relative(c.sums.ahead) * c.maths.inverse_root(above_one - slowness)
 
 
 def _band(index: int) -> Callable[[Channel], Any]:
@@ -102,7 +103,9 @@ FORMULAS: dict[str, Callable[[Channel], Any]] = {
     "kurtosis": _log_kurtosis,
     "zero crossings": lambda c: c.sums.crossings * c.each,
     "autocorrelation": lambda c: c.autocorrelation,
-    "peak frequency": lambda c: c.sums.peak * np.float32(1 / fft_length(c.window)),
+    "peak frequency": lambda c: (
+        c.sums.peak * c.maths.named("per_bin", np.float32(1 / fft_length(c.window)))
+    ),
     **{f"band {index + 1}": _band(index) for index in range(MOST_BANDS)},
     "correlation": lambda c: c.relative(c.sums.joint),
     "lead": _lead,

@@ -11,6 +11,8 @@ from kilonet.model.sensor import Quantity
 from kilonet.model.serial import stored
 from kilonet.model.stage import Spec, Stage, Tensor, require
 
+LARGEST_END = 0.99 * INT32_MAX  # leaves room for the rounding of a float32 product
+
 
 @dataclass(frozen=True, eq=False)
 class Guard(Stage, kind="guard"):
@@ -18,6 +20,7 @@ class Guard(Stage, kind="guard"):
     ends: tuple[tuple[float, float], ...] = stored("ends")  # the least and the most that pass
 
     refuses = True
+    passes_on = True
 
     @classmethod
     def of(cls, quantities: Sequence[Quantity], positions: Iterable[int]) -> "Guard":
@@ -41,6 +44,6 @@ class Guard(Stage, kind="guard"):
         ends = []
         for at in self.positions:
             quantity, scale = x.quantities[at], x.scales[at]
-            require(max(map(abs, quantity.accepted)) * scale < 0.99 * INT32_MAX)
+            require(max(map(abs, quantity.accepted)) * scale < LARGEST_END)
             ends.append(round_range(quantity.accepted, scale, bool(quantity.limit)))
         return (replace(self, ends=tuple(ends)),)

@@ -15,7 +15,11 @@ from kilonet.model.stage import Activation, Spec, require
 class LeakyRelu(Activation, kind="leaky-relu"):
     alpha: float = stored("alpha", 0.01)  # the default of PyTorch and of ONNX
 
+    rectifies = True
     onnx_operators = ("LeakyRelu",)
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "alpha", float(np.float32(self.alpha)))  # as C and ONNX hold it
 
     def output(self, x: Spec) -> Spec:
         if not 0 <= self.alpha <= 1:  # so that the output is no larger than the input

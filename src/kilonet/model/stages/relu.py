@@ -11,6 +11,7 @@ from kilonet.model.stage import Activation
 
 @dataclass(frozen=True, eq=False)
 class Relu(Activation, kind="relu"):
+    rectifies = True
     onnx_operators = ("Relu",)
 
     def run(self, z: Floats) -> Floats:

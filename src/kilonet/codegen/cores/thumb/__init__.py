@@ -43,7 +43,7 @@ def match(core: Multiplier, run: Layers) -> ThumbKernel | None:
     code.add("ENTER")
     code.steps += cheapest([_readings(core, layers[0].inputs, n) for n in (1, 2, 4, 6)]).steps
     core.after_readings(code)
-    if run.has_two_steps:  # the layers then lie apart from the steps, and sums[0] points to them
+    if run.keeps_fractions:  # the layers then lie apart from the steps, and sums[0] points to them
         code.add("RECALL", TABLE, RESULT)
         code.add("FOLLOW", TABLE)
     for index, (layer, step) in enumerate(zip(layers, steps, strict=True)):

@@ -47,7 +47,7 @@ def _by_number(other: Field, labels: LabelFile, entries: Indices, table: Table) 
     if not len(falls) or any(np.array_equal(numbers, each.numbers) for each in table.columns):
         return entries
     starts = np.searchsorted(table.file_index, table.file_index)
-    counted_from = starts * bool(labels.file)
+    counted_from = starts if labels.file else np.zeros_like(starts)
     order, rows = np.lexsort((numbers, counted_from)), np.arange(table.rows) - counted_from
     is_for_rows = _ROW_WORDS.intersection(name_words(other.name)) and not names_an_id(other.name)
     has_every_row = any(np.array_equal(numbers[order], rows + first) for first in (0, 1))
