@@ -84,6 +84,21 @@ def sort_messages(shapes: Shapes, named: Sequence[str]) -> Sorting:
     return sorting
 
 
+def count_frequent_keys(
+    keys: Sequence[tuple[Key, ...]], shape: Indices, cells: list[Sequence[str]]
+) -> int:
+    """A quick estimate of the columns: the keys that are not rare beside the commonest."""
+    if not any(map(_is_reading, itertools.chain.from_iterable(cells))):
+        return 0
+    counts: Counter[Key] = Counter()
+    for own, count in zip(keys, np.bincount(shape, minlength=len(keys)).tolist(), strict=True):
+        for key in own:
+            counts[key] += count
+    most = max(counts.values())
+    fewest = max(min(2, most), _RARE * most)
+    return sum(count >= fewest for count in counts.values())
+
+
 def _distinct(keys: tuple[Key, ...], spellings: dict[Key, Key]) -> dict[Key, int]:
     """Each key's place. A name that a message has twice gets a number."""
     places: dict[Key, int] = {}

@@ -19,7 +19,12 @@ from kilonet.data.files.lineup import (
 )
 from kilonet.data.files.log import Log, check_size, count_up, irregular
 from kilonet.data.files.parse.body import cut_cells
-from kilonet.data.files.parse.kinds_of_message import Shapes, Sorting, sort_messages
+from kilonet.data.files.parse.kinds_of_message import (
+    Shapes,
+    Sorting,
+    count_frequent_keys,
+    sort_messages,
+)
 from kilonet.data.files.parse.lines import NoTableError
 from kilonet.data.files.parse.numbers import Cells, read_numbers
 from kilonet.data.files.parse.records import Found, Json, Record, takes
@@ -27,6 +32,7 @@ from kilonet.data.files.parse.settings import stated_rate
 from kilonet.data.table import ReadOptions, Skipped
 from kilonet.data.table.cells import NUMBER, UNIT, holds
 from kilonet.data.table.kinds import names_a_label, names_a_source
+from kilonet.data.table.limits import MAX_COLUMNS
 from kilonet.data.table.names import (
     UNNAMED,
     Key,
@@ -41,6 +47,7 @@ from kilonet.errors import InputError
 _ONE_NUMBER = re.compile(rf"(?!\S+ [-0-9]){NUMBER}(?: ?{UNIT})?").fullmatch
 _LIST = re.compile(rf"([-+.0-9a-z]+(?:[,;\s]+[-+.0-9a-z]*[0-9nf])+) ?({UNIT})?").fullmatch
 _CLOCK_FACE = re.compile(r"(?:(\d+):)?(\d+):(\d+(?:[.,]\d+)?)")
+_HOPELESS_KEYS = 2 * MAX_COLUMNS  # refused unsorted, since sorting so many takes minutes
 _STAMPS_PER_REPEAT = 10  # a clock repeats less than one stamp in so many
 _CELLS_FOR_POINTS = 20  # of each column: a file with decimal points shows one early
 _CELLS_JUDGED = 200  # spread over a column, to see whether it holds lists
@@ -126,7 +133,12 @@ def gather(messages: Messages, options: ReadOptions, quote: Callable[[int], str]
     """`quote` gives a line as it was written."""
     file, line = messages.found.file, np.array(messages.line, np.int64)
     changing = messages.place_settings()
-    shapes = Shapes(list(messages.shapes), np.array(messages.shape, np.int64), messages.cells)
+    key_sets, shape = list(messages.shapes), np.array(messages.shape, np.int64)
+    if sum(map(len, key_sets)) > _HOPELESS_KEYS:
+        frequent = count_frequent_keys(key_sets, shape, messages.cells)
+        if frequent > _HOPELESS_KEYS:
+            check_size(file, len(shape), frequent)
+    shapes = Shapes(key_sets, shape, messages.cells)
     sorting = sort_messages(shapes, options.named)
     used = np.flatnonzero(sorting.source >= 0)
     if not len(used):
