@@ -1,5 +1,6 @@
 """Graphs written by hand, for the corners of each operator. onnxruntime is the judge."""
 
+import tracemalloc
 from itertools import pairwise
 from pathlib import Path
 
@@ -7,7 +8,7 @@ import numpy as np
 import onnx
 import onnxruntime
 import pytest
-from commands import kilonet, write_log
+from commands import answers, kilonet, write_log
 from onnx import TensorProto, helper, numpy_helper
 from onnx.helper import make_node as node
 from tools import ROOT
@@ -205,3 +206,106 @@ def test_logits_may_end_in_a_sigmoid():
     write_log("log.csv", a=range(30), b=range(30), c=[0, 1, 2] * 10)
     options = ("--data", "log.csv", "--inputs", "a,b,c", "--target", "c")
     assert kilonet("import", "net.onnx", *options).refused("both an input and the target")
+
+
+def test_every_unsupported_operator_is_named_once():
+    kinds = ["Softsign", "Exp", "Softsign", "Sqrt", "Erf"]
+    nodes = [node(kind, ["h" + "'" * i], ["h'" + "'" * i]) for i, kind in enumerate(kinds)]
+    result = kilonet("import", save([DENSE, *nodes], outputs=nodes[-1].output))
+    assert result.refused() and [result.err.count(f"({kind})") for kind in kinds] == [1] * 5
+
+
+@pytest.mark.parametrize("rows", [8, 8192, 10_000_000])
+def test_a_fixed_batch_of_any_size_takes_little_memory(rows):
+    nodes = [
+        node("Reshape", ["x", "flat"], ["a"]),
+        node("Constant", [], ["count"], value_ints=[rows]),
+        node("Concat", ["count", "three"], ["table"], axis=0),
+        node("Reshape", ["a", "table"], ["b"]),
+        node("Gemm", ["b", "W", "biases"], ["h"]),
+        node("Reshape", ["h", "last"], ["y"]),
+    ]
+    shapes = {"flat": np.array([3 * rows]), "three": np.array([3]), "last": np.array([1, rows, -1])}
+    biases = np.tile(B, (rows if rows < 10_000 else 1, 1))
+    path = save(nodes, {"x": [rows, 3, 1]}, biases=biases, **shapes)
+    tracemalloc.start()
+    model = converted(path)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < 50e6
+    np.testing.assert_allclose(model.forward(np.eye(3)), W + B, atol=1e-5)
+    assert kilonet("import", path).status == 0
+
+
+@pytest.mark.parametrize(
+    ("last", "words"),
+    [
+        (node("Reshape", ["h", "shape"], ["y"]), "mixes the 8,192 rows"),
+        (node("Softmax", ["h"], ["y"], axis=0), "another axis"),
+        (node("Add", ["h", "ramp"], ["y"]), "8,192 rows"),
+    ],
+)
+def test_a_large_batch_whose_rows_are_not_alike_is_refused(last, words):
+    constants = {"shape": np.array([4, 8192]), "ramp": np.arange(8192.0)[:, None]}
+    assert kilonet("import", save([DENSE, last], {"x": [8192, 3]}, **constants)).refused(words)
+
+
+@pytest.mark.parametrize("operator", ["Softmax", "LogSoftmax"])
+@pytest.mark.parametrize(
+    ("opset", "shape", "axis", "is_whole_row"),
+    [
+        (11, (4, 1), None, True),
+        (11, (2, 2), None, True),
+        (9, (2, 2), 1, True),
+        (12, (2, 2), -2, True),
+        (11, (2, 2), 2, False),
+        (13, (2, 2), None, False),
+        (13, (2, 2), 1, False),
+        (13, (4, 1), None, False),
+        (13, (4, 1), 1, True),
+    ],
+)
+def test_softmax_follows_its_opset(operator, opset, shape, axis, is_whole_row):
+    nodes = [
+        DENSE,
+        node("Reshape", ["h", "shape"], ["r"]),
+        node(operator, ["r"], ["s"], axis=axis),
+        node("Flatten", ["s"], ["y"]),
+    ]
+    result = kilonet("import", save(nodes, opset=opset, shape=np.array([-1, *shape])))
+    if not is_whole_row:
+        assert result.refused("another axis")
+        return
+    assert result.status == 0, result.err
+    rows = np.eye(3, dtype=np.float32)
+    (theirs,) = onnxruntime.InferenceSession("net.onnx").run(None, {"x": rows})
+    theirs = theirs if operator == "Softmax" else np.exp(theirs)
+    np.testing.assert_allclose(load("build/net/net.kilonet").probabilities(rows), theirs, atol=1e-5)
+
+
+def with_rewritten_names():
+    names = ["flow__l_min_", "_2nd_temp", "_p"]
+    nodes = [node("Concat", names, ["x"], axis=1), node("MatMul", ["x", "W"], ["y"])]
+    return save(nodes, {name: ["rows", 1] for name in names})
+
+
+def log_of(*names):
+    readings = np.random.default_rng(0).normal(size=(len(names), 50))
+    return write_log("log.csv", **dict(zip(names, readings, strict=True)))
+
+
+@pytest.mark.parametrize("flow", ["flow (l/min)", "flow [l/min]", "flow__l_min_"])
+def test_names_that_skl2onnx_rewrote_find_their_columns(flow):
+    path, log = with_rewritten_names(), log_of("p", "2nd temp", "spare", flow)
+    assert "seems to have rewritten" in kilonet("import", path).err
+    for data in (("--data", log), ()):
+        assert kilonet("import", path, *data).status == 0
+        assert load("build/net/net.kilonet").inputs == [flow, "2nd temp", "p"]
+    assert len(answers("build/net/net.kilonet", log)) == 50
+
+
+def test_two_columns_for_one_rewritten_name_are_refused():
+    log = log_of("flow (l/min)", "flow (l*min)", "2nd temp", "p")
+    command = ("import", with_rewritten_names(), "--data", log)
+    assert kilonet(*command).refused("'flow__l_min_' could mean 'flow (l/min)', 'flow (l*min)'")
+    assert kilonet(*command, "--ignore", "flow (l*min)").status == 0

@@ -12,6 +12,8 @@ from kilonet.model.heads import probabilities_of
 
 PROBES, MOST_ROWS = 64, 256
 SHARE_OF_SPREAD, SHARE_OF_SIZE = 2e-4, 2e-6  # what float32 sums in another order may differ by
+LOWEST_LOGIT = -60  # not far below it, a sum of sigmoids is too small to divide by
+SIGMOID_TIE = 1e-6
 
 
 def comparison_rows(model: Model, data: Floats | None) -> Floats:
@@ -22,6 +24,10 @@ def comparison_rows(model: Model, data: Floats | None) -> Floats:
         return rows
     known = data[model.accepts(data) & np.isfinite(data).all(axis=1)]
     return np.concatenate([rows, known[:: 1 + len(known) // MOST_ROWS]])
+
+
+def _sigmoid(logits: Doubles) -> Doubles:
+    return np.exp(-np.logaddexp(0, -logits))
 
 
 class Comparison:
@@ -49,12 +55,33 @@ class Comparison:
         ours = probabilities_of(self.outputs.astype(np.float32))[:, -theirs.shape[1] :]
         self._hold("probabilities", ours, theirs, self.tolerance.max() + 1e-6)
 
-    def classes(self, theirs: NDArray[Any]) -> None:
-        """Class indices. Where logits tie to within the tolerance, either will do."""
+    def scores(self, theirs: NDArray[Any]) -> None:
+        """A score for each class. A single logit s stands for -s and s."""
+        ours = self.outputs * [-1, 1] if self.model.outputs == 1 else self.outputs
+        self._hold("scores", ours, theirs, self.tolerance)
+
+    def sigmoids(self, theirs: NDArray[Any]) -> None:
+        self._hold("probabilities", _sigmoid(self.outputs), theirs, self.tolerance.max() + 1e-6)
+
+    def shares(self, theirs: NDArray[Any]) -> None:
+        """Each logit's sigmoid, divided by the row's sum of them."""
+        if (rows := self.outputs.max(axis=1) > LOWEST_LOGIT).any():
+            ours = _sigmoid(self.outputs[rows])
+            ours /= ours.sum(axis=1, keepdims=True)
+            self._hold("probabilities", ours, theirs[rows], self.tolerance.max() + 1e-6)
+
+    def classes(self, theirs: NDArray[Any], by_sigmoids: bool = False) -> None:
+        """Class indices. Where logits tie to within the tolerance, either will do.
+
+        So it will where the other tool chooses `by_sigmoids`, and they have saturated alike.
+        """
         logits = self.outputs
         if self.model.outputs == 1:
             logits = np.column_stack([0 * logits, logits])
-        behind = logits.max(axis=1) - logits[np.arange(len(logits)), theirs]
+        best, chosen = logits.max(axis=1), logits[np.arange(len(logits)), theirs]
+        behind = best - chosen
+        if by_sigmoids:
+            behind[_sigmoid(best) - _sigmoid(chosen) < SIGMOID_TIE] = 0
         if wrong := int((behind > 2 * self.tolerance.max()).sum()):
             raise self._failure(f"its class differs on {wrong} of {len(logits)} rows")
 

@@ -57,6 +57,32 @@ class Chain:
         columns, offsets, gains, shifts = map(np.concatenate, zip(*arrays, strict=True))
         return cls(columns, offsets, gains, shifts)
 
+    @classmethod
+    def as_one_layer(cls, parts: Sequence["Chain"]) -> "Chain | None":
+        """Chains side by side, if they differ only in their last layers' weights and biases."""
+        first = parts[0]
+        if not all(part.layers and part._has_stem_of(first) for part in parts):
+            return None
+        lasts = [part.layers[-1] for part in parts]
+        first._check_room(sum(last.weights.size for last in lasts[1:]))
+        weights = np.hstack([last.weights for last in lasts])
+        biases = np.concatenate([last.biases for last in lasts])
+        return replace(
+            first,
+            layers=(*first.layers[:-1], Affine(weights, biases, lasts[0].activation)),
+            gains=np.concatenate([part.gains for part in parts]),
+            shifts=np.concatenate([part.shifts for part in parts]),
+        )
+
+    def _has_stem_of(self, other: "Chain") -> bool:
+        ours, theirs = self.layers[-1].activation, other.layers[-1].activation
+        return (
+            np.array_equal(self.columns, other.columns)
+            and np.array_equal(self.offsets, other.offsets)
+            and self.layers[:-1] == other.layers[:-1]
+            and (ours.kind, vars(ours)) == (theirs.kind, vars(theirs))
+        )
+
     @property
     def width(self) -> int:
         return len(self.gains)

@@ -1,6 +1,6 @@
 """Open an ONNX file, and run it with ONNX's own evaluator."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from math import prod
@@ -12,14 +12,16 @@ import onnx
 from numpy.typing import NDArray
 from onnx.external_data_helper import load_external_data_for_tensor, uses_external_data
 from onnx.reference import ReferenceEvaluator
-from onnx.reference.op_run import OpRun
-from onnx.reference.ops.op_batch_normalization import BatchNormalization_14
 
 from kilonet.errors import InputError, KilonetError
+from kilonet.interop.onnx.constants import Constants, from_readings
+from kilonet.interop.onnx.reference import CORRECTED
 from kilonet.model.file_format import MOST_BYTES
 
 MOST_INPUTS = 1 << 14
 MOST_FIXED_ROWS = 4096
+SMALL_BATCH = 7  # several rows, so that mixing them shows, and seldom a layer's width
+_BROADCASTING = {"Add": (0, 1), "Sub": (0, 1), "Mul": (0, 1), "Div": (0, 1), "Gemm": (2,)}
 _INPUT_TYPES = ("float32", "float64", "int32", "int64")
 
 
@@ -51,6 +53,7 @@ def read_proto(path: Path) -> onnx.ModelProto:
 
 
 def load_weights(proto: onnx.ModelProto, path: Path) -> None:
+    """Complete and check the file. A large batch is then made small."""
     folder, size = path.absolute().parent.resolve(), 0
     attributes = [each.t for node in proto.graph.node for each in node.attribute]
     for tensor in filter(uses_external_data, [*proto.graph.initializer, *attributes]):
@@ -72,6 +75,61 @@ def load_weights(proto: onnx.ModelProto, path: Path) -> None:
         tensor.data_location = onnx.TensorProto.DEFAULT
         tensor.ClearField("external_data")
     onnx.checker.check_model(proto)
+    shrink_batch(proto)
+
+
+def shrink_batch(proto: onnx.ModelProto) -> None:
+    """Rewrite a large fixed batch, in place, as SMALL_BATCH rows. Each row's answer is the same."""
+    graph, varying = proto.graph, from_readings(proto.graph)
+    shapes = [each.type.tensor_type.shape.dim for each in graph.input if each.name in varying]
+    rows = max((dims[0].dim_value for dims in shapes if len(dims) > 1), default=0)
+    if rows <= SMALL_BATCH:
+        return
+    for dims in shapes:
+        if len(dims) > 1 and dims[0].dim_value == rows:
+            dims[0].dim_value = SMALL_BATCH
+    for output in graph.output:
+        dims = output.type.tensor_type.shape.dim
+        sizes = _for_small_batch([dim.dim_value for dim in dims], rows)
+        for dim, size in zip(dims, sizes or (), strict=False):
+            if size > 0:
+                dim.dim_value = size
+    graph.ClearField("value_info")
+
+    constants = Constants(proto)
+    for number, node in enumerate(graph.node, 1):
+        places = (1,) if node.op_type == "Reshape" else _BROADCASTING.get(node.op_type, ())
+        for place in () if varying.isdisjoint(node.input) else places:
+            if place >= len(node.input) or (old := constants.get(node.input[place])) is None:
+                continue
+            if node.op_type == "Reshape":
+                sizes = _for_small_batch(old.tolist(), rows)
+                new = None if sizes is None else np.array(sizes, np.int64)
+            elif old.ndim > 1 and len(old) == rows and (old == old[0]).all():
+                new = old[:1]  # a constant that the exporter repeated for each row
+            elif old.ndim > 1 and len(old) == rows > MOST_FIXED_ROWS:  # too many for channels
+                new = None
+            else:
+                continue
+            if new is None:
+                raise InputError(
+                    f"The node number {number} ({node.op_type}) mixes the {rows:,} rows of a batch "
+                    "or treats them differently. Export the network with a batch of one row."
+                )
+            node.input[place] += f" for node {number}"  # other nodes may share the old one
+            graph.initializer.append(onnx.numpy_helper.from_array(new, node.input[place]))
+
+
+def _for_small_batch(shape: Sequence[int], rows: int) -> list[int] | None:
+    """The rows lie along the first axis that is not 1. None if they do not fit it."""
+    sizes = list(shape)
+    axis = next((axis for axis, size in enumerate(sizes) if size != 1), None)
+    if axis is None or sizes[axis] <= 0:  # it follows from the input
+        return sizes
+    if sizes[axis] % rows:
+        return None
+    sizes[axis] = sizes[axis] // rows * SMALL_BATCH
+    return sizes
 
 
 def _check_size(path: Path, size: int) -> None:
@@ -117,28 +175,13 @@ def ports_of(graph: onnx.GraphProto) -> list[Port]:
     return ports
 
 
-class ZipMap(OpRun):
-    """The evaluator lacks it. It only puts the labels beside the probabilities."""
-
-    op_domain = "ai.onnx.ml"
-
-    def _run(self, x: Any, **labels: Any) -> tuple[Any]:
-        return (x,)
-
-
-class BatchNormalization(BatchNormalization_14):
-    """Before opset 14, the evaluator would mix the batch's statistics in, as training does."""
-
-    def _run(self, *inputs: Any, epsilon: float = 1e-5, **rest: Any) -> Any:
-        return super()._run(*inputs, epsilon=epsilon, training_mode=0)  # type: ignore[no-untyped-call,misc]
-
-
 class Evaluator:
     def __init__(self, proto: onnx.ModelProto) -> None:
         self.ports = ports_of(proto.graph)
         self.width = self.ports[-1].columns.stop
         self.fixed_rows = next((port.rows for port in self.ports if port.rows), None)
-        self._evaluator = ReferenceEvaluator(proto, new_ops=[ZipMap, BatchNormalization])
+        self.opset = max((e.version for e in proto.opset_import if not e.domain), default=0)
+        self._evaluator = ReferenceEvaluator(proto, new_ops=CORRECTED)
 
     def every_tensor(self, rows: NDArray[Any]) -> dict[str, Any]:
         feed = {

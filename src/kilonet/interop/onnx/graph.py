@@ -1,5 +1,6 @@
 """Follow an ONNX graph from its inputs to its outputs, as one chain of dense layers."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -10,12 +11,15 @@ from kilonet.data.table.labels import label_of
 from kilonet.errors import InputError
 from kilonet.interop.agreement import Comparison, comparison_rows
 from kilonet.interop.chain import Chain
+from kilonet.interop.onnx.constants import from_readings
 from kilonet.interop.onnx.file import Evaluator, distrusting, load_weights, read_proto
+from kilonet.interop.onnx.idioms import plain_nodes
 from kilonet.interop.onnx.metadata import Metadata
 from kilonet.interop.onnx.operators import (
     CURVES,
     ON_CONSTANTS,
     OPERATORS,
+    WITH_TWO_OUTPUTS,
     Decision,
     EvaluatedNode,
     UnsupportedError,
@@ -26,6 +30,7 @@ from kilonet.model.arrays import Floats
 
 TRIAL_ROWS = 3  # where the graph takes any number
 MOST_NODES = 5000
+MOST_KINDS_NAMED = 200  # about as many operators as ONNX has
 
 
 @dataclass(frozen=True)
@@ -44,6 +49,28 @@ class Graph:
     def answer(self) -> Value:
         """The output that says most."""
         return max((self.values[name] for name in self.outputs), key=_is_decision)
+
+    @property
+    def notes(self) -> list[str]:
+        """A warning, where kilonet's softmax is not what the file gives beside its class."""
+        ends = [self.values[name] for name in self.outputs]
+        decisions = [value for value in self.values.values() if isinstance(value, Decision)]
+        if not isinstance(self.answer, Decision) or any(
+            isinstance(end, Decision) and end.kind.endswith("probabilities") for end in ends
+        ):
+            return []
+        if any(each.by_sigmoids or each.kind == "sigmoids" for each in decisions):
+            return [
+                "The file's probabilities come from a sigmoid for each class (one-vs-rest). "
+                "kilonet's are a softmax of the same scores, so they differ from the file's. "
+                "The classes are ranked the same."
+            ]
+        if any(each.kind == "scores" for each in decisions):
+            return [
+                "The file gives scores, not probabilities. kilonet's probabilities are a softmax "
+                "of those scores: they rank the classes the same, but may not be calibrated."
+            ]
+        return []
 
     def ending(self, task: str | None, has_classes: bool) -> tuple[Chain, str | None]:
         """The chain to freeze, and its task where the user or the graph says so."""
@@ -77,15 +104,21 @@ class Graph:
                 value = self.values[name]
                 if isinstance(value, Chain):
                     is_chance = model.classes and value is not logits and value.before("sigmoid")
-                    (comparison.probabilities if is_chance else comparison.values)(theirs)
+                    (comparison.sigmoids if is_chance else comparison.values)(theirs)
                 elif value.kind == "label":
                     indices = [value.labels.index(label_of(label)) for label in theirs[:, 0]]
-                    comparison.classes(np.array(indices))
+                    comparison.classes(np.array(indices), value.by_sigmoids)
                 elif value.kind == "index":
-                    comparison.classes(theirs[:, 0].astype(np.int64))
+                    comparison.classes(theirs[:, 0].astype(np.int64), value.by_sigmoids)
+                elif value.kind == "log probabilities":
+                    comparison.probabilities(np.exp(theirs))
                 else:
-                    plain = value.kind == "probabilities"
-                    comparison.probabilities(theirs if plain else np.exp(theirs))
+                    {
+                        "probabilities": comparison.probabilities,
+                        "scores": comparison.scores,
+                        "sigmoids": comparison.sigmoids,
+                        "shares": comparison.shares,
+                    }[value.kind](theirs)
         return len(rows), comparison.largest_difference
 
 
@@ -96,15 +129,12 @@ def _is_decision(value: Value) -> tuple[bool, bool]:
 def read_graph(path: Path) -> Graph:
     with distrusting(path):
         proto = read_proto(path)
-        nodes = proto.graph.node
-        if len(nodes) > MOST_NODES:
+        if len(proto.graph.node) > MOST_NODES:
             raise InputError(f"{path} has over {MOST_NODES:,} nodes. Train a smaller network.")
-        for number, node in enumerate(nodes, 1):
-            if _operator(node) not in {*OPERATORS, *ON_CONSTANTS}:
-                raise _refusal(node, number, "is no operator of a dense network")
+        _check_operators(proto)
         load_weights(proto, path)
         evaluator = Evaluator(proto)
-        values = _follow(proto.graph, evaluator)
+        values = _follow(proto, evaluator)
         outputs = tuple(output.name for output in proto.graph.output)
         ends = [values.get(name) for name in outputs]
         _check_one_network(outputs, ends)
@@ -122,30 +152,51 @@ def read_graph(path: Path) -> Graph:
         )
 
 
-def _follow(graph: onnx.GraphProto, evaluator: Evaluator) -> dict[str, Value]:
+def _check_operators(proto: onnx.ModelProto) -> None:
+    varying, strangers = from_readings(proto.graph), []
+    for number, node in plain_nodes(proto).items():
+        operator = operator_of(node)
+        on_constants = operator in ON_CONSTANTS and varying.isdisjoint(node.output)
+        if not (on_constants or operator in OPERATORS or operator in WITH_TWO_OUTPUTS):
+            strangers.append((number, node))
+    if not strangers:
+        return
+    if len({operator_of(node) for _, node in strangers}) > 1:
+        raise _refusal(f"The nodes {each_kind_once(strangers)} are no operators of a dense network")
+    if operator_of(strangers[0][1]) in ON_CONSTANTS:
+        reason = "works on the readings, and is taken only on weights"
+    else:
+        reason = "is no operator of a dense network"
+    raise _refusal(f"The node {each_kind_once(strangers)} {reason}")
+
+
+def _follow(proto: onnx.ModelProto, evaluator: Evaluator) -> dict[str, Value]:
+    graph = proto.graph
     rows = evaluator.fixed_rows or TRIAL_ROWS
     tensors = evaluator.every_tensor(np.ones((rows, evaluator.width)))
     values: dict[str, Value] = {port.name: Chain.of(port.columns) for port in evaluator.ports}
     read = {name for node in graph.node for name in node.input} | {o.name for o in graph.output}
-    for number, node in enumerate(graph.node, 1):
-        operator = _operator(node)
+    for number, node in plain_nodes(proto).items():
+        operator = operator_of(node)
         if operator == "Shape" or not any(name in values for name in node.input):
             continue  # a constant, which `tensors` holds
-        if operator not in OPERATORS:
-            raise _refusal(node, number, "works on the readings, and is taken only on weights")
-        if any(name and name in read for name in node.output[1:]):
-            raise _refusal(node, number, "has a second output in use")
         step = EvaluatedNode(
             [values.get(name) for name in node.input],
             [tensors[name] if name else None for name in node.input],
             tensors[node.output[0]],
             {each.name: onnx.helper.get_attribute_value(each) for each in node.attribute},
             rows,
+            evaluator.opset,
         )
         try:
-            values[node.output[0]] = OPERATORS[operator](step)
+            if operator in WITH_TWO_OUTPUTS:
+                values.update(zip(node.output, WITH_TWO_OUTPUTS[operator](step), strict=True))
+            elif any(name and name in read for name in node.output[1:]):
+                raise UnsupportedError("has a second output in use")
+            else:
+                values[node.output[0]] = OPERATORS[operator](step)
         except UnsupportedError as reason:
-            raise _refusal(node, number, str(reason)) from None
+            raise _refusal(f"The node {_named(number, node)} {reason}") from None
     return values
 
 
@@ -163,13 +214,25 @@ def _check_one_network(names: tuple[str, ...], ends: list[Value | None]) -> None
         )
 
 
-def _operator(node: onnx.NodeProto) -> str:
+def operator_of(node: onnx.NodeProto) -> str:
     return node.op_type if node.domain in ("", "ai.onnx") else f"{node.domain}.{node.op_type}"
 
 
-def _refusal(node: onnx.NodeProto, number: int, reason: str) -> InputError:
+def each_kind_once(nodes: Iterable[tuple[int, onnx.NodeProto]]) -> str:
+    """For a message: the first of these numbered nodes for each operator."""
+    firsts: dict[str, str] = {}
+    for number, node in nodes:
+        firsts.setdefault(operator_of(node), _named(number, node))
+    return ", ".join(list(firsts.values())[:MOST_KINDS_NAMED])
+
+
+def _named(number: int, node: onnx.NodeProto) -> str:
     name = repr(node.name[:80]) if node.name else f"number {number}"
+    return f"{name} ({operator_of(node)[:80]})"
+
+
+def _refusal(fault: str) -> InputError:
     return InputError(
-        f"The node {name} ({_operator(node)[:80]}) {reason}. kilonet imports one chain of dense "
-        f"layers, exported for inference, with these activations: {', '.join(CURVES)}."
+        f"{fault}. kilonet imports one chain of dense layers, exported for inference, with these "
+        f"activations: {', '.join(CURVES)}."
     )

@@ -20,6 +20,7 @@ from kilonet.errors import InputError
 from kilonet.interop import evidence
 from kilonet.interop.chain import Chain
 from kilonet.interop.onnx.graph import Graph
+from kilonet.interop.onnx.input_names import are_rewritten, looks_rewritten, real_names
 from kilonet.model import Model
 from kilonet.model.arrays import Floats
 from kilonet.model.compose import network_stages, of_rows
@@ -45,6 +46,7 @@ def named_model(
             "Another tool has changed this network since kilonet wrote it, so the names and the "
             "guard that kilonet left in its metadata are not used."
         )
+    notes += graph.notes
     before = next((each for each in earlier if same_weights(each, network)), None)
     return _Naming(graph, options, table, network, own, before, notes).model()
 
@@ -116,7 +118,7 @@ class _Naming:
         table, unnamed = self.table, self.network.inputs
         own = [sensor.name for sensor in self.own.sensors] if self.own else []
         given = split_list(self.options.inputs, table.names if table else ())
-        stated = given or self.graph.inputs or (own if own != unnamed else [])
+        stated = given or self._graph_inputs(targets) or (own if own != unnamed else [])
         guess = [] if stated else self._guessed_inputs()
         names = _counted("--inputs", stated or guess or unnamed, len(unnamed), "inputs")
         if table is None:
@@ -137,6 +139,21 @@ class _Naming:
                 f"The network names no inputs, so they are taken in order: {listed(found)}."
             )
         return found
+
+    def _graph_inputs(self, targets: list[str]) -> list[str]:
+        """The graph's names, as the log or an earlier import spells them."""
+        names = list(self.graph.inputs)
+        if names and self.table:
+            others = {*targets, *self._ignored()}
+            return real_names(names, [name for name in self.table.names if name not in others])
+        if self.before and are_rewritten(names, self.before.inputs):
+            names = self.before.inputs
+        if odd := [name for name in names if name in self.graph.inputs and looks_rewritten(name)]:
+            self.notes.append(
+                f"The exporter seems to have rewritten the names {listed(odd)}. "
+                "--data or --inputs gives the model the names that your logs have."
+            )
+        return names
 
     def _guessed_inputs(self) -> list[str]:
         """An earlier import's names, or another tool's. With a log, they must be its columns.

@@ -14,6 +14,7 @@ from onnx import TensorProto
 
 from kilonet.data.table.labels import label_of
 from kilonet.interop.chain import Chain
+from kilonet.interop.onnx.reference import softmax_axes
 from kilonet.model.arrays import Doubles
 from kilonet.model.stage import Activation
 from kilonet.model.stages import ACTIVATIONS
@@ -28,11 +29,18 @@ class UnsupportedError(Exception):
 
 @dataclass(frozen=True)
 class Decision:
-    """Something that follows from a classifier's logits."""
+    """Something that follows from a classifier's logits.
+
+    Scores are the logits themselves, or -s and s for a single one. Shares are their sigmoids,
+    divided by the sum: one-vs-rest's probabilities, which no softmax gives.
+    """
 
     logits: Chain
-    kind: Literal["probabilities", "log probabilities", "index", "label"]
+    kind: Literal[
+        "probabilities", "log probabilities", "scores", "sigmoids", "shares", "index", "label"
+    ]
     labels: tuple[str, ...] = ()
+    by_sigmoids: bool = False  # a class is chosen after a sigmoid for each, and those can tie
 
 
 Value = Chain | Decision
@@ -47,6 +55,7 @@ class EvaluatedNode:
     result: NDArray[Any]
     attributes: dict[str, Any]
     rows: int
+    opset: int
 
     def value(self, index: int = 0) -> Value:
         value = self.values[index]
@@ -149,36 +158,90 @@ def _dropout(step: EvaluatedNode) -> Value:
 
 def _softmax(step: EvaluatedNode) -> Decision:
     chain = step.chain()
-    step.check_axis(step.attributes.get("axis", -1), chain.width)
+    shape = step.result.shape
+    axes = softmax_axes(step.attributes.get("axis"), len(shape), step.opset)
+    if not prod(shape[axis] for axis in axes) == prod(shape[axes[0] :]) == chain.width:
+        raise UnsupportedError("works along another axis than a row's values")
     if chain.width == 1:
         raise UnsupportedError("has one input, and so always gives the same answer")
     return Decision(chain, "probabilities")
 
 
 def _concat(step: EvaluatedNode) -> Value:
-    """Columns of readings side by side, or a sigmoid's 1 - p beside its p."""
+    """Readings side by side, a pair such as 1 - p and p, or the outputs of one-vs-rest."""
     chains = [value for value in step.values if isinstance(value, Chain)]
     if len(chains) == len(step.values):
         for index, chain in enumerate(chains):
             step.check_axis(step.attributes["axis"], chain.width, index)
         first, last = chains[0], chains[-1]
+        if len(chains) == 1:
+            return first
         if not any(chain.layers for chain in chains):
             return Chain.side_by_side(chains)
-        complement = (first.gains.tolist(), first.shifts.tolist()) == ([-1], [1])
-        is_pair = len(chains) == 2 and complement and first.layers is last.layers
-        if is_pair and (logits := last.before("sigmoid")):
-            return Decision(logits, "probabilities")
+        if len(chains) == 2 and first.layers is last.layers and last.width == 1:
+            total = (*(first.gains + last.gains), *(first.shifts + last.shifts))
+            if total == (0, 1) and (logits := last.before("sigmoid")):
+                return Decision(logits, "probabilities")
+            if total == (0, 0):
+                return Decision(last, "scores")
+        if joined := Chain.as_one_layer(chains):
+            return joined
     raise UnsupportedError("joins two branches")
 
 
 def _argmax(step: EvaluatedNode) -> Decision:
     value = step.value()
     if isinstance(value, Chain):
-        width, value = value.width, Decision(value.before("sigmoid") or value, "probabilities")
+        logits = value.before("sigmoid")
+        width, value = value.width, Decision(logits or value, "index", by_sigmoids=bool(logits))
     else:
         width = max(value.logits.width, 2)
     step.check_axis(step.attributes.get("axis", 0), width)
     return replace(value, kind="index")
+
+
+def _linear(step: EvaluatedNode) -> Chain:
+    """The sums of a LinearClassifier or a LinearRegressor."""
+    chain = step.chain()
+    step.check_axis(-1, chain.width)
+    weights = np.reshape(step.attributes["coefficients"], (-1, chain.width)).T
+    return chain.dense(weights).plus(np.array(step.attributes.get("intercepts") or 0.0))
+
+
+def _linear_classifier(step: EvaluatedNode) -> tuple[Decision, Value]:
+    """Its two outputs: the label, and the scores after their `post_transform`."""
+    logits, flags = _linear(step), step.attributes
+    labels = _labels(flags.get("classlabels_strings") or flags.get("classlabels_ints", ()))
+    if not 1 < logits.width == len(labels):  # runtimes differ on a single row of weights
+        raise UnsupportedError("does not hold one row of weights for each of its classes")
+    transform = flags.get("post_transform", b"NONE").decode()
+    rows = np.reshape(flags["coefficients"], (logits.width, -1))
+    is_mirrored = len(rows) == 2 and not (rows.sum(axis=0).any() or logits.shifts.sum())
+    if is_mirrored and transform != "SOFTMAX":  # -s and s, so one logit will do
+        logits = step.chain().dense(rows[1:].T).plus(logits.shifts[1])
+    scores: Value
+    if transform == "NONE":
+        scores = Decision(logits, "scores", labels)
+    elif transform == "SOFTMAX" or (transform == "LOGISTIC" and is_mirrored):
+        scores = Decision(logits, "probabilities", labels)
+    elif transform == "LOGISTIC":
+        scores = logits.activated(ACTIVATIONS["sigmoid"])
+    else:
+        raise UnsupportedError(f"ends in {transform}")
+    return Decision(logits, "label", labels, by_sigmoids=isinstance(scores, Chain)), scores
+
+
+def _normalizer(step: EvaluatedNode) -> Decision:
+    """Probabilities already sum to 1. Sigmoids become shares."""
+    value = step.value()
+    if step.attributes.get("norm") == b"L1":
+        if isinstance(value, Decision) and value.kind in ("probabilities", "shares"):
+            step.check_axis(1, max(value.logits.width, 2))
+            return value
+        if isinstance(value, Chain) and value.width > 1 and (logits := value.before("sigmoid")):
+            step.check_axis(1, value.width)
+            return Decision(logits, "shares", by_sigmoids=True)
+    raise UnsupportedError("divides by a norm of something other than probabilities")
 
 
 def _labels(names: Any) -> tuple[str, ...]:
@@ -190,15 +253,46 @@ def _pick(step: EvaluatedNode, axis: int) -> Value:
     index = step.values[1]
     if step.values[0] is None and isinstance(index, Decision) and index.kind == "index":
         return replace(index, kind="label", labels=_labels(step.arrays[0].ravel()))
-    if (chain := step.chain()).layers:
-        raise UnsupportedError("picks among a layer's outputs")
-    step.check_axis(axis, chain.width)
-    return chain.picking(step.arrays[1].ravel())
+    return _columns(step, axis, step.arrays[1].ravel())
+
+
+def _slice(step: EvaluatedNode) -> Value:
+    """Along a row's values. Before opset 10, the bounds are attributes."""
+    shape = step.arrays[0].shape
+    starts, ends, axes, strides = (
+        step.optional(index, step.attributes.get(name))
+        for index, name in enumerate(("starts", "ends", "axes", "steps"), 1)
+    )
+    kept = [range(size) for size in shape]
+    for at, axis in enumerate(range(len(starts)) if axes is None else axes):
+        kept[axis] = kept[axis][starts[at] : ends[at] : 1 if strides is None else strides[at]]
+    if kept[:-1] != [range(size) for size in shape[:-1]]:
+        raise UnsupportedError("works along another axis than a row's values")
+    return _columns(step, -1, np.array(kept[-1], np.int64))
+
+
+def _columns(step: EvaluatedNode, axis: int, indices: NDArray[np.int64]) -> Chain:
+    """Some of the readings, or the second of two classes."""
+    value = step.value()
+    if isinstance(value, Chain) and not value.layers:
+        step.check_axis(axis, value.width)
+        return value.picking(indices)
+    if isinstance(value, Decision) and value.logits.width == 1 and indices.tolist() in ([1], [-1]):
+        step.check_axis(axis, 2)
+        if value.kind == "scores":
+            return value.logits
+        if value.kind == "probabilities":
+            return value.logits.activated(ACTIVATIONS["sigmoid"])
+    raise UnsupportedError("picks among a layer's outputs")
 
 
 def _zip_map(step: EvaluatedNode) -> Decision:
-    if not isinstance(value := step.value(), Decision) or value.kind != "probabilities":
-        raise UnsupportedError("labels something other than probabilities")
+    value = step.value()
+    if isinstance(value, Chain) and value.width > 1:
+        logits = value.before("sigmoid")
+        value = Decision(logits or value, "sigmoids" if logits else "scores")
+    if not isinstance(value, Decision) or value.kind in ("index", "label"):
+        raise UnsupportedError("labels something other than a value for each class")
     names = step.attributes.get("classlabels_strings") or step.attributes["classlabels_int64s"]
     return replace(value, labels=_labels(names))
 
@@ -224,13 +318,16 @@ OPERATORS: dict[str, Callable[[EvaluatedNode], Value]] = {
     "ArgMax": _argmax,
     "Gather": lambda step: _pick(step, step.attributes.get("axis", 0)),
     "ai.onnx.ml.ArrayFeatureExtractor": lambda step: _pick(step, -1),
+    "Slice": _slice,
     "ai.onnx.ml.ZipMap": _zip_map,
+    "ai.onnx.ml.LinearRegressor": _linear,
+    "ai.onnx.ml.Normalizer": _normalizer,
 }
+WITH_TWO_OUTPUTS = {"ai.onnx.ml.LinearClassifier": _linear_classifier}
 # Exporters also use these to prepare weights and shapes, which the evaluator then works out.
 ON_CONSTANTS = {
     "Constant",
     "Shape",
-    "Slice",
     "Transpose",
     "Sqrt",
     "Reciprocal",

@@ -1,0 +1,46 @@
+"""Find the columns behind the input names that skl2onnx rewrote as identifiers."""
+
+import re
+from collections.abc import Sequence
+
+from kilonet.data.table.names import listed, matches
+from kilonet.errors import InputError
+
+
+def as_identifier(name: str) -> str:
+    """As skl2onnx writes a column's name: `flow (l/min)` gives `flow__l_min_`."""
+    return re.sub(r"^(?=[0-9])|[^\w+]", "_", name)
+
+
+def looks_rewritten(name: str) -> bool:
+    return "__" in name or name != name.strip("_")
+
+
+def are_rewritten(inputs: Sequence[str], names: Sequence[str]) -> bool:
+    """Whether each input stands for the name in its place."""
+    return list(map(_loosely, inputs)) == [_loosely(as_identifier(name)) for name in names]
+
+
+def real_names(inputs: Sequence[str], columns: Sequence[str]) -> list[str]:
+    """Each input's column. A name that no column was rewritten to is left as it is."""
+    exact: dict[str, list[str]] = {}
+    loose: dict[str, list[str]] = {}
+    for column in columns:
+        exact.setdefault(as_identifier(column), []).append(column)
+        loose.setdefault(_loosely(as_identifier(column)), []).append(column)
+
+    def real(name: str) -> str:
+        found = exact.get(name) or ([] if matches(name, columns) else loose.get(_loosely(name), []))
+        if len(found) > 1:
+            raise InputError(
+                f"The network's input {name!r} could mean {listed(found)} in --data. Name the "
+                "inputs with --inputs, in the network's order, or --ignore the other column."
+            )
+        return found[0] if found else name
+
+    return list(map(real, inputs))
+
+
+def _loosely(identifier: str) -> str:
+    """Case does not count, nor the space after a header's comma, which pandas keeps."""
+    return identifier.lstrip("_").casefold()

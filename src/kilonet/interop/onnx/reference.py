@@ -1,0 +1,92 @@
+"""Operators that ONNX's reference evaluator lacks, or runs otherwise than the standard says."""
+
+from math import prod
+from typing import Any
+
+import numpy as np
+from onnx.reference.op_run import OpRun
+from onnx.reference.ops.aionnxml import op_linear_classifier, op_linear_regressor
+from onnx.reference.ops.op_batch_normalization import BatchNormalization_14
+
+ONE_AXIS_OPSET = 13  # before it, Softmax takes its axis and all later ones together
+
+
+def softmax_axes(axis: int | None, rank: int, opset: int) -> tuple[int, ...]:
+    """The axes that Softmax and LogSoftmax sum over. `axis` is the node's, if it gives one."""
+    if opset >= ONE_AXIS_OPSET:
+        return (range(rank)[-1 if axis is None else axis],)
+    return tuple(range(range(rank)[1 if axis is None else axis], rank))
+
+
+class LogSoftmax(OpRun):
+    """The evaluator applies the newest opset's rule to every file."""
+
+    def _run(self, x: Any, **defaults: Any) -> tuple[Any]:
+        axis = next((each.i for each in self.onnx_node.attribute if each.name == "axis"), None)
+        axes = softmax_axes(axis, x.ndim, self.run_params["opsets"][""])
+        x = x - x.max(axis=axes, keepdims=True)
+        return (x - np.log(np.exp(x).sum(axis=axes, keepdims=True)),)
+
+
+class Softmax(LogSoftmax):
+    def _run(self, x: Any, **defaults: Any) -> tuple[Any]:
+        return (np.exp(super()._run(x)[0]),)
+
+
+class BatchNormalization(BatchNormalization_14):
+    """Before opset 14, the evaluator would mix the batch's statistics in, as training does."""
+
+    def _run(self, *inputs: Any, epsilon: float = 1e-5, **rest: Any) -> Any:
+        return super()._run(*inputs, epsilon=epsilon, training_mode=0)  # type: ignore[no-untyped-call,misc]
+
+
+class ZipMap(OpRun):
+    """The evaluator lacks it. It only puts the labels beside the probabilities."""
+
+    op_domain = "ai.onnx.ml"
+
+    def _run(self, x: Any, **labels: Any) -> tuple[Any]:
+        return (x,)
+
+
+class Scaler(OpRun):
+    """The evaluator would round the scaled value of an integer."""
+
+    op_domain = "ai.onnx.ml"
+
+    def _run(self, x: Any, offset: Any = None, scale: Any = None) -> tuple[Any]:
+        x = _floats(x)
+        return (((x - (offset or 0)) * (scale or 1)).astype(x.dtype),)
+
+
+class LinearClassifier(op_linear_classifier.LinearClassifier):
+    """The evaluator would take missing intercepts as NaN, and fail on a single row."""
+
+    def _run(self, x: Any, intercepts: Any = None, **rest: Any) -> Any:  # type: ignore[override]
+        return super()._run(_rows(x), intercepts=intercepts or [0], **rest)  # type: ignore[no-untyped-call]
+
+
+class LinearRegressor(op_linear_regressor.LinearRegressor):
+    """As LinearClassifier. For integers, the evaluator would also round the weights."""
+
+    def _run(self, x: Any, intercepts: Any = None, **rest: Any) -> Any:  # type: ignore[override]
+        return super()._run(_rows(x), intercepts=intercepts or [0], **rest)  # type: ignore[no-untyped-call]
+
+
+def _floats(x: Any) -> Any:
+    return x if x.dtype.kind == "f" else x.astype(np.float32)
+
+
+def _rows(x: Any) -> Any:
+    return _floats(x).reshape(prod(x.shape[:-1]), -1)
+
+
+CORRECTED: list[type[OpRun]] = [
+    Softmax,
+    LogSoftmax,
+    BatchNormalization,
+    ZipMap,
+    Scaler,
+    LinearClassifier,
+    LinearRegressor,
+]
