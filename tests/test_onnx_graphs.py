@@ -297,7 +297,8 @@ def log_of(*names):
 @pytest.mark.parametrize("flow", ["flow (l/min)", "flow [l/min]", "flow__l_min_"])
 def test_names_that_skl2onnx_rewrote_find_their_columns(flow):
     path, log = with_rewritten_names(), log_of("p", "2nd temp", "spare", flow)
-    assert "seems to have rewritten" in kilonet("import", path).err
+    assert kilonet("import", path).status == 0
+    assert len(answers("build/net/net.kilonet", log)) == 50
     for data in (("--data", log), ()):
         assert kilonet("import", path, *data).status == 0
         assert load("build/net/net.kilonet").inputs == [flow, "2nd temp", "p"]

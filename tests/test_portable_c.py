@@ -10,10 +10,12 @@ from pathlib import Path
 import pytest
 from commands import PUMP, QUICK, kilonet, train
 from proving import ARM_GCC, assert_same_bits
+from random_graphs import model_of
 from tools import ROOT, need
 
 import kilonet as api
 from benchmarks.made_up import as_int8, random_model, random_signal, windowed_model
+from benchmarks.tflite_files import Writer
 from kilonet.codegen import generate
 from kilonet.device.chips import find_chip
 from kilonet.model.compose import with_sensors
@@ -27,7 +29,7 @@ REMARKS = {"variableScope"}  # cppcheck's own taste, and no MISRA rule
 
 
 def of_every_kind():
-    """Between them they have every stage and every head."""
+    """Between them they have every stage and every head of a trained model."""
     signal, rows = random_signal(20, 2), random_model((3, 8, 3))
     first, *others = (replace(sensor, whole=True) for sensor in rows.sensors)
     spare = replace(first, name="spare", used=False, always_guarded=True)
@@ -69,6 +71,18 @@ def test_misra_reports_only_the_listed_deviations(name):
     source = generate(MODELS[name], name, cores=None)
     assert not re.search(r"\b(__asm__|asm)\b", source.code)
     assert findings(name, source) - REMARKS <= listed_deviations()
+
+
+@pytest.mark.parametrize("name", ["conv1d_int8_inside", "conv2d_float", "dilated_int8", "dense"])
+def test_misra_holds_for_tensor_models(name):
+    w = Writer((3,))
+    dense = w.content(w.curve("SOFTMAX", w.dense(w.input, 5)))
+    path = ROOT / "tests" / "fixtures" / f"keras_{name}.tflite"
+    model = model_of(dense if name == "dense" else path.read_bytes())
+    if name == "dense":
+        model = replace(model, head=replace(model.head, names=tuple("abcde")))
+        model = replace(model, input=replace(model.input, sensors=model.sensors * 3))
+    assert findings("net", generate(model, "net", cores=None)) - REMARKS <= listed_deviations()
 
 
 def test_the_check_sees_a_body_without_braces():

@@ -27,7 +27,7 @@ Everything = Annotated[
 Probabilities = Annotated[
     bool, typer.Option("--probabilities", help="Add a column for each class.")
 ]
-Network = Annotated[Path, typer.Argument(metavar="FILE.onnx", help="A dense network.")]
+Network = Annotated[Path, typer.Argument(metavar="FILE", help="A .tflite or an .onnx file.")]
 
 
 def train(logs: Logs, options: TrainOptions, as_json: Json = False) -> None:
@@ -124,13 +124,13 @@ def import_network(
     as_json: Json = False,
 ) -> None:
     """Turn a network trained elsewhere into C, prove it and measure it."""
-    from kilonet.interop.onnx.importing import import_onnx
+    from kilonet.interop import importing
     from kilonet.model.file_format import BuildSettings
     from kilonet.pipeline import Delivery
 
     delivery = Delivery.of(device, output, toolchain, BuildSettings(network.stem))
     with progress_display() as progress:
-        shipment = import_onnx(network, options, delivery, progress)
+        shipment = importing.import_network(network, options, delivery, progress)
     for note in shipment.report["imported"]["notes"]:
         complain("note", note)
     show_shipment(shipment, as_json)

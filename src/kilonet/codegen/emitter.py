@@ -7,6 +7,7 @@ Either gives the C name, and puts the definition into the file once, after those
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from functools import cache
+from math import prod
 from textwrap import indent
 from typing import Any
 
@@ -125,9 +126,13 @@ def templates() -> jinja2.Environment:
         comment=text.comment,
         constants=constant_names,
         float=lambda value: text.float_literal(float(np.float32(value))),
+        index=text.index_expression,
+        integer=text.integer_literal,
         list_items=lambda items, indent=4: text.wrapped((f"{i}," for i in items), indent),
         number=lambda value: f"{value:.7g}",
+        word=lambda value: f"0x{value:08X}u",
         ordered=text.ordered_bits,
+        product=prod,
         scale=text.scale_literal,
         signed_bits=text.signed_bits,
         string=text.string_literal,

@@ -9,12 +9,14 @@ from kilonet.codegen.self_test import self_test_rows
 from kilonet.codegen.stages import dense, features
 from kilonet.codegen.steps import Steps, lay_out
 from kilonet.codegen.stream_self_test import stream_self_test
+from kilonet.codegen.tensors.generate import generate_tensors
 from kilonet.model import Model, routines
 from kilonet.model.source import CSource
 from kilonet.model.stage import specs_of
 from kilonet.model.stages.centre import Centre, IntegerCentre
 from kilonet.model.stages.dense import Dense, IntegerDense
 from kilonet.model.stages.features import Features
+from kilonet.model.tensor_model import TensorModel
 from kilonet.options import DEFAULT_OPTIMIZE
 from kilonet.version import __version__
 
@@ -46,6 +48,8 @@ def generate(
 
     The C holds the kernels of `cores` beside its portable code. With None it has no assembly.
     """
+    if isinstance(model, TensorModel):
+        return generate_tensors(model, name, optimize, cores)
     stages, specs = model.stages, model.specs
     start = next(at for at, each in enumerate(stages) if isinstance(each, Centre | IntegerCentre))
     end = 1 + max(at for at, each in enumerate(stages) if isinstance(each, Dense | IntegerDense))

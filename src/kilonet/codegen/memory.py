@@ -1,7 +1,10 @@
 """The one memory planner: where in an array each tensor lies, by when it is written and read."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+
+ANY_OVERLAP = -(1 << 40)  # the lead of a step that has read its input before it writes
+MOST_DEAD_ENDS = 3000  # after which a size counts as too small
 
 
 @dataclass(frozen=True)
@@ -9,9 +12,10 @@ class Buffer:
     size: int  # in the array's elements
     written: int  # the number of the step that fills it
     last_read: int
-    # How many of its first elements that step writes while it still reads its inputs. The rest
-    # may land on an input that no later step needs. None stands for all.
-    early: int | None = None
+    # By the index of an input's buffer: how far before it this one must start, to land on it. That
+    # counts only if no later step reads the input.
+    leads: Mapping[int, int] = field(default_factory=dict)
+    is_exact: bool = False  # it may start there, and no earlier
 
 
 @dataclass(frozen=True)
@@ -20,50 +24,89 @@ class Plan:
     size: int
 
 
-@dataclass(frozen=True)
-class _Placed:
-    buffer: Buffer
-    at_top: bool
-    depth: int  # its distance from that end of the array
-    needs: int  # the size of the array
-
-    @property
-    def extent(self) -> int:
-        return self.depth + self.buffer.size
-
-
 def plan_memory(buffers: Sequence[Buffer]) -> Plan:
-    """Buffers come in the order of writing, and take turns at the array's two ends.
+    """Buffers come in the order of writing, and prefer the array's two ends.
 
     A chain then needs no more than its largest two neighbours. The first buffer starts at 0, unless
-    the other end saves memory.
+    another place saves memory.
     """
-    plans = (_plan(buffers, first_at_top) for first_at_top in (False, True))
-    return min(plans, key=lambda plan: plan.size)
+    search = _Search(buffers)
+    if plan := search.fit(least := search.least_size()):
+        return plan
+    best = search.fit(sum(each.size for each in buffers)) or search.side_by_side()
+    while best.size - least > 1:
+        if plan := search.fit(middle := (least + best.size) // 2):
+            best = plan
+        else:
+            least = middle
+    return best
 
 
-def _plan(buffers: Sequence[Buffer], first_at_top: bool) -> Plan:
-    placed: list[_Placed] = []
-    for buffer in buffers:
-        ends = (False, True) if placed else (first_at_top,)
-        choices = (_place(buffer, at_top, placed) for at_top in ends)
-        placed.append(min(choices, key=lambda choice: (choice.depth, choice.needs)))
-    size = max((each.needs for each in placed), default=0)
-    return Plan(tuple(size - each.extent if each.at_top else each.depth for each in placed), size)
+class _Search:
+    def __init__(self, buffers: Sequence[Buffer]) -> None:
+        self.buffers = buffers
+        # For each buffer: the earlier ones that are still in use, with its lead on them.
+        self.beside = [
+            {
+                index: new.leads.get(index) if old.last_read == new.written else None
+                for index, old in enumerate(buffers[:at])
+                if old.size and old.last_read >= new.written
+            }
+            for at, new in enumerate(buffers)
+        ]
 
+    def least_size(self) -> int:
+        needs = [0]
+        for new, beside in zip(self.buffers, self.beside, strict=True):
+            sizes = {index: self.buffers[index].size for index in beside}
+            shared = [
+                min(sizes[index], new.size - max(lead, 0))
+                for index, lead in beside.items()
+                if lead is not None
+            ]
+            needs.append(new.size + max(sum(sizes.values()) - max([0, *shared]), 0))
+        return max(needs)
 
-def _place(buffer: Buffer, at_top: bool, placed: list[_Placed]) -> _Placed:
-    def is_spent(other: _Placed) -> bool:
-        return other.buffer.last_read == buffer.written
+    def side_by_side(self) -> Plan:
+        sizes = [each.size for each in self.buffers]
+        return Plan(tuple(sum(sizes[:at]) for at in range(len(sizes))), sum(sizes))
 
-    live = [each for each in placed if each.buffer.size and each.buffer.last_read >= buffer.written]
-    live = [each for each in live if not (is_spent(each) and buffer.early == 0)]
-    depth = 0
-    for other in sorted((each for each in live if each.at_top == at_top), key=lambda p: p.depth):
-        if other.depth < depth + buffer.size:
-            depth = max(depth, other.extent)
-    needs = depth + buffer.size
-    for other in (each for each in live if each.at_top != at_top):
-        may_overlap = is_spent(other) and buffer.early is not None and not at_top
-        needs = max(needs, other.extent + depth + ((may_overlap and buffer.early) or buffer.size))
-    return _Placed(buffer, at_top, depth, needs)
+    def fit(self, size: int) -> Plan | None:
+        """Depth first. Only the buffers that are still in use tell one state from another."""
+        starts: list[int] = []
+        choices: list[list[int]] = []
+        dead_ends: set[tuple[int, ...]] = set()
+        while len(starts) < len(self.buffers):
+            at = len(starts)
+            state = (at, *(starts[index] for index in self.beside[at]))
+            if len(choices) == at:
+                choices.append([] if state in dead_ends else self._places(starts, size))
+            if choices[at]:
+                starts.append(choices[at].pop(0))
+                continue
+            dead_ends.add(state)
+            if not at or len(dead_ends) > MOST_DEAD_ENDS:
+                return None
+            choices.pop()
+            starts.pop()
+        return Plan(tuple(starts), size)
+
+    def _places(self, starts: list[int], size: int) -> list[int]:
+        new = self.buffers[len(starts)]
+        others = [(starts[i], self.buffers[i].size, n) for i, n in self.beside[len(starts)].items()]
+        places = [0, size - new.size]
+        places += [start - lead for start, _, lead in others if lead is not None]
+        places += [each for start, taken, _ in others for each in (start + taken, start - new.size)]
+
+        def allows(place: int, start: int, taken: int, lead: int | None) -> bool:
+            if place + new.size <= start or start + taken <= place:
+                return True
+            if lead is None:
+                return False
+            return place + lead == start if new.is_exact else place + lead <= start
+
+        return [
+            place
+            for place in dict.fromkeys(places)
+            if 0 <= place <= size - new.size and all(allows(place, *other) for other in others)
+        ]

@@ -13,6 +13,7 @@ from kilonet.model.source import CSource, ExtraFile
 from kilonet.model.stage import Activation
 from kilonet.model.stages.dense import Dense
 from kilonet.model.stages.offset import Offset
+from kilonet.model.tensor_model import TensorModel
 from kilonet.version import __version__
 
 OPSET, IR_VERSION = 13, 7  # old enough for any runtime
@@ -24,6 +25,11 @@ def need_onnx() -> None:
 
 
 def onnx_bytes(model: Model, source: CSource) -> bytes:
+    if isinstance(model, TensorModel):
+        raise InputError(
+            "kilonet writes ONNX only for a dense network of rows. Leave --format onnx out, and "
+            "use the file that you imported."
+        )
     if model.window or model.task == "anomaly":
         what = "a windowed model's features" if model.window else "an anomaly model's score"
         raise InputError(

@@ -6,6 +6,7 @@ import zipfile
 from kilonet.codegen.emitter import templates
 from kilonet.model import Model
 from kilonet.model.source import CSource, ExtraFile
+from kilonet.model.tensor_model import TensorModel
 
 LONGEST_LIBRARY_FOLDER = 63  # by Arduino's library specification
 UNIX, PLAIN_FILE = 3, 0o100644
@@ -18,10 +19,11 @@ def _render(template: str, model: Model, source: CSource) -> str:
 
 def _arduino_library(model: Model, source: CSource) -> bytes:
     """Uncompressed: no version of zlib changes the bytes, and the first lines can be read."""
+    sketch = "Invoke.ino" if isinstance(model, TensorModel) else "Predict.ino"
     files = {
         "library.properties": _render("library.properties", model, source),
         **{f"src/{file}": text for file, text in source.files.items()},
-        "examples/Predict/Predict.ino": _render("Predict.ino", model, source),
+        "examples/Predict/Predict.ino": _render(sketch, model, source),
     }
     packed = io.BytesIO()
     with zipfile.ZipFile(packed, "w") as archive:

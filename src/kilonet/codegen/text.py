@@ -50,6 +50,21 @@ def scale_literal(value: float) -> str:
     return f"{value:.0f}L" if value == round(value) and value < 2**31 else float_literal(value)
 
 
+def integer_literal(value: int) -> str:
+    """C has no literal for the least int32."""
+    return "(-2147483647L - 1L)" if value == -(2**31) else str(value)
+
+
+def index_expression(terms: Iterable[tuple[str, int]]) -> str:
+    """The sum of each variable times its step. "1" gives a constant, and "0" nothing."""
+    parts = [
+        str(step) if variable == "1" else variable if step == 1 else f"({variable} * {step})"
+        for variable, step in terms
+        if step and variable != "0"
+    ]
+    return " + ".join(parts).replace("+ -", "- ") or "0"
+
+
 def bits_literal(value: float, shift: int = 0) -> str:
     return f"0x{int(np.float32(value).view(np.uint32)) << shift:08X}u"
 

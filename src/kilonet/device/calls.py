@@ -51,10 +51,22 @@ class State:
 
 
 @dataclass(frozen=True)
+class Arena:
+    """The one argument of a tensor model's functions. x and y lie in it. All of it may change."""
+
+    size: int
+    getter: str = (
+        ""  # the function that says where x goes. What this one returns is then y's place.
+    )
+    x_at: int = 0
+    y_at: int = 0
+
+
+@dataclass(frozen=True)
 class Function:
     """`int name(S *s, const X *x, Y *y)`, without s, x or y where it has none.
 
-    One call works in a frame: margin, x, margin, y, margin.
+    One call works in a frame: margin, x, margin, y, margin. Or margin, arena, margin.
     """
 
     name: str
@@ -65,15 +77,19 @@ class Function:
     instruction_limit: int = 100_000_000  # a call that takes more is held to be endless
     state: State | None = None
     stack_limit: int = 1 << 16  # bytes; the host watches no deeper
+    arena: Arena | None = None
+    parts: tuple[str, ...] = ()  # functions that it calls once each, in turn, to be timed apart
 
     @property
     def entries(self) -> list[str]:
         """What the caller links."""
-        return [self.name, self.state.init] if self.state else [self.name]
+        beside = self.state.init if self.state else self.arena.getter if self.arena else ""
+        return [self.name, beside] if beside else [self.name]
 
     @property
     def state_bytes(self) -> int:
-        return self.state.size if self.state else 0
+        """Of the struct that the caller declares."""
+        return self.state.size if self.state else self.arena.size if self.arena else 0
 
     @property
     def fresh_state(self) -> bytes:
@@ -81,27 +97,37 @@ class Function:
 
     @property
     def x_bytes(self) -> slice:
-        return slice(MARGIN_BYTES, MARGIN_BYTES + self.x.size)
+        start = MARGIN_BYTES + (self.arena.x_at if self.arena else 0)
+        return slice(start, start + self.x.size)
 
     @property
     def y_bytes(self) -> slice:
         start = _round_up(self.x_bytes.stop) + MARGIN_BYTES
+        start = MARGIN_BYTES + self.arena.y_at if self.arena else start
         return slice(start, start + self.y.size)
 
     @property
+    def written_bytes(self) -> slice:
+        return slice(MARGIN_BYTES, MARGIN_BYTES + self.arena.size) if self.arena else self.y_bytes
+
+    @property
     def arrays(self) -> list[Array]:
-        """The arguments x and y."""
+        """The arguments x and y, or else the arena."""
+        if self.arena:
+            return [Array(np.uint8, self.arena.size)]
         return [array for array in (self.x, self.y) if array.count]
 
     @property
     def starts(self) -> list[int]:
         """Where each argument lies, from the frame's start. The state's frame follows it."""
+        if self.arena:
+            return [MARGIN_BYTES]
         state = [self.frame_size + MARGIN_BYTES] if self.state else []
         return state + [p.start for p in (self.x_bytes, self.y_bytes) if p.stop > p.start]
 
     @property
     def frame_size(self) -> int:
-        return _round_up(self.y_bytes.stop + MARGIN_BYTES)
+        return _round_up(self.written_bytes.stop + MARGIN_BYTES)
 
     def frames(self, rows: NDArray[Any]) -> Bytes:
         """(rows, frame_size): a row in the place of x, and poison all around it."""
@@ -132,12 +158,15 @@ class Answers:
 def answers_in(function: Function, before: Bytes, after: Bytes, returned: NDArray[Any]) -> Answers:
     """Read y from the frames, having checked that the calls changed nothing else."""
     changed = before != after
-    changed[:, function.y_bytes] = False
+    changed[:, function.written_bytes] = False
     if changed.any():
         row, place = np.argwhere(changed)[0]
         in_x = function.x_bytes.start <= place < function.x_bytes.stop
-        raise function.failure(row, "wrote into its input" if in_x else "wrote outside its output")
+        outside = f"wrote outside its {'arena' if function.arena else 'output'}"
+        raise function.failure(row, "wrote into its input" if in_x else outside)
     y = np.ascontiguousarray(after[:, function.y_bytes]).view(function.y.dtype)
+    if function.arena and function.arena.getter:  # an address, which the proof has asked for
+        returned = np.zeros_like(returned)
     return Answers(returned.astype(np.int32), y)
 
 

@@ -67,14 +67,7 @@ def claims_of(model: Model, name: str, vectors: Floats, chip: Chip) -> list[Clai
     stack = Function.stack_limit + 4 * vectors.shape[1] + 16 * model.specs[0].shape[0]
     stack += 8 * max(model.widths)
 
-    def claim(suffix: str, rows: NDArray[Any]) -> Claim:
-        expected = _expected(model, suffix, rows)
-        takes, gives = (Array(values.dtype.type, values.shape[1]) for values in (rows, expected.y))
-        function = Function(
-            f"{name}_{suffix}", takes, gives, instruction_limit=limit, stack_limit=stack
-        )
-        return Claim(function, rows, expected)
-
+    like = Function("", instruction_limit=limit, stack_limit=stack)
     suffixes = model.head.functions
     rows: dict[str, NDArray[Any]] = dict.fromkeys(suffixes, vectors)
     if model.has_int_functions:
@@ -82,13 +75,19 @@ def claims_of(model: Model, name: str, vectors: Floats, chip: Chip) -> list[Clai
         rows = {f"{suffix}_int": integers for suffix in suffixes[:2]} | rows
     self_test = Claim(
         Function(f"{name}_self_test", instruction_limit=SELF_TEST_CALLS * limit, stack_limit=stack),
-        _nothing(1),
-        Answers(np.zeros(1, np.int32), _nothing(1)),
+        no_values(1),
+        Answers(np.zeros(1, np.int32), no_values(1)),
     )
-    labels = [_labels(model, name)] if model.classes else []
-    claims = [claim(*pair) for pair in rows.items()]
+    labels = [label_claim(model, name)] if model.classes else []
+    claims = [row_claim(model, name, suffix, each, like) for suffix, each in rows.items()]
     streams = _streams(model, name, vectors, chip, claims[0].function) if model.window else []
     return [*streams, *claims, *labels, self_test]
+
+
+def row_claim(model: Model, name: str, suffix: str, rows: NDArray[Any], like: Function) -> Claim:
+    expected = _expected(model, suffix, rows)
+    takes, gives = (Array(values.dtype.type, values.shape[1]) for values in (rows, expected.y))
+    return Claim(replace(like, name=f"{name}_{suffix}", x=takes, y=gives), rows, expected)
 
 
 def witnesses(model: Model, name: str) -> dict[str, str]:
@@ -114,23 +113,23 @@ def _streams(model: Model, name: str, vectors: Floats, chip: Chip, like: Functio
         return Claim(function, samples, Answers(returned, y))
 
     size = Claim(
-        Function(f"{name}_stream_size"), _nothing(1), Answers(np.array([state.size]), _nothing(1))
+        Function(f"{name}_stream_size"), no_values(1), Answers(np.array([state.size]), no_values(1))
     )
     if not model.classes:
         return [claim("stream_push", y), size]
-    return [claim("stream_push", _nothing(len(y))), claim("stream_push_outputs", y), size]
+    return [claim("stream_push", no_values(len(y))), claim("stream_push_outputs", y), size]
 
 
 def _expected(model: Model, suffix: str, rows: NDArray[Any]) -> Answers:
     """The C function NAME_suffix is the twin of the method model.suffix."""
     values = getattr(model, suffix)(rows)
     if suffix.startswith(("classify", "explain")):
-        return Answers(values, _nothing(len(rows)))
+        return Answers(values, no_values(len(rows)))
     known = values[:, 0] != NO_READING if suffix.endswith("_int") else ~np.isnan(values[:, 0])
     return Answers(np.where(known, 0, UNKNOWN), values)
 
 
-def _labels(model: Model, name: str) -> Claim:
+def label_claim(model: Model, name: str) -> Claim:
     labels = {
         **dict(enumerate(model.classes)),
         **dict.fromkeys((UNKNOWN, len(model.classes)), model.head.refusal),
@@ -145,7 +144,7 @@ def _labels(model: Model, name: str) -> Claim:
     )
 
 
-def _nothing(rows: int) -> NDArray[np.uint8]:
+def no_values(rows: int) -> NDArray[np.uint8]:
     return np.empty((rows, 0), np.uint8)
 
 

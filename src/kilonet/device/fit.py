@@ -9,6 +9,7 @@ from kilonet.model import Model
 from kilonet.model.inputs import LONGEST_HOP
 from kilonet.model.measurement import Measurement, duration
 from kilonet.model.stages.features import Features
+from kilonet.model.tensor_model import TensorModel
 
 HOP_MARGIN = 1.25  # on the hop that is advised
 NEAR_THE_LIMIT = 1.5  # a share of the processor that faster routines could bring down to 1
@@ -33,7 +34,8 @@ def check_flash(model: Model, chip: Chip, function: Function, flash_bytes: int) 
 
 def check_ram(model: Model, chip: Chip, function: Function, ram_bytes: int | None) -> None:
     """The caller's arrays count too. Before `ram_bytes` is measured, they and the stream do."""
-    needed = (ram_bytes or function.state_bytes) + function.x.size + function.y.size
+    needed = ram_bytes or function.state_bytes
+    needed += 0 if function.arena else function.x.size + function.y.size
     if chip.part and needed > chip.part.ram_bytes:
         what = (
             "the arguments of {} alone need" if ram_bytes is None else "{} and its arguments need"
@@ -88,10 +90,13 @@ def too_much_flash(model: Model, chip: Chip, need: str) -> DoesNotFitError:
 
 def _misfit(model: Model, chip: Chip, need: str, has: int) -> DoesNotFitError:
     remedies = ["--precision int8"] if model.precision == "float32" else []
+    smaller_network = "a smaller --hidden, fewer --inputs"
+    if isinstance(model, TensorModel):
+        remedies, smaller_network = [*remedies, "--optimize size"], "a smaller network"
     if model.window:
         remedies.append("a shorter --window")
     smaller = "".join(f"{remedy}, " for remedy in remedies)
     return PartTooSmallError(
         f"The model does not fit the {chip.name}: {need}, and the part has {has:,}. "
-        f"Use {smaller}a smaller --hidden, fewer --inputs or a larger --chip."
+        f"Use {smaller}{smaller_network} or a larger --chip."
     )

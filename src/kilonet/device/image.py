@@ -27,6 +27,7 @@ class Image:
     sections: tuple[Section, ...]
     symbols: Mapping[str, int]
     functions: frozenset[int]  # where each starts, without Thumb's bit
+    sizes: Mapping[str, int]  # of the symbols, in bytes
 
     def holds(self, content: bytes) -> bool:
         return any(content in section.content for section in self.sections)
@@ -81,4 +82,4 @@ def read_image(path: Path) -> Image:
         ]
     symbols = {symbol.name: symbol["st_value"] for symbol in defined}
     functions = (s["st_value"] & ~1 for s in defined if s["st_info"]["type"] == "STT_FUNC")
-    return Image(sections, symbols, frozenset(functions))
+    return Image(sections, symbols, frozenset(functions), {s.name: s["st_size"] for s in defined})

@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from kilonet.device.tensor_probes import tensor_vectors
 from kilonet.device.window_probes import window_probes
 from kilonet.model import Model
 from kilonet.model.arrays import Floats
@@ -13,6 +14,7 @@ from kilonet.model.integer import INT32_MAX, INT32_MIN, round_range, round_readi
 from kilonet.model.stages.centre import IntegerCentre
 from kilonet.model.stages.dense import IntegerDense
 from kilonet.model.stages.rounding import Round
+from kilonet.model.tensor_model import TensorModel
 
 # The emulator's work is about proportional to weights x vectors.
 WORK = 4_000_000
@@ -29,6 +31,8 @@ _NANS = np.array([0x7FC00000, 0xFFC00000, 0x7F800001, 0xFFFFFFFF], np.uint32).vi
 
 def proof_vectors(model: Model, rows: Readings | None = None, all_rows: bool = False) -> Floats:
     """`rows` come first. Unless `all_rows`, a large network takes an even sample of them."""
+    if isinstance(model, TensorModel):
+        return tensor_vectors(model, rows, all_rows)
     allowance = _allowance(model)
     if window := model.window:
         probes = window_probes(window, _one_odd_reading(model), allowance)
@@ -40,11 +44,15 @@ def proof_vectors(model: Model, rows: Readings | None = None, all_rows: bool = F
         rows = np.empty((0, len(model.sensors)), np.float32)
     parts = [
         _across_the_ranges(model, min(allowance // 2, MOST_ACROSS)),
-        _sample(_one_odd_reading(model), allowance // 2),
+        odd_rows(model, allowance // 2),
         _ties(model, min(allowance // 4, MOST_TIES)),
     ]
     given = rows[:] if all_rows else _sample(rows, allowance)
     return np.concatenate([given, _spoil_unused(model, np.concatenate(parts))])
+
+
+def odd_rows(model: Model, count: int) -> Floats:
+    return _sample(_one_odd_reading(model), count)
 
 
 def as_integers(model: Model, vectors: Floats) -> NDArray[np.int32]:

@@ -6,19 +6,20 @@ from dataclasses import replace
 
 import numpy as np
 
-from kilonet.device import fit
+from kilonet.device import fit, tensor_proof
 from kilonet.device.build import Build, build
-from kilonet.device.calls import Answers
+from kilonet.device.calls import Answers, Function
 from kilonet.device.chips import Chip
 from kilonet.device.claims import Claim, claims_of, witnesses
 from kilonet.device.figures import timed_part, with_figures
 from kilonet.device.measure import Footprint, footprint
-from kilonet.device.runners import Runner, runners_for
+from kilonet.device.runners import Run, Runner, runners_for
 from kilonet.errors import CheckError, InputError
 from kilonet.model import Model
 from kilonet.model.arrays import Floats
 from kilonet.model.measurement import Measurement
 from kilonet.model.source import CSource
+from kilonet.model.tensor_model import TensorModel
 from kilonet.options import DEFAULT_TOOLCHAIN, Toolchain
 from kilonet.progress import Progress, silent
 
@@ -41,8 +42,14 @@ def prove(
     runners = runners_for(chip, toolchain.emulator)
     fit.check_weights_fit(model, chip)
     vectors = np.asarray(vectors, np.float32)
-    claims = claims_of(model, source.name, vectors, chip)
-    function = claims[0].function
+    if isinstance(model, TensorModel):
+        function, beside = (
+            tensor_proof.invoke_function(model, source),
+            tensor_proof.witness(source.name),
+        )
+    else:
+        claims = claims_of(model, source.name, vectors, chip)
+        function, beside = claims[0].function, {} if only_costs else witnesses(model, source.name)
     fit.check_ram(model, chip, function, None)
     untried = Measurement(
         chip=chip.name,
@@ -57,27 +64,23 @@ def prove(
         if toolchain.emulator:
             raise InputError(remark)
         return replace(untried, remark=remark)
-    files = source.files | ({} if only_costs else witnesses(model, source.name))
     try:
-        with build(files, chip, toolchain, progress) as built:
+        with build(source.files | beside, chip, toolchain, progress) as built:
             if chip.part:
                 fit.check_flash(model, chip, function, built.link(function.entries).flash_bytes)
-            timed = timed_part(model, claims[0], vectors, chip)
-            cost, self_test_stack = _run_claims(built, runners, [] if only_costs else claims, timed)
-            fit.check_ram(model, chip, function, cost.ram_bytes)
-            if model.has_int_functions and cost.float_routines:
-                raise CheckError(
-                    f"{function.name} must use no floating point, but it links "
-                    f"{', '.join(cost.float_routines[:3])}. Do not ship this build."
-                )
             proven = replace(
                 untried,
                 compiler=built.compiler.title,
                 verified=not only_costs,
                 vectors=len(vectors),
                 mismatches=0,
-                self_test_stack_bytes=self_test_stack,
             )
+            if isinstance(model, TensorModel):
+                return _prove_tensors(proven, built, runners, model, source, vectors, function)
+            timed = timed_part(model, claims[0], vectors, chip)
+            cost, self_test_stack = _run_claims(built, runners, [] if only_costs else claims, timed)
+            _check_cost(model, built, function, cost, in_integers=model.has_int_functions)
+            proven = replace(proven, self_test_stack_bytes=self_test_stack)
             return with_figures(proven, built, runners[0], model, vectors, timed, cost)
     except InputError as error:
         if chip.is_avr and "is too large" in str(error):  # avr-gcc, of an array
@@ -85,21 +88,65 @@ def prove(
         raise
 
 
+def _prove_tensors(
+    proven: Measurement,
+    built: Build,
+    runners: list[Runner],
+    model: TensorModel,
+    source: CSource,
+    vectors: Floats,
+    function: Function,
+) -> Measurement:
+    own = runners[0]
+    function = tensor_proof.as_built(function, built, own, source.name)
+    claims = tensor_proof.tensor_claims(model, source.name, function, vectors, built)
+    runs = _run_all(built, runners, claims)
+    measured = runs[0]
+    if own.can_time and (timed := tensor_proof.timed_calls(model, claims[0], built)):
+        built.progress(f"Measuring {function.name}", None)
+        measured = own.bound(built, timed, ())
+        _compare(built, [timed], [measured.answers], own.where)
+    cost = footprint(built, function, measured)
+    in_integers = all(spec.dtype != "float32" for spec in model.specs)
+    _check_cost(model, built, function, cost, in_integers)
+    proven = replace(
+        proven, vectors=len(claims[0].rows), self_test_stack_bytes=runs[-1].stack_bytes
+    )
+    return tensor_proof.with_tensor_figures(proven, built, source, function, cost)
+
+
+def _check_cost(
+    model: Model, built: Build, function: Function, cost: Footprint, in_integers: bool
+) -> None:
+    fit.check_ram(model, built.chip, function, cost.ram_bytes)
+    if in_integers and cost.float_routines:
+        raise CheckError(
+            f"{function.name} must use no floating point, but it links "
+            f"{', '.join(cost.float_routines[:3])}. Do not ship this build."
+        )
+
+
+def _run_all(built: Build, runners: list[Runner], claims: list[Claim]) -> list[Run]:
+    """Every runner must agree. The runs are the first one's."""
+    runs = []
+    for runner in runners:
+        runs.append(runner.run(built, claims))
+        _compare(built, claims, [run.answers for run in runs[-1]], runner.where)
+    return runs[0]
+
+
 def _run_claims(
     built: Build, runners: list[Runner], claims: list[Claim], timed: Claim
 ) -> tuple[Footprint, int | None]:
     """The cost of `timed`, which is some or all of the first claim; and the last one's stack."""
-    own, runs = runners[0], []
-    for runner in runners if claims else ():
-        runs.append(runner.run(built, claims))
-        _compare(built, claims, [run.answers for run in runs[-1]], runner.where)
+    own, runs = runners[0], _run_all(built, runners, claims) if claims else []
     if runs and own.measures_as_it_runs:
-        measured = runs[0][0]
+        measured = runs[0]
     else:
         built.progress(f"Measuring {timed.function.name}", None)
         measured = own.measure(built, timed)
         _compare(built, [timed], [measured.answers], own.where)
-    return footprint(built, timed.function, measured), runs[0][-1].stack_bytes if runs else None
+    return footprint(built, timed.function, measured), runs[-1].stack_bytes if runs else None
 
 
 def _compare(built: Build, claims: Sequence[Claim], results: list[Answers], where: str) -> None:

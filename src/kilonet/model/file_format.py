@@ -14,6 +14,7 @@ from kilonet.model import container, version1
 from kilonet.model.model import Model
 from kilonet.model.record import Training
 from kilonet.model.serial import MISMATCH, from_json, stored, to_json
+from kilonet.model.tensor_model import TensorInput, TensorModel
 from kilonet.options import DEFAULT_CHIP, DEFAULT_OPTIMIZE, Device
 from kilonet.version import __version__
 
@@ -83,7 +84,8 @@ def _decode(description: dict[str, Any], tensors: container.Tensors) -> SavedMod
         if not re.fullmatch("[0-9a-f]{8}", digest := description["digest"]):
             raise ValueError("the digest is not eight hex digits")
         tree = container.with_arrays(description["model"], tensors)
-        model = from_json(Model, tree).known_as(digest)
+        kind = TensorModel if tree["input"]["kind"] == TensorInput.kind else Model
+        model = from_json(kind, tree).known_as(digest)
     if len(model.widths) > MOST_STORED_LAYERS + 1:
         raise ValueError("too many layers")
     training, build = from_json(Training, record), description.get("build")

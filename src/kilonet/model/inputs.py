@@ -50,8 +50,8 @@ class Input(Tagged, ABC):
     def spec(self) -> Spec: ...
 
     @property
-    @abstractmethod
-    def rows_per_block(self) -> int: ...
+    def rows_per_block(self) -> int:
+        return ROWS_PER_BLOCK
 
     @abstractmethod
     def readings(self, X: ArrayLike | Sliceable) -> Readings:
@@ -71,10 +71,6 @@ class RowInput(Input, kind="rows"):
     @property
     def spec(self) -> Spec:
         return Spec((len(self.sensors),), "float32", None, self.sensors, self.scales)
-
-    @property
-    def rows_per_block(self) -> int:
-        return ROWS_PER_BLOCK
 
     def check(self) -> None:
         super().check()

@@ -4,6 +4,19 @@ from dataclasses import dataclass
 
 
 @dataclass(frozen=True)
+class LayerCost:
+    """Of one layer of a tensor model."""
+
+    name: str
+    shape: tuple[int, ...]  # of its output, as the file has it
+    multiplies: int  # without those of channels that were folded away
+    memory_bytes: int  # of the arena, in use while it runs
+    flash_bytes: int | None = None  # its code and weights, without the routines that layers share
+    instructions: int | None = None
+    cycles: int | None = None
+
+
+@dataclass(frozen=True)
 class Measurement:
     """The cost of the function that users call, as linked, and the extent of the proof."""
 
@@ -20,6 +33,8 @@ class Measurement:
     flash_bytes: int | None = None  # code, constants and helper routines
     ram_bytes: int | None = None  # static data, peak stack, and the stream that users declare
     stream_bytes: int | None = None  # that stream; None for a model of rows
+    arena_bytes: int | None = None  # or the arena, for a tensor model
+    by_layer: tuple[LayerCost, ...] = ()
     self_test_stack_bytes: int | None = None
     self_test_fits: bool = True  # in the part's RAM, beside the stream
     instructions: int | None = None  # the worst case seen; None on the host and on an AVR

@@ -139,6 +139,9 @@ class Model:
         """The values of NAME_explain: the input that is most to blame, -1 for unknown."""
         return self.head.explain(self._outputs(X))
 
+    def invoke(self, X: ArrayLike) -> Tensor:
+        raise InputError("Only an imported network of tensors has invoke(). Call forward().")
+
     def forward_int(self, X: ArrayLike) -> NDArray[np.int32]:
         """The values of NAME_forward_int, with INT32_MIN for unknown."""
         return self.head.forward_int(self._integer_outputs(X)).astype(np.int32)

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import MISSING, field, fields, is_dataclass
-from typing import Any, ClassVar, TypeVar
+from typing import Annotated, Any, ClassVar, TypeVar
 
 import cattrs
 import numpy as np
@@ -11,6 +11,7 @@ from cattrs.gen import make_dict_structure_fn, make_dict_unstructure_fn, overrid
 from kilonet.model.arrays import Floats, Integers
 
 T = TypeVar("T")
+Signed = Annotated[int, "may be below zero"]  # any other int in a file is a count or an index
 
 LARGEST_NUMBER = 1e100  # far past float32, and safe to square or to plot
 MISMATCH = (
@@ -61,7 +62,7 @@ def map_leaves(tree: Any, change: Callable[[str, Any], Any], path: str = "") -> 
 
 
 def _exactly(value: Any, kind: type[T]) -> T:
-    """cattrs would take "3" for 3. Every whole number in a file is a count or an index."""
+    """cattrs would take "3" for 3."""
     if type(value) is not kind and (type(value), kind) != (int, float):
         raise TypeError(f"a {type(value).__name__} stands for a {kind.__name__}")
     if (kind is int and not 0 <= value < 2**63) or (
@@ -71,6 +72,10 @@ def _exactly(value: Any, kind: type[T]) -> T:
     if kind is str:
         value.encode()  # JSON can hold halves of characters, which no file could
     return kind(value)  # type: ignore[call-arg]
+
+
+def _signed(value: Any, _: Any) -> int:
+    return -_exactly(-value, int) if value < 0 else _exactly(value, int)
 
 
 def _array(value: Any, kind: Any) -> Any:
@@ -106,5 +111,6 @@ _converter = cattrs.Converter(detailed_validation=False)
 _converter.register_structure_hook_factory(is_dataclass, _reader)
 _converter.register_unstructure_hook_factory(is_dataclass, _writer)
 _converter.register_structure_hook_func(lambda kind: kind in (Floats, Integers), _array)
+_converter.register_structure_hook_func(lambda kind: kind == Signed, _signed)
 for _kind in (bool, int, float, str):
     _converter.register_structure_hook(_kind, _exactly)

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 
+from kilonet.model.measurement import LayerCost
 from kilonet.model.model import Model
 
 
@@ -11,6 +12,7 @@ class CSource:
     name: str  # a C identifier: the files are NAME.c and NAME.h, the functions NAME_*
     code: str
     header: str
+    layers: tuple[LayerCost, ...] = ()  # of a tensor model, as far as they are known unbuilt
 
     @property
     def files(self) -> dict[str, str]:

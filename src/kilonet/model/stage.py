@@ -14,7 +14,7 @@ from kilonet.model.arrays import Doubles, Floats, Mask
 from kilonet.model.sensor import Quantity
 from kilonet.model.serial import Tagged, stored
 
-Tensor = NDArray[Any]  # (rows, *shape): float32, or int64 for any of the C's integer types
+Tensor = NDArray[Any]  # (rows, ...): float32, int8 or uint8; int64 for the C's wider integers
 
 
 @dataclass(frozen=True, eq=False)
@@ -22,7 +22,7 @@ class Spec:
     """What is known of a tensor before any row is run."""
 
     shape: tuple[int, ...]  # of one row
-    dtype: Literal["float32", "int32", "int16"]
+    dtype: Literal["float32", "int32", "int16", "int8", "uint8"]
     largest: Doubles | None = None  # a bound on the size of each value, once a guard gives one
     quantities: tuple[Quantity, ...] = ()  # what the last axis holds, until a layer mixes it
     scales: tuple[float, ...] = ()  # the caller's integer for each value is round(value * scale)
@@ -49,9 +49,14 @@ class OverflowRiskError(InputError):
         )
 
 
+class MisfitError(InputError):
+    def __init__(self) -> None:
+        super().__init__("The model's layers, inputs and outputs do not fit together.")
+
+
 def require(holds: object) -> None:
     if not holds:
-        raise InputError("The model's layers, inputs and outputs do not fit together.")
+        raise MisfitError
 
 
 @dataclass(frozen=True, eq=False)
@@ -123,8 +128,9 @@ class Activation(Stage):
         """The derivative, in terms of the curve's own output, which training has at hand."""
 
     def output(self, x: Spec) -> Spec:
-        require(x.dtype == "float32" and x.largest is not None)
-        return Spec(x.shape, x.dtype, np.ones(x.shape) if self.bounded else x.largest)
+        require(x.dtype == "float32")
+        is_bounded = self.bounded and x.largest is not None  # a NaN would stay one
+        return Spec(x.shape, x.dtype, np.ones(x.shape) if is_bounded else x.largest)
 
 
 def specs_of(stages: Sequence[Stage], first: Spec) -> list[Spec]:

@@ -139,7 +139,7 @@ class ImportOptions:
     """What an imported file does not say. The names are as typed: an entry may be a comma list."""
 
     data: tuple[Path, ...] = option(
-        "A log, for the guard's ranges and int8. Repeatable.", "FILE", default=()
+        "A log or .npy file, for the guard's ranges and int8. Repeatable.", "FILE", default=()
     )
     inputs: tuple[str, ...] = option("The inputs' names, in order.", "COL,...", default=())
     classes: tuple[str, ...] = option("The classes' names, in order.", "A,B,...", default=())

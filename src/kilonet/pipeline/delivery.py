@@ -12,7 +12,7 @@ from kilonet.device.verify import prove
 from kilonet.files import check_writable, replace_files
 from kilonet.model import Model
 from kilonet.model.file_format import BuildSettings, SavedModel, encode
-from kilonet.model.inputs import Readings
+from kilonet.model.inputs import Readings, RowInput
 from kilonet.model.source import ExtraFile
 from kilonet.options import DEFAULT_OPTIMIZE, DEFAULT_TOOLCHAIN, Device, Output, Toolchain
 from kilonet.pipeline.cycle_parts import with_cycles_by_part
@@ -80,7 +80,7 @@ class Delivery:
         if self.keep:
             places.insert(0, (self.keep.parent, self.keep.name.split(".")[0]))
         found = (saved.model for place in places for saved in saved_in(*place).values())
-        return [model for model in found if not model.window]
+        return [model for model in found if isinstance(model.input, RowInput)]
 
 
 @dataclass(frozen=True)

@@ -8,8 +8,10 @@ from numpy.typing import NDArray
 from kilonet.errors import InputError
 from kilonet.model.file_format import SavedModel
 from kilonet.model.inputs import Readings
+from kilonet.model.tensor_model import TensorModel
 from kilonet.pipeline.delivery import Delivery
 from kilonet.search.precision import to_int8
+from kilonet.search.tensor_precision import tensors_to_int8
 
 
 def at_precision(
@@ -25,6 +27,11 @@ def at_precision(
     if delivery.goal.precision in (None, saved.model.precision):
         return saved
     model, quantization = saved.model.as_float, None
+    if model.precision == "int8":
+        raise InputError(
+            "The network came as int8, so it has no float32 form. Leave --precision out, or import "
+            "its float file."
+        )
     if delivery.goal.precision == "int8":
         if rows is None:
             raise InputError(
@@ -32,6 +39,9 @@ def at_precision(
                 "loses. Add --data FILE, such as the log that it was trained on. In Python, give "
                 "data=."
             )
-        model, quantization = to_int8(model, rows, answers, kept=delivery.scales_for(model))
+        if isinstance(model, TensorModel):
+            model, quantization = tensors_to_int8(model, rows, answers)
+        else:
+            model, quantization = to_int8(model, rows, answers, kept=delivery.scales_for(model))
     training = replace(saved.training.scored(None), quantization=quantization)
     return replace(saved, model=model, training=training)

@@ -15,10 +15,12 @@ from kilonet.model import Model
 from kilonet.model.c_names import constant_names
 from kilonet.model.file_format import SavedModel, read
 from kilonet.model.record import LeftOut
+from kilonet.model.tensor_model import TensorModel
 from kilonet.options import Selection
 from kilonet.pipeline.last_run import last_run
 from kilonet.pipeline.output_files import model_files
 from kilonet.quantize import FREE_SCALES, Scales
+from kilonet.report.tensors import described, tensor_facts
 from kilonet.search.forms import Fit
 from kilonet.search.precision import to_int8
 
@@ -133,16 +135,28 @@ def with_scales(fitted: Fit, kept: Scales) -> Fit:
 
 def interface_changes(before: Model, after: Model) -> list[str]:
     """Whatever firmware that calls `before` must know about `after`."""
+    if type(before) is not type(after):
+        return ["One model works in an arena and the other does not, so the functions differ."]
     if before.task != after.task:
         return [f"The task was {before.task} and is now {after.task}, so the functions differ."]
     noun = "class" if after.classes else "output"
     return [
         *_moves("input", before.inputs, after.inputs),
         *_moves(noun, before.head.answers, after.head.answers),
+        *_tensor_changes(before, after),
         *_unit_changes(before, after),
         *_window_changes(before, after),
         *_scale_changes(before, after),
     ]
+
+
+def _tensor_changes(before: Model, after: Model) -> Iterator[str]:
+    if not (isinstance(before, TensorModel) and isinstance(after, TensorModel)):
+        return
+    old, new = ({"tensors": tensor_facts(model)} for model in (before, after))
+    for role in ("input", "output"):
+        if (was := described(old, role)) != (now := described(new, role)):
+            yield f"The {role} was {was}, and is now {now}."
 
 
 def _order(names: Sequence[str], earlier: Sequence[str]) -> list[int]:

@@ -7,14 +7,16 @@ from pathlib import Path
 from kilonet.codegen import generate
 from kilonet.data.examples.windows import Windows
 from kilonet.data.table import Table
+from kilonet.data.table.names import listed
 from kilonet.device.chips import find_chip
 from kilonet.device.probes import proof_vectors
 from kilonet.device.verify import prove
-from kilonet.errors import CheckError
+from kilonet.errors import CheckError, InputError
 from kilonet.model import Model, load
 from kilonet.model.file_format import BuildSettings, SavedModel
 from kilonet.model.inputs import Readings
 from kilonet.model.source import CSource
+from kilonet.model.tensor_model import TensorModel
 from kilonet.options import Device, LaterData, Reading, Toolchain
 from kilonet.pipeline.delivery import Delivery, Shipment, ship
 from kilonet.pipeline.guards import earlier_limits, with_earlier_guard, with_limits
@@ -24,6 +26,8 @@ from kilonet.pipeline.precision import at_precision
 from kilonet.pipeline.ranges import with_columns_of, with_ranges
 from kilonet.pipeline.rescoring import converted
 from kilonet.pipeline.saved_logs import model_rows, read_labelled, read_unlabelled
+from kilonet.pipeline.tensor_logs import TensorData, read_inputs
+from kilonet.pipeline.tensors import ship_tensors
 from kilonet.progress import Progress, silent
 from kilonet.report.document import report_document
 from kilonet.report.plot_data import plot_data
@@ -40,6 +44,8 @@ class Verified:
 
 def read_readings(saved: SavedModel, logs: Sequence[Path], reading: Reading) -> Readings | None:
     """One row for each of the logs' rows or windows, with NaN for a bad cell."""
+    if logs and isinstance(model := saved.model, TensorModel):
+        return read_inputs(model, logs, reading, _target_names(model)).x
     return model_rows(saved, read_unlabelled(saved, logs, reading)) if logs else None
 
 
@@ -51,6 +57,9 @@ def predict(
     progress: Progress = silent,
 ) -> str:
     """CSV. A window's row also says where the window starts."""
+    if isinstance(model := saved.model, TensorModel):
+        data = read_inputs(model, logs, reading, _target_names(model), progress=progress)
+        return predictions_csv(model, data.x, probabilities, {})
     table = read_unlabelled(saved, logs, reading, progress)
     rows, places = model_rows(saved, table), {}
     if isinstance(rows, Windows):
@@ -63,6 +72,18 @@ def export(
     saved: SavedModel, delivery: Delivery, logs: LaterData, progress: Progress = silent
 ) -> Shipment:
     delivery.check()
+    if isinstance(model := saved.model, TensorModel):
+        data, scored = (
+            read_inputs(model, paths, logs.reading, _target_names(model), progress=progress)
+            if paths
+            else None
+            for paths in (logs.data, logs.test)
+        )
+        if scored and scored.answers is None:
+            raise InputError(
+                f"The --test files lack {listed(_target_names(model))}, the true answers."
+            )
+        return ship_tensors(saved, delivery, data, scored, progress)
     table, test_table = read_labelled(saved, logs, progress)
     saved, delivery = _resume(saved, delivery, table)
     saved, test = converted(saved, delivery, table, test_table)
@@ -73,8 +94,14 @@ def export(
 def export_with_rows(saved: SavedModel, delivery: Delivery, rows: Readings | None) -> Shipment:
     """For rows that come from Python, and have no answers."""
     delivery.check()
+    if isinstance(saved.model, TensorModel):
+        return ship_tensors(saved, delivery, None if rows is None else TensorData(rows[:]), None)
     saved, delivery = _resume(saved, delivery, rows)
     return ship(at_precision(saved, delivery, rows), delivery, rows)
+
+
+def _target_names(model: TensorModel) -> list[str]:
+    return [target.name for target in model.targets]
 
 
 def _resume(
@@ -119,7 +146,8 @@ def verify(
     build = replace(build, chip=device.chip or build.chip)
     on_disk = _source_beside(model, path.parent, build.name) if path else None
     cores = Goal(build.chip, portable=build.portable).cores
-    source = on_disk or generate(model, build.name, build.optimize, cores)
+    source = generate(model, build.name, build.optimize, cores)
+    source = replace(on_disk, layers=source.layers) if on_disk else source
     vectors = proof_vectors(model, rows, all_rows=True)
     measured = prove(model, source, vectors, find_chip(build.chip), toolchain, progress)
     if not measured.verified:
@@ -135,7 +163,7 @@ def _source_beside(model: Model, folder: Path, name: str) -> CSource | None:
         return None
     texts = [path.read_text("utf-8", errors="replace") if path.exists() else "" for path in paths]
     if all(model.digest in text for text in texts):
-        return CSource(name, *texts)
+        return CSource(name, texts[0], texts[1])
     for sibling in map(load, folder.glob(f"{name}.*kilonet")):
         if same_training(sibling, model) and all(sibling.digest in text for text in texts):
             return None  # the C is of this network at its other precision

@@ -13,6 +13,8 @@ def cost(report: Report) -> str:
     parts = [f"{device['flash_bytes']:,} B flash", f"{device['ram_bytes']:,} B RAM"]
     if device["stream_bytes"]:
         parts[-1] += f" with the {device['stream_bytes']:,} B stream"
+    if device["arena_bytes"]:
+        parts[-1] += f" with the {device['arena_bytes']:,} B arena"
     if device["instructions"] is not None:
         parts.append(f"{device['instructions']:,} instructions")
     if device["cycles"] is not None:
@@ -29,9 +31,10 @@ def bound(report: Report) -> str:
     device = report["device"]
     if (cycles := device["cycle_bound"]) is None:
         return ""
+    firing = "" if report["tensors"] else ", with every neuron firing"
     if device["bound_is_strict"]:
-        return f"at most {cycles:,} for any input, with every neuron firing"
-    return f"an estimated {cycles:,} at worst, with every neuron firing"
+        return f"at most {cycles:,} for any input{firing}"
+    return f"an estimated {cycles:,} at worst{firing}"
 
 
 def time(report: Report) -> str:

@@ -6,6 +6,8 @@ from kilonet.model.file_format import SavedModel
 from kilonet.model.measurement import Measurement
 from kilonet.model.serial import to_json
 from kilonet.model.stages.features import Features
+from kilonet.model.tensor_model import TensorModel
+from kilonet.report.tensors import tensor_facts
 from kilonet.report.wording import Report
 from kilonet.version import __version__
 
@@ -49,6 +51,7 @@ def report_document(
             }
             for sensor, accepted, scale in zip(model.sensors, model.accepted, scales, strict=True)
         ],
+        "tensors": tensor_facts(model) if isinstance(model, TensorModel) else None,
         "window": model.window
         and {
             "length": model.window.length,

@@ -5,7 +5,7 @@ from functools import cache
 import jinja2
 from markupsafe import Markup
 
-from kilonet.report import costs, wording
+from kilonet.report import costs, tensors, wording
 from kilonet.report.usage import usage
 from kilonet.version import __version__
 
@@ -26,6 +26,7 @@ def templates(*packages: str) -> jinja2.Environment:
     environment.globals |= {
         "wording": wording,
         "costs": costs,
+        "tensors": tensors,
         "usage": usage,
         "version": __version__,
     }

@@ -29,6 +29,7 @@ SECTIONS = {
     "split": "Split",
     "diagnosis": "Diagnosis",
     "cost": "Cost on the chip",
+    "layers": "Layers",
     "proof": "Proof",
     "usage": "Calling the C",
 }

@@ -29,8 +29,9 @@ def predictions_csv(
             names = [f"probability_{label}" for label in model.classes]
             columns |= _numbers(names, model.probabilities(x))
     else:
-        several = len(model.targets) > 1
-        names = [f"prediction_{t.name}" if several else "prediction" for t in model.targets]
+        named = len(model.targets) == model.outputs
+        outputs = [target.name for target in model.targets] if named else range(model.outputs)
+        names = [f"prediction_{each}" if model.outputs > 1 else "prediction" for each in outputs]
         columns |= _numbers(names, model.forward(x))
     columns |= {name: pl.Series(list(map(_as_text, texts))) for name, texts in more.items()}
     return pl.DataFrame(columns).write_csv(null_value=model.head.refusal)

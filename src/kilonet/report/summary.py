@@ -1,6 +1,7 @@
 """The summary that fits one screen."""
 
 from kilonet.report import costs, wording
+from kilonet.report.tensors import described
 from kilonet.report.usage import usage
 from kilonet.report.verdict import judgement
 from kilonet.report.wording import Report, counted, listed
@@ -13,7 +14,9 @@ def summary(report: Report) -> list[tuple[str, str]]:
         ("Changed", "\n".join(report["changes"])),
         ("Verdict", judgement(report)[1] if report["test"] or "data" in report else ""),
         ("Model", f"{wording.network(report)}; {wording.job(report)}"),
-        ("Inputs", listed(report["inputs"])),
+        ("Inputs", listed(report["inputs"]) if wording.takes_readings(report) else ""),
+        ("Input", described(report, "input")),
+        ("Output", described(report, "output")),
         ("Unused", wording.unused(report)),
         ("Guard", wording.guard(report)),
         ("Imported", wording.origin(report)),

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from kilonet.model.c_names import constant_names
+from kilonet.report.tensors import tensor_usage
 from kilonet.report.wording import Report
 
 MOST_INPUTS_SHOWN = 4
@@ -16,6 +17,8 @@ _TAKEN = """
 
 
 def usage(report: Report) -> list[str]:
+    if report["tensors"]:
+        return tensor_usage(report)
     name, has_classes = report["kilonet_report"], bool(report["classes"])
     prefix, whole = name.upper(), report["device"]["function"].endswith("_int")
     number, array = "int32_t" if whole else "float", "sample" if report["window"] else "x"

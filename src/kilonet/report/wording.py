@@ -1,6 +1,7 @@
 """The report's facts as short phrases, shared by the terminal and the page."""
 
 import shlex
+from math import prod
 from typing import Any
 
 from kilonet.options import FALSE_ALARMS
@@ -32,6 +33,8 @@ def listed(names: list[str], most: int = 8) -> str:
 
 
 def network(report: Report) -> str:
+    if tensors := report["tensors"]:
+        return f"network of {counted(tensors['layers'], 'layer')}, {report['device']['precision']}"
     shape = "-".join(map(str, report["layers"]))
     activation = f" {report['activation']}" if len(report["layers"]) > 2 else ""
     return f"{shape}{activation} network, {report['device']['precision']}"
@@ -109,6 +112,13 @@ def interval(report: Report) -> str:
 
 
 def job(report: Report) -> str:
+    if tensors := report["tensors"]:
+        outputs = counted(prod(tensors["output"]["shape"]), "number")
+        return (
+            f"tells {len(report['classes'])} classes apart"
+            if report["classes"]
+            else f"gives {outputs}"
+        )
     anomalies = report["task"] == "anomaly"
     return "detects anomalies" if anomalies else f"predicts {listed(report['targets'], 4)}"
 
@@ -124,13 +134,21 @@ def origin(report: Report) -> str:
     if not (found := report.get("imported")):
         return ""
     producer = f" ({found['producer']})" if found["producer"] else ""
+    if not found["rows"]:
+        return f"{found['file']}{producer}"
     return (
         f"{found['file']}{producer}; within {found['difference']:.1g} of ONNX's own evaluation "
         f"on {counted(found['rows'], 'row')}"
     )
 
 
+def takes_readings(report: Report) -> bool:
+    return not report["tensors"] or report["tensors"]["float_functions"]
+
+
 def guard(report: Report) -> str:
+    if not takes_readings(report):
+        return ""
     if all(sensor["bounded"] or not sensor["used"] for sensor in report["sensors"]):
         return ""
     return (

@@ -39,7 +39,8 @@ def excess_over(budget: Budget, measured: Measurement) -> Excess | None:
             continue
         figure, unit = FIGURES[name]
         if (needed := getattr(measured, figure)) is None:
-            raise CheckError(f"The budget could not be checked. {measured.remark}")
+            cause = measured.remark or "A call takes too long to time it in the emulator."
+            raise CheckError(f"The budget could not be checked. {cause}")
         if needed > limit:
             if name == "ram_bytes" and measured.stream_bytes:
                 unit += f", {measured.stream_bytes:,} B of it for the stream"
@@ -57,6 +58,8 @@ def enforce(budget: Budget, measured: Measurement) -> None:
             if measured.stream_bytes
             else "try --precision int8 or --optimize size"
         )
+        if measured.arena_bytes and measured.precision == "int8":
+            remedy = "try the other --optimize or a smaller network"
         raise DoesNotFitError(
             f"The model does not fit: it needs {excess.words}. Raise the budget, or {remedy}."
         )

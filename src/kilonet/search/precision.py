@@ -13,7 +13,6 @@ from kilonet.learn.contrast import Contrast
 from kilonet.model import Model
 from kilonet.model.arrays import Floats
 from kilonet.model.compose import split
-from kilonet.model.heads import winners
 from kilonet.model.inputs import Readings
 from kilonet.model.integer import round_readings
 from kilonet.model.record import Quantization
@@ -32,17 +31,17 @@ COARSE = 0.02  # one input step, over the strongest input's deviation, that is w
 FEWEST_STEPS = 1000  # across a reading's range, for its rounding to be surely harmless
 
 
-class _Judge:
+class Judge:
     """Compares a candidate with the float model on some rows, by their answers if known."""
 
     def __init__(self, model: Model, x: Floats, y: NDArray[Any] | None) -> None:
-        most = int(np.clip(WORK / model.cost.weights, ENOUGH_ROWS, MOST_ROWS))
+        most = int(np.clip(WORK / max(model.cost.operations, 1), ENOUGH_ROWS, MOST_ROWS))
         rows = np.flatnonzero(model.accepts(x))
         if len(rows) > most:
             rows = np.sort(np.random.default_rng(0).choice(rows, most, replace=False))
         self.x, self.classify = x[rows], bool(model.classes)
         self.outputs = model.forward(self.x).astype(np.float64)
-        own = winners(self.outputs) if self.classify else self.outputs
+        own = self.own = model.classify(self.x) if self.classify else self.outputs
         self.labelled, self.y = y is not None, own if y is None else y[rows]
         self.before = self._error(own) if len(rows) else 0
 
@@ -54,7 +53,7 @@ class _Judge:
     def loss(self, candidate: Model) -> float:
         """As the `_int` functions see the rows, which is never more finely than the float ones."""
         x, at = self.x.copy(), candidate.positions
-        if candidate.find(IntegerCentre)[0].fraction_bits:
+        if any(each.fraction_bits for each in candidate.find(IntegerCentre)):
             scales = np.array(candidate.input_scales)[at]
             x[:, at] = round_readings(x[:, at], scales.astype(np.float32)) / scales
         if self.classify:
@@ -67,11 +66,22 @@ class _Judge:
 
     def flips(self, candidate: Model) -> float:
         """The share of answers that change, for better or worse."""
-        return float(np.mean(candidate.classify(self.x) != winners(self.outputs)))
+        return float(np.mean(candidate.classify(self.x) != self.own))
 
     def drift(self, candidate: Model) -> float:
         """A smooth measure of the same, to choose among repairs."""
         return float(np.nanmean((candidate.forward(self.x) - self.outputs) ** 2))
+
+    def check_rows(self) -> None:
+        if len(self.x) < FEWEST_ROWS:
+            raise InputError(
+                f"int8 is calibrated on rows, and only {len(self.x)} pass the model's guard. "
+                "Give a log like the one that it was trained on."
+            )
+
+    @property
+    def allowed(self) -> float:
+        return MOST_ACCURACY_LOST if self.classify else MOST_RMSE_GAINED
 
     @property
     def measure(self) -> str:
@@ -120,14 +130,12 @@ def _undamaged(
 ) -> tuple[Model, Quantization]:
     if model.task == "anomaly":
         x, y = _with_made_up_faults(model, x), None
-    main = _Judge(model, x, y)
-    if len(main.x) < FEWEST_ROWS:
-        raise InputError(
-            f"int8 is calibrated on rows, and only {len(main.x)} pass the model's guard. "
-            "Give a log like the one that it was trained on."
-        )
-    judges = [main, *(_Judge(model, each.x, each.y) for each in validation if each)]
-    allowed = MOST_ACCURACY_LOST if main.classify else MOST_RMSE_GAINED
+    main = Judge(model, x, y)
+    main.check_rows()
+    judges, allowed = (
+        [main, *(Judge(model, each.x, each.y) for each in validation if each)],
+        main.allowed,
+    )
     calibration = main.x
     wide: list[int] = []
     candidate = quantize(model, calibration, (), kept)

@@ -4,9 +4,11 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
 
-from kilonet.codegen.cores import thumb, vfp
+from kilonet.codegen.cores import dsp, thumb, vfp
 from kilonet.codegen.cores.kernel import Kernel, Layers
 from kilonet.codegen.cores.thumb.multiply import Smlad, Thumb1
+from kilonet.codegen.cores.vfp import conv
+from kilonet.codegen.tensors.program import Tuner
 
 __all__ = ["CORES", "Layers"]
 
@@ -15,11 +17,12 @@ __all__ = ["CORES", "Layers"]
 class KernelFamily:
     template: str  # each macro in it stands in for the routine of that name
     match: Callable[[Layers], Kernel | None] = lambda layers: None  # takes over the layers
+    tune: Tuner = lambda *layer: None  # takes over one layer of a tensor model
 
 
 CORES = {
-    "vfp": KernelFamily("cores/vfp/routines.c.j2", vfp.match),
-    "dsp": KernelFamily("cores/thumb/routines.c.j2", partial(thumb.match, Smlad())),
+    "vfp": KernelFamily("cores/vfp/routines.c.j2", vfp.match, conv.tune),
+    "dsp": KernelFamily("cores/thumb/routines.c.j2", partial(thumb.match, Smlad()), dsp.tune),
     "thumb1": KernelFamily("cores/thumb/routines.c.j2", partial(thumb.match, Thumb1())),
     "avr": KernelFamily("cores/avr/routines.c.j2"),
 }

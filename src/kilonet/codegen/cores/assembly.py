@@ -50,9 +50,10 @@ class Assembly:
     @contextmanager
     def repeated(self, times: float) -> Iterator[None]:
         """What is added inside runs this many times."""
+        outside = self._repeats
         self._repeats *= times
         yield
-        self._repeats /= times
+        self._repeats = outside
 
     @contextmanager
     def loop(self, times: int, label: int, pointer: str, stride: int) -> Iterator[None]:

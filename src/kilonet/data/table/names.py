@@ -37,19 +37,26 @@ def split_unit(name: str) -> tuple[str, str]:
 def matches(wanted: str, names: Sequence[str]) -> list[int]:
     """The positions of the names closest to `wanted`: the same, but for case, or for a unit.
 
-    Two different units never match, since their readings differ by a factor.
+    Two different units never match, since their readings differ by a factor. Last come the names
+    that an exporter would rewrite as `wanted`.
     """
     if wanted in names:
         return [names.index(wanted)]
     key = name_key(wanted)
     bare = name_key(split_unit(wanted)[0])
-    return [i for i, name in enumerate(names) if name_key(name) == key] or [
+    found = [i for i, name in enumerate(names) if name_key(name) == key] or [
         i
         for i, name in enumerate(names)
         if name_key(split_unit(name)[0]) == key
         or name_key(name) == bare
         or [name_key(part) for part in split_unit(name)] == [bare, name_key(split_unit(wanted)[1])]
     ]
+    return found or [i for i, name in enumerate(names) if as_identifier(name) == wanted]
+
+
+def as_identifier(name: str) -> str:
+    """As skl2onnx writes a column's name: `flow (l/min)` gives `flow__l_min_`."""
+    return re.sub(r"^(?=[0-9])|[^\w+]", "_", name)
 
 
 def find_name(wanted: str, names: Sequence[str], source: str) -> int:

@@ -11,6 +11,8 @@ from kilonet.device.runners.runner import Run, Runner
 from kilonet.errors import InputError
 from kilonet.options import Toolchain
 
+STACK_BYTES = 1024  # at least
+
 
 class Qemu(Runner):
     name, where = "qemu", "in QEMU"
@@ -33,6 +35,12 @@ class Qemu(Runner):
             raise InputError(
                 f"The model takes {needed:,} bytes of flash, and QEMU's {board.machine} has "
                 f"{memory.flash_bytes:,}. Leave out --emulator to use Unicorn."
+            )
+        frame = max(job.function.frame_size + len(job.function.fresh_state) for job in jobs)
+        if frame + STACK_BYTES > memory.ram_bytes:
+            raise InputError(
+                f"The model needs over {frame:,} bytes of RAM, and QEMU's {board.machine} has "
+                f"{memory.ram_bytes:,}. Leave out --emulator to use Unicorn."
             )
         built.progress("Comparing the C with Python in QEMU", None)
         driver = compile_driver(built, jobs, board.port, memory.ram_start + memory.ram_bytes)

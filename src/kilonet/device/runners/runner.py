@@ -23,6 +23,9 @@ class Run:
     instructions: Integers | None = None  # (rows,)
     cycles: Integers | None = None  # (rows,)
     bound: Bound | None = None  # on any call whose loops turn as they do for one of the rows
+    parts: tuple[
+        tuple[int, int | None], ...
+    ] = ()  # their instructions and cycles, in the worst call
 
 
 class Runner(ABC):

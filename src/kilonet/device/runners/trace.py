@@ -34,7 +34,9 @@ def trace(
 ) -> Run:
     emulator = Emulator(image, core, function)
     paths = LongestPaths(image, core, function.name) if bounded and core.timing else None
-    counter = _Counter(emulator.cpu, core, paths)
+    # A compiler may give a function a suffix, such as .constprop.0
+    starts = {at & ~1 for name, at in image.symbols.items() if name.split(".")[0] in function.parts}
+    counter = _Counter(emulator.cpu, core, paths, starts)
     emulator.cpu.hook_add(unicorn.UC_HOOK_BLOCK, counter.enter)
     # ctypes swallows a KeyboardInterrupt that is raised in a hook, so let it in between rows only.
     with ExitStack() as held:
@@ -50,13 +52,19 @@ def trace(
     instructions, cycles = np.array(counter.rows, np.int64).reshape(-1, 2).T
     stack_bytes = max(emulator.stack_bytes, STACK_TOP - counter.lowest_stack)
     bound = paths.bound if paths else None
-    return Run(answers, stack_bytes, instructions, cycles if core.timing else None, bound)
+    marks = counter.marks[int(np.argmax(cycles + instructions))] if function.parts else []
+    spans = np.diff(marks, axis=0).tolist() if len(marks) == len(function.parts) + 1 else []
+    parts = tuple((count, ticks if core.timing else None) for count, ticks in spans)
+    return Run(answers, stack_bytes, instructions, cycles if core.timing else None, bound, parts)
 
 
 class _Counter:
     """Adds up the steps from block to block. Each distinct step is priced once."""
 
-    def __init__(self, cpu: Any, core: Core, paths: LongestPaths | None) -> None:
+    def __init__(self, cpu: Any, core: Core, paths: LongestPaths | None, starts: set[int]) -> None:
+        """The counts so far are marked down wherever a block lies at one of `starts`."""
+        self.starts = starts
+        self.marks: list[list[tuple[int, int]]] = [[]]  # for each row
         self.cpu = cpu
         self.paths = paths
         self.core = core
@@ -72,6 +80,8 @@ class _Counter:
     def enter(self, cpu: Any, address: int, size: int, _: Any = None) -> None:
         step = (self.block, (address, size))
         self.block = step[1]
+        if address in self.starts:
+            self.marks[-1].append((self.instructions, self.cycles))
         instructions, cycles, waypoints = self.prices.get(step) or self._price(step)
         self.instructions += instructions
         self.cycles += cycles
@@ -83,6 +93,8 @@ class _Counter:
         if self.paths:
             self.paths.end_call()
         self.rows.append((self.instructions, self.cycles))
+        self.marks[-1].append(self.rows[-1])
+        self.marks.append([])
         self.instructions = self.cycles = 0
 
     def _price(self, step: tuple[Block, Block]) -> Price:

@@ -1,7 +1,6 @@
 """Open an ONNX file, and run it with ONNX's own evaluator."""
 
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
 from dataclasses import dataclass
 from math import prod
 from pathlib import Path
@@ -13,11 +12,12 @@ from numpy.typing import NDArray
 from onnx.external_data_helper import load_external_data_for_tensor, uses_external_data
 from onnx.reference import ReferenceEvaluator
 
-from kilonet.errors import InputError, KilonetError
+from kilonet.errors import InputError
 from kilonet.interop.onnx.constants import Constants, from_readings
 from kilonet.interop.onnx.reference import CORRECTED
 from kilonet.model.file_format import MOST_BYTES
 
+MOST_NODES = 5000
 MOST_INPUTS = 1 << 14
 MOST_FIXED_ROWS = 4096
 SMALL_BATCH = 7  # several rows, so that mixing them shows, and seldom a layer's width
@@ -25,34 +25,21 @@ _BROADCASTING = {"Add": (0, 1), "Sub": (0, 1), "Mul": (0, 1), "Div": (0, 1), "Ge
 _INPUT_TYPES = ("float32", "float64", "int32", "int64")
 
 
-@contextmanager
-def distrusting(path: Path) -> Iterator[None]:
-    """Protobuf, the checker and the evaluator each have their own ways to fail on a bad file."""
-    try:
-        with np.errstate(all="ignore"):
-            yield
-    except (KilonetError, OSError):
-        raise
-    except Exception as error:
-        cause = " ".join(str(error).split())[:200] or type(error).__name__
-        raise InputError(
-            f"{path} is not an ONNX network, or it is cut short or damaged ({cause}). "
-            "Export it again."
-        ) from error
-
-
 def read_proto(path: Path) -> onnx.ModelProto:
     """Without the weights that lie in other files."""
-    if not path.is_file():
-        raise InputError(f"There is no file {path}. Give the .onnx file that your tool exported.")
-    _check_size(path, path.stat().st_size)
     proto = onnx.load_model_from_string(path.read_bytes())
     if not (proto.graph.node and proto.graph.output):
         raise ValueError("it holds no graph")
+    if len(proto.graph.node) > MOST_NODES:
+        raise InputError(f"{path} has over {MOST_NODES:,} nodes. Train a smaller network.")
     return proto
 
 
-def load_weights(proto: onnx.ModelProto, path: Path) -> None:
+def producer_of(proto: onnx.ModelProto) -> str:
+    return " ".join(f"{proto.producer_name} {proto.producer_version}".split())[:60]
+
+
+def load_weights(proto: onnx.ModelProto, path: Path, most_rows: int = SMALL_BATCH) -> None:
     """Complete and check the file. A large batch is then made small."""
     folder, size = path.absolute().parent.resolve(), 0
     attributes = [each.t for node in proto.graph.node for each in node.attribute]
@@ -75,22 +62,22 @@ def load_weights(proto: onnx.ModelProto, path: Path) -> None:
         tensor.data_location = onnx.TensorProto.DEFAULT
         tensor.ClearField("external_data")
     onnx.checker.check_model(proto)
-    shrink_batch(proto)
+    _shrink_batch(proto, most_rows)
 
 
-def shrink_batch(proto: onnx.ModelProto) -> None:
-    """Rewrite a large fixed batch, in place, as SMALL_BATCH rows. Each row's answer is the same."""
+def _shrink_batch(proto: onnx.ModelProto, small: int) -> None:
+    """Rewrite a large fixed batch, in place, as `small` rows. Each row's answer is the same."""
     graph, varying = proto.graph, from_readings(proto.graph)
     shapes = [each.type.tensor_type.shape.dim for each in graph.input if each.name in varying]
     rows = max((dims[0].dim_value for dims in shapes if len(dims) > 1), default=0)
-    if rows <= SMALL_BATCH:
+    if rows <= small:
         return
     for dims in shapes:
         if len(dims) > 1 and dims[0].dim_value == rows:
-            dims[0].dim_value = SMALL_BATCH
+            dims[0].dim_value = small
     for output in graph.output:
         dims = output.type.tensor_type.shape.dim
-        sizes = _for_small_batch([dim.dim_value for dim in dims], rows)
+        sizes = _for_small_batch([dim.dim_value for dim in dims], rows, small)
         for dim, size in zip(dims, sizes or (), strict=False):
             if size > 0:
                 dim.dim_value = size
@@ -103,7 +90,7 @@ def shrink_batch(proto: onnx.ModelProto) -> None:
             if place >= len(node.input) or (old := constants.get(node.input[place])) is None:
                 continue
             if node.op_type == "Reshape":
-                sizes = _for_small_batch(old.tolist(), rows)
+                sizes = _for_small_batch(old.tolist(), rows, small)
                 new = None if sizes is None else np.array(sizes, np.int64)
             elif old.ndim > 1 and len(old) == rows and (old == old[0]).all():
                 new = old[:1]  # a constant that the exporter repeated for each row
@@ -120,7 +107,7 @@ def shrink_batch(proto: onnx.ModelProto) -> None:
             graph.initializer.append(onnx.numpy_helper.from_array(new, node.input[place]))
 
 
-def _for_small_batch(shape: Sequence[int], rows: int) -> list[int] | None:
+def _for_small_batch(shape: Sequence[int], rows: int, small: int) -> list[int] | None:
     """The rows lie along the first axis that is not 1. None if they do not fit it."""
     sizes = list(shape)
     axis = next((axis for axis, size in enumerate(sizes) if size != 1), None)
@@ -128,7 +115,7 @@ def _for_small_batch(shape: Sequence[int], rows: int) -> list[int] | None:
         return sizes
     if sizes[axis] % rows:
         return None
-    sizes[axis] = sizes[axis] // rows * SMALL_BATCH
+    sizes[axis] = sizes[axis] // rows * small
     return sizes
 
 

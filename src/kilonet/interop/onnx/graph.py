@@ -11,8 +11,9 @@ from kilonet.data.table.labels import label_of
 from kilonet.errors import InputError
 from kilonet.interop.agreement import Comparison, comparison_rows
 from kilonet.interop.chain import Chain
+from kilonet.interop.files import distrusting
 from kilonet.interop.onnx.constants import from_readings
-from kilonet.interop.onnx.file import Evaluator, distrusting, load_weights, read_proto
+from kilonet.interop.onnx.file import Evaluator, load_weights, producer_of
 from kilonet.interop.onnx.idioms import plain_nodes
 from kilonet.interop.onnx.metadata import Metadata
 from kilonet.interop.onnx.operators import (
@@ -29,8 +30,11 @@ from kilonet.model import Model
 from kilonet.model.arrays import Floats
 
 TRIAL_ROWS = 3  # where the graph takes any number
-MOST_NODES = 5000
 MOST_KINDS_NAMED = 200  # about as many operators as ONNX has
+
+
+class NotDenseError(InputError):
+    """The graph may still be a network of tensors."""
 
 
 @dataclass(frozen=True)
@@ -126,11 +130,8 @@ def _is_decision(value: Value) -> tuple[bool, bool]:
     return isinstance(value, Decision), isinstance(value, Chain) and bool(value.before("sigmoid"))
 
 
-def read_graph(path: Path) -> Graph:
+def read_graph(path: Path, proto: onnx.ModelProto) -> Graph:
     with distrusting(path):
-        proto = read_proto(path)
-        if len(proto.graph.node) > MOST_NODES:
-            raise InputError(f"{path} has over {MOST_NODES:,} nodes. Train a smaller network.")
         _check_operators(proto)
         load_weights(proto, path)
         evaluator = Evaluator(proto)
@@ -142,7 +143,7 @@ def read_graph(path: Path) -> Graph:
         labels = next((end.labels for end in ends if isinstance(end, Decision) and end.labels), ())
         return Graph(
             path,
-            " ".join(f"{proto.producer_name} {proto.producer_version}".split())[:60],
+            producer_of(proto),
             evaluator,
             values,
             outputs,
@@ -205,7 +206,7 @@ def _check_one_network(names: tuple[str, ...], ends: list[Value | None]) -> None
     for name, end in zip(names, ends, strict=True):
         chain = end.logits if isinstance(end, Decision) else end
         if chain is None or not chain.layers:
-            raise InputError(f"No dense layer leads to the output {name!r}. Export a network.")
+            raise NotDenseError(f"No dense layer leads to the output {name!r}. Export a network.")
         weights.add((len(chain.layers), chain.layers[-1].weights.tobytes()))
     if len(weights) > 1:
         raise InputError(
@@ -232,7 +233,7 @@ def _named(number: int, node: onnx.NodeProto) -> str:
 
 
 def _refusal(fault: str) -> InputError:
-    return InputError(
+    return NotDenseError(
         f"{fault}. kilonet imports one chain of dense layers, exported for inference, with these "
         f"activations: {', '.join(CURVES)}."
     )

@@ -1,19 +1,27 @@
-"""The import command's job: an ONNX file becomes a named, guarded, checked and scored model."""
+"""An ONNX file becomes a named, guarded, checked and scored model."""
 
+from copy import deepcopy
 from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 
-from kilonet.codegen.onnx_file import need_onnx
 from kilonet.data.examples.schema import select_examples, select_readings
 from kilonet.data.files.read import read_table
 from kilonet.data.table import ReadOptions
 from kilonet.data.table.names import find_name, listed
 from kilonet.errors import InputError
+from kilonet.interop.files import distrusting
+from kilonet.interop.onnx.file import read_proto
+from kilonet.interop.onnx.graph import Graph, NotDenseError, read_graph
+from kilonet.interop.onnx.naming import named_model
+from kilonet.interop.onnx.one_hot import with_class_column
+from kilonet.interop.onnx.quantised import unfuse
+from kilonet.interop.onnx.tensors.network import read_tensors
+from kilonet.interop.tensors.importing import check_calibration, import_tensors
 from kilonet.model import Model
 from kilonet.model.arrays import Floats
-from kilonet.model.file_format import SavedModel, read
+from kilonet.model.file_format import SavedModel
 from kilonet.model.record import Origin, RowCounts, Training
 from kilonet.model.scores import TestSet, score_test
 from kilonet.options import ImportOptions
@@ -29,20 +37,32 @@ from kilonet.report.plot_data import plot_data
 def import_onnx(
     path: Path, options: ImportOptions, delivery: Delivery, progress: Progress = silent
 ) -> Shipment:
-    need_onnx()
-    from kilonet.interop.onnx.graph import read_graph
-    from kilonet.interop.onnx.naming import named_model
-    from kilonet.interop.onnx.one_hot import with_class_column
+    """A chain of dense layers gets the functions of a trained model. Others get an arena."""
+    with distrusting(path):
+        proto = read_proto(path)
+        notes = unfuse(proto)
+    try:
+        graph = read_graph(path, deepcopy(proto))
+    except NotDenseError:
+        if any(node.domain == "ai.onnx.ml" for node in proto.graph.node):
+            raise
+    else:
+        return _import_dense(graph, options, delivery, notes, progress)
+    found = read_tensors(path, proto)
+    network = replace(found.network, notes=(*notes, *found.network.notes))
+    return import_tensors(path, network, options, delivery, progress, found.compare)
 
-    _check(options, delivery)
-    progress("Reading", None)
-    graph = read_graph(path)
+
+def _import_dense(
+    graph: Graph, options: ImportOptions, delivery: Delivery, notes: list[str], progress: Progress
+) -> Shipment:
+    path = graph.path
+    check_calibration(options, delivery)
     named = (*options.targets, *options.inputs, *options.ignore)
     reading = ReadOptions(**vars(options.reading), named=named, targets=options.targets)
     table = read_table(options.data, reading, progress) if options.data else None
     if table:
         options, table = with_class_column(graph, options, table)
-    notes: list[str] = []
     delivery, earlier = replace(delivery, imported=path), delivery.earlier_models()
     model = named_model(graph, options, table, earlier, notes)
     rows = select_readings(table, model.inputs) if table else None
@@ -59,22 +79,6 @@ def import_onnx(
     if table and test:
         saved = _scored(saved, test, table.rows)
     return ship(saved, delivery, rows, progress, plot_data(saved.model, test))
-
-
-def _check(options: ImportOptions, delivery: Delivery) -> None:
-    if options.task not in (None, "classify", "regress"):
-        raise InputError(f"--task takes classify or regress, not {options.task!r}.")
-    if options.classes and options.task == "regress":
-        raise InputError("--classes names a classifier's outputs. Leave it or --task out.")
-    if delivery.goal.precision == "int8" and not options.data:
-        raise InputError("--precision int8 is calibrated on rows. Add --data FILE, a log of them.")
-    delivery.check()
-    there = delivery.folder / f"{delivery.name}.kilonet"
-    if there.exists() and read(there).training.data:
-        raise InputError(
-            f"{there} was trained here, so it and its files are left alone. "
-            "Choose another --out or --name."
-        )
 
 
 def _guarded(

@@ -1,19 +1,9 @@
 """Find the columns behind the input names that skl2onnx rewrote as identifiers."""
 
-import re
 from collections.abc import Sequence
 
-from kilonet.data.table.names import listed, matches
+from kilonet.data.table.names import as_identifier, listed, matches
 from kilonet.errors import InputError
-
-
-def as_identifier(name: str) -> str:
-    """As skl2onnx writes a column's name: `flow (l/min)` gives `flow__l_min_`."""
-    return re.sub(r"^(?=[0-9])|[^\w+]", "_", name)
-
-
-def looks_rewritten(name: str) -> bool:
-    return "__" in name or name != name.strip("_")
 
 
 def are_rewritten(inputs: Sequence[str], names: Sequence[str]) -> bool:

@@ -20,7 +20,7 @@ from kilonet.errors import InputError
 from kilonet.interop import evidence
 from kilonet.interop.chain import Chain
 from kilonet.interop.onnx.graph import Graph
-from kilonet.interop.onnx.input_names import are_rewritten, looks_rewritten, real_names
+from kilonet.interop.onnx.input_names import are_rewritten, real_names
 from kilonet.model import Model
 from kilonet.model.arrays import Floats
 from kilonet.model.compose import network_stages, of_rows
@@ -148,11 +148,6 @@ class _Naming:
             return real_names(names, [name for name in self.table.names if name not in others])
         if self.before and are_rewritten(names, self.before.inputs):
             names = self.before.inputs
-        if odd := [name for name in names if name in self.graph.inputs and looks_rewritten(name)]:
-            self.notes.append(
-                f"The exporter seems to have rewritten the names {listed(odd)}. "
-                "--data or --inputs gives the model the names that your logs have."
-            )
         return names
 
     def _guessed_inputs(self) -> list[str]:

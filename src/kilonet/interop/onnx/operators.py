@@ -334,4 +334,6 @@ ON_CONSTANTS = {
     "Neg",
     "Max",
     "Pow",
+    "QuantizeLinear",
+    "DequantizeLinear",
 }

@@ -1,5 +1,6 @@
 """Operators that ONNX's reference evaluator lacks, or runs otherwise than the standard says."""
 
+from itertools import product
 from math import prod
 from typing import Any
 
@@ -7,6 +8,8 @@ import numpy as np
 from onnx.reference.op_run import OpRun
 from onnx.reference.ops.aionnxml import op_linear_classifier, op_linear_regressor
 from onnx.reference.ops.op_batch_normalization import BatchNormalization_14
+
+from kilonet.interop.onnx.windows import axes_of
 
 ONE_AXIS_OPSET = 13  # before it, Softmax takes its axis and all later ones together
 
@@ -73,6 +76,58 @@ class LinearRegressor(op_linear_regressor.LinearRegressor):
         return super()._run(_rows(x), intercepts=intercepts or [0], **rest)  # type: ignore[no-untyped-call]
 
 
+class QuantizeLinear(OpRun):
+    """The evaluator has it, and its inverse, only for the newest opsets."""
+
+    def _run(self, x: Any, scale: Any, zero_point: Any = None, axis: int = 1, **rest: Any) -> Any:
+        zero_point = np.uint8(0) if zero_point is None else zero_point
+        steps = np.rint(x / _along(scale, axis, x)) + _along(zero_point, axis, x)
+        ends = np.iinfo(zero_point.dtype)
+        return (np.clip(steps, ends.min, ends.max).astype(zero_point.dtype),)
+
+
+class DequantizeLinear(OpRun):
+    def _run(self, x: Any, scale: Any, zero_point: Any = None, axis: int = 1, **rest: Any) -> Any:
+        steps = x.astype(np.int64) - (0 if zero_point is None else _along(zero_point, axis, x))
+        return (np.asarray(steps * _along(scale, axis, x), scale.dtype),)
+
+
+class MaxPool(OpRun):
+    """The evaluator's pools take seconds for each input, and misplace some padding."""
+
+    def _run(self, x: Any, **attributes: Any) -> Any:
+        return (np.nanmax(_under_kernel(x, attributes, np.nan), axis=0).astype(x.dtype),)
+
+
+class AveragePool(OpRun):
+    def _run(self, x: Any, **attributes: Any) -> Any:
+        padding = 0 if attributes.get("count_include_pad") else np.nan
+        return (np.nanmean(_under_kernel(x, attributes, padding), axis=0).astype(x.dtype),)
+
+
+class GlobalMaxPool(OpRun):
+    """The evaluator's takes any input for an image."""
+
+    def _run(self, x: Any) -> Any:
+        return (x.max(axis=tuple(range(2, x.ndim)), keepdims=True),)
+
+
+def _under_kernel(x: Any, attributes: dict[str, Any], padding: float) -> Any:
+    """(taps, *output shape), with NaN where a kernel passes the padding's end."""
+    axes = axes_of(x.shape[2:], attributes["kernel_shape"], attributes)
+    stated = [(0, 0), (0, 0), *((axis.before, after) for axis, after in axes)]
+    x = np.pad(x.astype(np.float64), stated, constant_values=padding)
+    x = np.pad(x, [(0, 0), (0, 0), *((0, axis.stride) for axis, _ in axes)], constant_values=np.nan)
+    places = product(*(map(axis.places, range(axis.taps)) for axis, _ in axes))
+    return np.stack([x[(..., *each)] for each in places])
+
+
+def _along(values: Any, axis: int, x: Any) -> Any:
+    if np.size(values) == 1:
+        return np.reshape(values, ())
+    return np.reshape(values, [-1 if each == axis % x.ndim else 1 for each in range(x.ndim)])
+
+
 def _floats(x: Any) -> Any:
     return x if x.dtype.kind == "f" else x.astype(np.float32)
 
@@ -89,4 +144,9 @@ CORRECTED: list[type[OpRun]] = [
     Scaler,
     LinearClassifier,
     LinearRegressor,
+    QuantizeLinear,
+    DequantizeLinear,
+    MaxPool,
+    AveragePool,
+    GlobalMaxPool,
 ]

@@ -7,7 +7,7 @@ from kilonet.codegen.cores.kernel import Kernel, Layers
 from kilonet.codegen.cores.vfp import layer as vfp_layer
 from kilonet.codegen.cores.vfp.layer import InputPlace
 from kilonet.codegen.cores.vfp.plan import VfpPlan, plan_vfp
-from kilonet.codegen.memory import Buffer, Plan, plan_memory
+from kilonet.codegen.memory import ANY_OVERLAP, Buffer, Plan, plan_memory
 from kilonet.codegen.stages.dense import Tiles
 from kilonet.model.stage import Activation
 from kilonet.model.stages.centre import Centre
@@ -130,5 +130,5 @@ def _plan_work(plan: VfpPlan, stores_last: bool) -> Plan:
     # A layer's last tile is stored after its inputs have been read.
     early = [0, *((each.tiles - 1) * each.tile for each in tilings)]
     return plan_memory(
-        [Buffer(size, at, at + 1, size and early[at]) for at, size in enumerate(sizes)]
+        [Buffer(n, at, at + 1, {at - 1: early[at] or ANY_OVERLAP}) for at, n in enumerate(sizes)]
     )

@@ -33,7 +33,24 @@ def is_npz(data: bytes) -> bool:
     return data.startswith(b"PK\x03\x04") and data[30:name_end].endswith(b".npy")
 
 
+def numpy_arrays(name: str, data: bytes) -> dict[str, Array]:
+    """Of either kind of file, without their axes of length 1."""
+    return (
+        _npz_variables(name, data, False) if is_npz(data) else _npy_variables(name, data)
+    ).arrays
+
+
 def read_npy(name: str, data: bytes, options: ReadOptions) -> Log:
+    with reporting_damage(name, "NumPy"):
+        return array_table(_npy_variables(name, data), options)
+
+
+def read_npz(name: str, data: bytes, options: ReadOptions) -> Log:
+    with reporting_damage(name, "NumPy"):
+        return array_table(_npz_variables(name, data, options.sheet is not None), options)
+
+
+def _npy_variables(name: str, data: bytes) -> Variables:
     variables = Variables(name)
     with reporting_damage(name, "NumPy"):
         cells, pickled = _claim(name, io.BytesIO(data), len(data))
@@ -41,10 +58,10 @@ def read_npy(name: str, data: bytes, options: ReadOptions) -> Log:
             raise _pickle(name, "")
         check_cells(name, cells)
         _add(variables, "", _load(io.BytesIO(data)))
-        return array_table(variables, options)
+    return variables
 
 
-def read_npz(name: str, data: bytes, options: ReadOptions) -> Log:
+def _npz_variables(name: str, data: bytes, skips_pickles: bool) -> Variables:
     variables, wanted, total = Variables(name), {}, 0
     with reporting_damage(name, "NumPy"):
         archive = zipfile.ZipFile(io.BytesIO(data))
@@ -55,7 +72,7 @@ def read_npz(name: str, data: bytes, options: ReadOptions) -> Log:
                 variables.unread[variable] = "no array"
                 continue
             cells, pickled = _claim(name, archive.open(member), member.file_size)
-            if pickled and cells > 1 and options.sheet is None:
+            if pickled and cells > 1 and not skips_pickles:
                 raise _pickle(name, variable)
             if pickled:
                 variables.unread[variable] = "a pickle"
@@ -64,7 +81,7 @@ def read_npz(name: str, data: bytes, options: ReadOptions) -> Log:
                 check_cells(name, total := total + cells)
         for member, variable in wanted.items():
             _add(variables, variable, _load(archive.open(member)))
-        return array_table(variables, options)
+    return variables
 
 
 def _check_archive(name: str, members: list[zipfile.ZipInfo], size: int) -> None:

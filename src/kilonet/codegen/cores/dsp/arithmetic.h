@@ -1,0 +1,44 @@
+/* int8 arithmetic on cores with the DSP extension. Numbers name registers. */
+
+/* Bytes 0 and 2 of a word, or bytes 1 and 3, as two 16-bit numbers. */
+#define KN_EVEN(r, word) "sxtb16 r" #r ", r" #word "\n"
+
+#define KN_ODD(r, word) "sxtb16 r" #r ", r" #word ", ror #8\n"
+
+/* r = sum + two products. */
+#define KN_MAC2(r, w, x, sum) "smlad r" #r ", r" #w ", r" #x ", r" #sum "\n"
+
+/* r = sum + one product, of the bottom or top half of each. */
+#define KN_MAC_BB(r, w, x, sum) "smlabb r" #r ", r" #w ", r" #x ", r" #sum "\n"
+
+#define KN_MAC_BT(r, w, x, sum) "smlabt r" #r ", r" #w ", r" #x ", r" #sum "\n"
+
+#define KN_MAC_TB(r, w, x, sum) "smlatb r" #r ", r" #w ", r" #x ", r" #sum "\n"
+
+#define KN_MAC_TT(r, w, x, sum) "smlatt r" #r ", r" #w ", r" #x ", r" #sum "\n"
+
+#define KN_MAC(r, w, x, sum) "mla r" #r ", r" #w ", r" #x ", r" #sum "\n"
+
+/* r holds 256 times one channel's sum, plus the other's. */
+#define KN_SPLIT(r, other) "sub r" #r ", r" #r ", r" #other "\n asr r" #r ", r" #r ", #8\n"
+
+#define KN_RECTIFY(r) "bic r" #r ", r" #r ", r" #r ", asr #31\n"
+
+/* r * fraction / 2^31, rounded. The table has twice the fraction, which reads as 2^32 less. */
+#define KN_HIGH(r, twice) "smmlar r" #r ", r" #r ", r" #twice ", r" #r "\n"
+
+#define KN_HIGH_PLUS(r, fraction, addend) "smmla r" #r ", r" #r ", r" #fraction ", r" #addend "\n"
+
+/* So that the shift that follows rounds a half away from zero. */
+#define KN_LEAN(r) "add r" #r ", r" #r ", r" #r ", asr #31\n"
+
+/* A rounding shift, as a product with 2^(32 - shift). Then the zero point. */
+#define KN_SHIFT(r, power, zero) "smmlar r" #r ", r" #r ", r" #power ", r" #zero "\n"
+
+#define KN_SATURATE(r) "ssat r" #r ", #8, r" #r "\n"
+
+#define KN_SHIFT_AND_SATURATE(r, shift) "ssat r" #r ", #8, r" #r ", asr #" #shift "\n"
+
+#define KN_AT_LEAST(r, end) "cmp r" #r ", #" #end "\n it lt\n movlt r" #r ", #" #end "\n"
+
+#define KN_AT_MOST(r, end) "cmp r" #r ", #" #end "\n it gt\n movgt r" #r ", #" #end "\n"

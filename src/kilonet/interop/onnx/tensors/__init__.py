@@ -1,0 +1,1 @@
+"""Import the ONNX graphs that are more than a chain of dense layers."""

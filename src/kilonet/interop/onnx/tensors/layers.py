@@ -1,0 +1,267 @@
+"""The ONNX operators that compute. Each gives float stages; quantisation is only noted down."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from functools import partial
+from math import prod
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.linalg import block_diag
+
+from kilonet.interop.onnx.reference import softmax_axes
+from kilonet.interop.onnx.tensors.state import Call, Operand, Ordered, State
+from kilonet.interop.onnx.windows import axes_of
+from kilonet.interop.tensors.graph import UnsupportedError, Value, broadcast_shapes
+from kilonet.model.fixed_point import ENDS, Encoding
+from kilonet.model.geometry import Axis, Geometry, check_size
+from kilonet.model.stages.arithmetic import Arithmetic, Operation
+from kilonet.model.stages.clip import LARGEST, NO_ENDS, Clip
+from kilonet.model.stages.conv import Conv, Depthwise
+from kilonet.model.stages.leaky_relu import LeakyRelu
+from kilonet.model.stages.pool import AveragePool, MaxPool, Pool
+from kilonet.model.stages.rearrange import Rearrange
+from kilonet.model.stages.sigmoid import Sigmoid
+from kilonet.model.stages.softmax import Softmax
+from kilonet.model.stages.tanh import Tanh
+
+
+def _images(call: Call) -> tuple[Value, tuple[int, ...]]:
+    """The input as (images, down, across, channels), and the order of such a result."""
+    images, channels, *sizes = call.x.shape
+    if len(sizes) not in (1, 2):
+        raise UnsupportedError(f"works on {len(sizes)} spatial axes")
+    order = (0, *range(2, len(sizes) + 2), 1)
+    x = call.state.in_order(call.x, order)
+    return x.reshaped((images, prod(sizes[:-1]), sizes[-1], channels)), order
+
+
+def _geometry(x: Value, axes: list[Axis]) -> Geometry:
+    down, across = [Axis.each(1), *axes][-2:]
+    return Geometry(down, across, x.shape[0])
+
+
+def _result(y: Value, order: tuple[int, ...]) -> Ordered:
+    return Ordered(y if len(order) == 4 else y.reshaped((y.shape[0], *y.shape[2:])), order)
+
+
+def _filter(call: Call, stage: Conv, x: Value) -> Value:
+    y = call.graph.filter(stage, x)
+    if call.scales is not None:
+        call.state.weight_scales[y.tensor] = call.scales
+    return y
+
+
+def _conv(call: Call) -> Ordered:
+    (x, order), weights = _images(call), call.constant(1)
+    outputs, depth, *taps = weights.shape
+    geometry = _geometry(x, [axis for axis, _ in axes_of(call.x.shape[2:], taps, call.attributes)])
+    weights = weights.reshape(outputs, depth, *geometry.taps).transpose(2, 3, 1, 0)
+    biases, groups = call.constant(2, np.zeros(outputs)), call.attributes.get("group", 1)
+    if depth * groups != x.shape[-1]:
+        raise ValueError("a convolution's weights do not fit its input")
+    if depth == 1:
+        stage: Conv = Depthwise(geometry, weights.reshape(*geometry.taps, groups, -1), biases)
+        return _result(_filter(call, stage, x), order)
+    if groups > 1:  # each output gets zeros for the channels of the other groups
+        check_size(weights.size, groups)
+        blocks = [
+            block_diag(*np.hsplit(tap, groups)) for tap in weights.reshape(-1, depth, outputs)
+        ]
+        weights = np.reshape(blocks, (*geometry.taps, -1, outputs))
+    return _result(_filter(call, Conv(geometry, weights, biases), x), order)
+
+
+def _dense(call: Call) -> Ordered:
+    """Gemm and MatMul."""
+    flags, weights = call.attributes, call.constant(1)
+    if flags.get("transA") or weights.ndim != 2:
+        raise UnsupportedError("does not multiply rows by one matrix")
+    weights = flags.get("alpha", 1.0) * (weights.T if flags.get("transB") else weights)
+    inputs, outputs = weights.shape
+    biases = flags.get("beta", 1.0) * np.broadcast_to(call.constant(2, 0.0), (1, outputs))[0]
+    if call.x.shape[-1] != inputs:
+        raise ValueError("a layer's weights do not fit its input")
+    x = call.state.in_order(call.x, range(len(call.x.shape))).reshaped((1, 1, -1, inputs))
+    if x.size == inputs and (copied := _copied_from(call.state, x)):
+        x, weights = copied[0], weights[copied[1]]
+    y = _filter(call, Conv(Geometry.pointwise(x.shape[2]), weights[None, None], biases), x)
+    return Ordered.plain(y.reshaped((*call.x.shape[:-1], outputs)))
+
+
+def _copied_from(state: State, x: Value) -> tuple[Value, NDArray[np.int64]] | None:
+    """If `x` is another tensor transposed: that, and where each of its values went.
+
+    So flattening needs no copy, since the next layer's weights can be reordered instead.
+    """
+    stage, (source, *_) = state.graph.maker(x) or (None, (0,))
+    if not isinstance(stage, Rearrange) or len(stage.pieces) > 1 or stage.has_gaps:
+        return None
+    is_same = state.encodings.get(x.tensor) in (None, state.encodings.get(source))
+    if not is_same or state.graph.size_of(source) != x.size:
+        return None
+    (piece,) = stage.pieces
+    order = piece.target.places(piece.counts)[np.argsort(piece.source.places(piece.counts))]
+    return replace(x, tensor=source), order
+
+
+def _pool(call: Call, kind: type[Pool]) -> Ordered:
+    x, order = _images(call)
+    found = axes_of(call.x.shape[2:], call.attributes["kernel_shape"], call.attributes)
+    axes = [axis for axis, _ in found]
+    if any(axis.dilation > 1 for axis in axes):
+        raise UnsupportedError("is dilated")
+    if kind is AveragePool and call.attributes.get("count_include_pad"):
+        pads = [(0, 0), *((axis.before, after) for axis, after in found)][-2:]
+        x = call.graph.pad(x, [(0, 0), *pads, (0, 0)])
+        axes = [
+            replace(axis, size=axis.before + axis.size + after, before=0) for axis, after in found
+        ]
+    geometry = _geometry(x, axes)
+    shape = (x.shape[0], geometry.down.outputs, geometry.across.outputs, -1)
+    return _result(call.graph.add(kind(geometry), [x], shape), order)
+
+
+def _reduce(call: Call, kind: type[Pool], is_global: bool = False) -> Ordered:
+    x, every = call.x, range(len(call.x.shape))
+    given = every[2:] if is_global else np.ravel(call.setting("axes", 1, [])).tolist()
+    if not given and call.attributes.get("noop_with_empty_axes"):
+        return x
+    axes = [every[axis] for axis in given or every]
+    source, geometry, shape = call.graph.to_reduce(x.value, list(map(x.place, axes)), keeps=True)
+    y = Ordered(call.graph.add(kind(geometry), [source], shape), x.order)
+    if call.attributes.get("keepdims", 1):
+        return y
+    return y.with_unit_axes([size for axis, size in enumerate(y.shape) if axis not in axes])
+
+
+def _arithmetic(call: Call, operation: Operation) -> Ordered:
+    first, second = call.operands
+    assert first is not None and second is not None
+    if isinstance(first, Ordered):
+        return _combine(call.state, operation, first, second)
+    return _combine(
+        call.state, "subtract-from" if operation == "subtract" else operation, call.tensor(1), first
+    )
+
+
+def _combine(state: State, operation: Operation, x: Ordered, other: Operand) -> Ordered:
+    shapes, shape = broadcast_shapes(x.shape, other.shape)
+    x = x.with_unit_axes(shapes[0])
+    second = (
+        other.with_unit_axes(shapes[1]) if isinstance(other, Ordered) else other.reshape(shapes[1])
+    )
+    constants: tuple[NDArray[Any], ...]
+    if isinstance(second, Ordered):
+        order = max(x, second, key=lambda each: each.value.size).order
+        inputs = [state.in_order(each, order) for each in (x, second)]
+        constants, second_shape = (), inputs[1].shape
+    else:
+        order, inputs, values = x.order, [x.value], second.transpose(x.order).astype(np.float32)
+        if x.shape == shape and _fold(state, operation, x, values):
+            return x
+        constants, second_shape = (values.ravel(),), values.shape
+    stage = Arithmetic(operation, (inputs[0].shape, second_shape), constants)
+    return Ordered(state.graph.add(stage, inputs, stage.shape), order)
+
+
+def _fold(state: State, operation: Operation, x: Ordered, values: NDArray[Any]) -> bool:
+    """A constant for each channel goes into the layer before, if nothing else reads that."""
+    stage = state.open_maker(x)
+    if not isinstance(stage, Conv) or stage.ends != NO_ENDS or x.value.size % stage.outputs:
+        return False
+    table = np.broadcast_to(values, x.value.shape).reshape(-1, stage.outputs).astype(np.float64)
+    if (table != table[0]).any():
+        return False
+    signs = {"add": (1, 1), "subtract": (1, -1), "subtract-from": (-1, 1)}
+    gains, sign = (table[0], 0) if operation == "multiply" else signs[operation]
+    weights = (stage.weights.reshape(-1, stage.outputs) * gains).reshape(stage.weights.shape)
+    state.change_maker(x, weights=weights, biases=stage.biases * gains + sign * table[0])
+    return True
+
+
+def _divide(call: Call) -> Ordered:
+    return _combine(call.state, "multiply", call.x, 1 / call.constant(1))
+
+
+def _batch_normalization(call: Call) -> Ordered:
+    if call.attributes.get("training_mode"):
+        raise UnsupportedError("is in training mode")
+    along = (-1, *[1] * (len(call.x.shape) - 2))
+    scale, bias, mean, variance = (
+        call.constant(at).astype(float).reshape(along) for at in range(1, 5)
+    )
+    gains = scale / np.sqrt(variance + call.attributes.get("epsilon", 1e-5))
+    return _combine(
+        call.state, "add", _combine(call.state, "multiply", call.x, gains), bias - mean * gains
+    )
+
+
+def _clip(call: Call, low: float | None = None) -> Ordered:
+    given = (
+        call.setting("min", 1, -LARGEST) if low is None else low,
+        call.setting("max", 2, LARGEST),
+    )
+    ends = tuple(np.clip(np.ravel(given), *NO_ENDS).astype(np.float32).tolist())
+    stage = call.state.open_maker(call.x)
+    if isinstance(stage, Conv | Arithmetic) and stage.ends == NO_ENDS:
+        return call.state.change_maker(call.x, ends=ends)
+    return call.each_value(Clip(ends))
+
+
+def _softmax(call: Call) -> Ordered:
+    x = call.x
+    axes = softmax_axes(call.attributes.get("axis"), len(x.shape), call.state.opset)
+    order = (*(axis for axis in x.order if axis not in axes), *axes)
+    source, stage = call.state.in_order(x, order), Softmax(prod(x.shape[axis] for axis in axes))
+    return Ordered(call.graph.add(stage, [source], source.shape), order)
+
+
+def _encoding(call: Call) -> Encoding:
+    scale, zero_point = call.constant(1), call.constant(2, np.uint8(0))
+    if scale.size != 1 or zero_point.dtype.name not in ENDS:
+        raise UnsupportedError("has activations other than 8 bits with one scale")
+    shift = ENDS["int8"][0] - ENDS[zero_point.dtype.name][0]
+    return Encoding(float(scale.item()), int(zero_point.item()) + shift)
+
+
+def _quantize(call: Call) -> Ordered:
+    x, encoding, state = call.x, _encoding(call), call.state
+    known = state.encodings.get(x.value.tensor)
+    if known != encoding and (known or (x.value.tensor in state.shared and x.value.tensor)):
+        x = call.each_value(Clip(NO_ENDS))
+    state.encodings[x.value.tensor] = encoding
+    return x
+
+
+def _dequantize(call: Call) -> Ordered:
+    """Pools and reshapes may have worked on the integers since they were made."""
+    call.state.encodings.setdefault(call.x.value.tensor, _encoding(call))
+    return call.x
+
+
+LAYERS: dict[str, Callable[[Call], Ordered]] = {
+    "Conv": _conv,
+    "Gemm": _dense,
+    "MatMul": _dense,
+    "MaxPool": partial(_pool, kind=MaxPool),
+    "AveragePool": partial(_pool, kind=AveragePool),
+    "GlobalMaxPool": partial(_reduce, kind=MaxPool, is_global=True),
+    "GlobalAveragePool": partial(_reduce, kind=AveragePool, is_global=True),
+    "ReduceMax": partial(_reduce, kind=MaxPool),
+    "ReduceMean": partial(_reduce, kind=AveragePool),
+    "Add": partial(_arithmetic, operation="add"),
+    "Sub": partial(_arithmetic, operation="subtract"),
+    "Mul": partial(_arithmetic, operation="multiply"),
+    "Div": _divide,
+    "BatchNormalization": _batch_normalization,
+    "Relu": partial(_clip, low=0.0),
+    "Clip": _clip,
+    "LeakyRelu": lambda call: call.each_value(LeakyRelu(**call.attributes)),
+    "Sigmoid": lambda call: call.each_value(Sigmoid()),
+    "Tanh": lambda call: call.each_value(Tanh()),
+    "Softmax": _softmax,
+    "QuantizeLinear": _quantize,
+    "DequantizeLinear": _dequantize,
+}

@@ -1,0 +1,234 @@
+"""Follow an ONNX graph of tensors from its input to its output, and hold the result to the file."""
+
+from collections import Counter
+from dataclasses import dataclass
+from math import prod
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import onnx
+from numpy.typing import NDArray
+from onnx.reference import ReferenceEvaluator
+from scipy.special import log_softmax
+
+from kilonet.errors import CheckError, InputError
+from kilonet.interop.files import distrusting
+from kilonet.interop.onnx.constants import from_readings
+from kilonet.interop.onnx.file import load_weights, producer_of
+from kilonet.interop.onnx.graph import each_kind_once, operator_of
+from kilonet.interop.onnx.reference import CORRECTED
+from kilonet.interop.onnx.tensors.layers import LAYERS
+from kilonet.interop.onnx.tensors.shapes import MOVES
+from kilonet.interop.onnx.tensors.state import Call, Operand, Ordered, State
+from kilonet.interop.tensors.graph import Graph, UnsupportedError, Value
+from kilonet.interop.tensors.network import (
+    Network,
+    model_of,
+    one_input_and_output,
+    with_encoded_range,
+)
+from kilonet.model.arrays import Doubles, Floats
+from kilonet.model.geometry import check_size
+from kilonet.model.stages.sigmoid import Sigmoid
+from kilonet.model.stages.softmax import Softmax
+from kilonet.model.tensor_model import TensorModel
+from kilonet.model.wiring import needed_tensors, wired
+from kilonet.quantize.tensors.network import Encodings, encoded
+
+OPERATORS = LAYERS | MOVES
+FLOATS = (onnx.TensorProto.FLOAT, onnx.TensorProto.DOUBLE)
+BROADCASTING = {"Add", "Sub", "Mul", "Div", "Pow", "Max", "Mod", "Equal", "Where"}
+# With these, exporters prepare weights and shapes.
+ON_CONSTANTS = {
+    *BROADCASTING,
+    *(set(MOVES) - {"Pad"}),
+    *(
+        "Constant",
+        "ConstantOfShape",
+        "Shape",
+        "CastLike",
+        "ReduceProd",
+        "Sqrt",
+        "Reciprocal",
+        "Neg",
+    ),
+    *("Expand", "QuantizeLinear", "DequantizeLinear"),
+}
+MOST_CONSTANT_VALUES = 1 << 26  # in all that are worked out
+COMPARED_WORK, FEWEST_COMPARED, MOST_COMPARED = 30_000_000, 2, 16
+FLOAT_SHARE = 2e-4  # of the outputs' size: what sums in another order may differ by
+# In int8 each layer may round a step otherwise than ONNX does, and later layers pass that on.
+INT8_SHARE, INT8_STEPS = 0.03, 2
+LOGITS = (
+    "The network ends in LogSoftmax. The C gives the logits before it, which pick the same class."
+)
+
+
+@dataclass(frozen=True)
+class OnnxTensors:
+    path: Path
+    proto: onnx.ModelProto
+    shape: tuple[int, ...]  # of one input, with the batch
+    network: Network
+
+    def compare(self, model: TensorModel, data: Floats | None) -> tuple[int, float]:
+        """Gives the rows tried and the largest difference."""
+        count = int(
+            np.clip(COMPARED_WORK // max(model.cost.operations, 1), FEWEST_COMPARED, MOST_COMPARED)
+        )
+        low, high = np.array([(sensor.low, sensor.high) for sensor in model.sensors]).T
+        rows = (
+            np.random.default_rng(0)
+            .uniform(low, high, (count, prod(self.shape)))
+            .astype(np.float32)
+        )
+        if data is not None:
+            rows = np.concatenate([data[model.accepts(data)][: count // 2], rows])[:count]
+        ours = model.forward_unguarded(rows)
+        ours = log_softmax(ours, axis=1) if LOGITS in self.network.notes else ours
+        with distrusting(self.path):
+            evaluator = ReferenceEvaluator(self.proto, new_ops=CORRECTED)
+            (given,) = _inputs(self.proto.graph)
+            dtype = onnx.helper.tensor_dtype_to_np_dtype(given.type.tensor_type.elem_type)
+            feeds = ({given.name: row.reshape(self.shape).astype(dtype)} for row in rows)
+            theirs = np.reshape([evaluator.run(None, feed)[0] for feed in feeds], ours.shape)  # type: ignore[index]
+        differences, size = np.abs(ours - theirs), np.abs(theirs).max()
+        step = getattr(getattr(model.stages[-1], "encoding", None), "scale", 0)
+        agrees = differences.max() <= FLOAT_SHARE * size
+        if model.precision == "int8":
+            agrees = differences.mean() <= INT8_SHARE * size + INT8_STEPS * step
+        if not agrees:
+            raise CheckError(
+                "The converted network does not agree with ONNX's own evaluation: its outputs "
+                f"differ by up to {differences.max():.3g}. It is not used."
+            )
+        return count, float(differences.max())
+
+
+def strangers(proto: onnx.ModelProto) -> list[tuple[int, onnx.NodeProto]]:
+    """The numbered nodes whose operators are not taken."""
+    varying, last = from_readings(proto.graph), _last_log_softmax(proto.graph)
+    return [
+        (number, node)
+        for number, node in enumerate(proto.graph.node, 1)
+        if operator_of(node) not in (ON_CONSTANTS if varying.isdisjoint(node.output) else OPERATORS)
+        and node != last
+    ]
+
+
+def read_tensors(path: Path, proto: onnx.ModelProto) -> OnnxTensors:
+    with distrusting(path):
+        if lacking := strangers(proto):
+            raise _refusal(
+                f"{path} has nodes that kilonet cannot compile: {each_kind_once(lacking)}"
+            )
+        given = _inputs(proto.graph)
+        one_input_and_output(path, len(given), len(proto.graph.output))
+        load_weights(proto, path, most_rows=1)
+        shape = _shape_of(given[0])
+        opset = max((each.version for each in proto.opset_import if not each.domain), default=0)
+        state = State(Graph(Value(0, shape, "float32")), opset)
+        y = _follow(proto, state, {given[0].name: Ordered.plain(state.graph.input)})
+        notes = (LOGITS,) if _last_log_softmax(proto.graph) else ()
+        network = Network(_model(state, y), notes, producer_of(proto), is_classifier=bool(notes))
+        return OnnxTensors(path, proto, shape, network)
+
+
+def _inputs(graph: onnx.GraphProto) -> list[onnx.ValueInfoProto]:
+    weights = {tensor.name for tensor in graph.initializer}
+    return [each for each in graph.input if each.name not in weights]
+
+
+def _shape_of(given: onnx.ValueInfoProto) -> tuple[int, ...]:
+    kind = given.type.tensor_type
+    dtype = onnx.helper.tensor_dtype_to_np_dtype(kind.elem_type)
+    shape = [dim.dim_value if dim.dim_value > 0 else -1 for dim in kind.shape.dim]
+    if dtype.name not in ("float32", "float64") or not shape or -1 in (shape[1:] or shape):
+        raise InputError(
+            f"The input {given.name!r} is {dtype.name} of shape {shape}. Export it as float32, "
+            "with a fixed size for every axis but the batch."
+        )
+    return (abs(shape[0]), *shape[1:])
+
+
+def _last_log_softmax(graph: onnx.GraphProto) -> onnx.NodeProto | None:
+    last = graph.node[-1]
+    return (
+        last if last.op_type == "LogSoftmax" and last.output[:1] == [graph.output[0].name] else None
+    )
+
+
+def _follow(proto: onnx.ModelProto, state: State, known: dict[str, Operand]) -> Value:
+    graph, last = proto.graph, _last_log_softmax(proto.graph)
+    known |= {each.name: onnx.numpy_helper.to_array(each) for each in graph.initializer}
+    readers = Counter(name for node in graph.node if node.op_type != "Shape" for name in node.input)
+    readers.update(each.name for each in graph.output)
+    scales: dict[str, Doubles] = {}  # of the weights that were quantised
+    room = MOST_CONSTANT_VALUES
+    for number, node in enumerate(graph.node, 1):
+        operands, name = [known[each] if each else None for each in node.input], node.output[0]
+        if node.op_type == "Shape" or not any(isinstance(each, Ordered) for each in operands):
+            known[name] = _constant(node, operands, state.opset)
+            if (room := room - np.size(known[name])) < 0:  # type: ignore[arg-type]
+                raise ValueError("its constants work out too large")
+            if node.op_type == "DequantizeLinear":
+                scales[name] = np.ravel(operands[1]).astype(np.float64)  # type: ignore[arg-type]
+            elif node.input and node.input[0] in scales:
+                scales[name] = scales[node.input[0]]
+            continue
+        attributes = {each.name: onnx.helper.get_attribute_value(each) for each in node.attribute}
+        call = Call(
+            state, operands, attributes, scales.get(node.input[1]) if len(operands) > 1 else None
+        )
+        try:
+            if any(readers[each] for each in node.output[1:] if each):
+                raise UnsupportedError("has a second output in use")
+            if node == last and max(call.x.shape) != call.x.value.size:
+                raise UnsupportedError("works on more than one row")
+            known[name] = y = call.x if node == last else OPERATORS[node.op_type](call)
+        except UnsupportedError as reason:
+            raise _refusal(f"The node {each_kind_once([(number, node)])} {reason}") from None
+        if readers[name] > 1:
+            state.shared.add(y.value.tensor)
+    result = known[graph.output[0].name]
+    if not isinstance(result, Ordered) or graph.output[0].type.tensor_type.elem_type not in FLOATS:
+        raise _refusal("The output is no float that depends on the input")
+    return state.in_order(result, sorted(result.order))
+
+
+def _constant(node: onnx.NodeProto, operands: list[Any], opset: int) -> NDArray[Any]:
+    """No operator may make a large tensor out of small ones."""
+    shapes = [each.shape for each in operands if each is not None]
+    if node.op_type in BROADCASTING:
+        check_size(prod(np.broadcast_shapes(*shapes)) or 1)
+    elif node.op_type in ("ConstantOfShape", "Expand"):
+        check_size(prod(operands[-1].tolist()) * prod(shapes[0]) or 1)
+    elif node.op_type in ("Gather", "Concat"):
+        sizes = list(map(prod, shapes))
+        check_size((prod(sizes) if node.op_type == "Gather" else sum(sizes)) or 1)
+    arrays = (
+        np.broadcast_to(0, each.shape) if isinstance(each, Ordered) else each for each in operands
+    )
+    evaluator = ReferenceEvaluator(node, opsets={"": opset}, new_ops=CORRECTED)
+    return np.asarray(evaluator.run(None, dict(zip(node.input, arrays, strict=True)))[0])  # type: ignore[index]
+
+
+def _model(state: State, y: Value) -> TensorModel:
+    stages = wired(state.graph.nodes, y.tensor)
+    last = stages[-1] if stages else None
+    is_probability = isinstance(last, Softmax) or (isinstance(last, Sigmoid) and y.size == 1)
+    model = model_of(state.graph.input, stages, y, is_probability)
+    if not state.encodings:
+        return model
+    numbers = needed_tensors(state.graph.nodes, y.tensor)
+    tensors = {numbers[old]: each for old, each in state.encodings.items() if old in numbers}
+    scales = {numbers[old]: each for old, each in state.weight_scales.items() if old in numbers}
+    return with_encoded_range(encoded(model, Encodings(tensors, scales), takes_floats=True))
+
+
+def _refusal(fault: str) -> InputError:
+    return InputError(
+        f"{fault}. kilonet takes dense and convolutional networks, exported for inference; "
+        "docs/onnx.md lists their operators."
+    )

@@ -1,0 +1,164 @@
+"""A network of tensors becomes a named, guarded and scored model, and then C."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from pathlib import Path
+
+from kilonet.data.table.labels import label_key, sort_classes
+from kilonet.data.table.names import find_name, listed, split_list
+from kilonet.errors import InputError
+from kilonet.interop.tensors.network import Network
+from kilonet.model import Target
+from kilonet.model.arrays import Floats
+from kilonet.model.file_format import SavedModel
+from kilonet.model.record import Origin, Training
+from kilonet.model.tensor_model import TensorModel
+from kilonet.options import ImportOptions
+from kilonet.pipeline import Delivery, Shipment
+from kilonet.pipeline.output_files import same_weights, saved_in
+from kilonet.pipeline.ranges import numbered
+from kilonet.pipeline.tensor_logs import TensorData, read_inputs
+from kilonet.pipeline.tensors import class_labels, ship_tensors, with_ranges, with_sensors
+from kilonet.progress import Progress
+
+MOST_READINGS = 2048  # of a dense network that gets float functions, whose arena is on the stack
+MOST_CLASSES = 4096
+
+# It holds a model to the other tool's answers, and gives the rows tried and the largest difference.
+Comparer = Callable[[TensorModel, Floats | None], tuple[int, float]]
+
+
+def import_tensors(
+    path: Path,
+    network: Network,
+    options: ImportOptions,
+    delivery: Delivery,
+    progress: Progress,
+    compare: Comparer | None = None,
+) -> Shipment:
+    if network.model.precision == "float32":
+        check_calibration(options, delivery)
+    notes = list(network.notes)
+    there = (each.model for each in saved_in(delivery.folder, delivery.name).values())
+    earlier = [each for each in there if isinstance(each, TensorModel)]
+    before = next((each for each in earlier if same_weights(each, network.model)), None)
+    model = _with_readings(network.model, options, before)
+    data = None
+    if options.data:
+        data = read_inputs(
+            model, options.data, options.reading, options.targets, options.ignore, progress
+        )
+        if options.targets and data.answers is None:
+            raise InputError(
+                f"--data has no column or array {listed(list(options.targets))} for --target."
+            )
+    if network.is_classifier and not options.task:
+        options = replace(options, task="classify")
+    model = _with_answers(model, options, data, before, notes)
+    model = _guarded(model, options, data, earlier, notes)
+    rows, difference = compare(model, data.x if data else None) if compare else (0, 0.0)
+    origin = Origin(path.name, network.producer, notes, rows, difference)
+    saved = SavedModel(model, training=Training(imported=origin))
+    return ship_tensors(saved, replace(delivery, imported=path), data, data, progress)
+
+
+def check_calibration(options: ImportOptions, delivery: Delivery) -> None:
+    if delivery.goal.precision == "int8" and not options.data:
+        raise InputError(
+            "--precision int8 is calibrated on rows. Add --data FILE, a log or a .npy file of them."
+        )
+
+
+def _with_readings(
+    model: TensorModel, options: ImportOptions, before: TensorModel | None
+) -> TensorModel:
+    """A dense network has a sensor for each reading."""
+    size, given = model.specs[0].size, split_list(options.inputs)
+    if not (model.is_dense and max(spec.size for spec in model.specs) <= MOST_READINGS):
+        if given or options.limits:
+            raise InputError(
+                "--inputs and --limit are for the readings of a dense network, and this one takes "
+                f"the shape {model.input.shape}. Choose a log's columns with --ignore."
+            )
+        return model
+    names = given or (before.inputs if before else numbered("x", size))
+    if len(names) != size or len(set(names)) < size:
+        raise InputError(
+            f"The network has {size} inputs, and the names are {listed(names)}. "
+            "Give --inputs a different name for each, in the network's order."
+        )
+    return with_sensors(model, tuple(replace(model.sensors[0], name=name) for name in names))
+
+
+def _with_answers(
+    model: TensorModel,
+    options: ImportOptions,
+    data: TensorData | None,
+    before: TensorModel | None,
+    notes: list[str],
+) -> TensorModel:
+    count, answers = max(model.outputs, 2), data.answers if data else None
+    given, targets = split_list(options.classes), split_list(options.targets)
+    is_one_choice = max(model.head.shape) == model.outputs <= MOST_CLASSES
+    has_labels = answers is not None and (
+        answers.dtype.kind not in "fiu" or answers.shape[1] < model.outputs
+    )
+    is_stated = bool(given) or options.task == "classify"
+    is_likely = has_labels or (before.task == "classify" if before else model.head.is_probability)
+    columns = tuple(map(Target, targets)) or (before.head.columns if before else ())
+    if options.task == "regress" or not (is_stated or (is_likely and is_one_choice)):
+        columns = columns if len(columns) == model.outputs else ()
+        return replace(model, head=replace(model.head, columns=columns))
+    names = given or (before.classes if before else []) or numbered("", count)
+    if answers is not None and names == numbered("", count):
+        found = sort_classes(set(class_labels(answers)) - {"", "nan"})
+        if len(found) == count and not {*map(label_key, found)} <= set(names):
+            names = sorted(found) if answers.dtype.kind not in "fiu" else list(found)
+            notes.append(
+                f"The network names no classes, so they are taken in sorted order: "
+                f"{listed(names)}. If that is wrong, give --classes."
+            )
+    if not is_one_choice or len(names) != count or len(set(names)) < count:
+        raise InputError(
+            f"The network's output has the shape {model.head.shape}, and the classes are "
+            f"{listed(names)}. Give --classes a different name for each output, in their order."
+        )
+    return replace(model, head=replace(model.head, names=tuple(names), columns=columns[:1]))
+
+
+def _guarded(
+    model: TensorModel,
+    options: ImportOptions,
+    data: TensorData | None,
+    earlier: list[TensorModel],
+    notes: list[str],
+) -> TensorModel:
+    """By the data, or else by the folder's model, or else by the range of the file's own int8."""
+    if data and data.columns and model.has_float_functions and model.inputs != list(data.columns):
+        if model.inputs == numbered("x", len(data.columns)):
+            notes.append(
+                f"The network names no inputs, so they are taken in order: {listed(data.columns)}."
+            )
+        pairs = zip(model.sensors, data.columns, strict=True)
+        model = with_sensors(model, tuple(replace(sensor, name=name) for sensor, name in pairs))
+    alike = [
+        each.sensors
+        for each in earlier
+        if each.inputs == model.inputs and each.input.shape == model.input.shape
+        if all(sensor.always_guarded for sensor in each.sensors)
+    ]
+    limits = {each.name: each.limit for each in (alike[0] if alike else ()) if each.limit}
+    for name, limit in options.limits.items():
+        limits[model.inputs[find_name(name, model.inputs, "the inputs")]] = limit
+    if data and (model.has_float_functions or model.has_guessed_ranges):
+        return with_ranges(model, data.x, limits)
+    if alike and (model.has_float_functions or model.has_guessed_ranges):
+        notes.append(
+            "The guard keeps the ranges of the folder's earlier model. --data renews them."
+        )
+        model = with_sensors(model, alike[0])
+    if limits and model.has_guessed_ranges:
+        raise InputError("--limit needs the inputs' ranges. Add --data FILE, a log of them.")
+    return with_sensors(
+        model, tuple(replace(s, limit=limits.get(s.name, s.limit)) for s in model.sensors)
+    )

@@ -1,0 +1,231 @@
+"""The TFLite operators that compute, in float32 and in int8."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+import numpy as np
+import tflite
+from numpy.typing import NDArray
+
+from kilonet.interop.tensors.graph import UnsupportedError, Value, broadcast_shapes
+from kilonet.interop.tflite.call import RELU, RELU1, RELU6, Call
+from kilonet.model.fixed_point import INT8_ENDS, Encoding
+from kilonet.model.geometry import Axis, Geometry
+from kilonet.model.stage import Stage, require
+from kilonet.model.stages.arithmetic import Arithmetic, Operation
+from kilonet.model.stages.clip import NO_ENDS, Clip, Ends
+from kilonet.model.stages.conv import Conv, Depthwise, Filters, IntegerConv, IntegerDepthwise
+from kilonet.model.stages.encode import Dequantize, Quantize
+from kilonet.model.stages.leaky_relu import LeakyRelu
+from kilonet.model.stages.pool import AveragePool, MaxPool, Pool
+from kilonet.model.stages.sigmoid import Sigmoid
+from kilonet.model.stages.softmax import PROBABILITIES, Softmax
+from kilonet.model.stages.tanh import Tanh
+from kilonet.quantize.tensors import curves, layers
+
+HYBRID = (
+    "The file has int8 weights in a float network. They are widened to float32, so the answers "
+    "can differ a little from those of LiteRT, which rounds the activations too."
+)
+NO_RESCALING = (
+    "{} changes the scale in this file, which TFLite Micro ignores, and so does this C. LiteRT "
+    "may answer otherwise."
+)
+
+
+def _geometry(call: Call, taps: tuple[int, ...], dilations: tuple[int, int] = (1, 1)) -> Geometry:
+    images, *sizes, _ = call.x.shape
+    strides, axes = (call.options.StrideH(), call.options.StrideW()), []
+    for size, count, stride, dilation in zip(sizes, taps, strides, dilations, strict=True):
+        require(stride > 0)
+        needed = (-(-size // stride) - 1) * stride + (count - 1) * dilation + 1 - size
+        pad = max(needed, 0) if call.options.Padding() == tflite.Padding.SAME else 0
+        axes.append(Axis.padded(size, count, stride, dilation, pad // 2, pad - pad // 2))
+    return Geometry(axes[0], axes[1], images)
+
+
+def _filters(
+    call: Call,
+    geometry: Geometry,
+    arranged: Callable[[NDArray[Any]], NDArray[Any]],
+    is_depthwise: bool = False,
+) -> Filters:
+    """`arranged` brings the file's weights to the stage's order."""
+    weights, count = call.constant(1), call.constant(1).shape[-1 if is_depthwise else 0]
+    if not (encodings := call.encodings):
+        if weights.dtype.kind != "f":
+            call.notes.append(HYBRID)
+        biases = call.real(2) if call.has(2) else np.zeros(count, np.float32)
+        kind = Depthwise if is_depthwise else Conv
+        return kind(geometry, arranged(call.real(1)), biases, call.ends)
+    sums: NDArray[Any] = call.constant(2) if call.has(2) else np.zeros(count, np.int32)
+    if (weights.dtype.name, sums.dtype.name) != ("int8", "int32") or call.tensor(
+        1
+    ).zero_points.any():
+        raise UnsupportedError(
+            "has weights other than int8 around zero, or biases other than int32"
+        )
+    (x, y), scales = encodings, call.tensor(1).scales
+    require(np.all((scales >= 0) & np.isfinite(scales)))
+    last = layers.requantizer(scales.astype(np.float64) * x.scale, y, call.ends)
+    integer_kind = IntegerDepthwise if is_depthwise else IntegerConv
+    return integer_kind(geometry, arranged(weights), sums, x.zero_point, last)
+
+
+def _convolution(call: Call, is_depthwise: bool) -> Value:
+    channels, (_, *taps, depth) = call.x.shape[-1], call.constant(1).shape
+    if not is_depthwise and depth != channels:
+        raise UnsupportedError("works on groups of channels")
+    dilations = call.options.DilationHFactor(), call.options.DilationWFactor()
+
+    def arranged(weights: NDArray[Any]) -> NDArray[Any]:
+        return weights.reshape(*taps, channels, -1) if is_depthwise else np.moveaxis(weights, 0, -1)
+
+    stage = _filters(call, _geometry(call, tuple(taps), dilations), arranged, is_depthwise)
+    return call.graph.filter(stage, call.x, call.y)
+
+
+def _fully_connected(call: Call) -> Value:
+    if call.option("WeightsFormat", 0):
+        raise UnsupportedError("has shuffled weights")
+    outputs, inputs = call.constant(1).shape
+    x = call.x.reshaped((1, 1, -1, inputs))
+    stage = _filters(call, Geometry.pointwise(x.shape[2]), lambda w: w.T[None, None])
+    y = call.graph.filter(stage, x, call.y)
+    return y.reshaped((*call.x.shape[:-1], -1) if call.option("KeepNumDims", 0) else (-1, outputs))
+
+
+def _same_scale(call: Call, name: str) -> Encoding | None:
+    if (encodings := call.encodings) and encodings[0] != encodings[1]:
+        call.notes.append(NO_RESCALING.format(name))
+    return call.y
+
+
+def _pool(call: Call, kind: type[Pool]) -> Value:
+    geometry = _geometry(call, (call.options.FilterHeight(), call.options.FilterWidth()))
+    shape = (geometry.images, geometry.down.outputs, geometry.across.outputs, -1)
+    y = call.graph.add(kind(geometry), [call.x], shape, _same_scale(call, "A pooling layer"))
+    return clipped(call, y)
+
+
+def clipped(call: Call, y: Value) -> Value:
+    """With the activation that the operator has fused in."""
+    if call.ends == NO_ENDS or (
+        y.encoding and layers.integer_ends(call.ends, y.encoding) == INT8_ENDS
+    ):
+        return y
+    stage = (
+        curves.clipping(layers.integer_ends(call.ends, y.encoding))
+        if y.encoding
+        else Clip(call.ends)
+    )
+    return call.graph.add(stage, [y], y.shape, y.encoding)
+
+
+def _reduce(call: Call, kind: type[Pool]) -> Value:
+    x, geometry, shape = call.graph.to_reduce(call.x, call.numbers(1), call.option("KeepDims", 0))
+    if kind is AveragePool and (encodings := call.encodings):
+        return call.graph.add(layers.mean(geometry, *encodings), [x], shape, call.y)
+    return call.graph.add(kind(geometry), [x], shape, _same_scale(call, "REDUCE_MAX"))
+
+
+def _arithmetic(call: Call, operation: Operation) -> Value:
+    if not isinstance(call.operands[0], Value):
+        call = replace(call, operands=call.operands[::-1], tensors=call.tensors[::-1])
+        operation = "subtract-from" if operation == "subtract" else operation
+    other = call.operands[1]
+    assert other is not None
+    shapes, shape = broadcast_shapes(call.x.shape, other.shape)
+    inputs = [each for each in (call.x, other) if isinstance(each, Value)]
+    constants: tuple[Any, ...] = () if isinstance(other, Value) else (other.ravel(),)
+    require(call.tensor(1).dtype == call.x.dtype)
+    stage: Stage = Arithmetic(operation, shapes, constants, call.ends)
+    if (encodings := call.encodings) and (second := call.tensor(1).encoding):
+        constants = tuple(each.astype(np.int64) for each in constants)
+        operands = (encodings[0], second)
+        stage = layers.arithmetic(operation, shapes, constants, operands, encodings[1], call.ends)
+    return call.graph.add(stage, inputs, shape, call.y)
+
+
+def _each_value(call: Call, stage: Stage) -> Value:
+    return call.graph.add(stage, [call.x], call.x.shape, call.y)
+
+
+def _relu(call: Call, ends: Ends) -> Value:
+    if not (encodings := call.encodings):
+        return _each_value(call, Clip(ends))
+    x, y = encodings
+    if ends == RELU6:
+        _same_scale(call, "RELU6")
+        return _each_value(call, curves.clipping(layers.integer_ends(ends, x)))
+    ratio = float(np.float32(x.scale) / np.float32(y.scale))
+    return _each_value(call, curves.rescaling(x, y, ratio, layers.integer_ends(ends, y)))
+
+
+def _leaky_relu(call: Call) -> Value:
+    alpha, encodings = call.options.Alpha(), call.encodings
+    if not 0 <= alpha <= 1:
+        raise UnsupportedError(f"has the slope {alpha:g}, outside 0 to 1")
+    return _each_value(
+        call, curves.leaky_relu(*encodings, alpha) if encodings else LeakyRelu(alpha)
+    )
+
+
+def _curve(call: Call, stage: Stage, table: Callable[[Encoding], Stage], output: Encoding) -> Value:
+    if not (encodings := call.encodings):
+        return _each_value(call, stage)
+    if (y := encodings[1]).zero_point != output.zero_point or not np.isclose(
+        y.scale, output.scale, 1e-2
+    ):
+        raise UnsupportedError("has an output scale other than TFLite's own")
+    return _each_value(call, table(encodings[0]))
+
+
+def _softmax(call: Call) -> Value:
+    width, beta = call.x.shape[-1], call.option("Beta", 1.0)
+    require(0 < beta < 1e30)
+    if beta != 1 and not call.encodings:
+        shapes, shape = broadcast_shapes(call.x.shape, ())
+        scaling = Arithmetic("multiply", shapes, (np.array([beta], np.float32),))
+        call = replace(call, operands=[call.graph.add(scaling, [call.x], shape)])
+    return _curve(call, Softmax(width), lambda x: curves.softmax(width, x, beta), PROBABILITIES)
+
+
+def _quantize(call: Call) -> Value:
+    x, dtype = call.x, call.result.dtype
+    if not call.y:
+        raise UnsupportedError(f"works in {dtype}")
+    if x.encoding:
+        return _each_value(call, curves.requantizing(x.encoding, call.y, (x.dtype, dtype)))
+    return _each_value(call, Quantize(call.y, dtype))  # type: ignore[arg-type]
+
+
+def _dequantize(call: Call) -> Value:
+    if not call.x.encoding:
+        raise UnsupportedError("takes floats")
+    return _each_value(call, Dequantize(call.x.encoding))
+
+
+LAYERS: dict[str, Callable[[Call], Value]] = {
+    "CONV_2D": partial(_convolution, is_depthwise=False),
+    "DEPTHWISE_CONV_2D": partial(_convolution, is_depthwise=True),
+    "FULLY_CONNECTED": _fully_connected,
+    "MAX_POOL_2D": partial(_pool, kind=MaxPool),
+    "AVERAGE_POOL_2D": partial(_pool, kind=AveragePool),
+    "REDUCE_MAX": partial(_reduce, kind=MaxPool),
+    "MEAN": partial(_reduce, kind=AveragePool),
+    "ADD": partial(_arithmetic, operation="add"),
+    "SUB": partial(_arithmetic, operation="subtract"),
+    "MUL": partial(_arithmetic, operation="multiply"),
+    "RELU": partial(_relu, ends=RELU),
+    "RELU6": partial(_relu, ends=RELU6),
+    "RELU_N1_TO_1": partial(_relu, ends=RELU1),
+    "LEAKY_RELU": _leaky_relu,
+    "LOGISTIC": lambda call: _curve(call, Sigmoid(), curves.sigmoid, PROBABILITIES),
+    "TANH": lambda call: _curve(call, Tanh(), curves.tanh, curves.TANH_OUTPUT),
+    "SOFTMAX": _softmax,
+    "QUANTIZE": _quantize,
+    "DEQUANTIZE": _dequantize,
+}

@@ -1,0 +1,102 @@
+"""Follow a .tflite file from its input to its output."""
+
+from math import prod
+from pathlib import Path
+
+import numpy as np
+
+from kilonet.errors import InputError
+from kilonet.interop.files import distrusting
+from kilonet.interop.tensors.graph import Graph, UnsupportedError, Value
+from kilonet.interop.tensors.network import Network, model_of, one_input_and_output
+from kilonet.interop.tflite.call import Call, Operand, Spread
+from kilonet.interop.tflite.file import FileTensor, TfliteFile, read_file
+from kilonet.interop.tflite.layers import LAYERS
+from kilonet.interop.tflite.shapes import MOVES, ON_CONSTANTS
+from kilonet.model.wiring import wired
+
+OPERATORS = LAYERS | MOVES
+TYPES = ("float32", "int8", "uint8")
+HOW_TO_CONVERT = "Convert it as float32, or with int8 weights and activations."
+
+
+def read_tflite(path: Path) -> Network:
+    with distrusting(path, "a TFLite model"):
+        file = read_file(path)
+        _check_operators(file, path)
+        one_input_and_output(path, len(file.inputs), len(file.outputs))
+        return _follow(file)
+
+
+def _check_operators(file: TfliteFile, path: Path) -> None:
+    varying, lacking = set(file.inputs), []
+    for operator in file.operators:
+        varies = operator.name != "SHAPE" and not varying.isdisjoint(operator.inputs)
+        if operator.name not in (OPERATORS if varies else ON_CONSTANTS):
+            lacking.append(operator.name)
+        if varies:
+            varying.update(operator.outputs)
+    if lacking:
+        raise InputError(
+            f"{path} has operators that kilonet cannot compile: "
+            f"{', '.join(dict.fromkeys(lacking))}. It takes dense and convolutional networks; "
+            "docs/tensor-models.md lists their operators."
+        )
+
+
+def _follow(file: TfliteFile) -> Network:
+    tensors = dict(enumerate(file.tensors))
+    first = tensors[file.inputs[0]]
+    if first.dtype not in TYPES:
+        raise InputError(f"The network's input is {first.dtype}. {HOW_TO_CONVERT}")
+    if -1 in first.signature[1:]:
+        raise InputError(
+            f"The network's input has the open shape {list(first.signature)}. Convert it with a "
+            "fixed size for every axis but the batch."
+        )
+    graph = Graph(Value(0, first.shape, first.dtype, first.encoding))
+    known: dict[int, Operand] = {file.inputs[0]: graph.input}
+    notes: list[str] = []
+    spread: dict[int, Spread] = {}
+
+    def operand(index: int) -> Operand | None:
+        return None if index == -1 else known[index] if index in known else tensors[index].values
+
+    for number, operator in enumerate(file.operators, 1):
+        (output,) = operator.outputs
+        operands, result = list(map(operand, operator.inputs)), tensors[output]
+        given = list(map(tensors.get, operator.inputs))
+        call = Call(graph, operands, given, result, operator.options, notes, spread)
+        try:
+            if operator.name != "SHAPE" and any(isinstance(each, Value) for each in operands):
+                known[output] = _as_declared(OPERATORS[operator.name](call), result)
+            else:
+                known[output] = np.asarray(ON_CONSTANTS[operator.name](call), result.dtype)
+        except UnsupportedError as reason:
+            raise InputError(
+                f"Operator {number}, {operator.name}, {reason}, which kilonet cannot compile. "
+                f"{HOW_TO_CONVERT}"
+            ) from None
+    last = known[file.outputs[0]]
+    if not isinstance(last, Value):
+        raise ValueError("its output is a constant")
+    computing = [each.name for each in file.operators if each.name in LAYERS]
+    ending = next((name for name in reversed(computing) if "QUANTIZE" not in name), None)
+    is_probability = ending == "SOFTMAX" or (ending == "LOGISTIC" and last.size == 1)
+    model = model_of(graph.input, wired(graph.nodes, last.tensor), last, is_probability)
+    return Network(model, tuple(dict.fromkeys(notes)))
+
+
+def _as_declared(value: Value, declared: FileTensor) -> Value:
+    """Shapes are worked out here, since a file with an open batch states only placeholders."""
+    stated = declared.signature
+    fits = -1 in stated or prod(stated) == value.size
+    if len(stated) == len(value.shape):
+        fits = all(size in (-1, own) for size, own in zip(stated, value.shape, strict=True))
+    if not fits or value.dtype != declared.dtype:
+        raise ValueError(
+            f"a tensor is stated as {declared.dtype} {list(stated)}, and works out as "
+            f"{value.dtype} {list(value.shape)}"
+        )
+    shape = value.shape if -1 in stated else stated
+    return Value(value.tensor, shape, value.dtype, declared.encoding)

@@ -1,0 +1,233 @@
+"""A network that takes one tensor and gives another, as its file from another tool does."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from functools import cached_property
+from math import prod
+from typing import TYPE_CHECKING, Any, Literal
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from kilonet.errors import InputError
+from kilonet.model.arrays import Floats, Integers, Mask
+from kilonet.model.display import html_table
+from kilonet.model.fixed_point import ENDS, Encoding
+from kilonet.model.geometry import check_size
+from kilonet.model.heads import UNKNOWN, Head, Outputs, Target, Task, probabilities_of, winners
+from kilonet.model.inputs import Input, RowInput
+from kilonet.model.integer import within
+from kilonet.model.model import Given, Model
+from kilonet.model.serial import stored
+from kilonet.model.stage import Spec, Stage, Tensor, require
+from kilonet.model.stages.conv import Filters
+from kilonet.model.wiring import nodes_of
+
+MOST_OPERATIONS = 200_000_000  # of one call: a few seconds on the fastest of these chips
+VALUES_PER_BLOCK = 1 << 17  # in the largest tensor, for the rows that Python runs together
+
+
+@dataclass(frozen=True)
+class TensorInput(Input, kind="tensor"):
+    """It has one sensor for all its values, unless the network is dense."""
+
+    shape: tuple[int, ...] = stored("shape")
+    dtype: Literal["float32", "int8", "uint8"] = stored("dtype", "float32")
+    encoding: Encoding | None = stored("encoding", None)
+
+    @property
+    def spec(self) -> Spec:
+        return Spec(self.shape, self.dtype)
+
+    def check(self) -> None:
+        super().check()
+        check_size(*self.shape)
+        require(len(self.sensors) in (1, prod(self.shape)))
+        require(self.encoding.fits(self.dtype) if self.encoding else self.dtype == "float32")
+
+    def readings(self, X: Any) -> Floats:
+        """In real units. An array of the input's own integer type is taken as encoded."""
+        if hasattr(X, "columns") and len(self.sensors) == prod(self.shape):
+            X = RowInput(self.sensors).readings(X)
+        x = self._rows(X)
+        with np.errstate(all="ignore"):
+            is_encoded = self.encoding and x.dtype == self.dtype
+            return self.encoding.decode(x) if self.encoding and is_encoded else x.astype(np.float32)
+
+    def tensors(self, X: ArrayLike) -> Tensor:
+        """What the C's input holds."""
+        x = self._rows(X)
+        if self.encoding and not (x.dtype.kind in "iu" and within(x, *ENDS[self.dtype])):
+            raise InputError(
+                f"invoke takes the model's own {self.dtype} values, and these are {x.dtype} or "
+                "out of its range. forward takes real numbers."
+            )
+        with np.errstate(all="ignore"):
+            return x.astype(self.dtype)
+
+    def encoded(self, readings: Floats) -> Tensor:
+        return self.encoding.encode(readings, self.dtype) if self.encoding else readings
+
+    def accepts(self, readings: Floats) -> Mask:
+        lows, highs = np.array([each.exact_ends for each in self.sensors], np.float32).T
+        return np.asarray(((readings >= lows) & (readings <= highs)).all(axis=1))
+
+    def fits(self, x: Tensor) -> bool:
+        """Axes of length 1 do not count, each input may be flat, and one alone is one row."""
+        own = (_long_axes(self.shape), _long_axes((prod(self.shape),)))
+        return x.dtype.kind in "fiu" and (
+            _long_axes(x.shape[1:]) in own or _long_axes(x.shape) in own
+        )
+
+    def _rows(self, X: ArrayLike) -> Tensor:
+        if not self.fits(x := np.asarray(X)):
+            shape = ", ".join(map(str, self.shape))
+            raise InputError(
+                f"The model takes numbers in an array of shape (rows, {shape}), "
+                f"not {x.dtype} of shape {x.shape}."
+            )
+        return x.reshape(-1, prod(self.shape))
+
+
+def _long_axes(shape: tuple[int, ...]) -> list[int]:
+    return [size for size in shape if size != 1]
+
+
+@dataclass(frozen=True)
+class TensorOutput(Head, kind="tensor"):
+    """`forward` gives the file's own output, in real units."""
+
+    shape: tuple[int, ...] = stored("shape")
+    encoding: Encoding | None = stored("encoding", None)
+    columns: tuple[Target, ...] = stored("targets", ())  # empty if the outputs have no names
+    names: tuple[str, ...] = stored("classes", ())
+    is_probability: bool = stored("is_probability", False)  # else a classifier gives logits
+
+    @property
+    def task(self) -> Task:  # type: ignore[override]
+        return "classify" if self.names else "regress"
+
+    @property
+    def targets(self) -> tuple[Target, ...]:
+        return self.columns or (Target("class" if self.names else "y"),)
+
+    @property
+    def labels(self) -> tuple[str, ...]:
+        return self.names
+
+    @property
+    def threshold(self) -> float:
+        """Above it, a single output votes for the second class."""
+        return 0.5 if self.is_probability else 0.0
+
+    def outputs(self, width: int) -> int:
+        require(width == prod(self.shape) and len(self.names) in (0, max(width, 2)))
+        require(len(self.columns) in (0, 1 if self.names else width))
+        return width
+
+    def classify(self, y: Outputs) -> Integers:
+        if not self.names:
+            return super().classify(y)
+        values = y.values - np.float32(self.threshold) if y.values.shape[1] == 1 else y.values
+        return np.where(y.accepted, winners(values), UNKNOWN)
+
+    def probabilities(self, y: Outputs) -> Floats:
+        if not self.names:
+            return super().probabilities(y)
+        if not self.is_probability:
+            return self.forward(replace(y, values=probabilities_of(y.values)))
+        p = self.forward(y)
+        return np.column_stack([1 - p, p]) if p.shape[1] == 1 else p
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class TensorModel(Model):
+    if TYPE_CHECKING:  # the file holds them by their families, and so with their kinds
+        input: TensorInput = stored("input")
+        head: TensorOutput = stored("head")
+    float_stages: tuple[Stage, ...] = stored("float_stages", ())  # if kilonet quantised it
+
+    def __post_init__(self) -> None:
+        require(isinstance(self.head, TensorOutput))
+        self.input.check()
+        require(self.stages and self.outputs)
+        encoding, dtype = self.head.encoding, self.specs[-1].dtype
+        require(encoding.fits(dtype) if encoding else dtype == "float32")
+        require(not self.float_stages or self.as_float.precision == "float32")
+        if self.cost.operations > MOST_OPERATIONS:
+            raise InputError(
+                f"The network takes {self.cost.operations:,} multiplications for one answer, and "
+                f"the limit is {MOST_OPERATIONS:,}. Use a smaller network."
+            )
+
+    def invoke(self, X: ArrayLike) -> Tensor:
+        """(rows, *output shape): the bits of NAME_invoke, for inputs of the model's own type."""
+        return self._last(self.input.tensors(X)).reshape(-1, *self.head.shape)
+
+    def every_tensor(self, x: Tensor) -> list[Tensor]:
+        """The input, then each stage's output, all as (rows, size)."""
+        tensors = [x]
+        with np.errstate(all="ignore"):
+            for stage, inputs in nodes_of(self.stages):
+                tensors.append(stage.run(*(tensors[each] for each in inputs)).reshape(len(x), -1))
+        return tensors
+
+    def blocks(self, x: Tensor) -> Iterator[Tensor]:
+        step = max(1, VALUES_PER_BLOCK // max(spec.size for spec in self.specs))
+        return (x[at : at + step] for at in range(0, len(x), step))
+
+    def _last(self, x: Tensor) -> Tensor:
+        none = np.empty((0, self.outputs), self.specs[-1].dtype)
+        return np.concatenate([none, *(self.every_tensor(each)[-1] for each in self.blocks(x))])
+
+    def _outputs(self, X: Given) -> Outputs:
+        readings = self.input.readings(X)
+        raw = self._last(self.input.encoded(readings))
+        values = self.head.encoding.decode(raw) if self.head.encoding else raw
+        return Outputs(raw, values, self.input.accepts(readings), readings, self.sensors)
+
+    def accepts(self, X: Given) -> Mask:
+        return self.input.accepts(self.input.readings(X))
+
+    @cached_property
+    def is_dense(self) -> bool:
+        """Whether it takes a row of readings, and so has float functions and a guard in its C."""
+        flat = len(_long_axes(self.input.shape)) <= 1
+        layers = [stage.geometry for stage in self.stages if hasattr(stage, "geometry")]
+        return flat and all(each.positions == 1 and each.is_pointwise for each in layers)
+
+    @property
+    def has_float_functions(self) -> bool:
+        return self.is_dense and len(self.sensors) == self.specs[0].size
+
+    @property
+    def precision(self) -> str:
+        return "float32" if all(spec.dtype == "float32" for spec in self.specs) else "int8"
+
+    @cached_property
+    def as_float(self) -> "TensorModel":
+        """A file that came as int8 has no float form, and stays as it is."""
+        if not self.float_stages:
+            return self
+        given = replace(self.input, dtype="float32", encoding=None)
+        return TensorModel(given, self.float_stages, replace(self.head, encoding=None))
+
+    @property
+    def layers(self) -> list[Filters]:  # type: ignore[override]
+        return self.as_float.find(Filters)  # type: ignore[type-abstract]
+
+    @property
+    def widths(self) -> list[int]:
+        """The input's size, then the channels of each layer that has weights."""
+        return [self.specs[0].size, *(layer.outputs for layer in self.layers)]
+
+    def __repr__(self) -> str:
+        return f"<kilonet.Model {self._title}>"
+
+    def _repr_html_(self) -> str:
+        return html_table([("Model", self._title)])
+
+    @property
+    def _title(self) -> str:
+        ends = f"{self.input.dtype} {self.input.shape} -> {self.specs[-1].dtype} {self.head.shape}"
+        return f"{self.digest}: {self.task}, {len(self.stages)} layers, {ends}"

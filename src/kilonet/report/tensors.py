@@ -1,0 +1,60 @@
+"""A tensor model in the report: its ends, and the lines that call it."""
+
+from typing import Any
+
+from kilonet.model.fixed_point import Encoding
+from kilonet.model.tensor_model import TensorModel
+from kilonet.report.wording import Report
+
+
+def tensor_facts(model: TensorModel) -> dict[str, Any]:
+    def end(shape: tuple[int, ...], dtype: str, encoding: Encoding | None) -> dict[str, Any]:
+        scale, zero_point = (encoding.scale, encoding.zero_point) if encoding else (None, None)
+        return {"shape": list(shape), "type": dtype, "scale": scale, "zero_point": zero_point}
+
+    return {
+        "input": end(model.input.shape, model.input.dtype, model.input.encoding),
+        "output": end(model.head.shape, model.specs[-1].dtype, model.head.encoding),
+        "layers": len(model.stages),
+        "float_functions": model.has_float_functions,
+    }
+
+
+def described(report: Report, role: str) -> str:
+    if not report["tensors"]:
+        return ""
+    end = report["tensors"][role]
+    text = f"{' x '.join(map(str, end['shape']))} {end['type']}"
+    return (
+        f"{text}, scale {end['scale']:.7g}, zero point {end['zero_point']}"
+        if end["scale"]
+        else text
+    )
+
+
+def tensor_usage(report: Report) -> list[str]:
+    name, prefix, ends = (
+        report["kilonet_report"],
+        report["kilonet_report"].upper(),
+        report["tensors"],
+    )
+    takes, gives = (
+        "float" if ends[r]["type"] == "float32" else f"{ends[r]['type']}_t"
+        for r in ("input", "output")
+    )
+    value = (
+        f"round(real / {prefix}_INPUT_SCALE) + {prefix}_INPUT_ZERO_POINT"
+        if ends["input"]["scale"]
+        else "the values"
+    )
+    lines = [
+        f'#include "{name}.h"',
+        f"static {name}_arena arena;",
+        f"{takes} *x = {name}_input(&arena);",
+        f"/* fill x[0] to x[{prefix}_INPUTS - 1] with {value} */",
+        f"const {gives} *y = {name}_invoke(&arena); /* {prefix}_OUTPUTS values */",
+    ]
+    if ends["float_functions"]:
+        call = "classify(readings)" if report["classes"] else "forward(readings, outputs)"
+        lines.append(f"/* or, on floats and behind the guard: {name}_{call} */")
+    return lines

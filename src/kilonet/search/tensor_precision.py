@@ -1,0 +1,39 @@
+"""Make a tensor model int8, under the same rule as a dense one: it loses next to nothing."""
+
+from typing import Any
+
+from numpy.typing import NDArray
+
+from kilonet.errors import CheckError
+from kilonet.model.inputs import Readings
+from kilonet.model.record import Quantization
+from kilonet.model.tensor_model import TensorModel
+from kilonet.quantize.tensors.calibration import calibrations
+from kilonet.quantize.tensors.network import encoded
+from kilonet.search.precision import Judge
+
+
+def tensors_to_int8(
+    model: TensorModel, x: Readings, y: NDArray[Any] | None
+) -> tuple[TensorModel, Quantization]:
+    """Of several calibrations, the one that stays nearest to the floats and is within the limit."""
+    judge = Judge(model, x[:], y)
+    judge.check_rows()
+    candidates = [encoded(model, each, takes_floats=False) for each in calibrations(model, judge.x)]
+    losses = []
+    for candidate in sorted(candidates, key=judge.drift):
+        losses.append(judge.loss(candidate))
+        if losses[-1] <= judge.allowed:
+            return candidate, Quantization(
+                judge.measure, losses[-1], judge.allowed, len(judge.x), []
+            )
+    labels = (
+        ""
+        if judge.labelled
+        else (" Without the true answers every changed one counts as lost, so give --target too.")
+    )
+    raise CheckError(
+        f"As int8 the model is {min(losses):.1%} worse in {judge.measure}, past the "
+        f"{judge.allowed:.1%} allowed.{labels} Keep it as float32, or train it with quantisation "
+        "in your own tool and import that file."
+    )
