@@ -90,9 +90,7 @@ def main(folder):
     run = Parallel(n_jobs=-1)
     print("Modelled, the worst of zig -O2, gcc -O2 and gcc -Os.")
     print("In brackets is CMSIS-NN 7, which was measured separately.\n")
-    print(
-        "| int8 | M4 cycles | times faster | flash | RAM | for size: cycles, flash | M0 instructions |"
-    )
+    print("| int8 | M4 cycles | gain | flash | RAM | for size: cycles, flash | M0 instructions |")
     print("|---|" + "--:|" * 6)
     print("\n".join(run(map(delayed(integer_line), integers))))
     print("\n| float32 | M4F cycles | a multiply | flash | RAM |\n|---|" + "--:|" * 4)

@@ -26,7 +26,7 @@ def residual(w):
 
 def network(name, dtype="int8"):
     if name == "imu":
-        return model_of((ROOT / "tests" / "fixtures" / "imu_int8.tflite").read_bytes())
+        return model_of((ROOT / "examples" / "imu.tflite").read_bytes())
     w = Writer((24, 24, 1) if name == "separable" else (10, 10, 3), dtype, seed=1)
     return model_of(w.content({"separable": separable, "residual": residual}[name](w)))
 

@@ -17,7 +17,7 @@ from benchmarks.tflite_files import Writer, micro_outputs, schema
 from kilonet import InputError, load
 
 FIXTURES = ROOT / "tests" / "fixtures"
-IMU = FIXTURES / "imu_int8.tflite"
+IMU = ROOT / "examples" / "imu.tflite"
 KERAS = sorted(path.name for path in FIXTURES.glob("keras_*.tflite"))
 CALLER = """
 #include <stdio.h>

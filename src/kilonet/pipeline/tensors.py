@@ -41,7 +41,8 @@ def ship_tensors(
         model = with_ranges(model, data.x, {})
     known, test = (_test_set(model, each) if each else None for each in (data, scored))
     rows = data.x if data else None
-    progress("Calibrating", None)
+    if delivery.goal.precision == "int8" != model.precision:
+        progress("Calibrating int8", None)
     saved = replace(saved, model=model)
     saved = at_precision(saved, delivery, *((known.x, known.y) if known else (rows, None)))
     if test:
