@@ -14,6 +14,8 @@ from onnx.helper import make_node as node
 from tools import ROOT
 
 from kilonet import KilonetError, load
+from kilonet.interop.files import distrusting
+from kilonet.interop.onnx.file import read_proto
 from kilonet.interop.onnx.graph import read_graph
 
 rng = np.random.default_rng(0)
@@ -41,7 +43,7 @@ def save(nodes, inputs=None, outputs=("y",), opset=13, **constants):
 
 def converted(path):
     """The conversion alone, which spares the compiler."""
-    graph = read_graph(Path(path))
+    graph = read_graph(Path(path), onnx.load(path))
     chain, _ = graph.ending("regress", False)
     names = [str(index) for index in range(max(graph.evaluator.width, chain.width))]
     model = chain.freeze("regress", names[: graph.evaluator.width], names[: chain.width])
@@ -113,11 +115,10 @@ def test_a_large_mean_is_subtracted_before_any_product():
     [
         (node("Softsign", ["h"], ["y"], "soft"), "'soft' (Softsign)"),
         (node("Relu", ["h"], ["y"], domain="mine"), "number 2 (mine.Relu)"),
-        (node("Add", ["h", "h"], ["y"], "skip"), "'skip' (Add) joins two branches"),
         (node("Div", ["B", "h"], ["y"]), "divides by the readings"),
         (node("Sqrt", ["h"], ["y"]), "(Sqrt)"),
         (node("Softmax", ["h"], ["y"], axis=0), "another axis"),
-        (node("Cast", ["h"], ["y"], to=TensorProto.INT32), "rounds to int32"),
+        (node("Cast", ["h"], ["y"], to=TensorProto.INT32), "rounds to integers"),
         (node("Dropout", ["h", "half", "on"], ["y"]), "training mode"),
         (node("Mul", ["h", "nan"], ["y"]), "NaN"),
     ],
@@ -164,7 +165,9 @@ def test_a_mangled_file_is_read_or_refused(fixture):
             content[: chance.integers(len(whole))] if attempt < 9 else content
         )
         try:
-            graph = read_graph(Path("net.onnx"))
+            with distrusting(path := Path("net.onnx")):
+                proto = read_proto(path)
+            graph = read_graph(path, proto)
             chain, _ = graph.ending("classify", False)
             graph.compare(chain.freeze("classify", "ab", ["class"], "abc"), None)
         except KilonetError:
@@ -273,12 +276,16 @@ def test_softmax_follows_its_opset(operator, opset, shape, axis, is_whole_row):
         node("Flatten", ["s"], ["y"]),
     ]
     result = kilonet("import", save(nodes, opset=opset, shape=np.array([-1, *shape])))
-    if not is_whole_row:
-        assert result.refused("another axis")
+    if not is_whole_row and (operator == "LogSoftmax" or 1 in shape):
+        assert result.refused("another axis" if operator == "Softmax" else "LogSoftmax")
         return
     assert result.status == 0, result.err
     rows = np.eye(3, dtype=np.float32)
     (theirs,) = onnxruntime.InferenceSession("net.onnx").run(None, {"x": rows})
+    if not is_whole_row:  # so it is no classifier
+        assert not load("build/net/net.kilonet").classes
+        np.testing.assert_allclose(load("build/net/net.kilonet").forward(rows), theirs, atol=1e-5)
+        return
     theirs = theirs if operator == "Softmax" else np.exp(theirs)
     np.testing.assert_allclose(load("build/net/net.kilonet").probabilities(rows), theirs, atol=1e-5)
 

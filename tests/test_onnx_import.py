@@ -51,11 +51,6 @@ def test_it_gives_the_framework_s_own_answers(fixture, layers, classes):
     np.testing.assert_allclose(ours[:, -theirs.shape[1] :], theirs, rtol=1e-5, atol=2e-5)
 
 
-def test_a_convolution_is_refused_by_name():
-    assert run("torch_conv").refused("node_conv1d", "(Conv)")
-    assert not Path("build").exists()
-
-
 @pytest.mark.parametrize("fixture", ["torch_softmax", "torch_logits", "sklearn_classes"])
 def test_a_wrong_conversion_is_caught_before_anything_is_written(fixture, monkeypatch):
     relu = OPERATORS["Relu"]

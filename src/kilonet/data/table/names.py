@@ -51,7 +51,14 @@ def matches(wanted: str, names: Sequence[str]) -> list[int]:
         or name_key(name) == bare
         or [name_key(part) for part in split_unit(name)] == [bare, name_key(split_unit(wanted)[1])]
     ]
-    return found or [i for i, name in enumerate(names) if as_identifier(name) == wanted]
+    return found or [
+        i for i, name in enumerate(names) if loosely(as_identifier(name)) == loosely(wanted)
+    ]
+
+
+def loosely(identifier: str) -> str:
+    """Case does not count, nor the space after a header's comma, which pandas keeps."""
+    return identifier.lstrip("_").casefold()
 
 
 def as_identifier(name: str) -> str:

@@ -2,13 +2,13 @@
 
 from collections.abc import Sequence
 
-from kilonet.data.table.names import as_identifier, listed, matches
+from kilonet.data.table.names import as_identifier, listed, loosely, matches
 from kilonet.errors import InputError
 
 
 def are_rewritten(inputs: Sequence[str], names: Sequence[str]) -> bool:
     """Whether each input stands for the name in its place."""
-    return list(map(_loosely, inputs)) == [_loosely(as_identifier(name)) for name in names]
+    return list(map(loosely, inputs)) == [loosely(as_identifier(name)) for name in names]
 
 
 def real_names(inputs: Sequence[str], columns: Sequence[str]) -> list[str]:
@@ -17,10 +17,12 @@ def real_names(inputs: Sequence[str], columns: Sequence[str]) -> list[str]:
     loose: dict[str, list[str]] = {}
     for column in columns:
         exact.setdefault(as_identifier(column), []).append(column)
-        loose.setdefault(_loosely(as_identifier(column)), []).append(column)
+        loose.setdefault(loosely(as_identifier(column)), []).append(column)
 
     def real(name: str) -> str:
-        found = exact.get(name) or ([] if matches(name, columns) else loose.get(_loosely(name), []))
+        found = exact.get(name) or (
+            [] if len(matches(name, columns)) == 1 else loose.get(loosely(name), [])
+        )
         if len(found) > 1:
             raise InputError(
                 f"The network's input {name!r} could mean {listed(found)} in --data. Name the "
@@ -29,8 +31,3 @@ def real_names(inputs: Sequence[str], columns: Sequence[str]) -> list[str]:
         return found[0] if found else name
 
     return list(map(real, inputs))
-
-
-def _loosely(identifier: str) -> str:
-    """Case does not count, nor the space after a header's comma, which pandas keeps."""
-    return identifier.lstrip("_").casefold()

@@ -10,6 +10,7 @@ from kilonet.model.fixed_point import ENDS
 from kilonet.model.stage import Stage
 from kilonet.model.stages.arithmetic import Shape
 from kilonet.model.stages.encode import Quantize
+from kilonet.model.stages.softmax import IntegerSoftmax, Softmax
 from kilonet.model.tensor_model import TensorInput, TensorModel, TensorOutput
 
 UNGUARDED = 2.0**40  # with no range to go by, only readings past this are refused
@@ -25,9 +26,12 @@ class Network:
 
 
 def model_of(x: Value, stages: tuple[Stage, ...], y: Value, is_probability: bool) -> TensorModel:
+    """`is_probability` says that the last layer is a softmax, or a sigmoid."""
     if not stages:
         raise InputError("No layer lies between the network's input and its output.")
     given = TensorInput((UNKNOWN_RANGE,), _of_one(x.shape), x.dtype, x.encoding)  # type: ignore[arg-type]
+    widths = [stage.width for stage in stages if isinstance(stage, Softmax | IntegerSoftmax)]
+    is_probability &= y.size in (1, *widths[-1:])  # of one choice, and not of several
     head = TensorOutput(_of_one(y.shape), y.encoding, is_probability=is_probability)
     return with_encoded_range(TensorModel(given, stages, head))
 

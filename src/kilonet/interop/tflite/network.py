@@ -82,7 +82,7 @@ def _follow(file: TfliteFile) -> Network:
         raise ValueError("its output is a constant")
     computing = [each.name for each in file.operators if each.name in LAYERS]
     ending = next((name for name in reversed(computing) if "QUANTIZE" not in name), None)
-    is_probability = ending == "SOFTMAX" or (ending == "LOGISTIC" and last.size == 1)
+    is_probability = ending in ("SOFTMAX", "LOGISTIC")
     model = model_of(graph.input, wired(graph.nodes, last.tensor), last, is_probability)
     return Network(model, tuple(dict.fromkeys(notes)))
 

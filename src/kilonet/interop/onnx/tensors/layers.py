@@ -182,6 +182,8 @@ def _fold(state: State, operation: Operation, x: Ordered, values: NDArray[Any]) 
 
 
 def _divide(call: Call) -> Ordered:
+    if isinstance(call.operands[1], Ordered):
+        raise UnsupportedError("divides by the readings")
     return _combine(call.state, "multiply", call.x, 1 / call.constant(1))
 
 
@@ -210,9 +212,15 @@ def _clip(call: Call, low: float | None = None) -> Ordered:
     return call.each_value(Clip(ends))
 
 
+def softmax_axes_of(call: Call) -> tuple[int, ...]:
+    axes = softmax_axes(call.attributes.get("axis"), len(call.x.shape), call.state.opset)
+    if all(call.x.shape[axis] == 1 for axis in axes):
+        raise UnsupportedError("works along another axis than a row's values")
+    return axes
+
+
 def _softmax(call: Call) -> Ordered:
-    x = call.x
-    axes = softmax_axes(call.attributes.get("axis"), len(x.shape), call.state.opset)
+    x, axes = call.x, softmax_axes_of(call)
     order = (*(axis for axis in x.order if axis not in axes), *axes)
     source, stage = call.state.in_order(x, order), Softmax(prod(x.shape[axis] for axis in axes))
     return Ordered(call.graph.add(stage, [source], source.shape), order)

@@ -18,7 +18,7 @@ from kilonet.interop.onnx.constants import from_readings
 from kilonet.interop.onnx.file import load_weights, producer_of
 from kilonet.interop.onnx.graph import each_kind_once, operator_of
 from kilonet.interop.onnx.reference import CORRECTED
-from kilonet.interop.onnx.tensors.layers import LAYERS
+from kilonet.interop.onnx.tensors.layers import LAYERS, softmax_axes_of
 from kilonet.interop.onnx.tensors.shapes import MOVES
 from kilonet.interop.onnx.tensors.state import Call, Operand, Ordered, State
 from kilonet.interop.tensors.graph import Graph, UnsupportedError, Value
@@ -153,10 +153,13 @@ def _shape_of(given: onnx.ValueInfoProto) -> tuple[int, ...]:
 
 
 def _last_log_softmax(graph: onnx.GraphProto) -> onnx.NodeProto | None:
-    last = graph.node[-1]
-    return (
-        last if last.op_type == "LogSoftmax" and last.output[:1] == [graph.output[0].name] else None
-    )
+    name = graph.output[0].name
+    for node in reversed(graph.node):
+        if node.output[:1] == [name]:
+            if node.op_type != "Identity":
+                return node if node.op_type == "LogSoftmax" else None
+            name = node.input[0]
+    return None
 
 
 def _follow(proto: onnx.ModelProto, state: State, known: dict[str, Operand]) -> Value:
@@ -184,7 +187,10 @@ def _follow(proto: onnx.ModelProto, state: State, known: dict[str, Operand]) -> 
         try:
             if any(readers[each] for each in node.output[1:] if each):
                 raise UnsupportedError("has a second output in use")
-            if node == last and max(call.x.shape) != call.x.value.size:
+            if (
+                node == last
+                and prod(call.x.shape[a] for a in softmax_axes_of(call)) < call.x.value.size
+            ):
                 raise UnsupportedError("works on more than one row")
             known[name] = y = call.x if node == last else OPERATORS[node.op_type](call)
         except UnsupportedError as reason:
@@ -216,8 +222,7 @@ def _constant(node: onnx.NodeProto, operands: list[Any], opset: int) -> NDArray[
 
 def _model(state: State, y: Value) -> TensorModel:
     stages = wired(state.graph.nodes, y.tensor)
-    last = stages[-1] if stages else None
-    is_probability = isinstance(last, Softmax) or (isinstance(last, Sigmoid) and y.size == 1)
+    is_probability = any(isinstance(last, Softmax | Sigmoid) for last in stages[-1:])
     model = model_of(state.graph.input, stages, y, is_probability)
     if not state.encodings:
         return model
