@@ -212,6 +212,26 @@ def test_quantised_graphs_run_in_int8(network, form, activations, per_channel):
     assert differences.max() < 4.5
 
 
+def test_padding_and_clipping_of_integers_mean_what_the_integers_do():
+    net, encoding = Net((2, 6)), (0.05, np.uint8(120))
+    net("QuantizeLinear", *encoding), net("Pad", [0, 0, 1, 0, 0, 2], np.uint8(120))
+    net("Clip", np.uint8(100), np.uint8(150)), net("DequantizeLinear", *encoding), net.conv(2, 2, 3)
+    x = inputs_for(model := read(path := net.save()))
+    np.testing.assert_allclose(
+        model.invoke(x).reshape(len(x), -1), runtime_outputs(path, x), atol=1e-5
+    )
+    net("QuantizeLinear", *encoding), net("DequantizeLinear", 0.1, np.uint8(120))
+    with pytest.raises(InputError, match="another scale"):
+        read(net.save())
+
+
+def test_an_input_without_a_batch_is_taken_whole():
+    net = Net((3,), batch=64)
+    net("Unsqueeze", [0]), net("Transpose", perm=[0, 2, 1]), net.conv(4, 3, 3, pads=[1, 1])
+    net("GlobalAveragePool"), net("Flatten")
+    assert read(net.save()).input.shape == (64, 3)
+
+
 def test_a_quantised_dense_graph_has_float_functions_and_a_guard():
     path = FIXTURES / "quantised.onnx"
     assert kilonet("import", path, "--json").report["device"]["precision"] == "int8"
@@ -280,6 +300,10 @@ def test_no_damaged_model_ships_and_labels_judge_and_score():
     command = ("import", path, "--data", "set.npz", "--target", "y", "--classes")
     assert kilonet(*command, "a,b,c,d").refused("none of the network's")
     assert kilonet(*command, ",".join(names), "--json").report["test"]["accuracy"] == 1
+    ties = np.load("ties.npy")  # answers that the floats get wrong too cannot excuse int8
+    np.savez("wrong.npz", X=ties, y=runtime_outputs(path, ties).argmin(axis=1))
+    wrong = ("--precision", "int8", "--data", "wrong.npz", "--target", "y", "--out", "other")
+    assert kilonet("import", path, *wrong).refused("agreement with float32", status=1)
 
 
 def test_every_operator_that_is_lacking_is_named_at_once():

@@ -143,7 +143,13 @@ def large_layers():
         w.buffers[-1].data = np.array([2**31 - 1, -(2**31), 5, 2**31 - 900], "<i4").view(np.uint8)
         return x
 
+    def silent(w):  # a channel whose weights have the scale 0
+        x = w.conv(w.input, 1, (3, 3), depthwise=True)
+        w.tensors[1].quantization.scale[0] = 0.0
+        return x
+
     return [
+        ((4, 4, 3), silent),
         ((1501,), long_dense),
         ((3, 4, 40), wide),
         ((1, 700, 4), dilated),

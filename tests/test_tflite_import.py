@@ -154,6 +154,16 @@ def test_verify_export_and_budgets():
     assert library.export(load(file), "again", data=random_inputs(load(file), 3)).report["tensors"]
 
 
+def test_the_data_shows_the_order_of_the_classes_and_a_wrong_scale():
+    path, names = written(small_dense, (2,)), ["oak", "ash", "elm"]
+    x = random_inputs(model := model_of(Path(path).read_bytes()), 200)
+    np.savez("set.npz", X=x, y=np.array(names)[model.invoke(x).argmax(axis=1)])
+    report = kilonet("import", path, "--data", "set.npz", "--target", "y", "--json").report
+    assert (report["classes"], report["test"]["accuracy"]) == (names, 1)
+    np.save("counts.npy", x.astype(float))
+    assert kilonet("import", path, "--data", "counts.npy").refused("Scale the data")
+
+
 def test_a_new_scale_is_reported_as_a_change():
     kilonet("import", written(small_conv, (1, 16, 2)))
     changes = kilonet("import", written(small_conv, (1, 20, 2)), "--json").report["changes"]

@@ -16,8 +16,10 @@ import numpy as np
 
 from kilonet.codegen import text
 from kilonet.codegen.steps import PlacedStage
+from kilonet.model import Model, routines
 from kilonet.model.c_names import constant_names
 from kilonet.model.stage import Stage
+from kilonet.version import __version__
 
 
 @dataclass(frozen=True)
@@ -26,6 +28,16 @@ class Block:
 
     code: str
     refuses: bool = False
+
+
+def common_context(model: Model, optimize: str, cores: Sequence[str] | None) -> dict[str, Any]:
+    return {
+        "model": model,
+        "version": __version__,
+        "optimize": optimize,
+        "has_assembly": cores is not None,
+        "numerics": routines,
+    }
 
 
 class Emitter:

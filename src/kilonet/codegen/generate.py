@@ -4,13 +4,13 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from kilonet.codegen.cores import CORES, Layers
-from kilonet.codegen.emitter import Emitter
+from kilonet.codegen.emitter import Emitter, common_context
 from kilonet.codegen.self_test import self_test_rows
 from kilonet.codegen.stages import dense, features
 from kilonet.codegen.steps import Steps, lay_out
 from kilonet.codegen.stream_self_test import stream_self_test
 from kilonet.codegen.tensors.generate import generate_tensors
-from kilonet.model import Model, routines
+from kilonet.model import Model
 from kilonet.model.source import CSource
 from kilonet.model.stage import specs_of
 from kilonet.model.stages.centre import Centre, IntegerCentre
@@ -18,7 +18,6 @@ from kilonet.model.stages.dense import Dense, IntegerDense
 from kilonet.model.stages.features import Features
 from kilonet.model.tensor_model import TensorModel
 from kilonet.options import DEFAULT_OPTIMIZE
-from kilonet.version import __version__
 
 NETWORK_TEMPLATES = {"float32": "float_network", "int8": "integer_network"}
 
@@ -69,11 +68,7 @@ def generate(
     chosen = [CORES[core] for core in cores or ()]
     kernel = next(filter(None, (core.match(layers) for core in chosen)), None)
     context = {
-        "model": model,
-        "version": __version__,
-        "optimize": optimize,
-        "has_assembly": cores is not None,
-        "numerics": routines,
+        **common_context(model, optimize, cores),
         "sections": sections,
         "exit": stages[end:],
         "keeps_fractions": keeps_fractions,

@@ -30,8 +30,11 @@ def sample(x: Floats, y: NDArray[Any]) -> tuple[Floats, NDArray[Any]]:
 
 def class_order(network: Model, x: Floats, y: NDArray[np.int64]) -> list[int]:
     """For each output, the index of its class. As they stand, unless another order is better."""
-    winners = _winners(network, x)
-    best = _best_order(winners, y, max(network.outputs, 2))
+    return order_of_classes(_winners(network, x), y, max(network.outputs, 2))
+
+
+def order_of_classes(winners: NDArray[np.int64], y: NDArray[np.int64], count: int) -> list[int]:
+    best = _best_order(winners, y, count)
     return (best if _is_better(best[winners] != y, winners != y) else np.sort(best)).tolist()
 
 

@@ -1,6 +1,6 @@
 """A network that takes one tensor and gives another, as its file from another tool does."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from math import prod
@@ -18,13 +18,26 @@ from kilonet.model.heads import UNKNOWN, Head, Outputs, Target, Task, probabilit
 from kilonet.model.inputs import Input, RowInput
 from kilonet.model.integer import within
 from kilonet.model.model import Given, Model
+from kilonet.model.sensor import Sensor
 from kilonet.model.serial import stored
 from kilonet.model.stage import Spec, Stage, Tensor, require
+from kilonet.model.stages.clip import NO_ENDS
 from kilonet.model.stages.conv import Filters
 from kilonet.model.wiring import nodes_of
 
 MOST_OPERATIONS = 200_000_000  # of one call: a few seconds on the fastest of these chips
+MOST_STAGES, MOST_WEIGHTS, MOST_VALUES_IN_ALL = 256, 1 << 23, 1 << 24
 VALUES_PER_BLOCK = 1 << 17  # in the largest tensor, for the rows that Python runs together
+
+
+def check_limits(stages: Sequence[Stage], specs: Sequence[Spec]) -> None:
+    weights = sum(stage.weights.size for stage in stages if isinstance(stage, Filters))
+    values = sum(spec.size for spec in specs)
+    if len(stages) > MOST_STAGES or weights > MOST_WEIGHTS or values > MOST_VALUES_IN_ALL:
+        raise InputError(
+            f"The network passes the limit of {MOST_STAGES} layers, {MOST_WEIGHTS:,} weights or "
+            f"{MOST_VALUES_IN_ALL:,} values in all its tensors. Use a smaller one."
+        )
 
 
 @dataclass(frozen=True)
@@ -68,10 +81,6 @@ class TensorInput(Input, kind="tensor"):
     def encoded(self, readings: Floats) -> Tensor:
         return self.encoding.encode(readings, self.dtype) if self.encoding else readings
 
-    def accepts(self, readings: Floats) -> Mask:
-        lows, highs = np.array([each.exact_ends for each in self.sensors], np.float32).T
-        return np.asarray(((readings >= lows) & (readings <= highs)).all(axis=1))
-
     def fits(self, x: Tensor) -> bool:
         """Axes of length 1 do not count, each input may be flat, and one alone is one row."""
         own = (_long_axes(self.shape), _long_axes((prod(self.shape),)))
@@ -87,6 +96,12 @@ class TensorInput(Input, kind="tensor"):
                 f"not {x.dtype} of shape {x.shape}."
             )
         return x.reshape(-1, prod(self.shape))
+
+
+def encoded_range(encoding: Encoding, dtype: str) -> Sensor:
+    """An encoding spans the readings that calibrated it."""
+    low, high, middle = encoding.decode([*ENDS[dtype], sum(ENDS[dtype]) // 2]).tolist()
+    return Sensor("x", "", low, high, middle)
 
 
 def _long_axes(shape: tuple[int, ...]) -> list[int]:
@@ -150,6 +165,8 @@ class TensorModel(Model):
     def __post_init__(self) -> None:
         require(isinstance(self.head, TensorOutput))
         self.input.check()
+        check_limits(self.stages, ())
+        check_limits(self.stages, self.specs)
         require(self.stages and self.outputs)
         encoding, dtype = self.head.encoding, self.specs[-1].dtype
         require(encoding.fits(dtype) if encoding else dtype == "float32")
@@ -184,10 +201,16 @@ class TensorModel(Model):
         readings = self.input.readings(X)
         raw = self._last(self.input.encoded(readings))
         values = self.head.encoding.decode(raw) if self.head.encoding else raw
-        return Outputs(raw, values, self.input.accepts(readings), readings, self.sensors)
+        return Outputs(raw, values, self.accepts(readings), readings, self.sensors)
 
     def accepts(self, X: Given) -> Mask:
-        return self.input.accepts(self.input.readings(X))
+        """By the C's guard. Without one: any finite input that is not far past its encoding."""
+        x, encoding = self.input.readings(X), self.input.encoding
+        ends = [each.exact_ends for each in self.sensors]
+        if not self.has_float_functions:
+            ends = [encoded_range(encoding, self.input.dtype).exact_ends if encoding else NO_ENDS]
+        lows, highs = np.array(ends, np.float32).T
+        return np.asarray(((x >= lows) & (x <= highs)).all(axis=1))
 
     @cached_property
     def is_dense(self) -> bool:

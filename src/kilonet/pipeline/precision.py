@@ -44,4 +44,6 @@ def at_precision(
         else:
             model, quantization = to_int8(model, rows, answers, kept=delivery.scales_for(model))
     training = replace(saved.training.scored(None), quantization=quantization)
+    if isinstance(model, TensorModel):  # its only warning is about its calibration
+        training = replace(training, warnings=())
     return replace(saved, model=model, training=training)

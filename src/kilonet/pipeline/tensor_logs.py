@@ -13,6 +13,7 @@ from kilonet.data.files.formats.numpy_files import numpy_arrays
 from kilonet.data.files.read import read_table
 from kilonet.data.files.sources import find_sources, read_bytes
 from kilonet.data.table import ReadOptions, Table
+from kilonet.data.table.kinds import names_a_label
 from kilonet.data.table.labels import read_labels
 from kilonet.data.table.names import find_name, listed, matches, split_list
 from kilonet.errors import InputError
@@ -48,6 +49,10 @@ def read_inputs(
     if len(arrays) == len(sources) and all(_fitting(model, each, targets) for each in arrays):
         parts = [_of_arrays(model, each, split_list(targets)) for each in arrays]
         answers = [part.answers for part in parts if part.answers is not None]
+        if len({each.shape[1] for each in answers}) > 1:
+            raise InputError(
+                f"The files give {listed(targets)} in different shapes. Save them alike."
+            )
         every = np.concatenate(answers) if len(answers) == len(parts) else None
         return TensorData(np.concatenate([part.x for part in parts]), every)
     for each in arrays:  # only a flat one can still be a log of samples
@@ -89,6 +94,7 @@ def _of_table(
     besides = [each.name for each in found]
     besides += [table.names[find_name(name, table.names, "--data")] for name in ignore]
     size = model.specs[0].size
+    besides += [name for name in table.names if names_a_label(name) and name not in model.inputs]
     names = [c.name for c in table.columns if c.kind == "number" and c.name not in besides]
     if model.has_float_functions:
         names = input_columns(model.inputs, table, besides)

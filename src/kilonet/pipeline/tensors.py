@@ -26,6 +26,8 @@ from kilonet.progress import Progress, silent
 from kilonet.report.plot_data import plot_data
 from kilonet.search.precision import FEWEST_ROWS
 
+ENOUGH_ROWS = 200
+
 
 def ship_tensors(
     saved: SavedModel,
@@ -45,6 +47,12 @@ def ship_tensors(
         progress("Calibrating int8", None)
     saved = replace(saved, model=model)
     saved = at_precision(saved, delivery, *((known.x, known.y) if known else (rows, None)))
+    if (made := saved.training.quantization) and made.rows < ENOUGH_ROWS:
+        warning = (
+            f"int8 was calibrated and checked on only {made.rows} inputs, too few to show a loss "
+            f"of {made.allowed:.1%}. Give {ENOUGH_ROWS} or more, of all that the device will meet."
+        )
+        saved = replace(saved, training=replace(saved.training, warnings=(warning,)))
     if test:
         saved = replace(
             saved, training=saved.training.scored(score_test(saved.model, test, test.y))
@@ -53,7 +61,7 @@ def ship_tensors(
 
 
 def with_ranges(model: TensorModel, rows: Floats, limits: Limits) -> TensorModel:
-    """The guard of a dense network is that of a trained one. Any other has one range for all."""
+    """The guard of a dense network is that of a trained one. Any other only places its probes."""
     x = rows[np.isfinite(rows).all(axis=1)]
     if model.has_float_functions and len(x):
         nothing = np.zeros(len(x), np.int64)

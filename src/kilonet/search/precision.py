@@ -25,6 +25,7 @@ MOST_ROWS = 20_000
 WORK = 3e8  # weights x rows, at most
 FEWEST_ROWS = 3
 ENOUGH_ROWS = 500  # judged even for the largest network: fewer cannot show half a point
+CLEARLY_BETTER = 0.75  # of a constant answer's error
 SHAKY = 0.6  # of the allowed loss, where only trained-on rows can judge
 FEWEST_FAULTS = 1000  # made-up rows that show an anomaly model's range beyond the healthy rows
 COARSE = 0.02  # one input step, over the strongest input's deviation, that is worth naming
@@ -72,12 +73,18 @@ class Judge:
         """A smooth measure of the same, to choose among repairs."""
         return float(np.nanmean((candidate.forward(self.x) - self.outputs) ** 2))
 
-    def check_rows(self) -> None:
-        if len(self.x) < FEWEST_ROWS:
+    def check_rows(self, fewest: int = FEWEST_ROWS) -> None:
+        if len(self.x) < fewest:
             raise InputError(
                 f"int8 is calibrated on rows, and only {len(self.x)} pass the model's guard. "
                 "Give a log like the one that it was trained on."
             )
+
+    @property
+    def fits_the_answers(self) -> bool:
+        """Whether the float model is clearly better than a constant."""
+        constant = np.bincount(self.y).argmax() if self.classify else self.y.mean(axis=0)
+        return bool(np.all(self.before < CLEARLY_BETTER * self._error(np.asarray(constant))))
 
     @property
     def allowed(self) -> float:

@@ -12,13 +12,17 @@ from kilonet.quantize.tensors.calibration import calibrations
 from kilonet.quantize.tensors.network import encoded
 from kilonet.search.precision import Judge
 
+FEWEST_ROWS = 10  # they set the range of every layer
+
 
 def tensors_to_int8(
     model: TensorModel, x: Readings, y: NDArray[Any] | None
 ) -> tuple[TensorModel, Quantization]:
     """Of several calibrations, the one that stays nearest to the floats and is within the limit."""
     judge = Judge(model, x[:], y)
-    judge.check_rows()
+    judge.check_rows(FEWEST_ROWS)
+    if y is not None and not judge.fits_the_answers:  # then int8 would have nothing to lose
+        judge = Judge(model, x[:], None)
     candidates = [encoded(model, each, takes_floats=False) for each in calibrations(model, judge.x)]
     losses = []
     for candidate in sorted(candidates, key=judge.drift):
@@ -30,7 +34,7 @@ def tensors_to_int8(
     labels = (
         ""
         if judge.labelled
-        else (" Without the true answers every changed one counts as lost, so give --target too.")
+        else (" Without answers that fit it, every changed one counts as lost, so give --target.")
     )
     raise CheckError(
         f"As int8 the model is {min(losses):.1%} worse in {judge.measure}, past the "

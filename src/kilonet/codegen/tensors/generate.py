@@ -5,18 +5,17 @@ from dataclasses import replace
 
 from kilonet.codegen.cores import CORES
 from kilonet.codegen.cores.functions import AssemblyFunctions
-from kilonet.codegen.emitter import Emitter
+from kilonet.codegen.emitter import Emitter, common_context
 from kilonet.codegen.tensors import portable
 from kilonet.codegen.tensors.folding import folded
 from kilonet.codegen.tensors.program import program_of
 from kilonet.codegen.tensors.self_test import self_test_of
-from kilonet.model import fixed_point, routines
+from kilonet.model import fixed_point
 from kilonet.model.measurement import LayerCost
 from kilonet.model.source import CSource
 from kilonet.model.stages import arithmetic, clip, softmax
 from kilonet.model.stages.conv import Filters
 from kilonet.model.tensor_model import TensorModel
-from kilonet.version import __version__
 
 # The share of the whole time that a kilobyte of code must save.
 SAVING_PER_KILOBYTE = {"speed": 0.0003, "size": 0.1}
@@ -30,11 +29,7 @@ def generate_tensors(
     byte_price = SAVING_PER_KILOBYTE[optimize] * lean.cost.operations / 1000
     program = program_of(lean.stages, lean.specs, [core.tune for core in chosen], byte_price)
     context = {
-        "model": model,
-        "version": __version__,
-        "optimize": optimize,
-        "has_assembly": cores is not None,
-        "numerics": routines,
+        **common_context(model, optimize, cores),
         "program": program,
         "test": self_test_of(lean),
         "functions": AssemblyFunctions(),

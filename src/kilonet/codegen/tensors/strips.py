@@ -44,7 +44,7 @@ def flattened(stage: Filters) -> Filters:
 
 
 @dataclass(frozen=True)
-class Run:
+class StripRun:
     """Strips of one form, at even distances."""
 
     before: int  # cells of padding
@@ -107,8 +107,8 @@ class Strips:
         return [(run.positions, run.count * lines) for run in self.runs]
 
     @cached_property
-    def runs(self) -> list[Run]:
-        runs: list[Run] = []
+    def runs(self) -> list[StripRun]:
+        runs: list[StripRun] = []
         for strip in self._strips():
             if runs and astuple(last := runs[-1])[:4] == astuple(strip)[:4]:
                 distances = (strip.source - last.source, strip.target - last.target)
@@ -135,7 +135,7 @@ class Strips:
         writes = lines * self.across.output_step + ends
         return lead_of(writes.ravel()[:-1], reads.ravel()[1:])
 
-    def _strips(self) -> Iterator[Run]:
+    def _strips(self) -> Iterator[StripRun]:
         axis, spacing = self.along.axis, self.spacing
         cells = STRIP_BYTES // (self.cell * self.value_bytes) + 2 * axis.taps
         most = max(((cells - axis.taps) // self.advance + 1) // self.tile, 1) * self.tile
@@ -149,7 +149,7 @@ class Strips:
                 inside = min(len(range(place, axis.size, spacing)), count - before)
                 source = place * self.along.input_step if inside else 0
                 target = first * self.along.output_step
-                yield Run(before, inside, count - before - inside, positions, source, target)
+                yield StripRun(before, inside, count - before - inside, positions, source, target)
 
 
 def tile_counts(lengths: list[tuple[int, int]], tile: int) -> dict[int, int]:

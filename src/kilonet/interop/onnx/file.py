@@ -39,7 +39,7 @@ def producer_of(proto: onnx.ModelProto) -> str:
     return " ".join(f"{proto.producer_name} {proto.producer_version}".split())[:60]
 
 
-def load_weights(proto: onnx.ModelProto, path: Path, most_rows: int = SMALL_BATCH) -> None:
+def load_weights(proto: onnx.ModelProto, path: Path, most_rows: int | None = SMALL_BATCH) -> None:
     """Complete and check the file. A large batch is then made small."""
     folder, size = path.absolute().parent.resolve(), 0
     attributes = [each.t for node in proto.graph.node for each in node.attribute]
@@ -62,7 +62,8 @@ def load_weights(proto: onnx.ModelProto, path: Path, most_rows: int = SMALL_BATC
         tensor.data_location = onnx.TensorProto.DEFAULT
         tensor.ClearField("external_data")
     onnx.checker.check_model(proto)
-    _shrink_batch(proto, most_rows)
+    if most_rows:
+        _shrink_batch(proto, most_rows)
 
 
 def _shrink_batch(proto: onnx.ModelProto, small: int) -> None:

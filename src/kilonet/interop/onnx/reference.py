@@ -1,5 +1,6 @@
 """Operators that ONNX's reference evaluator lacks, or runs otherwise than the standard says."""
 
+from functools import reduce
 from itertools import product
 from math import prod
 from typing import Any
@@ -96,13 +97,15 @@ class MaxPool(OpRun):
     """The evaluator's pools take seconds for each input, and misplace some padding."""
 
     def _run(self, x: Any, **attributes: Any) -> Any:
-        return (np.nanmax(_under_kernel(x, attributes, np.nan), axis=0).astype(x.dtype),)
+        return (reduce(np.fmax, _under_kernel(x, attributes, np.nan)).astype(x.dtype),)
 
 
 class AveragePool(OpRun):
     def _run(self, x: Any, **attributes: Any) -> Any:
         padding = 0 if attributes.get("count_include_pad") else np.nan
-        return (np.nanmean(_under_kernel(x, attributes, padding), axis=0).astype(x.dtype),)
+        taps = _under_kernel(x, attributes, padding)
+        total, count = sum(map(np.nan_to_num, taps)), sum(~np.isnan(each) for each in taps)
+        return (np.asarray(total / count, x.dtype),)
 
 
 class GlobalMaxPool(OpRun):
@@ -113,13 +116,13 @@ class GlobalMaxPool(OpRun):
 
 
 def _under_kernel(x: Any, attributes: dict[str, Any], padding: float) -> Any:
-    """(taps, *output shape), with NaN where a kernel passes the padding's end."""
+    """What each tap meets, with NaN where a kernel passes the padding's end."""
     axes = axes_of(x.shape[2:], attributes["kernel_shape"], attributes)
     stated = [(0, 0), (0, 0), *((axis.before, after) for axis, after in axes)]
     x = np.pad(x.astype(np.float64), stated, constant_values=padding)
     x = np.pad(x, [(0, 0), (0, 0), *((0, axis.stride) for axis, _ in axes)], constant_values=np.nan)
     places = product(*(map(axis.places, range(axis.taps)) for axis, _ in axes))
-    return np.stack([x[(..., *each)] for each in places])
+    return [x[(..., *each)] for each in places]
 
 
 def _along(values: Any, axis: int, x: Any) -> Any:

@@ -9,16 +9,17 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from kilonet.errors import InputError
 from kilonet.model.fixed_point import Encoding
 from kilonet.model.geometry import Axis, Geometry, check_size
 from kilonet.model.stage import Spec, Stage
 from kilonet.model.stages.arithmetic import Shape
+from kilonet.model.stages.clip import NO_ENDS
 from kilonet.model.stages.conv import Conv, Filters, IntegerConv
 from kilonet.model.stages.rearrange import Piece, Rearrange, Walk
+from kilonet.model.tensor_model import check_limits
 from kilonet.model.wiring import Node
 
-MOST_STAGES, MOST_WEIGHTS = 256, 1 << 23
+MOST_CONSTANT_VALUES = 1 << 25  # in all the constants that are worked out
 Pads = Sequence[Sequence[int]]  # for each axis, the places before and after
 
 
@@ -44,7 +45,7 @@ class Value:
 
 
 @dataclass
-class Graph:
+class StageGraph:
     input: Value
     nodes: list[Node] = field(default_factory=list)
     _specs: list[Spec] = field(default_factory=list)
@@ -60,12 +61,7 @@ class Graph:
         spec = stage.output(*(self._specs[each.tensor] for each in inputs))
         self.nodes.append((stage, tuple(each.tensor for each in inputs)))
         self._specs.append(spec)
-        weights = sum(each.weights.size for each, _ in self.nodes if isinstance(each, Filters))
-        if len(self.nodes) > MOST_STAGES or weights > MOST_WEIGHTS:
-            raise InputError(
-                f"The network passes the limit of {MOST_STAGES} layers or {MOST_WEIGHTS:,} "
-                "weights. Use a smaller one."
-            )
+        check_limits([each for each, _ in self.nodes], self._specs)
         return Value(len(self.nodes), spec.shape, spec.dtype, encoding).reshaped(shape)
 
     def size_of(self, tensor: int) -> int:
@@ -92,7 +88,7 @@ class Graph:
         shape = tuple(int(size + sum(ends)) for size, ends in zip(x.shape, pads, strict=True))
         inside = tuple(slice(a, a + size) for size, (a, _) in zip(x.shape, pads, strict=True))
         piece = _piece(_places(x.shape), _places(shape)[inside])
-        stage = Rearrange(shape, (piece,), float(zero if fill is None else fill))
+        stage = Rearrange(shape, (piece,), float(np.clip(zero if fill is None else fill, *NO_ENDS)))
         y = self.add(stage, [x], shape, x.encoding)
         if stage.fill == zero:
             self._padded[y.tensor] = x, pads

@@ -4,9 +4,12 @@ from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
 
+import numpy as np
+
 from kilonet.data.table.labels import label_key, sort_classes
 from kilonet.data.table.names import find_name, listed, split_list
 from kilonet.errors import InputError
+from kilonet.interop import evidence
 from kilonet.interop.tensors.network import Network
 from kilonet.model import Target
 from kilonet.model.arrays import Floats
@@ -48,6 +51,7 @@ def import_tensors(
         data = read_inputs(
             model, options.data, options.reading, options.targets, options.ignore, progress
         )
+        _check_range(model, data)
         if options.targets and data.answers is None:
             raise InputError(
                 f"--data has no column or array {listed(list(options.targets))} for --target."
@@ -109,21 +113,49 @@ def _with_answers(
     if options.task == "regress" or not (is_stated or (is_likely and is_one_choice)):
         columns = columns if len(columns) == model.outputs else ()
         return replace(model, head=replace(model.head, columns=columns))
-    names = given or (before.classes if before else []) or numbered("", count)
-    if answers is not None and names == numbered("", count):
-        found = sort_classes(set(class_labels(answers)) - {"", "nan"})
-        if len(found) == count and not {*map(label_key, found)} <= set(names):
-            names = sorted(found) if answers.dtype.kind not in "fiu" else list(found)
-            notes.append(
-                f"The network names no classes, so they are taken in sorted order: "
-                f"{listed(names)}. If that is wrong, give --classes."
-            )
-    if not is_one_choice or len(names) != count or len(set(names)) < count:
+    if not is_one_choice:
         raise InputError(
-            f"The network's output has the shape {model.head.shape}, and the classes are "
-            f"{listed(names)}. Give --classes a different name for each output, in their order."
+            f"The network's output has the shape {model.head.shape}, which is not one choice among "
+            f"up to {MOST_CLASSES:,} classes. Leave --classes and --task out."
+        )
+    names = given or (before.classes if before else []) or numbered("", count)
+    if data and answers is not None and names == numbered("", count):
+        names = _classes_by_data(model, data.x, class_labels(answers), notes) or names
+    if len(names) != count or len(set(names)) < count:
+        raise InputError(
+            f"The network has {count} classes, and the names are {listed(names)}. "
+            "Give --classes a different name for each, in the network's order."
         )
     return replace(model, head=replace(model.head, names=tuple(names), columns=columns[:1]))
+
+
+def _classes_by_data(
+    model: TensorModel, x: Floats, labels: list[str], notes: list[str]
+) -> list[str]:
+    """In the order that encoders give them, unless another is clearly right more often."""
+    numbers, found = numbered("", max(model.outputs, 2)), sort_classes(set(labels) - {"", "nan"})
+    if len(found) != len(numbers) or {*map(label_key, found)} <= set(numbers):
+        return []
+    names = list(found) if found[0].lstrip("-").isdigit() else sorted(found)
+    y = np.array([names.index(label) if label in names else -1 for label in labels])
+    unnamed = replace(model, head=replace(model.head, names=tuple(numbers)))
+    x, y = evidence.sample(x, y)
+    order = evidence.order_of_classes(np.maximum(unnamed.classify(x), 0), y, len(names))
+    origin = "The network names no classes, so they are taken in sorted order:"
+    if order != sorted(order):
+        names, origin = [names[at] for at in order], "The data shows that the classes' order is"
+    notes.append(f"{origin} {listed(names)}. If that is wrong, give --classes.")
+    return names
+
+
+def _check_range(model: TensorModel, data: TensorData) -> None:
+    """A file's own int8 shows the range that the network was made for."""
+    sensor, x = model.sensors[0], data.x[np.isfinite(data.x).all(axis=1)]
+    if not sensor.guessed and len(x) and sensor.accepts(x).all(axis=1).mean() < 0.5:
+        raise InputError(
+            f"The network takes values from {sensor.low:.4g} to {sensor.high:.4g}, and --data has "
+            f"{x.min():.4g} to {x.max():.4g}. Scale the data as it was for training."
+        )
 
 
 def _guarded(
@@ -153,10 +185,11 @@ def _guarded(
     if data and (model.has_float_functions or model.has_guessed_ranges):
         return with_ranges(model, data.x, limits)
     if alike and (model.has_float_functions or model.has_guessed_ranges):
-        notes.append(
-            "The guard keeps the ranges of the folder's earlier model. --data renews them."
-        )
         model = with_sensors(model, alike[0])
+        if model.has_float_functions:
+            notes.append(
+                "The guard keeps the ranges of the folder's earlier model. --data renews them."
+            )
     if limits and model.has_guessed_ranges:
         raise InputError("--limit needs the inputs' ranges. Add --data FILE, a log of them.")
     return with_sensors(

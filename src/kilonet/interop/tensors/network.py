@@ -6,12 +6,11 @@ from pathlib import Path
 from kilonet.errors import InputError
 from kilonet.interop.tensors.graph import Value
 from kilonet.model import Sensor
-from kilonet.model.fixed_point import ENDS
 from kilonet.model.stage import Stage
 from kilonet.model.stages.arithmetic import Shape
 from kilonet.model.stages.encode import Quantize
 from kilonet.model.stages.softmax import IntegerSoftmax, Softmax
-from kilonet.model.tensor_model import TensorInput, TensorModel, TensorOutput
+from kilonet.model.tensor_model import TensorInput, TensorModel, TensorOutput, encoded_range
 
 UNGUARDED = 2.0**40  # with no range to go by, only readings past this are refused
 UNKNOWN_RANGE = Sensor("x", "", -1.0, 1.0, 0.0, (-UNGUARDED, UNGUARDED), guessed=True)
@@ -37,14 +36,12 @@ def model_of(x: Value, stages: tuple[Stage, ...], y: Value, is_probability: bool
 
 
 def with_encoded_range(model: TensorModel) -> TensorModel:
-    """An encoding spans the readings that calibrated it."""
     first, encoding, dtype = model.stages[0], model.input.encoding, model.input.dtype
     if isinstance(first, Quantize):
         encoding, dtype = first.encoding, first.dtype
     if not encoding:
         return model
-    low, high, middle = encoding.decode([*ENDS[dtype], sum(ENDS[dtype]) // 2]).tolist()
-    return replace(model, input=replace(model.input, sensors=(Sensor("x", "", low, high, middle),)))
+    return replace(model, input=replace(model.input, sensors=(encoded_range(encoding, dtype),)))
 
 
 def one_input_and_output(path: Path, inputs: int, outputs: int) -> None:

@@ -6,12 +6,12 @@ from typing import Any
 import tflite
 from numpy.typing import NDArray
 
-from kilonet.interop.tensors.graph import Graph, Pads, UnsupportedError, Value
+from kilonet.interop.tensors.graph import Pads, StageGraph, UnsupportedError, Value
 from kilonet.interop.tflite.file import FileTensor
 from kilonet.model.fixed_point import Encoding
 from kilonet.model.stages.clip import LARGEST, NO_ENDS, Ends
 
-Operand = Value | NDArray[Any]
+Argument = Value | NDArray[Any]
 
 RELU, RELU6, RELU1 = (0.0, LARGEST), (0.0, 6.0), (-1.0, 1.0)
 _FUSED = tflite.ActivationFunctionType
@@ -33,9 +33,9 @@ class Spread:
 
 
 @dataclass(frozen=True, eq=False)
-class Call:
-    graph: Graph
-    operands: list[Operand | None]
+class OperatorCall:
+    graph: StageGraph
+    operands: list[Argument | None]
     tensors: list[FileTensor | None]  # of the operands
     result: FileTensor
     options: Any

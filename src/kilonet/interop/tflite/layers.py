@@ -10,7 +10,7 @@ import tflite
 from numpy.typing import NDArray
 
 from kilonet.interop.tensors.graph import UnsupportedError, Value, broadcast_shapes
-from kilonet.interop.tflite.call import RELU, RELU1, RELU6, Call
+from kilonet.interop.tflite.call import RELU, RELU1, RELU6, OperatorCall
 from kilonet.model.fixed_point import INT8_ENDS, Encoding
 from kilonet.model.geometry import Axis, Geometry
 from kilonet.model.stage import Stage, require
@@ -35,7 +35,9 @@ NO_RESCALING = (
 )
 
 
-def _geometry(call: Call, taps: tuple[int, ...], dilations: tuple[int, int] = (1, 1)) -> Geometry:
+def _geometry(
+    call: OperatorCall, taps: tuple[int, ...], dilations: tuple[int, int] = (1, 1)
+) -> Geometry:
     images, *sizes, _ = call.x.shape
     strides, axes = (call.options.StrideH(), call.options.StrideW()), []
     for size, count, stride, dilation in zip(sizes, taps, strides, dilations, strict=True):
@@ -47,7 +49,7 @@ def _geometry(call: Call, taps: tuple[int, ...], dilations: tuple[int, int] = (1
 
 
 def _filters(
-    call: Call,
+    call: OperatorCall,
     geometry: Geometry,
     arranged: Callable[[NDArray[Any]], NDArray[Any]],
     is_depthwise: bool = False,
@@ -74,7 +76,7 @@ def _filters(
     return integer_kind(geometry, arranged(weights), sums, x.zero_point, last)
 
 
-def _convolution(call: Call, is_depthwise: bool) -> Value:
+def _convolution(call: OperatorCall, is_depthwise: bool) -> Value:
     channels, (_, *taps, depth) = call.x.shape[-1], call.constant(1).shape
     if not is_depthwise and depth != channels:
         raise UnsupportedError("works on groups of channels")
@@ -87,7 +89,7 @@ def _convolution(call: Call, is_depthwise: bool) -> Value:
     return call.graph.filter(stage, call.x, call.y)
 
 
-def _fully_connected(call: Call) -> Value:
+def _fully_connected(call: OperatorCall) -> Value:
     if call.option("WeightsFormat", 0):
         raise UnsupportedError("has shuffled weights")
     outputs, inputs = call.constant(1).shape
@@ -97,20 +99,20 @@ def _fully_connected(call: Call) -> Value:
     return y.reshaped((*call.x.shape[:-1], -1) if call.option("KeepNumDims", 0) else (-1, outputs))
 
 
-def _same_scale(call: Call, name: str) -> Encoding | None:
+def _same_scale(call: OperatorCall, name: str) -> Encoding | None:
     if (encodings := call.encodings) and encodings[0] != encodings[1]:
         call.notes.append(NO_RESCALING.format(name))
     return call.y
 
 
-def _pool(call: Call, kind: type[Pool]) -> Value:
+def _pool(call: OperatorCall, kind: type[Pool]) -> Value:
     geometry = _geometry(call, (call.options.FilterHeight(), call.options.FilterWidth()))
     shape = (geometry.images, geometry.down.outputs, geometry.across.outputs, -1)
     y = call.graph.add(kind(geometry), [call.x], shape, _same_scale(call, "A pooling layer"))
     return clipped(call, y)
 
 
-def clipped(call: Call, y: Value) -> Value:
+def clipped(call: OperatorCall, y: Value) -> Value:
     """With the activation that the operator has fused in."""
     if call.ends == NO_ENDS or (
         y.encoding and layers.integer_ends(call.ends, y.encoding) == INT8_ENDS
@@ -124,14 +126,14 @@ def clipped(call: Call, y: Value) -> Value:
     return call.graph.add(stage, [y], y.shape, y.encoding)
 
 
-def _reduce(call: Call, kind: type[Pool]) -> Value:
+def _reduce(call: OperatorCall, kind: type[Pool]) -> Value:
     x, geometry, shape = call.graph.to_reduce(call.x, call.numbers(1), call.option("KeepDims", 0))
     if kind is AveragePool and (encodings := call.encodings):
         return call.graph.add(layers.mean(geometry, *encodings), [x], shape, call.y)
     return call.graph.add(kind(geometry), [x], shape, _same_scale(call, "REDUCE_MAX"))
 
 
-def _arithmetic(call: Call, operation: Operation) -> Value:
+def _arithmetic(call: OperatorCall, operation: Operation) -> Value:
     if not isinstance(call.operands[0], Value):
         call = replace(call, operands=call.operands[::-1], tensors=call.tensors[::-1])
         operation = "subtract-from" if operation == "subtract" else operation
@@ -149,11 +151,11 @@ def _arithmetic(call: Call, operation: Operation) -> Value:
     return call.graph.add(stage, inputs, shape, call.y)
 
 
-def _each_value(call: Call, stage: Stage) -> Value:
+def _each_value(call: OperatorCall, stage: Stage) -> Value:
     return call.graph.add(stage, [call.x], call.x.shape, call.y)
 
 
-def _relu(call: Call, ends: Ends) -> Value:
+def _relu(call: OperatorCall, ends: Ends) -> Value:
     if not (encodings := call.encodings):
         return _each_value(call, Clip(ends))
     x, y = encodings
@@ -164,7 +166,7 @@ def _relu(call: Call, ends: Ends) -> Value:
     return _each_value(call, curves.rescaling(x, y, ratio, layers.integer_ends(ends, y)))
 
 
-def _leaky_relu(call: Call) -> Value:
+def _leaky_relu(call: OperatorCall) -> Value:
     alpha, encodings = call.options.Alpha(), call.encodings
     if not 0 <= alpha <= 1:
         raise UnsupportedError(f"has the slope {alpha:g}, outside 0 to 1")
@@ -173,7 +175,9 @@ def _leaky_relu(call: Call) -> Value:
     )
 
 
-def _curve(call: Call, stage: Stage, table: Callable[[Encoding], Stage], output: Encoding) -> Value:
+def _curve(
+    call: OperatorCall, stage: Stage, table: Callable[[Encoding], Stage], output: Encoding
+) -> Value:
     if not (encodings := call.encodings):
         return _each_value(call, stage)
     if (y := encodings[1]).zero_point != output.zero_point or not np.isclose(
@@ -183,7 +187,7 @@ def _curve(call: Call, stage: Stage, table: Callable[[Encoding], Stage], output:
     return _each_value(call, table(encodings[0]))
 
 
-def _softmax(call: Call) -> Value:
+def _softmax(call: OperatorCall) -> Value:
     width, beta = call.x.shape[-1], call.option("Beta", 1.0)
     require(0 < beta < 1e30)
     if beta != 1 and not call.encodings:
@@ -193,7 +197,7 @@ def _softmax(call: Call) -> Value:
     return _curve(call, Softmax(width), lambda x: curves.softmax(width, x, beta), PROBABILITIES)
 
 
-def _quantize(call: Call) -> Value:
+def _quantize(call: OperatorCall) -> Value:
     x, dtype = call.x, call.result.dtype
     if not call.y:
         raise UnsupportedError(f"works in {dtype}")
@@ -202,13 +206,13 @@ def _quantize(call: Call) -> Value:
     return _each_value(call, Quantize(call.y, dtype))  # type: ignore[arg-type]
 
 
-def _dequantize(call: Call) -> Value:
+def _dequantize(call: OperatorCall) -> Value:
     if not call.x.encoding:
         raise UnsupportedError("takes floats")
     return _each_value(call, Dequantize(call.x.encoding))
 
 
-LAYERS: dict[str, Callable[[Call], Value]] = {
+LAYERS: dict[str, Callable[[OperatorCall], Value]] = {
     "CONV_2D": partial(_convolution, is_depthwise=False),
     "DEPTHWISE_CONV_2D": partial(_convolution, is_depthwise=True),
     "FULLY_CONNECTED": _fully_connected,

@@ -7,9 +7,9 @@ import numpy as np
 
 from kilonet.errors import InputError
 from kilonet.interop.files import distrusting
-from kilonet.interop.tensors.graph import Graph, UnsupportedError, Value
+from kilonet.interop.tensors.graph import MOST_CONSTANT_VALUES, StageGraph, UnsupportedError, Value
 from kilonet.interop.tensors.network import Network, model_of, one_input_and_output
-from kilonet.interop.tflite.call import Call, Operand, Spread
+from kilonet.interop.tflite.call import Argument, OperatorCall, Spread
 from kilonet.interop.tflite.file import FileTensor, TfliteFile, read_file
 from kilonet.interop.tflite.layers import LAYERS
 from kilonet.interop.tflite.shapes import MOVES, ON_CONSTANTS
@@ -54,24 +54,27 @@ def _follow(file: TfliteFile) -> Network:
             f"The network's input has the open shape {list(first.signature)}. Convert it with a "
             "fixed size for every axis but the batch."
         )
-    graph = Graph(Value(0, first.shape, first.dtype, first.encoding))
-    known: dict[int, Operand] = {file.inputs[0]: graph.input}
+    graph = StageGraph(Value(0, first.shape, first.dtype, first.encoding))
+    known: dict[int, Argument] = {file.inputs[0]: graph.input}
     notes: list[str] = []
     spread: dict[int, Spread] = {}
+    room = MOST_CONSTANT_VALUES
 
-    def operand(index: int) -> Operand | None:
+    def operand(index: int) -> Argument | None:
         return None if index == -1 else known[index] if index in known else tensors[index].values
 
     for number, operator in enumerate(file.operators, 1):
         (output,) = operator.outputs
         operands, result = list(map(operand, operator.inputs)), tensors[output]
         given = list(map(tensors.get, operator.inputs))
-        call = Call(graph, operands, given, result, operator.options, notes, spread)
+        call = OperatorCall(graph, operands, given, result, operator.options, notes, spread)
         try:
             if operator.name != "SHAPE" and any(isinstance(each, Value) for each in operands):
                 known[output] = _as_declared(OPERATORS[operator.name](call), result)
             else:
                 known[output] = np.asarray(ON_CONSTANTS[operator.name](call), result.dtype)
+                if (room := room - known[output].size) < 0:
+                    raise ValueError("its constants work out too large")
         except UnsupportedError as reason:
             raise InputError(
                 f"Operator {number}, {operator.name}, {reason}, which kilonet cannot compile. "

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from kilonet.interop.tensors.graph import Value
-from kilonet.interop.tflite.call import Call, Spread
+from kilonet.interop.tflite.call import OperatorCall, Spread
 from kilonet.interop.tflite.layers import NO_RESCALING, clipped
 from kilonet.model.geometry import Axis, check_size
 from kilonet.model.stages.conv import Filters
@@ -18,31 +18,31 @@ from kilonet.model.stages.conv import Filters
 MOST_SHAPE_VALUES = 64
 
 
-def _shape(call: Call) -> list[int]:
+def _shape(call: OperatorCall) -> list[int]:
     operand = call.operands[0]
     assert operand is not None
     return list(operand.shape)
 
 
-def _new_shape(call: Call) -> list[int]:
+def _new_shape(call: OperatorCall) -> list[int]:
     if call.has(1):
         return call.numbers(1)
     return list(call.result.shape)
 
 
-def _expanded(call: Call) -> list[int]:
+def _expanded(call: OperatorCall) -> list[int]:
     shape = _shape(call)
     shape.insert(range(len(shape) + 1)[call.numbers(1)[0]], 1)
     return shape
 
 
-def _squeezed(call: Call) -> list[int]:
+def _squeezed(call: OperatorCall) -> list[int]:
     shape, count = _shape(call), min(call.option("SqueezeDimsLength", 0), MOST_SHAPE_VALUES)
     axes = [call.options.SqueezeDims(at) % len(shape) for at in range(count)]
     return [n for axis, n in enumerate(shape) if (axis not in axes if axes else n > 1)]
 
 
-def _strided_index(call: Call) -> tuple[Any, ...]:
+def _strided_index(call: OperatorCall) -> tuple[Any, ...]:
     index: list[Any] = []
     for axis, (begin, end, step) in enumerate(zip(*map(call.numbers, (1, 2, 3)), strict=True)):
         masks = ("Ellipsis", "NewAxis", "ShrinkAxis", "Begin", "End")
@@ -59,17 +59,17 @@ def _strided_index(call: Call) -> tuple[Any, ...]:
     return tuple(index)
 
 
-def _plain_index(call: Call) -> tuple[Any, ...]:
+def _plain_index(call: OperatorCall) -> tuple[Any, ...]:
     pairs = zip(call.numbers(1), call.numbers(2), strict=True)
     return tuple(slice(begin, None if size < 0 else begin + size) for begin, size in pairs)
 
 
-def _pad(call: Call) -> Value:
+def _pad(call: OperatorCall) -> Value:
     fill = call.numbers(2)[0] if call.has(2) else None
     return call.graph.pad(call.x, call.constant(1).reshape(len(call.x.shape), 2).tolist(), fill)
 
 
-def _concatenation(call: Call) -> Value:
+def _concatenation(call: OperatorCall) -> Value:
     parts = [call.value(index) for index in range(len(call.operands))]
     if any(part.encoding != call.y for part in parts):
         call.notes.append(NO_RESCALING.format("CONCATENATION"))
@@ -77,14 +77,14 @@ def _concatenation(call: Call) -> Value:
     return clipped(call, replace(joined, encoding=call.y))
 
 
-def _pack(call: Call) -> Value:
+def _pack(call: OperatorCall) -> Value:
     parts = [call.value(index) for index in range(len(call.operands))]
     axis = range(len(call.x.shape) + 1)[call.option("Axis", 0)]
     parts = [each.reshaped((*each.shape[:axis], 1, *each.shape[axis:])) for each in parts]
     return call.graph.concatenate(parts, axis)
 
 
-def _space_to_batch(call: Call) -> Value:
+def _space_to_batch(call: OperatorCall) -> Value:
     x, blocks = call.x, call.numbers(1)
     pads, count = call.constant(2).reshape(len(blocks), 2).tolist(), len(blocks)
     padded = call.graph.pad(x, [(0, 0), *pads, *[(0, 0)] * (len(x.shape) - count - 1)])
@@ -97,7 +97,7 @@ def _space_to_batch(call: Call) -> Value:
     return y
 
 
-def _batch_to_space(call: Call) -> Value:
+def _batch_to_space(call: OperatorCall) -> Value:
     x, blocks = call.x, call.numbers(1)
     crops, count = call.constant(2).reshape(len(blocks), 2).tolist(), len(blocks)
     sizes = [size * block for size, block in zip(x.shape[1:], blocks, strict=False)]
@@ -114,7 +114,7 @@ def _batch_to_space(call: Call) -> Value:
     )
 
 
-def _dilated(call: Call, blocks: list[int], kept: Sequence[slice]) -> Value | None:
+def _dilated(call: OperatorCall, blocks: list[int], kept: Sequence[slice]) -> Value | None:
     """One dilated layer for SPACE_TO_BATCH_ND, a plain layer and BATCH_TO_SPACE_ND."""
     stage, inputs = call.graph.maker(call.x) or (None, (0,))
     spread = call.spread.get(inputs[0])
@@ -142,15 +142,15 @@ _RESHAPES = {"RESHAPE": _new_shape, "EXPAND_DIMS": _expanded, "SQUEEZE": _squeez
 _SLICES = {"STRIDED_SLICE": _strided_index, "SLICE": _plain_index}
 
 
-def _reshape(shape: Callable[[Call], list[int]], call: Call) -> Value:
+def _reshape(shape: Callable[[OperatorCall], list[int]], call: OperatorCall) -> Value:
     return call.x.reshaped(shape(call))
 
 
-def _slice(index: Callable[[Call], tuple[Any, ...]], call: Call) -> Value:
+def _slice(index: Callable[[OperatorCall], tuple[Any, ...]], call: OperatorCall) -> Value:
     return call.graph.slice(call.x, index(call))
 
 
-MOVES: dict[str, Callable[[Call], Value]] = {
+MOVES: dict[str, Callable[[OperatorCall], Value]] = {
     **{name: partial(_reshape, shape) for name, shape in _RESHAPES.items()},
     **{name: partial(_slice, index) for name, index in _SLICES.items()},
     "TRANSPOSE": lambda call: call.graph.transpose(call.x, call.numbers(1)),
@@ -163,7 +163,7 @@ MOVES: dict[str, Callable[[Call], Value]] = {
 }
 
 
-def _small(call: Call) -> list[NDArray[Any]]:
+def _small(call: OperatorCall) -> list[NDArray[Any]]:
     """Operands that are parts of shapes. Larger ones could make a result of any size."""
     operands = [call.constant(index) for index in range(len(call.operands))]
     if any(each.size > MOST_SHAPE_VALUES or each.dtype.kind != "i" for each in operands):
@@ -171,20 +171,24 @@ def _small(call: Call) -> list[NDArray[Any]]:
     return operands
 
 
-def _dequantized(call: Call) -> NDArray[Any]:
+def _dequantized(call: OperatorCall) -> NDArray[Any]:
     check_size(*call.constant(0).shape)
     return call.real(0)
 
 
-def _reshaped_constant(shape: Callable[[Call], list[int]], call: Call) -> NDArray[Any]:
+def _reshaped_constant(
+    shape: Callable[[OperatorCall], list[int]], call: OperatorCall
+) -> NDArray[Any]:
     return call.constant(0).reshape(shape(call))
 
 
-def _sliced_constant(index: Callable[[Call], tuple[Any, ...]], call: Call) -> NDArray[Any]:
+def _sliced_constant(
+    index: Callable[[OperatorCall], tuple[Any, ...]], call: OperatorCall
+) -> NDArray[Any]:
     return call.constant(0)[index(call)]
 
 
-def _on_shapes(function: Any, call: Call) -> NDArray[Any]:
+def _on_shapes(function: Any, call: OperatorCall) -> NDArray[Any]:
     return function(*_small(call))
 
 
@@ -196,7 +200,7 @@ _ARITHMETIC = {
     "FLOOR_MOD": np.mod,
 }
 # Worked out once, where no operand depends on the input. SHAPE never does.
-ON_CONSTANTS: dict[str, Callable[[Call], Any]] = {
+ON_CONSTANTS: dict[str, Callable[[OperatorCall], Any]] = {
     **{name: partial(_reshaped_constant, shape) for name, shape in _RESHAPES.items()},
     **{name: partial(_sliced_constant, index) for name, index in _SLICES.items()},
     **{name: partial(_on_shapes, function) for name, function in _ARITHMETIC.items()},

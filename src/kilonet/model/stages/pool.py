@@ -7,7 +7,7 @@ from math import prod
 import numpy as np
 
 from kilonet.model.fixed_point import INT8_ENDS, Requantizer
-from kilonet.model.geometry import Geometry
+from kilonet.model.geometry import Axis, Geometry
 from kilonet.model.integer import within
 from kilonet.model.serial import Signed, stored
 from kilonet.model.stage import Cost, Spec, Stage, Tensor, require
@@ -30,6 +30,13 @@ class Pool(Stage):
 
     def _sums(self, x: Tensor) -> Tensor:
         """(images, down, across, channels), added up row after row."""
+        down, across = self.geometry.down, self.geometry.across
+        if across == Axis.whole(across.size) and down in (
+            Axis.each(down.size),
+            Axis.whole(down.size),
+        ):
+            shape = (len(x) * self.geometry.images, down.outputs, prod(self.geometry.taps), -1)
+            return x.reshape(shape).cumsum(axis=2)[:, :, -1:] + x.dtype.type(0)  # the same, quickly
         by_tap = dict(self.geometry.patches(x, 0))
         patches = (by_tap[tap] for tap in sorted(by_tap))
         return reduce(np.add, patches, x.dtype.type(0))

@@ -11,6 +11,7 @@ from kilonet.model.geometry import check_size
 from kilonet.model.integer import within
 from kilonet.model.serial import Signed, stored
 from kilonet.model.stage import Cost, Spec, Stage, Tensor, require
+from kilonet.model.stages.clip import LARGEST
 
 
 @dataclass(frozen=True)
@@ -54,7 +55,8 @@ class Rearrange(Stage, kind="rearrange"):
         dtype = inputs[0].dtype
         check_size(*self.shape)
         require(all(each.dtype == dtype for each in inputs) and self.pieces)
-        require(within(self.fill, *ENDS[dtype]) if dtype in ENDS else abs(self.fill) < 3.5e38)
+        require(within(self.fill, *ENDS[dtype]) if dtype in ENDS else abs(self.fill) <= LARGEST)
+        require(sum(prod(piece.counts) for piece in self.pieces) <= prod(self.shape))
         written = np.zeros(prod(self.shape), bool)
         for piece in self.pieces:
             check_size(*piece.counts)

@@ -14,6 +14,7 @@ from kilonet.quantize.tensors.network import Encodings, keeps_encoding, spanning
 
 SAMPLE = 50_000  # values of each tensor
 SHRINKS = 0.9 ** np.arange(12)  # of a range, to spend its steps where the values are
+RARE = 0.002  # of the values at either end: a few spikes must not set a range
 UNSEEN = np.log(512)  # a logit this far under the largest has the int8 probability 0
 
 
@@ -46,6 +47,10 @@ def calibrations(model: TensorModel, rows: Floats) -> Iterator[Encodings]:
         yield Encodings(whole | fixed, input_means=means)
     narrowed = {n: _least_error(np.concatenate(samples[n]), *ends[n]) for n in own[1:-1]}
     yield Encodings(whole | narrowed | fixed, input_means=means)
+    usual = {
+        n: spanning(*np.quantile(np.concatenate(samples[n]), [RARE, 1 - RARE])) for n in own[:-1]
+    }
+    yield Encodings(whole | usual | fixed, input_means=means)
 
 
 def _least_error(values: Floats, low: float, high: float) -> Encoding:

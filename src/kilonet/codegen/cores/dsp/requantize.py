@@ -72,7 +72,8 @@ class OneShift:
             or (factors * sums).max() >= 2**31
         ):
             return None
-        addends = (1 << spare - 1) + (1 << shift - 1) + (last.zero_point << shift)
+        first_half = np.where(multiplier.fractions, 1 << spare - 1, 0)
+        addends = first_half + (1 << shift - 1) + (last.zero_point << shift)
         return cls(factors, multiplier.fractions, addends, shift)
 
     def apply(

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from scipy.linalg import block_diag
 
 from kilonet.interop.onnx.reference import softmax_axes
-from kilonet.interop.onnx.tensors.state import Call, Operand, Ordered, State
+from kilonet.interop.onnx.tensors.state import NodeCall, NodeInput, Ordered, State
 from kilonet.interop.onnx.windows import axes_of
 from kilonet.interop.tensors.graph import UnsupportedError, Value, broadcast_shapes
 from kilonet.model.fixed_point import ENDS, Encoding
@@ -27,7 +27,7 @@ from kilonet.model.stages.softmax import Softmax
 from kilonet.model.stages.tanh import Tanh
 
 
-def _images(call: Call) -> tuple[Value, tuple[int, ...]]:
+def _images(call: NodeCall) -> tuple[Value, tuple[int, ...]]:
     """The input as (images, down, across, channels), and the order of such a result."""
     images, channels, *sizes = call.x.shape
     if len(sizes) not in (1, 2):
@@ -46,14 +46,14 @@ def _result(y: Value, order: tuple[int, ...]) -> Ordered:
     return Ordered(y if len(order) == 4 else y.reshaped((y.shape[0], *y.shape[2:])), order)
 
 
-def _filter(call: Call, stage: Conv, x: Value) -> Value:
+def _filter(call: NodeCall, stage: Conv, x: Value) -> Value:
     y = call.graph.filter(stage, x)
     if call.scales is not None:
         call.state.weight_scales[y.tensor] = call.scales
     return y
 
 
-def _conv(call: Call) -> Ordered:
+def _conv(call: NodeCall) -> Ordered:
     (x, order), weights = _images(call), call.constant(1)
     outputs, depth, *taps = weights.shape
     geometry = _geometry(x, [axis for axis, _ in axes_of(call.x.shape[2:], taps, call.attributes)])
@@ -73,7 +73,7 @@ def _conv(call: Call) -> Ordered:
     return _result(_filter(call, Conv(geometry, weights, biases), x), order)
 
 
-def _dense(call: Call) -> Ordered:
+def _dense(call: NodeCall) -> Ordered:
     """Gemm and MatMul."""
     flags, weights = call.attributes, call.constant(1)
     if flags.get("transA") or weights.ndim != 2:
@@ -106,7 +106,7 @@ def _copied_from(state: State, x: Value) -> tuple[Value, NDArray[np.int64]] | No
     return replace(x, tensor=source), order
 
 
-def _pool(call: Call, kind: type[Pool]) -> Ordered:
+def _pool(call: NodeCall, kind: type[Pool]) -> Ordered:
     x, order = _images(call)
     found = axes_of(call.x.shape[2:], call.attributes["kernel_shape"], call.attributes)
     axes = [axis for axis, _ in found]
@@ -123,7 +123,7 @@ def _pool(call: Call, kind: type[Pool]) -> Ordered:
     return _result(call.graph.add(kind(geometry), [x], shape), order)
 
 
-def _reduce(call: Call, kind: type[Pool], is_global: bool = False) -> Ordered:
+def _reduce(call: NodeCall, kind: type[Pool], is_global: bool = False) -> Ordered:
     x, every = call.x, range(len(call.x.shape))
     given = every[2:] if is_global else np.ravel(call.setting("axes", 1, [])).tolist()
     if not given and call.attributes.get("noop_with_empty_axes"):
@@ -136,7 +136,7 @@ def _reduce(call: Call, kind: type[Pool], is_global: bool = False) -> Ordered:
     return y.with_unit_axes([size for axis, size in enumerate(y.shape) if axis not in axes])
 
 
-def _arithmetic(call: Call, operation: Operation) -> Ordered:
+def _arithmetic(call: NodeCall, operation: Operation) -> Ordered:
     first, second = call.operands
     assert first is not None and second is not None
     if isinstance(first, Ordered):
@@ -146,7 +146,7 @@ def _arithmetic(call: Call, operation: Operation) -> Ordered:
     )
 
 
-def _combine(state: State, operation: Operation, x: Ordered, other: Operand) -> Ordered:
+def _combine(state: State, operation: Operation, x: Ordered, other: NodeInput) -> Ordered:
     shapes, shape = broadcast_shapes(x.shape, other.shape)
     x = x.with_unit_axes(shapes[0])
     second = (
@@ -181,13 +181,13 @@ def _fold(state: State, operation: Operation, x: Ordered, values: NDArray[Any]) 
     return True
 
 
-def _divide(call: Call) -> Ordered:
+def _divide(call: NodeCall) -> Ordered:
     if isinstance(call.operands[1], Ordered):
         raise UnsupportedError("divides by the readings")
     return _combine(call.state, "multiply", call.x, 1 / call.constant(1))
 
 
-def _batch_normalization(call: Call) -> Ordered:
+def _batch_normalization(call: NodeCall) -> Ordered:
     if call.attributes.get("training_mode"):
         raise UnsupportedError("is in training mode")
     along = (-1, *[1] * (len(call.x.shape) - 2))
@@ -200,7 +200,7 @@ def _batch_normalization(call: Call) -> Ordered:
     )
 
 
-def _clip(call: Call, low: float | None = None) -> Ordered:
+def _clip(call: NodeCall, low: float | None = None) -> Ordered:
     given = (
         call.setting("min", 1, -LARGEST) if low is None else low,
         call.setting("max", 2, LARGEST),
@@ -212,44 +212,50 @@ def _clip(call: Call, low: float | None = None) -> Ordered:
     return call.each_value(Clip(ends))
 
 
-def softmax_axes_of(call: Call) -> tuple[int, ...]:
+def softmax_axes_of(call: NodeCall) -> tuple[int, ...]:
     axes = softmax_axes(call.attributes.get("axis"), len(call.x.shape), call.state.opset)
     if all(call.x.shape[axis] == 1 for axis in axes):
         raise UnsupportedError("works along another axis than a row's values")
     return axes
 
 
-def _softmax(call: Call) -> Ordered:
+def _softmax(call: NodeCall) -> Ordered:
     x, axes = call.x, softmax_axes_of(call)
     order = (*(axis for axis in x.order if axis not in axes), *axes)
     source, stage = call.state.in_order(x, order), Softmax(prod(x.shape[axis] for axis in axes))
     return Ordered(call.graph.add(stage, [source], source.shape), order)
 
 
-def _encoding(call: Call) -> Encoding:
+def _file_encoding(call: NodeCall) -> tuple[Encoding, Encoding]:
+    """As the file states it, and the same for int8."""
     scale, zero_point = call.constant(1), call.constant(2, np.uint8(0))
     if scale.size != 1 or zero_point.dtype.name not in ENDS:
         raise UnsupportedError("has activations other than 8 bits with one scale")
+    stated = Encoding(float(scale.item()), int(zero_point.item()))
     shift = ENDS["int8"][0] - ENDS[zero_point.dtype.name][0]
-    return Encoding(float(scale.item()), int(zero_point.item()) + shift)
+    return stated, replace(stated, zero_point=stated.zero_point + shift)
 
 
-def _quantize(call: Call) -> Ordered:
-    x, encoding, state = call.x, _encoding(call), call.state
+def _quantize(call: NodeCall) -> Ordered:
+    x, (stated, encoding), state = call.x, _file_encoding(call), call.state
     known = state.encodings.get(x.value.tensor)
     if known != encoding and (known or (x.value.tensor in state.shared and x.value.tensor)):
         x = call.each_value(Clip(NO_ENDS))
     state.encodings[x.value.tensor] = encoding
-    return x
+    return replace(x, integers=stated)
 
 
-def _dequantize(call: Call) -> Ordered:
+def _dequantize(call: NodeCall) -> Ordered:
     """Pools and reshapes may have worked on the integers since they were made."""
-    call.state.encodings.setdefault(call.x.value.tensor, _encoding(call))
-    return call.x
+    stated, encoding = _file_encoding(call)
+    if call.x.integers != stated:
+        raise UnsupportedError("has another scale than the integers were made with")
+    if len(call.operands) > 2:  # else their type is not stated here
+        call.state.encodings.setdefault(call.x.value.tensor, encoding)
+    return replace(call.x, integers=None)
 
 
-LAYERS: dict[str, Callable[[Call], Ordered]] = {
+LAYERS: dict[str, Callable[[NodeCall], Ordered]] = {
     "Conv": _conv,
     "Gemm": _dense,
     "MatMul": _dense,

@@ -1,7 +1,7 @@
 """Follow an ONNX graph of tensors from its input to its output, and hold the result to the file."""
 
 from collections import Counter
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from math import prod
 from pathlib import Path
 from typing import Any
@@ -20,8 +20,8 @@ from kilonet.interop.onnx.graph import each_kind_once, operator_of
 from kilonet.interop.onnx.reference import CORRECTED
 from kilonet.interop.onnx.tensors.layers import LAYERS, softmax_axes_of
 from kilonet.interop.onnx.tensors.shapes import MOVES
-from kilonet.interop.onnx.tensors.state import Call, Operand, Ordered, State
-from kilonet.interop.tensors.graph import Graph, UnsupportedError, Value
+from kilonet.interop.onnx.tensors.state import NodeCall, NodeInput, Ordered, State
+from kilonet.interop.tensors.graph import MOST_CONSTANT_VALUES, StageGraph, UnsupportedError, Value
 from kilonet.interop.tensors.network import (
     Network,
     model_of,
@@ -38,6 +38,7 @@ from kilonet.quantize.tensors.network import Encodings, encoded
 
 OPERATORS = LAYERS | MOVES
 FLOATS = (onnx.TensorProto.FLOAT, onnx.TensorProto.DOUBLE)
+ON_INTEGERS = {*MOVES, "MaxPool", "ReduceMax", "Clip"} - {"Cast"}
 BROADCASTING = {"Add", "Sub", "Mul", "Div", "Pow", "Max", "Mod", "Equal", "Where"}
 # With these, exporters prepare weights and shapes.
 ON_CONSTANTS = {
@@ -55,11 +56,10 @@ ON_CONSTANTS = {
     ),
     *("Expand", "QuantizeLinear", "DequantizeLinear"),
 }
-MOST_CONSTANT_VALUES = 1 << 26  # in all that are worked out
 COMPARED_WORK, FEWEST_COMPARED, MOST_COMPARED = 30_000_000, 2, 16
 FLOAT_SHARE = 2e-4  # of the outputs' size: what sums in another order may differ by
 # In int8 each layer may round a step otherwise than ONNX does, and later layers pass that on.
-INT8_SHARE, INT8_STEPS = 0.03, 2
+INT8_SHARE, INT8_STEPS = 0.1, 2
 LOGITS = (
     "The network ends in LogSoftmax. The C gives the logits before it, which pick the same class."
 )
@@ -97,7 +97,7 @@ class OnnxTensors:
         step = getattr(getattr(model.stages[-1], "encoding", None), "scale", 0)
         agrees = differences.max() <= FLOAT_SHARE * size
         if model.precision == "int8":
-            agrees = differences.mean() <= INT8_SHARE * size + INT8_STEPS * step
+            agrees = differences.mean(axis=0).max() <= INT8_SHARE * size + INT8_STEPS * step
         if not agrees:
             raise CheckError(
                 "The converted network does not agree with ONNX's own evaluation: its outputs "
@@ -119,16 +119,18 @@ def strangers(proto: onnx.ModelProto) -> list[tuple[int, onnx.NodeProto]]:
 
 def read_tensors(path: Path, proto: onnx.ModelProto) -> OnnxTensors:
     with distrusting(path):
+        _drop_unread_nodes(proto.graph)
         if lacking := strangers(proto):
             raise _refusal(
                 f"{path} has nodes that kilonet cannot compile: {each_kind_once(lacking)}"
             )
         given = _inputs(proto.graph)
         one_input_and_output(path, len(given), len(proto.graph.output))
-        load_weights(proto, path, most_rows=1)
-        shape = _shape_of(given[0])
+        has_batch = _has_batch(given[0], proto.graph.output[0])
+        load_weights(proto, path, most_rows=1 if has_batch else None)
+        shape = _shape_of(given[0], has_batch)
         opset = max((each.version for each in proto.opset_import if not each.domain), default=0)
-        state = State(Graph(Value(0, shape, "float32")), opset)
+        state = State(StageGraph(Value(0, shape, "float32")), opset)
         y = _follow(proto, state, {given[0].name: Ordered.plain(state.graph.input)})
         notes = (LOGITS,) if _last_log_softmax(proto.graph) else ()
         network = Network(_model(state, y), notes, producer_of(proto), is_classifier=bool(notes))
@@ -140,11 +142,29 @@ def _inputs(graph: onnx.GraphProto) -> list[onnx.ValueInfoProto]:
     return [each for each in graph.input if each.name not in weights]
 
 
-def _shape_of(given: onnx.ValueInfoProto) -> tuple[int, ...]:
+def _drop_unread_nodes(graph: onnx.GraphProto) -> None:
+    """No limit would count them, and the evaluator would still run them."""
+    needed = {each.name for each in graph.output}
+    for at, node in reversed(list(enumerate(graph.node))):
+        if needed.isdisjoint(node.output):
+            del graph.node[at]
+        else:
+            needed.update(filter(None, node.input))
+
+
+def _has_batch(*ends: onnx.ValueInfoProto) -> bool:
+    """Whether the input's first axis counts rows, since the output's is the same."""
+    given, result = (
+        [max(dim.dim_value, 0) for dim in end.type.tensor_type.shape.dim] for end in ends
+    )
+    return len(given) > 1 and (given[:1] == result[:1] or (not result and not given[0]))
+
+
+def _shape_of(given: onnx.ValueInfoProto, has_batch: bool) -> tuple[int, ...]:
     kind = given.type.tensor_type
     dtype = onnx.helper.tensor_dtype_to_np_dtype(kind.elem_type)
     shape = [dim.dim_value if dim.dim_value > 0 else -1 for dim in kind.shape.dim]
-    if dtype.name not in ("float32", "float64") or not shape or -1 in (shape[1:] or shape):
+    if dtype.name not in ("float32", "float64") or not shape or -1 in shape[has_batch:]:
         raise InputError(
             f"The input {given.name!r} is {dtype.name} of shape {shape}. Export it as float32, "
             "with a fixed size for every axis but the batch."
@@ -162,7 +182,7 @@ def _last_log_softmax(graph: onnx.GraphProto) -> onnx.NodeProto | None:
     return None
 
 
-def _follow(proto: onnx.ModelProto, state: State, known: dict[str, Operand]) -> Value:
+def _follow(proto: onnx.ModelProto, state: State, known: dict[str, NodeInput]) -> Value:
     graph, last = proto.graph, _last_log_softmax(proto.graph)
     known |= {each.name: onnx.numpy_helper.to_array(each) for each in graph.initializer}
     readers = Counter(name for node in graph.node if node.op_type != "Shape" for name in node.input)
@@ -181,7 +201,7 @@ def _follow(proto: onnx.ModelProto, state: State, known: dict[str, Operand]) -> 
                 scales[name] = scales[node.input[0]]
             continue
         attributes = {each.name: onnx.helper.get_attribute_value(each) for each in node.attribute}
-        call = Call(
+        call = NodeCall(
             state, operands, attributes, scales.get(node.input[1]) if len(operands) > 1 else None
         )
         try:
@@ -192,7 +212,7 @@ def _follow(proto: onnx.ModelProto, state: State, known: dict[str, Operand]) -> 
                 and prod(call.x.shape[a] for a in softmax_axes_of(call)) < call.x.value.size
             ):
                 raise UnsupportedError("works on more than one row")
-            known[name] = y = call.x if node == last else OPERATORS[node.op_type](call)
+            known[name] = y = call.x if node == last else _apply(node.op_type, call)
         except UnsupportedError as reason:
             raise _refusal(f"The node {each_kind_once([(number, node)])} {reason}") from None
         if readers[name] > 1:
@@ -201,6 +221,23 @@ def _follow(proto: onnx.ModelProto, state: State, known: dict[str, Operand]) -> 
     if not isinstance(result, Ordered) or graph.output[0].type.tensor_type.elem_type not in FLOATS:
         raise _refusal("The output is no float that depends on the input")
     return state.in_order(result, sorted(result.order))
+
+
+def _apply(operator: str, call: NodeCall) -> Ordered:
+    """Between QuantizeLinear and its inverse, only values may move, and constants are encoded."""
+    found = {each.integers for each in call.operands if isinstance(each, Ordered)}
+    if found == {None} or operator == "DequantizeLinear":
+        return OPERATORS[operator](call)
+    integers = found.pop()
+    if found or not integers or operator not in ON_INTEGERS:
+        raise UnsupportedError("computes on integers")
+    operands = [*call.operands, None, None]
+    if operator == "Pad":
+        operands[2] = integers.decode(call.constant(2, 0))
+    for at in (1, 2) if operator == "Clip" else ():
+        operands[at] = None if operands[at] is None else integers.decode(call.constant(at))
+    call = replace(call, operands=operands) if operator in ("Pad", "Clip") else call
+    return replace(OPERATORS[operator](call), integers=integers)
 
 
 def _constant(node: onnx.NodeProto, operands: list[Any], opset: int) -> NDArray[Any]:

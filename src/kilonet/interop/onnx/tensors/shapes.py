@@ -7,11 +7,11 @@ from typing import Any
 import numpy as np
 from onnx import TensorProto
 
-from kilonet.interop.onnx.tensors.state import Call, Ordered
+from kilonet.interop.onnx.tensors.state import NodeCall, Ordered
 from kilonet.interop.tensors.graph import UnsupportedError
 
 
-def _reshaped(call: Call, shape: Sequence[int]) -> Ordered:
+def _reshaped(call: NodeCall, shape: Sequence[int]) -> Ordered:
     x = call.x
     shape = x.value.reshaped(shape).shape
     if x.differs_in_unit_axes(shape):
@@ -19,38 +19,38 @@ def _reshaped(call: Call, shape: Sequence[int]) -> Ordered:
     return Ordered.plain(call.state.in_order(x, sorted(x.order)).reshaped(shape))
 
 
-def _reshape(call: Call) -> Ordered:
+def _reshape(call: NodeCall) -> Ordered:
     sizes = call.setting("shape", 1)
     return _reshaped(call, [size or call.x.shape[axis] for axis, size in enumerate(sizes)])
 
 
-def _flatten(call: Call) -> Ordered:
+def _flatten(call: NodeCall) -> Ordered:
     return _reshaped(call, (prod(call.x.shape[: call.attributes.get("axis", 1)]), -1))
 
 
-def _squeeze(call: Call) -> Ordered:
+def _squeeze(call: NodeCall) -> Ordered:
     axes = tuple(np.ravel(call.setting("axes", 1, [])).tolist()) or None
     return _reshaped(call, np.broadcast_to(0, call.x.shape).squeeze(axes).shape)
 
 
-def _unsqueeze(call: Call) -> Ordered:
+def _unsqueeze(call: NodeCall) -> Ordered:
     axes = np.ravel(call.setting("axes", 1)).tolist()
     return _reshaped(call, np.expand_dims(np.broadcast_to(0, call.x.shape), axes).shape)
 
 
-def _transpose(call: Call) -> Ordered:
+def _transpose(call: NodeCall) -> Ordered:
     x = call.x
     new = call.attributes.get("perm") or sorted(x.order, reverse=True)
     return Ordered(x.value, tuple(new.index(axis) for axis in x.order))
 
 
-def _concat(call: Call) -> Ordered:
+def _concat(call: NodeCall) -> Ordered:
     x = call.x
     parts = [call.state.in_order(call.tensor(at), x.order) for at in range(len(call.operands))]
     return Ordered(call.graph.concatenate(parts, x.place(call.attributes["axis"])), x.order)
 
 
-def _pad(call: Call) -> Ordered:
+def _pad(call: NodeCall) -> Ordered:
     if call.attributes.get("mode", b"constant") != b"constant":
         raise UnsupportedError("pads with something other than a constant")
     x, pads = call.x, [(0, 0)] * len(call.x.shape)
@@ -61,21 +61,21 @@ def _pad(call: Call) -> Ordered:
     return Ordered(call.graph.pad(x.value, pads, fill[0]), x.order)
 
 
-def _sliced(call: Call, parts: dict[int, slice]) -> Ordered:
+def _sliced(call: NodeCall, parts: dict[int, slice]) -> Ordered:
     x, index = call.x, [slice(None)] * len(call.x.shape)
     for axis, part in parts.items():
         index[x.place(axis)] = part
     return Ordered(call.graph.slice(x.value, tuple(index)), x.order)
 
 
-def _slice(call: Call) -> Ordered:
+def _slice(call: NodeCall) -> Ordered:
     starts, ends = call.setting("starts", 1), call.setting("ends", 2)
     axes = call.setting("axes", 3, list(range(len(starts))))
     parts = map(slice, starts, ends, call.setting("steps", 4, [1] * len(starts)))
     return _sliced(call, dict(zip(axes, parts, strict=True)))
 
 
-def _gather(call: Call) -> Ordered:
+def _gather(call: NodeCall) -> Ordered:
     axis, index = range(len(call.x.shape))[call.attributes.get("axis", 0)], call.constant(1)
     if index.size != 1:
         raise UnsupportedError("picks more than one place")
@@ -84,13 +84,13 @@ def _gather(call: Call) -> Ordered:
     return y.with_unit_axes((*y.shape[:axis], *index.shape, *y.shape[axis + 1 :]))
 
 
-def _same(call: Call, is_same: Any, otherwise: str) -> Ordered:
+def _same(call: NodeCall, is_same: Any, otherwise: str) -> Ordered:
     if not is_same:
         raise UnsupportedError(otherwise)
     return call.x
 
 
-MOVES: dict[str, Callable[[Call], Ordered]] = {
+MOVES: dict[str, Callable[[NodeCall], Ordered]] = {
     "Reshape": _reshape,
     "Flatten": _flatten,
     "Squeeze": _squeeze,

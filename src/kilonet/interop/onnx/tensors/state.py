@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from kilonet.interop.tensors.graph import Graph, UnsupportedError, Value
+from kilonet.interop.tensors.graph import StageGraph, UnsupportedError, Value
 from kilonet.model.arrays import Doubles
 from kilonet.model.fixed_point import Encoding
 from kilonet.model.stage import Stage
@@ -21,6 +21,8 @@ from kilonet.model.stage import Stage
 class Ordered:
     value: Value  # its shape is that in memory
     order: tuple[int, ...]  # for each axis in memory, the file's
+    # Where the file has integers here: how they are encoded. The stages still see real numbers.
+    integers: Encoding | None = None
 
     @classmethod
     def plain(cls, value: Value) -> "Ordered":
@@ -45,12 +47,12 @@ class Ordered:
         return Ordered(self.value.reshaped([shape[axis] for axis in order]), order)
 
 
-Operand = Ordered | NDArray[Any]
+NodeInput = Ordered | NDArray[Any]
 
 
 @dataclass
 class State:
-    graph: Graph
+    graph: StageGraph
     opset: int
     encodings: dict[int, Encoding] = field(default_factory=dict)  # by the tensor's number
     weight_scales: dict[int, Doubles] = field(default_factory=dict)  # of the layer that makes it
@@ -72,9 +74,9 @@ class State:
 
 
 @dataclass(frozen=True, eq=False)
-class Call:
+class NodeCall:
     state: State
-    operands: list[Operand | None]
+    operands: list[NodeInput | None]
     attributes: dict[str, Any]
     scales: Doubles | None  # of the weights, where they were quantised
 
@@ -83,7 +85,7 @@ class Call:
         return self.tensor(0)
 
     @property
-    def graph(self) -> Graph:
+    def graph(self) -> StageGraph:
         return self.state.graph
 
     def tensor(self, index: int) -> Ordered:
