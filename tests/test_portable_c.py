@@ -18,14 +18,22 @@ from benchmarks.made_up import as_int8, random_model, random_signal, windowed_mo
 from benchmarks.tflite_files import Writer
 from kilonet.codegen import generate
 from kilonet.device.chips import find_chip
-from kilonet.model.compose import with_sensors
+from kilonet.model.compose import HistoryExtractor, with_sensors
 from kilonet.model.heads import Anomaly
+from kilonet.model.inputs import HistoryInput
 from kilonet.model.stages import ACTIVATIONS
+from kilonet.model.stages.averages import Averages
 from kilonet.quantize import quantize
 
 CPPCHECK = "--addon=misra --enable=warning,style,portability --platform=unix32 --quiet"
 AS_GCC = "-D__GNUC__=12 -U__AVR__ -U__clang__ -U__cplusplus"
 REMARKS = {"variableScope"}  # cppcheck's own taste, and no MISRA rule
+
+
+def with_history(network):
+    """Its three inputs become a reading and two averages of it."""
+    sensors = network.sensors[:1]
+    return HistoryExtractor(HistoryInput(sensors), Averages.of(sensors, [2, 8])).feeding(network)
 
 
 def of_every_kind():
@@ -45,6 +53,7 @@ def of_every_kind():
         "curves": values,
         "whole_curves": as_int8(values),
         "alarms": as_int8(replace(rows, head=Anomaly())),
+        "history": with_history(rows),
         "windows": quantize(windowed_model(signal), signal),
         "levels": windowed_model(huge, (1,), 1, lambda each: each.kind == "RMS", "regress"),
     }

@@ -155,7 +155,7 @@ def test_verify_export_and_budgets():
 
 
 def test_the_data_shows_the_order_of_the_classes_and_a_wrong_scale():
-    path, names = written(small_dense, (2,)), ["oak", "ash", "elm"]
+    path, names = written(lambda w: w.dense(w.input, 3), (8,)), ["oak", "ash", "elm"]
     x = random_inputs(model := model_of(Path(path).read_bytes()), 200)
     np.savez("set.npz", X=x, y=np.array(names)[model.invoke(x).argmax(axis=1)])
     report = kilonet("import", path, "--data", "set.npz", "--target", "y", "--json").report

@@ -13,6 +13,7 @@ from kilonet.codegen.tensors.generate import generate_tensors
 from kilonet.model import Model
 from kilonet.model.source import CSource
 from kilonet.model.stage import specs_of
+from kilonet.model.stages.averages import PATIENCE, Averages
 from kilonet.model.stages.centre import Centre, IntegerCentre
 from kilonet.model.stages.dense import Dense, IntegerDense
 from kilonet.model.stages.features import Features
@@ -52,11 +53,12 @@ def generate(
     stages, specs = model.stages, model.specs
     start = next(at for at, each in enumerate(stages) if isinstance(each, Centre | IntegerCentre))
     end = 1 + max(at for at, each in enumerate(stages) if isinstance(each, Dense | IntegerDense))
-    front = len(model.find(Features))
+    features_count = len(model.find(Features))
+    front = features_count + len(model.find(Averages))  # whose C is part of the stream's
     # A float classifier keeps its logits to itself, since the caller may want only the class.
     result = "sums" if specs[end].dtype == "int32" else None if model.classes else "y"
     sections = Sections(
-        front=lay_out(stages[:front], specs),
+        front=lay_out(stages[:features_count], specs),
         entry=lay_out(stages[front:start], specs[front:]),
         layers=lay_out(stages[start:end], specs[start:], y=result),
         integer_entry=_integer_entry(model) if model.has_int_functions else None,
@@ -74,6 +76,7 @@ def generate(
         "keeps_fractions": keeps_fractions,
         "kernel": kernel,
         "table": dense.WeightTable(stages, kernel.tilings if kernel else ()),
+        "PATIENCE": PATIENCE,
         "feature_code": features.feature_code,
         "probes": stream_self_test(model) if model.window else self_test_rows(model),
     }

@@ -11,7 +11,7 @@ import numpy as np
 from kilonet.codegen.self_test import self_test_probes
 from kilonet.model import Model
 from kilonet.model.arrays import Floats
-from kilonet.model.compose import split
+from kilonet.model.compose import FeatureExtractor, split
 from kilonet.model.inputs import WindowInput
 from kilonet.model.signal.sums import gain
 from kilonet.model.stages.features import Features
@@ -31,7 +31,7 @@ class StreamSelfTest:
 
 def stream_self_test(model: Model) -> StreamSelfTest:
     extractor, network = split(model)
-    assert extractor
+    assert isinstance(extractor, FeatureExtractor)
     ranges = _ranges(extractor.stage)
     windows = _windows(extractor.window, ranges)
     words = [model.forward(windows).view(np.uint32)]

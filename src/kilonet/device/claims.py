@@ -14,6 +14,7 @@ from kilonet.device.recordings import answer_rows, proof_recording, windows_in
 from kilonet.model import UNKNOWN, Model
 from kilonet.model.arrays import Floats
 from kilonet.model.integer import NO_READING
+from kilonet.model.stages.averages import Averages
 
 # Several times what soft float at -O0 needs.
 INSTRUCTIONS_PER_WEIGHT, INSTRUCTIONS_PER_NEURON = 1_000, 20_000
@@ -68,7 +69,7 @@ def claims_of(model: Model, name: str, vectors: Floats, chip: Chip) -> list[Clai
     stack += 8 * max(model.widths)
 
     like = Function("", instruction_limit=limit, stack_limit=stack)
-    suffixes = model.head.functions
+    suffixes = () if model.has_history else model.head.functions
     rows: dict[str, NDArray[Any]] = dict.fromkeys(suffixes, vectors)
     if model.has_int_functions:
         integers = np.concatenate([as_integers(model, vectors), integer_probes(model)])
@@ -81,6 +82,8 @@ def claims_of(model: Model, name: str, vectors: Floats, chip: Chip) -> list[Clai
     labels = [label_claim(model, name)] if model.classes else []
     claims = [row_claim(model, name, suffix, each, like) for suffix, each in rows.items()]
     streams = _streams(model, name, vectors, chip, claims[0].function) if model.window else []
+    if model.has_history:
+        streams = _history_claims(model, name, vectors, like)
     return [*streams, *claims, *labels, self_test]
 
 
@@ -93,7 +96,11 @@ def row_claim(model: Model, name: str, suffix: str, rows: NDArray[Any], like: Fu
 def witnesses(model: Model, name: str) -> dict[str, str]:
     """The C that some claims need beside the model's own."""
     template = TEMPLATES.get_template("stream_witness.c.j2")
-    return {"kilonet-witness.c": template.render(model=model, name=name)} if model.window else {}
+    return (
+        {"kilonet-witness.c": template.render(model=model, name=name)}
+        if model.window or model.has_history
+        else {}
+    )
 
 
 def _streams(model: Model, name: str, vectors: Floats, chip: Chip, like: Function) -> list[Claim]:
@@ -112,12 +119,30 @@ def _streams(model: Model, name: str, vectors: Floats, chip: Chip, like: Functio
         function = replace(like, name=f"{name}_{suffix}", x=takes, y=gives, state=state)
         return Claim(function, samples, Answers(returned, y))
 
-    size = Claim(
-        Function(f"{name}_stream_size"), no_values(1), Answers(np.array([state.size]), no_values(1))
-    )
+    size = _stream_size(name, state)
     if not model.classes:
         return [claim("stream_push", y), size]
     return [claim("stream_push", no_values(len(y))), claim("stream_push_outputs", y), size]
+
+
+def _history_claims(model: Model, name: str, vectors: Floats, like: Function) -> list[Claim]:
+    """The vectors are one recording, and each is a push."""
+    state = State(f"{name}_stream_init", 4 * max(len(model.find(Averages)[0].kept), 1) + 4)
+    suffixes = {"stream_push": model.head.functions[0]} | (
+        {"stream_forward": "forward"} if model.classes else {}
+    )
+    claims = []
+    for suffix, method in suffixes.items():
+        claim = row_claim(model, name, method, vectors, like)
+        claims.append(
+            replace(claim, function=replace(claim.function, name=f"{name}_{suffix}", state=state))
+        )
+    return [*claims, _stream_size(name, state)]
+
+
+def _stream_size(name: str, state: State) -> Claim:
+    expected = Answers(np.array([state.size]), no_values(1))
+    return Claim(Function(f"{name}_stream_size"), no_values(1), expected)
 
 
 def _expected(model: Model, suffix: str, rows: NDArray[Any]) -> Answers:

@@ -30,6 +30,8 @@ def timed_part(model: Model, claim: Claim, vectors: Floats, chip: Chip) -> Claim
         hops = max(LEAD_HOPS, SOFT_FLOAT_WORK // model.cost.operations)
         return claim.only(np.arange(min(total, window.length + hops * window.hop)))
     count = min(total, max(FEWEST_TIMED, SOFT_FLOAT_WORK // model.cost.operations))
+    if model.has_history:
+        return claim.only(np.arange(count))
     return claim.only(
         np.union1d(np.arange(count) * total // count, model.accepts(vectors).argmax())
     )

@@ -9,8 +9,9 @@ from kilonet.device.tensor_probes import tensor_vectors
 from kilonet.device.window_probes import window_probes
 from kilonet.model import Model
 from kilonet.model.arrays import Floats
-from kilonet.model.inputs import Readings
+from kilonet.model.inputs import Readings, Recording
 from kilonet.model.integer import INT32_MAX, INT32_MIN, round_range, round_readings
+from kilonet.model.stages.averages import PATIENCE, Averages
 from kilonet.model.stages.centre import IntegerCentre
 from kilonet.model.stages.dense import IntegerDense
 from kilonet.model.stages.rounding import Round
@@ -40,6 +41,8 @@ def proof_vectors(model: Model, rows: Readings | None = None, all_rows: bool = F
         most = (ALL_WINDOWS if all_rows else 1) * allowance
         given = probes[:0] if rows is None else _sample(rows, most)
         return np.concatenate([given, spoilt]).reshape(-1, probes[0].size)
+    if model.has_history:
+        return _recording(model, rows, all_rows)
     if rows is None:
         rows = np.empty((0, len(model.sensors)), np.float32)
     parts = [
@@ -49,6 +52,19 @@ def proof_vectors(model: Model, rows: Readings | None = None, all_rows: bool = F
     ]
     given = rows[:] if all_rows else _sample(rows, allowance)
     return np.concatenate([given, _spoil_unused(model, np.concatenate(parts))])
+
+
+def _recording(model: Model, rows: Readings | None, all_rows: bool) -> Floats:
+    """Long enough for the slowest average to settle, then with bad rows, alone and in runs."""
+    count, longest = _allowance(model), model.find(Averages)[0].longest
+    probes = _across_the_ranges(model, min(count // 2, MOST_ACROSS))
+    good = probes[model.accepts(probes)]
+    bad = np.full((PATIENCE + 1, len(model.sensors)), np.nan, np.float32)
+    parts = [np.resize(good, (longest + 2, good.shape[1])), odd_rows(model, count // 2), probes]
+    parts += [good[:1], bad[1:], good[:3], bad, good[:3]]
+    if isinstance(rows, Recording) and len(rows):
+        parts += [bad, rows.samples[rows.rows.min() :][: (ALL_WINDOWS if all_rows else 1) * count]]
+    return np.concatenate(parts)
 
 
 def odd_rows(model: Model, count: int) -> Floats:

@@ -3,11 +3,13 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
-from kilonet.model.heads import Head
-from kilonet.model.inputs import RowInput, WindowInput
+from kilonet.model.arrays import Floats
+from kilonet.model.heads import Head, head_for
+from kilonet.model.inputs import HistoryInput, Readings, RowInput, WindowInput
 from kilonet.model.model import Model
 from kilonet.model.sensor import Sensor
 from kilonet.model.stage import Activation, Stage
+from kilonet.model.stages.averages import Averages
 from kilonet.model.stages.centre import Centre
 from kilonet.model.stages.dense import Dense
 from kilonet.model.stages.features import Features
@@ -67,6 +69,9 @@ class FeatureExtractor:
     window: WindowInput
     stage: Features
 
+    def features(self, x: Readings) -> Floats:
+        return self.stage.run(x)
+
     def feeding(self, network: Model) -> Model:
         """The model of windows, which computes only the features that `network` reads."""
         ranges = tuple(each.quantity for each in network.sensors)
@@ -79,10 +84,43 @@ class FeatureExtractor:
         return Model(replace(self.window, sensors=sensors), (stage, *rest), network.head)
 
 
-def split(model: Model) -> tuple[FeatureExtractor | None, Model]:
-    """The reverse of FeatureExtractor.feeding. A model of rows has no such part."""
+@dataclass(frozen=True, eq=False)
+class HistoryExtractor:
+    """The same, where the features are moving averages."""
+
+    given: HistoryInput
+    stage: Averages
+
+    def features(self, x: Readings) -> Floats:
+        return self.given.readings(x).through(self.stage)
+
+    def feeding(self, network: Model) -> Model:
+        ranges = tuple(each.quantity for each in network.sensors)
+        stage = replace(self.stage, ranges=ranges).keeping(network.positions)
+        read = {each.input for each in stage.features}
+        sensors = tuple(replace(s, used=i in read) for i, s in enumerate(self.given.sensors))
+        rest = (each for each in network.stages if not isinstance(each, Guard | Select))
+        return Model(HistoryInput(sensors), (stage, *rest), network.head)
+
+
+Extractor = FeatureExtractor | HistoryExtractor
+
+
+def split(model: Model) -> tuple[Extractor | None, Model]:
+    """The reverse of an extractor's `feeding`. A model of single rows has no such part."""
     first, *rest = model.stages
-    if not (model.window and isinstance(first, Features)):
+    extractor: Extractor
+    if model.window and isinstance(first, Features):
+        extractor = FeatureExtractor(model.window, first)
+    elif isinstance(model.input, HistoryInput) and isinstance(first, Averages):
+        extractor = HistoryExtractor(model.input, first)
+    else:
         return None, model
-    features = tuple(Sensor(**vars(each.quantity)) for each in first.ranges)
-    return FeatureExtractor(model.window, first), Model(RowInput(features), tuple(rest), model.head)
+    features = tuple(Sensor(**vars(each.quantity)) for each in extractor.stage.ranges)
+    return extractor, Model(RowInput(features), tuple(rest), model.head)
+
+
+def with_ahead(model: Model, rows: int) -> Model:
+    """Note that it answers for so many rows later."""
+    targets = tuple(replace(target, ahead=rows) for target in model.targets)
+    return replace(model, head=head_for(model.task, targets, model.head.labels))

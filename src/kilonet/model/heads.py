@@ -29,6 +29,12 @@ class Target:
 
     name: str = stored("name")
     unit: str = stored("unit", "")
+    ahead: int = stored("ahead", 0)  # how many rows later
+
+    @property
+    def title(self) -> str:
+        later = f" {self.ahead:,} row{'s' if self.ahead > 1 else ''} ahead" if self.ahead else ""
+        return self.name + later
 
 
 @dataclass(frozen=True, eq=False)

@@ -12,7 +12,7 @@ from kilonet.model.arrays import Floats, Integers
 from kilonet.model.integer import are_scales
 from kilonet.model.sensor import Sensor
 from kilonet.model.serial import Tagged, stored
-from kilonet.model.stage import Spec, require
+from kilonet.model.stage import Spec, Stage, require
 
 SHORTEST, LONGEST = 8, 4096  # samples in a window
 LONGEST_HOP = 30_000  # the stream counts samples in an int, which may have 16 bits
@@ -107,6 +107,44 @@ class RowInput(Input, kind="rows"):
                 f"Its inputs are {', '.join(inputs)}."
             )
         return x
+
+
+@dataclass(frozen=True, eq=False)
+class Recording:
+    """Acts as an array of some rows, but keeps the rows that came before them."""
+
+    samples: Floats  # in order
+    rows: Integers
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        return len(self.rows), self.samples.shape[1]
+
+    def __len__(self) -> int:
+        return len(self.rows)
+
+    def __getitem__(self, rows: Any) -> Any:
+        return Recording(self.samples, self.rows[rows])
+
+    def through(self, stage: Stage) -> Floats:
+        """What a stage that remembers gives for these rows."""
+        with np.errstate(all="ignore"):
+            return stage.run(self.samples[: self.rows.max(initial=0) + 1])[self.rows]
+
+
+@dataclass(frozen=True)
+class HistoryInput(Input, kind="history"):
+    """Rows of readings that follow each other in time."""
+
+    @property
+    def spec(self) -> Spec:
+        return RowInput(self.sensors).spec
+
+    def readings(self, X: ArrayLike | Sliceable) -> Recording:
+        if isinstance(X, Recording):
+            return X
+        samples = RowInput(self.sensors).readings(X)
+        return Recording(samples, np.arange(len(samples)))
 
 
 @dataclass(frozen=True)

@@ -16,7 +16,15 @@ from kilonet.model import container
 from kilonet.model.arrays import Floats, Integers, Mask
 from kilonet.model.display import few, html_table
 from kilonet.model.heads import Head, Outputs, Target, Task
-from kilonet.model.inputs import Input, Readings, RowInput, Sliceable, WindowInput
+from kilonet.model.inputs import (
+    HistoryInput,
+    Input,
+    Readings,
+    Recording,
+    RowInput,
+    Sliceable,
+    WindowInput,
+)
 from kilonet.model.sensor import Quantity, Sensor
 from kilonet.model.serial import stored, to_json
 from kilonet.model.stage import (
@@ -30,6 +38,7 @@ from kilonet.model.stage import (
     run_stages,
     specs_of,
 )
+from kilonet.model.stages.averages import Averages
 from kilonet.model.stages.centre import Centre, IntegerCentre
 from kilonet.model.stages.dense import Dense
 
@@ -49,6 +58,7 @@ class Model:
         """Raises InputError unless the parts fit together, in each form that the model has."""
         self.input.check()
         last = self.specs[-1]
+        require(self.find(Averages) == list(self.stages[: self.has_history]))
         require(len(last.shape) == 1 and last.largest is not None and self.outputs)
         require(last.dtype == "float32" or last.scales)
         require(self.as_float.precision == "float32" and self.as_float.outputs == self.outputs)
@@ -69,6 +79,10 @@ class Model:
     @property
     def window(self) -> WindowInput | None:
         return self.input if isinstance(self.input, WindowInput) else None
+
+    @property
+    def has_history(self) -> bool:
+        return isinstance(self.input, HistoryInput)
 
     @property
     def task(self) -> Task:
@@ -175,6 +189,8 @@ class Model:
     def _run(
         self, stages: Sequence[Stage], x: Readings, dtype: Any = np.float32
     ) -> tuple[Tensor, Mask]:
+        if isinstance(x, Recording):  # its first stage must see all the rows at once
+            x, stages = x.through(stages[0]), stages[1:]
         step = self.input.rows_per_block
         with np.errstate(all="ignore"):
             blocks = (np.asarray(x[at : at + step], dtype) for at in range(0, len(x) or 1, step))
@@ -205,7 +221,7 @@ class Model:
         """The model that this one was quantised from, or itself."""
         if self.precision == "float32":
             return self
-        given = self.window or RowInput(self.sensors)
+        given = RowInput(self.sensors) if isinstance(self.input, RowInput) else self.input
         return Model(given, tuple(s for each in self.stages for s in each.as_float()), self.head)
 
     @cached_property
@@ -298,5 +314,6 @@ class Model:
     def _title(self) -> str:
         curves = "/".join(dict.fromkeys(each.kind for each in self.activations)) or "linear"
         window = f", windows of {self.window.length}" if self.window else ""
+        window = ", with history" if self.has_history else window
         shape = "-".join(map(str, self.widths))
         return f"{self.digest}: {self.task}, {shape} {curves}, {self.precision}{window}"

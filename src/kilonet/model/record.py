@@ -254,13 +254,15 @@ class Training:
     settings: Hyperparameters | None = None
     quantization: Quantization | None = None
     imported: Origin | None = None
+    no_change: float | None = None  # with --ahead: the accuracy or RMSE of today's answer
 
     @property
     def logs(self) -> Logs:
         return self.data or Logs()
 
     def scored(self, test: Score | None) -> "Training":
-        return replace(self, test=test, rows=replace(self.rows, test=test.rows if test else 0))
+        rows = replace(self.rows, test=test.rows if test else 0)
+        return replace(self, test=test, rows=rows, no_change=None)
 
     def check_against(self, head: Head) -> None:
         """Raises ValueError where parts that have the right types contradict each other."""

@@ -35,6 +35,11 @@ class Selection:
     ignore: tuple[str, ...] = option("Leave these columns out.", "COL,...", default=())
     group: str | None = option("Keep each value's rows in one part.", "COL|file|folder")
     task: str | None = option("[default: by the target]", "classify|regress|anomaly")
+    ahead: int | None = option("Predict the target so many rows later.", "N")
+
+    def __post_init__(self) -> None:
+        if self.ahead is not None and not 0 < self.ahead <= 1_000_000:
+            raise InputError(f"--ahead takes a number of rows, from 1 up, not {self.ahead}.")
 
 
 @dataclass(frozen=True)
@@ -100,6 +105,7 @@ class DataOptions(TableOptions):
 
     hop: int | None = option("Samples between answers. [default: half]", "N")
     features: tuple[str, ...] = option("Only these kinds.", "rms,bands,...", default=())
+    history: bool = option("Let a row's answer use moving averages of earlier rows.", default=False)
     test: tuple[Path, ...] = option("Score on this log. Repeatable.", "FILE", default=())
     normal: tuple[str, ...] = option("The target's healthy value.", "VALUE", default=())
     limits: Limits = option(
@@ -115,6 +121,13 @@ class DataOptions(TableOptions):
         rate_is_of_windows = self.rate is not None and not labels
         if self.window is None and (self.hop is not None or rate_is_of_windows or self.features):
             raise InputError("--hop, --rate and --features describe windows. Give --window too.")
+        if (self.history or self.selection.ahead) and (
+            self.window or self.selection.task == "anomaly"
+        ):
+            raise InputError(
+                "--history and --ahead are for classes or numbers from single rows. Leave out "
+                f"{'--window' if self.window else '--task anomaly'}."
+            )
         if self.labelling.test_labels and not (self.test and labels):
             raise InputError(
                 "--test-labels is for --test what --labels is for the logs. Give both too."

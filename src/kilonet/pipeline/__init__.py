@@ -10,7 +10,7 @@ from pathlib import Path
 
 from kilonet.data.examples.schema import choose_schema
 from kilonet.data.prepare import prepare
-from kilonet.model.compose import with_absent
+from kilonet.model.compose import with_absent, with_ahead
 from kilonet.model.file_format import BuildSettings, SavedModel
 from kilonet.model.inputs import Readings
 from kilonet.model.scores import TestSet
@@ -40,12 +40,11 @@ def train(logs: Sequence[Path], options: TrainOptions, progress: Progress = sile
     problem, signals = Problem.of(prepared), prepared.signals
 
     proof_rows: Readings
-    if signals:  # windows: the network learns from their features, which are computed once
-        windows = signals.test or signals.train
-        goal = replace(delivery.goal, extractor=signals.extractor, windows=windows)
+    if source := signals or prepared.history:  # the network learns from features, computed once
+        proof_rows = source.test or source.train
+        goal = replace(delivery.goal, extractor=source.extractor, readings=proof_rows)
         fitted = fit(problem, options.learning, goal, progress)
-        model = signals.extractor.feeding(fitted.model)
-        test, proof_rows = TestSet.of(prepared.test, signals.test), windows
+        model, test = source.extractor.feeding(fitted.model), TestSet.of(prepared.test, source.test)
     else:
         fitted = fit(problem, options.learning, delivery.goal, progress)
         fitted = with_scales(fitted, delivery.scales_for(fitted.model))
@@ -53,6 +52,8 @@ def train(logs: Sequence[Path], options: TrainOptions, progress: Progress = sile
         test, proof_rows = TestSet.of(prepared.test), (prepared.test or prepared.train).x
 
     model = with_absent(model, prepared.ledger.fills)
+    if ahead := options.data.selection.ahead:
+        model = with_ahead(model, ahead)
     training = describe_training(prepared, fitted, model, test, options.learning.false_alarms)
     plots = plot_data(model, test, (signals.train, prepared.train.y) if signals else None)
     delivery = replace(delivery, goal=replace(delivery.goal, optimize=fitted.form.optimize))

@@ -19,7 +19,7 @@ def converted(
     saved: SavedModel, delivery: Delivery, data: Table | None, test_table: Table | None
 ) -> tuple[SavedModel, TestSet | None]:
     """The model at the delivery's precision, and the test rows that scored it, if any did."""
-    test = as_examples(saved, labelled_samples(saved, test_table, new_only=True))
+    test = as_examples(saved, labelled_samples(saved, test_table, new_only=True), test_table)
     if test_table and not test:
         advice = " Give --test-labels." if saved.training.logs.labels_from == "file" else ""
         raise InputError(
@@ -27,7 +27,7 @@ def converted(
             f"them.{advice}"
         )
     rest, held_out = _split_as_in_training(saved, labelled_samples(saved, data))
-    known, test = as_examples(saved, rest), test or as_examples(saved, held_out)
+    known, test = as_examples(saved, rest, data), test or as_examples(saved, held_out, data)
     if delivery.goal.precision in (None, saved.model.precision) and not test_table:
         return saved, None
     if known:

@@ -99,7 +99,7 @@ class Earlier:
         return bool(_order(schema.targets, [target.name for target in model.targets]))
 
     def scales_for(self, model: Model) -> Scales:
-        if not (before := self.integers) or model.window:
+        if not (before := self.integers) or model.window or model.has_history:
             return FREE_SCALES
         inputs = {
             model.inputs[found[0]]: scale
@@ -144,6 +144,7 @@ def interface_changes(before: Model, after: Model) -> list[str]:
         *_moves("input", before.inputs, after.inputs),
         *_moves(noun, before.head.answers, after.head.answers),
         *_tensor_changes(before, after),
+        *_ahead_changes(before, after),
         *_unit_changes(before, after),
         *_window_changes(before, after),
         *_scale_changes(before, after),
@@ -188,6 +189,11 @@ def _moves(noun: str, before: list[str], after: list[str]) -> Iterator[str]:
         yield f"Firmware {duty} a new {noun}: {', '.join(added)}."
 
 
+def _ahead_changes(before: Model, after: Model) -> Iterator[str]:
+    if (old := before.targets[0]).ahead != (new := after.targets[0]).ahead:
+        yield f"The model predicted {old.title}, and now predicts {new.title}."
+
+
 def _unit_changes(before: Model, after: Model) -> Iterator[str]:
     old, new = (
         {each.name: each.unit for each in model.sensors} | {t.name: t.unit for t in model.targets}
@@ -201,7 +207,7 @@ def _unit_changes(before: Model, after: Model) -> Iterator[str]:
 def _window_changes(before: Model, after: Model) -> Iterator[str]:
     def takes(model: Model, with_rate: bool) -> str:
         if not (window := model.window):
-            return "single rows"
+            return "rows in order, through a stream" if model.has_history else "single rows"
         rate = f" at {window.rate:.3g} Hz" if with_rate else ""
         return f"windows of {window.length} samples{rate}, every {window.hop}"
 

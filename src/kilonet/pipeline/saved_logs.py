@@ -10,6 +10,7 @@ from kilonet.data.examples import Examples
 from kilonet.data.examples.healthy import all_healthy
 from kilonet.data.examples.outliers import known_broken
 from kilonet.data.examples.schema import Schema, select_examples, select_readings
+from kilonet.data.examples.timeline import Timeline
 from kilonet.data.examples.timing import LogTiming
 from kilonet.data.examples.windows import Windows, cut, window_starts
 from kilonet.data.files.loading import Convention, for_test, load_alike, reading_for
@@ -19,8 +20,8 @@ from kilonet.data.split import holdout
 from kilonet.data.table import Table
 from kilonet.data.table.names import matches
 from kilonet.errors import InputError
-from kilonet.model.arrays import Floats
 from kilonet.model.file_format import SavedModel
+from kilonet.model.inputs import Readings
 from kilonet.model.scores import TestSet
 from kilonet.options import Labelling, LaterData, Reading
 from kilonet.pipeline.ranges import input_columns
@@ -68,10 +69,12 @@ def read_labelled(
     return data, read(given.test, source) if given.test else None
 
 
-def model_rows(saved: SavedModel, table: Table) -> Floats | Windows:
+def model_rows(saved: SavedModel, table: Table) -> Readings:
     """What the model's functions take: a row for each of the table's, or each window."""
     model = saved.model
     names = input_columns(model.inputs, table) if model.has_guessed_ranges else model.inputs
+    if model.has_history:
+        return _timeline(saved, table).recording(np.arange(table.rows))
     x = select_readings(table, names)
     if not (window := model.window):
         return x
@@ -101,10 +104,12 @@ def labelled_samples(
         examples = examples.take(~np.isin(examples.recording, seen))
     if saved.model.window:
         return _timing(saved).placed(examples, table)
-    return holdout.in_time_order(examples, table)
+    examples = holdout.in_time_order(examples, table)
+    ahead = saved.model.targets[0].ahead
+    return _timeline(saved, table).ahead(examples, ahead)[0] if ahead else examples
 
 
-def as_examples(saved: SavedModel, samples: Examples | None) -> TestSet | None:
+def as_examples(saved: SavedModel, samples: Examples | None, table: Table | None) -> TestSet | None:
     """Rows or windows. As in training, none has an error code or a reading past a --limit."""
     if not samples:
         return None
@@ -114,7 +119,13 @@ def as_examples(saved: SavedModel, samples: Examples | None) -> TestSet | None:
     if kept and (window := saved.model.window):
         windows, examples = cut(kept, window.length, window.hop)
         return TestSet.of(examples, windows)
+    if kept and table and kept.place is not None and saved.model.has_history:
+        return TestSet.of(kept, _timeline(saved, table).recording(kept.place))
     return TestSet.of(kept)
+
+
+def _timeline(saved: SavedModel, table: Table) -> Timeline:
+    return Timeline.of(table, tuple(saved.model.inputs), _timing(saved), saved.training.logs.group)
 
 
 def _convention(saved: SavedModel) -> Convention:

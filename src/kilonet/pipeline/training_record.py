@@ -11,10 +11,21 @@ from kilonet.data.prepare import Prepared
 from kilonet.data.split import FEWEST_ROWS
 from kilonet.diagnosis import DECISIVE, diagnose, diagnose_alarms, diagnose_test
 from kilonet.diagnosis.alarms import push_inputs
+from kilonet.diagnosis.history import history_advice
 from kilonet.diagnosis.importance import input_importance
 from kilonet.learn.descent import History
 from kilonet.model import Model
-from kilonet.model.record import AnomalyScore, Curves, Line, Logs, RowCounts, Training
+from kilonet.model.record import (
+    AnomalyScore,
+    ClassScore,
+    Curves,
+    Line,
+    Logs,
+    NumberScore,
+    RowCounts,
+    Score,
+    Training,
+)
 from kilonet.model.scores import TestSet, score_test
 from kilonet.options import FALSE_ALARMS
 from kilonet.search.anomaly import FOLDS
@@ -42,6 +53,15 @@ def describe_training(
     diagnoses.append(diagnose_test(ledger.unproven, bool(test)))
     leading = [each.message for each in diagnoses if each.message and each.check in DECISIVE]
     others = [each.message for each in diagnoses if each.message and each.check not in DECISIVE]
+    no_change, logs = _no_change(prepared), _logs(prepared, fitted)
+    if scored and no_change is not None and not _beats(scored, no_change):
+        leading.append(
+            "On the test rows, predicting no change does as well as this model. Try --history, "
+            "other inputs or another --ahead."
+        )
+    is_plain = model.task != "anomaly" and not (model.window or model.has_history)
+    if is_plain and (advice := history_advice(model, prepared.train)):
+        logs = replace(logs, notes=(*logs.notes, advice))
     in_a_fold = found.folds and len(run.train) // found.folds
     return replace(
         found,
@@ -55,18 +75,34 @@ def describe_training(
         warnings=(*leading, *_data_warnings(prepared), *others),
         diagnosis=tuple(diagnoses),
         curves=_curves(run.history),
-        data=_logs(prepared, fitted),
+        data=logs,
+        no_change=no_change,
         search=fitted.search,
         settings=run.settings,
         quantization=fitted.quantization,
     )
 
 
+def _no_change(prepared: Prepared) -> float | None:
+    if not (now := prepared.unchanged):
+        return None
+    later = prepared.test.y
+    return float(
+        np.mean(now.y == later) if later.ndim == 1 else np.sqrt(np.mean((now.y - later) ** 2))
+    )
+
+
+def _beats(score: Score, no_change: float) -> bool:
+    if isinstance(score, NumberScore):
+        return score.rmse < no_change
+    return isinstance(score, ClassScore) and score.accuracy > no_change
+
+
 def _as_the_network_sees(
     examples: Examples, test: TestSet | None, network: Model, model: Model
 ) -> Examples:
     """A network of features takes all of them, though the model computes only those in use."""
-    if not model.window:
+    if not (model.window or model.has_history):
         return examples
     x = np.zeros((len(examples), len(network.sensors)), np.float32)
     if test:

@@ -26,7 +26,7 @@ def quantize(
     """`rows` pass the model's guard. The layers numbered in `wide`, from 0, get 16-bit weights."""
     extractor, network = split(model.as_float)
     if extractor:
-        return extractor.feeding(quantize(network, extractor.stage.run(rows), wide, kept))
+        return extractor.feeding(quantize(network, extractor.features(rows), wide, kept))
     scales = tuple(input_scale(sensor, kept) for sensor in network.sensors)
     stages: list[Stage]
     stages, signal = quantize_entry(network, scales, network.network_rows(rows))

@@ -14,7 +14,7 @@ INK = "#1c2128"
 
 
 def answer_plots(model: Model, data: PlotData) -> list[Plot]:
-    if model.classes and model.specs[0].shape == (2,):
+    if model.classes and model.specs[0].shape == (2,) and not model.has_history:
         return [regions(model, data)]
     pairs = zip(model.targets, data.pairs, strict=False)
     return [against_true(target, points, data.test_rows) for target, points in pairs if points]

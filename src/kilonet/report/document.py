@@ -51,6 +51,8 @@ def report_document(
             }
             for sensor, accepted, scale in zip(model.sensors, model.accepted, scales, strict=True)
         ],
+        "history": [each.name for each in model.network_inputs] if model.has_history else None,
+        "ahead": model.targets[0].ahead,
         "tensors": tensor_facts(model) if isinstance(model, TensorModel) else None,
         "window": model.window
         and {

@@ -63,7 +63,9 @@ def _of_test(model: Model, test: TestSet) -> PlotData:
         return PlotData(
             len(test.y), pairs=tuple(tuple(zip(*each, strict=True)) for each in targets)
         )
-    if model.task == "classify" and x.shape[1:] == (2,):  # an anomaly's rows have other classes
+    if (
+        model.task == "classify" and x.shape[1:] == (2,) and not model.has_history
+    ):  # an anomaly's rows have other classes
         return PlotData(len(test.y), dots=tuple(zip(*x.T.tolist(), y.tolist(), strict=True)))
     return NO_PLOTS
 

@@ -21,6 +21,7 @@ def summary(report: Report) -> list[tuple[str, str]]:
         ("Guard", wording.guard(report)),
         ("Imported", wording.origin(report)),
         ("Score", _scores(report) if "imported" in report else ""),
+        ("History", wording.history(report)),
         ("Window", wording.window(report)),
         *(_training(report) if "data" in report else []),
         ("int8", wording.quantization(report)),
@@ -37,7 +38,11 @@ def summary(report: Report) -> list[tuple[str, str]]:
 
 
 def _scores(report: Report) -> str:
-    return "\n".join(filter(None, [*wording.scores(report)[:6], wording.interval(report)]))
+    return "\n".join(
+        filter(
+            None, [*wording.scores(report)[:6], wording.no_change(report), wording.interval(report)]
+        )
+    )
 
 
 def _training(report: Report) -> list[tuple[str, str]]:

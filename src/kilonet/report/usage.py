@@ -21,16 +21,18 @@ def usage(report: Report) -> list[str]:
         return tensor_usage(report)
     name, has_classes = report["kilonet_report"], bool(report["classes"])
     prefix, whole = name.upper(), report["device"]["function"].endswith("_int")
-    number, array = "int32_t" if whole else "float", "sample" if report["window"] else "x"
+    has_stream = report["window"] or report["history"]
+    number, array = "int32_t" if whole else "float", "sample" if has_stream else "x"
     arguments = array if has_classes else f"{array}, y"
     lines = [f'#include "{name}.h"']
-    if report["window"]:
+    if has_stream:
         lines.append(f"static {name}_stream stream; /* once: {name}_stream_init(&stream); */")
     outputs = "" if has_classes else f", y[{prefix}_OUTPUTS]"
     lines += [f"{number} {array}[{prefix}_INPUTS]{outputs};", *_readings(report, array, whole)]
-    if report["window"]:
+    if has_stream:
         push = f"{name}_stream_push(&stream, {arguments})"
-        return [*lines, f"int answer = {push}; /* {prefix}_WAIT between hops */"]
+        remark = f"{prefix}_WAIT between hops" if report["window"] else f"or {prefix}_UNKNOWN"
+        return [*lines, f"int answer = {push}; /* {remark} */"]
     call = (
         f"{name}_{'classify' if has_classes else 'forward'}{'_int' if whole else ''}({arguments})"
     )

@@ -101,6 +101,17 @@ def scores(report: Report) -> list[str]:
     ]
 
 
+def no_change(report: Report) -> str:
+    if (score := report["no_change"]) is None:
+        return ""
+    return f"predicting no change gets {percent(score) if report['classes'] else amount(score)}"
+
+
+def history(report: Report) -> str:
+    names = report["history"] or []
+    return "; ".join(names[:5]) + (f"; and {len(names) - 5} more" if len(names) > 5 else "")
+
+
 def interval(report: Report) -> str:
     test = report["test"] or {}
     if not (test.get("interval") or test.get("false_alarm_interval")):
@@ -120,7 +131,8 @@ def job(report: Report) -> str:
             else f"gives {outputs}"
         )
     anomalies = report["task"] == "anomaly"
-    return "detects anomalies" if anomalies else f"predicts {listed(report['targets'], 4)}"
+    later = f" {counted(report['ahead'], 'row')} ahead" if report["ahead"] else ""
+    return "detects anomalies" if anomalies else f"predicts {listed(report['targets'], 4)}{later}"
 
 
 def made_up_faults(report: Report) -> str:

@@ -3,7 +3,6 @@
 from dataclasses import dataclass, field
 
 from kilonet.codegen import generate
-from kilonet.data.examples.windows import Windows
 from kilonet.device.chips import find_chip
 from kilonet.device.fit import PartTooSmallError
 from kilonet.device.probes import proof_vectors
@@ -11,7 +10,8 @@ from kilonet.device.verify import prove
 from kilonet.errors import CheckError, DoesNotFitError, InputError
 from kilonet.model import Model
 from kilonet.model.arrays import Floats
-from kilonet.model.compose import FeatureExtractor
+from kilonet.model.compose import Extractor, FeatureExtractor
+from kilonet.model.inputs import Readings
 from kilonet.model.measurement import Measurement
 from kilonet.model.stages.features import Features
 from kilonet.options import DEFAULT_CHIP, OPTIMIZE_GOALS, Budget
@@ -90,8 +90,8 @@ class Goal:
     optimize: str | None = None
     budget: Budget = field(default_factory=Budget)
     portable: bool = False
-    extractor: FeatureExtractor | None = None  # what a windowed model puts before the network
-    windows: Windows | None = None  # those that the proof will run it on
+    extractor: Extractor | None = None  # what comes before the network
+    readings: Readings | None = None  # those that the proof will run the whole model on
 
     def __post_init__(self) -> None:
         chip = find_chip(self.chip)
@@ -100,7 +100,7 @@ class Goal:
 
     @property
     def features(self) -> Features | None:
-        return self.extractor.stage if self.extractor else None
+        return self.extractor.stage if isinstance(self.extractor, FeatureExtractor) else None
 
     @property
     def cores(self) -> tuple[str, ...] | None:
@@ -111,7 +111,7 @@ class Goal:
     def is_limited(self) -> bool:
         """By a budget, or by having to keep up with samples at a known rate on a known clock."""
         part = find_chip(self.chip).part
-        rate = self.extractor and self.extractor.window.rate
+        rate = isinstance(self.extractor, FeatureExtractor) and self.extractor.window.rate
         return bool(self.budget or (rate and part and part.megahertz))
 
     @property
@@ -129,7 +129,7 @@ class Goal:
         if self.extractor:
             model = self.extractor.feeding(model)
         source = generate(model, "model", form.optimize, self.cores)
-        vectors = proof_vectors(model, self.windows or rows)
+        vectors = proof_vectors(model, self.readings or rows)
         try:
             measured = prove(model, source, vectors, find_chip(self.chip), only_costs=True)
         except PartTooSmallError as error:

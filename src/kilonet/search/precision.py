@@ -111,7 +111,7 @@ def to_int8(
     """
     extractor, model = split(model)
     if extractor:
-        network, quantization = to_int8(model, extractor.stage.run(x), y)
+        network, quantization = to_int8(model, extractor.features(x), y)
         return extractor.feeding(network), quantization
     x = x[:]
     fine_enough = {

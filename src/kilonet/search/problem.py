@@ -23,26 +23,34 @@ class Problem:
     schema: Schema
     examples: Examples  # no test row and no glitch
     limits: Limits = field(default_factory=dict)
+    are_readings: bool = True  # and not features, which need no guard where they are not used
 
     @classmethod
     def of(cls, prepared: Prepared) -> "Problem":
-        """For windows, the network's inputs are their features."""
+        """For windows and history, the network's inputs are their features."""
         schema = prepared.schema
         if prepared.signals:
             stage = prepared.signals.extractor.stage
             schema = replace(
                 schema, inputs=tuple(map(stage.name_of, stage.features)), input_units=()
             )
-        return cls(schema, prepared.train, prepared.limits)
+        if history := prepared.history:
+            stage_features, sensors = (
+                history.extractor.stage.features,
+                history.extractor.given.sensors,
+            )
+            schema = replace(
+                schema, inputs=tuple(each.name(sensors) for each in stage_features), input_units=()
+            )
+        return cls(schema, prepared.train, prepared.limits, not (prepared.signals or history))
 
     @property
     def outline(self) -> Outline:
         schema = self.schema
         input_units = schema.input_units or ("",) * len(schema.inputs)
         target_units = schema.target_units or ("",) * len(schema.targets)
-        are_readings = self.examples.extent == 1  # and not features
         sensors = measure_sensors(
-            self.examples.x, schema.inputs, input_units, self.limits, are_readings
+            self.examples.x, schema.inputs, input_units, self.limits, self.are_readings
         )
         targets = tuple(map(Target, schema.targets, target_units))
         classes = range(len(schema.classes) if schema.task == "classify" else 0)

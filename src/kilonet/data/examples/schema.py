@@ -57,8 +57,11 @@ def choose_schema(table: Table, selection: Selection) -> Schema:
     chosen = _named(table, selection.inputs)
     ignored = _named(table, selection.ignore)
     group = None if selection.group is None else find_column(table, selection.group)
+    # Today's value of a number is an input like any other, if a later one is wanted.
+    own = [c for c in targets if selection.ahead and c.kind == "number" and c not in ignored]
+    own = [column for column in own if column in chosen or not chosen]
     for column in targets:
-        if column in chosen or column is group:
+        if (column in chosen and column not in own) or column is group:
             option = "--group" if column is group else "--inputs"
             raise InputError(f"{column.name!r} is the target. Take it out of {option}.")
     left_out = {}
@@ -73,9 +76,12 @@ def choose_schema(table: Table, selection: Selection) -> Schema:
     inputs = [column for column in chosen or others if column not in left_out]
     reasons = tuple(LeftOut(column.name, reason) for column, reason in left_out.items())
     check_text([column for column in others if left_out.get(column) == "text" and not chosen])
-    _check_inputs(inputs, reasons)
+    inputs = [column for column in inputs if column not in own]
+    _check_inputs(inputs + own, reasons)
     usable = check_losses(table, inputs, targets, accepted=bool(chosen))
-    goal = choose_goal(targets, inputs, usable, selection.task)
+    goal = choose_goal(targets, inputs or own, usable, selection.task)
+    inputs = chosen or inputs + (own if goal.task == "regress" else [])
+    _check_inputs(inputs, reasons)
     return Schema(
         task=goal.task,
         inputs=tuple(column.name for column in inputs),

@@ -24,10 +24,13 @@ class LogTiming(Sampled):
             return cls(ignored, median_low(clock.stated.values()), clock.step, stated=True)
         return cls(ignored, clock.rate, clock.step)
 
-    def in_order(self, table: Table, group: str | None) -> Table:
+    def order(self, table: Table, group: str | None) -> Indices:
         found = matches(group, table.names) if group else []
         column = table.columns[found[0]] if found else None
-        return table.reordered(sample_order(table, self.ignored, column))
+        return sample_order(table, self.ignored, column)
+
+    def in_order(self, table: Table, group: str | None) -> Table:
+        return table.reordered(self.order(table, group))
 
     def places(self, table: Table) -> Indices:
         clock = read_clock(table, self.ignored)

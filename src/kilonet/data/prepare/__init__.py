@@ -4,13 +4,18 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+import numpy as np
+
 from kilonet.data.examples import Examples
 from kilonet.data.examples.schema import Schema, choose_schema
+from kilonet.data.examples.timeline import Timeline
 from kilonet.data.prepare.features import Signals, check_window_options, windowed
+from kilonet.data.prepare.history import Histories, looking_ahead, with_history
 from kilonet.data.prepare.ledger import Ledger
 from kilonet.data.prepare.parts import examples_of, split_examples
 from kilonet.data.prepare.screening import screened
 from kilonet.data.prepare.tables import SchemaChooser, read_tables
+from kilonet.data.table import Table
 from kilonet.options import DataOptions, Limits
 from kilonet.progress import Progress, silent
 
@@ -18,11 +23,13 @@ from kilonet.progress import Progress, silent
 @dataclass(frozen=True)
 class Prepared:
     schema: Schema  # of the log
-    train: Examples  # for windows, their features; no test row and no glitch
+    train: Examples  # for windows and history, their features; no test row and no glitch
     test: Examples
     limits: Limits  # the guards that the user gave, or that keep error codes out
     ledger: Ledger
     signals: Signals | None = None
+    history: Histories | None = None
+    unchanged: Examples | None = None  # with --ahead: the test rows with their own answers
 
 
 def prepare(
@@ -37,8 +44,39 @@ def prepare(
     examples = examples_of(table, schema, ledger)
     given_test = examples_of(test_table, schema, ledger) if test_table else None
     train, test = split_examples(examples, given_test, table, schema, ledger)
+    if options.history or options.selection.ahead:
+        return _in_time(
+            train, test, (table, test_table if ledger.test_files else None), schema, ledger, options
+        )
     train, test, limits = screened(train, test, schema, ledger)
     if options.window is None:
         return Prepared(schema, train, test, limits, ledger)
     train, test, signals = windowed(train, test, schema, limits, ledger, options)
     return Prepared(schema, train, test, {}, ledger, signals)
+
+
+def _in_time(
+    train: Examples,
+    test: Examples,
+    tables: tuple[Table, Table | None],
+    schema: Schema,
+    ledger: Ledger,
+    options: DataOptions,
+) -> Prepared:
+    """Training sees no test row, neither in its past nor among the answers that lie ahead."""
+    own, other = (
+        each and Timeline.of(each, schema.inputs, ledger.timing, schema.group) for each in tables
+    )
+    assert own and test.place is not None
+    timelines = (own, other) if other else (own.without(test.place), own)
+    ledger.split_from, unchanged = None, None
+    if ahead := options.selection.ahead:
+        train = looking_ahead(timelines[0], train, ahead)[0]
+        test, unchanged = looking_ahead(timelines[1], test, ahead)
+    train, test, limits = screened(train, test, schema, ledger)
+    if unchanged is not None and unchanged.place is not None and test.place is not None:
+        unchanged = unchanged.take(np.isin(unchanged.place, test.place))
+    if not options.history:
+        return Prepared(schema, train, test, limits, ledger, unchanged=unchanged)
+    train, history = with_history(train, test, timelines, schema, limits)
+    return Prepared(schema, train, test, history.limits, ledger, None, history, unchanged)

@@ -72,8 +72,10 @@ def read_tables(
     ledger.test_files = test.files if test else ()
     ledger.notes += [*table.notes, *schema.notes, *notes]
     ledger.warnings += _blurred_columns(table, schema)
+    ignored = tuple(column.name for column in schema.left_out if column.reason == "ignored")
+    if options.history or selection.ahead:
+        ledger.timing = LogTiming.of(LogTiming(ignored).in_order(table, schema.group), ignored)
     if options.window:
-        ignored = tuple(column.name for column in schema.left_out if column.reason == "ignored")
         table = LogTiming(ignored).in_order(table, schema.group)
         test = test and LogTiming(ignored).in_order(test, schema.group)
         ledger.timing = LogTiming.of(table, ignored)

@@ -153,11 +153,11 @@ def _drop_unread_nodes(graph: onnx.GraphProto) -> None:
 
 
 def _has_batch(*ends: onnx.ValueInfoProto) -> bool:
-    """Whether the input's first axis counts rows, since the output's is the same."""
+    """Whether the input's first axis counts rows, since the output's is the same or left open."""
     given, result = (
         [max(dim.dim_value, 0) for dim in end.type.tensor_type.shape.dim] for end in ends
     )
-    return len(given) > 1 and (given[:1] == result[:1] or (not result and not given[0]))
+    return len(given) > 1 and (result[0] in (0, given[0]) if result else not given[0])
 
 
 def _shape_of(given: onnx.ValueInfoProto, has_batch: bool) -> tuple[int, ...]:

@@ -1,0 +1,74 @@
+"""A log's rows in time order, for a model that looks back or ahead."""
+
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+
+from kilonet.data.examples import Examples
+from kilonet.data.examples.schema import select_readings
+from kilonet.data.examples.timing import LogTiming
+from kilonet.data.examples.windows import Indices
+from kilonet.data.table import Table
+from kilonet.data.table.labels import read_labels
+from kilonet.data.table.names import matches
+from kilonet.model.arrays import Floats, Mask
+from kilonet.model.inputs import Recording
+from kilonet.model.stages.averages import PATIENCE
+
+
+@dataclass(frozen=True, eq=False)
+class Timeline:
+    """An example's `place` is its row in the table."""
+
+    readings: Floats  # (rows, inputs) in time order, with NaN for a bad cell
+    stretches: Indices  # (rows,) in that order. A file, take, group or gap in the clock starts one.
+    positions: Indices  # (rows,) where each of the table's rows lies in that order
+
+    @classmethod
+    def of(
+        cls, table: Table, inputs: tuple[str, ...], timing: LogTiming, group: str | None
+    ) -> Self:
+        order = timing.order(table, group)
+        table = table.reordered(order)
+        starts = np.diff(timing.places(table), prepend=0) > 1
+        for at in matches(group, table.names)[:1] if group else ():
+            starts[1:] |= np.diff(read_labels(table.columns[at]).index) != 0
+        return cls(select_readings(table, inputs), np.cumsum(starts), np.argsort(order))
+
+    @property
+    def usual_length(self) -> int:
+        """Of the stretch that a row lies in."""
+        return int(np.median(np.bincount(self.stretches)[self.stretches]))
+
+    def without(self, places: Indices) -> Self:
+        """As if these rows were bad."""
+        readings = self.readings.copy()
+        readings[self.positions[places]] = np.nan
+        return replace(self, readings=readings)
+
+    def restarted(self, starts: Mask) -> Self:
+        """With more stretches, which begin where `starts` says, in time order."""
+        return replace(self, stretches=self.stretches + np.cumsum(starts))
+
+    def recording(self, places: Indices) -> Recording:
+        """These rows, with all that came before them. Bad rows part the stretches."""
+        changes = np.cumsum(np.diff(self.stretches, prepend=self.stretches[:1]) > 0)
+        rows = np.arange(len(self.readings)) + (PATIENCE + 1) * changes
+        samples = np.full((rows[-1] + 1, self.readings.shape[1]), np.nan, np.float32)
+        samples[rows] = self.readings
+        return Recording(samples, rows[self.positions[places]])
+
+    def ahead(self, examples: Examples, rows: int) -> tuple[Examples, Examples]:
+        """Those that have an example so many rows later: with its answer, and with their own.
+
+        Only `examples` are searched, so no answer crosses from one part of a split to another.
+        """
+        assert examples.place is not None
+        now = self.positions[examples.place]
+        example_at = np.full(len(self.positions) + rows, -1)
+        example_at[now] = np.arange(len(now))
+        later = example_at[now + rows]
+        has_one = (later >= 0) & (self.stretches[now[later]] == self.stretches[now])
+        kept = examples.take(has_one)
+        return replace(kept, y=examples.y[later[has_one]]), kept
