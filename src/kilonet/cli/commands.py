@@ -50,7 +50,7 @@ def inspect(
     from kilonet.data.files.loading import load_logs
     from kilonet.report.inspection import inspection
 
-    if options.window is not None and options.window < 2:
+    if options.window_samples is not None and options.window_samples < 2:
         raise InputError(f"--window takes a number of samples, such as 64, not {options.window}.")
     with progress_display() as progress:
         loaded = load_logs(logs, options, progress=progress)

@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from functools import cache
 from math import prod
-from textwrap import indent
+from textwrap import dedent, indent
 from typing import Any
 
 import jinja2
@@ -135,7 +135,9 @@ def templates() -> jinja2.Environment:
     )
     environment.filters.update(
         bits=text.bits_literal,
+        braced=lambda items: f"{{{items}}}",
         comment=text.comment,
+        dedent=dedent,
         constants=constant_names,
         float=lambda value: text.float_literal(float(np.float32(value))),
         index=text.index_expression,

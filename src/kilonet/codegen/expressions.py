@@ -11,6 +11,8 @@ class Listing:
     """Stands in for the module `routines`, and keeps the definitions of named values."""
 
     routine: Callable[[str], str]  # gives a routine's name in C
+    c_type: str = "float"
+    literal: Callable[[float], str] = float_literal
     statements: list[str] = field(default_factory=list)
 
     def value(self, text: str) -> "Value":
@@ -19,12 +21,17 @@ class Listing:
     def named(self, name: str, value: "Value | float") -> "Value | float":
         if not isinstance(value, Value) and value == 1:
             return value  # so that a product with it can be left out
-        if (statement := f"const float {name} = {_text(value)};") not in self.statements:
+        if (
+            statement := f"const {self.c_type} {name} = {self._text(value)};"
+        ) not in self.statements:
             self.statements.append(statement)
         return Value(self, name)
 
     def call(self, routine: str, *arguments: "Value | float") -> "Value":
-        return Value(self, f"{self.routine(routine)}({', '.join(map(_text, arguments))})")
+        return Value(self, f"{self.routine(routine)}({', '.join(map(self._text, arguments))})")
+
+    def _text(self, value: "Value | float") -> str:
+        return value.text if isinstance(value, Value) else self.literal(value)
 
     def __getattr__(self, routine: str) -> Callable[..., "Value"]:
         return lambda *arguments: self.call(routine, *arguments)
@@ -49,7 +56,3 @@ class Value:
     def __mul__(self, other: "Value | float") -> "Value":
         is_one = not isinstance(other, Value) and other == 1
         return self if is_one else self.listing.call("mul", self, other)
-
-
-def _text(value: Value | float) -> str:
-    return value.text if isinstance(value, Value) else float_literal(value)

@@ -7,20 +7,35 @@ from kilonet.codegen.cores import CORES, Layers
 from kilonet.codegen.emitter import Emitter, common_context
 from kilonet.codegen.self_test import self_test_rows
 from kilonet.codegen.stages import dense, features
+from kilonet.codegen.stages.spectrum import spectrum_code
 from kilonet.codegen.steps import Steps, lay_out
 from kilonet.codegen.stream_self_test import stream_self_test
-from kilonet.codegen.tensors.generate import generate_tensors
+from kilonet.codegen.tensors.generate import add_program, generate_tensors
 from kilonet.model import Model
+from kilonet.model.signal import integer_spectrum, mel, scaled
 from kilonet.model.source import CSource
 from kilonet.model.stage import specs_of
 from kilonet.model.stages.averages import PATIENCE, Averages
 from kilonet.model.stages.centre import Centre, IntegerCentre
+from kilonet.model.stages.convolutions import Convolutions
 from kilonet.model.stages.dense import Dense, IntegerDense
-from kilonet.model.stages.features import Features
+from kilonet.model.stages.front import Front
+from kilonet.model.stages.integer_convolutions import FEATURE_SHIFT, IntegerConvolutions
+from kilonet.model.stream import kept_frames
 from kilonet.model.tensor_model import TensorModel
 from kilonet.options import DEFAULT_OPTIMIZE
 
 NETWORK_TEMPLATES = {"float32": "float_network", "int8": "integer_network"}
+SIGNAL_CONTEXT = {
+    "feature_code": features.feature_code,
+    "integer_feature_code": features.integer_feature_code,
+    "guard_code": features.guard_code,
+    "spectrum_code": spectrum_code,
+    "integer_spectrum": integer_spectrum,
+    "scaled": scaled,
+    "mel": mel,
+    "FEATURE_SHIFT": FEATURE_SHIFT,
+}
 
 CYCLES_PER_WEIGHT, CYCLES_PER_CALL = 3, 200  # roughly what a kernel takes
 # For speed, a kilobyte of code must save this share of the time, or at most these cycles.
@@ -53,7 +68,8 @@ def generate(
     stages, specs = model.stages, model.specs
     start = next(at for at, each in enumerate(stages) if isinstance(each, Centre | IntegerCentre))
     end = 1 + max(at for at, each in enumerate(stages) if isinstance(each, Dense | IntegerDense))
-    features_count = len(model.find(Features))
+    # An integer front is part of the entry, which the `_int` functions run too.
+    features_count = int(isinstance(stages[0], Front))
     front = features_count + len(model.find(Averages))  # whose C is part of the stream's
     # A float classifier keeps its logits to itself, since the caller may want only the class.
     result = "sums" if specs[end].dtype == "int32" else None if model.classes else "y"
@@ -77,10 +93,16 @@ def generate(
         "kernel": kernel,
         "table": dense.WeightTable(stages, kernel.tilings if kernel else ()),
         "PATIENCE": PATIENCE,
-        "feature_code": features.feature_code,
+        "kept_frames": kept_frames(model),
+        "reading_type": "int16_t" if model.window else "int32_t",  # of the `_int` functions
+        **SIGNAL_CONTEXT,
         "probes": stream_self_test(model) if model.window else self_test_rows(model),
     }
     emitter = Emitter(name, [core.template for core in chosen], context)
+    for each in stages:
+        if isinstance(each, Convolutions | IntegerConvolutions):
+            emitter.context["front"] = each
+            add_program(emitter, each.layers, each.specs, each.specs, cores)
     emitter.context["network"] = emitter.module(
         f"templates/{NETWORK_TEMPLATES[model.precision]}.c.j2"
     )

@@ -10,13 +10,14 @@ import numpy as np
 
 from kilonet.codegen.self_test import self_test_probes
 from kilonet.model import Model
-from kilonet.model.arrays import Floats
-from kilonet.model.compose import FeatureExtractor, split
+from kilonet.model.compose import split
 from kilonet.model.inputs import WindowInput
+from kilonet.model.integer import INT16_ENDS, NO_READING
 from kilonet.model.signal.sums import gain
-from kilonet.model.stages.features import Features
+from kilonet.model.stage import Tensor, run_stages
 
 ANSWERS = 3
+QUIETNESS = 4.0 ** np.arange(6)  # the samples are made so much weaker, until they pass
 MULTIPLIER, INCREMENT, STEPS = 25173, 13849, 65536  # a linear congruential generator
 
 
@@ -30,46 +31,64 @@ class StreamSelfTest:
 
 
 def stream_self_test(model: Model) -> StreamSelfTest:
-    extractor, network = split(model)
-    assert isinstance(extractor, FeatureExtractor)
-    ranges = _ranges(extractor.stage)
-    windows = _windows(extractor.window, ranges)
-    words = [model.forward(windows).view(np.uint32)]
+    assert model.window
+    whole = model.has_int_functions
+    front = model.integer_stages[0] if whole else model.front
+    for quietness in QUIETNESS:
+        ranges = _ranges(model, quietness)
+        windows = _windows(model.window, ranges)
+        features = front.run(windows)
+        refused = features[:, 0] == NO_READING if whole else np.isnan(features[:, 0])
+        if not refused[0]:
+            break
+    words = [_words(model.forward_int(windows) if whole else model.forward(windows))]
     if model.classes:
-        words.append((model.classify(windows)[:, None] + 1).astype(np.uint32))
-    features = extractor.stage.run(windows)
-    sums = features.view(np.uint32).sum(axis=1, dtype=np.uint32)
-    words.append(np.where(np.isnan(features[:, 0]), 0, sums).astype(np.uint32)[:, None])
-    row = self_test_probes(network)[:1]
-    return StreamSelfTest(
-        ranges.tolist(),
-        list(map(_hex, np.hstack(words))),
-        _hex(row[0]),
-        _hex(network.forward_unguarded(row)[0]),
+        classes = model.classify_int(windows) if whole else model.classify(windows)
+        words.append(_words(classes[:, None] + 1))
+    words.append(
+        _words(np.where(refused, 0, _words(features).sum(axis=1, dtype=np.uint32)))[:, None]
     )
+    network = split(model)[1]
+    row = self_test_probes(network)[:1]
+    outputs = run_stages(network.stages, row)[0] if whole else network.forward_unguarded(row)
+    row = network.stages[0].run(row) if whole else row
+    answers = list(map(_hex, np.hstack(words)))
+    return StreamSelfTest(ranges.tolist(), answers, _hex(row[0]), _hex(outputs[0]))
 
 
-def _ranges(stage: Features) -> Floats:
+def _ranges(model: Model, quietness: float) -> Tensor:
     """The middle of each channel's range, and no more of it than is sure not to be too strong."""
+    stage = model.front
     low, high = np.array([(channel.low, channel.high) for channel in stage.channels]).T
-    width = high - low
+    width = (high - low) / quietness
     if stage.strongest:
         gains = np.array([gain(channel) for channel in stage.channels], np.float64)
         width = np.minimum(width, 1.8 * np.sqrt(np.array(stage.strongest) / stage.length) / gains)
-    return np.column_stack([low + (high - low - width) / 2, width / STEPS]).astype(np.float32)
+    lowest = low + (high - low - width) / 2
+    if not model.has_int_functions:
+        return np.column_stack([lowest, width / STEPS]).astype(np.float32)
+    ends = np.clip(np.rint(np.array([lowest, lowest + width]) * model.input_scales), *INT16_ENDS)
+    return np.column_stack([ends[0], ends[1] - ends[0]]).astype(np.int64)
 
 
-def _windows(window: WindowInput, ranges: Floats) -> Floats:
-    """The first windows of the samples that stream.c.j2 makes up. The last ends in NaN."""
+def _windows(window: WindowInput, ranges: Tensor) -> Tensor:
+    """The first windows of the samples that the C makes up. The last ends in NaN, if it can."""
     starts = [index * window.hop for index in range(ANSWERS)]
-    state, shares = 0, []
+    state, states = 0, []
     for _ in range((starts[-1] + window.length) * len(ranges)):
         state = (state * MULTIPLIER + INCREMENT) % STEPS
-        shares.append(state)
-    samples = np.array(shares, np.float32).reshape(-1, len(ranges)) * ranges[:, 1] + ranges[:, 0]
-    samples[-1] = np.nan
+        states.append(state)
+    shares = np.array(states, ranges.dtype).reshape(-1, len(ranges)) * ranges[:, 1]
+    if ranges.dtype == np.float32:
+        shares[-1] = np.nan
+    samples = (shares if ranges.dtype == np.float32 else shares // STEPS) + ranges[:, 0]
     return np.stack([samples[start : start + window.length] for start in starts])
 
 
+def _words(values: Tensor) -> Tensor:
+    is_float = values.dtype == np.float32
+    return np.ascontiguousarray(values).view(np.uint32) if is_float else values.astype(np.uint32)
+
+
 def _hex(values: np.ndarray) -> list[str]:
-    return [f"0x{word:08X}u" for word in np.ascontiguousarray(values).view(np.uint32).tolist()]
+    return [f"0x{word:08X}u" for word in _words(values).tolist()]

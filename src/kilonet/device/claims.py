@@ -15,11 +15,14 @@ from kilonet.model import UNKNOWN, Model
 from kilonet.model.arrays import Floats
 from kilonet.model.integer import NO_READING
 from kilonet.model.stages.averages import Averages
+from kilonet.model.stages.convolutions import Convolutions
+from kilonet.model.stream import kept_frames, stream_bytes
 
 # Several times what soft float at -O0 needs.
 INSTRUCTIONS_PER_WEIGHT, INSTRUCTIONS_PER_NEURON = 1_000, 20_000
 SELF_TEST_CALLS = 100
 WAIT = -2
+BLOCK = 37  # samples: a prime, so that answers fall all over the blocks
 
 
 @dataclass(frozen=True, eq=False)
@@ -67,12 +70,16 @@ def claims_of(model: Model, name: str, vectors: Floats, chip: Chip) -> list[Clai
     # Room for a stream, and for the features and neurons.
     stack = Function.stack_limit + 4 * vectors.shape[1] + 16 * model.specs[0].shape[0]
     stack += 8 * max(model.widths)
+    if model.window and isinstance(front := model.front, Convolutions):  # an arena, and no FFT
+        stack += 8 * max(spec.size for spec in front.specs) - 16 * front.length
 
     like = Function("", instruction_limit=limit, stack_limit=stack)
     suffixes = () if model.has_history else model.head.functions
     rows: dict[str, NDArray[Any]] = dict.fromkeys(suffixes, vectors)
     if model.has_int_functions:
-        integers = np.concatenate([as_integers(model, vectors), integer_probes(model)])
+        integers = as_integers(model, vectors)
+        if not model.window:  # whose vectors hold the ends of int16 already
+            integers = np.concatenate([integers, integer_probes(model)])
         rows = {f"{suffix}_int": integers for suffix in suffixes[:2]} | rows
     self_test = Claim(
         Function(f"{name}_self_test", instruction_limit=SELF_TEST_CALLS * limit, stack_limit=stack),
@@ -97,7 +104,14 @@ def witnesses(model: Model, name: str) -> dict[str, str]:
     """The C that some claims need beside the model's own."""
     template = TEMPLATES.get_template("stream_witness.c.j2")
     return (
-        {"kilonet-witness.c": template.render(model=model, name=name)}
+        {
+            "kilonet-witness.c": template.render(
+                model=model,
+                name=name,
+                kept_frames=kept_frames(model),
+                block=model.window and _block_length(model),
+            )
+        }
         if model.window or model.has_history
         else {}
     )
@@ -106,23 +120,48 @@ def witnesses(model: Model, name: str) -> dict[str, str]:
 def _streams(model: Model, name: str, vectors: Floats, chip: Chip, like: Function) -> list[Claim]:
     """Each row is one push. One that waits must leave y alone."""
     assert model.window
-    samples = proof_recording(model, vectors)
-    windows, answering = windows_in(model.window, samples), answer_rows(model.window, len(samples))
-    returned = np.full(len(samples), WAIT)
-    returned[answering] = _expected(model, model.head.functions[0], windows).returned
-    y = np.full((len(samples), model.outputs), POISON, np.uint32).view(np.float32)
-    y[answering] = model.forward(windows)
-    state = State(f"{name}_stream_init", 4 * windows.shape[1] + (2 if chip.is_avr else 4))
+    state = State(f"{name}_stream_init", stream_bytes(model, 2 if chip.is_avr else 4))
 
-    def claim(suffix: str, y: NDArray[Any]) -> Claim:
-        takes, gives = (Array(values.dtype.type, values.shape[1]) for values in (samples, y))
+    def claim(suffix: str, rows: NDArray[Any], expected: Answers) -> Claim:
+        takes, gives = (Array(each.dtype.type, each.shape[1]) for each in (rows, expected.y))
         function = replace(like, name=f"{name}_{suffix}", x=takes, y=gives, state=state)
-        return Claim(function, samples, Answers(returned, y))
+        return Claim(function, rows, expected)
 
-    size = _stream_size(name, state)
-    if not model.classes:
-        return [claim("stream_push", y), size]
-    return [claim("stream_push", no_values(len(y))), claim("stream_push_outputs", y), size]
+    def pushes(samples: NDArray[Any], form: str, shows_outputs: bool) -> list[Claim]:
+        full = _pushed(model, samples, form)
+        if not model.classes:
+            return [claim(f"stream_push{form}", samples, full)]
+        plain = claim(f"stream_push{form}", samples, replace(full, y=no_values(len(samples))))
+        return [plain, claim("stream_push_outputs", samples, full)] if shows_outputs else [plain]
+
+    samples, size = proof_recording(model, vectors), _stream_size(name, state)
+    if not model.has_int_functions:
+        return [*pushes(samples, "", True), size]
+    whole = pushes(as_integers(model, samples), "_int", True)
+    block = _block_length(model)
+    count = len(samples) // block
+    answers = whole[0].expected.returned[: count * block].reshape(count, block).max(axis=1)
+    rows = whole[0].rows[: count * block].reshape(count, -1)
+    blocks = claim("stream_push_blocks", rows, Answers(answers, no_values(count)))
+    return [*whole, *pushes(samples, "", False), blocks, size]
+
+
+def _block_length(model: Model) -> int:
+    """At most one of its samples gets an answer."""
+    assert model.window
+    return min(model.window.hop, BLOCK)
+
+
+def _pushed(model: Model, samples: NDArray[Any], form: str) -> Answers:
+    """What each push returns, and the outputs of the window that it ends."""
+    assert model.window
+    windows, answering = windows_in(model.window, samples), answer_rows(model.window, len(samples))
+    outputs = getattr(model, f"forward{form}")(windows)
+    returned = np.full(len(samples), WAIT)
+    returned[answering] = _expected(model, model.head.functions[0] + form, windows).returned
+    y = np.full((len(samples), model.outputs), POISON, np.uint32).view(outputs.dtype)
+    y[answering] = outputs
+    return Answers(returned, y)
 
 
 def _history_claims(model: Model, name: str, vectors: Floats, like: Function) -> list[Claim]:

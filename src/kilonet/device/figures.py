@@ -10,6 +10,7 @@ from kilonet.device.build import Build
 from kilonet.device.chips import Chip
 from kilonet.device.claims import Claim
 from kilonet.device.measure import Footprint
+from kilonet.device.probes import as_readings
 from kilonet.device.recordings import LEAD_HOPS, answer_rows, windows_in
 from kilonet.device.runners import Run, Runner
 from kilonet.device.worst_case import bound_of, slowest_runs
@@ -24,7 +25,7 @@ SOFT_FLOAT_WORK, FEWEST_TIMED = 50_000, 8
 def timed_part(model: Model, claim: Claim, vectors: Floats, chip: Chip) -> Claim:
     """The rows of the claim that are worth the time that timing takes."""
     total = len(claim.rows)
-    if chip.core is None or chip.has_fpu or model.has_int_functions:
+    if chip.core is None or chip.has_fpu or (model.has_int_functions and not model.window):
         return claim
     if window := model.window:
         hops = max(LEAD_HOPS, SOFT_FLOAT_WORK // model.cost.operations)
@@ -94,8 +95,9 @@ def with_figures(
 def _answered(model: Model, timed: Claim, vectors: Floats) -> NDArray[np.bool_]:
     """Which calls ran the whole network."""
     if window := model.window:
+        samples = as_readings(model, timed.rows) if model.has_int_functions else timed.rows
         answered = np.zeros(len(timed.rows), bool)
-        answered[answer_rows(window, len(answered))] = model.accepts(windows_in(window, timed.rows))
+        answered[answer_rows(window, len(answered))] = model.accepts(windows_in(window, samples))
         return answered
     if model.has_int_functions:  # the vectors, and then probes at the guard's edge
         return np.isin(np.arange(len(timed.rows)), np.flatnonzero(model.accepts(vectors)))

@@ -74,9 +74,11 @@ def _remedies(model: Model, work: float, wait: float) -> str:
         hop = ceil(HOP_MARGIN * (work - window.hop * wait) / spare)
         if hop <= LONGEST_HOP:
             remedies.append(f"--hop {hop}{', which skips samples' if hop > window.length else ''}")
-    if len(model.network_inputs) > len(model.sensors):
+    if not isinstance(model.front, Features):
+        remedies.append("--model dense")
+    elif len(model.network_inputs) > len(model.sensors):
         remedies.append("fewer --features, such as rms")
-        if model.task != "anomaly" and len(model.network_inputs) == model.find(Features)[0].tried:
+        if model.task != "anomaly" and len(model.network_inputs) == model.front.tried:
             remedies.append("no --hidden, so that the search chooses the features")
     if len(model.sensors) > 1:
         remedies.append("fewer --inputs, since each one is guarded")

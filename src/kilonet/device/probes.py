@@ -10,7 +10,7 @@ from kilonet.device.window_probes import window_probes
 from kilonet.model import Model
 from kilonet.model.arrays import Floats
 from kilonet.model.inputs import Readings, Recording
-from kilonet.model.integer import INT32_MAX, INT32_MIN, round_range, round_readings
+from kilonet.model.integer import INT16_ENDS, INT32_MAX, INT32_MIN, round_range, round_readings
 from kilonet.model.stages.averages import PATIENCE, Averages
 from kilonet.model.stages.centre import IntegerCentre
 from kilonet.model.stages.dense import IntegerDense
@@ -71,9 +71,15 @@ def odd_rows(model: Model, count: int) -> Floats:
     return _sample(_one_odd_reading(model), count)
 
 
-def as_integers(model: Model, vectors: Floats) -> NDArray[np.int32]:
-    """What the `_int` functions take for these readings. NaN and overflow become INT32_MIN."""
-    return round_readings(vectors, np.array(model.input_scales, np.float32)).astype(np.int32)
+def as_integers(model: Model, vectors: Floats) -> NDArray[Any]:
+    """What the `_int` functions take. NaN and overflow become INT32_MIN, or an end of int16."""
+    scales = np.resize(np.array(model.input_scales, np.float32), vectors.shape[1])
+    whole = round_readings(vectors, scales)
+    return whole.clip(*INT16_ENDS).astype(np.int16) if model.window else whole.astype(np.int32)
+
+
+def as_readings(model: Model, integers: NDArray[Any]) -> Floats:
+    return (integers / np.resize(model.input_scales, integers.shape[1])).astype(np.float32)
 
 
 def integer_probes(model: Model) -> NDArray[np.int32]:

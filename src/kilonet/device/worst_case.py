@@ -14,7 +14,7 @@ from kilonet.device.build import Build
 from kilonet.device.calls import Function, Job
 from kilonet.device.image import Patch
 from kilonet.device.longest_path import Bound
-from kilonet.device.probes import as_integers
+from kilonet.device.probes import as_integers, as_readings
 from kilonet.device.recordings import recording
 from kilonet.device.runners import Run, Runner
 from kilonet.errors import CheckError
@@ -72,7 +72,7 @@ def _calls(model: Model, rows: Floats) -> NDArray[Any]:
         return as_integers(model, rows) if model.has_int_functions else rows
     samples = recording(window, [rows[0].reshape(window.length, -1)], lead=1)
     samples[0] = np.nan  # the first answer, which shifts nothing, then costs next to no time
-    return samples
+    return as_integers(model, samples) if model.has_int_functions else samples
 
 
 def _probes(model: Model) -> Floats:
@@ -100,7 +100,7 @@ def _whole_path_rows(model: Model, probes: Floats, vectors: Floats) -> tuple[Flo
     rows = np.concatenate([probes, vectors[model.accepts(vectors)][: len(probes)]])
     values, passes = model.network_rows(rows), model.accepts(rows)
     if model.has_int_functions:
-        passes &= model.accepts(as_integers(model, rows) / np.array(model.input_scales))
+        passes &= model.accepts(as_readings(model, as_integers(model, rows)))
     skipped = (values == [np.float32(sensor.offset) for sensor in model.network_inputs]).sum(axis=1)
     order = np.lexsort((skipped, ~np.isfinite(values).all(axis=1), ~passes))
     return rows[order[: max(passes.sum(), 1)]], bool(passes.any())

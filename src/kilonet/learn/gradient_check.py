@@ -1,6 +1,6 @@
 """Test backpropagation against the definition of a derivative."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import numpy as np
 
@@ -26,14 +26,21 @@ def gradient_check(
         value, gradient = network.loss_and_gradient(batch, loss, masks)
         return value + network.add_l2(gradient, l2), gradient
 
+    return largest_difference(network.parameters, loss_and_gradient)
+
+
+def largest_difference(
+    parameters: Doubles, loss_and_gradient: Callable[[], tuple[float, Doubles]]
+) -> float:
+    """The same for any network whose loss depends on `parameters`."""
     computed = loss_and_gradient()[1]
     measured = np.empty_like(computed)
-    for index, original in enumerate(network.parameters.copy()):
-        network.parameters[index] = original + STEP
+    for index, original in enumerate(parameters.copy()):
+        parameters[index] = original + STEP
         above = loss_and_gradient()[0]
-        network.parameters[index] = original - STEP
+        parameters[index] = original - STEP
         below = loss_and_gradient()[0]
-        network.parameters[index] = original
+        parameters[index] = original
         measured[index] = (above - below) / (2 * STEP)
     if not measured.any():
         raise ValueError("The loss does not move with any parameter, so nothing can be checked.")

@@ -24,6 +24,16 @@ _FIELDS = (
     ("int64_t ", c_int64, "epoch best_epoch finished"),
     ("double ", c_double, "first_loss"),
 )
+# `shapes` has each layer's steps, inputs, filters, width and stride. views.py describes the rest.
+_CONV_FIELDS = (
+    ("int64_t ", c_int64, "layers outputs loss views"),
+    ("double ", c_double, "weight_decay offset noise total_loss"),
+    ("int64_t *", POINTER(c_int64), "shapes starts noise_starts"),
+    ("float *", POINTER(c_float), "parameters values warps noise_table targets rates"),
+    ("float *", POINTER(c_float), "answers features peaks"),
+    ("void *", c_void_p, "memory"),
+)
+CONV_BATCH = 32
 _OPTIMIZER_CONSTANTS = "MOMENTUM MEAN_DECAY MEAN_WEIGHT SQUARE_DECAY SQUARE_WEIGHT EPSILON"
 # A job gives each choice by its place in these.
 CHOICES = {
@@ -37,9 +47,17 @@ class TrainerJob(ctypes.Structure):
     _fields_ = [(name, kind) for _, kind, names in _FIELDS for name in names.split()]
 
 
+class ConvJob(ctypes.Structure):
+    _fields_ = [(name, kind) for _, kind, names in _CONV_FIELDS for name in names.split()]
+
+
+def _struct(title: str, fields: tuple[tuple[str, object, str], ...]) -> str:
+    members = (f"{kind}{name};" for kind, _, names in fields for name in names.split())
+    return f"typedef struct {{ {' '.join(members)} }} {title};"
+
+
 def header() -> str:
     """job.h"""
-    members = (f"{kind}{name};" for kind, _, names in _FIELDS for name in names.split())
     enums = (
         f"enum {{ {', '.join(f'{choice}_{name}'.upper() for name in CHOICES[choice])} }};"
         for choice in ("loss", "optimizer")
@@ -51,7 +69,9 @@ def header() -> str:
         for parameter, value in activation.parameters.items()
     )
     lines = [
-        f"typedef struct {{ {' '.join(members)} }} Job;",
+        _struct("Job", _FIELDS),
+        _struct("ConvJob", _CONV_FIELDS),
+        f"#define CONV_BATCH {CONV_BATCH}",
         *enums,
         f"#define MOST_LAYERS {MOST_LAYERS + 1}",
         f"#define FIRST_LOSS_ROWS {FIRST_LOSS_ROWS}",

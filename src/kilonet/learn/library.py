@@ -68,7 +68,7 @@ def _load(cpu: str, progress: Progress) -> ctypes.CDLL:
         built = Path(folder, name)
         Path(folder, "job.h").write_text(header())
         flags = [*FLAGS.split(), *EXACT.split(), f"-mcpu={cpu}", "-I", folder]
-        find_compiler().run([*flags, SOURCES / "trainer.c", "-o", built], Path(folder))
+        find_compiler().run([*flags, *sorted(SOURCES.glob("*.c")), "-o", built], Path(folder))
         content = built.read_bytes()
         with suppress(InputError):  # without a cache, every run builds it
             replace_files(path.parent, {name: content + hashlib.sha256(content).digest()})

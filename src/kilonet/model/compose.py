@@ -12,8 +12,9 @@ from kilonet.model.stage import Activation, Stage
 from kilonet.model.stages.averages import Averages
 from kilonet.model.stages.centre import Centre
 from kilonet.model.stages.dense import Dense
-from kilonet.model.stages.features import Features
+from kilonet.model.stages.front import Front, IntegerFront
 from kilonet.model.stages.guard import Guard
+from kilonet.model.stages.rounding import Round
 from kilonet.model.stages.select import Select
 
 
@@ -67,7 +68,7 @@ class FeatureExtractor:
     """
 
     window: WindowInput
-    stage: Features
+    stage: Front
 
     def features(self, x: Readings) -> Floats:
         return self.stage.run(x)
@@ -107,17 +108,23 @@ Extractor = FeatureExtractor | HistoryExtractor
 
 
 def split(model: Model) -> tuple[Extractor | None, Model]:
-    """The reverse of an extractor's `feeding`. A model of single rows has no such part."""
+    """The reverse of an extractor's `feeding`. A model of single rows has no such part.
+
+    The extractor is always the float one.
+    """
     first, *rest = model.stages
     extractor: Extractor
-    if model.window and isinstance(first, Features):
-        extractor = FeatureExtractor(model.window, first)
+    scales: tuple[float, ...] = ()
+    if model.window:
+        extractor = FeatureExtractor(replace(model.window, scales=()), model.front)
+        if isinstance(rest[0], IntegerFront):
+            rest[0] = Round(scales := rest[0].feature_scales)
     elif isinstance(model.input, HistoryInput) and isinstance(first, Averages):
         extractor = HistoryExtractor(model.input, first)
     else:
         return None, model
     features = tuple(Sensor(**vars(each.quantity)) for each in extractor.stage.ranges)
-    return extractor, Model(RowInput(features), tuple(rest), model.head)
+    return extractor, Model(RowInput(features, scales), tuple(rest), model.head)
 
 
 def with_ahead(model: Model, rows: int) -> Model:

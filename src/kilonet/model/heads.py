@@ -171,7 +171,8 @@ class Anomaly(Head, kind="anomaly"):
         return np.where(y.accepted, y.values.max(axis=1), refused)[:, None]
 
     def forward_int(self, y: Outputs) -> Integers:
-        refused = np.where((y.readings[:] == NO_READING).any(axis=1), NO_READING, INT32_MAX)
+        broken = (y.readings[:] == NO_READING).any(axis=tuple(range(1, len(y.readings.shape))))
+        refused = np.where(broken, NO_READING, INT32_MAX)
         return np.where(y.accepted, y.raw.max(axis=1), refused)[:, None]
 
     def classify(self, y: Outputs) -> Integers:

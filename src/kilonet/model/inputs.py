@@ -9,13 +9,14 @@ from numpy.typing import ArrayLike, NDArray
 
 from kilonet.errors import InputError
 from kilonet.model.arrays import Floats, Integers
-from kilonet.model.integer import are_scales
+from kilonet.model.integer import INT16_ENDS, are_scales
 from kilonet.model.sensor import Sensor
 from kilonet.model.serial import Tagged, stored
 from kilonet.model.stage import Spec, Stage, require
 
-SHORTEST, LONGEST = 8, 4096  # samples in a window
-LONGEST_HOP = 30_000  # the stream counts samples in an int, which may have 16 bits
+SHORTEST, LONGEST = 8, 200_000  # samples in a window: 4 s at 48 kHz
+LONGEST_FOR_FEATURES = 4096  # a longer window is taken as frames
+LONGEST_HOP = 30_000  # or the window's length. A small stream counts in an int, perhaps of 16 bits.
 MOST_CHANNELS = 64
 # These keep the work of one block in the processor's cache.
 ROWS_PER_BLOCK, SAMPLES_PER_BLOCK = 4096, 40_000
@@ -34,7 +35,7 @@ Readings = Floats | Sliceable  # (rows, *shape)
 
 
 def windows_per_block(length: int) -> int:
-    return max(16, SAMPLES_PER_BLOCK // length)
+    return max(16 if length <= LONGEST_FOR_FEATURES else 2, SAMPLES_PER_BLOCK // length)
 
 
 @dataclass(frozen=True)
@@ -152,10 +153,11 @@ class WindowInput(Input, kind="windows"):
     length: int = stored("length")  # in samples, each with a reading of every sensor
     hop: int = stored("hop")  # samples from one answer of the stream to the next
     rate: float | None = stored("rate", None)  # samples a second
+    scales: tuple[float, ...] = stored("scales", ())  # as those of rows
 
     @property
     def spec(self) -> Spec:
-        return Spec((self.length, len(self.sensors)), "float32", None, self.sensors)
+        return Spec((self.length, len(self.sensors)), "float32", None, self.sensors, self.scales)
 
     @property
     def rows_per_block(self) -> int:
@@ -163,8 +165,18 @@ class WindowInput(Input, kind="windows"):
 
     def check(self) -> None:
         super().check()
-        require(SHORTEST <= self.length <= LONGEST and 1 <= self.hop <= LONGEST_HOP)
+        require(
+            SHORTEST <= self.length <= LONGEST and 1 <= self.hop <= max(LONGEST_HOP, self.length)
+        )
+        require(len(self.scales) in (0, len(self.sensors)) and are_scales(self.scales))
         require(len(self.sensors) <= MOST_CHANNELS and (self.rate is None or self.rate > 0))
+
+    def integers(self, X: ArrayLike) -> Integers:
+        """For the `_int` functions. A channel that is never read becomes 0."""
+        x = np.where([sensor.guarded for sensor in self.sensors], self.readings(X)[:], 0)
+        if (x != np.clip(np.rint(x), *INT16_ENDS)).any():
+            raise InputError("The _int methods take int16 values: round(reading * input_scales).")
+        return x.astype(np.int64)
 
     def readings(self, X: Any) -> Readings:
         """Flat windows, as the C takes them, will do too."""

@@ -14,6 +14,7 @@ from kilonet.model.serial import stored
 from kilonet.model.stage import IntegerStage, Spec, require
 
 INT32_MIN, INT32_MAX = -(2**31), 2**31 - 1
+INT16_ENDS = (-(2**15), 2**15 - 1)
 NO_READING = INT32_MIN  # stands for NaN, and fills the outputs of an unknown row
 TOP = 32767  # the largest activation
 

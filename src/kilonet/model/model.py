@@ -41,6 +41,7 @@ from kilonet.model.stage import (
 from kilonet.model.stages.averages import Averages
 from kilonet.model.stages.centre import Centre, IntegerCentre
 from kilonet.model.stages.dense import Dense
+from kilonet.model.stages.front import Front, IntegerFront
 
 S = TypeVar("S", bound=Stage)
 Given = ArrayLike | Sliceable
@@ -59,6 +60,7 @@ class Model:
         self.input.check()
         last = self.specs[-1]
         require(self.find(Averages) == list(self.stages[: self.has_history]))
+        require(bool(self.window) == isinstance(self.as_float.stages[0], Front))
         require(len(last.shape) == 1 and last.largest is not None and self.outputs)
         require(last.dtype == "float32" or last.scales)
         require(self.as_float.precision == "float32" and self.as_float.outputs == self.outputs)
@@ -105,6 +107,9 @@ class Model:
     def accepted(self) -> list[tuple[float, float]]:
         """For each sensor, the readings that get an answer. int8 ends on a whole step."""
         ends = [sensor.accepted for sensor in self.sensors]
+        if fronts := self.find(IntegerFront):  # type: ignore[type-abstract]
+            pairs = zip(fronts[0].sample_ends, self.input_scales, strict=True)
+            return [(low / scale, high / scale) for (low, high), scale in pairs]
         if self.has_int_functions:
             centre, scales = self.find(IntegerCentre)[0], self.input_scales
             for at, low, high in zip(self.positions, centre.lows, centre.highs, strict=True):
@@ -197,9 +202,12 @@ class Model:
             outputs, accepted = zip(*(run_stages(stages, each) for each in blocks), strict=True)
         return np.concatenate(outputs), np.concatenate(accepted)
 
-    def _integer_input(self) -> RowInput:
-        if not (isinstance(self.input, RowInput) and self.input.scales):
-            raise InputError("Only an int8 model of single rows has integer functions.")
+    def _integer_input(self) -> RowInput | WindowInput:
+        if not (isinstance(self.input, RowInput | WindowInput) and self.input.scales):
+            raise InputError(
+                "This model has no integer functions. An int8 model of single rows has them, and "
+                "so has one of windows whose samples fit 16 bits."
+            )
         return self.input
 
     # The stages.
@@ -221,7 +229,7 @@ class Model:
         """The model that this one was quantised from, or itself."""
         if self.precision == "float32":
             return self
-        given = RowInput(self.sensors) if isinstance(self.input, RowInput) else self.input
+        given = replace(self._integer_input(), scales=()) if self.has_int_functions else self.input
         return Model(given, tuple(s for each in self.stages for s in each.as_float()), self.head)
 
     @cached_property
@@ -232,7 +240,7 @@ class Model:
 
     @property
     def integer_spec(self) -> Spec:
-        return replace(self.specs[0], dtype="int32")
+        return replace(self.specs[0], dtype="int16" if self.window else "int32")
 
     @property
     def output_steps(self) -> Floats:
@@ -243,6 +251,11 @@ class Model:
     def cost(self) -> Cost:
         costs = [s.cost(self.specs[at + 1 - s.reads[0]]) for at, s in enumerate(self.stages)]
         return Cost(*map(sum, zip(*(vars(cost).values() for cost in costs), strict=True)))
+
+    @property
+    def front(self) -> Front:
+        """What gives the features of a window, in float32."""
+        return self.as_float.find(Front)[0]  # type: ignore[type-abstract]
 
     @property
     def layers(self) -> list[Dense]:

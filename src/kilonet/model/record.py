@@ -223,6 +223,7 @@ class Logs:
     labels_from: Literal["column", "filename", "folder", "file"] = "column"
     name_pattern: str | None = None
     row_layout: WindowRow | None = None
+    has_clips: bool = False  # a take that is shorter than the window is placed in one
     fill: Mapping[str, float] = field(default_factory=dict)
     target: tuple[str, ...] = ()
     classes: tuple[str, ...] = ()

@@ -2,6 +2,8 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from datetime import timedelta
+from functools import partial
 from pathlib import Path
 
 from kilonet.errors import InputError
@@ -87,7 +89,11 @@ class TableOptions:
         flag="fill",
         parse=grammar.fills,
     )
-    window: int | None = option("Judge windows of this many samples.", "N")
+    window: int | timedelta | None = option(
+        "Judge windows of so many samples, or so long.",
+        "N|TIME",
+        parse=partial(grammar.samples_or_time, "--window"),
+    )
     layout: str | None = option("samples, or a window in each row: interleaved or blocks.", "ORDER")
     rate: float | None = option("Samples a second; the model must keep up.", "HZ")
     reading: Reading = field(default_factory=Reading)
@@ -95,15 +101,24 @@ class TableOptions:
     def __post_init__(self) -> None:
         if self.rate is not None and not 0 < self.rate < 1e12:
             raise InputError(f"--rate takes samples a second, not {self.rate}.")
-        if self.layout and self.window is None:
-            raise InputError("--layout describes windows. Give --window too.")
+        if self.layout and self.window_samples is None:
+            raise InputError("--layout describes windows. Give --window too, in samples.")
+
+    @property
+    def window_samples(self) -> int | None:
+        """Where the window is known before the logs are read."""
+        return None if isinstance(self.window, timedelta) else self.window
 
 
 @dataclass(frozen=True)
 class DataOptions(TableOptions):
     """And from the table to what training sees."""
 
-    hop: int | None = option("Samples between answers. [default: half]", "N")
+    hop: int | timedelta | None = option(
+        "From one answer to the next. [default: half]",
+        "N|TIME",
+        parse=partial(grammar.samples_or_time, "--hop"),
+    )
     features: tuple[str, ...] = option("Only these kinds.", "rms,bands,...", default=())
     history: bool = option("Let a row's answer use moving averages of earlier rows.", default=False)
     test: tuple[Path, ...] = option("Score on this log. Repeatable.", "FILE", default=())
@@ -118,9 +133,6 @@ class DataOptions(TableOptions):
 
     def __post_init__(self) -> None:
         labels = self.labelling.labels
-        rate_is_of_windows = self.rate is not None and not labels
-        if self.window is None and (self.hop is not None or rate_is_of_windows or self.features):
-            raise InputError("--hop, --rate and --features describe windows. Give --window too.")
         if (self.history or self.selection.ahead) and (
             self.window or self.selection.task == "anomaly"
         ):

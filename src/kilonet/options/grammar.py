@@ -3,6 +3,7 @@
 import math
 import re
 import struct
+from datetime import timedelta
 
 from kilonet.errors import InputError
 
@@ -20,6 +21,18 @@ def widths(text: str) -> tuple[int, ...]:
         raise InputError(
             f"--hidden takes widths such as 16 or 20,10, or none, not {text!r}."
         ) from None
+
+
+def samples_or_time(flag: str, text: str) -> int | timedelta:
+    if re.fullmatch(r"[-+]?\d{1,18}", text.strip()):
+        return int(text)
+    if not (
+        parts := re.fullmatch(r"(\d{1,6}(?:\.\d*)?|\.\d+) *(ms|s|min|h)", text.strip().lower())
+    ):
+        raise InputError(
+            f"{flag} takes samples, such as 128, or a time, such as 1s or 250ms, not {text!r}."
+        )
+    return timedelta(seconds=float(parts[1]) * {"ms": 1e-3, "s": 1, "min": 60, "h": 3600}[parts[2]])
 
 
 def fills(entries: list[str]) -> dict[str, float]:

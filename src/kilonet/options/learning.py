@@ -39,6 +39,9 @@ class NetworkOptions:
 @dataclass(eq=False)
 class LearningOptions(NetworkOptions):
     _: KW_ONLY
+    model: str = option(
+        "For windows: features, convolutions, or the better.", "auto|dense|conv", default="auto"
+    )
     seed: int = option("The same seed gives the same bytes.", "N", default=0)
     false_alarms: float | None = option(
         f"Healthy rows that may be flagged. [default: {FALSE_ALARMS}]", "SHARE"

@@ -10,6 +10,7 @@ from pathlib import Path
 
 from kilonet.data.examples.schema import choose_schema
 from kilonet.data.prepare import prepare
+from kilonet.errors import InputError
 from kilonet.model.compose import with_absent, with_ahead
 from kilonet.model.file_format import BuildSettings, SavedModel
 from kilonet.model.inputs import Readings
@@ -22,7 +23,9 @@ from kilonet.progress import Progress, silent
 from kilonet.report.plot_data import plot_data
 from kilonet.search.fit import fit
 from kilonet.search.options import check_options
+from kilonet.search.precision import in_integers
 from kilonet.search.problem import Problem
+from kilonet.search.windows import fit_windows
 
 __all__ = ["Delivery", "Shipment", "ship", "train"]
 
@@ -37,16 +40,24 @@ def train(logs: Sequence[Path], options: TrainOptions, progress: Progress = sile
     earlier = earlier_in(delivery.folder, delivery.name)  # firmware relies on its interface
     choose = earlier.choose_schema if earlier else choose_schema
     prepared = prepare(logs, options.data, choose, progress)
-    problem, signals = Problem.of(prepared), prepared.signals
+    signals, history = prepared.signals, prepared.history
+    if options.learning.model == "conv" and not signals:
+        raise InputError("--model conv slides filters along a window. Give --window too.")
 
     proof_rows: Readings
-    if source := signals or prepared.history:  # the network learns from features, computed once
-        proof_rows = source.test or source.train
-        goal = replace(delivery.goal, extractor=source.extractor, readings=proof_rows)
-        fitted = fit(problem, options.learning, goal, progress)
-        model, test = source.extractor.feeding(fitted.model), TestSet.of(prepared.test, source.test)
+    if signals:
+        proof_rows, test = signals.test or signals.train, TestSet.of(prepared.test, signals.test)
+        goal = replace(delivery.goal, readings=proof_rows)
+        fitted, extractor = fit_windows(prepared, options.learning, goal, progress)
+        model = extractor.feeding(fitted.model)
+        model = in_integers(model, signals.train, prepared.train.y, delivery.scales_for(model))
+    elif history:
+        proof_rows, test = history.test or history.train, TestSet.of(prepared.test, history.test)
+        goal = replace(delivery.goal, extractor=history.extractor, readings=proof_rows)
+        fitted = fit(Problem.of(prepared), options.learning, goal, progress)
+        model = history.extractor.feeding(fitted.model)
     else:
-        fitted = fit(problem, options.learning, delivery.goal, progress)
+        fitted = fit(Problem.of(prepared), options.learning, delivery.goal, progress)
         fitted = with_scales(fitted, delivery.scales_for(fitted.model))
         model = fitted.model
         test, proof_rows = TestSet.of(prepared.test), (prepared.test or prepared.train).x

@@ -99,7 +99,7 @@ class Earlier:
         return bool(_order(schema.targets, [target.name for target in model.targets]))
 
     def scales_for(self, model: Model) -> Scales:
-        if not (before := self.integers) or model.window or model.has_history:
+        if not (before := self.integers) or model.has_history:
             return FREE_SCALES
         inputs = {
             model.inputs[found[0]]: scale
@@ -220,7 +220,7 @@ def _scale_changes(before: Model, after: Model) -> Iterator[str]:
     if not before.has_int_functions:
         return
     if not after.has_int_functions:
-        yield "The _int functions are gone. --precision int8 gives a model of rows its own."
+        yield "The _int functions are gone. --precision int8 gives a model its own."
         return
     old, new = _scales(before), _scales(after)
     changed = [

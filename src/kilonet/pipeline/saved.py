@@ -63,8 +63,8 @@ def predict(
     table = read_unlabelled(saved, logs, reading, progress)
     rows, places = model_rows(saved, table), {}
     if isinstance(rows, Windows):
-        files = [table.files[index] for index in table.file_index[rows.starts]]
-        places = {"file": files, "line": list(map(str, table.line[rows.starts]))}
+        files = [table.files[index] for index in table.file_index[rows.rows]]
+        places = {"file": files, "line": list(map(str, table.line[rows.rows]))}
     return predictions_csv(saved.model, rows, probabilities, places)
 
 

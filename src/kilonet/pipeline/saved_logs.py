@@ -12,7 +12,7 @@ from kilonet.data.examples.outliers import known_broken
 from kilonet.data.examples.schema import Schema, select_examples, select_readings
 from kilonet.data.examples.timeline import Timeline
 from kilonet.data.examples.timing import LogTiming
-from kilonet.data.examples.windows import Windows, cut, window_starts
+from kilonet.data.examples.windows import cut, stretches, windows_of
 from kilonet.data.files.loading import Convention, for_test, load_alike, reading_for
 from kilonet.data.files.sources import find_sources
 from kilonet.data.files.targets import LabelSource
@@ -78,13 +78,21 @@ def model_rows(saved: SavedModel, table: Table) -> Readings:
     x = select_readings(table, names)
     if not (window := model.window):
         return x
-    places = _timing(saved).places(table)
-    starts = window_starts(places - np.arange(len(places)), window.length, window.hop)
-    if not len(starts):
+    rows = np.arange(table.rows)
+    samples = _placed(saved, Examples(x, np.zeros_like(rows), table.file_index, place=rows), table)
+    windows = windows_of(x, stretches(samples), samples.clip, window.length, window.hop)
+    if not len(windows):
         raise InputError(
             f"The model needs {window.length} unbroken samples, and the log has fewer."
         )
-    return Windows(x, starts, window.length)
+    return windows
+
+
+def _placed(saved: SavedModel, samples: Examples, table: Table) -> Examples:
+    logs, window = saved.training.logs, saved.model.window
+    if window and logs.has_clips:
+        return _timing(saved).with_clips(samples, table, window.length, logs.labels_from == "file")
+    return _timing(saved).placed(samples, table)
 
 
 def labelled_samples(
@@ -103,7 +111,7 @@ def labelled_samples(
         seen = [file for file, mark in examples.fingerprints().items() if mark in logs.fingerprints]
         examples = examples.take(~np.isin(examples.recording, seen))
     if saved.model.window:
-        return _timing(saved).placed(examples, table)
+        return _placed(saved, examples, table)
     examples = holdout.in_time_order(examples, table)
     ahead = saved.model.targets[0].ahead
     return _timeline(saved, table).ahead(examples, ahead)[0] if ahead else examples

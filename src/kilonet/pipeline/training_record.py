@@ -59,6 +59,12 @@ def describe_training(
             "On the test rows, predicting no change does as well as this model. Try --history, "
             "other inputs or another --ahead."
         )
+    if model.window and model.precision == "int8" and not model.has_int_functions:
+        others.append(
+            "The model has no _int functions, and its features use floating point: integers "
+            "from 16-bit samples were too coarse. Subtract any large constant from the readings, "
+            "or give a narrower --limit."
+        )
     is_plain = model.task != "anomaly" and not (model.window or model.has_history)
     if is_plain and (advice := history_advice(model, prepared.train)):
         logs = replace(logs, notes=(*logs.notes, advice))
@@ -124,6 +130,7 @@ def _logs(prepared: Prepared, fitted: Fit) -> Logs:
         labels_from=ledger.labels.kind,
         name_pattern=ledger.labels.pattern,
         row_layout=ledger.layout,
+        has_clips=ledger.has_clips,
         fill=ledger.fills,
         target=schema.targets,
         classes=schema.classes,

@@ -16,8 +16,9 @@ from kilonet.quantize.activations import Hidden, quantize_hidden
 from kilonet.quantize.inputs import quantize_entry
 from kilonet.quantize.outputs import quantize_last
 from kilonet.quantize.scales import FREE_SCALES, Scales, input_scale
+from kilonet.quantize.windows import with_integer_front
 
-__all__ = ["FREE_SCALES", "Scales", "quantize"]
+__all__ = ["FREE_SCALES", "Scales", "quantize", "with_integer_front"]
 
 
 def quantize(
@@ -26,7 +27,9 @@ def quantize(
     """`rows` pass the model's guard. The layers numbered in `wide`, from 0, get 16-bit weights."""
     extractor, network = split(model.as_float)
     if extractor:
-        return extractor.feeding(quantize(network, extractor.features(rows), wide, kept))
+        return with_integer_front(
+            extractor.feeding(quantize(network, extractor.features(rows), wide)), kept
+        )
     scales = tuple(input_scale(sensor, kept) for sensor in network.sensors)
     stages: list[Stage]
     stages, signal = quantize_entry(network, scales, network.network_rows(rows))

@@ -5,7 +5,8 @@ from collections.abc import Sequence
 from kilonet.model.file_format import SavedModel
 from kilonet.model.measurement import Measurement
 from kilonet.model.serial import to_json
-from kilonet.model.stages.features import Features
+from kilonet.model.stages.convolutions import Convolutions
+from kilonet.model.stages.front import Front
 from kilonet.model.tensor_model import TensorModel
 from kilonet.report.tensors import tensor_facts
 from kilonet.report.wording import Report
@@ -60,7 +61,8 @@ def report_document(
             "hop": model.window.hop,
             "rate": model.window.rate,
             "features": [feature.name for feature in model.network_inputs],
-            "features_tried": model.find(Features)[0].tried,
+            "features_tried": model.front.tried,
+            "convolutions": _convolutions(model.front),
         },
     }
     record = to_json(saved.training)
@@ -69,3 +71,14 @@ def report_document(
         record["warnings"].append(_MAY_BE_TRAINING_ROWS)
     device = to_json(measured) | {"optimize": build.optimize, "portable": build.portable}
     return facts | record | {"device": device}
+
+
+def _convolutions(front: Front) -> Report | None:
+    if not isinstance(front, Convolutions):
+        return None
+    return {
+        "filters": [layer.outputs for layer in front.filters],
+        "weights": sum(layer.weights.size for layer in front.filters),
+        "frames": front.mel
+        and {"count": front.series_shape[0], "length": front.mel.frame, "step": front.mel.step},
+    }

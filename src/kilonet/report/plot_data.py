@@ -11,7 +11,6 @@ from kilonet.model.inputs import Readings
 from kilonet.model.scores import TestSet
 from kilonet.model.serial import stored
 from kilonet.model.signal.spectrum import power_spectrum, taper
-from kilonet.model.stages.features import Features
 
 MOST_POINTS = 500
 MOST_TARGETS = 4
@@ -74,8 +73,7 @@ def _with_signals(
     found: PlotData, model: Model, windows: Readings, answers: NDArray[Any]
 ) -> PlotData:
     """In the channel that the features use most."""
-    (stage,) = model.find(Features)
-    index = int(np.bincount([feature.channel for feature in stage.features]).argmax())
+    stage, index = model.front, model.front.main_channel
     channel, signals = stage.channels[index], []
     for label, rows in _kinds(model, answers):
         picked = rows[np.linspace(0, len(rows) - 1, min(len(rows), MOST_WINDOWS)).astype(int)]

@@ -22,15 +22,17 @@ def usage(report: Report) -> list[str]:
     name, has_classes = report["kilonet_report"], bool(report["classes"])
     prefix, whole = name.upper(), report["device"]["function"].endswith("_int")
     has_stream = report["window"] or report["history"]
-    number, array = "int32_t" if whole else "float", "sample" if has_stream else "x"
+    integer = "int16_t" if report["window"] else "int32_t"
+    number, array = integer if whole else "float", "sample" if has_stream else "x"
     arguments = array if has_classes else f"{array}, y"
     lines = [f'#include "{name}.h"']
     if has_stream:
         lines.append(f"static {name}_stream stream; /* once: {name}_stream_init(&stream); */")
-    outputs = "" if has_classes else f", y[{prefix}_OUTPUTS]"
-    lines += [f"{number} {array}[{prefix}_INPUTS]{outputs};", *_readings(report, array, whole)]
+    before = "; int32_t" if number == "int16_t" else ","
+    outputs = "" if has_classes else f"{before} y[{prefix}_OUTPUTS]"
+    lines += [f"{number} {array}[{prefix}_INPUTS]{outputs};", *_readings(report, array, number)]
     if has_stream:
-        push = f"{name}_stream_push(&stream, {arguments})"
+        push = f"{name}_stream_push{'_int' if whole else ''}(&stream, {arguments})"
         remark = f"{prefix}_WAIT between hops" if report["window"] else f"or {prefix}_UNKNOWN"
         return [*lines, f"int answer = {push}; /* {remark} */"]
     call = (
@@ -44,18 +46,18 @@ def usage(report: Report) -> list[str]:
     return lines if whole else [*lines, f"int culprit = {name}_explain(x); /* an index into x */"]
 
 
-def _readings(report: Report, array: str, whole: bool) -> Iterator[str]:
+def _readings(report: Report, array: str, number: str) -> Iterator[str]:
     name, constants = report["kilonet_report"], constant_names(report["inputs"])
     shown = constants if len(constants) <= MOST_INPUTS_SHOWN else constants[:2]
     for constant, sensor in zip(shown, report["sensors"], strict=False):
         reading = constant.lower()
         if reading in _TAKEN.split() or reading[0].isdigit():
             reading = f"reading_{reading}"
-        if whole:
-            reading = f"(int32_t)({reading} * {name.upper()}_SCALE_X_{constant})"
+        if number != "float":
+            reading = f"({number})({reading} * {name.upper()}_SCALE_X_{constant})"
         remark = (
             " /* whole numbers; the float functions take fractions */"
-            if sensor["scale"] == 1
+            if sensor["scale"] == 1 and not report["window"]
             else ""
         )
         yield f"{array}[{name.upper()}_INPUT_{constant}] = {reading};{remark}"

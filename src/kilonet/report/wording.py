@@ -48,10 +48,11 @@ def window(report: Report) -> str:
     if not (found := report["window"]):
         return ""
     rate = f" at {amount(found['rate'], 'Hz')}" if found["rate"] else ""
-    return (
-        f"{found['length']} samples{rate}, every {found['hop']}; "
-        f"{len(found['features'])} of {counted(found['features_tried'], 'feature')} in use"
-    )
+    method = f"{len(found['features'])} of {counted(found['features_tried'], 'feature')} in use"
+    if learnt := found["convolutions"]:
+        method = f"convolutions of {'-'.join(map(str, learnt['filters']))} filters"
+        method += f" on {learnt['frames']['count']} log-mel frames" if learnt["frames"] else ""
+    return f"{found['length']} samples{rate}, every {found['hop']}; {method}"
 
 
 def _shares(interval: list[float] | None) -> str:

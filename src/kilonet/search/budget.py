@@ -15,6 +15,7 @@ from kilonet.model.inputs import Readings
 from kilonet.model.measurement import Measurement
 from kilonet.model.stages.features import Features
 from kilonet.options import DEFAULT_CHIP, OPTIMIZE_GOALS, Budget
+from kilonet.quantize import with_integer_front
 
 # Each budget's figure in a Measurement, and its unit.
 FIGURES = {
@@ -100,7 +101,8 @@ class Goal:
 
     @property
     def features(self) -> Features | None:
-        return self.extractor.stage if isinstance(self.extractor, FeatureExtractor) else None
+        stage = self.extractor and self.extractor.stage
+        return stage if isinstance(stage, Features) else None
 
     @property
     def cores(self) -> tuple[str, ...] | None:
@@ -127,7 +129,7 @@ class Goal:
         if not self.is_limited:
             return None
         if self.extractor:
-            model = self.extractor.feeding(model)
+            model = with_integer_front(self.extractor.feeding(model))
         source = generate(model, "model", form.optimize, self.cores)
         vectors = proof_vectors(model, self.readings or rows)
         try:

@@ -109,7 +109,7 @@ class Search:
         return TrialSummary(
             list(trial.recipe.widths(self.scaling.outputs)),
             trial.parameters,
-            round(trial.error**0.5 if trial.accuracy is None else trial.accuracy, 5),
+            trial.score,
             _method(trial.recipe),
             chosen,
         )
@@ -121,10 +121,14 @@ class Search:
             if trial.error < FAILED / 10
         ]
         unused = [sensor.name for sensor in model.sensors if not sensor.used]
-        measure = "validation accuracy" if self.setup.classify else "validation RMSE / deviation"
+        measure = measure_name(self.setup.classify)
         return SearchSummary(
             self.options.effort, len(self.validation.held), measure, unused, trials
         )
+
+
+def measure_name(classify: bool) -> str:
+    return "validation accuracy" if classify else "validation RMSE / deviation"
 
 
 def _jitter(x: Doubles, classes: np.ndarray) -> Doubles:

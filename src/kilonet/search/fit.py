@@ -77,7 +77,8 @@ def _finished(
                 continue
         try:
             fitted = shaped_for(search.finish(chosen), goal, search.progress)
-            return replace(fitted, search=search.summary(chosen, fitted.model))
+            summary = search.summary(chosen, fitted.model)
+            return replace(fitted, search=summary, held_answers=chosen.held_answers)
         except CheckError as error:
             fits = not isinstance(error, DoesNotFitError)
             if damaged and fits:

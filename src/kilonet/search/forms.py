@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 from kilonet.errors import CheckError, DoesNotFitError
 from kilonet.model import Model
+from kilonet.model.arrays import Doubles
 from kilonet.model.record import Quantization, SearchSummary
 from kilonet.progress import Progress
 from kilonet.search.budget import Excess, Form, Goal
@@ -18,6 +19,7 @@ class Fit:
     form: Form
     quantization: Quantization | None = None
     search: SearchSummary | None = None
+    held_answers: Doubles | None = None  # of the chosen trial, for windows
 
 
 def shaped_for(run: TrainingRun, goal: Goal, progress: Progress) -> Fit:

@@ -19,13 +19,29 @@ def check_options(options: LearningOptions) -> None:
     Settings(**given_settings(options))
     if (share := options.false_alarms) is not None and not 1e-6 <= share <= 0.5:
         raise InputError(f"--false-alarms takes a share such as 0.01, not {share}.")
+    if options.model not in ("auto", "dense", "conv"):
+        raise InputError(f"--model takes auto, dense or conv, not {options.model!r}.")
     if options.effort not in ("quick", "normal", "thorough"):
         raise InputError(f"The effort must be quick, normal or thorough, not {options.effort!r}.")
 
 
 def given_settings(options: LearningOptions) -> dict[str, Any]:
     given = {name: value for name, value in vars(options).items() if value is not None}
-    return {name: value for name, value in given.items() if name not in ("effort", "false_alarms")}
+    return {
+        name: value
+        for name, value in given.items()
+        if name not in ("effort", "false_alarms", "model")
+    }
+
+
+def dense_options(options: LearningOptions) -> list[str]:
+    """The flags among those given that only a dense network has a use for."""
+    usual = given_settings(LearningOptions())
+    return [
+        f"--{'no-' * (value is False)}{name.replace('_', '-')}"
+        for name, value in given_settings(options).items()
+        if name not in ("seed", "epochs", "learning_rate") and value != usual.get(name)
+    ]
 
 
 def settings_for(options: LearningOptions, classify: bool, rows: int) -> Settings:

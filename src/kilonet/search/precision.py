@@ -17,12 +17,14 @@ from kilonet.model.inputs import Readings
 from kilonet.model.integer import round_readings
 from kilonet.model.record import Quantization
 from kilonet.model.stages.centre import GAIN_BITS, IntegerCentre
-from kilonet.quantize import FREE_SCALES, Scales, quantize
+from kilonet.quantize import FREE_SCALES, Scales, quantize, with_integer_front
 
 MOST_ACCURACY_LOST = 0.005
 MOST_RMSE_GAINED = 0.02
 MOST_ROWS = 20_000
 WORK = 3e8  # weights x rows, at most
+MOST_WINDOWS = 2000
+FRONT_ALLOWANCE = 2  # times what the network alone may lose: 1 point, or 4 % of RMSE
 FEWEST_ROWS = 3
 ENOUGH_ROWS = 500  # judged even for the largest network: fewer cannot show half a point
 CLEARLY_BETTER = 0.75  # of a constant answer's error
@@ -112,7 +114,7 @@ def to_int8(
     extractor, model = split(model)
     if extractor:
         network, quantization = to_int8(model, extractor.features(x), y)
-        return extractor.feeding(network), quantization
+        return in_integers(extractor.feeding(network), x, y, kept), quantization
     x = x[:]
     fine_enough = {
         sensor.name: scale
@@ -130,6 +132,20 @@ def to_int8(
             with suppress(CheckError):
                 return _undamaged(model, x, y, validation, scales)
     return _undamaged(model, x, y, validation, FREE_SCALES)
+
+
+def in_integers(model: Model, windows: Readings, y: NDArray[Any] | None, kept: Scales) -> Model:
+    """An int8 model of windows gets an integer front, unless that would spoil its answers."""
+    if (whole := with_integer_front(model, kept)) is model:
+        return model
+    count = int(np.clip(WORK / model.cost.operations, ENOUGH_ROWS, MOST_WINDOWS))
+    rows = np.unique(np.linspace(0, len(windows) - 1, count).astype(int))
+    judge = Judge(
+        model.as_float, windows[rows], None if y is None or model.task == "anomaly" else y[rows]
+    )
+    return (
+        whole if not len(judge.x) or judge.loss(whole) <= FRONT_ALLOWANCE * judge.allowed else model
+    )
 
 
 def _undamaged(

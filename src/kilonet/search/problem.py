@@ -29,11 +29,8 @@ class Problem:
     def of(cls, prepared: Prepared) -> "Problem":
         """For windows and history, the network's inputs are their features."""
         schema = prepared.schema
-        if prepared.signals:
-            stage = prepared.signals.extractor.stage
-            schema = replace(
-                schema, inputs=tuple(map(stage.name_of, stage.features)), input_units=()
-            )
+        if prepared.signals and prepared.signals.features:
+            schema = replace(schema, inputs=prepared.signals.features.names, input_units=())
         if history := prepared.history:
             stage_features, sensors = (
                 history.extractor.stage.features,

@@ -12,7 +12,7 @@ from kilonet.model.stages.features import Features
 from kilonet.search import feature_costs
 from kilonet.search.recipe import Recipe
 from kilonet.search.run import parameter_count
-from kilonet.search.trials import CrossValidation, Trial
+from kilonet.search.trials import CrossValidation, Trial, Validated
 
 Shape = tuple[int, ...]
 
@@ -202,7 +202,7 @@ def _ranked(trials: Sequence[Trial]) -> list[Trial]:
     return sorted(trials, key=lambda trial: trial.error)
 
 
-def _gap(trial: Trial, other: Trial) -> tuple[float, float]:
+def _gap(trial: Validated, other: Validated) -> tuple[float, float]:
     """How much more `trial` errs, and the standard error of that, from block to block."""
     differences = trial.errors - other.errors
     return float(differences.mean()), float(differences.std() / np.sqrt(len(differences)))
@@ -213,7 +213,7 @@ def _clearly_beats(trial: Trial, other: Trial) -> bool:
     return gain > min(noise, CLEAR_GAIN * other.error)
 
 
-def as_good(trial: Trial, best: Trial) -> bool:
+def as_good(trial: Validated, best: Validated) -> bool:
     """Within noise of the best, and in any case close: noisy validation proves nothing equal."""
     gap, noise = _gap(trial, best)
     if gap <= np.clip(NOISE_WIDTHS * noise, VERY_CLOSE * best.error, CLOSE * best.error) + FLOOR:

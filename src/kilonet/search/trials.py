@@ -94,19 +94,30 @@ class TrialSetup:
 
 
 @dataclass(frozen=True, eq=False)
-class Trial:
-    recipe: Recipe
-    parameters: int
+class Validated:
+    """How well some answers did on the rows that their folds held out."""
+
     errors: Doubles  # by block: the mean squared miss of the probabilities, or of the values
     accuracy: float | None  # None for numbers
     rows: int
-    reliance: Doubles  # for each of the recipe's inputs, how much the answers move with it
-    network: Network  # from the first fold
     temperature: float  # what the logits are best divided by
 
     @property
     def error(self) -> float:
         return float(self.errors.mean())
+
+    @property
+    def score(self) -> float:
+        return round(self.error**0.5 if self.accuracy is None else self.accuracy, 5)
+
+
+@dataclass(frozen=True, eq=False)
+class Trial(Validated):
+    recipe: Recipe
+    parameters: int
+    reliance: Doubles  # for each of the recipe's inputs, how much the answers move with it
+    network: Network  # from the first fold
+    held_answers: Doubles | None  # for windows, without the noisy copies
 
 
 class CrossValidation:
@@ -118,7 +129,8 @@ class CrossValidation:
         """`rows` are the `examples` as the network sees them."""
         self.rows, self.setup, self.progress = setup.with_noise(rows, 2), setup, progress
         self.real_rows = len(rows)
-        parts = cross_validation(examples, count)
+        self.keeps_answers = examples.extent > 1
+        parts = self.parts = cross_validation(examples, count)
         self.held = [np.resize(held, len(self.rows)) for held, _ in parts]
         self.trains = [rows[rest] for _, rest in parts]
         scored = np.flatnonzero(np.any(self.held, axis=0))
@@ -137,7 +149,7 @@ class CrossValidation:
         jobs = zip(self.trains, self.held, strict=True)
         distilled = side_by_side(delayed(self.setup.teach)(t, self.rows.x[h]) for t, h in jobs)
         self.lessons, answers = map(list, zip(*distilled, strict=True))
-        return float(self._errors(self._gathered(answers)).mean())
+        return float(self._errors(self.gathered(answers)).mean())
 
     def run(self, activity: str, recipes: Iterable[Recipe]) -> list[Trial]:
         recipes = list(dict.fromkeys(recipes))
@@ -151,22 +163,26 @@ class CrossValidation:
         for done, recipe in enumerate(new):
             self.progress(f"Searching: {activity}", done / len(new))
             networks, answers, reliances = zip(*(next(results) for _ in self.held), strict=True)
-            gathered, targets = self._gathered(list(answers)), self.rows.targets
-            temperature, gathered = self._calibrated(gathered)
-            right = (_winners(gathered) == _winners(targets))[self.scored]
-            accuracy = np.average(right, weights=self.rows.importance[self.scored])
+            gathered = self.gathered(list(answers))
             self.trials[recipe] = Trial(
-                recipe,
-                parameter_count(recipe.widths(targets.shape[1])),
-                self._errors(gathered),
-                float(accuracy) if self.setup.classify else None,
-                min(len(self.scored), self.real_rows),
-                np.mean(reliances, axis=0),
-                networks[0],
-                temperature,
+                **vars(self.judge(gathered)),
+                recipe=recipe,
+                parameters=parameter_count(recipe.widths(gathered.shape[1])),
+                reliance=np.mean(reliances, axis=0),
+                network=networks[0],
+                held_answers=gathered[: self.real_rows].copy() if self.keeps_answers else None,
             )
         next(results, None)  # lets joblib finish
         return [self.trials[recipe] for recipe in recipes]
+
+    def judge(self, answers: Doubles) -> Validated:
+        temperature, answers = self._calibrated(answers)
+        right = (_winners(answers) == _winners(self.rows.targets))[self.scored]
+        accuracy = float(np.average(right, weights=self.rows.importance[self.scored]))
+        rows = min(len(self.scored), self.real_rows)
+        return Validated(
+            self._errors(answers), accuracy if self.setup.classify else None, rows, temperature
+        )
 
     def _calibrated(self, answers: Doubles) -> tuple[float, Doubles]:
         """Overconfidence is mended by one division, so it should not decide between trials."""
@@ -176,7 +192,7 @@ class CrossValidation:
         scaled = [(each, p / p.sum(axis=1, keepdims=True)) for each, p in softened.items()]
         return min(scaled, key=lambda pair: self._errors(pair[1]).mean())
 
-    def _gathered(self, answers: list[Doubles]) -> Doubles:
+    def gathered(self, answers: list[Doubles]) -> Doubles:
         gathered = np.zeros(self.rows.targets.shape)
         for held, each in zip(self.held, answers, strict=True):
             gathered[held] = each

@@ -1,22 +1,18 @@
 """What features.c.j2 needs to compute a window's features, and only those in use."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
-import numpy as np
-
 from kilonet.codegen.expressions import Listing, Value
-from kilonet.model.signal import spectrum
+from kilonet.codegen.stages.spectrum import SpectrumCode, spectrum_code
+from kilonet.model.signal import scaled, spectrum
 from kilonet.model.signal.features import FORMULAS, link_channels
 from kilonet.model.signal.sums import FIRST_PASS, MOST_BANDS, band_count, gain, partner
 from kilonet.model.stages.features import Features
-
-
-@dataclass(frozen=True)
-class FftPass:
-    radix: int
-    step: int  # between a butterfly's points
-    twiddles: list[float]  # for each butterfly of a block but the first; none in the last pass
+from kilonet.model.stages.front import Front
+from kilonet.model.stages.integer_features import IntegerFeatures
 
 
 @dataclass(frozen=True)
@@ -40,11 +36,19 @@ class FeatureCode:
     formulas: list[Formula]
     sums: set[str]
     has_last: bool
-    points: int  # of the complex FFT
-    bands: int
-    taper: list[float]
-    passes: list[FftPass]
-    mirrors: list[tuple[int, int, float, float]]  # two places in the FFT's array, and a root
+    length: int
+
+    @property
+    def bands(self) -> int:
+        return band_count(self.length)
+
+    @property
+    def points(self) -> int:
+        return spectrum.fft_length(self.length) // 2
+
+    @cached_property
+    def spectrum(self) -> SpectrumCode:
+        return spectrum_code(self.length)
 
 
 class _SumNames:
@@ -64,38 +68,44 @@ class _SumNames:
 
 def feature_code(stage: Features, use: Any) -> FeatureCode:
     """`use` is the templates' own, and names the routines."""
-    listing = Listing(lambda routine: getattr(use, routine))
+    return _code(stage, Listing(lambda routine: getattr(use, routine)), [1] * len(stage.features))
+
+
+def integer_feature_code(stage: IntegerFeatures, macros: Any) -> FeatureCode:
+    """`macros` are those of scaled.c.j2."""
+
+    def routine(name: str) -> str:
+        return getattr(macros, name)().strip()
+
+    def literal(value: float) -> str:
+        return "{}({}, {})".format(routine("constant"), *scaled.constant(value))
+
+    assert isinstance(stage.source, Features)
+    return _code(stage.source, Listing(routine, routine("type"), literal), stage.feature_scales)
+
+
+def guard_code(stage: Front) -> FeatureCode:
+    """For a stage that needs only the first pass over the samples."""
+    return feature_code(Features(stage.channels, stage.length, ()), None)
+
+
+def _code(stage: Features, listing: Listing, scales: Sequence[float]) -> FeatureCode:
     sums = [_SumNames(listing, index) for index in range(len(stage.channels))]
     linked = link_channels(sums, stage.channels, stage.length, listing)
     formulas = []
-    for feature in stage.features:
+    for feature, scale in zip(stage.features, scales, strict=True):
         start = len(listing.statements)
-        result = FORMULAS[feature.kind](linked[feature.channel])
+        result = FORMULAS[feature.kind](linked[feature.channel]) * scale
         formulas.append(Formula(stage.name_of(feature), listing.statements[start:], result.text))
     channels = []
     for index in stage.guarded:
         read = sums[index].read - FIRST_PASS
         other = partner(index, len(sums)) if read & {"joint", "ahead"} else index
         channels.append(ChannelCode(index, read, other, float(gain(stage.channels[index]))))
-    points = spectrum.fft_length(stage.length) // 2
-    place, roots = 2 * spectrum.places(points), spectrum.roots(2 * points)
     return FeatureCode(
         channels=channels,
         formulas=formulas,
         sums={field for channel in channels for field in channel.sums},
         has_last=any("last" in each.read for each in sums),
-        points=points,
-        bands=band_count(stage.length),
-        taper=spectrum.taper(stage.length).tolist(),
-        passes=_passes(points),
-        mirrors=[(place[k], place[-k], *roots[k]) for k in range(points // 2 + 1)],
+        length=stage.length,
     )
-
-
-def _passes(points: int) -> list[FftPass]:
-    passes, step = [], points
-    for radix in spectrum.radices(points):
-        step //= radix
-        twiddles = spectrum.roots(radix * step)[np.outer(np.arange(1, step), np.arange(1, radix))]
-        passes.append(FftPass(radix, step, twiddles.ravel().tolist()))
-    return passes

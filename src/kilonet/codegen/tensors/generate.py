@@ -13,6 +13,7 @@ from kilonet.codegen.tensors.self_test import self_test_of
 from kilonet.model import fixed_point
 from kilonet.model.measurement import LayerCost
 from kilonet.model.source import CSource
+from kilonet.model.stage import Spec, Stage
 from kilonet.model.stages import arithmetic, clip, softmax
 from kilonet.model.stages.conv import Filters
 from kilonet.model.tensor_model import TensorModel
@@ -25,13 +26,39 @@ def generate_tensors(
     model: TensorModel, name: str, optimize: str, cores: Sequence[str] | None
 ) -> CSource:
     lean = replace(model, stages=folded(model.stages, model.specs), float_stages=())
-    chosen = [CORES[core] for core in cores or ()]
-    byte_price = SAVING_PER_KILOBYTE[optimize] * lean.cost.operations / 1000
-    program = program_of(lean.stages, lean.specs, [core.tune for core in chosen], byte_price)
-    context = {
-        **common_context(model, optimize, cores),
+    context = common_context(model, optimize, cores) | {"test": self_test_of(lean)}
+    emitter = Emitter(name, [CORES[core].template for core in cores or ()], context)
+    costs = add_program(emitter, lean.stages, lean.specs, model.specs, cores)
+    files = (emitter.render(f"templates/tensors/model.{suffix}.j2") for suffix in "ch")
+    return CSource(name, next(files), next(files), costs)
+
+
+def add_program(
+    emitter: Emitter,
+    stages: Sequence[Stage],
+    specs: Sequence[Spec],
+    shown: Sequence[Spec],
+    cores: Sequence[str] | None,
+) -> tuple[LayerCost, ...]:
+    """Give the templates these layers. `shown` are their specs before any were folded."""
+    taken = (specs[at + 1 - stage.reads[0]] for at, stage in enumerate(stages))
+    operations = sum(stage.cost(x).operations for stage, x in zip(stages, taken, strict=True))
+    byte_price = SAVING_PER_KILOBYTE[str(emitter.context["optimize"])] * operations / 1000
+    program = program_of(stages, specs, [CORES[core].tune for core in cores or ()], byte_price)
+    costs = tuple(
+        LayerCost(
+            name_of(stage),
+            spec.shape,
+            stage.cost(layer.x.spec).operations if isinstance(stage, Filters) else 0,
+            in_use,
+        )
+        for stage, spec, layer, in_use in zip(
+            stages, shown[1:], program.layers, program.bytes_in_use, strict=True
+        )
+    )
+    emitter.context |= {
         "program": program,
-        "test": self_test_of(lean),
+        "costs": costs,
         "functions": AssemblyFunctions(),
         "fixed_point": fixed_point,
         "portable": portable,
@@ -39,22 +66,8 @@ def generate_tensors(
         "LARGEST": clip.LARGEST,
         "SUM_BITS": softmax.SUM_BITS,
     }
-    emitter = Emitter(name, [core.template for core in chosen], context)
     emitter.context["shared"] = emitter.module("templates/tensors/routines.c.j2")
-    costs = tuple(
-        LayerCost(
-            name_of(stage),
-            spec.shape,
-            layer.stage.cost(layer.x.spec).operations if isinstance(stage, Filters) else 0,
-            in_use,
-        )
-        for stage, spec, layer, in_use in zip(
-            model.stages, model.specs[1:], program.layers, program.bytes_in_use, strict=True
-        )
-    )
-    emitter.context["costs"] = costs
-    files = (emitter.render(f"templates/tensors/model.{suffix}.j2") for suffix in "ch")
-    return CSource(name, next(files), next(files), costs)
+    return costs
 
 
 def name_of(stage: object) -> str:

@@ -22,6 +22,7 @@ class Examples:
     place: NDArray[np.int64] | None = None  # (rows,) where in the log each row or window starts
     original: NDArray[np.int64] | None = None  # (rows,) the same for a row and its copies
     rare: NDArray[np.bool_] | None = None  # (rows,) has a far reading that agrees with its answer
+    clip: NDArray[np.bool_] | None = None  # (rows,) lies in a take that is shorter than a window
     extent: int = 1  # the samples in a window; windows whose places are closer share some
 
     def __len__(self) -> int:

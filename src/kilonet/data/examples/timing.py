@@ -3,8 +3,11 @@
 from dataclasses import dataclass, replace
 from statistics import median_low
 
+import numpy as np
+
 from kilonet.data.examples import Examples
-from kilonet.data.examples.windows import Indices, sample_places
+from kilonet.data.examples.clips import whole_takes
+from kilonet.data.examples.windows import Indices, sample_places, stretches
 from kilonet.data.table import Table
 from kilonet.data.table.clock import read_clock
 from kilonet.data.table.names import matches
@@ -40,3 +43,13 @@ class LogTiming(Sampled):
     def placed(self, samples: Examples, table: Table) -> Examples:
         """Row numbers become places that jump wherever the signal breaks."""
         return replace(samples, place=self.places(table)[samples.place])
+
+    def with_clips(
+        self, samples: Examples, table: Table, length: int, has_intervals: bool
+    ) -> Examples:
+        """Placed, and with each whole take that is shorter than `length` marked."""
+        placed = self.placed(samples, table)
+        stretch = stretches(placed)
+        if not (is_short := np.bincount(stretch)[stretch] < length).any():
+            return placed
+        return replace(placed, clip=is_short & whole_takes(samples, stretch, table, has_intervals))

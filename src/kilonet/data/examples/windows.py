@@ -1,14 +1,17 @@
 """Cut windows from samples, never across a break."""
 
 from dataclasses import dataclass, replace
+from itertools import product
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from kilonet.data.examples import Examples
+from kilonet.data.examples.clips import in_window
 from kilonet.data.table import Table
 from kilonet.data.table.clock import Clock
+from kilonet.model.arrays import Floats, Mask
 
 Indices = NDArray[np.int64]
 
@@ -26,10 +29,15 @@ class Windows:
     samples: NDArray[np.float32]
     starts: Indices
     length: int
+    origins: Indices | None = None  # the log's row where each starts, if clips were added to it
 
     @property
     def shape(self) -> tuple[int, int, int]:
         return len(self.starts), self.length, self.samples.shape[1]
+
+    @property
+    def rows(self) -> Indices:
+        return self.starts if self.origins is None else self.origins
 
     def __len__(self) -> int:
         return len(self.starts)
@@ -55,27 +63,64 @@ def stretches(samples: Examples) -> Indices:
 
 def window_starts(stretch: Indices, length: int, hop: int) -> Indices:
     """Each stretch's windows begin with its first sample, as a fresh stream's would."""
-    position = np.arange(len(stretch))
-    first, after = (np.searchsorted(stretch, stretch, side) for side in ("left", "right"))
-    return np.flatnonzero(((position - first) % hop == 0) & (position + length <= after))
+    firsts = np.flatnonzero(np.diff(stretch, prepend=stretch[:1] - 1))
+    counts = np.maximum((np.diff(firsts, append=len(stretch)) - length) // hop + 1, 0)
+    within = np.arange(counts.sum()) - np.repeat(np.cumsum(counts) - counts, counts)
+    return np.asarray(np.repeat(firsts, counts) + hop * within)
 
 
-def cut(samples: Examples, length: int, hop: int) -> tuple[Windows, Examples]:
+def gives_windows(samples: Examples, stretch: Indices, length: int) -> Mask:
+    """(samples,) whether each lies in a clip, or in a stretch that holds a window."""
+    long = np.bincount(stretch)[stretch] >= length
+    return long if samples.clip is None else long | samples.clip
+
+
+def windows_of(
+    x: Floats, stretch: Indices, clip: Mask | None, length: int, hop: int, copies: int | None = None
+) -> Windows:
+    """In the order of the log. A clip gives one window, or for training so many `copies`."""
+    starts = window_starts(stretch, length, hop)
+    firsts = np.flatnonzero(np.diff(stretch, prepend=-1))
+    if clip is None or not len(firsts := firsts[clip[firsts]]):
+        return Windows(x, starts, length)
+    ends, numbers = (
+        np.searchsorted(stretch, stretch[firsts], "right"),
+        range(copies) if copies else [None],
+    )
+    samples = np.empty((len(x) + len(firsts) * len(numbers) * length, x.shape[1]), np.float32)
+    samples[: len(x)] = x
+    added = np.arange(len(x), len(samples), length)
+    for start, ((first, end), copy) in zip(
+        added, product(zip(firsts, ends, strict=True), numbers), strict=True
+    ):
+        samples[start : start + length] = in_window(x[first:end], length, copy)
+    origins = np.concatenate([starts, np.repeat(firsts, len(numbers))])
+    order = np.argsort(origins, kind="stable")
+    return Windows(samples, np.concatenate([starts, added])[order], length, origins[order])
+
+
+def cut(
+    samples: Examples, length: int, hop: int, copies: int | None = None
+) -> tuple[Windows, Examples]:
     """The windows, and for each its answer, group and place. Their `x` is still to be computed."""
     stretch = stretches(samples)
-    starts = window_starts(stretch, length, hop)
-    firsts = samples.take(starts)
-    firsts = replace(firsts, y=samples.y[starts + length - 1])  # the answer is the last sample's
+    windows = windows_of(samples.x, stretch, samples.clip, length, hop, copies)
+    starts = windows.rows
+    ends = np.minimum(starts + length, np.searchsorted(stretch, stretch[starts], "right"))
+    firsts = replace(samples.take(starts), y=samples.y[ends - 1], clip=None)  # the last sample's
     if samples.rare is not None:
         so_far = np.cumsum(np.append(0, samples.rare))
-        firsts = replace(firsts, rare=so_far[starts + length] > so_far[starts])
-    place = starts + length * stretch[starts]
-    return Windows(samples.x, starts, length), replace(firsts, place=place, extent=length)
+        firsts = replace(firsts, rare=so_far[ends] > so_far[starts])
+    return windows, replace(firsts, place=starts + length * stretch[starts], extent=length)
 
 
 def unused_samples(samples: Examples, length: int) -> str | None:
-    stretch = np.bincount(stretches(samples))
-    lost = stretch[stretch < length]
+    numbers = stretches(samples)
+    stretch, lost = (
+        np.bincount(numbers),
+        np.bincount(numbers[~gives_windows(samples, numbers, length)]),
+    )
+    lost = lost[lost > 0]
     if lost.sum() <= len(samples) / SAMPLES_PER_UNUSED:
         return None
     return (

@@ -58,7 +58,7 @@ def load_logs(
 ) -> Loaded:
     """For training. The labels may also cover `other_logs`."""
     source, selection = LabelSource.of(options.labelling, options.rate), options.selection
-    reading, length = reading_for(options.reading, source), options.window
+    reading, length = reading_for(options.reading, source), options.window_samples
     if source.is_path and selection.targets:
         raise InputError(f"Give --target or --target-from-{source.kind}, not both.")
     if source.kind == "file" and len(selection.targets) > 1:

@@ -42,14 +42,14 @@ def prepare(
     check_window_options(options)
     table, test_table, schema, ledger = read_tables(logs, options, choose, progress)
     examples = examples_of(table, schema, ledger)
-    given_test = examples_of(test_table, schema, ledger) if test_table else None
+    given_test = examples_of(test_table, schema, ledger, is_test=True) if test_table else None
     train, test = split_examples(examples, given_test, table, schema, ledger)
     if options.history or options.selection.ahead:
         return _in_time(
             train, test, (table, test_table if ledger.test_files else None), schema, ledger, options
         )
     train, test, limits = screened(train, test, schema, ledger)
-    if options.window is None:
+    if ledger.window is None:
         return Prepared(schema, train, test, limits, ledger)
     train, test, signals = windowed(train, test, schema, limits, ledger, options)
     return Prepared(schema, train, test, {}, ledger, signals)

@@ -10,16 +10,20 @@ from kilonet.data.examples.ranges import measure_sensors
 from kilonet.data.examples.schema import Schema
 from kilonet.data.examples.windows import BREAKS, Windows, cut, stretches
 from kilonet.data.prepare.ledger import Ledger
+from kilonet.data.prepare.window_size import check_window_size
 from kilonet.data.table.names import listed, split_list
 from kilonet.errors import InputError
-from kilonet.model.compose import FeatureExtractor
-from kilonet.model.inputs import LONGEST, LONGEST_HOP, MOST_CHANNELS, SHORTEST, WindowInput
+from kilonet.model.arrays import Floats
+from kilonet.model.inputs import LONGEST_FOR_FEATURES, MOST_CHANNELS, WindowInput
 from kilonet.model.signal.features import FORMULAS, Feature, all_features
+from kilonet.model.signal.mel import FRAME_SECONDS, Mel
 from kilonet.model.stages.features import Features
 from kilonet.options import DataOptions, Limits
 
 OVERLAPS = 8  # training takes a window this often in each window's length, if the log is short
-MOST_WINDOWS = 20_000
+MOST_WINDOWS, MOST_SAMPLES = 20_000, 82_000_000  # in all of them together
+# From this rate on, convolutions read log-mel frames, if the window holds so many side by side.
+SOUND_HERTZ, FEWEST_FRAMES = 4000, 4
 # How many times training's largest deviation still gets an answer. A quantity goes wrong sooner
 # than a class does. An anomaly model needs no such limit, since it flags those windows itself.
 STRONGEST = {"classify": 1.5, "regress": 1.2}
@@ -27,16 +31,18 @@ STRONGEST = {"classify": 1.5, "regress": 1.2}
 
 @dataclass(frozen=True)
 class Signals:
-    extractor: FeatureExtractor
+    window: WindowInput
     train: Windows
     test: Windows
+    features: Features | None  # None for a window that is too long for them
+    has_chosen_features: bool
+    mel: Mel | None  # if convolutions read frames
 
 
 def check_window_options(options: DataOptions) -> None:
-    if options.window is not None and not SHORTEST <= options.window <= LONGEST:
-        raise InputError(f"--window takes {SHORTEST} to {LONGEST} samples, not {options.window}.")
-    if options.hop is not None and not 1 <= options.hop <= LONGEST_HOP:
-        raise InputError(f"--hop takes 1 to {LONGEST_HOP} samples, not {options.hop}.")
+    """Before the logs are read."""
+    hop = options.hop if isinstance(options.hop, int) else None
+    check_window_size(options.window_samples, hop)
     _of_kinds((), options.features)
 
 
@@ -65,34 +71,50 @@ def windowed(
             f"A window has at most {MOST_CHANNELS} channels. Choose some with --inputs. "
             "If each row holds a whole window, give its length as --window, and --layout."
         )
-    assert options.window
-    length, hop = options.window, options.hop or options.window // 2
-    dense = max(min(hop, length // OVERLAPS), len(train) // MOST_WINDOWS)
-    windows, examples = cut(train, length, dense)
+    assert ledger.window
+    length, hop, rate = ledger.window, ledger.hop, options.rate or ledger.timing.rate
+    dense = max(
+        min(hop, length // OVERLAPS), len(train) // min(MOST_WINDOWS, MOST_SAMPLES // length)
+    )
+    clips = len(np.unique(stretches(train)[train.clip])) if train.clip is not None else 0
+    copies = int(
+        np.clip(round(MOST_SAMPLES / 2 / length / len(schema.inputs) / max(clips, 1)), 1, OVERLAPS)
+    )
+    windows, examples = cut(train, length, dense, copies)
     _check_enough(schema, train, examples, length)
     channels = measure_sensors(train.x, schema.inputs, schema.input_units, limits)
-    regress = schema.task == "regress"
-    features = _of_kinds(all_features(len(channels), length, with_last=regress), options.features)
+    test_windows, test = cut(test, length, hop)
+    if ledger.test_files and not test:
+        raise InputError(f"The --test files have no unbroken {length} samples.")
+    window, stage, mel = WindowInput(channels, length, hop, rate), None, None
+    if length <= LONGEST_FOR_FEATURES:
+        stage, x = _features(window, windows, schema, options.features)
+        examples = replace(examples, x=x)
+    if not stage or (
+        rate and rate >= SOUND_HERTZ and length >= FEWEST_FRAMES * FRAME_SECONDS * rate
+    ):
+        mel = Mel.of(
+            rate if rate and rate >= SOUND_HERTZ else 2 * SOUND_HERTZ, hop, length // FEWEST_FRAMES
+        )
+    signals = Signals(window, windows, test_windows, stage, bool(options.features), mel)
+    return examples, test, signals
+
+
+def _features(
+    window: WindowInput, windows: Windows, schema: Schema, kinds: Sequence[str]
+) -> tuple[Features, Floats]:
+    channels, regress = tuple(each.quantity for each in window.sensors), schema.task == "regress"
+    features = _of_kinds(all_features(len(channels), window.length, with_last=regress), kinds)
     if not features:
         raise InputError("Those --features need two channels. Choose others.")
     # A clamped feature would give a quantity that is wrong and looks right.
-    stage = Features(
-        tuple(each.quantity for each in channels), length, features, clamps=not regress
-    )
+    stage = Features(channels, window.length, features, clamps=not regress)
     x = stage.run(windows)
     if regress and len(varying := np.flatnonzero(np.ptp(x, axis=0))):
         stage, x = stage.keeping(varying.tolist()), x[:, varying]  # a constant narrows the guard
     if schema.task in STRONGEST:
         stage = stage.accepting(windows, STRONGEST[schema.task])
-    test_windows, test = cut(test, length, hop)
-    if ledger.test_files and not test:
-        raise InputError(f"The --test files have no unbroken {length} samples.")
-    window = WindowInput(channels, length, hop, options.rate or ledger.timing.rate)
-    return (
-        replace(examples, x=x),
-        test,
-        Signals(FeatureExtractor(window, stage), windows, test_windows),
-    )
+    return stage, x
 
 
 def _check_enough(schema: Schema, samples: Examples, windows: Examples, length: int) -> None:

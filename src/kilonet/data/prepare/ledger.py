@@ -25,6 +25,8 @@ class Ledger:
     fills: Fills  # of the inputs
     limits: Limits  # those of --limit
     normal: tuple[str, ...]  # the healthy classes, for an anomaly model
+    hop: int = 0
+    has_clips: bool = False  # takes that are shorter than the window are placed in one
     test_files: tuple[str, ...] = ()
     timing: LogTiming = field(default_factory=LogTiming)
     fingerprints: list[str] = field(default_factory=list)  # of each file's rows

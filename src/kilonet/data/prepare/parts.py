@@ -1,11 +1,14 @@
 """From a table to its examples, and from those to the training part and the test."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from kilonet.data.examples import Examples
+from kilonet.data.examples.clips import are_clips
 from kilonet.data.examples.copies import copied_from
 from kilonet.data.examples.schema import Schema, select_examples
-from kilonet.data.examples.windows import unused_samples
+from kilonet.data.examples.windows import stretches, unused_samples
 from kilonet.data.prepare.ledger import Ledger
 from kilonet.data.split import TEST_SHARE, hold_out, holdout
 from kilonet.data.split.recordings import by_recording, hold_out_samples
@@ -14,12 +17,18 @@ from kilonet.data.table import Table
 FEW_COPIES = 0.01  # of the rows: so few are coincidences, and no sign of a mistake
 
 
-def examples_of(table: Table, schema: Schema, ledger: Ledger) -> Examples:
+def examples_of(table: Table, schema: Schema, ledger: Ledger, is_test: bool = False) -> Examples:
     """In time order. For windows, their places jump wherever the signal breaks."""
     examples, dropped = select_examples(table, schema)
     ledger.skipped += table.skipped
     ledger.dropped += dropped
     ledger.other_lost_rows += int(table.damaged.sum())
+    if ledger.window and schema.task == "classify":
+        has_intervals = ledger.labels.kind == "file"
+        examples = ledger.timing.with_clips(examples, table, ledger.window, has_intervals)
+        if not is_test:
+            ledger.has_clips = are_clips(examples, stretches(examples), ledger.window)
+        return examples if ledger.has_clips else replace(examples, clip=None)
     if ledger.window:
         return ledger.timing.placed(examples, table)
     return holdout.in_time_order(examples, table)
@@ -33,6 +42,10 @@ def split_examples(
     fingerprints = everything.take(np.argsort(everything.place)).fingerprints()  # as logged
     if ledger.window:
         ledger.warnings += filter(None, [unused_samples(everything, ledger.window)])
+    if ledger.has_clips:
+        ledger.notes.append(
+            "A take that is shorter than the window is put at a random place in it, in faint noise."
+        )
     if ledger.labels.is_path and schema.classes:
         ledger.notes.append(_files_by_class(everything, schema))
     is_healthy = ledger.is_healthy(everything, schema)

@@ -13,6 +13,7 @@ from kilonet.data.files.loading import Convention, for_test, load_alike, load_lo
 from kilonet.data.files.sources import find_sources
 from kilonet.data.files.targets import LabelSource
 from kilonet.data.prepare.ledger import Ledger
+from kilonet.data.prepare.window_size import is_sound, window_size
 from kilonet.data.table import Table
 from kilonet.data.table.names import find_name, matches
 from kilonet.errors import InputError
@@ -44,7 +45,7 @@ def read_tables(
             classes=classes,
             group=selection.group,
             fills=loaded.fills,
-            length=options.window,
+            length=options.window_samples,
             layout=loaded.layout,
             columns=(*selection.inputs, *selection.ignore),
         )
@@ -68,18 +69,39 @@ def read_tables(
 
     fills = {name: value for name, value in loaded.fills.items() if name in schema.inputs}
     limits = _limits_by_input(options.limits, schema, fills)
-    ledger = Ledger(table.files, source, options.window, loaded.layout, fills, limits, normal)
+    ledger = Ledger(table.files, source, None, loaded.layout, fills, limits, normal)
     ledger.test_files = test.files if test else ()
     ledger.notes += [*table.notes, *schema.notes, *notes]
     ledger.warnings += _blurred_columns(table, schema)
     ignored = tuple(column.name for column in schema.left_out if column.reason == "ignored")
     if options.history or selection.ahead:
         ledger.timing = LogTiming.of(LogTiming(ignored).in_order(table, schema.group), ignored)
-    if options.window:
+    if _has_windows(options, table):
         table = LogTiming(ignored).in_order(table, schema.group)
         test = test and LogTiming(ignored).in_order(test, schema.group)
         ledger.timing = LogTiming.of(table, ignored)
+        rate = options.rate or ledger.timing.rate
+        ledger.window, ledger.hop = window_size(options, table, rate, schema.task)
+        if options.window is None:
+            ledger.notes.append(
+                f"The window is {ledger.window:,} samples, to suit the clips. --window changes it."
+            )
     return table, test, schema, ledger
+
+
+def _has_windows(options: DataOptions, table: Table) -> bool:
+    """A single sample of sound says nothing, so sound has them unasked."""
+    if options.window is not None or (
+        is_sound(table) and not (options.history or options.selection.ahead)
+    ):
+        return True
+    if (
+        options.hop is not None
+        or options.features
+        or (options.rate and not options.labelling.labels)
+    ):
+        raise InputError("--hop, --rate and --features describe windows. Give --window too.")
+    return False
 
 
 def _limits_by_input(given: Limits, schema: Schema, fills: Fills) -> Limits:

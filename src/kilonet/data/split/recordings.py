@@ -5,9 +5,8 @@ from dataclasses import replace
 import numpy as np
 
 from kilonet.data.examples import Examples
-from kilonet.data.examples.windows import Indices, stretches
+from kilonet.data.examples.windows import Indices, gives_windows, stretches
 from kilonet.data.split import can_learn, hold_out
-from kilonet.model.arrays import Mask
 
 TEST_SHARE = 0.2  # more than of rows, since a log holds few independent windows
 ENOUGH_RECORDINGS = 3  # of each class, to split by; a numeric target needs twice as many
@@ -18,7 +17,7 @@ def by_recording(samples: Examples, length: int, by_stretch: bool = True) -> Exa
     if samples.group is not None:
         return samples
     stretch = stretches(samples)
-    long = _in_long_stretch(stretch, length)
+    long = gives_windows(samples, stretch, length)
     usable = samples.take(long)
     for units in (samples.recording, stretch) if by_stretch else (samples.recording,):
         if can_learn(usable, samples) and has_enough(usable, units[long]):
@@ -36,7 +35,7 @@ def hold_out_samples(samples: Examples, length: int) -> tuple[Examples, Examples
     """(the rest, the test): whole groups where that leaves every class in both, or else by time."""
     classes = samples.classes
     stretch = stretches(samples)
-    usable, sizes = _in_long_stretch(stretch, length), np.bincount(stretch)
+    usable, sizes = gives_windows(samples, stretch, length), np.bincount(stretch)
     if samples.group is not None:
         return hold_out(samples.take(usable), TEST_SHARE, 2)
     held = np.zeros(len(samples), bool)
@@ -49,8 +48,3 @@ def hold_out_samples(samples: Examples, length: int) -> tuple[Examples, Examples
                 count -= count % length
             held[rows[-count:]] = True
     return samples.take(~held), samples.take(held)
-
-
-def _in_long_stretch(stretch: Indices, length: int) -> Mask:
-    """(samples,) whether each lies in a stretch that holds a window."""
-    return np.bincount(stretch)[stretch] >= length

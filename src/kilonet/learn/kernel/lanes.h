@@ -7,6 +7,11 @@
 
 #define LANES 16
 #define INLINE static inline __attribute__((always_inline))
+#ifdef _WIN32
+#define EXPORT __declspec(dllexport)
+#else
+#define EXPORT __attribute__((visibility("default")))
+#endif
 
 typedef float Lanes __attribute__((ext_vector_type(LANES)));
 typedef int32_t Bits __attribute__((ext_vector_type(LANES)));

@@ -7,12 +7,9 @@
 #include "layers.h"
 
 #ifdef _WIN32
-#define EXPORT __declspec(dllexport)
 int _fltused;
 int DllMainCRTStartup(void *module, unsigned reason, void *reserved) { return 1; }
 int _DllMainCRTStartup(void *module, unsigned reason, void *reserved) { return 1; }
-#else
-#define EXPORT __attribute__((visibility("default")))
 #endif
 
 typedef struct {

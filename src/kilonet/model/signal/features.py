@@ -133,3 +133,21 @@ def link_channels(
     for index, channel in enumerate(channels):
         channel.other = channels[partner(index, len(channels))]
     return channels
+
+
+def evaluate(
+    features: tuple[Feature, ...],
+    sums: list[Any],
+    quantities: tuple[Quantity, ...],
+    window: int,
+    maths: Any,
+) -> list[Any]:
+    """Each feature's values, from each channel's sums."""
+    for index, each in enumerate(sums):
+        each.other = sums[partner(index, len(sums))]
+    channels = link_channels(sums, quantities, window, maths)
+    values = [FORMULAS[feature.kind](channels[feature.channel]) for feature in features]
+    for each, channel in zip(sums, channels, strict=True):  # no cycle keeps the samples alive
+        each.other = None
+        del channel.other
+    return values

@@ -2,10 +2,12 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
-from kilonet.model.arrays import Floats
+from kilonet.model.arrays import Floats, Integers
 from kilonet.model.sensor import Quantity
 from kilonet.model.signal.spectrum import fft_length, power_spectrum, taper
 
@@ -130,8 +132,10 @@ class Sums:
 
     @property
     def peak(self) -> Floats:
-        """Among equals, the first in the order 0, top, 1, top - 1 and so on."""
-        k, falling = np.divmod(
-            np.stack(self.powers, axis=1).reshape(-1, len(self.first)).argmax(0), 2
-        )
-        return np.where(falling, fft_length(len(self.samples)) // 2 - k, k).astype(np.float32)
+        return peak_of(self.powers).astype(np.float32)
+
+
+def peak_of(powers: tuple[NDArray[Any], NDArray[Any]]) -> Integers:
+    """The strongest frequency. Among equals, the first of 0, top, 1, top - 1 and so on."""
+    k, falling = np.divmod(np.stack(powers, axis=1).reshape(-1, powers[0].shape[1]).argmax(0), 2)
+    return np.where(falling, 2 * (len(powers[0]) - 1) - k, k)

@@ -27,3 +27,22 @@ class Round(IntegerStage, kind="round"):
 
     def for_integers(self, x: Spec) -> tuple[Stage, ...]:
         return ()
+
+
+@dataclass(frozen=True, eq=False)
+class RoundSamples(IntegerStage, kind="round-samples"):
+    """A window's readings, by its input's scales. The next stage refuses one that int16 lacks."""
+
+    scales: tuple[float, ...] = stored("scales")
+
+    refuses = True
+
+    def output(self, x: Spec) -> Spec:
+        require(x.dtype == "float32" and len(x.shape) == 2 and x.scales == self.scales)
+        return replace(x, dtype="int16")
+
+    def run(self, x: Floats) -> Integers:
+        return round_readings(x, np.array(self.scales, np.float32))
+
+    def for_integers(self, x: Spec) -> tuple[Stage, ...]:
+        return ()

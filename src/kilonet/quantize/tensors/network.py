@@ -108,7 +108,8 @@ class _Swapper:
 
     def _integer_stage(self, stage: Stage, taken: list[Encoding], y: Encoding, made: int) -> Stage:
         if isinstance(stage, Conv):
-            return self._layer(stage, taken[0], y, made)
+            known = self.encodings.weight_scales.get(made), self.encodings.input_means.get(made)
+            return integer_layer(stage, taken[0], y, *known)
         if isinstance(stage, AveragePool):
             return layers.mean(stage.geometry, taken[0], y)
         if isinstance(stage, Arithmetic):
@@ -123,25 +124,32 @@ class _Swapper:
         assert stage.elementwise
         return Lookup(y.encode(stage.run(taken[0].decode(np.arange(-128, 128)))).astype(np.int64))
 
-    def _layer(self, stage: Conv, x: Encoding, y: Encoding, made: int) -> IntegerConv:
-        weights = stage.weights.astype(np.float64)
-        by_output = weights.reshape(-1, stage.outputs)
-        scales = self.encodings.weight_scales.get(made)
-        if scales is None or not _are_whole(by_output, scales):
-            scales = np.maximum(np.abs(by_output).max(axis=0) / INT8_ENDS[1], SMALLEST_SCALE)
-        scales = np.maximum(scales, np.abs(stage.biases) / (x.scale * LARGEST_BIAS))
-        steps = round_half_away(by_output / scales)
-        # What rounding takes from the weights, the biases give back on average.
-        lost = (by_output - steps * scales).reshape(weights.shape).sum(axis=(0, 1))
-        lost = lost * self.encodings.input_means.get(made, np.zeros(1))[:, None]
-        biases = stage.biases + (lost.ravel() if stage.is_depthwise else lost.sum(axis=0))
-        return (IntegerDepthwise if stage.is_depthwise else IntegerConv)(
-            stage.geometry,
-            steps.reshape(weights.shape),
-            round_half_away(biases / (scales * x.scale)),
-            x.zero_point,
-            layers.requantizer(scales * x.scale, y, stage.ends),
-        )
+
+def integer_layer(
+    stage: Conv,
+    x: Encoding,
+    y: Encoding,
+    scales: Doubles | None = None,
+    input_means: Doubles | None = None,
+) -> IntegerConv:
+    """`scales` are those of the weights in the file that they came from."""
+    weights = stage.weights.astype(np.float64)
+    by_output = weights.reshape(-1, stage.outputs)
+    if scales is None or not _are_whole(by_output, scales):
+        scales = np.maximum(np.abs(by_output).max(axis=0) / INT8_ENDS[1], SMALLEST_SCALE)
+    scales = np.maximum(scales, np.abs(stage.biases) / (x.scale * LARGEST_BIAS))
+    steps = round_half_away(by_output / scales)
+    # What rounding takes from the weights, the biases give back on average.
+    lost = (by_output - steps * scales).reshape(weights.shape).sum(axis=(0, 1))
+    lost = lost * (0 if input_means is None else input_means[:, None])
+    biases = stage.biases + (lost.ravel() if stage.is_depthwise else lost.sum(axis=0))
+    return (IntegerDepthwise if stage.is_depthwise else IntegerConv)(
+        stage.geometry,
+        steps.reshape(weights.shape),
+        round_half_away(biases / (scales * x.scale)),
+        x.zero_point,
+        layers.requantizer(scales * x.scale, y, stage.ends),
+    )
 
 
 def _are_whole(weights: Doubles, scales: Doubles) -> bool:

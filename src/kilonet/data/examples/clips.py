@@ -1,0 +1,66 @@
+"""Words and gestures that are shorter than the window. A stream brings them anywhere in it."""
+
+import zlib
+
+import numpy as np
+
+from kilonet.data.examples import Examples
+from kilonet.data.table import Table
+from kilonet.model.arrays import Floats, Integers, Mask
+
+SHORTEST_SHARE = 1 / 8  # of the window, for the usual clip: anything less is a wrong --window
+COMMON = 0.1  # of a class's samples: fewer in short takes are only leftovers
+# The noise around a clip, in shares of its own deviation.
+TEST_NOISE, TRAINING_NOISE = (0.01, 0.01), (0.0005, 0.2)
+EDGE = 1 / 50  # of a clip, at each end, shows the level at which the sensor rests
+
+
+def whole_takes(samples: Examples, stretch: Integers, table: Table, has_intervals: bool) -> Mask:
+    """(samples,) whose stretch is all of a file, a take, a group or a labelled interval.
+
+    Their places are still rows of the table.
+    """
+    rows = samples.place
+    assert rows is not None
+    firsts = np.flatnonzero(np.diff(stretch, prepend=-1))
+    lasts = np.append(firsts[1:], len(rows)) - 1
+    is_edge = np.diff(table.take, prepend=-1, append=-1) != 0  # before each row, and after the last
+    starts, ends = is_edge[rows[firsts]], is_edge[rows[lasts] + 1]
+    between = np.zeros(len(firsts) - 1, bool)
+    if samples.group is not None:
+        between |= samples.group[firsts[1:]] != samples.group[lasts[:-1]]
+    if has_intervals:
+        skips = rows[firsts[1:]] > rows[lasts[:-1]] + 1
+        starts, ends = starts | np.append(True, skips), ends | np.append(skips, True)
+    return np.asarray((starts | np.append(False, between)) & (ends | np.append(between, False)))[
+        stretch
+    ]
+
+
+def are_clips(samples: Examples, stretch: Integers, length: int) -> bool:
+    """Whether those that are marked are what the log is about."""
+    if samples.clip is None:
+        return False
+    if not (np.bincount(samples.y, samples.clip) > COMMON * np.bincount(samples.y)).any():
+        return False
+    sizes = np.bincount(stretch[samples.clip])
+    return bool(np.median(sizes[sizes > 0]) >= SHORTEST_SHARE * length)
+
+
+def in_window(clip: Floats, length: int, copy: int | None = None) -> Floats:
+    """The clip at a random place in faint noise. Training numbers its copies, and varies the noise.
+
+    Only the clip decides where, so it gets the same answer alone as among others.
+    """
+    rng = np.random.default_rng([zlib.crc32(clip.tobytes()), 0 if copy is None else 1 + copy])
+    start, edge = rng.integers(length - len(clip) + 1), 1 + int(EDGE * len(clip))
+    share = np.exp(rng.uniform(*np.log(TEST_NOISE if copy is None else TRAINING_NOISE)))
+    window = rng.standard_normal((length, clip.shape[1]), np.float32)
+    window *= np.float32(share) * np.nan_to_num(clip.std(axis=0, dtype=np.float64)).astype(
+        np.float32
+    )
+    window[:start] += clip[:edge].mean(axis=0)
+    window[start : start + len(clip)] += clip
+    window[start + len(clip) :] += clip[-edge:].mean(axis=0)
+    window = np.where((clip == np.rint(clip)).all(axis=0), np.rint(window), window)
+    return np.clip(window, clip.min(axis=0), clip.max(axis=0))

@@ -1,0 +1,63 @@
+"""The window and the hop in samples: as given, from times, or from the lengths of sound clips."""
+
+from datetime import timedelta
+from math import ceil
+
+import numpy as np
+
+from kilonet.data.table import Table
+from kilonet.errors import InputError
+from kilonet.model.inputs import LONGEST, LONGEST_FOR_FEATURES, LONGEST_HOP, SHORTEST
+from kilonet.model.signal.mel import STEP_SECONDS
+from kilonet.options import DataOptions
+
+MOST_CLIPS = 0.95  # fit the window that is chosen for them
+GRAIN_SECONDS = 0.25
+# Longer clips hold a steady sound, such as a machine's, of which one second says enough.
+LONGEST_EVENT_SECONDS, STEADY_SECONDS = 2.0, 1.0
+HOPS_PER_CLIP = 4  # so that some window holds all of a word
+
+
+def is_sound(table: Table) -> bool:
+    names = (file.lower().removesuffix(".gz") for file in table.files)
+    return all(name.endswith((".wav", ".wave")) for name in names)
+
+
+def check_window_size(length: int | None, hop: int | None) -> None:
+    if length is not None and not SHORTEST <= length <= LONGEST:
+        raise InputError(f"--window takes {SHORTEST} to {LONGEST:,} samples, not {length}.")
+    if hop is not None and not 1 <= hop <= (most := max(LONGEST_HOP, length or LONGEST)):
+        raise InputError(f"--hop takes 1 to {most} samples, not {hop}.")
+
+
+def window_size(
+    options: DataOptions, table: Table, rate: float | None, task: str
+) -> tuple[int, int]:
+    length, hop = (_samples(each, rate) for each in (options.window, options.hop))
+    if length is None:
+        assert rate
+        most = LONGEST_FOR_FEATURES if task == "anomaly" or options.features else LONGEST
+        length = int(np.clip(round(_clip_seconds(table, rate) * rate), SHORTEST, most))
+        step = max(round(STEP_SECONDS * rate), 1)
+        hop = hop or step * max(round(length / HOPS_PER_CLIP / step), 1)
+    check_window_size(length, hop)
+    return length, hop or length // 2
+
+
+def _samples(given: int | timedelta | None, rate: float | None) -> int | None:
+    if not isinstance(given, timedelta):
+        return given
+    if not rate:
+        raise InputError(
+            "--window and --hop take a time only where the rate is known, and these logs do not "
+            "state it. Give --rate, or a number of samples."
+        )
+    return round(given.total_seconds() * rate)
+
+
+def _clip_seconds(table: Table, rate: float) -> float:
+    sizes = np.bincount(table.file_index)
+    seconds = float(np.quantile(sizes, MOST_CLIPS, method="lower")) / rate
+    if seconds > LONGEST_EVENT_SECONDS:
+        return STEADY_SECONDS
+    return ceil(seconds / GRAIN_SECONDS) * GRAIN_SECONDS if seconds > GRAIN_SECONDS else seconds

@@ -1,0 +1,91 @@
+"""Train a convolutional network: AdamW, with a rate that warms up and then falls to zero."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from math import ceil, cos, pi
+
+import numpy as np
+
+from kilonet.learn.conv_compiled import BATCH, CompiledNetwork
+from kilonet.learn.convolution import ConvNetwork
+from kilonet.learn.descent import History
+from kilonet.learn.losses import Loss, cross_entropy
+from kilonet.learn.optimizers import Adam
+from kilonet.learn.views import Series, Views
+from kilonet.model.arrays import Doubles
+
+WARM_UP = 0.1  # of the steps
+SMOOTHING = 0.05  # of a label, shared among all classes, so that no logit grows without end
+LEAST_EPOCH = 50  # steps, however few the windows
+CURVE_WINDOWS = 128  # enough for a rough loss
+
+Stepper = Callable[[Views, Doubles], float]  # takes a step at each rate, and gives the mean loss
+
+
+@dataclass(frozen=True)
+class Schedule:
+    steps: int
+    augmented: bool = False
+    rate: float = 0.005
+    weight_decay: float = 0.05
+    seed: int = 0
+
+    def rates(self, steps: int) -> Doubles:
+        shares = (np.arange(steps) + 0.5) / steps
+        heights = [min(share / WARM_UP, 1) * (1 + cos(pi * share)) / 2 for share in shares]
+        return (self.rate * np.array(heights)).astype(np.float32).astype(np.float64)
+
+
+def epoch_steps(windows: int) -> int:
+    return max(ceil(windows / BATCH), LEAST_EPOCH)
+
+
+def defining_stepper(network: ConvNetwork, loss: Loss, weight_decay: float) -> Stepper:
+    """What CompiledNetwork.step does, in numpy."""
+    optimizer = Adam(network.parameters.size)
+
+    def step(views: Views, rates: Doubles) -> float:
+        x, total = views.array(), 0.0
+        for at, rate in enumerate(rates):
+            batch = slice(at * BATCH, (at + 1) * BATCH)
+            value, gradient = network.loss_and_gradient(x[batch], views.targets[batch], loss)
+            for block in network.blocks():
+                block[:-1] *= 1 - rate * weight_decay
+            network.parameters -= rate * optimizer.direction(gradient)
+            total += value
+        return total / len(rates)
+
+    return step
+
+
+def descend(
+    network: ConvNetwork,
+    loss: Loss,
+    train: Series,
+    validation: Series | None,
+    schedule: Schedule,
+    step: Stepper | None = None,
+) -> History:
+    """Train `network` in place, with the compiled trainer unless `step` is given."""
+    compiled = CompiledNetwork(network, loss, schedule.weight_decay)
+    rng, each = np.random.default_rng(schedule.seed), min(epoch_steps(len(train)), schedule.steps)
+
+    def loss_on(series: Series) -> float:
+        some = series.take(slice(None, None, ceil(len(series) / CURVE_WINDOWS)))
+        return float(loss(compiled.run(some).outputs, some.targets)[0].mean())
+
+    first_loss, train_losses, validation_losses = loss_on(train), [], []
+    if loss is cross_entropy:
+        train = replace(
+            train, targets=(1 - SMOOTHING) * train.targets + SMOOTHING / network.outputs
+        )
+    # A smoothed label leaves a loss that no network can remove. The curve is shown without it.
+    least = (
+        -float(np.sum(train.targets[0] * np.log(train.targets[0]))) if loss is cross_entropy else 0
+    )
+    for rates in schedule.rates(each * ceil(schedule.steps / each)).reshape(-1, each):
+        views = Views.drawn(train, each * BATCH, schedule.augmented, rng)
+        train_losses.append((step or compiled.step)(views, rates) - least)
+        if validation:
+            validation_losses.append(loss_on(validation))
+    return History(first_loss, tuple(train_losses), tuple(validation_losses), len(train_losses))

@@ -1,0 +1,92 @@
+"""The windows that a convolutional network learns from: cut at random, and perhaps distorted."""
+
+from dataclasses import dataclass, replace
+from functools import cache
+
+import numpy as np
+
+from kilonet.model.arrays import Doubles, Floats, Integers
+
+# Augmentation. Time is in shares of the window, and the rest in deviations of the channel.
+STRETCH, SHIFT, GAIN, OFFSET, NOISE = 0.1, 0.1, 0.15, 0.1, 0.05
+NOISE_STARTS = 1 << 16
+
+
+@dataclass(frozen=True)
+class Series:
+    """Windows of `steps` rows of `values`, each with its targets."""
+
+    values: Floats  # (rows, inputs), normalised
+    steps: int
+    starts: Integers
+    slack: Integers  # how much later a window may start, and still have the same targets
+    targets: Doubles
+    importance: Doubles
+
+    def __len__(self) -> int:
+        return len(self.starts)
+
+    def take(self, rows: np.ndarray | slice) -> "Series":
+        """A window keeps its slack only if the next one, which that reaches into, is kept too."""
+        kept = np.arange(len(self))[rows]
+        slack = self.slack[kept] * (np.diff(kept, append=-1) == 1)
+        picked = {name: getattr(self, name)[kept] for name in ("starts", "targets", "importance")}
+        return replace(self, slack=slack, **picked)
+
+
+@dataclass(frozen=True)
+class Views:
+    """Step t is the window at `first + speed * t`, times `gain`, plus `lift` and noise."""
+
+    series: Series
+    starts: Integers
+    targets: Doubles
+    warps: Floats  # (views, 4): first, speed, gain, lift
+    noise_starts: Integers
+    offset: float = 0.0  # how much noise each input gets for the whole view
+    noise: float = 0.0  # and at each step
+
+    @classmethod
+    def plain(cls, series: Series) -> "Views":
+        warps = np.tile(np.array([0, 1, 1, 0], np.float32), (len(series), 1))
+        return cls(series, series.starts, series.targets, warps, np.zeros(len(series), np.int64))
+
+    @classmethod
+    def drawn(
+        cls, series: Series, count: int, augmented: bool, rng: np.random.Generator
+    ) -> "Views":
+        rows = rng.choice(len(series), count, p=series.importance / series.importance.sum())
+        starts = series.starts[rows] + rng.integers(series.slack[rows] + 1)
+        views = replace(cls.plain(series.take(rows)), starts=starts)
+        if not augmented:
+            return views
+        stretch, shift, gain, lift = rng.uniform(-1, 1, (4, count))
+        first = (SHIFT * shift - STRETCH * stretch / 2) * series.steps
+        warps = np.column_stack([first, 1 + STRETCH * stretch, 1 + GAIN * gain, OFFSET * lift])
+        noise_starts = rng.integers(NOISE_STARTS, size=count)
+        return Views(
+            series, starts, views.targets, warps.astype(np.float32), noise_starts, OFFSET, NOISE
+        )
+
+    @property
+    def noise_table(self) -> Floats:
+        return _noise(NOISE_STARTS + (self.series.steps + 1) * self.series.values.shape[1])
+
+    def array(self) -> Doubles:
+        """(views, steps, inputs). No view reads past its own window, which may border on a test."""
+        steps, inputs = self.series.steps, self.series.values.shape[1]
+        first, speed, gain, lift = self.warps.T[:, :, None].astype(np.float64)
+        time = np.clip(first + speed * np.arange(steps), 0, steps - 1)
+        before = np.minimum(time.astype(int), max(steps - 2, 0))
+        rows, share = self.starts[:, None] + before, (time - before)[..., None]
+        values = self.series.values
+        x = values[rows] + share * (values[rows + (steps > 1)] - values[rows])
+        noise = self.noise_table[self.noise_starts[:, None] + np.arange((steps + 1) * inputs)]
+        noise = noise.reshape(-1, steps + 1, inputs)
+        shifted = lift[..., None] + self.offset * noise[:, :1] + self.noise * noise[:, 1:]
+        return np.asarray(x * gain[..., None] + shifted)
+
+
+@cache
+def _noise(count: int) -> Floats:
+    return np.random.default_rng(0).standard_normal(count, np.float32)

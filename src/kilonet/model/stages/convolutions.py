@@ -1,0 +1,105 @@
+"""Features of a window that were learnt: the mean and the maximum of each last filter's output."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from kilonet.model.arrays import Floats, Mask
+from kilonet.model.inputs import LONGEST_FOR_FEATURES
+from kilonet.model.serial import stored
+from kilonet.model.signal.mel import BANDS, Mel
+from kilonet.model.stage import Cost, Spec, Stage, Tensor, require, run_stages, specs_of
+from kilonet.model.stages.conv import Filters
+from kilonet.model.stages.front import Front
+from kilonet.model.stages.pool import MaxPool
+
+
+@dataclass(frozen=True, eq=False)
+class Convolutions(Front, kind="convolutions"):
+    """The layers read a series: each channel's samples, or the bands of its frames.
+
+    Training leaves the series within ±1, and each filter's output within 0 to 1.
+    """
+
+    features: tuple[int, ...] = stored("features")  # among the filters' means, then their maxima
+    levels: tuple[float, ...] = stored("levels")  # by channel: the series is (x - level) * gain
+    gains: tuple[float, ...] = stored("gains")
+    layers: tuple[Stage, ...] = stored("layers")
+    mel: Mel | None = stored("mel", None)
+    loudest: tuple[float, ...] = stored("loudest", ())  # by channel: the most that a band may be
+
+    @property
+    def series_shape(self) -> tuple[int, int]:
+        if self.mel:
+            return self.mel.count(self.length), BANDS * len(self.channels)
+        return self.length, len(self.channels)
+
+    @cached_property
+    def specs(self) -> list[Spec]:
+        return specs_of(self.layers, Spec((1, *self.series_shape), "float32"))
+
+    @property
+    def filters(self) -> list[Filters]:
+        return [layer for layer in self.layers if isinstance(layer, Filters)]
+
+    @property
+    def names(self) -> tuple[str, ...]:
+        pairs = (divmod(index, self.filters[-1].outputs) for index in self.features)
+        return tuple(f"filter {at + 1} {('mean', 'maximum')[kind]}" for kind, at in pairs)
+
+    @property
+    def channels_read(self) -> set[int]:
+        return set(range(len(self.channels)))
+
+    @property
+    def main_channel(self) -> int:
+        sizes = np.square(self.filters[0].weights).sum(axis=(0, 1, 3))
+        return int(sizes.reshape(len(self.channels), -1).sum(axis=1).argmax())
+
+    def output(self, x: Spec) -> Spec:
+        count = len(self.channels)
+        require(len(self.levels) == len(self.gains) == count)
+        require(np.abs([*self.levels, *self.gains, *self.loudest]).max() < 1e38)
+        require(len(self.loudest) == (count if self.mel else 0))
+        if self.mel:
+            self.mel.check(self.length)
+        require(not self.strongest if self.mel else self.length <= LONGEST_FOR_FEATURES)
+        check_layers(self.layers)
+        require(all(index < 2 * self.specs[-1].shape[-1] for index in self.features))
+        return super().output(x)
+
+    def cost(self, x: Spec) -> Cost:
+        costs = [layer.cost(spec) for layer, spec in zip(self.layers, self.specs, strict=False)]
+        frames = self.mel.operations * self.series_shape[0] * len(self.channels) if self.mel else 0
+        costs.append(Cost(x.size + frames))
+        return Cost(*map(sum, zip(*(vars(cost).values() for cost in costs), strict=True)))
+
+    def _compute(self, samples: Floats) -> tuple[Floats, Mask]:
+        values, refused = unscaled_series(samples, self), self._refused(self._sums(samples))
+        if self.mel:
+            refused |= (values > np.array(self.loudest, np.float32)[:, None]).any(axis=(1, 2, 3))
+        levels, gains = np.array([self.levels, self.gains], np.float32)[:, :, None]
+        series = (values - levels) * gains
+        y = last_outputs(self.layers, self.specs[-1], series)
+        means = np.add.accumulate(y, axis=1)[:, -1] * np.float32(1 / y.shape[1])
+        return np.hstack([means, y.max(axis=1)])[:, self.features], refused
+
+
+def unscaled_series(samples: Floats, stage: Convolutions) -> Floats:
+    """(rows, steps, channels, 1 or BANDS) from (channels, length, rows)."""
+    if not stage.mel:
+        return samples.transpose(2, 1, 0)[..., None]
+    pairs = zip(samples, stage.channels, strict=True)
+    return np.stack([stage.mel.logs(own, channel) for own, channel in pairs], axis=2)
+
+
+def check_layers(layers: tuple[Stage, ...]) -> None:
+    require(layers and isinstance(layers[0], Filters) and isinstance(layers[-1], Filters))
+    require(all(isinstance(each, Filters | MaxPool) and each.reads == (1,) for each in layers))
+
+
+def last_outputs(layers: tuple[Stage, ...], last: Spec, series: Tensor) -> Tensor:
+    """(rows, steps, filters)"""
+    y = run_stages(layers, series.reshape(len(series), -1))[0]
+    return y.reshape(len(series), -1, last.shape[-1])

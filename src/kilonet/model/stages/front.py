@@ -1,0 +1,192 @@
+"""What turns a window of samples into a row of features, and guards each sample on the way."""
+
+from abc import abstractmethod
+from collections.abc import Iterator, Sequence
+from dataclasses import KW_ONLY, dataclass, replace
+from typing import Any, Self
+
+import numpy as np
+
+from kilonet.model.arrays import Floats, Integers, Mask
+from kilonet.model.inputs import Sliceable, windows_per_block
+from kilonet.model.integer import INT16_ENDS, INT32_MAX, NO_READING, are_scales, round_range
+from kilonet.model.sensor import Quantity
+from kilonet.model.serial import stored
+from kilonet.model.signal.sums import Sums, gain
+from kilonet.model.stage import Cost, IntegerStage, Spec, Stage, require
+
+QUIET = 0.02  # of a channel's span: a deviation this small is never too strong
+CLAMP_SPANS = 0.5  # how far past its training range a clamped feature may go
+
+
+@dataclass(frozen=True, eq=False)
+class Front(Stage):
+    """A window that it refuses gives NaN, which the next stage then refuses."""
+
+    channels: tuple[Quantity, ...] = stored("channels")
+    length: int = stored("length")
+    features: tuple[Any, ...] = stored("features")
+    _: KW_ONLY
+    ranges: tuple[Quantity, ...] = stored("ranges", ())  # of each feature, once it is trained on
+    clamps: bool = stored("clamps", False)  # holds each feature near that range
+    strongest: tuple[float, ...] = stored("strongest", ())  # by channel: the most `Sums.spread`
+    unguarded: tuple[int, ...] = stored("unguarded", ())  # channels that are never read
+    tried: int = stored("tried", 0)  # how many features training chose these from
+
+    refuses = True
+
+    @property
+    @abstractmethod
+    def names(self) -> tuple[str, ...]:
+        """Of the features."""
+
+    @property
+    @abstractmethod
+    def channels_read(self) -> set[int]: ...
+
+    @property
+    @abstractmethod
+    def main_channel(self) -> int:
+        """The one that the features depend on most."""
+
+    @abstractmethod
+    def _compute(self, samples: Floats) -> tuple[Floats, Mask]:
+        """From (channels, length, rows) samples: the features, and which rows it refuses."""
+
+    @property
+    def guarded(self) -> list[int]:
+        return [index for index in range(len(self.channels)) if index not in self.unguarded]
+
+    @property
+    def bounds(self) -> Floats:
+        """(2, features): the ends of the clamp."""
+        ends = [(q.low - CLAMP_SPANS * q.span, q.high + CLAMP_SPANS * q.span) for q in self.ranges]
+        return np.array(ends, np.float32).T
+
+    def output(self, x: Spec) -> Spec:
+        count = len(self.channels)
+        require(x.dtype == "float32" and x.shape == (self.length, count))
+        require(self.channels == tuple(each.quantity for each in x.quantities))
+        require(self.channels_read <= set(self.guarded) and len(self.ranges) == len(self.features))
+        require(len(self.strongest) in (0, count) and all(0 <= s < 1e38 for s in self.strongest))
+        for each in self.ranges:
+            each.check()
+        return Spec((len(self.features),), "float32", quantities=self.ranges)
+
+    def run(self, windows: Floats | Sliceable) -> Floats:
+        """(rows, features) from (rows, length, channels)."""
+        values = np.zeros((len(windows), len(self.features)), np.float32)
+        with np.errstate(all="ignore"):
+            for rows, block in self.blocks(windows):
+                values[rows], refused = self._compute(block)
+                values[rows][refused] = np.nan
+        return np.clip(values, *self.bounds) if self.clamps and self.ranges else values
+
+    def accepting(self, windows: Floats | Sliceable, times: float) -> Self:
+        """This stage, refusing a window whose deviation is over so many times any of these's."""
+        spreads = [
+            [each.spread.max() for each in self._sums(block)] for _, block in self.blocks(windows)
+        ]
+        quiet = [self.length * (QUIET * c.span * float(gain(c))) ** 2 for c in self.channels]
+        limits = times**2 * np.max([*spreads, quiet], axis=0)
+        return replace(self, strongest=tuple(limits.astype(np.float32).tolist()))
+
+    def keeping(self, indices: Sequence[int]) -> Self:
+        return replace(
+            self,
+            features=tuple(self.features[index] for index in indices),
+            ranges=self.ranges and tuple(self.ranges[index] for index in indices),
+        )
+
+    def blocks(self, windows: Floats | Sliceable) -> Iterator[tuple[slice, Floats]]:
+        """Some rows at a time, as (channels, length, rows)."""
+        step = windows_per_block(self.length)
+        for start in range(0, len(windows), step):
+            rows = slice(start, start + step)
+            yield rows, np.asarray(windows[rows], np.float32).transpose(2, 1, 0).copy()
+
+    def _sums(self, samples: Floats) -> list[Sums]:
+        return [Sums(each, gain(c)) for each, c in zip(samples, self.channels, strict=True)]
+
+    def _refused(self, sums: list[Sums]) -> Mask:
+        refused = np.zeros(len(sums[0].first), bool)
+        for index in self.guarded:
+            quantity, own = self.channels[index], sums[index]
+            refused |= ~(quantity.accepts(own.low) & quantity.accepts(own.high))
+            if self.strongest:
+                refused |= own.spread > np.float32(self.strongest[index])
+        return refused
+
+
+@dataclass(frozen=True, eq=False)
+class IntegerFront(IntegerStage):
+    """The same from 16-bit samples to 32-bit features. It refuses by giving NO_READING."""
+
+    sample_scales: tuple[float, ...] = stored("sample_scales")  # powers of two
+    feature_scales: tuple[float, ...] = stored("feature_scales")
+
+    refuses = True
+
+    @property
+    def source(self) -> Front:
+        (front,) = self.replaces
+        assert isinstance(front, Front)
+        return front
+
+    @abstractmethod
+    def _compute(self, samples: Integers) -> tuple[Integers, Mask]:
+        """From (channels, length, rows) samples: the features, and which rows it refuses."""
+
+    @property
+    def sample_ends(self) -> list[tuple[int, int]]:
+        """For each channel, the least and the most that pass."""
+        ends = (
+            round_range(tuple(np.clip(q.accepted, *np.divide(INT16_ENDS, s))), s, bool(q.limit))
+            for q, s in zip(self.source.channels, self.sample_scales, strict=True)
+        )
+        return list(ends)
+
+    @property
+    def strongest(self) -> list[int]:
+        """For each channel, the most that length² times its variance may be."""
+        source, rounding = self.source, 0.25  # the most variance that rounding adds
+        return [
+            int(min(source.length * (limit * (scale / float(gain(q))) ** 2), 2.0**62))
+            + int(rounding * source.length**2)
+            for limit, q, scale in zip(
+                source.strongest, source.channels, self.sample_scales, strict=False
+            )
+        ]
+
+    @property
+    def bounds(self) -> Integers:
+        """(2, features): the ends of the clamp, or else of int32."""
+        ends = (
+            self.source.bounds.astype(np.float64) if self.source.clamps else [[-np.inf], [np.inf]]
+        )
+        scaled = np.rint(np.multiply(ends, self.feature_scales))
+        return np.asarray(np.clip(scaled, -INT32_MAX, INT32_MAX), np.int64)
+
+    def output(self, x: Spec) -> Spec:
+        require(len(self.replaces) == 1 and isinstance(self.replaces[0], Front))
+        require(x.dtype == "int16" and x.scales == self.sample_scales)
+        require((np.frexp(self.sample_scales)[0] == 0.5).all() and are_scales(self.feature_scales))
+        y = self.source.output(replace(x, dtype="float32"))
+        require(y.shape == (len(self.feature_scales),))
+        return replace(y, dtype="int32")
+
+    def cost(self, x: Spec) -> Cost:
+        return replace(self.source.cost(x), least_flash_bytes=0)
+
+    def run(self, windows: Integers) -> Integers:
+        samples = windows.transpose(2, 1, 0)
+        values, refused = self._compute(np.ascontiguousarray(np.clip(samples, *INT16_ENDS)))
+        ends, strongest = self.sample_ends, self.strongest
+        for index in self.source.guarded:
+            own = samples[index]
+            refused |= (own.min(axis=0) < ends[index][0]) | (own.max(axis=0) > ends[index][1])
+            if strongest:
+                refused |= (
+                    len(own) * (own * own).sum(axis=0) - own.sum(axis=0) ** 2 > strongest[index]
+                )
+        return np.where(refused[:, None], NO_READING, np.clip(values, *self.bounds))

@@ -1,0 +1,65 @@
+"""Give a model of windows an integer front, so that nothing from sample to answer is a float."""
+
+from dataclasses import replace
+from math import floor, log2
+
+import numpy as np
+
+from kilonet.model import Model, Sensor
+from kilonet.model.fixed_point import INT8_ENDS, Encoding
+from kilonet.model.integer import INT16_ENDS, within
+from kilonet.model.stage import Stage
+from kilonet.model.stages.centre import IntegerCentre
+from kilonet.model.stages.conv import Conv
+from kilonet.model.stages.convolutions import Convolutions
+from kilonet.model.stages.front import IntegerFront
+from kilonet.model.stages.integer_convolutions import OUTPUT_STEP, SERIES_STEP, IntegerConvolutions
+from kilonet.model.stages.integer_features import IntegerFeatures
+from kilonet.model.stages.rounding import Round, RoundSamples
+from kilonet.quantize.scales import FREE_SCALES, Scales
+from kilonet.quantize.tensors.network import integer_layer
+
+FEWEST_STEPS = 256  # across a channel's range; with fewer, 16 bits cannot carry it
+LARGEST_EXPONENT = 100
+
+
+def with_integer_front(model: Model, kept: Scales = FREE_SCALES) -> Model:
+    """Any other than an int8 model of windows whose samples fit 16 bits stays as it is."""
+    if not model.window or model.precision != "int8" or model.has_int_functions:
+        return model
+    scales = tuple(_sample_scale(each, kept.inputs.get(each.name)) for each in model.sensors)
+    if not all(scales):
+        return model
+    front, rounding, centre, *rest = model.stages
+    assert isinstance(rounding, Round) and isinstance(centre, IntegerCentre)
+    twin: IntegerFront = IntegerFeatures(scales, rounding.scales, replaces=(front,))
+    if isinstance(front, Convolutions):
+        layers = _integer_layers(front.layers)
+        twin = IntegerConvolutions(scales, rounding.scales, layers, replaces=(front,))
+    centre = IntegerCentre(*centre.steps, replaces=centre.replaces)
+    stages = (RoundSamples(scales), twin, centre, *rest)
+    return Model(replace(model.window, scales=scales), stages, model.head)
+
+
+def _sample_scale(sensor: Sensor, kept: float | None) -> float:
+    """1 for counts that fit int16, else the largest power of two that fits the guard; 0 if none."""
+    if not sensor.guarded or (sensor.whole and within([sensor.low, sensor.high], *INT16_ENDS)):
+        return 1.0
+    exponent = floor(log2(INT16_ENDS[1] / max(map(abs, sensor.accepted))))
+    for each in (log2(kept) if kept else exponent, exponent):
+        fits = each == round(each) <= exponent and abs(each) <= LARGEST_EXPONENT
+        if fits and 2.0**each * sensor.span >= FEWEST_STEPS:
+            return float(2.0**each)
+    return 0.0
+
+
+def _integer_layers(layers: tuple[Stage, ...]) -> tuple[Stage, ...]:
+    """Training has brought every range to 1, so no rows are needed."""
+    outputs = Encoding(float(np.float32(OUTPUT_STEP)), INT8_ENDS[0])
+    series = Encoding(float(np.float32(SERIES_STEP)), 0)
+    return tuple(
+        integer_layer(layer, outputs if at else series, outputs)
+        if isinstance(layer, Conv)
+        else layer
+        for at, layer in enumerate(layers)
+    )

@@ -1,0 +1,246 @@
+"""Cross-validate convolutional networks, and freeze one into a front and a dense layer."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from math import ceil, log
+
+import numpy as np
+from joblib import delayed
+
+from kilonet.data.prepare import Prepared
+from kilonet.data.prepare.features import STRONGEST
+from kilonet.learn.conv_compiled import BATCH, CompiledNetwork, Seen
+from kilonet.learn.conv_descent import Schedule, descend, epoch_steps
+from kilonet.learn.convolution import ConvNetwork, Layer, design
+from kilonet.learn.descent import History
+from kilonet.learn.losses import log_softmax, loss_for
+from kilonet.learn.network import Network
+from kilonet.learn.scaling import Scaling
+from kilonet.learn.settings import Settings
+from kilonet.learn.views import Series
+from kilonet.model.arrays import Doubles, Floats
+from kilonet.model.compose import FeatureExtractor
+from kilonet.model.geometry import Axis, Geometry
+from kilonet.model.record import TrialSummary
+from kilonet.model.stage import Stage
+from kilonet.model.stages.clip import LARGEST
+from kilonet.model.stages.conv import Conv
+from kilonet.model.stages.convolutions import Convolutions, unscaled_series
+from kilonet.model.stages.pool import MaxPool
+from kilonet.options import LearningOptions
+from kilonet.progress import Progress
+from kilonet.search.choice import MOST_ROWS
+from kilonet.search.problem import Problem
+from kilonet.search.run import TrainingRun, divergence_error
+from kilonet.search.strategy import EFFORTS
+from kilonet.search.trials import CrossValidation, TrialSetup, Validated, side_by_side
+
+Filters = tuple[int, ...]
+
+TINY, NARROW, WIDE = (4, 8, 8), (8, 12, 16), (16, 24, 32)
+FIRST_WIDTH, FIRST_WIDTH_OF_FRAMES = 7, 3
+STEPS = {"quick": 400, "normal": 1500, "thorough": 4000}
+LONGER = 2  # times the steps, at most, where there are windows for as many passes as these:
+PASSES = 20
+MOST_WORK = 700_000  # multiplications for a window; a larger network takes fewer steps
+SILENT = 1e-3  # of a filter's largest output: a feature that varies by less is left out
+
+
+@dataclass(frozen=True)
+class ConvRecipe:
+    filters: Filters
+    augmented: bool
+
+
+@dataclass(frozen=True, eq=False)
+class ConvTrial(Validated):
+    recipe: ConvRecipe
+    history: History  # of the first fold
+
+
+class ConvSearch:
+    def __init__(self, prepared: Prepared, options: LearningOptions, progress: Progress) -> None:
+        assert prepared.signals
+        self.prepared, self.signals = prepared, prepared.signals
+        self.options, self.progress = options, progress
+        # Each window's `x` is its number, so that the folds are those of the features' search.
+        numbered = replace(
+            prepared.train, x=np.arange(len(prepared.train), dtype=np.float32)[:, None]
+        )
+        problem = Problem(replace(prepared.schema, inputs=("",), input_units=()), numbered)
+        self.examples, self.classify = problem.weighted_examples, prepared.schema.task == "classify"
+        self.settings = Settings(
+            hidden=(),
+            loss="cross-entropy" if self.classify else "mse",
+            learning_rate=options.learning_rate or Schedule.rate,
+            batch_size=BATCH,
+            seed=options.seed,
+            early_stopping=False,
+            anneal=True,
+            weight_decay=Schedule.weight_decay,
+        )
+        self.loss = loss_for(self.settings.loss, self.classify)
+        scaling = Scaling.of(problem.outline, numbered.x, numbered.y, self.settings)
+        rows = scaling.batch(numbered.x, numbered.y, self.examples.importance)
+        self.front, self.deviations, self.series = self._series(rows.targets, rows.importance)
+        sample = self.examples.thinned(MOST_ROWS)
+        self.sampled = sample.x[:, 0].astype(np.int64)
+        setup, folds = (
+            TrialSetup(self.classify, self.settings, set()),
+            EFFORTS[options.effort].folds,
+        )
+        self.validation = CrossValidation(rows[self.sampled], sample, folds, setup, progress)
+        self.trials: list[ConvTrial] = []
+
+    def layers(self, recipe: ConvRecipe) -> tuple[Layer, ...]:
+        width = FIRST_WIDTH_OF_FRAMES if self.front.mel else FIRST_WIDTH
+        return design(*self.front.series_shape, recipe.filters, width)
+
+    def work(self, recipe: ConvRecipe) -> int:
+        return sum(layer.multiplications for layer in self.layers(recipe))
+
+    def run(self, recipes: Sequence[ConvRecipe]) -> list[ConvTrial]:
+        validation = self.validation
+        results = side_by_side(
+            delayed(self._try)(recipe, self.sampled[rest], self.sampled[held], fold)
+            for recipe in recipes
+            for fold, (held, rest) in enumerate(validation.parts)
+        )
+        for done, recipe in enumerate(recipes):
+            self.progress("Searching: convolutions", done / len(recipes))
+            answers, histories = zip(*(next(results) for _ in validation.parts), strict=True)
+            judged = validation.judge(validation.gathered(list(answers)))
+            self.trials.append(ConvTrial(**vars(judged), recipe=recipe, history=histories[0]))
+        next(results, None)  # lets joblib finish
+        return self.trials[-len(recipes) :]
+
+    def describe(self, trial: ConvTrial, chosen: bool) -> TrialSummary:
+        network = ConvNetwork(self.layers(trial.recipe), self.series.targets.shape[1])
+        filters = [layer.filters for layer in network.layers]
+        method = "convolutions" + " on log-mel frames" * bool(self.front.mel)
+        return TrialSummary(
+            [self.front.series_shape[1], *filters, network.outputs],
+            network.parameters.size,
+            trial.score,
+            f"{method}, {'augmented' if trial.recipe.augmented else 'not augmented'}",
+            chosen,
+        )
+
+    def finish(
+        self, recipe: ConvRecipe, trial: ConvTrial | None
+    ) -> tuple[TrainingRun, FeatureExtractor]:
+        """Train on every window. The run is that of the dense layer, on the learnt features."""
+        self.progress("Training the chosen network", None)
+        network, history = self._train(recipe, self.series, None, len(self.validation.parts))
+        if history.blew_up:
+            raise divergence_error(self.settings.learning_rate)
+        seen = CompiledNetwork(network, self.loss).run(self.series)
+        front, x, weights = self._frozen(network, seen)
+        schema = replace(self.prepared.schema, inputs=front.names, input_units=())
+        examples = replace(self.examples, x=x)
+        outline = Problem(schema, examples, are_readings=False).outline
+        scaling = Scaling.of(outline, x, examples.y, self.settings)
+        varying = np.flatnonzero(np.ptp(x, axis=0) > SILENT).tolist() or [0]
+        biases = network.blocks()[-1][-1] + [each.offset for each in outline.sensors] @ weights
+        scaling, temperature = scaling.keeping(varying), trial.temperature if trial else 1
+        weights = weights[varying] / np.maximum(scaling.input_gains, SILENT)[:, None]
+        dense = Network.of([weights / temperature], [biases / temperature], "relu")
+        history = trial.history if trial else history
+        settings = replace(self.settings, epochs=len(history.train_loss))
+        run = TrainingRun(dense, scaling, settings, history, examples, examples.take(np.arange(0)))
+        return run, FeatureExtractor(self.signals.window, front)
+
+    def _series(self, targets: Doubles, importance: Doubles) -> tuple[Convolutions, Floats, Series]:
+        """The front without its layers, each channel's deviation, and what the layers read."""
+        window, windows, mel = self.signals.window, self.signals.train, self.signals.mel
+        channels = tuple(sensor.quantity for sensor in window.sensors)
+        front = Convolutions(channels, window.length, (), (), (), (), mel, clamps=self.classify)
+        (steps, inputs), strongest = front.series_shape, STRONGEST[self.prepared.schema.task]
+        starts, slack = windows.starts, np.zeros(len(windows), np.int64)
+        if mel:
+            self.progress("Computing frames", None)
+            blocks = (delayed(unscaled_series)(block, front) for _, block in front.blocks(windows))
+            values = np.concatenate(list(side_by_side(blocks))).reshape(
+                len(starts) * steps, len(channels), -1
+            )
+            starts = np.arange(len(starts)) * steps
+            loudest = values.max(axis=(0, 2)) + np.float32(2 * log(strongest))
+            front = replace(front, loudest=tuple(loudest.tolist()))
+        else:
+            front, values = front.accepting(windows, strongest), windows.samples[..., None]
+            if self.classify and (place := self.examples.place) is not None:
+                gaps = np.diff(starts)
+                slack[:-1] = gaps * ((np.diff(place) == gaps) & (gaps < steps))
+        levels = values.mean(axis=(0, 2), dtype=np.float64)
+        levels = np.where([each.whole and not mel for each in channels], levels.round(), levels)
+        centred = values - levels.astype(np.float32)[:, None]
+        reaches = np.maximum(np.abs(centred).max(axis=(0, 2)), np.float32(1e-30))
+        deviations = (centred / reaches[:, None]).std(axis=(0, 2), dtype=np.float64)
+        deviations = np.maximum(deviations, 0.01).astype(np.float32)  # in reaches
+        centred /= (reaches * deviations)[:, None]
+        gains = np.where(reaches > 1e-30, 1 / reaches, 0)
+        front = replace(
+            front, levels=tuple(levels.astype(np.float32).tolist()), gains=tuple(gains.tolist())
+        )
+        return (
+            front,
+            deviations,
+            Series(centred.reshape(-1, inputs), steps, starts, slack, targets, importance),
+        )
+
+    def _train(
+        self, recipe: ConvRecipe, train: Series, held: Series | None, attempt: int
+    ) -> tuple[ConvNetwork, History]:
+        least = STEPS[self.options.effort]
+        steps = int(np.clip(PASSES * len(self.series) / BATCH, least, LONGER * least))
+        steps = min(steps, ceil(least * MOST_WORK / self.work(recipe)))
+        if self.options.epochs:
+            steps = self.options.epochs * epoch_steps(len(train))
+        rng = np.random.default_rng([self.options.seed, attempt])
+        network = ConvNetwork(self.layers(recipe), train.targets.shape[1]).initialize(rng)
+        rate, seed = self.settings.learning_rate, int(rng.integers(2**63))
+        with np.errstate(all="ignore"):
+            schedule = Schedule(steps, recipe.augmented, rate, seed=seed)
+            return network, descend(network, self.loss, train, held, schedule)
+
+    def _try(
+        self, recipe: ConvRecipe, rest: np.ndarray, held: np.ndarray, fold: int
+    ) -> tuple[Doubles, History]:
+        unseen = self.series.take(held)
+        network, history = self._train(
+            recipe, self.series.take(rest), None if fold else unseen, fold
+        )
+        outputs = CompiledNetwork(network, self.loss).run(unseen).outputs
+        with np.errstate(all="ignore"):
+            return np.exp(log_softmax(outputs)) if self.classify else outputs, history
+
+    def _frozen(self, network: ConvNetwork, seen: Seen) -> tuple[Convolutions, Floats, Doubles]:
+        """The front, its features of each window, and the dense layer's weights for those.
+
+        ReLU and pooling let any factor through. So each filter is divided by its largest output,
+        which the next layer makes up for, and int8 then resolves all of them equally well.
+        """
+        stages: list[Stage] = []
+        factors: np.ndarray = np.repeat(
+            1 / self.deviations, network.layers[0].inputs // len(self.deviations)
+        )
+        for layer, block, peaks in zip(network.layers, network.blocks(), seen.peaks, strict=False):
+            if stages:
+                before = network.layers[len(stages) // 2].outputs
+                stages.append(MaxPool(Geometry(Axis.each(1), Axis(before, layer.steps, 2, 2))))
+            shares: np.ndarray = np.where(peaks > 0, 1 / np.maximum(peaks, 1e-6), 0)
+            weights = block[:-1].reshape(1, layer.width, layer.inputs, -1) * factors[:, None]
+            along = Axis(layer.steps, layer.outputs, layer.width, layer.stride, 1, layer.width // 2)
+            geometry = Geometry(Axis.each(1), along)
+            stages.append(
+                Conv(
+                    geometry,
+                    (weights * shares).astype(np.float32),
+                    (block[-1] * shares).astype(np.float32),
+                    (0.0, LARGEST),
+                )
+            )
+            factors = peaks
+        front = replace(self.front, features=tuple(range(2 * len(factors))), layers=tuple(stages))
+        x = (seen.features * np.tile(shares, 2)).astype(np.float32)
+        return front, x, network.blocks()[-1][:-1] * np.tile(factors, 2)[:, None]

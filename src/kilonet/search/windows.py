@@ -1,0 +1,111 @@
+"""For windows: weigh features against convolutions, and ship the cheapest that is as good."""
+
+from dataclasses import replace
+
+from kilonet.data.prepare import Prepared
+from kilonet.errors import CheckError, InputError
+from kilonet.model.compose import FeatureExtractor
+from kilonet.model.inputs import LONGEST_FOR_FEATURES
+from kilonet.model.record import SearchSummary
+from kilonet.options import LearningOptions
+from kilonet.progress import Progress
+from kilonet.search.budget import Goal
+from kilonet.search.choice import measure_name
+from kilonet.search.convolutions import NARROW, TINY, WIDE, ConvRecipe, ConvSearch, ConvTrial
+from kilonet.search.fit import fit
+from kilonet.search.forms import Fit, shaped_for
+from kilonet.search.options import dense_options
+from kilonet.search.problem import Problem
+from kilonet.search.strategy import as_good
+from kilonet.search.trials import Validated
+
+# Nothing can be clearly better than a model that validates so well.
+UNBEATABLE_ACCURACY, UNBEATABLE_ERROR = 0.9975, 1e-4
+
+
+def fit_windows(
+    prepared: Prepared, options: LearningOptions, goal: Goal, progress: Progress
+) -> tuple[Fit, FeatureExtractor]:
+    signals = prepared.signals
+    assert signals
+    for_dense = [*dense_options(options), *["--features"] * signals.has_chosen_features]
+    for_dense += ["--task anomaly"] * (prepared.schema.task == "anomaly")
+    if options.model == "conv" and for_dense:
+        raise InputError(f"--model conv does not go with {for_dense[0]}. Leave one of them out.")
+    if not signals.features and (for_dense or options.model == "dense"):
+        raise InputError(
+            f"{[*for_dense, '--model dense'][0]} needs features, which take windows of at most "
+            f"{LONGEST_FOR_FEATURES} samples, and this one has {signals.window.length:,}. Give a "
+            "shorter --window."
+        )
+    if options.model == "conv" or not signals.features:
+        return _with_convolutions(ConvSearch(prepared, options, progress), goal, None)
+    extractor = FeatureExtractor(signals.window, signals.features)
+    dense = fit(Problem.of(prepared), options, replace(goal, extractor=extractor), progress)
+    is_settled = for_dense or options.model == "dense" or options.epochs or options.learning_rate
+    # Convolutions cost more than features, so they cannot run where those had to be cut down.
+    if is_settled or dense.held_answers is None or (dense.search and dense.search.passed_over):
+        return dense, extractor
+    return _with_convolutions(ConvSearch(prepared, options, progress), goal, (dense, extractor))
+
+
+def _with_convolutions(
+    search: ConvSearch, goal: Goal, features: tuple[Fit, FeatureExtractor] | None
+) -> tuple[Fit, FeatureExtractor]:
+    if not search.validation.parts:
+        return _shipped(search, goal, ConvRecipe(WIDE, augmented=False), None)
+    answers = features[0].held_answers if features else None
+    rival = None if answers is None else search.validation.judge(answers)
+    if features and rival and _is_unbeatable(rival):
+        return features
+    best = min(search.run([ConvRecipe(NARROW, each) for each in (False, True)]), key=_error)
+    if not _is_unbeatable(best):
+        search.run([replace(best.recipe, filters=WIDE)])
+    candidates, failure = list(search.trials), None
+    while candidates:
+        leader = min([*candidates, *filter(None, [rival])], key=_error)
+        if rival and as_good(rival, leader):
+            break
+        good = [trial for trial in candidates if as_good(trial, leader)]
+        chosen = min(good, key=lambda trial: (search.work(trial.recipe), trial.error))
+        try:
+            fitted, extractor = _shipped(search, goal, chosen.recipe, chosen)
+            return replace(fitted, search=_summary(search, chosen, features)), extractor
+        except CheckError as error:
+            failure, work = error, search.work(chosen.recipe)
+            candidates = [trial for trial in candidates if search.work(trial.recipe) < work]
+            if chosen.recipe.filters == NARROW:
+                candidates = search.run([replace(chosen.recipe, filters=TINY)])
+    if not features:
+        assert failure
+        raise failure
+    return replace(features[0], search=_summary(search, None, features)), features[1]
+
+
+def _shipped(
+    search: ConvSearch, goal: Goal, recipe: ConvRecipe, trial: ConvTrial | None
+) -> tuple[Fit, FeatureExtractor]:
+    run, extractor = search.finish(recipe, trial)
+    return shaped_for(run, replace(goal, extractor=extractor), search.progress), extractor
+
+
+def _summary(
+    search: ConvSearch, chosen: ConvTrial | None, features: tuple[Fit, FeatureExtractor] | None
+) -> SearchSummary:
+    own = [search.describe(trial, trial is chosen) for trial in search.trials]
+    before = features[0].search if features else None
+    if before and not chosen:
+        return replace(before, trials=before.trials + own)
+    others = [replace(trial, chosen=False) for trial in before.trials] if before else []
+    folds, measure = len(search.validation.parts), measure_name(search.classify)
+    return SearchSummary(search.options.effort, folds, measure, [], others + own)
+
+
+def _error(trial: Validated) -> float:
+    return trial.error
+
+
+def _is_unbeatable(trial: Validated) -> bool:
+    if trial.accuracy is None:
+        return trial.error < UNBEATABLE_ERROR
+    return trial.accuracy >= UNBEATABLE_ACCURACY
