@@ -5,18 +5,26 @@ from itertools import pairwise
 
 import numpy as np
 
+from kilonet.data.examples import Examples
 from kilonet.data.examples.ranges import measure_sensors
-from kilonet.data.prepare.features import STRONGEST
+from kilonet.data.examples.schema import Schema
+from kilonet.data.examples.windows import Windows
+from kilonet.data.prepare import Prepared
+from kilonet.data.prepare.features import STRONGEST, Signals
 from kilonet.model import Sensor, Target
 from kilonet.model.compose import FeatureExtractor, chained, network_stages, of_rows
 from kilonet.model.heads import Classes, Values
 from kilonet.model.inputs import WindowInput
 from kilonet.model.signal.features import all_features
+from kilonet.model.signal.mel import Mel
 from kilonet.model.stages import ACTIVATIONS
 from kilonet.model.stages.dense import Dense
 from kilonet.model.stages.features import Features
 from kilonet.model.stages.offset import Offset
+from kilonet.options import LearningOptions
+from kilonet.progress import silent
 from kilonet.quantize import quantize
+from kilonet.search.convolutions import ConvRecipe, ConvSearch
 
 
 def random_model(widths, seed=0, task="classify", activation="relu", spread=1):
@@ -91,3 +99,26 @@ def windowed_model(signal, hidden=(8, 3), hop=None, kinds=None, task="classify",
     return FeatureExtractor(WindowInput(sensors, length, hop or length // 2), stage).feeding(
         network
     )
+
+
+def convolutional_model(signal, hop, rate=None, task="classify", filters=(4, 8)):
+    """Convolutions that have learnt for a moment, on frames if there is a rate."""
+    count, length, channels = signal.shape
+    samples, names = signal.reshape(-1, channels), tuple(f"ch{at}" for at in range(channels))
+    window = WindowInput(measure_sensors(samples, names, [""] * channels, {}), length, hop, rate)
+    windows = Windows(samples, np.arange(count) * length, length)
+    signals = Signals(
+        window, windows, windows, None, False, rate and Mel.of(rate, hop, length // 4)
+    )
+    y = np.arange(count) % 3 if task == "classify" else signal.std(axis=1)[:, :1].astype(float)
+    schema = Schema(
+        task=task,
+        inputs=names,
+        targets=("y",),
+        classes=("a", "b", "c") if task == "classify" else (),
+    )
+    rows = Examples(signal[:, 0], y, np.arange(count), extent=length)
+    prepared = Prepared(schema, rows, rows, {}, None, signals)
+    search = ConvSearch(prepared, LearningOptions(epochs=1), silent)
+    run, extractor = search.finish(ConvRecipe(filters, augmented=False), None)
+    return extractor.feeding(run.scaling.freeze(run.network))

@@ -121,6 +121,15 @@ def test_the_kernel_beats_plain_loops_with_the_same_answers():
     assert 0 < found["agreement"]["logits, from float64"] < 1e-4
 
 
+def test_only_filters_see_the_order_of_a_signal():
+    found = lab("convolution", seeds=1)
+    assert found["score"]["convolutions"] > 190
+    assert found["score"]["features"] < 125
+    assert found["backwards"]["features"] < 10
+    assert found["backwards"]["convolutions"] > 180
+    assert found["gradient"]["convolutions"] < 1e-5
+
+
 def test_the_list_names_every_experiment_and_writes_nothing(tmp_path):
     listed = [line.split()[0] for line in kilonet("lab").out.splitlines() if line]
     assert listed[:-1] == list(EXPERIMENTS)
@@ -140,7 +149,11 @@ def test_all_runs_on_a_log_of_numbers_that_makes_sgd_diverge():
     pump = {name: values[:200] for name, values in pump_columns().items()}
     data = write_log(Path("<i>.csv"), counts=pump["flow"] * 1e6, pressure=pump["pressure"])
     result = kilonet("lab", "all", "--data", data, "--target", "pressure", "--seeds", 1, "--json")
-    assert EXPERIMENTS.keys() - result.report.keys() == {"first-net", "gradient-check"}
+    assert EXPERIMENTS.keys() - result.report.keys() == {
+        "first-net",
+        "gradient-check",
+        "convolution",
+    }
     assert "did not run: first-net, gradient-check" in result.err
     rows = result.report["pitfalls"]["tables"]["score"]["rows"]
     assert rows["raw, rate 0.1"]["values"] == [None]

@@ -14,7 +14,13 @@ from random_graphs import model_of
 from tools import ROOT, need
 
 import kilonet as api
-from benchmarks.made_up import as_int8, random_model, random_signal, windowed_model
+from benchmarks.made_up import (
+    as_int8,
+    convolutional_model,
+    random_model,
+    random_signal,
+    windowed_model,
+)
 from benchmarks.tflite_files import Writer
 from kilonet.codegen import generate
 from kilonet.device.chips import find_chip
@@ -46,7 +52,7 @@ def of_every_kind():
     curves = iter(ACTIVATIONS.values())
     stages = (next(curves) if each in values.activations else each for each in values.stages)
     values = replace(values, stages=tuple(stages))
-    huge = random_signal(8, 1, size=1e9)
+    huge, sound = random_signal(8, 1, size=1e9), random_signal(600, 1)
     return {
         "guarded": guarded,
         "counts": as_int8(guarded, wide=[1]),
@@ -55,6 +61,8 @@ def of_every_kind():
         "alarms": as_int8(replace(rows, head=Anomaly())),
         "history": with_history(rows),
         "windows": quantize(windowed_model(signal), signal),
+        "filters": convolutional_model(signal, 10, task="regress"),
+        "sound": quantize(convolutional_model(sound, 200, 8000), sound),
         "levels": windowed_model(huge, (1,), 1, lambda each: each.kind == "RMS", "regress"),
     }
 

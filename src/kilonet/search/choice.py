@@ -58,6 +58,19 @@ class Search:
         useful = [trial for trial in trials if trial.error < usable]
         return useful or preferred(trials)[:1]
 
+    def first_look(self) -> Trial:
+        """One plain network on every input, to compare two sets of inputs by."""
+        varying = tuple(np.flatnonzero(self.scaling.input_gains).tolist()) or (0,)
+        recipe = Recipe(
+            varying,
+            (16,),
+            lasso=0.003,
+            weight_decay=0.1,
+            steps=EFFORTS["quick"].steps,
+            augmented=True,
+        )
+        return self.validation.run("finer bands", [recipe])[0]
+
     def draft(self, trial: Trial) -> Model:
         """A model of the trial's shape, to learn its cost from."""
         scaling, network = self._pruned(trial.recipe, trial.network, self.validation.rows)

@@ -33,16 +33,17 @@ from kilonet.search.choice import MOST_ROWS
 from kilonet.search.problem import Problem
 from kilonet.search.run import TrainingRun, divergence_error
 from kilonet.search.strategy import EFFORTS
-from kilonet.search.trials import CrossValidation, TrialSetup, Validated, side_by_side
+from kilonet.search.trials import TEMPERATURES, CrossValidation, TrialSetup, Validated, side_by_side
 
 Filters = tuple[int, ...]
 
 TINY, NARROW, WIDE = (4, 8, 8), (8, 12, 16), (16, 24, 32)
 FIRST_WIDTH, FIRST_WIDTH_OF_FRAMES = 7, 3
 STEPS = {"quick": 400, "normal": 1500, "thorough": 4000}
-LONGER = 2  # times the steps, at most, where there are windows for as many passes as these:
-PASSES = 20
+LONGER = 4  # times the steps, at most, where there are windows for as many passes as these:
+PASSES = 30
 MOST_WORK = 700_000  # multiplications for a window; a larger network takes fewer steps
+SHARPER = (0.5, 0.7)  # temperatures, since smoothed labels make a network too unsure
 SILENT = 1e-3  # of a filter's largest output: a feature that varies by less is left out
 
 
@@ -89,7 +90,9 @@ class ConvSearch:
             TrialSetup(self.classify, self.settings, set()),
             EFFORTS[options.effort].folds,
         )
-        self.validation = CrossValidation(rows[self.sampled], sample, folds, setup, progress)
+        self.validation = CrossValidation(
+            rows[self.sampled], sample, folds, setup, progress, (*SHARPER, *TEMPERATURES)
+        )
         self.trials: list[ConvTrial] = []
 
     def layers(self, recipe: ConvRecipe) -> tuple[Layer, ...]:

@@ -14,7 +14,7 @@ from kilonet.model import Sensor, routines
 from kilonet.model.inputs import SHORTEST
 from kilonet.model.signal.features import FORMULAS, link_channels
 from kilonet.model.signal.spectrum import fft_length
-from kilonet.model.signal.sums import FIRST_PASS, MOST_BANDS, partner
+from kilonet.model.signal.sums import FIRST_PASS, MOST_BANDS
 from kilonet.model.stages.features import Features
 
 Pass = tuple[int, str]  # a channel, and a sum over its samples
@@ -34,7 +34,7 @@ TIERS: tuple[set[str], ...] = (
 def passes(stage: Features, inputs: Sequence[int]) -> set[Pass]:
     found = set()
     for feature in (stage.features[index] for index in inputs):
-        channels = (feature.channel, partner(feature.channel, len(stage.channels)))
+        channels = (feature.channel, stage.partners[feature.channel])
         for channel, sums in zip(channels, _sums_read(feature.kind), strict=True):
             found |= {(channel, name) for name in sums}
     return found
@@ -76,5 +76,5 @@ def _sums_read(kind: str) -> tuple[set[str], set[str]]:
     """By a feature's formula: of its own channel, and of its partner."""
     own, other = _NotedSums(), _NotedSums()
     sensors = (Sensor("", "", 0, 1, 0),) * 2
-    FORMULAS[kind](link_channels([own, other], sensors, SHORTEST, routines)[0])
+    FORMULAS[kind](link_channels([own, other], sensors, (1, 0), SHORTEST, routines)[0])
     return own.read, other.read

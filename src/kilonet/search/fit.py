@@ -40,7 +40,7 @@ def _best_within(search: Search, goal: Goal) -> Fit:
     """Without a budget, cost decides only once the usual choice turns out too slow or too large."""
     if goal.budget:
         return _best_that_fits(search, goal)
-    trials = search.explore(frugal=False)
+    trials = search.explore(frugal=False, features=goal.features)
     try:
         return _finished(search, goal, trials)
     except DoesNotFitError:

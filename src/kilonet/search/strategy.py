@@ -8,6 +8,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from kilonet.model.signal.features import family
 from kilonet.model.stages.features import Features
 from kilonet.search import feature_costs
 from kilonet.search.recipe import Recipe
@@ -39,6 +40,10 @@ ALWAYS_AFFORDABLE = 16  # neurons
 LINE_LASSO = 0.01
 # Bins have many weights to keep small. A teacher's lessons hold no noise, so they need little.
 BINS_DECAY, DISTILLED_DECAY, DISTILLED_LASSOS = 0.1, 0.01, (1e-4, 1e-3)
+STRENGTH = {"deviation", "log-variance"}
+SHAPE = {"crest-factor", "skewness", "kurtosis", "correlation", "lead"}
+PITCH = {"zero-crossings", "autocorrelation", "peak-frequency"}
+KINDS = ({"bands"}, SHAPE | PITCH, {"bands"} | PITCH, {"bands"} | SHAPE | PITCH | STRENGTH)
 TEACHER_OUTPUTS, TEACHER_INPUTS = 16, 128  # boosted trees are too slow for more
 
 
@@ -79,10 +84,13 @@ def explore(
     # Beside its features a windowed model's network costs little, so only a budget shrinks it.
     shrinks = frugal or validation.setup.jitter is None
     methods = explorer.methods(explorer.penalties(with_line=shrinks))
-    by_inputs = explorer.input_cuts(methods[0])
+    by_kind = explorer.kinds(stage, methods[0].recipe) if stage and effort.goes_long else []
+    by_inputs = explorer.input_cuts(_ranked([methods[0], *by_kind])[0])
     least = min(trial.error for trial in by_inputs)
     lean = next(trial.recipe for trial in by_inputs if trial.error <= LEAN * least + FLOOR)
-    trials = methods + by_inputs + (explorer.sizes(methods, lean.inputs) if shrinks else [])
+    trials = (
+        methods + by_kind + by_inputs + (explorer.sizes(methods, lean.inputs) if shrinks else [])
+    )
     if frugal:
         cuts = [replace(explorer.base, inputs=trial.recipe.inputs) for trial in by_inputs]
         trials += explorer.run("tiny networks", (replace(c, hidden=s) for c in cuts for s in TINY))
@@ -139,7 +147,7 @@ class _Explorer:
                     replace(long, distilled=True, weight_decay=DISTILLED_DECAY, lasso=lasso)
                 )
         others = self.run("methods", recipes)
-        return _ranked(plain + [each for each in others if _clearly_beats(each, plain[0])])
+        return _ranked(plain + [each for each in others if clearly_beats(each, plain[0])])
 
     def input_cuts(self, best: Trial) -> list[Trial]:
         """The inputs that the best network relies on most, from few to all."""
@@ -147,6 +155,16 @@ class _Explorer:
         counts = np.geomspace(1, most, self.effort.input_cuts + 1).round().astype(int)
         return self.run(
             "inputs", (replace(best.recipe, inputs=_most_relied_on(best, n)) for n in counts)
+        )
+
+    def kinds(self, stage: Features, leader: Recipe) -> list[Trial]:
+        """A kind that misleads, as amplitude does when the load changes, is best left out whole."""
+        subsets = (
+            tuple(at for at in leader.inputs if family(stage.features[at].kind) in kinds)
+            for kinds in KINDS
+        )
+        return self.run(
+            "kinds of feature", (replace(leader, inputs=each) for each in subsets if each)
         )
 
     def cheap_features(self, stage: Features, leader: Recipe) -> list[Trial]:
@@ -208,7 +226,7 @@ def _gap(trial: Validated, other: Validated) -> tuple[float, float]:
     return float(differences.mean()), float(differences.std() / np.sqrt(len(differences)))
 
 
-def _clearly_beats(trial: Trial, other: Trial) -> bool:
+def clearly_beats(trial: Validated, other: Validated) -> bool:
     gain, noise = _gap(other, trial)
     return gain > min(noise, CLEAR_GAIN * other.error)
 

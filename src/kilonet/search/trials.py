@@ -124,11 +124,17 @@ class CrossValidation:
     """The folds, and every trial so far. Each row is scored by the fold that held it out."""
 
     def __init__(
-        self, rows: Batch, examples: Examples, count: int, setup: TrialSetup, progress: Progress
+        self,
+        rows: Batch,
+        examples: Examples,
+        count: int,
+        setup: TrialSetup,
+        progress: Progress,
+        temperatures: tuple[float, ...] = TEMPERATURES,
     ) -> None:
         """`rows` are the `examples` as the network sees them."""
         self.rows, self.setup, self.progress = setup.with_noise(rows, 2), setup, progress
-        self.real_rows = len(rows)
+        self.real_rows, self.temperatures = len(rows), temperatures
         self.keeps_answers = examples.extent > 1
         parts = self.parts = cross_validation(examples, count)
         self.held = [np.resize(held, len(self.rows)) for held, _ in parts]
@@ -188,7 +194,7 @@ class CrossValidation:
         """Overconfidence is mended by one division, so it should not decide between trials."""
         if self.setup.base.loss != "cross-entropy":
             return 1.0, answers
-        softened = {each: (answers + 1e-300) ** (1 / each) for each in TEMPERATURES}
+        softened = {each: (answers + 1e-300) ** (1 / each) for each in self.temperatures}
         scaled = [(each, p / p.sum(axis=1, keepdims=True)) for each, p in softened.items()]
         return min(scaled, key=lambda pair: self._errors(pair[1]).mean())
 

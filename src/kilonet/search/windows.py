@@ -3,24 +3,29 @@
 from dataclasses import replace
 
 from kilonet.data.prepare import Prepared
+from kilonet.data.prepare.features import features_of
 from kilonet.errors import CheckError, InputError
 from kilonet.model.compose import FeatureExtractor
 from kilonet.model.inputs import LONGEST_FOR_FEATURES
 from kilonet.model.record import SearchSummary
+from kilonet.model.signal.spectrum import fft_length
+from kilonet.model.signal.sums import MOST_BANDS, USUAL_BANDS
+from kilonet.model.stages.features import Features
 from kilonet.options import LearningOptions
 from kilonet.progress import Progress
 from kilonet.search.budget import Goal
-from kilonet.search.choice import measure_name
+from kilonet.search.choice import Search, measure_name
 from kilonet.search.convolutions import NARROW, TINY, WIDE, ConvRecipe, ConvSearch, ConvTrial
 from kilonet.search.fit import fit
 from kilonet.search.forms import Fit, shaped_for
 from kilonet.search.options import dense_options
 from kilonet.search.problem import Problem
-from kilonet.search.strategy import as_good
+from kilonet.search.strategy import EFFORTS, as_good, clearly_beats
 from kilonet.search.trials import Validated
 
 # Nothing can be clearly better than a model that validates so well.
 UNBEATABLE_ACCURACY, UNBEATABLE_ERROR = 0.9975, 1e-4
+BINS_PER_BAND = 4  # at least, or a band is mostly noise
 
 
 def fit_windows(
@@ -40,13 +45,41 @@ def fit_windows(
         )
     if options.model == "conv" or not signals.features:
         return _with_convolutions(ConvSearch(prepared, options, progress), goal, None)
-    extractor = FeatureExtractor(signals.window, signals.features)
-    dense = fit(Problem.of(prepared), options, replace(goal, extractor=extractor), progress)
+    problem, stage = Problem.of(prepared), signals.features
+    if not for_dense and not goal.budget and EFFORTS[options.effort].goes_long:
+        problem, stage = _finer_bands(prepared, options, progress) or (problem, stage)
+    extractor = FeatureExtractor(signals.window, stage)
+    dense = fit(problem, options, replace(goal, extractor=extractor), progress)
     is_settled = for_dense or options.model == "dense" or options.epochs or options.learning_rate
     # Convolutions cost more than features, so they cannot run where those had to be cut down.
     if is_settled or dense.held_answers is None or (dense.search and dense.search.passed_over):
         return dense, extractor
     return _with_convolutions(ConvSearch(prepared, options, progress), goal, (dense, extractor))
+
+
+def _finer_bands(
+    prepared: Prepared, options: LearningOptions, progress: Progress
+) -> tuple[Problem, Features] | None:
+    """The same features with more bands, if those are clearly better."""
+    signals, usual = prepared.signals, Search(Problem.of(prepared), options, progress)
+    assert signals
+    bands = min(fft_length(signals.window.length) // 2 // BINS_PER_BAND, MOST_BANDS)
+    if (
+        bands <= USUAL_BANDS
+        or not usual.can_validate
+        or _is_unbeatable(coarse := usual.first_look())
+    ):
+        return None
+    stage, x = features_of(signals.window, signals.train, prepared.schema, (), bands)
+    finer = replace(
+        prepared, train=replace(prepared.train, x=x), signals=replace(signals, features=stage)
+    )
+    problem = Problem.of(finer)
+    return (
+        (problem, stage)
+        if clearly_beats(Search(problem, options, progress).first_look(), coarse)
+        else None
+    )
 
 
 def _with_convolutions(
@@ -63,8 +96,8 @@ def _with_convolutions(
         search.run([replace(best.recipe, filters=WIDE)])
     candidates, failure = list(search.trials), None
     while candidates:
-        leader = min([*candidates, *filter(None, [rival])], key=_error)
-        if rival and as_good(rival, leader):
+        leader = min(candidates, key=_error)
+        if rival and not clearly_beats(leader, rival):
             break
         good = [trial for trial in candidates if as_good(trial, leader)]
         chosen = min(good, key=lambda trial: (search.work(trial.recipe), trial.error))

@@ -8,8 +8,8 @@ from typing import Any
 from kilonet.codegen.expressions import Listing, Value
 from kilonet.codegen.stages.spectrum import SpectrumCode, spectrum_code
 from kilonet.model.signal import scaled, spectrum
-from kilonet.model.signal.features import FORMULAS, link_channels
-from kilonet.model.signal.sums import FIRST_PASS, MOST_BANDS, band_count, gain, partner
+from kilonet.model.signal.features import FORMULAS
+from kilonet.model.signal.sums import FIRST_PASS, MOST_BANDS, gain
 from kilonet.model.stages.features import Features
 from kilonet.model.stages.front import Front
 from kilonet.model.stages.integer_features import IntegerFeatures
@@ -37,10 +37,7 @@ class FeatureCode:
     sums: set[str]
     has_last: bool
     length: int
-
-    @property
-    def bands(self) -> int:
-        return band_count(self.length)
+    bands: int
 
     @property
     def points(self) -> int:
@@ -80,7 +77,6 @@ def integer_feature_code(stage: IntegerFeatures, macros: Any) -> FeatureCode:
     def literal(value: float) -> str:
         return "{}({}, {})".format(routine("constant"), *scaled.constant(value))
 
-    assert isinstance(stage.source, Features)
     return _code(stage.source, Listing(routine, routine("type"), literal), stage.feature_scales)
 
 
@@ -91,7 +87,7 @@ def guard_code(stage: Front) -> FeatureCode:
 
 def _code(stage: Features, listing: Listing, scales: Sequence[float]) -> FeatureCode:
     sums = [_SumNames(listing, index) for index in range(len(stage.channels))]
-    linked = link_channels(sums, stage.channels, stage.length, listing)
+    linked = stage.linked(sums, listing)
     formulas = []
     for feature, scale in zip(stage.features, scales, strict=True):
         start = len(listing.statements)
@@ -100,7 +96,7 @@ def _code(stage: Features, listing: Listing, scales: Sequence[float]) -> Feature
     channels = []
     for index in stage.guarded:
         read = sums[index].read - FIRST_PASS
-        other = partner(index, len(sums)) if read & {"joint", "ahead"} else index
+        other = stage.partners[index] if read & {"joint", "ahead"} else index
         channels.append(ChannelCode(index, read, other, float(gain(stage.channels[index]))))
     return FeatureCode(
         channels=channels,
@@ -108,4 +104,5 @@ def _code(stage: Features, listing: Listing, scales: Sequence[float]) -> Feature
         sums={field for channel in channels for field in channel.sums},
         has_last=any("last" in each.read for each in sums),
         length=stage.length,
+        bands=stage.band_count,
     )

@@ -15,6 +15,7 @@ from kilonet.data.prepare.ledger import Ledger
 from kilonet.data.prepare.parts import examples_of, split_examples
 from kilonet.data.prepare.screening import screened
 from kilonet.data.prepare.tables import SchemaChooser, read_tables
+from kilonet.data.split import holdout
 from kilonet.data.table import Table
 from kilonet.options import DataOptions, Limits
 from kilonet.progress import Progress, silent
@@ -43,10 +44,14 @@ def prepare(
     table, test_table, schema, ledger = read_tables(logs, options, choose, progress)
     examples = examples_of(table, schema, ledger)
     given_test = examples_of(test_table, schema, ledger, is_test=True) if test_table else None
-    train, test = split_examples(examples, given_test, table, schema, ledger)
-    if options.history or options.selection.ahead:
+    shared_ids = None if schema.group else holdout.shared_ids(table, schema)
+    tables = (table, test_table) if options.history or options.selection.ahead else None
+    del table, test_table  # they take several times the memory of their examples
+    train, test = split_examples(examples, given_test, shared_ids, schema, ledger)
+    if tables:
+        own, other = tables
         return _in_time(
-            train, test, (table, test_table if ledger.test_files else None), schema, ledger, options
+            train, test, (own, other if ledger.test_files else None), schema, ledger, options
         )
     train, test, limits = screened(train, test, schema, ledger)
     if ledger.window is None:

@@ -15,13 +15,15 @@ from kilonet.data.table.names import listed, split_list
 from kilonet.errors import InputError
 from kilonet.model.arrays import Floats
 from kilonet.model.inputs import LONGEST_FOR_FEATURES, MOST_CHANNELS, WindowInput
-from kilonet.model.signal.features import FORMULAS, Feature, all_features
+from kilonet.model.signal.features import FORMULAS, Feature, all_features, family
 from kilonet.model.signal.mel import FRAME_SECONDS, Mel
+from kilonet.model.signal.sums import USUAL_BANDS
 from kilonet.model.stages.features import Features
 from kilonet.options import DataOptions, Limits
 
 OVERLAPS = 8  # training takes a window this often in each window's length, if the log is short
 MOST_WINDOWS, MOST_SAMPLES = 20_000, 82_000_000  # in all of them together
+PAIRING_WINDOWS = 200
 # From this rate on, convolutions read log-mel frames, if the window holds so many side by side.
 SOUND_HERTZ, FEWEST_FRAMES = 4000, 4
 # How many times training's largest deviation still gets an answer. A quantity goes wrong sooner
@@ -47,9 +49,6 @@ def check_window_options(options: DataOptions) -> None:
 
 
 def _of_kinds(features: tuple[Feature, ...], kinds: Sequence[str]) -> tuple[Feature, ...]:
-    def family(kind: str) -> str:
-        return "bands" if kind.startswith("band") else kind.lower().replace(" ", "-")
-
     known = list(dict.fromkeys(map(family, FORMULAS)))
     wanted = [family(name) for name in split_list(kinds)] or known
     if unknown := [name for name in wanted if name not in known]:
@@ -88,7 +87,7 @@ def windowed(
         raise InputError(f"The --test files have no unbroken {length} samples.")
     window, stage, mel = WindowInput(channels, length, hop, rate), None, None
     if length <= LONGEST_FOR_FEATURES:
-        stage, x = _features(window, windows, schema, options.features)
+        stage, x = features_of(window, windows, schema, options.features)
         examples = replace(examples, x=x)
     if not stage or (
         rate and rate >= SOUND_HERTZ and length >= FEWEST_FRAMES * FRAME_SECONDS * rate
@@ -100,15 +99,38 @@ def windowed(
     return examples, test, signals
 
 
-def _features(
-    window: WindowInput, windows: Windows, schema: Schema, kinds: Sequence[str]
+def _pairing(windows: Windows) -> tuple[int, ...]:
+    """Each channel's partner is the one that moves most with it, unless that pair is taken.
+
+    Up to three channels need no choice, since they make no more pairs than that.
+    """
+    if (count := windows.shape[2]) <= 3:
+        return ()
+    x = windows[:: 1 + len(windows) // PAIRING_WINDOWS].astype(np.float64)
+    x -= x.mean(axis=1, keepdims=True)
+    x /= np.maximum(np.linalg.norm(x, axis=1, keepdims=True), 1e-300)
+    together = np.square(x.transpose(0, 2, 1) @ x).mean(axis=0).round(6) - 2 * np.eye(count)
+    partners = []
+    for channel, row in enumerate(together):
+        partners.append(int(row.argmax()))
+        together[partners[-1], channel] = -1
+    return tuple(partners)
+
+
+def features_of(
+    window: WindowInput,
+    windows: Windows,
+    schema: Schema,
+    kinds: Sequence[str],
+    bands: int = USUAL_BANDS,
 ) -> tuple[Features, Floats]:
     channels, regress = tuple(each.quantity for each in window.sensors), schema.task == "regress"
-    features = _of_kinds(all_features(len(channels), window.length, with_last=regress), kinds)
+    pairing = _pairing(windows)
+    features = _of_kinds(all_features(len(channels), window.length, regress, bands, pairing), kinds)
     if not features:
         raise InputError("Those --features need two channels. Choose others.")
     # A clamped feature would give a quantity that is wrong and looks right.
-    stage = Features(channels, window.length, features, clamps=not regress)
+    stage = Features(channels, window.length, features, bands, pairing, clamps=not regress)
     x = stage.run(windows)
     if regress and len(varying := np.flatnonzero(np.ptp(x, axis=0))):
         stage, x = stage.keeping(varying.tolist()), x[:, varying]  # a constant narrows the guard

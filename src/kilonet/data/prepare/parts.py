@@ -35,7 +35,11 @@ def examples_of(table: Table, schema: Schema, ledger: Ledger, is_test: bool = Fa
 
 
 def split_examples(
-    everything: Examples, given: Examples | None, table: Table, schema: Schema, ledger: Ledger
+    everything: Examples,
+    given: Examples | None,
+    shared_ids: str | None,
+    schema: Schema,
+    ledger: Ledger,
 ) -> tuple[Examples, Examples]:
     """`given` are the examples of --test. Faults are never trained on, so all of them test."""
     assert everything.place is not None
@@ -57,7 +61,7 @@ def split_examples(
         assert test.place is not None
         test = everything.take(~is_healthy | np.isin(everything.place, test.place))
     if not (schema.group or ledger.test_files):
-        ledger.warnings += filter(None, [holdout.shared_ids(table, schema)])
+        ledger.warnings += filter(None, [shared_ids])
     return train, test
 
 

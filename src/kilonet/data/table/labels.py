@@ -57,8 +57,13 @@ class Labels:
 
 def read_labels(column: Column) -> Labels:
     """Spellings that differ only in case or spaces are one class, named by the commonest."""
-    cells = pl.DataFrame({"text": column.text, "number": column.numbers})
-    distinct = cells.group_by("text").agg(pl.col("number").first(), pl.len()).drop_nulls("text")
+    runs = column.text.rle().struct.unnest()  # a label lasts for many rows, and they are many
+    lengths = runs["len"].to_numpy().astype(np.int64)
+    numbers = column.numbers[np.cumsum(lengths) - lengths]
+    cells = runs.select("len", text="value", number=numbers)
+    distinct = (
+        cells.group_by("text").agg(pl.col("number").first(), pl.col("len").sum()).drop_nulls("text")
+    )
     spellings: dict[str, Counter[str]] = {}
     key_of: dict[str, str] = {}
     for text, number, count in distinct.iter_rows():
@@ -72,11 +77,11 @@ def read_labels(column: Column) -> Labels:
             spellings.setdefault(key, Counter())[label] += count
     classes = sort_classes(_commonest(counts) for counts in spellings.values())
     position = {label_key(label): i for i, label in enumerate(classes)}
-    index = column.text.replace_strict(
+    index = cells["text"].replace_strict(
         {text: position[key] for text, key in key_of.items()}, default=-1, return_dtype=pl.Int64
     )
     merged = sorted(tuple(sorted(counts)) for counts in spellings.values() if len(counts) > 1)
-    return Labels(classes, index.to_numpy(), tuple(merged))
+    return Labels(classes, np.repeat(index.to_numpy(), lengths), tuple(merged))
 
 
 def _bare(text: str) -> str:

@@ -1,6 +1,6 @@
 """The experiments, in the order in which they are best read."""
 
-from kilonet.lab.experiments import descent, device, gradients, habits, parts
+from kilonet.lab.experiments import descent, device, gradients, habits, parts, signals
 
 EXPERIMENTS = {
     experiment.name: experiment
@@ -15,6 +15,7 @@ EXPERIMENTS = {
         gradients.DEPTH,
         habits.OVERFITTING,
         habits.PITFALLS,
+        signals.CONVOLUTION,
         device.DEVICE,
     )
 }

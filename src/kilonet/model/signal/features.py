@@ -14,7 +14,7 @@ import numpy as np
 from kilonet.model.sensor import Quantity
 from kilonet.model.serial import stored
 from kilonet.model.signal.spectrum import fft_length
-from kilonet.model.signal.sums import MOST_BANDS, band_count, gain, partner
+from kilonet.model.signal.sums import MOST_BANDS, USUAL_BANDS, band_count, gain, in_threes
 
 # This share of a channel's span counts as noise, so that silence has a logarithm.
 NOISE_FLOOR = 1e-5
@@ -114,40 +114,48 @@ FORMULAS: dict[str, Callable[[Channel], Any]] = {
 PAIRED = ("correlation", "lead")
 
 
-def all_features(channels: int, window: int, with_last: bool = False) -> tuple[Feature, ...]:
+def all_features(
+    channels: int,
+    window: int,
+    with_last: bool = False,
+    bands: int = USUAL_BANDS,
+    partners: tuple[int, ...] = (),
+) -> tuple[Feature, ...]:
     """The last sample matters only where the answer is a quantity at that moment."""
-    absent = [f"band {index + 1}" for index in range(band_count(window), MOST_BANDS)]
+    absent = [f"band {index + 1}" for index in range(band_count(window, bands), MOST_BANDS)]
     absent += [] if with_last else ["last"]
     return tuple(
         Feature(kind, channel)
-        for channel in range(channels)
+        for channel, partner in enumerate(partners or in_threes(channels))
         for kind in FORMULAS
-        if kind not in absent and (kind not in PAIRED or partner(channel, channels) != channel)
+        if kind not in absent and (kind not in PAIRED or partner != channel)
     )
 
 
+def family(kind: str) -> str:
+    """What --features calls it."""
+    return "bands" if kind.startswith("band") else kind.lower().replace(" ", "-")
+
+
 def link_channels(
-    sums: list[Any], quantities: tuple[Quantity, ...], window: int, maths: Any
+    sums: list[Any],
+    quantities: tuple[Quantity, ...],
+    partners: tuple[int, ...],
+    window: int,
+    maths: Any,
 ) -> list[Channel]:
     channels = [Channel(at, each, quantities[at], window, maths) for at, each in enumerate(sums)]
-    for index, channel in enumerate(channels):
-        channel.other = channels[partner(index, len(channels))]
+    for channel, partner in zip(channels, partners, strict=True):
+        channel.other = channels[partner]
     return channels
 
 
-def evaluate(
-    features: tuple[Feature, ...],
-    sums: list[Any],
-    quantities: tuple[Quantity, ...],
-    window: int,
-    maths: Any,
-) -> list[Any]:
-    """Each feature's values, from each channel's sums."""
-    for index, each in enumerate(sums):
-        each.other = sums[partner(index, len(sums))]
-    channels = link_channels(sums, quantities, window, maths)
+def evaluate(features: tuple[Feature, ...], channels: list[Channel]) -> list[Any]:
+    """Each feature's values."""
+    for channel in channels:
+        channel.sums.other = channel.other.sums
     values = [FORMULAS[feature.kind](channels[feature.channel]) for feature in features]
-    for each, channel in zip(sums, channels, strict=True):  # no cycle keeps the samples alive
-        each.other = None
+    for channel in channels:  # no cycle keeps the samples alive
+        channel.sums.other = None
         del channel.other
     return values

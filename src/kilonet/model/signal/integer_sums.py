@@ -8,7 +8,7 @@ import numpy as np
 from kilonet.model.arrays import Integers
 from kilonet.model.signal.integer_spectrum import power_spectrum, power_unit
 from kilonet.model.signal.scaled import Scaled, bit_length
-from kilonet.model.signal.sums import band_count, peak_of
+from kilonet.model.signal.sums import peak_of
 
 SQUARE_SHIFT = 15  # so that a cube and a fourth power are products of 32 bits too
 
@@ -20,6 +20,7 @@ class IntegerSums:
     samples: Integers
     step: int  # a sample of 1 is a reading of 2^step
     gain: int  # the channel's is 2^gain
+    band_count: int
     other: "IntegerSums | None" = None  # the partner
 
     @cached_property
@@ -112,7 +113,7 @@ class IntegerSums:
     def bands(self) -> list[Scaled]:
         window = len(self.samples)
         lower, upper = (
-            [band.sum(axis=0) for band in np.split(side[:-1], band_count(window) // 2)]
+            [band.sum(axis=0) for band in np.split(side[:-1], self.band_count // 2)]
             for side in self._powers
         )
         totals = [*lower, upper[-1] + self._powers[1][-1], *upper[-2::-1]]

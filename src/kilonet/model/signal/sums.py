@@ -11,12 +11,12 @@ from kilonet.model.arrays import Floats, Integers
 from kilonet.model.sensor import Quantity
 from kilonet.model.signal.spectrum import fft_length, power_spectrum, taper
 
-MOST_BANDS = 8
+USUAL_BANDS, MOST_BANDS = 8, 32
 FIRST_PASS = {"first", "drift", "centre", "low", "high", "last"}  # every guarded channel has these
 
 
-def band_count(window: int) -> int:
-    return min(MOST_BANDS, fft_length(window) // 2)
+def band_count(window: int, wanted: int = USUAL_BANDS) -> int:
+    return min(wanted, fft_length(window) // 2)
 
 
 def gain(channel: Quantity) -> np.float32:
@@ -25,13 +25,19 @@ def gain(channel: Quantity) -> np.float32:
     return np.float32(1 if -16 <= exponent <= 24 else 2.0 ** -max(exponent, -100))
 
 
-def partner(channel: int, channels: int) -> int:
-    """The next channel within each three, as in x to y, y to z and z to x. Itself, if none."""
-    first = channel - channel % 3
-    size = min(3, channels - first)
-    if size == 1:
-        return max(channel - 1, 0)
-    return channel if (size, channel - first) == (2, 1) else first + (channel + 1 - first) % size
+def in_threes(channels: int) -> tuple[int, ...]:
+    """Each channel's partner: x has y, y has z and z has x. One with none has itself."""
+
+    def partner(channel: int) -> int:
+        first = channel - channel % 3
+        size = min(3, channels - first)
+        if size == 1:
+            return max(channel - 1, 0)
+        return (
+            channel if (size, channel - first) == (2, 1) else first + (channel + 1 - first) % size
+        )
+
+    return tuple(map(partner, range(channels)))
 
 
 def _total(terms: Floats) -> Floats:
@@ -44,6 +50,7 @@ class Sums:
 
     samples: Floats
     gain: np.float32
+    band_count: int = USUAL_BANDS
     other: "Sums | None" = None  # the partner
 
     @cached_property
@@ -124,7 +131,7 @@ class Sums:
 
     @cached_property
     def bands(self) -> list[Floats]:
-        half = band_count(len(self.samples)) // 2
+        half = self.band_count // 2
         lower, upper = (
             [_total(band) for band in np.split(side[:-1], half)] for side in self.powers
         )

@@ -1,6 +1,7 @@
 """Features of a window that formulas give, such as its RMS and its bands."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 
@@ -8,8 +9,15 @@ from kilonet.model import routines
 from kilonet.model.arrays import Floats, Mask
 from kilonet.model.inputs import LONGEST_FOR_FEATURES
 from kilonet.model.serial import stored
-from kilonet.model.signal.features import PAIRED, Feature, all_features, evaluate
-from kilonet.model.signal.sums import partner
+from kilonet.model.signal.features import (
+    PAIRED,
+    Channel,
+    Feature,
+    all_features,
+    evaluate,
+    link_channels,
+)
+from kilonet.model.signal.sums import MOST_BANDS, USUAL_BANDS, band_count, in_threes
 from kilonet.model.stage import Cost, Spec, require
 from kilonet.model.stages.front import Front
 
@@ -19,6 +27,19 @@ OPERATIONS_PER_SAMPLE = 60  # about what all the features together take
 @dataclass(frozen=True, eq=False)
 class Features(Front, kind="features"):
     features: tuple[Feature, ...] = stored("features")
+    bands: int = stored("bands", USUAL_BANDS)  # or as many as a short window has frequencies
+    pairing: tuple[int, ...] = stored("pairing", ())  # each channel's partner, unless in threes
+
+    @property
+    def partners(self) -> tuple[int, ...]:
+        return self.pairing or in_threes(len(self.channels))
+
+    @property
+    def band_count(self) -> int:
+        return band_count(self.length, self.bands)
+
+    def linked(self, sums: list[Any], maths: Any) -> list[Channel]:
+        return link_channels(sums, self.channels, self.partners, self.length, maths)
 
     @property
     def names(self) -> tuple[str, ...]:
@@ -26,8 +47,7 @@ class Features(Front, kind="features"):
 
     @property
     def channels_read(self) -> set[int]:
-        count = len(self.channels)
-        partners = {partner(each.channel, count) for each in self.features if each.kind in PAIRED}
+        partners = {self.partners[each.channel] for each in self.features if each.kind in PAIRED}
         return {each.channel for each in self.features} | partners
 
     @property
@@ -35,7 +55,10 @@ class Features(Front, kind="features"):
         return int(np.bincount([feature.channel for feature in self.features]).argmax())
 
     def output(self, x: Spec) -> Spec:
-        known = all_features(len(self.channels), self.length, with_last=True)
+        count = len(self.channels)
+        require(len(self.partners) == count > max(self.partners))
+        require(USUAL_BANDS <= self.bands <= MOST_BANDS and self.bands.bit_count() == 1)
+        known = all_features(count, self.length, True, self.bands, self.partners)
         require(self.length <= LONGEST_FOR_FEATURES and set(self.features) <= set(known))
         return super().output(x)
 
@@ -46,10 +69,10 @@ class Features(Front, kind="features"):
         name = f"{self.channels[feature.channel].name} {feature.kind}"
         if feature.kind not in PAIRED:
             return name
-        other = self.channels[partner(feature.channel, len(self.channels))].name
+        other = self.channels[self.partners[feature.channel]].name
         return f"{name} {'over' if feature.kind == 'lead' else 'with'} {other}"
 
     def _compute(self, samples: Floats) -> tuple[Floats, Mask]:
-        sums = self._sums(samples)
-        values = evaluate(self.features, sums, self.channels, self.length, routines)
+        sums = [replace(each, band_count=self.band_count) for each in self._sums(samples)]
+        values = evaluate(self.features, self.linked(sums, routines))
         return np.column_stack(values), self._refused(sums)

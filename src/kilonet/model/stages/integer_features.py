@@ -9,7 +9,7 @@ from kilonet.model.signal import scaled
 from kilonet.model.signal.features import evaluate
 from kilonet.model.signal.integer_sums import IntegerSums
 from kilonet.model.signal.sums import gain
-from kilonet.model.stage import Spec, require
+from kilonet.model.stage import require
 from kilonet.model.stages.features import Features
 from kilonet.model.stages.front import IntegerFront
 
@@ -17,20 +17,23 @@ from kilonet.model.stages.front import IntegerFront
 @dataclass(frozen=True, eq=False)
 class IntegerFeatures(IntegerFront, kind="integer-features"):
     @property
+    def source(self) -> Features:
+        require(isinstance(front := super().source, Features))
+        return front  # type: ignore[return-value]
+
+    @property
     def exponents(self) -> list[tuple[int, int]]:
         """For each channel, the powers of two that a sample's step and the channel's gain are."""
         pairs = zip(self.sample_scales, self.source.channels, strict=True)
         return [(-round(np.log2(scale)), round(np.log2(gain(q)))) for scale, q in pairs]
 
-    def output(self, x: Spec) -> Spec:
-        y = super().output(x)
-        require(isinstance(self.source, Features))
-        return y
-
     def _compute(self, samples: Integers) -> tuple[Integers, Mask]:
         source = self.source
-        sums = [IntegerSums(own, *each) for own, each in zip(samples, self.exponents, strict=True)]
-        values = evaluate(source.features, sums, source.channels, source.length, scaled)
+        sums = [
+            IntegerSums(own, *each, source.band_count)
+            for own, each in zip(samples, self.exponents, strict=True)
+        ]
+        values = evaluate(source.features, source.linked(sums, scaled))
         pairs = zip(values, self.feature_scales, strict=True)
         columns = [scaled.whole(value * scale) for value, scale in pairs]
         return np.column_stack(columns), np.zeros(samples.shape[2], bool)

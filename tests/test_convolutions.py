@@ -1,0 +1,159 @@
+"""Convolutions and sound: the two trainers, what the search finds, and clips."""
+
+import json
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import pytest
+from commands import PUMP, QUICK, kilonet, tone, train, write_log, write_takes
+from scipy.io import wavfile
+from tools import ROOT, need
+
+import kilonet as api
+from kilonet.learn.conv_compiled import CompiledNetwork
+from kilonet.learn.conv_descent import Schedule, defining_stepper, descend
+from kilonet.learn.convolution import ConvNetwork, design
+from kilonet.learn.gradient_check import largest_difference
+from kilonet.learn.losses import cross_entropy, squared_error
+from kilonet.learn.views import Series, Views
+
+BRIEF = ("--effort", "quick")
+
+
+def problem(steps, inputs, loss):
+    rng = np.random.default_rng(0)
+    values = rng.standard_normal((21 * steps, inputs), np.float32)
+    targets = np.eye(3)[np.arange(20) % 3] if loss is cross_entropy else rng.normal(size=(20, 3))
+    series = Series(values, steps, np.arange(20) * steps, np.full(20, 3), targets, np.ones(20))
+    network = ConvNetwork(design(steps, inputs, (4, 8), 7), 3).initialize(rng)
+    network.parameters += rng.normal(0, 0.01, network.parameters.size)
+    return network, series
+
+
+@pytest.mark.parametrize(("steps", "loss"), [(27, cross_entropy), (131, squared_error)])
+def test_backpropagation_gives_the_derivative(steps, loss):
+    network, series = problem(steps, 1, loss)
+    x, targets = Views.plain(series).array()[:2], series.targets[:2]
+    difference = largest_difference(
+        network.parameters, lambda: network.loss_and_gradient(x, targets, loss)
+    )
+    assert difference < 1e-5
+
+
+@pytest.mark.parametrize(
+    ("steps", "inputs", "loss", "augmented"),
+    [(9, 1, cross_entropy, False), (51, 3, cross_entropy, True), (261, 2, squared_error, True)],
+)
+def test_the_compiled_trainer_takes_the_definitions_steps(steps, inputs, loss, augmented):
+    (fast, series), (plain, _) = problem(steps, inputs, loss), problem(steps, inputs, loss)
+    start, schedule = fast.parameters.copy(), Schedule(6, augmented, weight_decay=2)
+    found = descend(fast, loss, series, None, schedule)
+    defined = descend(plain, loss, series, None, schedule, defining_stepper(plain, loss, 2))
+    assert found.train_loss == pytest.approx(defined.train_loss, rel=1e-4)
+    assert (
+        np.abs(fast.parameters - plain.parameters).max()
+        < 0.01 * np.abs(plain.parameters - start).max()
+    )
+    outputs = fast.forward(Views.plain(series).array())[1][-1]
+    np.testing.assert_allclose(CompiledNetwork(fast, loss).run(series).outputs, outputs, atol=1e-4)
+
+
+def strokes(count=90, lengths=(40, 41)):
+    """Up and then down, or the same backwards."""
+    rng, takes = np.random.default_rng(0), []
+    for take in range(count):
+        time = np.arange(rng.integers(*lengths)) - rng.integers(4, 9)
+        x = (
+            np.exp(-(time**2) / 6)
+            - np.exp(-((time - 14) ** 2) / 6)
+            + rng.normal(0, 0.05, len(time))
+        )
+        takes.append(x[:: 1 if take % 2 else -1])
+    take = np.repeat(np.arange(count), list(map(len, takes)))
+    return write_log(
+        "log.csv", x=np.concatenate(takes), take=take, state=np.array(["du", "ud"])[take % 2]
+    )
+
+
+def test_classes_that_differ_only_in_order_are_told_apart():
+    report = train(strokes(), "--group", "take", "--window", 40, *BRIEF)
+    assert report["test"]["accuracy"] == 1
+    assert report["window"]["convolutions"]["filters"] == [8, 12, 16]
+    by_features = [t["score"] for t in report["search"]["trials"] if "conv" not in t["method"]]
+    assert max(by_features) < 0.75
+    assert "convolutions of 8-12-16 filters" in Path("build/log/report.html").read_text()
+
+
+def test_a_short_gesture_is_learnt_at_any_place_and_within_a_budget():
+    options = ("--group", "take", "--window", 64, "--model", "conv", "--max-cycles", "40k")
+    report = train(strokes(60, (24, 30)), *options, *BRIEF)
+    assert report["test"]["accuracy"] == 1
+    assert report["device"]["cycle_bound"] <= 40_000
+    time = np.arange(64) - np.arange(6, 44)[:, None]
+    x = (np.exp(-(time**2) / 6) - np.exp(-((time - 14) ** 2) / 6))[:, :, None]
+    model = api.load("build/log/log.kilonet")
+    assert (model.classify(x) == 1).all()
+    assert (model.classify(x[:, ::-1]) == 0).all()
+    assert (model.classify(3 * x) == -1).all()
+
+
+def test_a_number_is_learnt_from_a_delay():
+    rng = np.random.default_rng(0)
+    delay = np.repeat(rng.uniform(-4, 4, 150), 24)
+    time = np.tile(np.arange(24), 150) - np.repeat(rng.uniform(9, 14, 150), 24)
+    pulses = {"a": np.exp(-(time**2) / 8), "b": np.exp(-((time - delay) ** 2) / 8)}
+    log = write_log("log.csv", **pulses, take=np.repeat(np.arange(150), 24), delay=delay)
+    options = ("--group", "take", "--window", 24, "--model", "conv", *BRIEF)
+    assert train(log, *options, target="delay")["test"]["rmse"] < 0.3
+
+
+def test_random_labels_on_overlapping_and_augmented_windows_score_at_chance():
+    rng = np.random.default_rng(0)
+    labels = rng.permutation(["on", "off"] * 30)
+    takes = {f"{label}_{at}": tone(rng.uniform(0.2, 3), 64, at) for at, label in enumerate(labels)}
+    options = ("--target-from-filename", "--window", 24, "--model", "conv", "--json", *BRIEF)
+    report = kilonet("train", write_takes(**takes), *options).report
+    assert [t["method"].endswith(", augmented") for t in report["search"]["trials"]][:2] == [
+        False,
+        True,
+    ]
+    assert max(trial["score"] for trial in report["search"]["trials"]) < 0.7
+    assert report["test"]["accuracy"] < 0.8
+
+
+def test_the_example_goes_from_wav_files_to_a_firmware_loop_in_qemu():
+    need("arm-none-eabi-gcc"), need("qemu-system-arm")
+    path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
+    script = ROOT / "examples/sound/run.sh"
+    printed = subprocess.check_output(["sh", script], text=True, env=os.environ | {"PATH": path})
+    heard = printed.partition("self-test passed")[2].split()
+    assert [each for each in heard if each != "quiet"] == ["rising", "falling"]
+    report = json.loads(Path("build/whistle/report.json").read_text())
+    assert (report["window"]["length"], report["test"]["accuracy"]) == (2000, 1)
+    assert report["window"]["convolutions"]["frames"]["length"] == 256
+    assert report["device"]["stream_bytes"] < 1000  # the samples would take 4,000
+    lines = kilonet("predict", "build/whistle/whistle.kilonet", "build/clips/rising").out.split()
+    assert len(lines) == 21
+    assert all("rising" in line.split(",") for line in lines[1:])
+
+
+def test_a_window_and_a_hop_may_be_times():
+    logs = write_takes(slow=tone(0.3), fast=tone(2))
+    options = ("train", logs, "--target-from-filename", "--window", "0.4s", "--hop", "50ms", *QUICK)
+    window = kilonet(*options, "--rate", 100, "--json").report["window"]
+    assert (window["length"], window["hop"]) == (40, 5)
+    assert kilonet(*options).refused("Give --rate")
+    assert kilonet(*options, "--window", "soon").refused("250ms")
+
+
+def test_options_that_do_not_go_together_are_named():
+    assert kilonet("train", PUMP, "--target", "state", "--model", "conv").refused("--window")
+    assert kilonet("train", PUMP, "--target", "state", "--model", "deep").refused("auto, dense")
+    for name, step in {"low": 0.3, "high": 2}.items():
+        wavfile.write(f"{name}.wav", 8000, (9000 * tone(step, 20_000)).astype(np.int16))
+    run = ("train", "low.wav", "high.wav", "--target-from-filename", "--hidden", 4)
+    assert kilonet(*run).refused("--hidden needs features", "4096")
+    assert kilonet(*run, "--model", "conv").refused("does not go with --hidden")

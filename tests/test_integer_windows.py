@@ -1,0 +1,107 @@
+"""Integers from sample to answer, and streams of convolutions at both precisions."""
+
+import numpy as np
+import pytest
+from proving import ARM_GCC, assert_same_bits, proven
+
+import kilonet as api
+from benchmarks.made_up import convolutional_model, random_signal, windowed_model
+from kilonet.codegen import generate
+from kilonet.device.chips import find_chip
+from kilonet.device.verify import prove
+from kilonet.errors import InputError
+from kilonet.quantize import quantize
+
+
+def counts(length, channels, **more):
+    """Loud enough to clip."""
+    return random_signal(length, channels, size=30_000, **more).round().clip(-32768, 32767)
+
+
+def integer_features(model, windows):
+    front = model.integer_stages[0]
+    return front.run(np.rint(windows * model.input_scales).astype(np.int64)) / front.feature_scales
+
+
+@pytest.mark.parametrize(
+    "signal", [counts(8, 1), counts(100, 3), counts(4096, 1), random_signal(64, 2, size=1e-9)]
+)
+def test_integer_features_agree_with_the_float_ones(signal):
+    plain = windowed_model(signal)
+    whole = quantize(plain, signal)
+    spans = [each.span for each in plain.front.ranges]
+    errors = np.abs(integer_features(whole, signal) - plain.front.run(signal)) / spans
+    assert np.quantile(errors, 0.99) < 0.005
+
+
+@pytest.mark.parametrize("has_frames", [False, True])
+def test_a_signal_60_db_under_full_scale_is_not_silence(has_frames):
+    time = np.arange(1024)[:, None]
+    levels = np.resize([0, 33, 32_000], 60)[:, None, None]
+    signal = np.rint(levels * np.sin(time * np.linspace(0.3, 2, 60)[:, None, None])).astype("f4")
+    plain = convolutional_model(signal, 512, 8000) if has_frames else windowed_model(signal)
+    found, wanted = integer_features(quantize(plain, signal), signal), plain.front.run(signal)
+    gaps = wanted[1::3] - wanted[0::3]
+    assert np.abs(found[1::3] - found[0::3] - gaps).mean() < 0.05 * np.abs(gaps).mean()
+
+
+def test_the_float_functions_round_and_then_give_the_integer_ones_answers():
+    signal = random_signal(32, 2)
+    quantize(convolutional_model(signal, 16), signal).save("m.kilonet")
+    model = api.load("m.kilonet")
+    whole = np.rint(signal * np.float32(model.input_scales)).astype(np.int16)
+    assert (model.classify_int(whole) == model.classify(signal)).all()
+    assert np.abs(model.forward(signal) - model.as_float.forward(signal)).max() < 0.05
+    with pytest.raises(InputError, match="int16"):
+        model.classify_int(np.full((1, 32, 2), 40_000))
+
+
+def test_readings_that_16_bits_cannot_resolve_keep_their_float_features():
+    signal = random_signal(16, 1, offset=101_325)
+    assert not quantize(windowed_model(signal), signal).has_int_functions
+
+
+@pytest.mark.parametrize(
+    ("length", "channels", "hop", "rate", "task", "chip", "is_int8"),
+    [
+        (150, 2, 35, None, "classify", "cortex-m4f", False),
+        (150, 2, 35, None, "regress", "cortex-m4f", True),
+        (20, 1, 33, None, "classify", "atmega328p", True),
+        (20, 3, 7, None, "classify", "rv32imc", True),
+        (530, 2, 150, 8000, "regress", "cortex-m4f", False),
+        (530, 1, 150, 8000, "classify", "cortex-m0", True),
+        (512, 2, 600, 4000, "regress", "cortex-m4f", True),
+        (512, 1, 131, 4000, "classify", "cortex-m3", True),  # no step divides this hop
+    ],
+)
+def test_the_stream_gives_the_bits_of_whole_windows(
+    length, channels, hop, rate, task, chip, is_int8
+):
+    signal = counts(length, channels)
+    model = convolutional_model(signal, hop, rate, task)
+    model = quantize(model, signal) if is_int8 else model
+    assert not proven(model, chip=chip, most=10).soft_float
+
+
+def test_silence_full_scale_and_clipping_give_the_same_bits():
+    square = np.where(np.arange(64)[:, None] // [1, 16] % 2, 32767, -32768)
+    odd = np.array([0 * square, 0 * square - 32768, 0 * square + 32767, square], np.float32)
+    signal = np.concatenate([odd, counts(64, 2)])
+    model = quantize(windowed_model(signal, hop=24), signal)
+    assert model.accepts(odd).all()
+    source = generate(model, "net", cores=())
+    assert prove(model, source, signal[:8].reshape(8, -1), find_chip("cortex-m0")).verified
+
+
+def test_gcc_gives_the_same_bits_for_frames():
+    signal = counts(530, 1)
+    model = quantize(convolutional_model(signal, 150, 8000), signal)
+    assert_same_bits(model, ARM_GCC, "-Os -Wall -Wextra -Werror", most=6)
+
+
+def test_a_window_of_1024_samples_on_the_m0():
+    signal = counts(1024, 1)
+    measured = proven(
+        quantize(windowed_model(signal, (16, 3), 64), signal), chip="cortex-m0", most=4
+    )
+    assert (measured.cycles, measured.soft_float) == (489_565, False)
