@@ -106,7 +106,7 @@ def test_the_figures_are_the_streams_and_ram_includes_it():
     for view in (result.out, Path("build/logs/report.html").read_text()):
         assert f"{ram:,} B" in view
         assert f"logs_self_test takes {stack:,} B of stack" in view
-    assert kilonet(*command, "--max-ram", "2k").refused("2,052 B of it for the stream", status=1)
+    assert kilonet(*command, "--max-ram", "2k").refused("1,032 B of it for the stream", status=1)
     for job in ("export", "verify"):
         model = (job, "build/logs/logs.kilonet", "--max-ram")
         assert kilonet(*model, ram - 1).refused(f"{ram:,} B of RAM", status=1)
@@ -260,11 +260,11 @@ def test_the_self_test_checks_what_the_guard_would_hide(part):
 
 
 def test_a_model_that_cannot_keep_up_does_not_fit():
-    command = (*bearing(), *VIBRATION, "--hidden", 8)
+    command = (*bearing(), *VIBRATION, "--hidden", 8, "--hop", 8)
     result = kilonet(*command, "--chip", "rp2040")
     assert result.refused("cannot keep up", status=1)
     work, period = both_times(result.err)
-    assert (0.015 < work < 0.03, period) == (True, pytest.approx(32 / 12000, rel=0.01))
+    assert (0.001 < work < 0.003, period) == (True, pytest.approx(8 / 12000, rel=0.01))
     assert not Path("build").exists()
     advised = re.search(r"--hop (\d+)", result.err)[1]
     device = kilonet(*command, "--chip", "rp2040", "--hop", advised, "--json").report["device"]
@@ -320,7 +320,7 @@ def test_the_search_finds_features_that_keep_up():
 
 def test_an_anomaly_model_that_cannot_keep_up_is_told_what_would():
     write_log("log.csv", x=np.random.default_rng(0).normal(size=6000))
-    command = ("train", "log.csv", "--task", "anomaly", "--window", 32, "--rate", 20000)
+    command = ("train", "log.csv", "--task", "anomaly", "--window", 32, "--rate", 110000)
     command += ("--effort", "quick", "--chip", "rp2040")
     assert kilonet(*command).refused("cannot keep up", "--hop", "--features", status=1)
     assert kilonet(*command, "--features", "rms", "--json").report["device"]["processor_share"] < 1

@@ -117,12 +117,12 @@ def test_fractions_spare_inputs_and_kept_scales_in_c(task, chip, cc):
     assert_same_bits(model, cc, flags, chip, most=120)
 
 
-def test_int8_windows_are_faster_with_an_fpu():
+def test_an_int8_network_of_features_is_faster_with_an_fpu():
     signal = random_signal(128, 3)
     model = windowed_model(signal, (8, 3))
     whole = quantize(model, signal)
     assert model.widths == [66, 8, 3]
-    assert proven(whole, most=12).cycles < proven(model, most=12).cycles
+    assert proven(split(whole)[1], most=12).cycles < proven(split(model)[1], most=12).cycles
 
 
 @pytest.mark.parametrize("cpu", ["cortex-m0", "cortex-m4"])

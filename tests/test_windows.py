@@ -70,7 +70,7 @@ def test_forty_recordings_with_random_labels_score_near_chance():
 
 @pytest.mark.parametrize("cause", ["label", "blank line", "bad row", "clock", "group"])
 def test_no_window_spans_a_break(cause):
-    """Stretches of 31 samples hold no window of 32."""
+    """Stretches of 31 samples hold no window of 32. Whole takes would be clips, unless so short."""
     lines = ["time_ms,level,run,state"]
     for row, level in enumerate(tone(0.3, 620)):
         stretch = row // 31
@@ -80,7 +80,8 @@ def test_no_window_spans_a_break(cause):
         lines.append(f"{row + 50 * stretch * (cause == 'clock')},{level},{stretch},{state}")
     Path("log.csv").write_text("\n".join(lines) + "\n")
     options = ("--target", "state", *QUICK, "--group" if cause == "group" else "--ignore", "run")
-    assert kilonet("train", "log.csv", *options, "--window", 32).refused("longest unbroken")
+    length = 256 if cause in ("blank line", "group") else 32
+    assert kilonet("train", "log.csv", *options, "--window", length).refused("longest unbroken")
     assert kilonet("train", "log.csv", *options, "--window", 31).status == 0
 
 
@@ -98,9 +99,9 @@ def test_regression_predict_verify_and_int8_export():
     assert kilonet("verify", model, "--data", "new.csv").status == 0
     options = ("--precision", "int8", "--chip", "cortex-m0", "--data", "log.csv", "--out", "m0")
     device = kilonet("export", model, *options, "--json").report["device"]
-    assert (device["precision"], device["function"]) == ("int8", "log_stream_push")
+    assert (device["precision"], device["function"]) == ("int8", "log_stream_push_int")
     assert device["feature_cycles"] > 10 * device["network_cycles"]
-    assert "_int(" not in Path("m0/log.h").read_text()
+    assert "log_forward_int(const int16_t *x" in Path("m0/log.h").read_text()
 
 
 def test_spikes_that_keep_coming_are_signal():
@@ -123,7 +124,11 @@ def test_a_budget_counts_the_features():
 
 @pytest.mark.parametrize(
     ("options", "words"),
-    [("--window 7", "8 to 4096"), ("--window 500", "shorter --window"), ("--features fft", "rms")],
+    [
+        ("--window 7", "8 to 200,000"),
+        ("--window 500", "shorter --window"),
+        ("--features fft", "rms"),
+    ],
 )
 def test_bad_window_options(options, words):
     assert from_files(*options.split(), low=0.3, high=2).refused(words)

@@ -266,6 +266,13 @@ KN_APART void windows_measure(const float *x, windows_channel *c, const float *p
     c->ahead = ahead;
 }
 
+/* For each k: where the FFT leaves k and its mirror, and the root that untangles them. */
+typedef struct {
+    int16_t low;
+    int16_t high;
+    float root[2];
+} windows_mirror;
+
 typedef struct {
     float re;
     float im;
@@ -476,13 +483,6 @@ KN_APART void windows_fft2(float *z)
         windows_butterfly2(&z[block], apart, NULL);
     }
 }
-
-/* For each k: where the FFT leaves k and 16 - k, and the root that untangles them. */
-typedef struct {
-    int16_t low;
-    int16_t high;
-    float root[2];
-} windows_mirror;
 
 /* The power of each frequency from 0 to 16, summed in bands from both ends. z is used up. */
 KN_APART void windows_spectrum(float *z, windows_channel *c)

@@ -146,6 +146,7 @@ def templates() -> jinja2.Environment:
         number=lambda value: f"{value:.7g}",
         word=lambda value: f"0x{value:08X}u",
         ordered=text.ordered_bits,
+        plus=lambda number: f" {'+' if number > 0 else '-'} {abs(number)}" if number else "",
         product=prod,
         scale=text.scale_literal,
         signed_bits=text.signed_bits,

@@ -95,6 +95,7 @@ def generate(
         "PATIENCE": PATIENCE,
         "kept_frames": kept_frames(model),
         "reading_type": "int16_t" if model.window else "int32_t",  # of the `_int` functions
+        "TIMES_INPUTS": f" * {name.upper()}_INPUTS" if len(model.sensors) > 1 else "",
         **SIGNAL_CONTEXT,
         "probes": stream_self_test(model) if model.window else self_test_rows(model),
     }

@@ -8,6 +8,7 @@ from kilonet.codegen import generate
 from kilonet.device.calls import NOTHING, Array, Function
 from kilonet.device.chips import find_chip
 from kilonet.device.measure import measure
+from kilonet.device.probes import as_integers
 from kilonet.model import Model
 from kilonet.model.arrays import Floats
 from kilonet.model.compose import split
@@ -29,10 +30,12 @@ def with_cycles_by_part(
     features = model.network_rows(vectors[model.accepts(vectors)][:MOST_ROWS])
     if not len(features):
         features = np.array([[(s.low + 3 * s.high) / 4 for s in network.sensors]], np.float32)
-    inputs, outputs = Array(np.float32, features.shape[1]), Array(np.float32, model.outputs)
-    call = f"network_{model.head.functions[0]}"
+    rows, call = features, f"network_{model.head.functions[0]}"
+    if model.has_int_functions:
+        rows, call = as_integers(network, features), f"{call}_int"
+    inputs, outputs = Array(rows.dtype.type, rows.shape[1]), Array(rows.dtype.type, model.outputs)
     function = Function(call, inputs, NOTHING if model.classes else outputs)
-    alone = measure(source.files, function, features, find_chip(measured.chip), toolchain)
+    alone = measure(source.files, function, rows, find_chip(measured.chip), toolchain)
     assert alone.cycles is not None
     cycles = min(int(alone.cycles.max()), measured.cycles)
     return replace(measured, network_cycles=cycles, feature_cycles=measured.cycles - cycles)

@@ -10,6 +10,7 @@ from kilonet.model.arrays import Floats, Integers, Mask
 
 SHORTEST_SHARE = 1 / 8  # of the window, for the usual clip: anything less is a wrong --window
 COMMON = 0.1  # of a class's samples: fewer in short takes are only leftovers
+FEWEST_CLIPS = 6  # fewer are recordings, for which the window is too long
 # The noise around a clip, in shares of its own deviation.
 TEST_NOISE, TRAINING_NOISE = (0.01, 0.01), (0.0005, 0.2)
 EDGE = 1 / 50  # of a clip, at each end, shows the level at which the sensor rests
@@ -41,9 +42,10 @@ def are_clips(samples: Examples, stretch: Integers, length: int) -> bool:
     """Whether those that are marked are what the log is about."""
     if samples.clip is None:
         return False
-    if not (np.bincount(samples.y, samples.clip) > COMMON * np.bincount(samples.y)).any():
-        return False
     sizes = np.bincount(stretch[samples.clip])
+    is_common = np.bincount(samples.y, samples.clip) > COMMON * np.bincount(samples.y)
+    if not is_common.any() or np.count_nonzero(sizes) < FEWEST_CLIPS:
+        return False
     return bool(np.median(sizes[sizes > 0]) >= SHORTEST_SHARE * length)
 
 
