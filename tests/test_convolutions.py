@@ -110,6 +110,28 @@ def test_a_number_is_learnt_from_a_delay():
     assert train(log, *options, target="delay")["test"]["rmse"] < 0.3
 
 
+def test_a_tone_far_from_those_of_training_gets_no_number():
+    def tones(cycles):
+        return np.sin(2 * np.pi * np.outer(cycles, np.arange(32)) / 32 + np.c_[cycles] * 99)
+
+    cycles = np.random.default_rng(0).uniform(2, 4, 100)
+    columns = {"x": tones(cycles).ravel(), "f": cycles.repeat(32), "take": np.arange(3200) // 32}
+    options = ("--group", "take", "--window", 32, "--model", "conv", *BRIEF)
+    train(write_log("log.csv", **columns), *options, target="f")
+    found = api.load("build/log/log.kilonet").forward(tones([3, 1, 6, 9]))[:, 0]
+    assert found[0] == pytest.approx(3, abs=0.2)
+    assert np.isnan(found[1:]).all()
+
+
+def test_clips_are_tested_beside_one_long_background_recording():
+    takes = {
+        f"{name}_{at}": tone(step, 20, at) for name, step in [("a", 1), ("b", 2)] for at in range(8)
+    }
+    options = ("--name-pattern", "{class}_#", "--window", 32, "--json", *QUICK)
+    report = kilonet("train", write_takes(**takes, quiet_1=tone(0, 600)), *options).report
+    assert report["data"]["class_rows"]["test"][:2] == [2, 2]
+
+
 def test_random_labels_on_overlapping_and_augmented_windows_score_at_chance():
     rng = np.random.default_rng(0)
     labels = rng.permutation(["on", "off"] * 30)

@@ -79,11 +79,12 @@ def find_compiler(cc: str | None = None) -> Compiler:
 @cache
 def zig_tool(tool: str) -> Compiler:
     """One of zig's commands, such as cc or ld.lld."""
-    zig = (sys.executable, "-P", "-m", "ziglang")  # -P: never a ziglang in the working folder
-    version = _run([*zig, "version"])
-    if version.returncode:
+    # Its own Python is started once, not for each build. -P: never a ziglang in the working folder.
+    found = _run([sys.executable, "-P", "-c", "import ziglang; print(ziglang.__file__)"])
+    zig = str(Path(found.stdout.strip()).parent / "zig")
+    if found.returncode or (version := _run([zig, "version"])).returncode:
         raise InputError("The ziglang package does not run. Install kilonet again with pip.")
-    return Compiler((*zig, tool), "zig", f"zig {version.stdout.strip()}")
+    return Compiler((zig, tool), "zig", f"zig {version.stdout.strip()}")
 
 
 @contextmanager

@@ -28,6 +28,7 @@ from kilonet.model.record import (
 )
 from kilonet.model.scores import TestSet, score_test
 from kilonet.options import FALSE_ALARMS
+from kilonet.quantize.windows import fits_16_bits
 from kilonet.search.anomaly import FOLDS
 from kilonet.search.forms import Fit
 
@@ -61,9 +62,13 @@ def describe_training(
         )
     if model.window and model.precision == "int8" and not model.has_int_functions:
         others.append(
-            "The model has no _int functions, and its features use floating point: integers "
-            "from 16-bit samples were too coarse. Subtract any large constant from the readings, "
-            "or give a narrower --limit."
+            "The model has no _int functions, and its features use floating point. "
+            + (
+                "Integers lost too much of its score. Try the other --model."
+                if fits_16_bits(model)
+                else "16-bit samples are too coarse for its readings. Subtract any large "
+                "constant from them, or give a narrower --limit."
+            )
         )
     is_plain = model.task != "anomaly" and not (model.window or model.has_history)
     if is_plain and (advice := history_advice(model, prepared.train)):

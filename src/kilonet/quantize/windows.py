@@ -41,6 +41,10 @@ def with_integer_front(model: Model, kept: Scales = FREE_SCALES) -> Model:
     return Model(replace(model.window, scales=scales), stages, model.head)
 
 
+def fits_16_bits(model: Model) -> bool:
+    return all(_sample_scale(sensor, None) for sensor in model.sensors)
+
+
 def _sample_scale(sensor: Sensor, kept: float | None) -> float:
     """1 for counts that fit int16, else the largest power of two that fits the guard; 0 if none."""
     if not sensor.guarded or (sensor.whole and within([sensor.low, sensor.high], *INT16_ENDS)):

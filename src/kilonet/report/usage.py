@@ -53,7 +53,11 @@ def _readings(report: Report, array: str, number: str) -> Iterator[str]:
         reading = constant.lower()
         if reading in _TAKEN.split() or reading[0].isdigit():
             reading = f"reading_{reading}"
-        if number != "float":
+        if number == "int16_t" and sensor["scale"] != 1:  # the guard lies near the ends of int16
+            yield f"float scaled_{reading} = {reading} * {name.upper()}_SCALE_X_{constant};"
+            reading = f"scaled_{reading}"
+            reading = f"{reading} > -32768 && {reading} < 32767 ? (int16_t){reading} : -32768"
+        elif number != "float":
             reading = f"({number})({reading} * {name.upper()}_SCALE_X_{constant})"
         remark = (
             " /* whole numbers; the float functions take fractions */"

@@ -25,7 +25,7 @@ from kilonet.model.record import TrialSummary
 from kilonet.model.stage import Stage
 from kilonet.model.stages.clip import LARGEST
 from kilonet.model.stages.conv import Conv
-from kilonet.model.stages.convolutions import Convolutions, unscaled_series
+from kilonet.model.stages.convolutions import Convolutions, roughness_of, unscaled_series
 from kilonet.model.stages.pool import MaxPool
 from kilonet.options import LearningOptions
 from kilonet.progress import Progress
@@ -44,6 +44,7 @@ LONGER = 4  # times the steps, at most, where there are windows for as many pass
 PASSES = 30
 MOST_WORK = 700_000  # multiplications for a window; a larger network takes fewer steps
 SHARPER = (0.5, 0.7)  # temperatures, since smoothed labels make a network too unsure
+SMOOTHER = 2  # than training's smoothest window, which still gets a number
 SILENT = 1e-3  # of a filter's largest output: a feature that varies by less is left out
 
 
@@ -182,6 +183,11 @@ class ConvSearch:
         deviations = np.maximum(deviations, 0.01).astype(np.float32)  # in reaches
         centred /= (reaches * deviations)[:, None]
         gains = np.where(reaches > 1e-30, 1 / reaches, 0)
+        if not (mel or self.classify):
+            blocks = (block.transpose(2, 1, 0)[..., None] for _, block in front.blocks(windows))
+            seen = np.concatenate([roughness_of(each * gains[:, None]) for each in blocks])
+            ends = zip(seen.min(axis=0) / SMOOTHER, seen.max(axis=0) * strongest**2, strict=True)
+            front = replace(front, roughness=tuple((float(low), float(high)) for low, high in ends))
         front = replace(
             front, levels=tuple(levels.astype(np.float32).tolist()), gains=tuple(gains.tolist())
         )

@@ -9,6 +9,7 @@ from kilonet.data.table import Table
 from kilonet.model.arrays import Floats, Integers, Mask
 
 SHORTEST_SHARE = 1 / 8  # of the window, for the usual clip: anything less is a wrong --window
+SCRAP_SHARE = 1 / 32  # a take that is shorter still is too little to judge
 COMMON = 0.1  # of a class's samples: fewer in short takes are only leftovers
 FEWEST_CLIPS = 6  # fewer are recordings, for which the window is too long
 # The noise around a clip, in shares of its own deviation.

@@ -6,7 +6,7 @@ from statistics import median_low
 import numpy as np
 
 from kilonet.data.examples import Examples
-from kilonet.data.examples.clips import whole_takes
+from kilonet.data.examples.clips import SCRAP_SHARE, whole_takes
 from kilonet.data.examples.windows import Indices, sample_places, stretches
 from kilonet.data.table import Table
 from kilonet.data.table.clock import read_clock
@@ -50,6 +50,7 @@ class LogTiming(Sampled):
         """Placed, and with each whole take that is shorter than `length` marked."""
         placed = self.placed(samples, table)
         stretch = stretches(placed)
-        if not (is_short := np.bincount(stretch)[stretch] < length).any():
+        sizes = np.bincount(stretch)
+        if not (is_short := ((sizes < length) & (sizes >= SCRAP_SHARE * length))[stretch]).any():
             return placed
         return replace(placed, clip=is_short & whole_takes(samples, stretch, table, has_intervals))

@@ -37,7 +37,9 @@ def window_size(
     if length is None:
         assert rate
         most = LONGEST_FOR_FEATURES if task == "anomaly" or options.features else LONGEST
-        length = int(np.clip(round(_clip_seconds(table, rate) * rate), SHORTEST, most))
+        length = int(
+            np.clip(round(_clip_seconds(table, rate, task == "classify") * rate), SHORTEST, most)
+        )
         step = max(round(STEP_SECONDS * rate), 1)
         hop = hop or step * max(round(length / HOPS_PER_CLIP / step), 1)
     check_window_size(length, hop)
@@ -55,8 +57,10 @@ def _samples(given: int | timedelta | None, rate: float | None) -> int | None:
     return round(given.total_seconds() * rate)
 
 
-def _clip_seconds(table: Table, rate: float) -> float:
+def _clip_seconds(table: Table, rate: float, may_pad: bool) -> float:
     sizes = np.bincount(table.file_index)
+    if not may_pad:
+        return min(float(np.quantile(sizes, 1 - MOST_CLIPS, method="lower")) / rate, STEADY_SECONDS)
     seconds = float(np.quantile(sizes, MOST_CLIPS, method="lower")) / rate
     if seconds > LONGEST_EVENT_SECONDS:
         return STEADY_SECONDS

@@ -39,6 +39,12 @@ def hold_out_samples(samples: Examples, length: int) -> tuple[Examples, Examples
     if samples.group is not None:
         return hold_out(samples.take(usable), TEST_SHARE, 2)
     held = np.zeros(len(samples), bool)
+    if samples.clip is not None:  # each is held out whole, however few a class's other files are
+        usable &= ~samples.clip
+        for each in np.unique(classes):
+            clips = np.unique(stretch[samples.clip & (classes == each)])
+            if len(clips) >= ENOUGH_RECORDINGS:
+                held |= np.isin(stretch, clips[-max(round(TEST_SHARE * len(clips)), 1) :])
     units = samples.recording * (classes.max() + 1) + classes
     for unit in np.unique(units):  # the end of each file's rows of each class
         rows = np.flatnonzero((units == unit) & usable)

@@ -28,6 +28,9 @@ class Convolutions(Front, kind="convolutions"):
     layers: tuple[Stage, ...] = stored("layers")
     mel: Mel | None = stored("mel", None)
     loudest: tuple[float, ...] = stored("loudest", ())  # by channel: the most that a band may be
+    # By channel: the least and the most `roughness_of` the series. Numbers need this guard, since
+    # a filter answers a tone above all those of training as it does a lower one.
+    roughness: tuple[tuple[float, float], ...] = stored("roughness", ())
 
     @property
     def series_shape(self) -> tuple[int, int]:
@@ -61,6 +64,8 @@ class Convolutions(Front, kind="convolutions"):
         count = len(self.channels)
         require(len(self.levels) == len(self.gains) == count)
         require(np.abs([*self.levels, *self.gains, *self.loudest]).max() < 1e38)
+        require(len(self.roughness) in (0, 0 if self.mel else count))
+        require(all(0 <= low <= high < 1e7 for low, high in self.roughness))
         require(len(self.loudest) == (count if self.mel else 0))
         if self.mel:
             self.mel.check(self.length)
@@ -81,6 +86,8 @@ class Convolutions(Front, kind="convolutions"):
             refused |= (values > np.array(self.loudest, np.float32)[:, None]).any(axis=(1, 2, 3))
         levels, gains = np.array([self.levels, self.gains], np.float32)[:, :, None]
         series = (values - levels) * gains
+        if self.roughness:
+            refused |= is_outside(roughness_of(series), np.array(self.roughness, np.float32))
         y = last_outputs(self.layers, self.specs[-1], series)
         means = np.add.accumulate(y, axis=1)[:, -1] * np.float32(1 / y.shape[1])
         return np.hstack([means, y.max(axis=1)])[:, self.features], refused
@@ -92,6 +99,15 @@ def unscaled_series(samples: Floats, stage: Convolutions) -> Floats:
         return samples.transpose(2, 1, 0)[..., None]
     pairs = zip(samples, stage.channels, strict=True)
     return np.stack([stage.mel.logs(own, channel) for own, channel in pairs], axis=2)
+
+
+def roughness_of(series: Tensor) -> Tensor:
+    """(rows, channels): the sum of the squared changes from each step to the next."""
+    return np.add.accumulate(np.square(np.diff(series[..., 0], axis=1)), axis=1)[:, -1]
+
+
+def is_outside(values: Tensor, ends: Tensor) -> Mask:
+    return np.asarray(((values < ends[:, 0]) | (values > ends[:, 1])).any(axis=1))
 
 
 def check_layers(layers: tuple[Stage, ...]) -> None:

@@ -12,7 +12,13 @@ from kilonet.model.integer import INT16_ENDS, INT32_MAX
 from kilonet.model.serial import stored
 from kilonet.model.signal.mel import LOG_POINT
 from kilonet.model.stage import Spec, Stage, require, specs_of
-from kilonet.model.stages.convolutions import Convolutions, check_layers, last_outputs
+from kilonet.model.stages.convolutions import (
+    Convolutions,
+    check_layers,
+    is_outside,
+    last_outputs,
+    roughness_of,
+)
 from kilonet.model.stages.front import IntegerFront
 
 HEADROOM = 1.25  # int8 reaches this far past the largest values of training
@@ -59,6 +65,14 @@ class IntegerConvolutions(IntegerFront, kind="integer-convolutions"):
         return [self._as_integer(each, at) for at, each in enumerate(self.source.loudest)]
 
     @property
+    def roughness(self) -> list[tuple[int, int]]:
+        """Rounding adds at most a half to each step's share, on average."""
+        ends = (np.divide(each, SERIES_STEP**2) for each in self.source.roughness)
+        return [
+            (int(low / 2), int(min(high + self.source.length / 2, INT32_MAX))) for low, high in ends
+        ]
+
+    @property
     def feature_multipliers(self) -> Integers:
         """From a filter's total or maximum, counted from -128, with FEATURE_SHIFT binary places."""
         *_, steps, filters = self.specs[-1].shape
@@ -92,6 +106,11 @@ class IntegerConvolutions(IntegerFront, kind="integer-convolutions"):
         series = np.clip(steps, *INT8_ENDS)
         if not source.clamps:  # a quantity from a clipped series would be wrong and look right
             refused |= (series != steps).any(axis=(1, 2, 3))
+        if source.roughness:
+            refused |= is_outside(roughness_of(series), np.array(self.roughness))
         y = last_outputs(self.layers, self.specs[-1], series.astype(np.int8)).astype(np.int64) + 128
         pooled = np.hstack([y.sum(axis=1), y.max(axis=1)])[:, source.features]
-        return pooled * self.feature_multipliers >> FEATURE_SHIFT, refused
+        values = pooled * self.feature_multipliers >> FEATURE_SHIFT
+        if not source.clamps:  # a filter at the top of int8 gives what no guard accepts
+            values[np.tile(y.max(axis=1) == 255, 2)[:, source.features]] = INT32_MAX
+        return values, refused
