@@ -21,7 +21,9 @@ OPTIONS = {
 
 def micro_outputs(content, inputs):
     """(rows, outputs) by TFLite Micro's reference kernels."""
-    interpreter = runtime.Interpreter.from_bytes(bytes(content), arena_size=4 << 20)
+    # So large an arena comes zeroed from the system. In used memory, the padding of a float
+    # SPACE_TO_BATCH_ND has come out as garbage.
+    interpreter = runtime.Interpreter.from_bytes(bytes(content), arena_size=40 << 20)
     shape, outputs = interpreter.get_input_details(0)["shape"], []
     for x in inputs:
         interpreter.set_input(np.ascontiguousarray(x).reshape(shape), 0)
