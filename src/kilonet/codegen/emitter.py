@@ -134,6 +134,7 @@ def templates() -> jinja2.Environment:
         keep_trailing_newline=True,
     )
     environment.filters.update(
+        binary_exponents=text.binary_exponents,
         bits=text.bits_literal,
         braced=lambda items: f"{{{items}}}",
         comment=text.comment,

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from kilonet.codegen.cores import CORES, Layers
 from kilonet.codegen.emitter import Emitter, common_context
 from kilonet.codegen.self_test import self_test_rows
-from kilonet.codegen.stages import dense, features
+from kilonet.codegen.stages import dense, features, trees
 from kilonet.codegen.stages.spectrum import spectrum_code
 from kilonet.codegen.steps import Steps, lay_out
 from kilonet.codegen.stream_self_test import stream_self_test
@@ -14,18 +14,16 @@ from kilonet.codegen.tensors.generate import add_program, generate_tensors
 from kilonet.model import Model, events, familiarity, rulers
 from kilonet.model.signal import integer_spectrum, mel, scaled
 from kilonet.model.source import CSource
-from kilonet.model.stage import Spec, Stage, specs_of
+from kilonet.model.stage import Gate, Layer, Spec, Stage, index_of, specs_of
 from kilonet.model.stages.averages import PATIENCE, Averages
-from kilonet.model.stages.centre import Centre, IntegerCentre
 from kilonet.model.stages.convolutions import TRAIT_FLOOR, Convolutions
-from kilonet.model.stages.dense import Dense, IntegerDense
 from kilonet.model.stages.front import Front, IntegerFront
 from kilonet.model.stages.integer_convolutions import FEATURE_SHIFT, IntegerConvolutions
 from kilonet.model.stream import kept_frames
 from kilonet.model.tensor_model import TensorModel
 from kilonet.options import DEFAULT_OPTIMIZE
 
-NETWORK_TEMPLATES = {"float32": "float_network", "int8": "integer_network"}
+NETWORK_TEMPLATES = {"float32": "float_network", "int32": "integer_network"}  # by the sums' type
 SIGNAL_CONTEXT = {
     "feature_code": features.feature_code,
     "integer_feature_code": features.integer_feature_code,
@@ -63,7 +61,7 @@ def generate(
     model: Model,
     name: str,
     optimize: str = DEFAULT_OPTIMIZE,
-    cores: Sequence[str] | None = ("vfp", "dsp"),
+    cores: Sequence[str] | None = ("vfp", "dsp", "thumb2"),
 ) -> CSource:
     """`name` is a C identifier, such as model_name() gives.
 
@@ -72,8 +70,7 @@ def generate(
     if isinstance(model, TensorModel):
         return generate_tensors(model, name, optimize, cores)
     stages, specs = model.stages, _with_room_for_traits(model, model.stages, model.specs)
-    start = next(at for at, each in enumerate(stages) if isinstance(each, Centre | IntegerCentre))
-    end = 1 + max(at for at, each in enumerate(stages) if isinstance(each, Dense | IntegerDense))
+    start, end = index_of(stages, Gate)[0], index_of(stages, Layer)[-1] + 1
     # An integer front is part of the entry, which the `_int` functions run too.
     features_count = int(isinstance(stages[0], Front))
     front = features_count + len(model.find(Averages))  # whose C is part of the stream's
@@ -85,7 +82,7 @@ def generate(
         layers=lay_out(stages[start:end], model.specs[start:], y=result),
         integer_entry=_integer_entry(model) if model.has_int_functions else None,
     )
-    keeps_fractions = model.has_int_functions and model.find(IntegerCentre)[0].fraction_bits != ()
+    keeps_fractions = model.has_int_functions and model.integer_gate.keeps_fractions
     layers = Layers(
         sections.layers, bool(model.classes), keeps_fractions, _byte_price(model, optimize)
     )
@@ -99,11 +96,13 @@ def generate(
         "kernel": kernel,
         "table": dense.WeightTable(stages, kernel.tilings if kernel else ()),
         "feature_room": model.window and len(model.front.features) + _trait_count(model),
+        "tree_forms": trees,
         "PATIENCE": PATIENCE,
         "kept_frames": kept_frames(model),
         "reading_type": "int16_t" if model.window else "int32_t",  # of the `_int` functions
         "TIMES_INPUTS": f" * {name.upper()}_INPUTS" if len(model.sensors) > 1 else "",
         **SIGNAL_CONTEXT,
+        **{name: helper for core in chosen for name, helper in core.helpers.items()},
         "probes": stream_self_test(model) if model.window else self_test_rows(model),
     }
     emitter = Emitter(name, [core.template for core in chosen], context)
@@ -112,7 +111,7 @@ def generate(
             emitter.context["front"] = each
             add_program(emitter, each.layers, each.specs, each.specs, cores)
     emitter.context["network"] = emitter.module(
-        f"templates/{NETWORK_TEMPLATES[model.precision]}.c.j2"
+        f"templates/{NETWORK_TEMPLATES[specs[end].dtype]}.c.j2"
     )
     emitter.context["head"] = emitter.module(f"heads/{model.head.kind}.c.j2")
     return CSource(
@@ -122,9 +121,8 @@ def generate(
 
 def _integer_entry(model: Model) -> Steps:
     stages = model.integer_stages
-    start = next(at for at, each in enumerate(stages) if isinstance(each, IntegerCentre))
     specs = _with_room_for_traits(model, stages, specs_of(stages, model.integer_spec))
-    return lay_out(stages[:start], specs)
+    return lay_out(stages[: index_of(stages, Gate)[0]], specs)
 
 
 def _trait_count(model: Model) -> int:

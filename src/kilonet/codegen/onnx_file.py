@@ -1,18 +1,22 @@
-"""A model's float network as an ONNX file."""
+"""A model's float network or trees as an ONNX file."""
 
 from importlib.util import find_spec
 from typing import Any
 
 import numpy as np
 
+from kilonet.codegen import onnx_trees
 from kilonet.codegen.onnx_marks import UNSEALED, is_edited, metadata_of, sealed
 from kilonet.errors import InputError
 from kilonet.model import Model
 from kilonet.model.compose import network_stages
+from kilonet.model.heads import Shares
 from kilonet.model.source import CSource, ExtraFile
 from kilonet.model.stage import Activation
+from kilonet.model.stages.centre import Centre
 from kilonet.model.stages.dense import Dense
 from kilonet.model.stages.offset import Offset
+from kilonet.model.stages.trees import Trees
 from kilonet.model.tensor_model import TensorModel
 from kilonet.version import __version__
 
@@ -34,7 +38,7 @@ def onnx_bytes(model: Model, source: CSource) -> bytes:
         what = "a windowed model's features" if model.window else "an anomaly model's score"
         what = "moving averages" if model.has_history else what
         raise InputError(
-            f"The ONNX file holds a dense network, and cannot express {what}. "
+            f"The ONNX file holds a dense network or trees, and cannot express {what}. "
             "Leave --format onnx out, and use the C or kilonet.load."
         )
     if model.familiarity:
@@ -46,6 +50,7 @@ def onnx_bytes(model: Model, source: CSource) -> bytes:
 
     nodes: list[NodeProto] = []
     constants: list[TensorProto] = []
+    opsets = [helper.make_opsetid("", OPSET)]
 
     def then(operator: str, *numbers: np.ndarray, output: str = "", **attributes: Any) -> None:
         """Add a node that takes the last one's result."""
@@ -59,11 +64,15 @@ def onnx_bytes(model: Model, source: CSource) -> bytes:
 
     if len(model.positions) < len(model.sensors):
         then("Gather", np.array(model.positions, np.int64), axis=1)
-    then("Sub", np.array([sensor.offset for sensor in model.network_inputs], np.float32))
+    for centre in model.as_float.find(Centre):
+        then("Sub", centre.offsets)
     for stage in network_stages(model):
         if isinstance(stage, Dense):
             is_logits = model.classes and stage is model.layers[-1]
             then("Gemm", stage.weights, stage.biases, output="y" if is_logits else "")
+        elif isinstance(stage, Trees):
+            then("TreeEnsembleRegressor", output="y", **onnx_trees.tree_attributes(stage))
+            opsets.append(helper.make_opsetid(onnx_trees.DOMAIN, onnx_trees.OPSET))
         elif isinstance(stage, Offset):
             then("Add", np.array(stage.offsets, np.float32), output="y")
         elif isinstance(stage, Activation):
@@ -72,7 +81,8 @@ def onnx_bytes(model: Model, source: CSource) -> bytes:
         else:
             raise InputError(f"The ONNX file cannot express a {stage.kind} stage.")
     if model.classes:
-        then("Softmax" if model.outputs > 1 else "Sigmoid", output="probabilities")
+        curve = "Softmax" if model.outputs > 1 else "Sigmoid"
+        then("Identity" if isinstance(model.head, Shares) else curve, output="probabilities")
 
     x, *outputs = (
         helper.make_tensor_value_info(name, TensorProto.FLOAT, ["rows", width])
@@ -84,7 +94,7 @@ def onnx_bytes(model: Model, source: CSource) -> bytes:
     )
     proto = helper.make_model(
         helper.make_graph(nodes, source.name, [x], outputs, constants),
-        opset_imports=[helper.make_opsetid("", OPSET)],
+        opset_imports=opsets,
         ir_version=IR_VERSION,
         producer_name="kilonet",
         producer_version=__version__,

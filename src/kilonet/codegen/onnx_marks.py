@@ -11,6 +11,7 @@ import numpy as np
 
 from kilonet.model import Model, Sensor, Target
 from kilonet.model.serial import to_json
+from kilonet.model.stages.centre import Centre
 from kilonet.model.stages.offset import Offset
 
 PLAIN_KEYS = ("inputs", "targets", "classes", "accepted")  # for other programs to read
@@ -34,7 +35,7 @@ class Description:
         offsets = sum(np.array(each.offsets, np.float32) for each in network.as_float.find(Offset))
         arrays = [
             network.positions,
-            [sensor.offset for sensor in network.network_inputs],
+            *(centre.offsets for centre in network.as_float.find(Centre)),
             *(layer.weights for layer in network.layers),
             *(layer.biases for layer in hidden),
             last.biases + offsets,  # an import divides this sum between the two anew

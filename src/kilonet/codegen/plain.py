@@ -32,11 +32,12 @@ def textbook_form(model: Model) -> Textbook:
     """Take the inputs' scales out of the first layer. As powers of two, they change no product."""
     spans = np.array([sensor.span for sensor in model.sensors])
     scales = np.exp2(np.clip(-np.round(np.log2(spans)), -126, 126)).astype(np.float32)
-    first = replace(model.layers[0], weights=model.layers[0].weights / scales[:, None])
+    first, *rest = model.as_float.find(Dense)
+    first = replace(first, weights=first.weights / scales[:, None])
     offsets = np.array([sensor.offset for sensor in model.sensors], np.float32)
     activations = (*model.activations, Identity())
     added_last = tuple(value for each in model.find(Offset) for value in each.offsets)
-    return Textbook(offsets, scales, (first, *model.layers[1:]), activations, added_last)
+    return Textbook(offsets, scales, (first, *rest), activations, added_last)
 
 
 def plain_loops(model: Model, name: str) -> CSource:

@@ -6,7 +6,9 @@ from collections.abc import Iterable
 
 import numpy as np
 
+from kilonet.model.arrays import Floats
 from kilonet.model.c_names import identifier_part
+from kilonet.model.routines import ordered
 
 # NAME.h would hide these from every file that has the model's folder on its include path.
 _SYSTEM_HEADERS = """
@@ -71,8 +73,13 @@ def bits_literal(value: float, shift: int = 0) -> str:
 
 def ordered_bits(value: float) -> int:
     """An integer that orders as the float does: the twin of the C's NAME_ordered."""
-    size = int(np.abs(np.float32(value)).view(np.uint32))
-    return -size if value < 0 else size
+    return int(ordered(np.array(value, np.float32)))
+
+
+def binary_exponents(values: Floats) -> list[int] | None:
+    """None unless each value is a power of two."""
+    fractions, exponents = np.frexp(values)
+    return (exponents - 1).tolist() if (fractions == 0.5).all() else None
 
 
 def signed_bits(values: Iterable[int]) -> int:

@@ -143,16 +143,22 @@ M0_PLUS = _cortex_m(
     _MICROBIT,
     ("thumb1",),
 )
-M3 = _cortex_m("cortex-m3", Core(THUMB, arm.UC_CPU_ARM_CORTEX_M3, CORTEX_M3), "mps2-an385", _MPS2)
+M3 = _cortex_m(
+    "cortex-m3", Core(THUMB, arm.UC_CPU_ARM_CORTEX_M3, CORTEX_M3), "mps2-an385", _MPS2, ("thumb2",)
+)
 M4 = _cortex_m(
-    "cortex-m4", Core(THUMB, arm.UC_CPU_ARM_CORTEX_M4, CORTEX_M4), "mps2-an386", _MPS2, ("dsp",)
+    "cortex-m4",
+    Core(THUMB, arm.UC_CPU_ARM_CORTEX_M4, CORTEX_M4),
+    "mps2-an386",
+    _MPS2,
+    ("dsp", "thumb2"),
 )
 M4F = _cortex_m(
     "cortex-m4f",
     Core(THUMB, arm.UC_CPU_ARM_CORTEX_M4, CORTEX_M4),
     "netduinoplus2",
     Memory(0x08000000, MIB, 0x20000000, 128 * KIB),
-    ("dsp",),
+    ("dsp", "thumb2"),
     fpu="fpv4-sp-d16",
     zig_fpu="+vfp4d16sp",
 )
@@ -161,7 +167,7 @@ M7 = _cortex_m(
     Core(THUMB, arm.UC_CPU_ARM_CORTEX_M7),
     "mps2-an500",
     _MPS2,
-    ("dsp",),
+    ("dsp", "thumb2"),
     fpu="fpv5-sp-d16",
     zig_fpu="+fp_armv8d16sp",
 )
@@ -170,7 +176,7 @@ M33 = _cortex_m(
     Core(THUMB, arm.UC_CPU_ARM_CORTEX_M33),
     "mps2-an505",
     Memory(0x10000000, 4 * MIB, 0x38000000, 2 * MIB),  # the secure addresses, where it boots
-    ("dsp",),
+    ("dsp", "thumb2"),
     fpu="fpv5-sp-d16",
     zig_fpu="+dsp+fp_armv8d16sp",
 )

@@ -9,6 +9,7 @@ from kilonet.model import Model
 from kilonet.model.inputs import LONGEST_HOP
 from kilonet.model.measurement import Measurement, duration
 from kilonet.model.stages.features import Features
+from kilonet.model.stages.trees import Trees
 from kilonet.model.tensor_model import TensorModel
 
 HOP_MARGIN = 1.25  # on the hop that is advised
@@ -24,7 +25,8 @@ class PartTooSmallError(DoesNotFitError):
 def check_weights_fit(model: Model, chip: Chip) -> None:
     """Needs no compiler, and comes before one can complain in its own words."""
     if chip.part and (needed := model.cost.least_flash_bytes) > chip.part.flash_bytes:
-        raise too_much_flash(model, chip, f"its weights alone need {needed:,}")
+        what = "trees" if model.as_float.find(Trees) else "weights"
+        raise too_much_flash(model, chip, f"its {what} alone need {needed:,}")
 
 
 def check_flash(model: Model, chip: Chip, function: Function, flash_bytes: int) -> None:
@@ -98,6 +100,8 @@ def _misfit(model: Model, chip: Chip, need: str, has: int) -> DoesNotFitError:
     smaller_network = "a smaller --hidden, fewer --inputs"
     if isinstance(model, TensorModel):
         remedies, smaller_network = [*remedies, "--optimize size"], "a smaller network"
+    if model.as_float.find(Trees):
+        remedies, smaller_network = ["--optimize size"], "fewer or shallower trees,"
     if model.window:
         remedies.append("a shorter --window")
     smaller = "".join(f"{remedy}, " for remedy in remedies)

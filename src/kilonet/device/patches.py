@@ -11,13 +11,16 @@ from kilonet.device.image import Image, Patch
 from kilonet.model import Model
 from kilonet.model.arrays import Floats
 from kilonet.model.integer import INT32_MAX, TOP
-from kilonet.model.stages.centre import Centre, IntegerCentre
+from kilonet.model.stages.centre import Centre
 from kilonet.model.stages.dense import Dense, IntegerDense
+from kilonet.model.stages.trees import Ensemble
 from kilonet.model.tiles import INTEGER_TILE, in_tiles
 
 
 def slowing(model: Model, rows: Floats, image: Image, chip: Chip) -> list[Patch] | None:
     """None if the image does not hold the layers as the table has them."""
+    if trees := [each for each in model.stages if isinstance(each, Ensemble)]:
+        return [trees[0].table.patch_to_slowest()]  # code without the table has no loop to steer
     if layers := model.find(IntegerDense):
         return _saturating(layers) if chip.is_avr else []
     return _firing(model, rows, image)
@@ -26,7 +29,7 @@ def slowing(model: Model, rows: Floats, image: Image, chip: Chip) -> list[Patch]
 def _firing(model: Model, rows: Floats, image: Image) -> list[Patch] | None:
     """Raise the biases until no neuron gives zero for these rows, since kernels skip zeros."""
     values, patches = model.find(Centre)[0].run(model.network_rows(rows)), []
-    for layer, activation in zip(model.layers, model.activations, strict=False):
+    for layer, activation in zip(model.find(Dense), model.activations, strict=False):
         sums = layer.run(values)
         lift = np.maximum(-sums.min(axis=0), 0) + (np.abs(sums).mean() or 1)
         silent = (activation.run(sums) == 0).any(axis=0)
@@ -60,20 +63,11 @@ def _saturating(layers: list[IntegerDense]) -> list[Patch]:
 
 def guard(model: Model, refuses: bool) -> Patch:
     """Make the network's guard pass any finite input, or refuse at its very last."""
-    if centres := model.find(IntegerCentre):
-        lows, highs, multipliers = centres[0].steps
-        old = np.column_stack([lows, highs - lows, multipliers])
-        new = old.copy()
-        widths, widest = new[:, 1], 0xFFFFFFFF
-    else:  # the offsets, then the reaches as bits shifted left by one
-        ends = np.array([(each.offset, each.reach) for each in model.network_inputs], np.float32)
-        old = ends.view(np.uint32).T << np.array([[0], [1]])
-        new = old.copy()
-        widths, widest = new[1], 0xFEFFFFFE
-    widths[:] = widest
+    gate = model.gate
+    widths = np.full(len(model.network_inputs), gate.widest)
     if refuses:
         widths[-1] = 0
-    return _words(old), _words(new)
+    return _words(gate.words()), _words(gate.words(widths))
 
 
 def _words(values: ArrayLike) -> bytes:

@@ -12,7 +12,6 @@ from kilonet.model.arrays import Floats
 from kilonet.model.inputs import Readings, Recording
 from kilonet.model.integer import INT16_ENDS, INT32_MAX, INT32_MIN, round_range, round_readings
 from kilonet.model.stages.averages import PATIENCE, Averages
-from kilonet.model.stages.centre import IntegerCentre
 from kilonet.model.stages.dense import IntegerDense
 from kilonet.model.stages.rounding import Round
 from kilonet.model.tensor_model import TensorModel
@@ -49,6 +48,7 @@ def proof_vectors(model: Model, rows: Readings | None = None, all_rows: bool = F
         _across_the_ranges(model, min(allowance // 2, MOST_ACROSS)),
         odd_rows(model, allowance // 2),
         _ties(model, min(allowance // 4, MOST_TIES)),
+        edge_rows(model, allowance),
     ]
     given = rows[:] if all_rows else _sample(rows, allowance)
     return np.concatenate([given, _spoil_unused(model, np.concatenate(parts))])
@@ -85,17 +85,20 @@ def as_readings(model: Model, integers: NDArray[Any]) -> Floats:
 def integer_probes(model: Model) -> NDArray[np.int32]:
     """Corners of the guard, full-scale sums, and single readings at and past the guard's edge."""
     rng, allowance, scales = np.random.default_rng(0), _allowance(model), model.input_scales
-    (guard,) = model.find(IntegerCentre)
+    guard = model.integer_gate
     spare = {
         at: round_range(sensor.accepted, scales[at], bool(sensor.limit))
         for at, sensor in enumerate(model.sensors)
         if sensor.guarded and not sensor.used
     }
     lows, highs = np.array([*zip(guard.lows, guard.highs, strict=True), *spare.values()]).T
-    positive = _sample(model.find(IntegerDense)[0].weights.T > 0, min(allowance // 8, 32))
-    positive = np.pad(positive, ((0, 0), (0, len(spare))))
-    random = rng.random((min(allowance // 8, 32), len(lows))) < 0.5
-    corners = np.where(np.concatenate([positive, ~positive, random]), highs, lows)
+    first, count = model.stages[model.stages.index(guard) + 1], min(allowance // 8, 32)
+    signs = np.zeros((0, len(lows)), bool)
+    if isinstance(first, IntegerDense):
+        signs = np.pad(_sample(first.weights.T > 0, count), ((0, 0), (0, len(spare))))
+    random = rng.random((count, len(lows))) < 0.5
+    corners = np.where(np.concatenate([signs, ~signs, random]), highs, lows)
+    edges = first.edge_rows((lows + highs) // 2, allowance)
     odd = []
     for index, (low, high) in enumerate(zip(lows, highs, strict=True)):
         # 2^16 away, a reading looks ordinary to C that keeps only a 16-bit int of it.
@@ -103,7 +106,8 @@ def integer_probes(model: Model) -> NDArray[np.int32]:
         block = np.tile((lows + highs) // 2, (len(values), 1))
         block[:, index] = values
         odd.append(block)
-    used = np.concatenate([[lows, highs], corners, _sample(np.concatenate(odd), allowance // 2)])
+    odd_ones = _sample(np.concatenate(odd), allowance // 2)
+    used = np.concatenate([[lows, highs], corners, odd_ones, edges])
     rows = rng.choice([INT32_MIN, INT32_MAX], (len(used), len(model.sensors)))
     rows[:, [*model.positions, *spare]] = used.clip(INT32_MIN, INT32_MAX)
     return rows.astype(np.int32)
@@ -119,7 +123,7 @@ def _ties(model: Model, count: int) -> Floats:
     """Readings that scale to halfway between two integers, two of them at the guard's edges."""
     if not (rounding := model.find(Round)):
         return np.empty((0, len(model.sensors)), np.float32)
-    lows, highs, _ = model.find(IntegerCentre)[0].steps
+    lows, highs = (gate := model.integer_gate.as_rounded).lows, gate.highs
     inside = np.random.default_rng(0).integers(
         lows, np.maximum(highs, lows + 1), (count, len(lows))
     )
@@ -129,7 +133,19 @@ def _ties(model: Model, count: int) -> Floats:
     for towards in (-np.inf, np.inf):
         beside = np.nextafter(nearest, np.float32(towards))
         readings = np.where(beside * scales == halves, beside, readings)
-    rows = np.tile(np.array([each.offset for each in model.sensors], np.float32), (len(halves), 1))
+    return _among_ordinary(model, readings)
+
+
+def edge_rows(model: Model, most: int) -> Floats:
+    """Where the answers of a model of rows jump, as they do at a tree's thresholds."""
+    usual = np.array([each.offset for each in model.network_inputs], np.float32)
+    return _among_ordinary(model, model.layers[0].edge_rows(usual, most))
+
+
+def _among_ordinary(model: Model, readings: Floats) -> Floats:
+    """Whole rows, from readings of the sensors in use."""
+    ordinary = np.array([each.offset for each in model.sensors], np.float32)
+    rows = np.tile(ordinary, (len(readings), 1))
     rows[:, model.positions] = readings
     return rows
 

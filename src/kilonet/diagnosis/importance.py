@@ -1,4 +1,4 @@
-"""Which inputs matter: how much worse the network gets when one is shuffled."""
+"""Which inputs matter: how much worse the model gets when one is shuffled."""
 
 import numpy as np
 
@@ -15,7 +15,7 @@ def input_importance(fitted: Fit, test: Examples) -> dict[str, float]:
     """Each input's share of the summed rise in loss, on rows that training did not see."""
     case = Case(fitted, test)
     inputs = [sensor.name for sensor in case.model.network_inputs]
-    rows = int(np.clip(WORK / (case.network.parameters.size * len(inputs)), FEWEST_ROWS, MOST_ROWS))
+    rows = int(np.clip(WORK / (case.model.cost.operations * len(inputs)), FEWEST_ROWS, MOST_ROWS))
     batch = case.batch((case.unseen or case.train).thinned(rows))
     intact = case.network.loss(batch, case.loss)
     order = np.random.default_rng(0).permutation(len(batch))

@@ -41,7 +41,7 @@ def stuck(case: Case) -> str:
         remedy = "The inputs may say nothing about the target. Check the labels, or add sensors."
     return (
         f"The loss is stuck at chance ({case.train_loss:.3g}; guessing gives "
-        f"{case.chance_loss:.3g}), so the network has learnt next to nothing. {remedy}"
+        f"{case.chance_loss:.3g}), so the model has learnt next to nothing. {remedy}"
     )
 
 
@@ -68,8 +68,8 @@ def vanishing(case: Case) -> str | None:
             "The gradients vanish: the step activation has no slope, so the hidden layers never "
             "learn. Use --activation relu."
         )
-    _, gradient = case.network.loss_and_gradient(case.batch(case.train), case.loss)
-    sizes = [np.sqrt(np.mean(layer**2)) for layer in case.network.by_layer(gradient)[0]]
+    _, gradient = case.run.dense.loss_and_gradient(case.batch(case.train), case.loss)
+    sizes = [np.sqrt(np.mean(layer**2)) for layer in case.run.dense.by_layer(gradient)[0]]
     if case.train_loss < case.chance_loss / 2 or not sizes[0] < VANISHED * sizes[-1]:
         return ""
     return (
@@ -122,7 +122,7 @@ def overfitting(case: Case) -> str | None:
         remedy += "" if case.settings.early_stopping else ", and keep early stopping on"
     return (
         f"The loss is {case.train_loss:.3g} on training rows but {losses.mean():.3g} on new ones: "
-        "the network is overfitting, or conditions changed between the two. "
+        "the model is overfitting, or conditions changed between the two. "
         f"{remedy}."
     )
 

@@ -5,10 +5,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from kilonet.device.probes import edge_rows
 from kilonet.errors import CheckError
 from kilonet.model import Model
 from kilonet.model.arrays import Doubles, Floats
-from kilonet.model.heads import probabilities_of
+from kilonet.model.heads import Shares, probabilities_of
+from kilonet.model.stages.trees import Trees
 
 PROBES, MOST_ROWS = 64, 256
 SHARE_OF_SPREAD, SHARE_OF_SIZE = 2e-4, 2e-6  # what float32 sums in another order may differ by
@@ -17,9 +19,11 @@ SIGMOID_TIE = 1e-6
 
 
 def comparison_rows(model: Model, data: Floats | None) -> Floats:
-    """Probes across the inputs' ranges, then an even sample of the data."""
+    """Probes across the inputs' ranges and at any thresholds, then an even sample of the data."""
     low, high = np.array([(sensor.low, sensor.high) for sensor in model.sensors]).T
     rows = np.random.default_rng(0).uniform(low, high, (PROBES, len(low))).astype(np.float32)
+    edges = edge_rows(model, MOST_ROWS)
+    rows = np.concatenate([rows, edges[model.accepts(edges)]])
     if data is None:
         return rows
     known = data[model.accepts(data) & np.isfinite(data).all(axis=1)]
@@ -36,23 +40,37 @@ class Comparison:
     def __init__(self, model: Model, rows: Floats, tool: str) -> None:
         self.model, self.tool = model, tool
         self.outputs = model.forward_unguarded(rows).astype(np.float64)
+        self.tolerance = self._of_trees() if model.find(Trees) else self._of_layers(rows)
+        self.largest_difference = 0.0
+
+    def _of_layers(self, rows: Floats) -> Doubles:
         # The other tool may scale a reading before it subtracts, and so lose its last bit.
+        model = self.model
         signs = np.random.default_rng(0).choice(np.array([-4, 4], np.float32), rows.shape)
         nudged = model.forward_unguarded(rows + signs * np.spacing(rows))
-        self.tolerance: Doubles = (
+        return (
             SHARE_OF_SPREAD * np.ptp(self.outputs, axis=0)
             + SHARE_OF_SIZE * np.abs(self.outputs).max(axis=None if model.classes else 0)
             + np.abs(nudged - self.outputs).max(axis=0)
             + 1e-7 * np.abs(model.layers[-1].weights).sum(axis=0)
         )
-        self.largest_difference = 0.0
+
+    def _of_trees(self) -> Doubles:
+        """Every path must be the same. Only the sum may round, once for each tree."""
+        (trees,), largest = self.model.find(Trees), self.model.specs[-1].largest
+        assert largest is not None
+        return (
+            SHARE_OF_SIZE * largest + len(trees.forest.sizes) * (2.0**-24 * largest + 1)
+        ) / trees.scales
 
     def values(self, theirs: NDArray[Any]) -> None:
         self._hold("outputs", self.outputs, theirs, self.tolerance)
 
     def probabilities(self, theirs: NDArray[Any]) -> None:
         """One column is the second class's."""
-        ours = probabilities_of(self.outputs.astype(np.float32))[:, -theirs.shape[1] :]
+        ours = self.outputs.astype(np.float32)
+        ours = ours if isinstance(self.model.head, Shares) else probabilities_of(ours)
+        ours = ours[:, -theirs.shape[1] :]
         self._hold("probabilities", ours, theirs, self.tolerance.max() + 1e-6)
 
     def scores(self, theirs: NDArray[Any]) -> None:
@@ -93,6 +111,6 @@ class Comparison:
 
     def _failure(self, how: str) -> CheckError:
         return CheckError(
-            f"The converted network does not agree with {self.tool}: {how}. It is not used. "
-            "Give a plain chain of dense layers, or train one with kilonet."
+            f"The converted model does not agree with {self.tool}: {how}. It is not used. "
+            "Give plain dense layers or trees, or train one with kilonet."
         )

@@ -1,18 +1,22 @@
-"""Another tool's network, followed step by step and folded into dense layers in float64."""
+"""Another tool's network, followed step by step and folded into dense layers in float64.
+
+Trees stand in the place of a first and only layer.
+"""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import KW_ONLY, dataclass, replace
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from kilonet.errors import InputError
+from kilonet.interop.trees import Nodes, Preparation, Splits
 from kilonet.model import Model, Sensor, Target, Task
 from kilonet.model.arrays import Doubles
 from kilonet.model.compose import chained, of_rows
 from kilonet.model.file_format import MOST_STORED_LAYERS
-from kilonet.model.heads import head_for
+from kilonet.model.heads import Classes, Head, Shares, head_for
 from kilonet.model.stage import Activation, OverflowRiskError, Spec, Stage, specs_of
 from kilonet.model.stages import ACTIVATIONS
 from kilonet.model.stages.dense import Dense
@@ -32,6 +36,18 @@ class Affine:
     weights: Doubles  # (inputs, outputs)
     biases: Doubles
     activation: Activation = IDENTITY
+
+
+@dataclass(frozen=True, eq=False)
+class Branching(Affine):
+    """Trees. `weights` are the leaves' values, (leaves, outputs), and `biases` the starts."""
+
+    _: KW_ONLY
+    splits: Splits
+
+    @property
+    def are_votes(self) -> bool:
+        return self.splits.are_votes(self.weights, self.biases)
 
 
 @dataclass(frozen=True, eq=False)
@@ -77,7 +93,8 @@ class Chain:
     def _has_stem_of(self, other: "Chain") -> bool:
         ours, theirs = self.layers[-1].activation, other.layers[-1].activation
         return (
-            np.array_equal(self.columns, other.columns)
+            not isinstance(self.layers[0], Branching)
+            and np.array_equal(self.columns, other.columns)
             and np.array_equal(self.offsets, other.offsets)
             and self.layers[:-1] == other.layers[:-1]
             and (ours.kind, vars(ours)) == (theirs.kind, vars(theirs))
@@ -114,6 +131,13 @@ class Chain:
         layer = Affine(self.gains[:, None] * weights, self.shifts @ weights)
         return replace(self._with((*self.layers, layer)), input_gains=self._input_gains)
 
+    def trees(self, nodes: Nodes, starts: Doubles, readings: int, prepared: Preparation) -> "Chain":
+        """Of a chain that has no layer yet. `prepared` gives its exact value from readings."""
+        splits, leaves = Splits.of(nodes, self.columns, readings, prepared)
+        return Chain.of(np.unique(self.columns).tolist())._with(
+            (Branching(leaves, starts, splits=splits),)
+        )
+
     def activated(self, activation: Activation) -> "Chain":
         *earlier, last = (linear := self.linear()).layers
         return linear._with((*earlier, replace(last, activation=activation)))
@@ -124,7 +148,9 @@ class Chain:
             self._check_room(self.width**2)
             return self.dense(np.eye(self.width))
         *earlier, last = self.layers
-        folded = Affine(last.weights * self.gains, last.biases * self.gains + self.shifts)
+        folded = replace(
+            last, weights=last.weights * self.gains, biases=last.biases * self.gains + self.shifts
+        )
         return self._with((*earlier, folded))
 
     def before(self, activation: str) -> "Chain | None":
@@ -154,6 +180,9 @@ class Chain:
     ) -> Model:
         """The model, with the widest guard under which no sum can overflow."""
         chain = self.linear()
+        head = head_for(task, tuple(map(Target, targets)), tuple(labels))
+        if isinstance(chain.layers[0], Branching):
+            return chain._frozen_trees(inputs, head)
         if len(set(chain.columns.tolist())) < len(chain.columns):
             raise InputError("The network takes one input twice. Export it with each input once.")
         order = np.argsort(chain.columns)
@@ -174,8 +203,22 @@ class Chain:
                 "The network holds NaN or infinite numbers, or divides by zero. Train it again."
             )
         stages = chained(layers, [each.activation for each in dense[:-1]])
-        head = head_for(task, tuple(map(Target, targets)), tuple(labels))
         return of_rows(chain._sensors(inputs, stages), [*stages, *last], head)
+
+    def _frozen_trees(self, names: Sequence[str], head: Head) -> Model:
+        trees, *more = self.layers
+        assert isinstance(trees, Branching)
+        if more:
+            raise InputError("The model computes on after its trees. Export the trees alone.")
+        if isinstance(head, Classes) and trees.are_votes:
+            head = Shares(head.target, head.names)
+        stage = trees.splits.stage(
+            trees.weights, trees.biases, len(self.columns), bool(head.labels)
+        )
+        ends = np.array([[-1.0], [1.0]]).repeat(len(names), axis=1)
+        ends[:, self.columns] = trees.splits.spans(len(self.columns))
+        sensors = self._guessed(names, np.array([*ends, ends.mean(axis=0)]), WIDEST_LIMIT)
+        return of_rows(sensors, [stage], head)
 
     def _sensors(self, names: Sequence[str], stages: list[Stage]) -> tuple[Sensor, ...]:
         offsets, gains = np.zeros(len(names)), np.ones(len(names))
@@ -186,8 +229,13 @@ class Chain:
             limit /= 16
             if limit < needed:
                 raise InputError("The network's weights are so large that float32 could overflow.")
-        ranges = np.array([offsets - reaches, offsets + reaches, offsets], np.float32).T.tolist()
-        used = set(self.columns.tolist())
+        return self._guessed(
+            names, np.array([offsets - reaches, offsets + reaches, offsets]), limit
+        )
+
+    def _guessed(self, names: Sequence[str], guesses: Doubles, limit: float) -> tuple[Sensor, ...]:
+        """`guesses` are (3, inputs): the lows, the highs and the offsets."""
+        ranges, used = guesses.astype(np.float32).T.tolist(), set(self.columns.tolist())
         return tuple(
             Sensor(
                 name,

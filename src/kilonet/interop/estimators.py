@@ -42,7 +42,7 @@ class _Estimator(BaseEstimator, NetworkOptions):  # type: ignore[misc]
             seed = source.randint(2**31)
         if self.hidden is not None:
             given["hidden"] = tuple(np.ravel(self.hidden).tolist())
-        options = LearningOptions(**given, seed=int(seed))
+        options = LearningOptions(**given, seed=int(seed), model="dense")
         check_options(options)
         return options
 

@@ -1,21 +1,23 @@
-"""A network that scikit-learn trained, as a kilonet model."""
+"""A network or trees that scikit-learn trained, as a kilonet model."""
 
 import warnings
 from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike
-from sklearn.base import BaseEstimator
+from numpy.typing import ArrayLike, NDArray
+from sklearn import config_context
+from sklearn.base import BaseEstimator, is_classifier
 from sklearn.exceptions import NotFittedError
 from sklearn.neural_network import MLPClassifier, MLPRegressor
 from sklearn.pipeline import Pipeline
-from sklearn.preprocessing import MinMaxScaler, RobustScaler, StandardScaler
+from sklearn.preprocessing import MaxAbsScaler, MinMaxScaler, RobustScaler, StandardScaler
 from sklearn.utils.validation import check_is_fitted
 
 from kilonet.data.table.labels import label_of
 from kilonet.errors import InputError
 from kilonet.interop.agreement import Comparison, comparison_rows
 from kilonet.interop.chain import Chain
+from kilonet.interop.sklearn_trees import TREE_ESTIMATORS, nodes_of
 from kilonet.model import Model
 from kilonet.model.arrays import Floats
 from kilonet.model.stages import ACTIVATIONS
@@ -23,34 +25,57 @@ from kilonet.pipeline.ranges import numbered, with_ranges
 
 
 def from_sklearn(estimator: BaseEstimator, data: ArrayLike | None = None) -> Model:
-    """Convert a fitted MLPClassifier or MLPRegressor, alone or behind scalers in a Pipeline.
+    """Convert a fitted MLP, tree, forest or boosting estimator, alone or behind scalers.
 
     `data`, such as the training rows, gives the guard its ranges. Without it the guard catches
     only NaN, infinity and overflow. The model is compared with the estimator's own answers.
     """
     estimator = getattr(estimator, "best_estimator_", estimator)
     *scalers, network = steps = steps_of(estimator)
-    if not isinstance(network, MLPClassifier | MLPRegressor):
+    if not isinstance(network, (MLPClassifier, MLPRegressor, *TREE_ESTIMATORS)):
         raise InputError(
-            f"from_sklearn takes an MLPClassifier or MLPRegressor, not a {type(network).__name__}. "
+            "from_sklearn takes an MLPClassifier or MLPRegressor, a decision tree, a random "
+            f"forest, extra trees or gradient boosting, not a {type(network).__name__}. "
             "Fit one of those, or a kilonet.Classifier or kilonet.Regressor."
         )
     for step in steps:
         _check_step(step, is_last=step is network)
     width = steps[0].n_features_in_
-    chain = Chain.of(range(width))
+    inputs = list(getattr(steps[0], "feature_names_in_", numbered("x", width)))
+    are_trees = isinstance(network, TREE_ESTIMATORS)
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "X does not have valid feature names")
+        chain = (_trees if are_trees else _layers)(Chain.of(range(width)), scalers, network)
+        model = _frozen(chain, network, inputs)
+        rows = None if data is None else model.input.readings(data)[:]
+        model = model if rows is None else with_ranges(model, rows)
+        x = comparison_rows(model, rows)
+        _compare(model, estimator, x if are_trees else x.astype(np.float64))
+    return model
+
+
+def _layers(chain: Chain, scalers: list[Any], network: Any) -> Chain:
     for scaler in scalers:
         chain = _scaled(chain, scaler)
     activation = ACTIVATIONS[network.activation.replace("logistic", "sigmoid")]
     for index, weights in enumerate(network.coefs_):
         chain = chain.activated(activation) if index else chain
         chain = chain.dense(weights.astype(np.float64)).plus(network.intercepts_[index])
-    inputs = list(getattr(steps[0], "feature_names_in_", numbered("x", width)))
-    model = _frozen(chain, network, inputs)
-    rows = None if data is None else model.input.readings(data)[:]
-    model = model if rows is None else with_ranges(model, rows)
-    _compare(model, estimator, comparison_rows(model, rows))
-    return model
+    if network.out_activation_ == "exp":
+        raise InputError(f"The {network.loss} loss cannot be converted. Use squared_error.")
+    if network.out_activation_ == "logistic" and chain.width > 1:
+        raise InputError("A multilabel classifier cannot be converted. Fit one for each label.")
+    return chain
+
+
+def _trees(chain: Chain, scalers: list[Any], estimator: Any) -> Chain:
+    def scaled(x: Floats) -> Floats:
+        for scaler in scalers:
+            x = scaler.transform(x)
+        return np.asarray(x)
+
+    with config_context(assume_finite=True):  # one scaler may hand the next an overflow
+        return chain.trees(*nodes_of(estimator), chain.width, scaled)
 
 
 def steps_of(estimator: Any) -> list[Any]:
@@ -62,10 +87,12 @@ def steps_of(estimator: Any) -> list[Any]:
 
 def _check_step(step: Any, is_last: bool) -> None:
     name = type(step).__name__
-    if not (is_last or isinstance(step, StandardScaler | MinMaxScaler | RobustScaler)):
+    if not (
+        is_last or isinstance(step, StandardScaler | MinMaxScaler | RobustScaler | MaxAbsScaler)
+    ):
         raise InputError(
-            f"The pipeline's {name} cannot be converted. Only a StandardScaler, MinMaxScaler or "
-            "RobustScaler may stand before the network."
+            f"The pipeline's {name} cannot be converted. Only a StandardScaler, MinMaxScaler, "
+            "MaxAbsScaler or RobustScaler may stand before the model."
         )
     if getattr(step, "clip", False):
         raise InputError(f"A {name} with clip=True cannot be converted. Fit it without.")
@@ -81,31 +108,25 @@ def _scaled(chain: Chain, scaler: Any) -> Chain:
     if isinstance(scaler, StandardScaler):
         centre = scaler.mean_ if scaler.with_mean else None
     else:
-        centre = scaler.center_
+        centre = getattr(scaler, "center_", None)
     chain = chain if centre is None else chain.plus(-centre)
     return chain if scaler.scale_ is None else chain.times(1 / scaler.scale_.astype(np.float64))
 
 
 def _frozen(chain: Chain, network: Any, inputs: list[str]) -> Model:
-    if isinstance(network, MLPRegressor):
-        if network.out_activation_ != "identity":
-            raise InputError(f"The {network.loss} loss cannot be converted. Use squared_error.")
+    if not is_classifier(network):
         return chain.freeze("regress", inputs, numbered("y", chain.width))
-    if network.out_activation_ == "logistic" and chain.width > 1:
-        raise InputError("A multilabel classifier cannot be converted. Fit one for each label.")
     labels = [label_of(label) for label in network.classes_]
     if len(set(labels)) < max(len(labels), 2):
         raise InputError("The classifier needs two or more classes, which differ beyond spaces.")
     return chain.freeze("classify", inputs, ["class"], labels)
 
 
-def _compare(model: Model, estimator: Any, rows: Floats) -> None:
-    comparison, x = Comparison(model, rows, "scikit-learn"), rows.astype(np.float64)
-    with warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "X does not have valid feature names")
-        answers = estimator.predict(x)
-        if model.classes:
-            comparison.probabilities(estimator.predict_proba(x))
-            comparison.classes(np.array([model.classes.index(label_of(each)) for each in answers]))
-        else:
-            comparison.values(answers.reshape(len(x), -1))
+def _compare(model: Model, estimator: Any, x: NDArray[Any]) -> None:
+    comparison = Comparison(model, x.astype(np.float32), "scikit-learn")
+    answers = estimator.predict(x)
+    if model.classes:
+        comparison.probabilities(estimator.predict_proba(x))
+        comparison.classes(np.array([model.classes.index(label_of(each)) for each in answers]))
+    else:
+        comparison.values(answers.reshape(len(x), -1))

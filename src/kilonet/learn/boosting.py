@@ -1,98 +1,127 @@
-"""Boosted trees as a teacher. They find sharp rules that a small network misses on few rows.
+"""Gradient boosting: each tree corrects what the trees before it still get wrong.
 
-The teacher labels as many made-up rows as are wanted, and from those the network learns the rules.
+A row's pull on an output is its target less its answer. The bend says how fast that pull fades as
+the output moves: 1 for a number, and p (1 - p) for a class. A leaf takes Newton's step for its
+rows, rate * sum(pulls) / (sum(bends) + l2), for every output at once. A tree grows by the split
+that lowers the loss most, among the levels that each input is cut into. kernel/boosting.c does it.
 """
 
-from dataclasses import dataclass
+import ctypes
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
 
 import numpy as np
-from numpy.typing import NDArray
 
+from kilonet.learn.job import TreeJob
+from kilonet.learn.library import trainer_library
+from kilonet.learn.losses import Loss
 from kilonet.learn.network import Batch
-from kilonet.model.arrays import Doubles
-from kilonet.model.routines import softmax
+from kilonet.model.arrays import Doubles, Floats, Integers
+from kilonet.model.forest import Forest
+from kilonet.model.record import Boosting
 
-LEVELS = 128  # of each input
-DEPTH = 6
-RATE = 0.25
-FEWEST_ROWS = 8  # in a leaf
-SWAP_SHARE = 0.3  # of a made-up row's values come from other rows
-JITTER = 0.03  # in deviations
+MOST_LEVELS, FEWEST_LEVELS = 256, 16
+MOST_CELLS = 60_000  # of a histogram; many inputs or outputs get fewer levels
+RAREST = 1e-6  # the share that a class without rows starts at
 
 
-@dataclass(frozen=True)
-class _Tree:
-    """A full binary tree in heap order. A row goes right if its input is above the threshold."""
+@dataclass(frozen=True, eq=False)
+class Boosted:
+    """Trees on the rows as a network would see them."""
 
-    inputs: NDArray[np.int64]
-    thresholds: NDArray[np.float32]
-    leaves: NDArray[np.float32]  # (2^DEPTH, outputs)
+    forest: Forest
+    thresholds: Floats
+    leaves: Doubles  # (leaves, outputs)
+    starts: Doubles
 
-    def answer(self, x: np.ndarray) -> NDArray[np.float32]:
-        flat, starts = x.ravel(), np.arange(len(x)) * x.shape[1]
-        node = np.zeros(len(x), np.int64)
-        for _ in range(DEPTH):
-            node = 2 * node + 1 + (flat[starts + self.inputs[node]] > self.thresholds[node])
-        return self.leaves[node - len(self.inputs)]
+    def forward(self, x: Doubles) -> list[Doubles]:
+        """As a network's, whose last entry is the outputs."""
+        return [self.starts + self.forest.sums(x, self.thresholds, self.leaves)]
 
+    def loss(self, batch: Batch, loss: Loss) -> float:
+        return float(np.mean(loss(self.forward(batch.x)[-1], batch.targets)[0] * batch.importance))
 
-class Teacher:
-    def __init__(self, rows: Batch, classify: bool, rounds: int) -> None:
-        self.classify = classify
-        x = np.ascontiguousarray(rows.x)
-        edges = np.quantile(x, np.arange(1, LEVELS) / LEVELS, axis=0).T.astype(np.float32)
-        levels = np.array([np.searchsorted(*pair) for pair in zip(edges, x.T, strict=True)])
-        self.trees: list[_Tree] = []
-        sums = np.zeros(rows.targets.shape, np.float32)
-        for _ in range(rounds):
-            answers = self._finish(sums)
-            bends = answers * (1 - answers) if classify else np.ones_like(answers)
-            weight = rows.importance[:, None]
-            self.trees.append(
-                _grow(levels, edges, (rows.targets - answers) * weight, bends * weight)
-            )
-            sums += self.trees[-1].answer(x)
+    def part(self, start: int, stop: int) -> "Boosted":
+        """Some of the trees. Only a part that has the first one has the starts."""
+        sizes = self.forest.sizes
+        first, last = sizes[:start].sum(), sizes[:stop].sum()
+        forest = Forest(
+            sizes[start:stop], *(a[first:last] for a in (self.forest.lefts, self.forest.features))
+        )
+        leaves = self.leaves[first + start : last + stop]
+        return Boosted(forest, self.thresholds[first:last], leaves, self.starts * (start == 0))
 
-    def answer(self, x: np.ndarray) -> np.ndarray:
-        x = np.ascontiguousarray(x)
-        return self._finish(sum(tree.answer(x) for tree in self.trees))
+    def outputs_after(self, x: Doubles, counts: Sequence[int]) -> Iterator[Doubles]:
+        """With so many trees, for each of these rising counts."""
+        outputs = np.zeros((len(x), len(self.starts)))
+        for start, stop in zip([0, *counts], counts, strict=False):
+            yield (outputs := outputs + self.part(start, stop).forward(x)[-1])
 
-    def _finish(self, sums: np.ndarray | int) -> np.ndarray:
-        return softmax(np.asarray(sums)) if self.classify else np.asarray(sums)
+    @property
+    def inputs(self) -> Integers:
+        """Those that a split tests. A model reads at least one."""
+        return np.unique(self.forest.features) if self.thresholds.size else np.zeros(1, np.int64)
 
-    def lessons(self, rows: Batch, count: int, rng: np.random.Generator) -> Batch:
-        """Made-up rows near the real ones, with the teacher's answers."""
-        shape = (count, rows.x.shape[1])
-        own, other = rng.integers(len(rows), size=(count, 1)), rng.integers(len(rows), size=shape)
-        x = np.take_along_axis(rows.x, np.where(rng.random(shape) < SWAP_SHARE, other, own), axis=0)
-        x += JITTER * rng.standard_normal(shape, np.float32)
-        return Batch(x, self.answer(x), np.ones(count))
+    def on_own_inputs(self) -> "Boosted":
+        features = np.searchsorted(self.inputs, self.forest.features)
+        return replace(self, forest=replace(self.forest, features=features))
+
+    def divided(self, temperature: float) -> "Boosted":
+        return replace(self, leaves=self.leaves / temperature, starts=self.starts / temperature)
 
 
-def _grow(levels: NDArray[np.int64], edges: np.ndarray, pulls: Doubles, bends: Doubles) -> _Tree:
-    """Split each node where the pulls of its two sides differ the most."""
-    (inputs, rows), node = levels.shape, np.zeros(levels.shape[1], np.int64)
-    columns = np.ascontiguousarray(pulls.T)
-    chosen, thresholds = [], []
-    for depth in range(DEPTH):
-        nodes = 2**depth
-        cells = node * LEVELS + levels
-        tallies = [
-            [np.bincount(cell, weights, nodes * LEVELS) for cell in cells]
-            for weights in (None, *columns)
-        ]
-        left = np.reshape(tallies, (-1, inputs, nodes, LEVELS)).cumsum(axis=3)
-        right = left[..., -1:] - left
-        gains = (left[1:] ** 2).sum(0) / (left[0] + 1) + (right[1:] ** 2).sum(0) / (right[0] + 1)
-        gains[np.minimum(left[0], right[0]) < FEWEST_ROWS] = 0
-        gains = gains.transpose(1, 0, 2).reshape(nodes, -1)
-        best, level = np.divmod(gains.argmax(axis=1), LEVELS)
-        splits = gains.max(axis=1) > 0
-        chosen.append(best)
-        thresholds.append(np.where(splits, edges[best, level], np.inf))
-        node = 2 * node + (splits[node] & (levels[best[node], np.arange(rows)] > level[node]))
-    pull, bend = (
-        np.array([np.bincount(node, c, 2**DEPTH) for c in each.T]) for each in (pulls, bends)
+def boost(rows: Batch, classify: bool, settings: Boosting) -> tuple[Boosted, list[float]]:
+    """And the loss before each tree."""
+    (count, inputs), outputs = rows.x.shape, rows.targets.shape[1]
+    stride = (outputs + 5) // 4 * 4
+    levels = int(np.clip(MOST_CELLS // (inputs * stride), FEWEST_LEVELS, MOST_LEVELS))
+    edges = np.array([_edges(column, levels) for column in rows.x.T])
+    starts = np.average(rows.targets, axis=0, weights=rows.importance)
+    starts = (np.log(np.maximum(starts, RAREST)) if classify else starts).astype(np.float32)
+    most = settings.trees * settings.leaves
+    binned = [np.searchsorted(*pair) for pair in zip(edges, rows.x.T, strict=True)]
+    arrays: dict[str, np.ndarray] = {
+        "binned": np.stack(binned, axis=1).astype(np.uint8),
+        "targets": rows.targets.astype(np.float32, order="C"),
+        "importance": rows.importance.astype(np.float32),
+        "sums": np.tile(starts, (count, 1)),
+        "slopes": np.zeros(count * stride, np.float32),
+        "bends": np.zeros(count * outputs, np.float32),
+        "histograms": np.empty(settings.leaves * inputs * levels * stride, np.float32),
+        "leaves": np.zeros((most, outputs), np.float32),
+        "order": np.zeros(count, np.int32),
+        "sizes": np.zeros(settings.trees, np.int32),
+        **{name: np.zeros(most, np.int32) for name in ("lefts", "features", "cuts")},
+    }
+    job = TreeJob(
+        rows=count,
+        inputs=inputs,
+        outputs=outputs,
+        levels=levels,
+        classify=classify,
+        most_leaves=settings.leaves,
+        most_depth=settings.depth,
+        fewest_rows=settings.fewest_rows,
+        rate=settings.learning_rate,
+        l2=settings.l2,
+        **{name: np.ctypeslib.as_ctypes(array.reshape(-1)) for name, array in arrays.items()},
     )
-    leaves = (RATE * pull / (bend + 1)).T.astype(np.float32, order="C")
-    return _Tree(np.concatenate(chosen), np.concatenate(thresholds).astype(np.float32), leaves)
+    library = trainer_library()
+    library.boost.restype = ctypes.c_double
+    losses = [library.boost(ctypes.byref(job)) for _ in range(settings.trees)]
+    lefts, features, cuts = (arrays[name][: job.splits] for name in ("lefts", "features", "cuts"))
+    leaves = arrays["leaves"][: job.leaf_count].astype(np.float64)
+    forest = Forest(arrays["sizes"], lefts, features)
+    return Boosted(forest, edges[features, cuts], leaves, starts.astype(np.float64)), losses
+
+
+def _edges(column: Doubles, levels: int) -> Floats:
+    """(levels - 1,) each halfway between two values, with about as many rows in each level."""
+    values, counts = np.unique(column.astype(np.float32), return_counts=True)
+    below = np.arange(len(values) - 1)
+    if len(values) > levels:
+        ranks = np.arange(1, levels) * len(column) / levels
+        below = np.unique(np.searchsorted(np.cumsum(counts), ranks).clip(0, len(values) - 2))
+    middles = values[below] / 2 + values[below + 1] / 2
+    edges = np.where(middles < values[below + 1], middles, values[below])
+    return np.pad(edges, (0, levels - 1 - len(edges)), constant_values=np.inf)

@@ -1,7 +1,7 @@
 """What Python hands to the compiled trainer. The C's struct and enums are written from this."""
 
 import ctypes
-from ctypes import POINTER, c_double, c_float, c_int64, c_uint64, c_void_p
+from ctypes import POINTER, c_double, c_float, c_int32, c_int64, c_uint8, c_uint64, c_void_p
 
 from kilonet.learn import optimizers
 from kilonet.learn.descent import FIRST_LOSS_ROWS
@@ -33,7 +33,18 @@ _CONV_FIELDS = (
     ("float *", POINTER(c_float), "answers features peaks"),
     ("void *", c_void_p, "memory"),
 )
+# boosting.py lays these out. The C counts what it has written in the last three.
+_TREE_FIELDS = (
+    ("int64_t ", c_int64, "rows inputs outputs levels classify most_leaves most_depth fewest_rows"),
+    ("double ", c_double, "rate l2"),
+    ("uint8_t *", POINTER(c_uint8), "binned"),
+    ("float *", POINTER(c_float), "targets importance sums slopes bends histograms leaves"),
+    ("int32_t *", POINTER(c_int32), "order sizes lefts features cuts"),
+    ("int64_t ", c_int64, "trees splits leaf_count"),
+)
 CONV_BATCH = 32
+LARGEST_STEP = 4.0  # of a logit in a leaf, before the rate
+LEAST_GAIN = 1e-6  # for which a tree splits
 _OPTIMIZER_CONSTANTS = "MOMENTUM MEAN_DECAY MEAN_WEIGHT SQUARE_DECAY SQUARE_WEIGHT EPSILON"
 # A job gives each choice by its place in these.
 CHOICES = {
@@ -49,6 +60,10 @@ class TrainerJob(ctypes.Structure):
 
 class ConvJob(ctypes.Structure):
     _fields_ = [(name, kind) for _, kind, names in _CONV_FIELDS for name in names.split()]
+
+
+class TreeJob(ctypes.Structure):
+    _fields_ = [(name, kind) for _, kind, names in _TREE_FIELDS for name in names.split()]
 
 
 def _struct(title: str, fields: tuple[tuple[str, object, str], ...]) -> str:
@@ -71,7 +86,10 @@ def header() -> str:
     lines = [
         _struct("Job", _FIELDS),
         _struct("ConvJob", _CONV_FIELDS),
+        _struct("TreeJob", _TREE_FIELDS),
         f"#define CONV_BATCH {CONV_BATCH}",
+        f"#define LARGEST_STEP {LARGEST_STEP}",
+        f"#define LEAST_GAIN {LEAST_GAIN}f",
         *enums,
         f"#define MOST_LAYERS {MOST_LAYERS + 1}",
         f"#define FIRST_LOSS_ROWS {FIRST_LOSS_ROWS}",

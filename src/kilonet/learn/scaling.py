@@ -6,15 +6,18 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from kilonet.learn.boosting import Boosted
 from kilonet.learn.network import Batch, Network
 from kilonet.learn.settings import Settings
 from kilonet.model import Model, Sensor
 from kilonet.model.arrays import Doubles, Floats
 from kilonet.model.compose import chained, of_rows
 from kilonet.model.heads import Anomaly, Head
+from kilonet.model.stage import Stage
 from kilonet.model.stages import ACTIVATIONS
 from kilonet.model.stages.dense import Dense
 from kilonet.model.stages.offset import Offset
+from kilonet.model.stages.trees import Trees, finest_scales
 
 MOST_ROWS = 5000  # a deviation needs no more
 ABSENT_LOGIT = 20  # how far an absent class stays behind another, whatever the readings
@@ -94,20 +97,42 @@ class Scaling:
         importance = np.ones(len(x)) if importance is None else importance / importance.mean()
         return Batch(self.inputs(x), targets, importance)
 
-    def freeze(self, network: Network) -> Model:
+    def freeze(self, learnt: Network | Boosted) -> Model:
+        stages = self._layers(learnt) if isinstance(learnt, Network) else [self._trees(learnt)]
+        return of_rows(self.outline.sensors, stages, self.outline.head)
+
+    def _trees(self, trees: Boosted) -> Stage:
+        """The thresholds move into the readings' units, and the leaves get 16 bits."""
+        forest, at = trees.forest, trees.forest.features
+        thresholds = (trees.thresholds / self.input_gains[at] + self._offsets[at]).astype(
+            np.float32
+        )
+        leaves, starts = self._in_target_units(trees.leaves, trees.starts)
+        if self.target_means:
+            starts = starts + self.target_means
+        else:  # only the logits' differences count, so the first need not be stored
+            leaves, starts = leaves - leaves[:, :1], starts - starts[0]
+        scales = finest_scales(forest, leaves, starts, 16)
+        scales = scales if self.target_means else np.full_like(scales, scales.min())
+        return Trees.of(forest, thresholds, leaves, starts, len(self.input_gains), scales)
+
+    def _layers(self, network: Network) -> list[Stage]:
         """Fold the gains into the first layer and the targets' deviations into the last."""
         weights, biases = list(network.weights), list(network.biases)
         weights[0] = weights[0] * self.input_gains[:, None]
         if not self.normalize:  # the model subtracts its offsets all the same, for the guard
             biases[0] = biases[0] + self._offsets @ weights[0]
-        weights[-1] = weights[-1] * self.target_deviations
-        biases[-1] = biases[-1] * self.target_deviations
-        if absent := list(self.outline.absent):
-            present = min(set(range(self.outputs)) - set(absent))
-            weights[-1][:, absent] = weights[-1][:, [present]]
-            biases[-1][absent] = biases[-1][present] - ABSENT_LOGIT
+        weights[-1], biases[-1] = self._in_target_units(weights[-1], biases[-1])
         layers = [Dense(*pair) for pair in zip(weights, biases, strict=True)]  # type: ignore[arg-type]
         stages = chained(layers, [ACTIVATIONS[network.activation]] * (len(layers) - 1))
         if self.target_means:
             stages.append(Offset(self.target_means))
-        return of_rows(self.outline.sensors, stages, self.outline.head)
+        return stages
+
+    def _in_target_units(self, weights: Doubles, biases: Doubles) -> tuple[Doubles, Doubles]:
+        weights, biases = weights * self.target_deviations, biases * self.target_deviations
+        if absent := list(self.outline.absent):
+            present = min(set(range(self.outputs)) - set(absent))
+            weights[:, absent] = weights[:, [present]]
+            biases[absent] = biases[present] - ABSENT_LOGIT
+        return weights, biases

@@ -5,13 +5,12 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from kilonet.model.arrays import Floats
-from kilonet.model.heads import Classes, Head, Values
+from kilonet.model.heads import Classes, Head, Target, Values
 from kilonet.model.inputs import HistoryInput, Readings, RowInput, WindowInput
 from kilonet.model.model import Model
 from kilonet.model.sensor import Sensor
-from kilonet.model.stage import Activation, Stage
+from kilonet.model.stage import Activation, Layer, Stage
 from kilonet.model.stages.averages import Averages
-from kilonet.model.stages.centre import Centre
 from kilonet.model.stages.dense import Dense
 from kilonet.model.stages.front import Front, IntegerFront
 from kilonet.model.stages.guard import Guard
@@ -26,21 +25,19 @@ def chained(layers: Sequence[Dense], activations: Sequence[Activation]) -> list[
 
 
 def of_rows(sensors: Sequence[Sensor], network: Sequence[Stage], head: Head) -> Model:
-    """A float model that guards every sensor, and gives `network` those in use, centred."""
+    """A float model that guards every sensor, and gives `network` those in use."""
     given = RowInput(tuple(sensors))
     given.check()
     used = [at for at, sensor in enumerate(sensors) if sensor.used]
     spare = [at for at, sensor in enumerate(sensors) if sensor.guarded and not sensor.used]
     read = [sensors[at] for at in used]
-    limited = [at for at, sensor in enumerate(read) if sensor.limit_narrows]
     entry: list[Stage] = []
     if spare:
         entry.append(Guard.of(sensors, spare))
     if len(used) < len(sensors):
         entry.append(Select(tuple(used)))
-    if limited:
-        entry.append(Guard.of(read, limited))
-    return Model(given, (*entry, Centre.of(read), *network), head)
+    assert isinstance(network[0], Layer)
+    return Model(given, (*entry, *network[0].gate(read), *network), head)
 
 
 def network_stages(model: Model) -> list[Stage]:
@@ -138,6 +135,8 @@ def with_head(head: Head, **changes: Any) -> Head:
 def with_ahead(model: Model, rows: int) -> Model:
     """Note that it answers for so many rows later."""
     targets = tuple(replace(target, ahead=rows) for target in model.targets)
-    if isinstance(model.head, Classes):
-        return replace(model, head=replace(model.head, target=targets[0]))
-    return replace(model, head=Values(targets))
+    return replace(model, head=with_targets(model.head, targets))
+
+
+def with_targets(head: Head, targets: tuple[Target, ...]) -> Head:
+    return replace(head, target=targets[0]) if isinstance(head, Classes) else Values(targets)

@@ -20,6 +20,7 @@ from kilonet.model.stage import Tensor, require
 
 Task = Literal["classify", "regress", "anomaly"]
 
+LEAST_SHARE = 1e-6  # stands for none, whose log has no value
 UNKNOWN_BITS = 0x7FC00000
 UNKNOWN_VALUE = np.uint32(UNKNOWN_BITS).view(np.float32)
 
@@ -101,6 +102,10 @@ class Head(Tagged, ABC):
     def probabilities(self, y: Outputs) -> Floats:
         raise InputError("Only a classifier has probabilities(). Call forward().")
 
+    def logits(self, outputs: Floats) -> Floats:
+        """From what a classifier's `forward` gives."""
+        return outputs
+
     def explain(self, y: Outputs) -> Integers:
         raise InputError("Only an anomaly model has explain().")
 
@@ -156,6 +161,21 @@ class Classes(Head, kind="classes"):
         p = np.full((len(y.values), len(self.names)), UNKNOWN_VALUE)
         p[y.accepted] = probabilities_of(y.values[y.accepted])
         return p
+
+
+@dataclass(frozen=True)
+class Shares(Classes, kind="shares"):
+    """The outputs are the probabilities themselves, as a forest's votes give them."""
+
+    def outputs(self, width: int) -> int:
+        require(width > 1 and not self.familiarity)
+        return super().outputs(width)
+
+    def probabilities(self, y: Outputs) -> Floats:
+        return self.forward(y)
+
+    def logits(self, outputs: Floats) -> Floats:
+        return np.log(np.maximum(outputs, np.float32(LEAST_SHARE)))
 
 
 @dataclass(frozen=True)

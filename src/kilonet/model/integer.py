@@ -5,13 +5,14 @@ whole numbers, and every shift rounds down; where a half must round up, the bias
 """
 
 from dataclasses import dataclass
+from typing import Self
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from kilonet.model.arrays import Floats, Integers
+from kilonet.model.arrays import Floats, Integers, Mask
 from kilonet.model.serial import stored
-from kilonet.model.stage import IntegerStage, Spec, require
+from kilonet.model.stage import Gate, IntegerStage, Spec, require
 
 INT32_MIN, INT32_MAX = -(2**31), 2**31 - 1
 INT16_ENDS = (-(2**15), 2**15 - 1)
@@ -37,6 +38,36 @@ def round_range(ends: tuple[float, float], scale: float, inwards: bool) -> tuple
 def rescale(sums: Integers, multipliers: Integers) -> Integers:
     """sums * multipliers / 2^32, with halves rounded up."""
     return (sums * multipliers + 2**31) >> 32
+
+
+@dataclass(frozen=True, eq=False)
+class IntegerGate(IntegerStage, Gate):
+    # (inputs,) each: the least and the most that pass, in the `_int` functions' units
+    lows: Integers = stored("lows")
+    highs: Integers = stored("highs")
+
+    def __post_init__(self) -> None:
+        freeze_integers(self, "lows", "highs")
+
+    @property
+    def as_rounded(self) -> Self:
+        """The same gate in the units that float readings are rounded to, which may be finer."""
+        return self
+
+    @property
+    def keeps_fractions(self) -> bool:
+        return self.as_rounded is not self
+
+    def check(self, x: Spec) -> None:
+        require(x.dtype == "int32" and x.shape == self.lows.shape == self.highs.shape)
+        require(
+            within(self.lows, INT32_MIN + 1, self.highs)
+            and within(self.highs, INT32_MIN, INT32_MAX)
+        )
+
+    def accepts(self, readings: Integers) -> Mask:
+        gate = self.as_rounded
+        return np.asarray(((readings >= gate.lows) & (readings <= gate.highs)).all(axis=1))
 
 
 @dataclass(frozen=True, eq=False)

@@ -28,23 +28,25 @@ from kilonet.model.inputs import (
     Sliceable,
     WindowInput,
 )
+from kilonet.model.integer import IntegerGate
 from kilonet.model.sensor import Quantity, Sensor
 from kilonet.model.serial import stored, to_json
 from kilonet.model.stage import (
     Activation,
     Cost,
+    Gate,
     IntegerStage,
+    Layer,
     Spec,
     Stage,
     Tensor,
+    index_of,
     require,
     run_stages,
     specs_of,
 )
 from kilonet.model.stages.averages import Averages
-from kilonet.model.stages.centre import Centre, IntegerCentre
 from kilonet.model.stages.convolutions import Convolutions
-from kilonet.model.stages.dense import Dense
 from kilonet.model.stages.front import Front, IntegerFront
 
 S = TypeVar("S", bound=Stage)
@@ -133,8 +135,8 @@ class Model:
             pairs = zip(fronts[0].sample_ends, self.input_scales, strict=True)
             return [(low / scale, high / scale) for (low, high), scale in pairs]
         if self.has_int_functions:
-            centre, scales = self.find(IntegerCentre)[0], self.input_scales
-            for at, low, high in zip(self.positions, centre.lows, centre.highs, strict=True):
+            gate, scales = self.integer_gate, self.input_scales
+            for at, low, high in zip(self.positions, gate.lows, gate.highs, strict=True):
                 ends[at] = (int(low) / scales[at], int(high) / scales[at])
         return ends
 
@@ -333,9 +335,26 @@ class Model:
         return self.as_float.find(Front)[0]  # type: ignore[type-abstract]
 
     @property
-    def layers(self) -> list[Dense]:
+    def gate(self) -> Gate:
+        return self.find(Gate)[0]  # type: ignore[type-abstract]
+
+    @property
+    def integer_gate(self) -> IntegerGate:
+        return self.find(IntegerGate)[0]  # type: ignore[type-abstract]
+
+    @property
+    def layers(self) -> list[Layer]:
         """In float32, also where the model is int8."""
-        return self.as_float.find(Dense)
+        return self.as_float.find(Layer)  # type: ignore[type-abstract]
+
+    @property
+    def shape(self) -> str:
+        """Such as 2-16-3, or 40-tree."""
+        return self.layers[0].shape(self.widths)
+
+    @property
+    def noun(self) -> str:
+        return self.layers[0].noun
 
     @property
     def widths(self) -> list[int]:
@@ -348,15 +367,15 @@ class Model:
     @property
     def network_inputs(self) -> tuple[Quantity, ...]:
         """The sensors or features that the first layer reads."""
-        return self.as_float.specs[self._centre].quantities
+        return self.as_float.specs[self._gate_index].quantities
 
     def network_rows(self, X: Given) -> Floats:
         """(rows, network_inputs)"""
-        return self._run(self.as_float.stages[: self._centre], self.input.readings(X))[0]
+        return self._run(self.as_float.stages[: self._gate_index], self.input.readings(X))[0]
 
     @property
-    def _centre(self) -> int:
-        return self.as_float.stages.index(self.as_float.find(Centre)[0])
+    def _gate_index(self) -> int:
+        return index_of(self.as_float.stages, Gate)[0]
 
     # The model as a whole.
 
@@ -401,7 +420,7 @@ class Model:
     @property
     def _title(self) -> str:
         curves = "/".join(dict.fromkeys(each.kind for each in self.activations)) or "linear"
+        curves = curves if self.noun == Layer.noun else self.noun
         window = f", windows of {self.window.length}" if self.window else ""
         window = ", with history" if self.has_history else window
-        shape = "-".join(map(str, self.widths))
-        return f"{self.digest}: {self.task}, {shape} {curves}, {self.precision}{window}"
+        return f"{self.digest}: {self.task}, {self.shape} {curves}, {self.precision}{window}"

@@ -212,6 +212,18 @@ class Hyperparameters:
 
 
 @dataclass(frozen=True)
+class Boosting:
+    """Everything that decides how trees grow."""
+
+    trees: int
+    leaves: int  # at most, in each; as is the depth
+    depth: int
+    learning_rate: float
+    fewest_rows: int  # in a leaf
+    l2: float = 1.0
+
+
+@dataclass(frozen=True)
 class Quantization:
     measure: str
     loss: float  # as a share: 0.001 is 0.1 point of accuracy, or 0.1 % of RMSE
@@ -305,6 +317,7 @@ class Training:
     folds: int = 0
     search: SearchSummary | None = None
     settings: Hyperparameters | None = None
+    boosting: Boosting | None = None  # for trees, in place of the settings
     quantization: Quantization | None = None
     imported: Origin | None = None
     no_change: float | None = None  # with --ahead: the accuracy or RMSE of today's answer
@@ -334,7 +347,11 @@ class Training:
             not self.logs.normal or self.logs.target,
             not class_rows or {part: len(rows) for part, rows in class_rows.items()} == parts,
             not self.search or sum(trial.chosen for trial in self.search.trials) == 1,
-            not curves or (self.settings and 0 < len(curves.epochs) == len(curves.train_loss)),
+            not curves
+            or (
+                (self.settings or self.boosting)
+                and 0 < len(curves.epochs) == len(curves.train_loss)
+            ),
             not curves or len(curves.validation_loss) in (0, len(curves.epochs)),
         )
         if not all(holds):

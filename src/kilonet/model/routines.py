@@ -5,7 +5,7 @@ These define the bits. codegen/routines/ restates them, with the constants below
 
 import numpy as np
 
-from kilonet.model.arrays import Floats
+from kilonet.model.arrays import Floats, Integers
 
 ONE = np.float32(1)
 HALF = np.float32(0.5)
@@ -62,6 +62,16 @@ def inverse_root(x: Floats) -> Floats:
     for _ in range(2):
         y = y * (np.float32(1.5) - half * y * y)
     return y
+
+
+def ordered(x: Floats) -> Integers:
+    """Integers that order as the floats do, with NaN beyond either infinity. -0 gives 0."""
+    bits = x.view(np.int32).astype(np.int64)
+    return np.where(bits < 0, -(bits & 0x7FFFFFFF), bits)
+
+
+def unordered(keys: Integers) -> Floats:
+    return np.where(keys < 0, 0x80000000 - keys, keys).astype(np.uint32).view(np.float32)
 
 
 def named(name: str, value: Floats) -> Floats:

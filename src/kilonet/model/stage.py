@@ -4,13 +4,13 @@ from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import KW_ONLY, dataclass
 from math import prod
-from typing import Any, ClassVar, Literal
+from typing import TYPE_CHECKING, Any, ClassVar, Literal, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
 from kilonet.errors import InputError
-from kilonet.model.arrays import Doubles, Floats, Mask
+from kilonet.model.arrays import Doubles, Floats, Integers, Mask
 from kilonet.model.sensor import Quantity
 from kilonet.model.serial import Tagged, stored
 
@@ -84,6 +84,10 @@ class Stage(Tagged, ABC):
     def cost(self, x: Spec, /) -> Cost:
         return Cost()
 
+    def edge_rows(self, usual: Tensor, most: int, /) -> Tensor:
+        """Rows like the `usual` one that try the stage hardest, for the proof."""
+        return usual[None][:0]
+
     def for_integers(self, x: Spec, /) -> tuple["Stage", ...]:
         """What does this stage's job where the caller passes integers."""
         return (self,)
@@ -101,6 +105,63 @@ class IntegerStage(Stage):
 
     def as_float(self) -> tuple[Stage, ...]:
         return self.replaces
+
+
+@dataclass(frozen=True, eq=False)
+class Gate(Stage):
+    """The guard of what the first layer reads. Every model of rows or windows has one."""
+
+    refuses = True
+    widest: ClassVar[int] = 0xFFFFFFFF  # a width that lets any finite input pass
+
+    @abstractmethod
+    def words(self, widths: Integers | None = None) -> Integers:
+        """Its table as the C holds it, or with another width for each input's range."""
+
+
+@dataclass(frozen=True, eq=False)
+class Layer(Stage):
+    """A float stage that holds what was learnt: a dense layer, or an ensemble of trees."""
+
+    noun: ClassVar[str] = "network"  # for a model of such layers
+
+    if TYPE_CHECKING:
+
+        @property
+        def weights(self) -> Floats:
+            """They tell one training from another."""
+
+        @property
+        def biases(self) -> Floats: ...
+
+    @property
+    @abstractmethod
+    def inputs(self) -> int: ...
+
+    @property
+    @abstractmethod
+    def outputs(self) -> int: ...
+
+    @abstractmethod
+    def gate(self, quantities: Sequence[Quantity]) -> list[Stage]:
+        """What must stand before it, where it reads these. The last is a Gate."""
+
+    @abstractmethod
+    def plus(self, shifts: Doubles) -> Self:
+        """With so much added to each output."""
+
+    def recentred(self, moves: Doubles) -> Self:
+        """The same answers, once its inputs' offsets have moved by so much."""
+        return self
+
+    def shape(self, widths: Sequence[int]) -> str:
+        """In a word, of a model that begins with it and has these widths."""
+        return "-".join(map(str, widths))
+
+
+def index_of(stages: Sequence[Stage], kind: type) -> list[int]:
+    """Where the stages of a kind are, or the integer stages that replace them."""
+    return [at for at, s in enumerate(stages) if any(isinstance(f, kind) for f in s.as_float())]
 
 
 @dataclass(frozen=True, eq=False)

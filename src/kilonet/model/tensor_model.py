@@ -20,7 +20,7 @@ from kilonet.model.integer import within
 from kilonet.model.model import Given, Model
 from kilonet.model.sensor import Sensor
 from kilonet.model.serial import stored
-from kilonet.model.stage import Spec, Stage, Tensor, require
+from kilonet.model.stage import Layer, Spec, Stage, Tensor, require
 from kilonet.model.stages.clip import NO_ENDS
 from kilonet.model.stages.conv import Filters
 from kilonet.model.wiring import nodes_of
@@ -238,6 +238,14 @@ class TensorModel(Model):
     @property
     def layers(self) -> list[Filters]:  # type: ignore[override]
         return self.as_float.find(Filters)  # type: ignore[type-abstract]
+
+    @property
+    def shape(self) -> str:
+        return "-".join(map(str, self.widths))
+
+    @property
+    def noun(self) -> str:
+        return Layer.noun
 
     @property
     def widths(self) -> list[int]:

@@ -40,7 +40,9 @@ class NetworkOptions:
 class LearningOptions(NetworkOptions):
     _: KW_ONLY
     model: str = option(
-        "For windows: features, convolutions, or the better.", "auto|dense|conv", default="auto"
+        "The kind of model. auto takes the best by validation.",
+        "auto|dense|conv|trees",
+        default="auto",
     )
     seed: int = option("The same seed gives the same bytes.", "N", default=0)
     false_alarms: float | None = option(

@@ -16,7 +16,6 @@ from kilonet.model import Model, Sensor
 from kilonet.model.arrays import Floats
 from kilonet.model.compose import network_stages, of_rows, with_sensors
 from kilonet.model.heads import winners
-from kilonet.model.stages.dense import Dense
 from kilonet.options import Limits
 from kilonet.search.precision import FEWEST_ROWS
 
@@ -86,7 +85,5 @@ def with_ranges(model: Model, rows: Floats, limits: Limits | None = None) -> Mod
 def with_moved_offsets(model: Model, sensors: tuple[Sensor, ...]) -> Model:
     """The guard is centred on the offset, so the biases make up for any move of it."""
     moves = np.array([sensors[i].offset - model.sensors[i].offset for i in model.positions])
-    first, *rest = network_stages(model)
-    assert isinstance(first, Dense)
-    first = replace(first, biases=first.biases + moves @ first.weights)
-    return of_rows(sensors, [first, *rest], model.head)
+    first = model.layers[0].recentred(moves)
+    return of_rows(sensors, [first, *network_stages(model)[1:]], model.head)

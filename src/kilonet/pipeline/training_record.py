@@ -103,7 +103,8 @@ def describe_training(
         suspects=likeliest(_suspects(prepared, fitted, model, test)),
         profile=_profile(prepared),
         search=fitted.search,
-        settings=run.settings,
+        settings=None if run.boosting else run.settings,
+        boosting=run.boosting,
         quantization=fitted.quantization,
     )
 
@@ -240,7 +241,7 @@ def _data_warnings(prepared: Prepared) -> Iterator[str]:
     elif not test:
         yield (
             f"{len(train)} {'windows' if prepared.signals else 'rows'} are too few to "
-            "hold any out, so the network trained "
+            "hold any out, so the model trained "
             "on all of them and no score can be given. Log more rows, or give --test."
         )
     classes = schema.classes if schema.task == "classify" else ()

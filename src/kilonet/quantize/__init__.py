@@ -11,11 +11,14 @@ from kilonet.model import Model
 from kilonet.model.compose import split
 from kilonet.model.inputs import Readings, RowInput
 from kilonet.model.stage import Stage
+from kilonet.model.stages.dense import Dense
 from kilonet.model.stages.offset import Offset
+from kilonet.model.stages.trees import Trees
 from kilonet.quantize.activations import Hidden, quantize_hidden
 from kilonet.quantize.inputs import quantize_entry
 from kilonet.quantize.outputs import quantize_last
 from kilonet.quantize.scales import FREE_SCALES, Scales, input_scale
+from kilonet.quantize.trees import quantize_trees
 from kilonet.quantize.windows import with_integer_front
 
 __all__ = ["FREE_SCALES", "Scales", "quantize", "with_integer_front"]
@@ -24,21 +27,32 @@ __all__ = ["FREE_SCALES", "Scales", "quantize", "with_integer_front"]
 def quantize(
     model: Model, rows: Readings, wide: Collection[int] = (), kept: Scales = FREE_SCALES
 ) -> Model:
-    """`rows` pass the model's guard. The layers numbered in `wide`, from 0, get 16-bit weights."""
+    """`rows` pass the model's guard. The layers numbered in `wide`, from 0, get more bits."""
     extractor, network = split(model.as_float)
     if extractor:
         whole = extractor.feeding(quantize(network, extractor.features(rows), wide))
         return with_integer_front(replace(whole, head=model.head), kept)
-    scales = tuple(input_scale(sensor, kept) for sensor in network.sensors)
-    stages: list[Stage]
-    stages, signal = quantize_entry(network, scales, network.network_rows(rows))
-    layers, bits = network.layers, [16 if at in wide else 8 for at in range(len(network.layers))]
-    for index, activation in enumerate(network.activations[: len(layers) - 1]):
-        hidden = Hidden(layers[index], activation, layers[index + 1], signal, bits[index])
-        integer_stages, signal = quantize_hidden(hidden)
-        stages += integer_stages
-    stages += quantize_last(layers[-1], network.find(Offset), signal, bits[-1], kept.outputs)
+    scales, stages = RULES[type(network.layers[0])](network, rows, wide, kept)
     quantised = replace(network, input=RowInput(network.sensors, scales), stages=tuple(stages))
     if quantised.as_float.fingerprint != network.fingerprint:
         raise InputError("The model has a stage with no integer form. Use --precision float32.")
     return quantised
+
+
+def _quantize_dense(
+    network: Model, rows: Readings, wide: Collection[int], kept: Scales
+) -> tuple[tuple[float, ...], list[Stage]]:
+    scales = tuple(input_scale(sensor, kept) for sensor in network.sensors)
+    stages, signal = quantize_entry(network, scales, network.network_rows(rows))
+    layers = network.find(Dense)
+    bits = [16 if at in wide else 8 for at in range(len(layers))]
+    for index, activation in enumerate(network.activations[: len(layers) - 1]):
+        hidden = Hidden(layers[index], activation, layers[index + 1], signal, bits[index])
+        integer_stages, signal = quantize_hidden(hidden)
+        stages += integer_stages
+    last = quantize_last(layers[-1], network.find(Offset), signal, bits[-1], kept.outputs)
+    return scales, stages + last
+
+
+# By the first layer. Each gives the inputs' scales, and the stages.
+RULES = {Dense: _quantize_dense, Trees: quantize_trees}

@@ -4,13 +4,13 @@ import numpy as np
 
 from kilonet.model import Model
 from kilonet.model.arrays import Floats
-from kilonet.model.integer import INT32_MAX, TOP, round_range
+from kilonet.model.integer import INT32_MAX, TOP
 from kilonet.model.stage import Stage
 from kilonet.model.stages.centre import GAIN_BITS, Centre, IntegerCentre
 from kilonet.model.stages.rounding import Round
 from kilonet.model.stages.select import Select
 from kilonet.quantize.dense import LayerInput, one_for_zero
-from kilonet.quantize.scales import STEPS_PER_SPAN
+from kilonet.quantize.scales import STEPS_PER_SPAN, integer_ends
 
 LEAST_STRETCH = 512  # so that one wide guard leaves the other inputs enough steps
 NEARLY_WHOLE = 0.7  # a gain is cut to a whole number if it keeps this share, to lose no bit
@@ -26,8 +26,7 @@ def quantize_entry(
     stays = max((at + 1 for at, stage in enumerate(entry) if isinstance(stage, Select)), default=0)
     scales = np.array(sensor_scales, np.float32)[model.positions]
     offsets, spans = np.array([(each.offset, each.span) for each in quantities]).T
-    pairs = zip(quantities, scales.tolist(), strict=True)
-    lows, highs = np.array([round_range(q.accepted, s, bool(q.limit)) for q, s in pairs]).T
+    lows, highs = integer_ends(quantities, scales.tolist())
     widths = np.maximum(highs - lows, 1)
 
     # Stretch each input until its weights are about as large as the others'.

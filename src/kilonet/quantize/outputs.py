@@ -35,7 +35,7 @@ def _logits(layer: Dense, x: LayerInput, bits: int, kept: tuple[float, ...]) -> 
     if kept and (largest_sums(layer, x) * kept < LARGEST_INTEGER_SUM).all():
         wanted = np.full(layer.outputs, kept)
     factors, nothing = _factors(wanted, finest), np.zeros(0, np.int64)
-    rescale = Rescale(tuple(wanted.tolist()), nothing, nothing, _unless_ones(factors))
+    rescale = Rescale(tuple(wanted.tolist()), nothing, nothing, unless_ones(factors))
     return [round_layer(layer, x, wanted / factors, bits), rescale]
 
 
@@ -55,7 +55,7 @@ def _values(
         tuple(wanted.tolist()),
         multipliers,
         np.rint(offsets * wanted).astype(np.int64),
-        _unless_ones(factors),
+        unless_ones(factors),
         replaces=(offset,),
     )
     return [round_layer(layer, x, scales, bits), rescale]
@@ -66,5 +66,5 @@ def _factors(wanted: Doubles, finest: Doubles) -> Integers:
     return np.ceil(wanted / finest - 1e-9).clip(1).astype(np.int64)
 
 
-def _unless_ones(factors: Integers) -> tuple[int, ...]:
+def unless_ones(factors: Integers) -> tuple[int, ...]:
     return tuple(factors.tolist()) if factors.max() > 1 else ()

@@ -9,7 +9,6 @@ from kilonet.model import Model, Sensor
 from kilonet.model.fixed_point import INT8_ENDS, Encoding
 from kilonet.model.integer import INT16_ENDS, within
 from kilonet.model.stage import Stage
-from kilonet.model.stages.centre import IntegerCentre
 from kilonet.model.stages.conv import Conv
 from kilonet.model.stages.convolutions import Convolutions
 from kilonet.model.stages.front import IntegerFront
@@ -30,14 +29,13 @@ def with_integer_front(model: Model, kept: Scales = FREE_SCALES) -> Model:
     scales = tuple(_sample_scale(each, kept.inputs.get(each.name)) for each in model.sensors)
     if not all(scales):
         return model
-    front, rounding, centre, *rest = model.stages
-    assert isinstance(rounding, Round) and isinstance(centre, IntegerCentre)
+    front, rounding, _, *rest = model.stages
+    assert isinstance(rounding, Round)
     twin: IntegerFront = IntegerFeatures(scales, rounding.scales, replaces=(front,))
     if isinstance(front, Convolutions):
         layers = _integer_layers(front.layers)
         twin = IntegerConvolutions(scales, rounding.scales, layers, replaces=(front,))
-    centre = IntegerCentre(*centre.steps, replaces=centre.replaces)
-    stages = (RoundSamples(scales), twin, centre, *rest)
+    stages = (RoundSamples(scales), twin, model.integer_gate.as_rounded, *rest)
     return Model(replace(model.window, scales=scales), stages, model.head)
 
 

@@ -36,14 +36,15 @@ def cycles_by_part(report: Report) -> str:
         return ""
     if report["window"]["convolutions"]:
         return f"{features:,} for the convolutions, {network:,} for the last layer"
-    return f"{features:,} for the features, {network:,} for the network"
+    rest = "trees" if report["trees"] else "network"
+    return f"{features:,} for the features, {network:,} for the {rest}"
 
 
 def bound(report: Report) -> str:
     device = report["device"]
     if (cycles := device["cycle_bound"]) is None:
         return ""
-    firing = "" if report["tensors"] else ", with every neuron firing"
+    firing = "" if report["tensors"] or report["trees"] else ", with every neuron firing"
     if device["bound_is_strict"]:
         return f"at most {cycles:,} for any input{firing}"
     return f"an estimated {cycles:,} at worst{firing}"

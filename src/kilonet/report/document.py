@@ -8,12 +8,13 @@ from kilonet.model.measurement import Measurement
 from kilonet.model.serial import to_json
 from kilonet.model.stages.convolutions import Convolutions
 from kilonet.model.stages.front import Front
+from kilonet.model.stages.trees import Trees
 from kilonet.model.tensor_model import TensorModel
 from kilonet.report.tensors import tensor_facts
 from kilonet.report.wording import Report
 from kilonet.version import __version__
 
-_ABSENT_IF_NONE = ("curves", "data", "settings", "imported")
+_ABSENT_IF_NONE = ("curves", "data", "settings", "boosting", "imported")
 _MAY_BE_TRAINING_ROWS = (
     "kilonet cannot know whether the network was trained on the rows that scored it. If it was, "
     "the score is too good: score it on a log that it never saw."
@@ -40,6 +41,7 @@ def report_document(
         "refuses_unfamiliar": bool(model.familiarity),
         "background": [model.classes[at] for at in model.head.silent],
         "layers": model.widths,
+        "trees": next(map(_trees, model.as_float.find(Trees)), None),
         "activation": "/".join(dict.fromkeys(each.kind for each in model.activations))
         or "identity",
         "sensors": [
@@ -76,6 +78,15 @@ def report_document(
         record["warnings"].append(_MAY_BE_TRAINING_ROWS)
     device = to_json(measured) | {"optimize": build.optimize, "portable": build.portable}
     return facts | record | {"device": device}
+
+
+def _trees(trees: Trees) -> Report:
+    forest = trees.forest
+    return {
+        "count": len(forest.sizes),
+        "leaves": forest.leaf_count,
+        "depth": int(forest.depths.max()),
+    }
 
 
 def _convolutions(front: Front) -> Report | None:

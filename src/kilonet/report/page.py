@@ -87,18 +87,18 @@ def _curves(report: Report) -> Plot | None:
     parts = {"training rows": curves["train_loss"], "validation rows": curves["validation_loss"]}
     lines = [Curve(label, curves["epochs"], losses) for label, losses in parts.items() if losses]
     kept = (f"epoch {curves['kept_epoch']:,}, which was kept", curves["kept_epoch"])
-    caption = "The loss says how wrong the network is. It should fall, then level off."
+    caption = "The loss says how wrong the model is. It should fall, then level off."
     if curves["validation_loss"]:
-        caption += " If it rises on validation rows alone, the network is memorising."
+        caption += " If it rises on validation rows alone, the model is memorising."
     if report.get("folds"):
-        caption += " These are one fold's curves; the shipped network then learnt from every row."
+        caption += " These are one fold's curves; the shipped model then learnt from every row."
     return line_plot(
         "Learning curves",
-        "epoch",
+        "trees" if report["trees"] else "epoch",
         "loss",
         lines,
         log=True,
-        mark=None if report.get("folds") else kept,
+        mark=None if report.get("folds") or report["trees"] else kept,
         caption=caption,
     )
 

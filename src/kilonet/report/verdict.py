@@ -80,9 +80,9 @@ def judgement(report: Report) -> tuple[str, str]:
         chip = report["device"]["chip"]
         return (
             "unchecked",
-            f"The network learnt, and the C matches it{where}, not yet on the {chip}",
+            f"The model learnt, and the C matches it{where}, not yet on the {chip}",
         )
-    return "passed", "The network learnt, nothing was flagged, and the C matches it bit for bit"
+    return "passed", "The model learnt, nothing was flagged, and the C matches it bit for bit"
 
 
 def _gains(test: Report) -> tuple[float, float]:

@@ -35,6 +35,8 @@ def listed(names: list[str], most: int = 8) -> str:
 def network(report: Report) -> str:
     if tensors := report["tensors"]:
         return f"network of {counted(tensors['layers'], 'layer')}, {report['device']['precision']}"
+    if trees := report["trees"]:
+        return f"model of {counted(trees['count'], 'tree')}, {report['device']['precision']}"
     shape = "-".join(map(str, report["layers"]))
     activation = f" {report['activation']}" if len(report["layers"]) > 2 else ""
     return f"{shape}{activation} network, {report['device']['precision']}"
@@ -175,9 +177,14 @@ def quantization(report: Report) -> str:
     if not found:
         return ""
     wide = listed(list(map(str, found["wide_layers"])))
+    repair = (
+        "; finer steps and 32-bit leaves"
+        if report["trees"]
+        else f"; 16-bit weights in layer {wide}"
+    )
     return (
         f"loses {100 * max(found['loss'], 0):.2f} % of {found['measure']} "
-        f"({100 * found['allowed']:g} % allowed)" + (wide and f"; 16-bit weights in layer {wide}")
+        f"({100 * found['allowed']:g} % allowed)" + (wide and repair)
     )
 
 
@@ -197,7 +204,7 @@ def unused(report: Report) -> str:
     options = " ".join(f"--ignore {shlex.quote(value)}" for value in values if value)
     them = "it" if len(names) == 1 else "them"
     return (
-        f"The network does without {listed(names)}, but the C still takes and guards {them}. "
+        f"The model does without {listed(names)}, but the C still takes and guards {them}. "
         f"To remove {them} from the interface, train with {options}"
     )
 

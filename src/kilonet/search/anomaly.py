@@ -74,6 +74,8 @@ def fit_anomaly(problem: Problem, options: LearningOptions, goal: Goal, progress
             f"An anomaly model takes {MOST_INPUTS} inputs or features at most, not {inputs}. "
             "Choose some with --inputs or --features."
         )
+    if options.model == "trees":
+        raise InputError("An anomaly model is a network. Leave --model trees out.")
     if options.loss == "mse" or not options.normalize:
         raise InputError("An anomaly model takes neither --loss mse nor --no-normalize.")
     roomy = (min(2 * inputs + 16, MOST_NEURONS), 16)

@@ -1,5 +1,6 @@
 """From a problem to a frozen model that meets the goal."""
 
+from contextlib import suppress
 from dataclasses import replace
 
 import numpy as np
@@ -17,12 +18,13 @@ from kilonet.search.anomaly import fit_anomaly
 from kilonet.search.budget import Goal, rules_out
 from kilonet.search.choice import MOST_ROWS, Search
 from kilonet.search.forms import Fit, shaped_for
-from kilonet.search.options import settings_for
+from kilonet.search.options import network_options, settings_for
 from kilonet.search.problem import Problem
 from kilonet.search.recall import recall_targets
 from kilonet.search.run import diverged, divergence_error, train_network
 from kilonet.search.sizing import Sizing
 from kilonet.search.strategy import preferred
+from kilonet.search.trees import challenge, fit_trees
 from kilonet.search.trials import Trial, side_by_side
 
 ANY_COST = Goal(precision="float32")
@@ -34,13 +36,16 @@ def fit(
 ) -> Fit:
     if problem.schema.task == "anomaly":
         return fit_anomaly(problem, options, goal, progress)
+    if options.model == "trees":
+        return fit_trees(Search(problem, options, progress), goal)
     if options.hidden is None and (search := Search(problem, options, progress)).can_validate:
-        return _best_within(search, goal)
+        may_be_trees = options.model == "auto" and not network_options(options)
+        return _best_of_either(search, goal) if may_be_trees else _best_within(search, goal)
     share = VALIDATION_SHARE if options.early_stopping else 0
     train, validation = hold_out(problem.weighted_examples, share)
     settings = settings_for(options, bool(problem.schema.classes), len(train))
     run = train_network(problem.outline, train, validation, settings, progress)
-    if diverged(run.network, run.history):
+    if diverged(run.dense, run.history):
         raise divergence_error(settings.learning_rate)
     if options.recall:
         progress("Validating the recall", None)
@@ -67,6 +72,16 @@ def _unseen_logits(problem: Problem, settings: Settings) -> tuple[Doubles, Examp
             True,
         )
     return logits[is_held], examples.take(is_held)
+
+
+def _best_of_either(search: Search, goal: Goal) -> Fit:
+    try:
+        network = _best_within(search, goal)
+    except DoesNotFitError:
+        with suppress(CheckError):
+            return fit_trees(search, goal, must_learn=True)
+        raise
+    return challenge(search, goal, network)
 
 
 def _best_within(search: Search, goal: Goal) -> Fit:
@@ -111,7 +126,9 @@ def _finished(
         try:
             fitted = shaped_for(search.finish(chosen), goal, search.progress)
             summary = search.summary(chosen, fitted.model)
-            return replace(fitted, search=summary, held_answers=chosen.held_answers)
+            return replace(
+                fitted, search=summary, held_answers=chosen.held_answers, best=candidates[0]
+            )
         except CheckError as error:
             fits = not isinstance(error, DoesNotFitError)
             if damaged and fits:

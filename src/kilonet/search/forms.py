@@ -11,6 +11,7 @@ from kilonet.search.budget import Excess, Form, Goal
 from kilonet.search.precision import to_int8
 from kilonet.search.recall import with_recall
 from kilonet.search.run import TrainingRun
+from kilonet.search.trials import Validated
 
 
 @dataclass(frozen=True)
@@ -21,6 +22,7 @@ class Fit:
     quantization: Quantization | None = None
     search: SearchSummary | None = None
     held_answers: Doubles | None = None  # of the chosen trial, for windows
+    best: Validated | None = None  # the best trial of its kind that fits
 
 
 def shaped_for(run: TrainingRun, goal: Goal, progress: Progress) -> Fit:
@@ -43,7 +45,7 @@ def shaped_for(run: TrainingRun, goal: Goal, progress: Progress) -> Fit:
 
 
 def over_budget(which: str, model: Model, form: Form, excess: Excess) -> CheckError:
-    network = f"{which} network, {'-'.join(map(str, model.widths))}"
+    network = f"{which} {model.noun}, {model.shape}"
     if excess.refusal:
         return DoesNotFitError(excess.refusal.replace("The model", f"{network},", 1))
     return DoesNotFitError(

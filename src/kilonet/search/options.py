@@ -19,8 +19,10 @@ def check_options(options: LearningOptions) -> None:
     Settings(**given_settings(options))
     if (share := options.false_alarms) is not None and not 1e-6 <= share <= 0.5:
         raise InputError(f"--false-alarms takes a share such as 0.01, not {share}.")
-    if options.model not in ("auto", "dense", "conv"):
-        raise InputError(f"--model takes auto, dense or conv, not {options.model!r}.")
+    if options.model not in ("auto", "dense", "conv", "trees"):
+        raise InputError(f"--model takes auto, dense, conv or trees, not {options.model!r}.")
+    if options.model == "trees" and (given := network_options(options)):
+        raise InputError(f"--model trees does not go with {given[0]}. Leave one of them out.")
     if options.unknown not in (None, "off", "loose", "normal", "strict"):
         raise InputError(f"--unknown takes off, loose, normal or strict, not {options.unknown!r}.")
     if options.effort not in ("quick", "normal", "thorough"):
@@ -36,13 +38,20 @@ def given_settings(options: LearningOptions) -> dict[str, Any]:
     }
 
 
-def dense_options(options: LearningOptions) -> list[str]:
-    """The flags among those given that only a dense network has a use for."""
+def network_options(options: LearningOptions) -> list[str]:
+    """The flags among those given that only a network has a use for."""
     usual = given_settings(LearningOptions())
     return [
         f"--{'no-' * (value is False)}{name.replace('_', '-')}"
         for name, value in given_settings(options).items()
-        if name not in ("seed", "epochs", "learning_rate") and value != usual.get(name)
+        if name != "seed" and value != usual.get(name)
+    ]
+
+
+def dense_options(options: LearningOptions) -> list[str]:
+    """Those of them that convolutions have no use for either."""
+    return [
+        each for each in network_options(options) if each not in ("--epochs", "--learning-rate")
     ]
 
 

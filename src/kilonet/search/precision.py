@@ -22,6 +22,7 @@ from kilonet.quantize import FREE_SCALES, Scales, quantize, with_integer_front
 
 MOST_ACCURACY_LOST = 0.005
 MOST_RMSE_GAINED = 0.02
+LEAST_RMSE = 0.002  # in deviations: a tree may have none at all on the rows that it learnt
 MOST_ROWS = 20_000
 WORK = 3e8  # weights x rows, at most
 MOST_WINDOWS = 2000
@@ -48,6 +49,7 @@ class Judge:
         own = self.own = model.classify(self.x) if self.classify else self.outputs
         self.labelled, self.y = y is not None, own if y is None else y[rows]
         self.before = self._error(own) if len(rows) else 0
+        self.least = LEAST_RMSE * self.y.std(axis=0) + 1e-30 if len(rows) else 0
 
     def _error(self, answers: NDArray[Any]) -> Any:
         if self.classify:
@@ -57,14 +59,14 @@ class Judge:
     def loss(self, candidate: Model) -> float:
         """As the `_int` functions see the rows, which is never more finely than the float ones."""
         x, at = self.x.copy(), candidate.positions
-        if any(each.fraction_bits for each in candidate.find(IntegerCentre)):
+        if candidate.integer_gate.keeps_fractions:
             scales = np.array(candidate.input_scales)[at]
             x[:, at] = round_readings(x[:, at], scales.astype(np.float32)) / scales
         if self.classify:
             return float(self._error(candidate.classify(x)) - self.before)
         after = self._error(np.nan_to_num(candidate.forward(x).astype(np.float64)))
         if self.labelled:
-            return float(np.max((after - self.before) / np.maximum(self.before, 1e-30)))
+            return float(np.max((after - self.before) / np.maximum(self.before, self.least)))
         deviations = np.maximum(self.outputs.std(axis=0), 1e-3 * np.abs(self.outputs).max() + 1e-30)
         return float(np.sqrt(np.mean((after / deviations) ** 2)))
 
@@ -174,7 +176,7 @@ def _undamaged(
         if not narrow:
             raise CheckError(
                 f"As int8 the model is {loss:.1%} worse in {main.measure}, past the {allowed:.1%} "
-                f"allowed, even with 16-bit weights. {_blame(candidate, calibration, wide[0])}"
+                f"allowed, even with more bits. {_blame(candidate, calibration, wide[0])}"
             )
         repairs = {index: quantize(model, calibration, [*wide, index], kept) for index in narrow}
         wide.append(min(repairs, key=lambda index: main.drift(repairs[index])))
@@ -199,6 +201,8 @@ def _with_made_up_faults(model: Model, x: Floats) -> Floats:
 
 
 def _blame(model: Model, x: Floats, worst_layer: int) -> str:
+    if not model.find(IntegerCentre):
+        return "Use --precision float32, which runs on any chip."
     scales, x = np.array(model.input_scales)[model.positions], model.network_rows(x)
     steps = 2**GAIN_BITS / np.maximum(model.find(IntegerCentre)[0].multipliers, 1) / scales
     effects = np.linalg.norm(model.layers[0].weights.astype(np.float64), axis=1)

@@ -33,9 +33,9 @@ def wanted_recall(typed: Mapping[str, float], schema: Schema, train: Examples) -
                 f"--recall names no class: {name!r}. They are {listed(schema.classes)}."
             )
         own = train.take(train.y == schema.classes.index(label))
-        has, needs = int(own.independent_rows) if own else 0, ceil(round(share / (1 - share), 6))
         if not own:
             raise InputError(f"--recall names {label!r}, of which the log has no example.")
+        has, needs = int(own.independent_rows), ceil(round(share / (1 - share), 6))
         if has < needs:
             kind = "examples" if train.extent == 1 else "windows that do not overlap"
             raise InputError(
@@ -113,6 +113,5 @@ def with_recall(model: Model, targets: Sequence[RecallTarget]) -> Model:
     shifts, last = np.zeros(len(model.classes)), model.layers[-1]
     for target in targets:
         shifts[model.classes.index(target.label)] = target.shift
-    biases = last.biases + (np.diff(shifts) if last.outputs == 1 else shifts)
-    moved = replace(last, biases=biases.astype(np.float32))
+    moved = last.plus(np.diff(shifts) if last.outputs == 1 else shifts)
     return replace(model, stages=tuple(moved if each is last else each for each in model.stages))

@@ -8,6 +8,7 @@ import numpy as np
 
 from kilonet.data.examples import Examples
 from kilonet.errors import InputError
+from kilonet.learn.boosting import Boosted
 from kilonet.learn.compiled import descend_compiled
 from kilonet.learn.descent import History
 from kilonet.learn.initial import initial_rule
@@ -17,7 +18,7 @@ from kilonet.learn.scaling import Outline, Scaling
 from kilonet.learn.settings import Settings
 from kilonet.model import Model
 from kilonet.model.arrays import Doubles
-from kilonet.model.record import RecallTarget
+from kilonet.model.record import Boosting, RecallTarget
 from kilonet.model.stages.front import Front
 from kilonet.progress import Progress, silent
 
@@ -35,9 +36,9 @@ class Fold:
 
 @dataclass(frozen=True)
 class TrainingRun:
-    """One network, trained but not frozen."""
+    """One network or ensemble, trained but not frozen."""
 
-    network: Network
+    network: Network | Boosted
     scaling: Scaling
     settings: Settings
     history: History
@@ -46,6 +47,13 @@ class TrainingRun:
     fold: Fold | None = None
     recall: tuple[RecallTarget, ...] = ()  # for which the frozen network's logits are shifted
     unseen: tuple[Doubles, Examples] | None = None  # logits from folds that held those rows out
+    boosting: Boosting | None = None  # for trees, whose `settings` only give the loss
+
+    @property
+    def dense(self) -> Network:
+        """For what has asked for a network, or has hidden layers."""
+        assert isinstance(self.network, Network)
+        return self.network
 
 
 def parameter_count(widths: tuple[int, ...]) -> int:

@@ -34,6 +34,8 @@ VERY_CLOSE = 0.01  # a gap of this share is never worth a larger network, howeve
 NOISE_WIDTHS = 1.5  # a gap within so many standard errors is taken for chance
 LESS_SURE = 2.5  # times the best error: beyond it, equal accuracy is luck
 CLEAR_GAIN = 0.2  # a method that takes this share off the error has won, however noisy the folds
+# Nothing can be clearly better than a model that validates so well.
+UNBEATABLE_ACCURACY, UNBEATABLE_ERROR = 0.9975, 1e-4
 LEAN = 1.02  # times the least error, which fewer inputs may reach
 FALLBACK_SIZES = ((24, 12), (16, 8), (8,))  # where BASE_SIZE has too many parameters
 ALWAYS_AFFORDABLE = 16  # neurons
@@ -44,7 +46,7 @@ STRENGTH = {"deviation", "log-variance"}
 SHAPE = {"crest-factor", "skewness", "kurtosis", "correlation", "lead"}
 PITCH = {"zero-crossings", "autocorrelation", "peak-frequency"}
 KINDS = ({"bands"}, SHAPE | PITCH, {"bands"} | PITCH, {"bands"} | SHAPE | PITCH | STRENGTH)
-TEACHER_OUTPUTS, TEACHER_INPUTS = 16, 128  # boosted trees are too slow for more
+TEACHER_OUTPUTS, TEACHER_INPUTS = 16, 128  # its lessons are too slow for more
 
 
 @dataclass(frozen=True)
@@ -224,21 +226,21 @@ def _ranked(trials: Sequence[Trial]) -> list[Trial]:
     return sorted(trials, key=lambda trial: trial.error)
 
 
-def _gap(trial: Validated, other: Validated) -> tuple[float, float]:
+def gap(trial: Validated, other: Validated) -> tuple[float, float]:
     """How much more `trial` errs, and the standard error of that, from block to block."""
     differences = trial.errors - other.errors
     return float(differences.mean()), float(differences.std() / np.sqrt(len(differences)))
 
 
 def clearly_beats(trial: Validated, other: Validated) -> bool:
-    gain, noise = _gap(other, trial)
+    gain, noise = gap(other, trial)
     return gain > min(noise, CLEAR_GAIN * other.error)
 
 
 def as_good(trial: Validated, best: Validated) -> bool:
     """Within noise of the best, and in any case close: noisy validation proves nothing equal."""
-    gap, noise = _gap(trial, best)
-    if gap <= np.clip(NOISE_WIDTHS * noise, VERY_CLOSE * best.error, CLOSE * best.error) + FLOOR:
+    excess, noise = gap(trial, best)
+    if excess <= np.clip(NOISE_WIDTHS * noise, VERY_CLOSE * best.error, CLOSE * best.error) + FLOOR:
         return True
     if trial.accuracy is None or best.accuracy is None or trial.error > LESS_SURE * best.error:
         return False
@@ -252,3 +254,9 @@ def preferred(trials: Sequence[Trial]) -> list[Trial]:
     best = _ranked(trials)[0]
     good = [trial for trial in trials if as_good(trial, best)]
     return sorted(good, key=lambda trial: (trial.parameters, trial.error))
+
+
+def is_unbeatable(trial: Validated) -> bool:
+    if trial.accuracy is None:
+        return trial.error < UNBEATABLE_ERROR
+    return trial.accuracy >= UNBEATABLE_ACCURACY

@@ -9,10 +9,10 @@ from joblib import Parallel, delayed
 
 from kilonet.data.examples import Examples
 from kilonet.data.split import cross_validation
-from kilonet.learn.boosting import Teacher
 from kilonet.learn.losses import log_softmax
 from kilonet.learn.network import Batch, Network
 from kilonet.learn.settings import Settings
+from kilonet.learn.teacher import Teacher
 from kilonet.model.arrays import Doubles
 from kilonet.model.heads import for_each_class
 from kilonet.model.stages import ACTIVATIONS
@@ -26,7 +26,7 @@ FAILED = 1e30  # the error of a trial that diverged
 
 # Distillation. The caps keep the teacher's time near that of the other trials.
 TEACHER_VALUES = 200_000  # rows x inputs that a teacher learns from, at most
-TEACHER_ROUNDS = {"classes": 30, "values": 60}  # a round for classes grows a tree for each
+TEACHER_ROUNDS = {"classes": 30, "values": 60}
 LESSON_VALUES, MOST_LESSONS, LESSONS_PER_ROW = 1_500_000, 60_000, 20
 LESSON_BATCH = 128  # lessons are many, so a large batch is quicker
 

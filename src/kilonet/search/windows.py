@@ -21,11 +21,10 @@ from kilonet.search.fit import fit
 from kilonet.search.forms import Fit, shaped_for
 from kilonet.search.options import dense_options
 from kilonet.search.problem import Problem
-from kilonet.search.strategy import EFFORTS, as_good, clearly_beats
+from kilonet.search.strategy import EFFORTS, as_good, clearly_beats, is_unbeatable
+from kilonet.search.trees import is_clearly_better
 from kilonet.search.trials import Validated
 
-# Nothing can be clearly better than a model that validates so well.
-UNBEATABLE_ACCURACY, UNBEATABLE_ERROR = 0.9975, 1e-4
 CONVINCING_WINDOWS = 400  # among fewer, the best of many trials is often right by luck
 BINS_PER_BAND = 4  # at least, or a band is mostly noise
 
@@ -39,20 +38,23 @@ def fit_windows(
     for_dense += ["--task anomaly"] * (prepared.schema.task == "anomaly")
     if options.model == "conv" and for_dense:
         raise InputError(f"--model conv does not go with {for_dense[0]}. Leave one of them out.")
-    if not signals.features and (for_dense or options.model == "dense"):
+    are_features_free = not for_dense
+    if options.model in ("dense", "trees"):
+        for_dense.append(f"--model {options.model}")
+    if not signals.features and for_dense:
         raise InputError(
-            f"{[*for_dense, '--model dense'][0]} needs features, which take windows of at most "
+            f"{for_dense[0]} needs features, which take windows of at most "
             f"{LONGEST_FOR_FEATURES} samples, and this one has {signals.window.length:,}. Give a "
             "shorter --window."
         )
     if options.model == "conv" or not signals.features:
         return _with_convolutions(ConvSearch(prepared, options, progress), goal, None)
     problem, stage = Problem.of(prepared), signals.features
-    if not for_dense and not goal.budget and EFFORTS[options.effort].goes_long:
+    if are_features_free and not goal.budget and EFFORTS[options.effort].goes_long:
         problem, stage = _finer_bands(prepared, options, progress) or (problem, stage)
     extractor = FeatureExtractor(signals.window, stage)
     dense = fit(problem, options, replace(goal, extractor=extractor), progress)
-    is_settled = for_dense or options.model == "dense" or options.epochs or options.learning_rate
+    is_settled = for_dense or options.epochs or options.learning_rate
     # Convolutions cost more than features, so they cannot run where those had to be cut down.
     if is_settled or dense.held_answers is None or (dense.search and dense.search.passed_over):
         return dense, extractor
@@ -69,7 +71,7 @@ def _finer_bands(
     if bands <= USUAL_BANDS:
         return None
     usual = Search(Problem.of(prepared), options, progress)
-    if not usual.can_validate or _is_unbeatable(coarse := usual.first_look()):
+    if not usual.can_validate or is_unbeatable(coarse := usual.first_look()):
         return None
     stage, x = features_of(signals.window, signals.train, prepared.schema, (), bands)
     finer = replace(
@@ -91,16 +93,16 @@ def _with_convolutions(
     answers = features[0].held_answers if features else None
     rival = None if answers is None else search.validation.judge(answers)
     is_convincing = rival and (rival.rows >= CONVINCING_WINDOWS or search.options.effort == "quick")
-    if features and rival and is_convincing and _is_unbeatable(rival):
+    if features and rival and is_convincing and is_unbeatable(rival):
         return features
     ways = [NOT_AUGMENTED, AUGMENTED] + [OTHER_GAINS] * (not search.front.mel)  # which are logs
     best = min(search.run([ConvRecipe(NARROW, each) for each in ways]), key=_error)
-    if not _is_unbeatable(best):
+    if not is_unbeatable(best):
         search.run([replace(best.recipe, filters=WIDE)])
     candidates, failure = list(search.trials), None
     while candidates:
         leader = min(candidates, key=_error)
-        if rival and not clearly_beats(leader, rival):
+        if features and rival and _holds_its_place(features[0], rival, leader):
             break
         good = [trial for trial in candidates if as_good(trial, leader)]
         chosen = min(good, key=lambda trial: (search.work(trial.recipe), trial.error))
@@ -116,6 +118,13 @@ def _with_convolutions(
         assert failure
         raise failure
     return replace(features[0], search=_summary(search, None, features)), features[1]
+
+
+def _holds_its_place(features: Fit, score: Validated, convolutions: Validated) -> bool:
+    """Trees must be clearly better than any network. A dense network must only not be worse."""
+    if features.run.boosting:
+        return is_clearly_better(score, convolutions)
+    return not clearly_beats(convolutions, score)
 
 
 def _shipped(
@@ -139,9 +148,3 @@ def _summary(
 
 def _error(trial: Validated) -> float:
     return trial.error
-
-
-def _is_unbeatable(trial: Validated) -> bool:
-    if trial.accuracy is None:
-        return trial.error < UNBEATABLE_ERROR
-    return trial.accuracy >= UNBEATABLE_ACCURACY

@@ -15,6 +15,8 @@ from onnx.reference import ReferenceEvaluator
 from kilonet.errors import InputError
 from kilonet.interop.onnx.constants import Constants, from_readings
 from kilonet.interop.onnx.reference import CORRECTED
+from kilonet.interop.trees import Preparation
+from kilonet.model.arrays import Floats
 from kilonet.model.file_format import MOST_BYTES
 
 MOST_NODES = 5000
@@ -192,3 +194,24 @@ class Evaluator:
             for name, found in parts.items():
                 found.append(np.reshape(tensors[name], (step, -1)))
         return {name: np.concatenate(found)[: len(rows)] for name, found in parts.items()}
+
+
+def preparation(proto: onnx.ModelProto, name: str) -> tuple[int, Preparation]:
+    """The number of readings, and what makes this tensor from them without the later nodes."""
+    needed, nodes = {name}, list[onnx.NodeProto]()
+    for node in reversed(proto.graph.node):
+        if needed.intersection(node.output):
+            needed.update(node.input)
+            nodes.insert(0, node)
+    result = onnx.helper.make_empty_tensor_value_info(name)
+    graph = onnx.helper.make_graph(nodes, "", proto.graph.input, [result], proto.graph.initializer)
+    evaluator = Evaluator(onnx.helper.make_model(graph, opset_imports=proto.opset_import))
+    largest = np.concatenate(
+        [np.full(len(p.columns), np.inf if p.dtype.kind == "f" else 2**30) for p in evaluator.ports]
+    )
+
+    def prepared(rows: Floats) -> NDArray[Any]:
+        rows = rows.clip(-largest, largest)
+        return evaluator.answers(rows, [name])[name] if nodes else evaluator.as_fed(rows)
+
+    return evaluator.width, prepared

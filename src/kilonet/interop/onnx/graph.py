@@ -1,7 +1,8 @@
-"""Follow an ONNX graph from its inputs to its outputs, as one chain of dense layers."""
+"""Follow an ONNX graph from its inputs to its outputs, as one chain of dense layers or trees."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -13,22 +14,28 @@ from kilonet.interop.agreement import Comparison, comparison_rows
 from kilonet.interop.chain import Chain
 from kilonet.interop.files import distrusting
 from kilonet.interop.onnx.constants import from_readings
-from kilonet.interop.onnx.file import Evaluator, load_weights, producer_of
+from kilonet.interop.onnx.file import Evaluator, load_weights, preparation, producer_of
 from kilonet.interop.onnx.idioms import plain_nodes
 from kilonet.interop.onnx.metadata import Metadata
 from kilonet.interop.onnx.operators import (
     CURVES,
+    LINEAR_CLASSIFIER,
     ON_CONSTANTS,
     OPERATORS,
-    WITH_TWO_OUTPUTS,
     Decision,
     EvaluatedNode,
     UnsupportedError,
     Value,
 )
+from kilonet.interop.onnx.trees import TREE_OPERATORS
 from kilonet.model import Model
 from kilonet.model.arrays import Floats
 
+# Each gives a value for every output of its node.
+BY_OUTPUT: dict[str, Callable[[EvaluatedNode], tuple[Value, ...]]] = {
+    **LINEAR_CLASSIFIER,
+    **TREE_OPERATORS,
+}
 TRIAL_ROWS = 3  # where the graph takes any number
 MOST_KINDS_NAMED = 200  # about as many operators as ONNX has
 
@@ -158,7 +165,7 @@ def _check_operators(proto: onnx.ModelProto) -> None:
     for number, node in plain_nodes(proto).items():
         operator = operator_of(node)
         on_constants = operator in ON_CONSTANTS and varying.isdisjoint(node.output)
-        if not (on_constants or operator in OPERATORS or operator in WITH_TWO_OUTPUTS):
+        if not (on_constants or operator in OPERATORS or operator in BY_OUTPUT):
             strangers.append((number, node))
     if not strangers:
         return
@@ -188,10 +195,11 @@ def _follow(proto: onnx.ModelProto, evaluator: Evaluator) -> dict[str, Value]:
             {each.name: onnx.helper.get_attribute_value(each) for each in node.attribute},
             rows,
             evaluator.opset,
+            partial(preparation, proto, node.input[0]),
         )
         try:
-            if operator in WITH_TWO_OUTPUTS:
-                values.update(zip(node.output, WITH_TWO_OUTPUTS[operator](step), strict=True))
+            if operator in BY_OUTPUT:
+                values.update(zip(node.output, BY_OUTPUT[operator](step), strict=True))
             elif any(name and name in read for name in node.output[1:]):
                 raise UnsupportedError("has a second output in use")
             else:
@@ -235,5 +243,5 @@ def _named(number: int, node: onnx.NodeProto) -> str:
 def _refusal(fault: str) -> InputError:
     return NotDenseError(
         f"{fault}. kilonet imports one chain of dense layers, exported for inference, with these "
-        f"activations: {', '.join(CURVES)}."
+        f"activations: {', '.join(CURVES)}. It also imports one ensemble of trees."
     )

@@ -23,8 +23,7 @@ from kilonet.interop.onnx.graph import Graph
 from kilonet.interop.onnx.input_names import are_rewritten, real_names
 from kilonet.model import Model
 from kilonet.model.arrays import Floats
-from kilonet.model.compose import network_stages, of_rows
-from kilonet.model.heads import head_for
+from kilonet.model.compose import network_stages, of_rows, with_targets
 from kilonet.options import ImportOptions
 from kilonet.pipeline.guards import is_unnamed
 from kilonet.pipeline.output_files import same_weights
@@ -93,7 +92,7 @@ class _Naming:
         units = {target.name: target.unit for target in known}
         units |= {column.name: column.unit for column in columns if column.unit}
         outputs = (replace(target, unit=units.get(target.name, "")) for target in model.targets)
-        head = head_for(model.task, tuple(outputs), model.head.labels)
+        head = with_targets(model.head, tuple(outputs))
         return of_rows(sensors, network_stages(model), head)
 
     @property

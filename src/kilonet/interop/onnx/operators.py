@@ -15,6 +15,7 @@ from onnx import TensorProto
 from kilonet.data.table.labels import label_of
 from kilonet.interop.chain import Chain
 from kilonet.interop.onnx.reference import softmax_axes
+from kilonet.interop.trees import Preparation
 from kilonet.model.arrays import Doubles
 from kilonet.model.stage import Activation
 from kilonet.model.stages import ACTIVATIONS
@@ -56,6 +57,8 @@ class EvaluatedNode:
     attributes: dict[str, Any]
     rows: int
     opset: int
+    # Gives the number of readings, and what makes the node's first input from rows of them.
+    preparation: Callable[[], tuple[int, Preparation]]
 
     def value(self, index: int = 0) -> Value:
         value = self.values[index]
@@ -211,7 +214,7 @@ def _linear(step: EvaluatedNode) -> Chain:
 def _linear_classifier(step: EvaluatedNode) -> tuple[Decision, Value]:
     """Its two outputs: the label, and the scores after their `post_transform`."""
     logits, flags = _linear(step), step.attributes
-    labels = _labels(flags.get("classlabels_strings") or flags.get("classlabels_ints", ()))
+    labels = labels_of(flags.get("classlabels_strings") or flags.get("classlabels_ints", ()))
     if not 1 < logits.width == len(labels):  # runtimes differ on a single row of weights
         raise UnsupportedError("does not hold one row of weights for each of its classes")
     transform = flags.get("post_transform", b"NONE").decode()
@@ -244,7 +247,7 @@ def _normalizer(step: EvaluatedNode) -> Decision:
     raise UnsupportedError("divides by a norm of something other than probabilities")
 
 
-def _labels(names: Any) -> tuple[str, ...]:
+def labels_of(names: Any) -> tuple[str, ...]:
     return tuple(label_of(name.decode() if isinstance(name, bytes) else name) for name in names)
 
 
@@ -252,7 +255,7 @@ def _pick(step: EvaluatedNode, axis: int) -> Value:
     """Some of the readings, or the label of a class."""
     index = step.values[1]
     if step.values[0] is None and isinstance(index, Decision) and index.kind == "index":
-        return replace(index, kind="label", labels=_labels(step.arrays[0].ravel()))
+        return replace(index, kind="label", labels=labels_of(step.arrays[0].ravel()))
     return _columns(step, axis, step.arrays[1].ravel())
 
 
@@ -294,7 +297,7 @@ def _zip_map(step: EvaluatedNode) -> Decision:
     if not isinstance(value, Decision) or value.kind in ("index", "label"):
         raise UnsupportedError("labels something other than a value for each class")
     names = step.attributes.get("classlabels_strings") or step.attributes["classlabels_int64s"]
-    return replace(value, labels=_labels(names))
+    return replace(value, labels=labels_of(names))
 
 
 OPERATORS: dict[str, Callable[[EvaluatedNode], Value]] = {
@@ -323,7 +326,7 @@ OPERATORS: dict[str, Callable[[EvaluatedNode], Value]] = {
     "ai.onnx.ml.LinearRegressor": _linear,
     "ai.onnx.ml.Normalizer": _normalizer,
 }
-WITH_TWO_OUTPUTS = {"ai.onnx.ml.LinearClassifier": _linear_classifier}
+LINEAR_CLASSIFIER = {"ai.onnx.ml.LinearClassifier": _linear_classifier}
 # Exporters also use these to prepare weights and shapes, which the evaluator then works out.
 ON_CONSTANTS = {
     "Constant",

@@ -69,7 +69,7 @@ GRADIENT_CHECK = Experiment(
 
 
 def _distinct_neurons(trial: ScoredRun) -> float:
-    return np.unique(trial.run.network.weights[0].round(3) + 0.0, axis=1).shape[1]
+    return np.unique(trial.run.dense.weights[0].round(3) + 0.0, axis=1).shape[1]
 
 
 def _initialization(bench: Bench) -> Outcome:
@@ -107,7 +107,7 @@ INITIALIZATION = Experiment(
 def _starting_gradients(trial: ScoredRun) -> list[float]:
     """The RMS of each layer's gradient before any step."""
     run = trial.run
-    network = _initialized(Network(run.network.widths, run.settings.activation), run.settings.seed)
+    network = _initialized(Network(run.dense.widths, run.settings.activation), run.settings.seed)
     _, gradient = network.loss_and_gradient(run.scaling.batch(run.train.x, run.train.y), trial.loss)
     return [float(np.sqrt(np.mean(layer**2))) for layer in network.by_layer(gradient)[0]]
 

@@ -6,20 +6,20 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from kilonet.model.arrays import Floats, Integers, Mask
-from kilonet.model.integer import INT32_MAX, INT32_MIN, freeze_integers, within
+from kilonet.model.integer import INT32_MAX, IntegerGate, freeze_integers, within
 from kilonet.model.sensor import Quantity
 from kilonet.model.serial import stored
-from kilonet.model.stage import IntegerStage, Spec, Stage, require
+from kilonet.model.stage import Gate, Spec, Stage, require
 
 GAIN_BITS = 16  # the binary places of an IntegerCentre's multipliers
 
 
 @dataclass(frozen=True, eq=False)
-class Centre(Stage, kind="centre"):
+class Centre(Gate, kind="centre"):
     offsets: Floats = stored("offsets")  # (inputs,)
     reaches: Floats = stored("reaches")  # (inputs,) the largest |reading - offset| that passes
 
-    refuses = True
+    widest = 0xFEFFFFFE
 
     @classmethod
     def of(cls, quantities: Sequence[Quantity]) -> "Centre":
@@ -41,21 +41,22 @@ class Centre(Stage, kind="centre"):
     def run(self, x: Floats) -> Floats:
         return x - self.offsets
 
+    def words(self, widths: Integers | None = None) -> Integers:
+        """A reach is held as its bits, shifted left by one."""
+        offsets, reaches = np.array([self.offsets, self.reaches]).view(np.uint32).astype(np.int64)
+        return np.array([offsets, reaches << 1 if widths is None else widths])
+
 
 @dataclass(frozen=True, eq=False)
-class IntegerCentre(IntegerStage, kind="integer-centre"):
+class IntegerCentre(IntegerGate, kind="integer-centre"):
     """(reading - low) * multiplier >> 16. Each array is (inputs,), in the `_int` functions' units.
 
     Where that unit is coarse, as for ADC counts, a float reading keeps some binary places as well.
     A whole reading gives the same activation either way.
     """
 
-    lows: Integers = stored("lows")
-    highs: Integers = stored("highs")
     multipliers: Integers = stored("multipliers")
     fraction_bits: tuple[int, ...] = stored("fraction_bits", ())
-
-    refuses = True
 
     def __post_init__(self) -> None:
         freeze_integers(self, "lows", "highs", "multipliers")
@@ -66,20 +67,24 @@ class IntegerCentre(IntegerStage, kind="integer-centre"):
         bits = np.array(self.fraction_bits or 0)
         return self.lows << bits, self.highs << bits, self.multipliers >> bits
 
+    @property
+    def as_rounded(self) -> "IntegerCentre":
+        return IntegerCentre(*self.steps, replaces=self.replaces) if self.fraction_bits else self
+
+    def words(self, widths: Integers | None = None) -> Integers:
+        lows, highs, multipliers = self.steps
+        return np.column_stack([lows, highs - lows if widths is None else widths, multipliers])
+
     def output(self, x: Spec) -> Spec:
-        require(x.dtype == "int32" and len(self.fraction_bits) in (0, x.size))
-        require(x.shape == self.lows.shape == self.highs.shape == self.multipliers.shape)
+        self.check(x)
+        require(len(self.fraction_bits) in (0, x.size) and x.shape == self.multipliers.shape)
         require(within(self.fraction_bits, 0, GAIN_BITS))
+        self.as_rounded.check(x)
         largest = np.zeros(x.shape)
         for lows, highs, multipliers in ((self.lows, self.highs, self.multipliers), self.steps):
-            require(within(lows, INT32_MIN + 1, highs) and within(highs, INT32_MIN, INT32_MAX))
             require(within(multipliers, 0, INT32_MAX // np.maximum(highs - lows, 1)))
             largest = np.maximum(largest, (highs - lows) * multipliers >> GAIN_BITS)
         return Spec(x.shape, "int16", largest)
-
-    def accepts(self, readings: Integers) -> Mask:
-        lows, highs, _ = self.steps
-        return np.asarray(((readings >= lows) & (readings <= highs)).all(axis=1))
 
     def run(self, readings: Integers) -> Integers:
         """A reading that is refused is taken to be at the edge."""

@@ -1,14 +1,19 @@
 """A dense layer: each output is its bias plus a weighted sum of all the inputs."""
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Self
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from kilonet.model.arrays import Floats, Integers
+from kilonet.model.arrays import Doubles, Floats, Integers
 from kilonet.model.integer import INT32_MAX, freeze_integers, within
+from kilonet.model.sensor import Quantity
 from kilonet.model.serial import stored
-from kilonet.model.stage import Cost, IntegerStage, OverflowRiskError, Spec, Stage, require
+from kilonet.model.stage import Cost, IntegerStage, Layer, OverflowRiskError, Spec, Stage, require
+from kilonet.model.stages.centre import Centre
+from kilonet.model.stages.guard import Guard
 
 # Twice the smallest normal number: a kernel may halve a weight and still lose no bit.
 SMALLEST_WEIGHT = 2.0**-125
@@ -54,7 +59,7 @@ class _Matrix:
 
 
 @dataclass(frozen=True, eq=False)
-class Dense(Stage, _Matrix, kind="dense"):
+class Dense(_Matrix, Layer, kind="dense"):
     weights: Floats = stored("weights")
     biases: Floats = stored("biases")
 
@@ -77,6 +82,16 @@ class Dense(Stage, _Matrix, kind="dense"):
 
     def cost(self, x: Spec) -> Cost:
         return self._cost(32)
+
+    def gate(self, quantities: Sequence[Quantity]) -> list[Stage]:
+        limited = [at for at, each in enumerate(quantities) if each.limit_narrows]
+        return [*([Guard.of(quantities, limited)] if limited else []), Centre.of(quantities)]
+
+    def plus(self, shifts: Doubles) -> Self:
+        return replace(self, biases=freeze_numbers(self.biases + shifts))
+
+    def recentred(self, moves: Doubles) -> Self:
+        return self.plus(moves @ self.weights)
 
 
 @dataclass(frozen=True, eq=False)

@@ -1,0 +1,157 @@
+"""ONNX's three tree operators, in which scikit-learn, XGBoost and LightGBM export."""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from onnx import numpy_helper
+
+from kilonet.interop.chain import Branching, Chain
+from kilonet.interop.onnx.operators import (
+    Decision,
+    EvaluatedNode,
+    UnsupportedError,
+    Value,
+    labels_of,
+)
+from kilonet.interop.trees import Nodes
+from kilonet.model.arrays import Doubles, Integers
+from kilonet.model.forest import check_size
+from kilonet.model.stages import ACTIVATIONS
+
+# TreeEnsemble gives each of these by its place.
+MODES = ("BRANCH_LEQ", "BRANCH_LT", "BRANCH_GTE", "BRANCH_GT", "BRANCH_EQ", "BRANCH_NEQ", "MEMBER")
+AGGREGATES = ("AVERAGE", "SUM", "MIN", "MAX")
+TRANSFORMS = ("NONE", "SOFTMAX", "LOGISTIC", "SOFTMAX_ZERO", "PROBIT")
+
+
+def _regressor(step: EvaluatedNode) -> tuple[Value]:
+    flags = step.attributes
+    nodes = _by_ids(flags, "target", flags.get("n_targets") or 1)
+    nodes = _aggregated(nodes, flags.get("aggregate_function", b"SUM").decode())
+    chain = _grown(step, nodes, _numbers(flags, "base_values"))
+    return (_transformed(chain, flags.get("post_transform", b"NONE").decode()),)
+
+
+def _ensemble(step: EvaluatedNode) -> tuple[Value]:
+    """Its leaves stand apart from its splits, and each adds to one output."""
+    flags = step.attributes
+    weights, count = _numbers(flags, "leaf_weights"), len(flags["nodes_featureids"])
+    check_size(len(weights), flags.get("n_targets") or 1)
+    values = np.zeros((count + len(weights), flags.get("n_targets") or 1))
+    values[count + np.arange(len(weights)), flags["leaf_targetids"]] = weights
+    true, false = (
+        np.add(flags[f"nodes_{side}nodeids"], count * np.array(flags[f"nodes_{side}leafs"]))
+        for side in ("true", "false")
+    )
+    modes = np.array(
+        [*np.take(MODES, _numbers(flags, "nodes_modes").astype(int))] + ["LEAF"] * len(weights)
+    )
+    parts = (true, false, flags["nodes_featureids"], _numbers(flags, "nodes_splits"))
+    padded = [np.pad(each, (0, len(weights))) for each in parts]
+    nodes = _nodes(np.array(flags["tree_roots"]), modes, padded, values)
+    nodes = _aggregated(nodes, AGGREGATES[flags.get("aggregate_function", 1)])
+    chain = _grown(step, nodes, np.zeros(0))
+    return (_transformed(chain, TRANSFORMS[flags.get("post_transform", 0)]),)
+
+
+def _classifier(step: EvaluatedNode) -> tuple[Decision, Value]:
+    """Its two outputs: the label, and the scores after their `post_transform`.
+
+    With two classes, exporters put one score under a single class. It counts for the second.
+    """
+    flags, starts = step.attributes, _numbers(step.attributes, "base_values")
+    labels = labels_of(flags.get("classlabels_strings") or flags.get("classlabels_int64s", ()))
+    transform = flags.get("post_transform", b"NONE").decode()
+    if len(labels) < 2:
+        raise UnsupportedError("has fewer than two classes")
+    nodes = _by_ids(flags, "class", len(labels))
+    if is_single := len(labels) == 2 and len(set(flags["class_ids"])) == 1:
+        scores, starts = nodes.values.sum(axis=1, keepdims=True), starts[-1:]
+        vote = 1 / len(nodes.roots)
+        if transform == "NONE" and 0 <= scores.min() <= scores.max() <= vote * (1 + 1e-5):
+            scores = np.hstack([vote - scores, scores])
+        nodes = replace(nodes, values=scores)
+    chain = _grown(step, nodes, starts)
+    (trees,) = chain.layers
+    assert isinstance(trees, Branching)
+    result: Value
+    if transform == "NONE":
+        result = Decision(chain, "probabilities" if trees.are_votes else "scores")
+    elif transform == "LOGISTIC" and is_single:
+        result = Decision(chain, "probabilities")
+    else:
+        result = _transformed(chain, transform)
+    label = Decision(chain, "label", labels, by_sigmoids=isinstance(result, Chain))
+    return label, replace(result, labels=labels) if isinstance(result, Decision) else result
+
+
+def _numbers(flags: dict[str, Any], name: str) -> Doubles:
+    """An attribute is a list of float32, or a tensor of any type."""
+    given = flags.get(f"{name}_as_tensor", flags.get(name, ()))
+    return np.array(
+        numpy_helper.to_array(given) if hasattr(given, "dims") else given, float
+    ).ravel()
+
+
+def _by_ids(flags: dict[str, Any], prefix: str, outputs: int) -> Nodes:
+    """The two older operators name each node by its tree's id and its own."""
+    trees, ids = np.array(flags["nodes_treeids"]), np.array(flags["nodes_nodeids"])
+    check_size(len(ids) // 2, outputs)
+    keys = trees << 32 | ids
+    order = np.argsort(keys)
+
+    def places(tree_ids: Any, node_ids: Any) -> Integers:
+        wanted = np.array(tree_ids, np.int64) << 32 | np.array(node_ids, np.int64)
+        return order[np.searchsorted(keys, wanted, sorter=order).clip(0, len(keys) - 1)]
+
+    values = np.zeros((len(ids), outputs))
+    leaves = places(flags[f"{prefix}_treeids"], flags[f"{prefix}_nodeids"])
+    np.add.at(values, (leaves, flags[f"{prefix}_ids"]), _numbers(flags, f"{prefix}_weights"))
+    true, false = (places(trees, flags[f"nodes_{side}nodeids"]) for side in ("true", "false"))
+    roots = np.sort(np.unique(trees, return_index=True)[1])  # each tree's first node
+    parts = [true, false, np.array(flags["nodes_featureids"]), _numbers(flags, "nodes_values")]
+    return _nodes(roots, np.array(flags["nodes_modes"]).astype(str), parts, values)
+
+
+def _nodes(roots: Integers, modes: NDArray[Any], parts: list[Any], values: Doubles) -> Nodes:
+    """Each mode becomes the test "not above"."""
+    true, false, features, thresholds = parts
+    if not np.isin(modes, [*MODES[:4], "LEAF"]).all():
+        raise UnsupportedError("tests for categories. Fit the trees on numbers")
+    left, right = np.where(np.isin(modes, MODES[2:4]), [false, true], [true, false])
+    thresholds = np.where(np.isin(modes, MODES[1:3]), np.nextafter(thresholds, -np.inf), thresholds)
+    return Nodes(roots, np.where(modes == "LEAF", -1, left), right, features, thresholds, values)
+
+
+def _aggregated(nodes: Nodes, function: str) -> Nodes:
+    if function not in ("SUM", "AVERAGE"):
+        raise UnsupportedError(f"takes the {function} of its trees, and not their sum or average")
+    return replace(nodes, values=nodes.values / (len(nodes.roots) if function == "AVERAGE" else 1))
+
+
+def _grown(step: EvaluatedNode, nodes: Nodes, starts: Doubles) -> Chain:
+    chain = step.chain()
+    if chain.layers:
+        raise UnsupportedError("has trees after a layer, where only a scaler may stand")
+    step.check_axis(-1, chain.width)
+    starts = np.resize(starts, nodes.values.shape[1])  # zeros, if there are none
+    return chain.trees(nodes, starts, *step.preparation())
+
+
+def _transformed(chain: Chain, transform: str) -> Value:
+    if transform == "NONE":
+        return chain
+    if transform == "SOFTMAX" and chain.width > 1:
+        return Decision(chain, "probabilities")
+    if transform == "LOGISTIC":
+        return chain.activated(ACTIVATIONS["sigmoid"])
+    raise UnsupportedError(f"ends in {transform}")
+
+
+TREE_OPERATORS = {
+    "ai.onnx.ml.TreeEnsembleRegressor": _regressor,
+    "ai.onnx.ml.TreeEnsembleClassifier": _classifier,
+    "ai.onnx.ml.TreeEnsemble": _ensemble,
+}

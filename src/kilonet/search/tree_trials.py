@@ -1,0 +1,158 @@
+"""Cross-validate boosted trees on the folds that judged the networks."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+from joblib import delayed
+
+from kilonet.learn.boosting import Boosted, boost
+from kilonet.learn.descent import History
+from kilonet.learn.losses import log_softmax, loss_for
+from kilonet.learn.network import Batch
+from kilonet.learn.scaling import Scaling
+from kilonet.model import Model
+from kilonet.model.arrays import Doubles
+from kilonet.model.record import Boosting, TrialSummary
+from kilonet.search.choice import Search
+from kilonet.search.recall import recall_targets
+from kilonet.search.run import Fold, TrainingRun
+from kilonet.search.trials import Validated, side_by_side
+
+COUNTS = 14  # of trees, at which one run is scored
+NOISY_COPIES = 3  # of a window's features, with the window itself
+# Rows, and rows x inputs x outputs, of a trial. The last training may take this many times more.
+MOST_ROWS, MOST_VALUES, FINAL_SHARE = 20_000, 3_000_000, 10
+
+
+@dataclass(frozen=True, eq=False)
+class TreeTrial(Validated):
+    settings: Boosting
+    folds: tuple[Boosted, ...]
+    losses: list[float]  # of the first fold, before each tree
+
+    @property
+    def parameters(self) -> int:
+        return self.folds[0].thresholds.size + self.folds[0].leaves.size
+
+
+class TreeSearch:
+    def __init__(self, search: Search) -> None:
+        self.search, self.validation, self.classify = (
+            search,
+            search.validation,
+            search.setup.classify,
+        )
+        self.trains = [self._training_rows(each, 1) for each in self.validation.trains]
+        self.runs: dict[Boosting, list[TreeTrial]] = {}
+
+    def run(self, settings: Boosting) -> list[TreeTrial]:
+        """A trial for each of several counts of trees, up to that of the settings."""
+        if settings not in self.runs:
+            self.search.progress("Searching: trees", None)
+            counts = np.unique(np.geomspace(1, settings.trees, COUNTS).round().astype(int)).tolist()
+            jobs = zip(self.trains, self.validation.held, strict=True)
+            tried = side_by_side(delayed(self._try)(settings, counts, *job) for job in jobs)
+            folds, losses, answers = zip(*tried, strict=True)
+            self.runs[settings] = [
+                TreeTrial(
+                    **vars(self.validation.judge(self.validation.gathered(list(own)))),
+                    settings=replace(settings, trees=count),
+                    folds=tuple(each.part(0, count) for each in folds),
+                    losses=losses[0][:count],
+                )
+                for count, own in zip(counts, zip(*answers, strict=True), strict=True)
+            ]
+        return self.runs[settings]
+
+    def frozen(self, trees: Boosted) -> Model:
+        scaling, trees = self._on_used_inputs(trees)
+        return scaling.freeze(trees)
+
+    def grow(self, settings: Boosting) -> tuple[Boosted, list[float]]:
+        """On every row."""
+        search = self.search
+        search.progress("Training the chosen trees", None)
+        examples = search.examples.thinned(FINAL_SHARE * self._most_rows)
+        rows = search.scaling.batch(examples.x, examples.y, examples.importance)
+        return boost(self._training_rows(rows, FINAL_SHARE), self.classify, settings)
+
+    def finish(
+        self, trees: Boosted, losses: list[float], settings: Boosting, trial: TreeTrial | None
+    ) -> TrainingRun:
+        search, count = self.search, len(trees.forest.sizes)
+        scaling, trees = self._on_used_inputs(trees.divided(trial.temperature if trial else 1))
+        run = TrainingRun(
+            trees,
+            scaling,
+            replace(search.setup.base, hidden=(), learning_rate=settings.learning_rate),
+            History(losses[0], tuple(losses[:count]), (), count),
+            search.examples,
+            search.examples.take(np.arange(0)),
+            boosting=replace(settings, trees=count),
+        )
+        if trial:
+            held = self.validation.examples.take(self.validation.parts[0][0])
+            fold = Fold(
+                held, lambda: (self.frozen(trial.folds[0].divided(trial.temperature)), None)
+            )
+            run = replace(run, history=self._history(trial, count), fold=fold)
+        if trial and self.classify:
+            unseen = self.validation.unseen_logits(self.held_answers(trial), trial.temperature)
+            run = replace(run, unseen=unseen)
+        labels = scaling.outline.head.labels
+        return replace(run, recall=recall_targets(search.options.recall, labels, run.unseen))
+
+    def held_answers(self, trial: TreeTrial) -> Doubles:
+        """For each row, that of the fold which held it out."""
+        validation = self.validation
+        pairs = zip(trial.folds, validation.held, strict=True)
+        outputs = (trees.forward(validation.rows.x[held])[-1] for trees, held in pairs)
+        return validation.gathered(list(map(self._answers, outputs)))[: validation.real_rows]
+
+    def describe(self, trial: TreeTrial, chosen: bool) -> TrialSummary:
+        first, settings = trial.folds[0], trial.settings
+        return TrialSummary(
+            [len(first.inputs), len(first.starts)],
+            trial.parameters,
+            trial.score,
+            f"{settings.trees:,} boosted trees of up to {settings.leaves} leaves",
+            chosen,
+        )
+
+    @property
+    def _most_rows(self) -> int:
+        rows = self.validation.rows
+        return min(
+            MOST_ROWS, max(MOST_VALUES // (rows.x.shape[1] * (rows.targets.shape[1] + 2)), 1000)
+        )
+
+    def _training_rows(self, rows: Batch, share: int) -> Batch:
+        """Real rows come before noisy copies."""
+        most = share * self._most_rows
+        if len(rows) > most:
+            return rows[np.sort(np.random.default_rng(0).permutation(len(rows))[:most])]
+        return self.search.setup.with_noise(rows, min(NOISY_COPIES, most // len(rows)))
+
+    def _try(
+        self, settings: Boosting, counts: list[int], train: Batch, held: np.ndarray
+    ) -> tuple[Boosted, list[float], list[Doubles]]:
+        trees, losses = boost(train, self.classify, settings)
+        outputs = trees.outputs_after(self.validation.rows.x[held], counts)
+        return trees, losses, list(map(self._answers, outputs))
+
+    def _answers(self, outputs: Doubles) -> Doubles:
+        return np.exp(log_softmax(outputs)) if self.classify else outputs
+
+    def _history(self, trial: TreeTrial, count: int) -> History:
+        """Of the first fold, after each tree."""
+        first, held = trial.folds[0], self.validation.rows[self.validation.held[0]]
+        loss = loss_for(self.search.setup.base.loss, self.classify)
+        validation = [
+            float(np.mean(loss(outputs, held.targets)[0] * held.importance))
+            for outputs in first.outputs_after(held.x, range(1, count + 1))
+        ]
+        train = [*trial.losses[1:], first.loss(self.trains[0], loss)][:count]
+        return History(trial.losses[0], tuple(train), tuple(validation), count)
+
+    def _on_used_inputs(self, trees: Boosted) -> tuple[Scaling, Boosted]:
+        return self.search.scaling.keeping(trees.inputs.tolist()), trees.on_own_inputs()
