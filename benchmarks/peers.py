@@ -24,9 +24,19 @@ def emlearn_files(model):
         [layer.biases for layer in network.layers],
         prefix="net",
     )
-    library = {path.name: path.read_text() for path in Path(emlearn.includedir).glob("eml_*.h")}
     caller = CALLERS.get_template("emlearn.c.j2").render(network=network)
-    return {**library, "net.h": header, "net.c": caller}
+    return {**_emlearn_library(), "net.h": header, "net.c": caller}
+
+
+def emlearn_forest_files(forest):
+    """Its fastest form: every split inline, on floats."""
+    header = emlearn.convert(forest, method="inline", dtype="float").save(name="net")
+    caller = CALLERS.get_template("emlearn_forest.c.j2").render(inputs=forest.n_features_in_)
+    return {**_emlearn_library(), "net.h": header, "net.c": caller}
+
+
+def _emlearn_library():
+    return {path.name: path.read_text() for path in Path(emlearn.includedir).glob("eml_*.h")}
 
 
 def emx_files(model):

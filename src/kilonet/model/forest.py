@@ -60,7 +60,7 @@ class Forest:
                 if parent >= 0:  # its left side is done
                     lefts[parent] = len(splits) - parent - 1
                 while left[node] >= 0:
-                    check_size(len(splits), depth=len(waiting))  # which also ends a cycle
+                    check_size(len(splits), depth=len(waiting))
                     waiting.append((right[node], len(splits)))
                     splits.append(node)
                     lefts.append(0)

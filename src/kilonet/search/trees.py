@@ -11,7 +11,7 @@ from kilonet.model.stages.trees import Trees
 from kilonet.search.budget import Goal
 from kilonet.search.choice import USABLE, Search, measure_name
 from kilonet.search.forms import Fit, shaped_for
-from kilonet.search.strategy import CLOSE, FLOOR, gap, is_unbeatable
+from kilonet.search.strategy import as_good, gap, is_unbeatable
 from kilonet.search.tree_trials import TreeSearch, TreeTrial
 from kilonet.search.trials import Validated
 
@@ -19,7 +19,7 @@ USUAL_FLASH = 16_000  # bytes, unless a budget says
 BYTES_PER_INPUT, BYTES_PER_CALL = 20, 400  # for the guard, and the rest of the function
 BYTES_PER_LEAF, BYTES_PER_VALUE = 3, 2  # at the least
 MOST_TREES = {"quick": 150, "normal": 400, "thorough": 1500}
-DEPTH = 12
+DEPTH = 8
 FIRST = Boosting(0, 4, DEPTH, 0.25, 10)
 # Each is varied in turn, from the best settings so far. A quick search takes only the first.
 CHOICES: dict[str, tuple[Any, ...]] = {
@@ -104,11 +104,14 @@ class _Choice:
         ladder: list[TreeTrial] = []
         winners = [t for t in self.trials if rival is None or is_clearly_better(t, rival)]
         worst = max((trial.error for trial in winners), default=-1)
-        least = min(trial.error for trial in self.trials) if self.trials else 0
+        best = min(self.trials, key=lambda trial: trial.error, default=None)
         for trial in sorted(self.trials, key=lambda trial: (trial.parameters, trial.error)):
-            if trial.error <= worst and (not ladder or trial.error < ladder[-1].error):
+            if best and trial.error <= worst and (not ladder or trial.error < ladder[-1].error):
                 ladder.append(trial)
-                if trial.error <= (1 + CLOSE) * least + FLOOR:
+                # --recall needs the order of the probabilities too, and not only the winners.
+                if as_good(
+                    replace(trial, accuracy=None) if self.search.options.recall else trial, best
+                ):
                     break
         found, low, high, at = None, 0, len(ladder), len(ladder) - 1
         while low < high:

@@ -9,6 +9,7 @@ from kilonet.model.stages.trees import Ensemble
 # At most about so many bytes, on any 32-bit core.
 BYTES_PER_SPLIT, BYTES_PER_VALUE = 18, 10
 LOOP_BYTES = 400
+MOST_UNROLLED = 4  # values in a leaf of the table
 # Longer code would outgrow a flash cache, and deeper code what compilers will nest.
 MOST_CODE_BYTES, DEEPEST_CODE = 64 << 10, 40
 
@@ -37,11 +38,11 @@ def branches(trees: Ensemble, reading: str) -> str:
         if node >= count:
             for output, value in enumerate(trees.added[node - count].tolist()):
                 if value:
-                    yield f"{indent}sum{output} {'+' if value > 0 else '-'}= {abs(value)}L;"
+                    yield f"{indent}sum{output} {'+' if value > 0 else '-'}= {abs(value)};"
             return
         bits, is_unsigned = compared_bits(trees.thresholds[node])
         value, remark = reading.format(features[node]), f"/* above {trees.thresholds[node]!s} */"
-        test = f"(uint32_t){value} < 0x{bits:08X}UL" if is_unsigned else f"{value} > {bits}L"
+        test = f"(uint32_t){value} < 0x{bits:08X}u" if is_unsigned else f"{value} > {bits}"
         yield f"{indent}if ({test}) {{ {remark}"
         yield from lines(children[node][1], indent + "  ")
         yield f"{indent}}} else {{"

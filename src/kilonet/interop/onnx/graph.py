@@ -1,9 +1,11 @@
 """Follow an ONNX graph from its inputs to its outputs, as one chain of dense layers or trees."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import onnx
@@ -27,7 +29,7 @@ from kilonet.interop.onnx.operators import (
     UnsupportedError,
     Value,
 )
-from kilonet.interop.onnx.trees import TREE_OPERATORS
+from kilonet.interop.onnx.trees import TREE_OPERATORS, read_trees
 from kilonet.model import Model
 from kilonet.model.arrays import Floats
 
@@ -167,6 +169,9 @@ def _check_operators(proto: onnx.ModelProto) -> None:
         on_constants = operator in ON_CONSTANTS and varying.isdisjoint(node.output)
         if not (on_constants or operator in OPERATORS or operator in BY_OUTPUT):
             strangers.append((number, node))
+        if operator in TREE_OPERATORS:  # before the evaluator, which would follow a cycle for ever
+            with _naming(number, node):
+                read_trees(_attributes(node))
     if not strangers:
         return
     if len({operator_of(node) for _, node in strangers}) > 1:
@@ -192,21 +197,31 @@ def _follow(proto: onnx.ModelProto, evaluator: Evaluator) -> dict[str, Value]:
             [values.get(name) for name in node.input],
             [tensors[name] if name else None for name in node.input],
             tensors[node.output[0]],
-            {each.name: onnx.helper.get_attribute_value(each) for each in node.attribute},
+            _attributes(node),
             rows,
             evaluator.opset,
             partial(preparation, proto, node.input[0]),
         )
-        try:
+        with _naming(number, node):
             if operator in BY_OUTPUT:
                 values.update(zip(node.output, BY_OUTPUT[operator](step), strict=True))
             elif any(name and name in read for name in node.output[1:]):
                 raise UnsupportedError("has a second output in use")
             else:
                 values[node.output[0]] = OPERATORS[operator](step)
-        except UnsupportedError as reason:
-            raise _refusal(f"The node {_named(number, node)} {reason}") from None
     return values
+
+
+def _attributes(node: onnx.NodeProto) -> dict[str, Any]:
+    return {each.name: onnx.helper.get_attribute_value(each) for each in node.attribute}
+
+
+@contextmanager
+def _naming(number: int, node: onnx.NodeProto) -> Iterator[None]:
+    try:
+        yield
+    except UnsupportedError as reason:
+        raise _refusal(f"The node {_named(number, node)} {reason}") from None
 
 
 def _check_one_network(names: tuple[str, ...], ends: list[Value | None]) -> None:

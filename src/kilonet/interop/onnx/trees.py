@@ -27,16 +27,34 @@ TRANSFORMS = ("NONE", "SOFTMAX", "LOGISTIC", "SOFTMAX_ZERO", "PROBIT")
 
 
 def _regressor(step: EvaluatedNode) -> tuple[Value]:
-    flags = step.attributes
-    nodes = _by_ids(flags, "target", flags.get("n_targets") or 1)
-    nodes = _aggregated(nodes, flags.get("aggregate_function", b"SUM").decode())
-    chain = _grown(step, nodes, _numbers(flags, "base_values"))
-    return (_transformed(chain, flags.get("post_transform", b"NONE").decode()),)
+    nodes, transform = read_trees(step.attributes)
+    chain = _grown(step, nodes, _numbers(step.attributes, "base_values"))
+    return (_transformed(chain, transform),)
 
 
-def _ensemble(step: EvaluatedNode) -> tuple[Value]:
-    """Its leaves stand apart from its splits, and each adds to one output."""
-    flags = step.attributes
+def read_trees(flags: dict[str, Any]) -> tuple[Nodes, str]:
+    """From the attributes of any of the three operators. Also gives their `post_transform`."""
+    nodes = _by_places(flags) if "tree_roots" in flags else _by_ids(flags)
+    function = _choice(flags.get("aggregate_function", b"SUM"), AGGREGATES)
+    transform = _choice(flags.get("post_transform", b"NONE"), TRANSFORMS)
+    if function not in AGGREGATES[:2]:
+        raise UnsupportedError(f"takes the {function} of its trees, and not their sum or average")
+    if transform not in TRANSFORMS[:3]:
+        raise UnsupportedError(f"ends in {transform}")
+    is_split = nodes.left >= 0
+    reached = np.concatenate([nodes.roots, nodes.left[is_split], nodes.right[is_split]])
+    if reached.max() >= len(is_split) or np.bincount(reached).max() > 1:
+        raise ValueError("the nodes of its trees do not form trees")
+    count = len(nodes.roots) if function == "AVERAGE" else 1
+    return replace(nodes, values=nodes.values / count), transform
+
+
+def _choice(given: bytes | int, names: tuple[str, ...]) -> str:
+    return given.decode() if isinstance(given, bytes) else names[given]
+
+
+def _by_places(flags: dict[str, Any]) -> Nodes:
+    """TreeEnsemble's leaves stand apart from its splits, and each adds to one output."""
     weights, count = _numbers(flags, "leaf_weights"), len(flags["nodes_featureids"])
     check_size(len(weights), flags.get("n_targets") or 1)
     values = np.zeros((count + len(weights), flags.get("n_targets") or 1))
@@ -50,10 +68,7 @@ def _ensemble(step: EvaluatedNode) -> tuple[Value]:
     )
     parts = (true, false, flags["nodes_featureids"], _numbers(flags, "nodes_splits"))
     padded = [np.pad(each, (0, len(weights))) for each in parts]
-    nodes = _nodes(np.array(flags["tree_roots"]), modes, padded, values)
-    nodes = _aggregated(nodes, AGGREGATES[flags.get("aggregate_function", 1)])
-    chain = _grown(step, nodes, np.zeros(0))
-    return (_transformed(chain, TRANSFORMS[flags.get("post_transform", 0)]),)
+    return _nodes(np.array(flags["tree_roots"]), modes, padded, values)
 
 
 def _classifier(step: EvaluatedNode) -> tuple[Decision, Value]:
@@ -62,11 +77,9 @@ def _classifier(step: EvaluatedNode) -> tuple[Decision, Value]:
     With two classes, exporters put one score under a single class. It counts for the second.
     """
     flags, starts = step.attributes, _numbers(step.attributes, "base_values")
-    labels = labels_of(flags.get("classlabels_strings") or flags.get("classlabels_int64s", ()))
-    transform = flags.get("post_transform", b"NONE").decode()
+    (nodes, transform), labels = read_trees(flags), _labels(flags)
     if len(labels) < 2:
         raise UnsupportedError("has fewer than two classes")
-    nodes = _by_ids(flags, "class", len(labels))
     if is_single := len(labels) == 2 and len(set(flags["class_ids"])) == 1:
         scores, starts = nodes.values.sum(axis=1, keepdims=True), starts[-1:]
         vote = 1 / len(nodes.roots)
@@ -95,8 +108,14 @@ def _numbers(flags: dict[str, Any], name: str) -> Doubles:
     ).ravel()
 
 
-def _by_ids(flags: dict[str, Any], prefix: str, outputs: int) -> Nodes:
+def _labels(flags: dict[str, Any]) -> tuple[str, ...]:
+    return labels_of(flags.get("classlabels_strings") or flags.get("classlabels_int64s", ()))
+
+
+def _by_ids(flags: dict[str, Any]) -> Nodes:
     """The two older operators name each node by its tree's id and its own."""
+    prefix = "class" if "class_ids" in flags else "target"
+    outputs = len(_labels(flags)) or flags.get("n_targets") or 1
     trees, ids = np.array(flags["nodes_treeids"]), np.array(flags["nodes_nodeids"])
     check_size(len(ids) // 2, outputs)
     keys = trees << 32 | ids
@@ -104,7 +123,8 @@ def _by_ids(flags: dict[str, Any], prefix: str, outputs: int) -> Nodes:
 
     def places(tree_ids: Any, node_ids: Any) -> Integers:
         wanted = np.array(tree_ids, np.int64) << 32 | np.array(node_ids, np.int64)
-        return order[np.searchsorted(keys, wanted, sorter=order).clip(0, len(keys) - 1)]
+        found = order[np.searchsorted(keys, wanted, sorter=order).clip(0, len(keys) - 1)]
+        return np.where(keys[found] == wanted, found, len(keys))  # a split that leads there fails
 
     values = np.zeros((len(ids), outputs))
     leaves = places(flags[f"{prefix}_treeids"], flags[f"{prefix}_nodeids"])
@@ -125,12 +145,6 @@ def _nodes(roots: Integers, modes: NDArray[Any], parts: list[Any], values: Doubl
     return Nodes(roots, np.where(modes == "LEAF", -1, left), right, features, thresholds, values)
 
 
-def _aggregated(nodes: Nodes, function: str) -> Nodes:
-    if function not in ("SUM", "AVERAGE"):
-        raise UnsupportedError(f"takes the {function} of its trees, and not their sum or average")
-    return replace(nodes, values=nodes.values / (len(nodes.roots) if function == "AVERAGE" else 1))
-
-
 def _grown(step: EvaluatedNode, nodes: Nodes, starts: Doubles) -> Chain:
     chain = step.chain()
     if chain.layers:
@@ -143,15 +157,17 @@ def _grown(step: EvaluatedNode, nodes: Nodes, starts: Doubles) -> Chain:
 def _transformed(chain: Chain, transform: str) -> Value:
     if transform == "NONE":
         return chain
-    if transform == "SOFTMAX" and chain.width > 1:
-        return Decision(chain, "probabilities")
     if transform == "LOGISTIC":
         return chain.activated(ACTIVATIONS["sigmoid"])
-    raise UnsupportedError(f"ends in {transform}")
+    if chain.width == 1:
+        raise UnsupportedError(
+            "takes the softmax of one score, and so always gives the same answer"
+        )
+    return Decision(chain, "probabilities")
 
 
 TREE_OPERATORS = {
     "ai.onnx.ml.TreeEnsembleRegressor": _regressor,
     "ai.onnx.ml.TreeEnsembleClassifier": _classifier,
-    "ai.onnx.ml.TreeEnsemble": _ensemble,
+    "ai.onnx.ml.TreeEnsemble": _regressor,
 }

@@ -25,7 +25,7 @@ from kilonet.model.tree_table import TreeTable
 
 LARGEST_SUM = 2**30  # which leaves room to move a start
 FINEST_SCALE, COARSEST_SCALE = 2.0**90, 2.0**-90  # so that every output is a normal float32
-OPERATIONS_PER_SPLIT = 4  # it takes about as long as so many multiplications
+OPERATIONS_PER_SPLIT = 12  # it takes about as long as so many multiplications
 
 
 class Ensemble:
