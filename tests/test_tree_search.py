@@ -7,6 +7,7 @@ import pytest
 from commands import PUMP, answers, kilonet, tone, train, write_log, write_takes
 
 from kilonet import Classifier, load
+from kilonet.data.pump import pump_log
 from kilonet.learn.boosting import boost
 from kilonet.learn.losses import log_softmax
 from kilonet.learn.network import Batch
@@ -130,7 +131,8 @@ def test_a_budget_that_no_tree_meets_is_refused():
 
 
 def test_recall_and_unknown_work_on_trees():
-    report = train(PUMP, *TREES, "--recall", "wear=0.99", "--unknown", "normal")
+    Path("pump.csv").write_text(pump_log(4000, 0).csv())
+    report = train("pump.csv", *TREES, "--recall", "wear=0.99", "--unknown", "normal")
     assert report["trees"] and report["recall_targets"][0]["shift"] > 0
     assert report["test"]["recall"]["wear"] > 0.97 and report["refuses_unfamiliar"]
 

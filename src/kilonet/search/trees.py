@@ -28,15 +28,16 @@ CHOICES: dict[str, tuple[Any, ...]] = {
     "learning_rate": (0.1, 0.5),
 }
 UNVALIDATED = Boosting(20, 4, DEPTH, 0.25, 1)  # for a log too short to hold anything out
-# To be clearly better, trees must gain so many standard errors, a share of the error, and accuracy.
-NOISE_WIDTHS, LEAST_GAIN, LEAST_ACCURACY_GAIN = 2.5, 0.1, 0.0025
+# The best of many trials is partly luck. So trees must gain a share of the error even after so many
+# standard errors are taken off, and for classes some accuracy too.
+NOISE_WIDTHS, LEAST_GAIN, LEAST_ACCURACY_GAIN = 2.5, 0.06, 0.0025
 
 
 def is_clearly_better(trees: Validated, network: Validated) -> bool:
     gain, noise = gap(network, trees)
     if trees.accuracy is not None and network.accuracy is not None:
         gain *= trees.accuracy >= network.accuracy + LEAST_ACCURACY_GAIN
-    return gain > max(NOISE_WIDTHS * noise, LEAST_GAIN * network.error)
+    return gain - NOISE_WIDTHS * noise > LEAST_GAIN * network.error
 
 
 def challenge(search: Search, goal: Goal, network: Fit) -> Fit:

@@ -13,7 +13,7 @@ OPPOSITE = {"le": "gt", "hs": "lo", "ge": "lt", "ls": "hi"}
 
 
 def guard(ends: Sequence[tuple[float, float]]) -> tuple[list[str], list[int]]:
-    """The code, and the table that r1 points to. r0 points to floats, and ends as 1 for a bad one.
+    """The code, and the table that r1 points to. r0 points to floats, and ends as 0 if all pass.
 
     A comparison runs only if those before it in its IT block have passed, so they share a branch.
     """
@@ -34,7 +34,7 @@ def guard(ends: Sequence[tuple[float, float]]) -> tuple[list[str], list[int]]:
             if rest:
                 lines.append(f"i{'t' * len(rest)} {condition}")
             lines += [*(f"cmp{condition} {each}" for each in rest), f"b{OPPOSITE[condition]} 1f"]
-    return [*lines, "movs r0, #0", "b 2f", "1: movs r0, #1", f"2: pop {{{SAVED}}}"], table
+    return [*lines, "movs r0, #0", f"1: pop {{{SAVED}}}"], table
 
 
 def _tests(low: np.float32, high: np.float32) -> Iterator[tuple[str, int]]:

@@ -46,7 +46,7 @@ class _Walk:
         self.lines += [f"ldr {register}, ={starts[at]}" for at, register in self.sums.items()]
         self.lines += [f"ldr {register}, {source}" for source, register in self.kept.items()]
         for root in self.trees.forest.roots.tolist():
-            self._place(root, "", 1, is_last=True)
+            self._place(root, self.kept, 1, is_last=True)
             self.lines.append("0:")
         self.lines.append("ldr r1, [sp]")
         for at, start in enumerate(starts):
@@ -65,8 +65,8 @@ class _Walk:
         ranked = sorted(savings, key=savings.__getitem__, reverse=True)
         return [source for source in ranked if savings[source] > KEEPING_CYCLES]
 
-    def _place(self, node: int, in_r2: str, depth: int, is_last: bool) -> None:
-        """The slower side of a split needs no jump. The label 0 ends the tree."""
+    def _place(self, node: int, held: dict[str, str], depth: int, is_last: bool) -> None:
+        """`held` gives the register of what is loaded already. The label 0 ends the tree."""
         lines = self.lines
         if node >= self.count:
             lines += self.leaves[node - self.count]
@@ -76,18 +76,28 @@ class _Walk:
             elif not is_last:
                 lines.append("b 0f")
             return
-        bits, is_unsigned = compared_bits(self.trees.thresholds[node])
+        is_unsigned = compared_bits(self.trees.thresholds[node])[1]
         (near, far), condition = self.children[node], "lo" if is_unsigned else "gt"
-        if self.slowest[far] > self.slowest[near]:
+        if self.slowest[far] > self.slowest[near]:  # the slower side needs no jump
             near, far, condition = far, near, "hs" if is_unsigned else "le"
-        if (reading := self.readings[node]) not in (in_r2, *self.kept):
-            lines.append(f"ldr r2, {reading}")
-            in_r2 = reading
-        register = self.kept.get(reading, "r2")
-        lines += [f"ldr r3, ={bits}", f"cmp {register}, r3", f"b{condition} {depth}f"]
-        self._place(near, in_r2, depth + 1, is_last=False)
+        own = self._operands(node)
+        if not set(own) <= held.keys():
+            # A load right after another takes one cycle, so the slower side's operands come along.
+            is_ahead = self.slowest[near] >= self.slowest[far] + SPLIT_CYCLES and near < self.count
+            held = self._load([*own, *(self._operands(near) if is_ahead else ())], held)
+        lines += [f"cmp {held[own[0]]}, {held[own[1]]}", f"b{condition} {depth}f"]
+        self._place(near, held, depth + 1, is_last=False)
         lines.append(f"{depth}:")
-        self._place(far, in_r2, depth + 1, is_last)
+        self._place(far, held, depth + 1, is_last)
+
+    def _operands(self, split: int) -> tuple[str, str]:
+        return self.readings[split], f"={compared_bits(self.trees.thresholds[split])[0]}"
+
+    def _load(self, wanted: list[str], held: dict[str, str]) -> dict[str, str]:
+        free = (each for each in SCRATCH if each not in map(held.get, wanted))
+        loaded = dict(zip(dict.fromkeys(s for s in wanted if s not in held), free, strict=False))
+        self.lines += [f"ldr {register}, {source}" for source, register in loaded.items()]
+        return {s: r for s, r in held.items() if r not in loaded.values()} | loaded
 
     def _additions(self, leaf: list[int]) -> Iterator[str]:
         """Loads that follow each other take one cycle each."""
