@@ -105,10 +105,10 @@ def test_many_inputs_and_classes_still_build():
 @pytest.mark.parametrize(
     ("chip", "optimize", "cycles", "flash"),
     [
-        ("cortex-m4f", "speed", 743, 14388),
-        ("cortex-m4f", "size", 2853, 7416),
+        ("cortex-m4f", "speed", 733, 14588),
+        ("cortex-m4f", "size", 2607, 7448),
         ("cortex-m0", "speed", 1501, 20184),
-        ("cortex-m0", "size", 4657, 7480),
+        ("cortex-m0", "size", 4690, 7500),
     ],
 )
 def test_a_forest_costs_what_it_did(chip, optimize, cycles, flash):

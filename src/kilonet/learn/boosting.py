@@ -12,7 +12,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from kilonet.learn.job import TreeJob
+from kilonet.learn.job import NODE_WORDS, TreeJob
 from kilonet.learn.library import trainer_library
 from kilonet.learn.losses import Loss
 from kilonet.learn.network import Batch
@@ -89,6 +89,8 @@ def boost(rows: Batch, classify: bool, settings: Boosting) -> tuple[Boosted, lis
         "bends": np.zeros(count * outputs, np.float32),
         "histograms": np.empty(settings.leaves * inputs * levels * stride, np.float32),
         "leaves": np.zeros((most, outputs), np.float32),
+        "scratch": np.zeros(16 * stride, np.float32),
+        "nodes": np.zeros(2 * settings.leaves * NODE_WORDS, np.int64),
         "order": np.zeros(count, np.int32),
         "sizes": np.zeros(settings.trees, np.int32),
         **{name: np.zeros(most, np.int32) for name in ("lefts", "features", "cuts")},

@@ -38,12 +38,14 @@ _TREE_FIELDS = (
     ("int64_t ", c_int64, "rows inputs outputs levels classify most_leaves most_depth fewest_rows"),
     ("double ", c_double, "rate l2"),
     ("uint8_t *", POINTER(c_uint8), "binned"),
-    ("float *", POINTER(c_float), "targets importance sums slopes bends histograms leaves"),
+    ("float *", POINTER(c_float), "targets importance sums slopes bends histograms leaves scratch"),
+    ("int64_t *", POINTER(c_int64), "nodes"),
     ("int32_t *", POINTER(c_int32), "order sizes lefts features cuts"),
     ("int64_t ", c_int64, "trees splits leaf_count"),
 )
 CONV_BATCH = 32
 LARGEST_STEP = 4.0  # of a logit in a leaf, before the rate
+NODE_WORDS = 5  # of 64 bits, for each node of the tree that is growing
 LEAST_GAIN = 1e-6  # for which a tree splits
 _OPTIMIZER_CONSTANTS = "MOMENTUM MEAN_DECAY MEAN_WEIGHT SQUARE_DECAY SQUARE_WEIGHT EPSILON"
 # A job gives each choice by its place in these.
@@ -89,6 +91,7 @@ def header() -> str:
         _struct("TreeJob", _TREE_FIELDS),
         f"#define CONV_BATCH {CONV_BATCH}",
         f"#define LARGEST_STEP {LARGEST_STEP}",
+        f"#define NODE_WORDS {NODE_WORDS}",
         f"#define LEAST_GAIN {LEAST_GAIN}f",
         *enums,
         f"#define MOST_LAYERS {MOST_LAYERS + 1}",

@@ -8,6 +8,7 @@
 #include "job.h"
 
 typedef float Four __attribute__((ext_vector_type(4), aligned(4)));
+typedef float LooseLanes __attribute__((ext_vector_type(LANES), aligned(4)));
 
 typedef struct {
     int32_t start, end, depth; /* its rows lie between these in `order` */
@@ -16,6 +17,7 @@ typedef struct {
     float gain;
     float *histogram;
 } Node;
+_Static_assert(sizeof(Node) <= 8 * NODE_WORDS, "job.py must set more memory aside");
 
 static int64_t stride(const TreeJob *job) { return (job->outputs + 5) / 4 * 4; }
 static int64_t cells(const TreeJob *job) { return job->inputs * job->levels * stride(job); }
@@ -29,7 +31,7 @@ INLINE void add(float *to, const float *more, int64_t count, float sign)
 static double find_slopes(TreeJob *job)
 {
     const int64_t outputs = job->outputs, width = stride(job);
-    Lanes answers[outputs];
+    LooseLanes *const answers = (LooseLanes *)job->scratch;
     double loss = 0;
     for (int64_t first = 0; first < job->rows; first += LANES) {
         const int count = job->rows - first < LANES ? (int)(job->rows - first) : LANES;
@@ -89,8 +91,8 @@ INLINE float merit(const TreeJob *job, const float *sums)
 static void find_split(const TreeJob *job, Node *node)
 {
     const int64_t width = stride(job), count = job->outputs + 1;
-    float all[width], left[width], right[width];
-    for (int64_t o = 0; o < width; o++) all[o] = 0;
+    float *const all = job->scratch, *const left = &all[width], *const right = &left[width];
+    for (int64_t o = 0; o < width; o += 4) *(volatile Four *)&all[o] = 0.0f;
     for (int64_t level = 0; level < job->levels; level++) add(all, &node->histogram[level * width], width, 1);
     const float before = merit(job, all);
     node->gain = 0;
@@ -163,7 +165,7 @@ static void write_out(TreeJob *job, const Node *nodes, const Node *node)
 /* Grows the next tree, best split first. Returns the loss before it. */
 EXPORT double boost(TreeJob *job)
 {
-    Node nodes[2 * job->most_leaves];
+    Node *const nodes = (Node *)job->nodes;
     const double loss = find_slopes(job);
     const int64_t first_split = job->splits;
     for (int32_t row = 0; row < job->rows; row++) job->order[row] = row;
