@@ -82,7 +82,8 @@ def test_xgboost_and_lightgbm_keep_their_answers(library, classes):
     y = np.searchsorted(np.quantile(Y, np.arange(1, classes) / (classes + 1)), Y) if classes else Y
     estimator = family(n_estimators=6, max_depth=3, n_jobs=1, verbosity=0).fit(ROWS, y)
     convert = getattr(onnxmltools, f"convert_{library}")
-    proto = convert(estimator, initial_types=[("x", FloatTensorType([None, 6]))])
+    options = {"zipmap": classes == 2} if library == "lightgbm" else {}
+    proto = convert(estimator, initial_types=[("x", FloatTensorType([None, 6]))], **options)
     model = imported(proto)
     assert_as_runtime(model, proto, edges_in(proto))
     if classes:

@@ -13,6 +13,8 @@ from random_trees import (
 from sklearn import ensemble
 from sklearn.base import is_classifier
 from sklearn.linear_model import LinearRegression
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
 from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 
 import kilonet
@@ -33,9 +35,21 @@ def assert_as_source(model, estimator, x):
 @pytest.mark.parametrize("seed", range(60))
 def test_a_random_ensemble_answers_as_its_source(seed):
     fitted = random_ensemble(seed)
-    model = kilonet.from_sklearn(fitted.estimator, fitted.x if seed % 7 else None)
+    data = (fitted.x, fitted.rows, fitted.rows, fitted.x, None)[seed // 6 % 5]
+    model = kilonet.from_sklearn(fitted.estimator, data)
     edges = around_thresholds(fitted.rows, *source_thresholds(fitted.estimator))
-    assert_as_source(model, fitted.estimator, np.concatenate([fitted.rows, edges]))
+    x = np.concatenate([fitted.rows, edges])
+    assert_as_source(model, fitted.estimator, x.astype(getattr(data, "dtype", float)))
+
+
+@pytest.mark.parametrize("copy", [True, False])
+def test_counts_behind_a_scaler_keep_their_answers(copy):
+    rng = np.random.default_rng(0)
+    counts, new = rng.integers(200, size=(300, 3)), rng.integers(200, size=(5000, 3))
+    steps = make_pipeline(StandardScaler(copy=copy), DecisionTreeClassifier(random_state=0))
+    steps.fit(counts, rng.integers(3, size=300))
+    model = kilonet.export(steps, "counts", data=counts, chip="host").model
+    np.testing.assert_array_equal(model.classify(new), steps.predict(new))
 
 
 def test_a_threshold_that_float32_would_round_up_is_not():

@@ -125,6 +125,27 @@ def test_a_budget_makes_the_trees_fewer(flag, limit, figure):
     assert held["test"]["rmse"] < 0.8 * held["test"]["baseline"]
 
 
+def skewed_log(spread):
+    z = np.random.default_rng(0).standard_normal((1500, 3))
+    return write_log(
+        "skew.csv",
+        **dict(zip("abc", np.exp(spread * z.T), strict=True)),
+        y=np.sin(2 * z).sum(axis=1),
+    )
+
+
+@pytest.mark.parametrize(
+    ("spread", "options"), [(2.5, ["--model", "trees"]), (2.5, []), (6, ["--model", "trees"])]
+)
+def test_skewed_readings_lose_nothing_on_a_chip_without_an_fpu(spread, options):
+    floats, report = (
+        train(skewed_log(spread), *QUICK, *more, target="y")
+        for more in (TREES, [*options, "--chip", "cortex-m0"])
+    )
+    assert report["test"]["rmse"] < 1.05 * floats["test"]["rmse"]
+    assert report["device"]["flash_bytes"] <= 16_000 and not report["device"]["soft_float"]
+
+
 def test_a_budget_that_no_tree_meets_is_refused():
     result = kilonet("train", PUMP, "--target", "state", *TREES, "--max-flash", 60)
     assert result.refused("-tree", "does not fit", status=1)

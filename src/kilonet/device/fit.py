@@ -101,7 +101,9 @@ def _misfit(model: Model, chip: Chip, need: str, has: int) -> DoesNotFitError:
     if isinstance(model, TensorModel):
         remedies, smaller_network = [*remedies, "--optimize size"], "a smaller network"
     if model.as_float.find(Trees):
-        remedies, smaller_network = ["--optimize size"], "fewer or shallower trees,"
+        remedies, smaller_network = [], "fewer or shallower trees,"
+        if not chip.is_avr and model.cost.least_flash_bytes < has:
+            remedies.append("--optimize size")
     if model.window:
         remedies.append("a shorter --window")
     smaller = "".join(f"{remedy}, " for remedy in remedies)

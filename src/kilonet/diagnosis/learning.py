@@ -117,7 +117,7 @@ def overfitting(case: Case) -> str | None:
     if not (memorised or (case.learnt and surely > WORSE_THAN_CHANCE * case.chance_loss)):
         return ""
     remedy = "Log more, in more conditions"
-    if not case.searched:  # which has tried the rest
+    if not (case.searched or case.run.boosting):  # which has tried the rest
         remedy += ", or try a smaller --hidden, --l2 0.001 or --dropout 0.2"
         remedy += "" if case.settings.early_stopping else ", and keep early stopping on"
     return (

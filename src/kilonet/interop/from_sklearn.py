@@ -17,7 +17,7 @@ from kilonet.data.table.labels import label_of
 from kilonet.errors import InputError
 from kilonet.interop.agreement import Comparison, comparison_rows
 from kilonet.interop.chain import Chain
-from kilonet.interop.sklearn_trees import TREE_ESTIMATORS, nodes_of
+from kilonet.interop.sklearn_trees import HISTOGRAM_BOOSTING, TREE_ESTIMATORS, nodes_of
 from kilonet.model import Model
 from kilonet.model.arrays import Floats
 from kilonet.model.stages import ACTIVATIONS
@@ -30,6 +30,15 @@ def from_sklearn(estimator: BaseEstimator, data: ArrayLike | None = None) -> Mod
     `data`, such as the training rows, gives the guard its ranges. Without it the guard catches
     only NaN, infinity and overflow. The model is compared with the estimator's own answers.
     """
+    return converted(estimator, data, is_float32(data))
+
+
+def is_float32(data: Any) -> bool:
+    return np.asarray(data).dtype == np.float32
+
+
+def converted(estimator: Any, data: ArrayLike | None, in_float32: bool) -> Model:
+    """scikit-learn's scalers round in the type of the rows, which decides ties with a threshold."""
     estimator = getattr(estimator, "best_estimator_", estimator)
     *scalers, network = steps = steps_of(estimator)
     if not isinstance(network, (MLPClassifier, MLPRegressor, *TREE_ESTIMATORS)):
@@ -42,15 +51,19 @@ def from_sklearn(estimator: BaseEstimator, data: ArrayLike | None = None) -> Mod
         _check_step(step, is_last=step is network)
     width = steps[0].n_features_in_
     inputs = list(getattr(steps[0], "feature_names_in_", numbered("x", width)))
-    are_trees = isinstance(network, TREE_ESTIMATORS)
+    are_trees, chain = isinstance(network, TREE_ESTIMATORS), Chain.of(range(width))
+    dtype = np.float32 if are_trees and in_float32 else np.float64
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", "X does not have valid feature names")
-        chain = (_trees if are_trees else _layers)(Chain.of(range(width)), scalers, network)
+        chain = (
+            _trees(chain, scalers, network, dtype)
+            if are_trees
+            else _layers(chain, scalers, network)
+        )
         model = _frozen(chain, network, inputs)
         rows = None if data is None else model.input.readings(data)[:]
         model = model if rows is None else with_ranges(model, rows)
-        x = comparison_rows(model, rows)
-        _compare(model, estimator, x if are_trees else x.astype(np.float64))
+        _compare(model, estimator, comparison_rows(model, rows).astype(dtype))
     return model
 
 
@@ -68,11 +81,12 @@ def _layers(chain: Chain, scalers: list[Any], network: Any) -> Chain:
     return chain
 
 
-def _trees(chain: Chain, scalers: list[Any], estimator: Any) -> Chain:
-    def scaled(x: Floats) -> Floats:
+def _trees(chain: Chain, scalers: list[Any], estimator: Any, dtype: type) -> Chain:
+    def scaled(rows: Floats) -> NDArray[Any]:
+        x: Any = rows.astype(dtype)
         for scaler in scalers:
             x = scaler.transform(x)
-        return np.asarray(x)
+        return np.asarray(x, None if isinstance(estimator, HISTOGRAM_BOOSTING) else np.float32)
 
     with config_context(assume_finite=True):  # one scaler may hand the next an overflow
         return chain.trees(*nodes_of(estimator), chain.width, scaled)
@@ -124,7 +138,7 @@ def _frozen(chain: Chain, network: Any, inputs: list[str]) -> Model:
 
 def _compare(model: Model, estimator: Any, x: NDArray[Any]) -> None:
     comparison = Comparison(model, x.astype(np.float32), "scikit-learn")
-    answers = estimator.predict(x)
+    answers = estimator.predict(x.copy())  # a scaler may work in place
     if model.classes:
         comparison.probabilities(estimator.predict_proba(x))
         comparison.classes(np.array([model.classes.index(label_of(each)) for each in answers]))

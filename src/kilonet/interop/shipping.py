@@ -73,7 +73,7 @@ def export(
     `model` is a Model, a fitted estimator, a .kilonet file or a Result. `data` is an array, a data
     frame or a log's path.
     """
-    saved, path = _source(model)
+    saved, path = _source(model, data)
     folder = Path(out) if out else None
     fresh = BuildSettings(folder.absolute().name if folder else "model")
     delivery = Delivery.of(
@@ -109,7 +109,7 @@ def verify(
 
     Raises CheckError if any bit differs from Python's.
     """
-    saved, path = _source(model)
+    saved, path = _source(model, data)
     if isinstance(data, str | PathLike):
         rows = jobs.read_readings(saved, [Path(data)], Reading())
     else:
@@ -124,21 +124,21 @@ def _megahertz(clock: str | float | None) -> float | None:
     return None if clock is None else megahertz(clock)
 
 
-def _source(model: AnyModel) -> tuple[SavedModel, Path | None]:
+def _source(model: AnyModel, data: object) -> tuple[SavedModel, Path | None]:
     if isinstance(model, Result):
         model = model.model_file or model.model
     if isinstance(model, str | PathLike):
         return read(Path(model)), Path(model)
-    return SavedModel(model if isinstance(model, Model) else _model_of(model)), None
+    return SavedModel(model if isinstance(model, Model) else _model_of(model, data)), None
 
 
-def _model_of(estimator: "BaseEstimator") -> Model:
+def _model_of(estimator: "BaseEstimator", data: object) -> Model:
     from kilonet.interop.estimators import Classifier, Regressor
-    from kilonet.interop.from_sklearn import from_sklearn, steps_of
+    from kilonet.interop.from_sklearn import converted, is_float32, steps_of
 
     *before, last = steps_of(getattr(estimator, "best_estimator_", estimator))
     if not isinstance(last, Classifier | Regressor):
-        return from_sklearn(estimator)
+        return converted(estimator, None, is_float32(data))
     if before:
         raise InputError(
             f"The C would leave out the pipeline's {type(before[0]).__name__}. kilonet scales its "

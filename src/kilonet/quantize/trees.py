@@ -22,7 +22,7 @@ LARGEST_LEAF = 2**15 - 1
 def quantize_trees(
     model: Model, rows: Readings, wide: Collection[int], kept: Scales
 ) -> tuple[tuple[float, ...], list[Stage]]:
-    """If `wide`, the readings get finer steps and the leaves 32 bits."""
+    """If `wide`, the readings get finer steps, and the leaves keep the bits that they have."""
     *entry, bounds, trees = model.stages
     assert isinstance(trees, Trees)
     steps = FINEST_STEPS if wide else STEPS_PER_SPAN
@@ -33,9 +33,10 @@ def quantize_trees(
     thresholds = _last_on_the_left(trees.thresholds, own[at]).clip(lows[at] - 1, highs[at])
 
     leaves, starts = trees.leaves / trees.scales, trees.starts / trees.scales
-    wanted = _output_scales(model, trees, rows, kept.outputs, bool(wide))
+    keeps_bits = bool(wide) and np.abs(trees.leaves).max() > LARGEST_LEAF
+    wanted = _output_scales(model, trees, rows, kept.outputs, keeps_bits)
     largest = np.abs(leaves).max(axis=None if model.classes else 0) * wanted
-    factors = np.ones_like(wanted) if wide else np.ceil(largest / LARGEST_LEAF - 1e-9).clip(1)
+    factors = np.ones_like(wanted) if keeps_bits else np.ceil(largest / LARGEST_LEAF - 1e-9).clip(1)
     whole = in_steps(leaves * wanted / factors), np.rint(starts * wanted / factors).astype(np.int64)
     nothing = np.zeros(0, np.int64)
     return scales, [

@@ -16,7 +16,7 @@ from kilonet.version import __version__
 
 _ABSENT_IF_NONE = ("curves", "data", "settings", "boosting", "imported")
 _MAY_BE_TRAINING_ROWS = (
-    "kilonet cannot know whether the network was trained on the rows that scored it. If it was, "
+    "kilonet cannot know whether the model was trained on the rows that scored it. If it was, "
     "the score is too good: score it on a log that it never saw."
 )
 

@@ -177,11 +177,7 @@ def quantization(report: Report) -> str:
     if not found:
         return ""
     wide = listed(list(map(str, found["wide_layers"])))
-    repair = (
-        "; finer steps and 32-bit leaves"
-        if report["trees"]
-        else f"; 16-bit weights in layer {wide}"
-    )
+    repair = "; with finer steps" if report["trees"] else f"; 16-bit weights in layer {wide}"
     return (
         f"loses {100 * max(found['loss'], 0):.2f} % of {found['measure']} "
         f"({100 * found['allowed']:g} % allowed)" + (wide and repair)

@@ -77,7 +77,7 @@ def _unseen_logits(problem: Problem, settings: Settings) -> tuple[Doubles, Examp
 def _best_of_either(search: Search, goal: Goal) -> Fit:
     try:
         network = _best_within(search, goal)
-    except DoesNotFitError:
+    except CheckError:  # no network fits, or int8 damages it
         with suppress(CheckError):
             return fit_trees(search, goal, must_learn=True)
         raise

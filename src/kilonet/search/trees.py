@@ -1,16 +1,18 @@
 """Which trees the search tries, and when they take a network's place."""
 
+from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
 from kilonet.codegen.stages.trees import flash_bytes
-from kilonet.errors import CheckError
+from kilonet.errors import CheckError, DoesNotFitError
 from kilonet.learn.boosting import Boosted
 from kilonet.model.record import Boosting, SearchSummary, TrialSummary
 from kilonet.model.stages.trees import Trees
 from kilonet.search.budget import Goal
 from kilonet.search.choice import USABLE, Search, measure_name
 from kilonet.search.forms import Fit, shaped_for
+from kilonet.search.run import TrainingRun
 from kilonet.search.strategy import as_good, gap, is_unbeatable
 from kilonet.search.tree_trials import TreeSearch, TreeTrial
 from kilonet.search.trials import Validated
@@ -18,6 +20,7 @@ from kilonet.search.trials import Validated
 USUAL_FLASH = 16_000  # bytes, unless a budget says
 BYTES_PER_INPUT, BYTES_PER_CALL = 20, 400  # for the guard, and the rest of the function
 BYTES_PER_LEAF, BYTES_PER_VALUE = 3, 2  # at the least
+MEASURED_BYTES = 4000  # past a budget: the estimate of code is high, so the compiler decides
 MOST_TREES = {"quick": 150, "normal": 400, "thorough": 1500}
 DEPTH = 8
 FIRST = Boosting(0, 4, DEPTH, 0.25, 10)
@@ -48,10 +51,11 @@ def challenge(search: Search, goal: Goal, network: Fit) -> Fit:
     choice = _Choice(search, goal)
     choice.explore(network.best)
     before = network.search
-    if trees := choice.best_that_fits(network.best):
-        assert trees.search
-        others = [replace(trial, chosen=False) for trial in before.trials]
-        return replace(trees, search=replace(trees.search, trials=others + trees.search.trials))
+    with suppress(CheckError):  # the int8 that was asked for would damage the trees
+        if (trees := choice.best_that_fits(network.best)) and trees.search:
+            others = [replace(trial, chosen=False) for trial in before.trials]
+            summary = replace(trees.search, trials=others + trees.search.trials)
+            return replace(trees, search=summary, displaced=network)
     return replace(network, search=replace(before, trials=before.trials + choice.listed(None)))
 
 
@@ -118,7 +122,7 @@ class _Choice:
         while low < high:
             try:
                 found, low = self.shipped(ladder[at].settings, ladder[at]), at + 1
-            except CheckError as error:
+            except DoesNotFitError as error:
                 self.failure, high = error, at
             at = (low + high) // 2
         return found
@@ -128,9 +132,7 @@ class _Choice:
         while (count := len(trees.forest.sizes)) > 1 and (size := self._bytes(trees)) > self.room:
             trees = trees.part(0, max(count * self.room // size, 1))  # more rows grew more leaves
         run = self.trees.finish(trees, losses, settings, trial)
-        is_too_long = self._bytes(trees, "speed") > self.room and not self.goal.optimize
-        goal = replace(self.goal, optimize="size") if is_too_long else self.goal
-        fitted = shaped_for(run, goal, self.search.progress)
+        fitted = self._shaped(run, self._bytes(trees, "speed"))
         if not trial:
             return fitted
         summary = SearchSummary(
@@ -143,6 +145,18 @@ class _Choice:
         return replace(
             fitted, search=summary, held_answers=self.trees.held_answers(trial), best=trial
         )
+
+    def _shaped(self, run: TrainingRun, code_bytes: int) -> Fit:
+        """Trees need no FPU at float32 either, so that stands in where int8 would damage them."""
+        goal = self.goal
+        if code_bytes > self.room + (MEASURED_BYTES if goal.budget.flash_bytes else 0):
+            goal = replace(goal, optimize=goal.optimize or "size")
+        try:
+            return shaped_for(run, goal, self.search.progress)
+        except CheckError as error:
+            if isinstance(error, DoesNotFitError) or goal.precision:
+                raise
+        return shaped_for(run, replace(goal, precision="float32"), self.search.progress)
 
     def listed(self, chosen: TreeTrial | None) -> list[TrialSummary]:
         """The best of each run, and the chosen one."""

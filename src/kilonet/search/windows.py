@@ -102,7 +102,7 @@ def _with_convolutions(
     candidates, failure = list(search.trials), None
     while candidates:
         leader = min(candidates, key=_error)
-        if features and rival and _holds_its_place(features[0], rival, leader):
+        if features and rival and _holds_its_place(features[0], leader, search):
             break
         good = [trial for trial in candidates if as_good(trial, leader)]
         chosen = min(good, key=lambda trial: (search.work(trial.recipe), trial.error))
@@ -120,11 +120,15 @@ def _with_convolutions(
     return replace(features[0], search=_summary(search, None, features)), features[1]
 
 
-def _holds_its_place(features: Fit, score: Validated, convolutions: Validated) -> bool:
-    """Trees must be clearly better than any network. A dense network must only not be worse."""
-    if features.run.boosting:
-        return is_clearly_better(score, convolutions)
-    return not clearly_beats(convolutions, score)
+def _holds_its_place(features: Fit, convolutions: Validated, search: ConvSearch) -> bool:
+    """Convolutions must clearly beat the dense network. Trees must clearly beat any network."""
+    assert features.held_answers is not None
+    score = search.validation.judge(features.held_answers)
+    if not features.displaced:
+        return not clearly_beats(convolutions, score)
+    return is_clearly_better(score, convolutions) or _holds_its_place(
+        features.displaced, convolutions, search
+    )
 
 
 def _shipped(

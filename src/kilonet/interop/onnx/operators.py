@@ -122,6 +122,13 @@ def _arithmetic(
     return follow
 
 
+def _multiply(step: EvaluatedNode) -> Value:
+    """LightGBM's exporter multiplies the probabilities by 1."""
+    if isinstance(step.values[0], Decision) and np.ravel(step.arrays[1]).tolist() == [1]:
+        return step.value()
+    return _arithmetic(Chain.times, Chain.times)(step)
+
+
 def _activation(stage: Callable[..., Activation]) -> Callable[[EvaluatedNode], Chain]:
     """The node's attributes are the stage's fields."""
     return lambda step: step.chain().activated(stage(**step.attributes))
@@ -305,7 +312,7 @@ OPERATORS: dict[str, Callable[[EvaluatedNode], Value]] = {
     "MatMul": _product,
     "Add": _arithmetic(Chain.plus, Chain.plus),
     "Sub": _arithmetic(lambda x, c: x.plus(-c), lambda x, c: x.times(-1).plus(c)),
-    "Mul": _arithmetic(Chain.times, Chain.times),
+    "Mul": _multiply,
     "Div": _arithmetic(lambda x, c: x.times(1 / c), None),
     "BatchNormalization": _batch_normalization,
     "ai.onnx.ml.Scaler": _scaler,

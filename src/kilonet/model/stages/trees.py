@@ -198,8 +198,11 @@ def finest_scales(forest: Forest, leaves: Doubles, starts: Doubles, bits: int) -
     """For each output, the largest power of two with which a leaf fits the bits, and a sum 31."""
     by_sum = LARGEST_SUM / np.maximum(largest_sums(forest, leaves, starts), 1e-30)
     by_leaf = (2 ** (bits - 1) - 1) / np.maximum(np.abs(leaves).max(axis=0), 1e-30)
-    if not (by_sum >= COARSEST_SCALE).all():
-        raise InputError("The trees hold NaN, or numbers too large for float32. Use larger units.")
+    is_tiny = leaves.any() and by_sum.min() > FINEST_SCALE * 2**8
+    if is_tiny or not (by_sum >= COARSEST_SCALE).all():
+        raise InputError(
+            "The trees hold NaN, or numbers past 1e36 or under 1e-20. Use other units."
+        )
     return np.exp2(
         np.floor(np.log2(np.minimum(by_sum, by_leaf).clip(COARSEST_SCALE, FINEST_SCALE)))
     )
