@@ -19,7 +19,7 @@ EXTRAS = ("log variance", "skewness", "autocorrelation", "correlation", "lead")
 
 
 def in_float64(x, other, offset):
-    """Straight from the definitions in docs/windows.md. x is (rows, length)."""
+    """Straight from the definitions in docs/reference/windows.md. x is (rows, length)."""
     length = x.shape[1]
     padded = 1 << (length - 1).bit_length()
     d, e = (each - each.mean(axis=1, keepdims=True) for each in (x, other))

@@ -86,7 +86,7 @@ def test_the_manual_gives_each_parts_figures():
         return int(number.replace(",", "")) * {"B": 1, "KiB": KIB, "MiB": MIB}[unit]
 
     row = r"^\| `([\w-]+)` \|[^|]+\| `([\w-]+)` \| (\d+) \| ([^|]+) \| ([^|]+) \|"
-    rows = re.findall(row, (ROOT / "docs/chips.md").read_text("utf-8"), re.MULTILINE)
+    rows = re.findall(row, (ROOT / "docs/reference/chips.md").read_text("utf-8"), re.MULTILINE)
     assert [name for name, *_ in rows] == [part.name for part in PARTS]
     for name, core, clock, flash, ram in rows:
         chip, core = find_chip(name), find_chip(core)

@@ -84,7 +84,7 @@ def findings(name, source):
 
 
 def listed_deviations():
-    manual = (ROOT / "docs" / "c-interface.md").read_text()
+    manual = (ROOT / "docs/reference/c-interface.md").read_text()
     return set(re.findall(r"^\| (\d+\.\d+) \|", manual, re.MULTILINE))
 
 

@@ -170,7 +170,9 @@ def test_the_summary_s_and_the_manual_s_c_hold_for_any_order_and_scale():
     lines = printed.partition('#include "pump.h"')[2].partition("Wrote")[0]
     function = f"int judge(float flow, float pressure) {{ {lines} return answer; }}"
     assert run_on_pump(function, "judge(flow, pressure)") > 1140
-    manual = re.search(r"```c\n(.*?)```", (ROOT / "docs/integers.md").read_text(), re.DOTALL)[1]
+    manual = re.search(
+        r"```c\n(.*?)```", (ROOT / "docs/reference/integers.md").read_text(), re.DOTALL
+    )[1]
     assert run_on_pump(manual, "pump_state(1000 * flow, 1000 * pressure)") > 1140
     readme = re.search(r"```c\n(.*?)```", (ROOT / "README.md").read_text(), re.DOTALL)[1]
     assert run_on_pump(readme, "pump_needs_service(flow, pressure) ? -1 : PUMP_CLASS_NORMAL") > 380

@@ -70,7 +70,7 @@ def test_a_chain_needs_only_its_largest_two_neighbours(seed):
 
 def test_the_manual_has_every_kind_with_its_keys():
     """So a key cannot change with a field's name, unseen."""
-    manual = (ROOT / "docs" / "model-file.md").read_text()
+    manual = (ROOT / "docs/internals/model-file.md").read_text()
     rows = [re.findall(r"`(.*?)`", cell) for cell in re.findall(r"(?<=\|)[^|\n]*", manual)]
     listed = [(kind, keys) for kinds, keys in pairwise(rows) for kind in kinds]
     for kind, cls in (Input.kinds | Stage.kinds | Head.kinds).items():

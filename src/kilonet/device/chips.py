@@ -234,7 +234,7 @@ def _stm32(line: str, flash_code: str, *others: str) -> str:
 
 _ESP32_APP = 1280 * KIB  # the program's partition in Arduino's default table
 _ESP32_MODULE = "((wroom|wrover|mini|devkit)[a-z0-9]*)?"
-# docs/chips.md says what each figure leaves out.
+# docs/reference/chips.md says what each figure leaves out.
 PARTS = (
     _part("stm32f103", M3, 72, 64 * KIB, 20 * KIB, _stm32("f103", "8", "bluepill")),
     _part("stm32f407", M4F, 168, MIB, 128 * KIB, _stm32("f407", "g")),

@@ -1,4 +1,4 @@
-"""What a .kilonet file holds. See docs/model-file.md."""
+"""What a .kilonet file holds. See docs/internals/model-file.md."""
 
 import re
 from dataclasses import dataclass, field

@@ -1,6 +1,6 @@
 """What training found: counts, names and scores, but never a row of the user's data.
 
-The model file keeps it, and report.json shows it under the same names, which docs/commands.md
+The model file keeps it, and report.json shows it under the same names, which docs/reference/commands.md
 promises. A field has a default if a released file may lack it.
 """
 

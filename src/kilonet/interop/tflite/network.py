@@ -40,7 +40,7 @@ def _check_operators(file: TfliteFile, path: Path) -> None:
         raise InputError(
             f"{path} has operators that kilonet cannot compile: "
             f"{', '.join(dict.fromkeys(lacking))}. It takes dense and convolutional networks; "
-            "docs/tensor-models.md lists their operators."
+            "docs/reference/tensor-models.md lists their operators."
         )
 
 

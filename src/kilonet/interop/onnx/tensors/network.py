@@ -272,5 +272,5 @@ def _model(state: State, y: Value) -> TensorModel:
 def _refusal(fault: str) -> InputError:
     return InputError(
         f"{fault}. kilonet takes dense and convolutional networks, exported for inference; "
-        "docs/onnx.md lists their operators."
+        "docs/reference/onnx.md lists their operators."
     )
