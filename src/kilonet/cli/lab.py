@@ -1,6 +1,7 @@
 """The lab command."""
 
 import json
+import textwrap
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -14,6 +15,8 @@ from kilonet.report.wording import counted, printable
 
 if TYPE_CHECKING:
     from kilonet.lab import Lesson
+
+WIDTH = 80  # of a line of prose
 
 
 def lab(
@@ -51,9 +54,9 @@ def lab(
         print(json.dumps({key: result.document() for key, result in results.items()}, indent=2))
         return
     for result in results.values():
-        _show(result)
-    page = out / f"{'index' if name == ALL else name}.html"
-    typer.echo(f"The plots, and what to see in them: {printable(str(page))}")
+        _show(result, out)
+    if name == ALL:
+        typer.echo(f"The index of all pages: {printable(str(out / 'index.html'))}")
 
 
 def _list(questions: dict[str, str], as_json: bool) -> None:
@@ -65,7 +68,9 @@ def _list(questions: dict[str, str], as_json: bool) -> None:
     typer.echo("\nRun one with kilonet lab NAME, or every one with kilonet lab all.")
 
 
-def _show(result: "Lesson") -> None:
+def _show(result: "Lesson", folder: Path) -> None:
+    from kilonet.lab import REFERENCE_NOTE
+
     experiment = result.experiment
     heading = typer.style(f"{experiment.name}: {experiment.question}", bold=True)
     typer.echo(f"{heading} ({counted(result.seeds, 'seed')})\n")
@@ -76,4 +81,23 @@ def _show(result: "Lesson") -> None:
         for label, *cells in lines:
             figures = map(str.rjust, cells, widths[1:])
             typer.echo(f"    {'   '.join([label.ljust(widths[0]), *figures])}".rstrip())
+        if table is result.outcome.first_with_reference:
+            _paragraph(REFERENCE_NOTE)
+        if table.note:
+            _paragraph(table.note)
         typer.echo()
+    page = folder / f"{experiment.name}.html"
+    typer.echo(f"  Plots and explanation: {printable(str(page))}\n")
+    typer.echo(typer.style("  What to do in kilonet train", bold=True))
+    for advice in experiment.advice:
+        _paragraph(advice.replace("`", ""), bullet="- ")
+    typer.echo()
+
+
+def _paragraph(text: str, bullet: str = "") -> None:
+    first, rest = f"    {bullet}", " " * (4 + len(bullet))
+    typer.echo(
+        textwrap.fill(
+            text, WIDTH, initial_indent=first, subsequent_indent=rest, break_on_hyphens=False
+        )
+    )

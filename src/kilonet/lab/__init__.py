@@ -9,12 +9,13 @@ import numpy as np
 from kilonet.errors import InputError
 from kilonet.lab.bench import Bench, Experiment
 from kilonet.lab.experiments import EXPERIMENTS
-from kilonet.lab.pages import Lesson, refuse_foreign_files, write_index, write_result
+from kilonet.lab.outcome import REFERENCE_NOTE
+from kilonet.lab.pages import Lesson, refuse_foreign_files, write_result
 from kilonet.lab.subjects import Subject, from_logs
 from kilonet.options import DataOptions
 from kilonet.progress import Progress, silent
 
-__all__ = ["ALL", "EXPERIMENTS", "LabOptions", "Lesson", "run"]
+__all__ = ["ALL", "EXPERIMENTS", "REFERENCE_NOTE", "LabOptions", "Lesson", "run"]
 
 ALL = "all"
 MOST_SEEDS = 1000
@@ -49,8 +50,6 @@ def run(plan: LabOptions, progress: Progress = silent) -> list[Lesson]:
             outcome = experiment.run(Bench(plan.seeds, log))
         results.append(Lesson(experiment, outcome, plan.seeds, files))
         write_result(plan.folder, results[-1])
-    if plan.name == ALL:
-        write_index(plan.folder, experiments)
     return results
 
 

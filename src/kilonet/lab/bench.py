@@ -6,20 +6,17 @@ from functools import cached_property
 from math import nan
 from typing import Any
 
-import numpy as np
-
 from kilonet.data.examples import Examples
 from kilonet.errors import InputError
 from kilonet.lab.outcome import Outcome, ResultTable, Row
-from kilonet.lab.subjects import Subject, pump
+from kilonet.lab.subjects import PUMP_STATES, Subject, pump
 from kilonet.learn.losses import Loss, loss_for
 from kilonet.learn.settings import Settings
 from kilonet.model import Model, Task
 from kilonet.model.record import NumberScore
-from kilonet.model.scores import TestSet, score
-from kilonet.report.answer_plots import answer_plots
-from kilonet.report.plot_data import plot_data
-from kilonet.report.plots import Curve, Plot, line_plot
+from kilonet.model.scores import score
+from kilonet.options import LearningOptions
+from kilonet.search.options import settings_for
 from kilonet.search.run import TrainingRun, train_network
 
 # What every experiment uses unless it says otherwise. The product's defaults may move; these stay.
@@ -40,6 +37,10 @@ class ScoredRun:
 
     run: TrainingRun
     test: Examples
+
+    @property
+    def seed(self) -> int:
+        return self.run.settings.seed
 
     @cached_property
     def model(self) -> Model | None:
@@ -95,6 +96,16 @@ class Bench:
             trials.append(ScoredRun(run, subject.test))
         return trials
 
+    def trials_as_train(self, learning_rate: float | None) -> list[ScoredRun]:
+        """Train USUAL's layers with the settings that `kilonet train --hidden` would take."""
+        trials = []
+        for seed, subject in enumerate(self.subjects()):
+            options = LearningOptions(USUAL.hidden, learning_rate=learning_rate, seed=seed)
+            settings = settings_for(options, bool(subject.outline.head.labels), len(subject.train))
+            run = train_network(subject.outline, subject.train, subject.validation, settings)
+            trials.append(ScoredRun(run, subject.test))
+        return trials
+
     def reference(self, figure: object) -> str:
         """The reference figures are the pump's, and say nothing of another log."""
         return "" if self.log else str(figure)
@@ -121,7 +132,8 @@ class Bench:
     ) -> ResultTable:
         first = next(iter(variants.values()))[0]
         classify = first.run.scaling.outline.head.task == "classify"
-        title = f"Right answers of {len(first.test):,}" if classify else "RMSE on the test rows"
+        rows = f"{len(first.test):,} test rows"
+        title = f"Correct answers on {rows}" if classify else f"RMSE on {rows}"
         return self.table("score", title, variants, ScoredRun.score, references)
 
 
@@ -130,26 +142,8 @@ class Experiment:
     name: str
     question: str
     method: str
-    lesson: str  # what to see, on the pump
+    lesson: tuple[str, ...]  # what happens on the pump
+    advice: tuple[str, ...]  # what to do in `kilonet train`, with each option in backticks
     run: Callable[[Bench], Outcome]
     tasks: tuple[Task, ...] = ("classify", "regress")  # of the users' logs that it can run on
-
-
-def loss_curves(variants: Variants, title: str = "Training loss") -> Plot:
-    lines = [curve(label, trials[0].run.history.train_loss) for label, trials in variants.items()]
-    return line_plot(title, "epoch", "loss", lines, log=True)
-
-
-def curve(label: str, losses: Sequence[float]) -> Curve:
-    return Curve(label, np.arange(1, len(losses) + 1), losses)
-
-
-def answers(variants: Variants, *labels: str) -> list[Plot]:
-    """Decision regions, or predicted against true, where the rows allow either."""
-    firsts = {label: variants[label][0] for label in labels}
-    return [
-        replace(plot, title=f"{plot.title}: {label}", caption="")
-        for label, trial in firsts.items()
-        if trial.model
-        for plot in answer_plots(trial.model, plot_data(trial.model, TestSet.of(trial.test)))[:1]
-    ]
+    data: str = PUMP_STATES  # describes the rows, unless the method does

@@ -7,6 +7,12 @@ from typing import Any
 
 from kilonet.report.plots import Plot
 
+REFERENCE_NOTE = (
+    "Reference: this experiment repeats a worked example that is older than kilonet, and this "
+    "column quotes its result. The example ran once, with its own code and data, and some of its "
+    "settings are not known. So the reference is only a rough check. It can lie outside the range."
+)
+
 
 @dataclass(frozen=True)
 class Row:
@@ -48,6 +54,11 @@ class ResultTable:
     name: str  # its key in the JSON
     title: str
     rows: tuple[Row, ...]
+    note: str = ""
+
+    @property
+    def has_reference(self) -> bool:
+        return any(row.reference for row in self.rows)
 
     @property
     def cells(self) -> list[list[str]]:
@@ -63,6 +74,11 @@ class ResultTable:
 class Outcome:
     tables: tuple[ResultTable, ...]
     plots: tuple[Plot, ...]
+
+    @property
+    def first_with_reference(self) -> ResultTable | None:
+        """The table under which REFERENCE_NOTE stands."""
+        return next((table for table in self.tables if table.has_reference), None)
 
 
 def fixed(label: str, value: float, reference: str = "") -> Row:

@@ -1,6 +1,7 @@
 """The lab's files: a page and the figures of each experiment, and an index."""
 
 import json
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -9,12 +10,14 @@ from typing import Any
 from kilonet.errors import InputError
 from kilonet.files import replace_files
 from kilonet.lab.bench import Experiment
-from kilonet.lab.outcome import Outcome
+from kilonet.lab.experiments import EXPERIMENTS
+from kilonet.lab.outcome import REFERENCE_NOTE, Outcome
 from kilonet.report.markup import templates
 
 INDEX = "index.html"
 _SIGNATURES = {".html": b'<meta name="kilonet-lab"', ".json": b'{\n  "kilonet_lab":'}
 _HEAD_BYTES = 200
+_LINKS = re.compile(r'<nav class="links">.*?</nav>', re.DOTALL)
 
 
 @dataclass(frozen=True)
@@ -48,11 +51,30 @@ def refuse_foreign_files(folder: Path, experiments: Sequence[Experiment], index:
 def write_result(folder: Path, result: Lesson) -> None:
     name = result.experiment.name
     figures = json.dumps(result.document(), indent=2) + "\n"
-    _write(folder, {f"{name}.html": _render("experiment", result=result), f"{name}.json": figures})
+    page = _render("experiment", name=name, result=result, reference_note=REFERENCE_NOTE)
+    _write(folder, {f"{name}.html": page, f"{name}.json": figures})
+    _link_pages(folder)
 
 
-def write_index(folder: Path, experiments: Sequence[Experiment]) -> None:
-    _write(folder, {INDEX: _render("index", experiments=experiments)})
+def _link_pages(folder: Path) -> None:
+    """Link the lab's pages that are in the folder now, from any run, and write their index."""
+    present = [name for name in EXPERIMENTS if _is_ours(folder / f"{name}.html")]
+    has_index = not _is_foreign(folder / INDEX)
+    texts = {}
+    if has_index:
+        texts[INDEX] = _render(
+            "index", name="all", experiments=EXPERIMENTS.values(), present=present
+        )
+    order = ["", *EXPERIMENTS, ""]
+    for previous, name, following in zip(order, order[1:], order[2:], strict=False):
+        if name in present:
+            links = _render(
+                "links", previous=previous, next=following, present=present, has_index=has_index
+            )
+            page = (folder / f"{name}.html").read_text("utf-8", "replace")
+            if (linked := _LINKS.sub(links.strip(), page)) != page:
+                texts[f"{name}.html"] = linked
+    _write(folder, texts)
 
 
 def _render(template: str, **context: object) -> str:
@@ -65,12 +87,19 @@ def _write(folder: Path, texts: dict[str, str]) -> None:
     replace_files(folder, {name: text.encode() for name, text in texts.items()})
 
 
+def _is_ours(path: Path) -> bool:
+    if not path.is_file():
+        return False
+    with path.open("rb") as file:
+        return _SIGNATURES[path.suffix] in file.read(_HEAD_BYTES)
+
+
+def _is_foreign(path: Path) -> bool:
+    return (path.exists() or path.is_symlink()) and not _is_ours(path)
+
+
 def _refuse_if_foreign(path: Path) -> None:
-    if path.is_file():
-        with path.open("rb") as file:
-            if _SIGNATURES[path.suffix] in file.read(_HEAD_BYTES):
-                return
-    if path.exists() or path.is_symlink():
+    if _is_foreign(path):
         raise InputError(
             f"{path} exists and is not the lab's work, so it is left alone. "
             "Choose another --out, or move the file."

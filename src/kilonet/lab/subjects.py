@@ -19,6 +19,14 @@ from kilonet.search.problem import Problem
 
 PUMP_ROWS = (600, 300, 300)
 MOST_ROWS = 1500  # of each part of a user's log, since the lab trains hundreds of networks
+PUMP_STATES = (
+    "The data is a simulated pump. From flow and pressure, the network must find its state: "
+    "normal, wear or severe. Guessing gets one row in three correct."
+)
+PUMP_HEAD = (
+    "The data is a simulated pump. From flow and pressure, the network must predict its head: "
+    "the pressure as a percentage of the rated pressure at that flow."
+)
 
 
 @dataclass(frozen=True)

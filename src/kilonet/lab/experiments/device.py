@@ -1,7 +1,7 @@
 """The trained network on a chip: plain loops beside kilonet's kernel."""
 
 import shutil
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -11,8 +11,9 @@ from kilonet.device.calls import Array, Function
 from kilonet.device.chips import find_chip
 from kilonet.device.measure import Footprint, measure
 from kilonet.errors import CheckError
-from kilonet.lab.bench import Bench, Experiment, ScoredRun, curve
+from kilonet.lab.bench import Bench, Experiment, ScoredRun
 from kilonet.lab.outcome import Outcome, ResultTable, Row, fixed
+from kilonet.lab.run_plots import BY_SCORE, curve
 from kilonet.learn.losses import log_softmax
 from kilonet.model import Model
 from kilonet.model.arrays import Floats
@@ -26,6 +27,10 @@ NAME = "net"
 MOST_CALLS = 300
 UNFUSED = "-ffp-contract=off"
 PLAIN, KERNEL = "plain loops", "kilonet"
+AGREEMENT_NOTE = (
+    "The C must match the float32 model in Python bit for bit. Training uses float64, so a small "
+    "rounding difference from float64 is normal. Logits are the outputs before softmax."
+)
 
 
 @dataclass(frozen=True)
@@ -40,7 +45,8 @@ class _Harness:
 
 def _device(bench: Bench) -> Outcome:
     variants = {"early stopping": bench.trials(epochs=200, early_stopping=True)}
-    trial = variants["early stopping"][0]
+    trial = BY_SCORE.median(variants["early stopping"])
+    caption = BY_SCORE.caption(variants["early stopping"])
     if not (model := trial.model):
         raise CheckError("The network diverged, so there is nothing to put on a chip.")
     harness = _Harness(model, trial.test.x[model.accepts(trial.test.x)][:MOST_CALLS])
@@ -64,27 +70,32 @@ def _device(bench: Bench) -> Outcome:
     if model.classes:
         softmax = harness.run(kernel, Toolchain(), "probabilities")
         label = f"{KERNEL}, with probabilities"
-        instructions.append(
-            fixed(label, _worst(softmax.instructions), bench.reference("903, loops"))
-        )
+        instructions.append(fixed(label, _worst(softmax.instructions), bench.reference(903)))
         miss = np.abs(softmax.answers.y - np.exp(log_softmax(_float64(trial, harness.x)))).max()
         agreement.append(fixed("probabilities, from float64", miss, bench.reference("1.9e-6")))
 
     history = trial.run.history
     lines = [curve("training", history.train_loss), curve("validation", history.validation_loss)]
     kept = (f"epoch {history.kept_epoch}, which was kept", history.kept_epoch)
+    note = bench.reference(
+        "The example measured plain loops with another compiler, and also counted the calling loop."
+    )
+    bars = bar_plot("One call on a Cortex-M4F", "modelled cycles", cycles)
     tables = (
-        ResultTable("instructions", "Instructions in the worst call", tuple(instructions)),
+        ResultTable("instructions", "Instructions in the slowest call", tuple(instructions), note),
         ResultTable("cycles", "Modelled cycles", tuple(fixed(*item) for item in cycles.items())),
         ResultTable("flash", "Flash in bytes, weights included", _flash(bench, model, costs)),
         ResultTable(
-            "agreement", f"How far the C is from Python, on {len(harness.x)} rows", (*agreement,)
+            "agreement",
+            f"Difference between C and Python on {len(harness.x)} rows",
+            (*agreement,),
+            AGREEMENT_NOTE,
         ),
         bench.scores(variants, {"early stopping": 292}),
     )
     plots = (
-        bar_plot("One call on a Cortex-M4F", "modelled cycles", cycles),
-        line_plot("Learning curves", "epoch", "loss", lines, log=True, mark=kept),
+        replace(bars, caption=caption),
+        line_plot("Learning curves", "epoch", "loss", lines, log=True, mark=kept, caption=caption),
     )
     return Outcome(tables, plots)
 
@@ -105,7 +116,7 @@ def _flash(bench: Bench, model: Model, costs: dict[str, Footprint]) -> tuple[Row
     arrays += [array for layer in textbook.layers for array in (layer.weights, layer.biases)]
     return (
         *(
-            fixed(label, cost.flash_bytes, bench.reference("412 + 228" if "-Os" in label else ""))
+            fixed(label, cost.flash_bytes, bench.reference(412 + 228 if "-Os" in label else ""))
             for label, cost in costs.items()
         ),
         fixed("the loops' weights alone", sum(a.nbytes for a in arrays), bench.reference(412)),
@@ -133,15 +144,27 @@ def _agreement(
 
 
 DEVICE = Experiment(
-    "device",
-    "What does the network cost on a chip?",
-    "One hidden layer of 16 trains for up to 200 epochs with early stopping. The first seed's "
-    "network is written as plain loops and as kilonet's C, and each forward function runs on an "
-    "emulated Cortex-M4F, with no fused multiply-add. gcc joins in if it is installed.",
-    "Every build computes the same sums; the rest of the work is loads, counters and "
-    "branches. How many of those plain loops pay is the compiler's choice: at -O2, zig's clang "
-    "unrolls them and gcc keeps them. The reference comes from other source, and counts its "
-    "calling loop, which these counts leave out. kilonet's kernel loads weights in bursts and "
-    "keeps its sums in registers, so it is faster, guard included, and much the same under both.",
-    _device,
+    name="device",
+    question="What does the network cost on a chip?",
+    method="A network with 16 hidden ReLU neurons trains for up to 200 epochs, with early "
+    "stopping. It is written as plain C loops and as kilonet's C. Both run on an emulated "
+    "Cortex-M4F, without fused multiply-add. The compilers are zig (clang), and gcc if it is "
+    "installed.",
+    lesson=(
+        "Every build computes the same sums. The difference is in loads, loop counters and "
+        "branches.",
+        "The speed of plain loops depends on the compiler. At -O2, zig unrolls them, which saves "
+        "cycles and costs flash.",
+        "kilonet's C loads many weights at once and keeps the sums in registers. It is the "
+        "fastest with both compilers, although it also checks its inputs. It needs more flash "
+        "than loops that are not unrolled.",
+    ),
+    advice=(
+        "Name your chip, such as `--chip cortex-m0`. kilonet then measures flash, RAM and cycles "
+        "for it.",
+        "Give your limits, such as `--max-flash 2k` or `--max-cycles 5000`. kilonet looks for a "
+        "model that fits them.",
+        "If flash matters more than speed, add `--optimize size`.",
+    ),
+    run=_device,
 )

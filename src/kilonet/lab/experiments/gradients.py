@@ -1,11 +1,13 @@
 """Whether the gradient is right, and whether it reaches every neuron."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 
-from kilonet.lab.bench import USUAL, Bench, Experiment, ScoredRun, answers, loss_curves
+from kilonet.lab.bench import USUAL, Bench, Experiment, ScoredRun
 from kilonet.lab.outcome import Outcome, ResultTable, Row
+from kilonet.lab.run_plots import Ranking, answers, loss_curves
 from kilonet.lab.subjects import Subject
 from kilonet.learn.gradient_check import gradient_check
 from kilonet.learn.initial import initial_rule
@@ -50,21 +52,32 @@ def _gradient_check(bench: Bench) -> Outcome:
         for label, subjects, kind, reference in cases
     )
     lines = [Curve(row.label, np.arange(bench.seeds), row.values) for row in rows]
-    plot = line_plot("Right and wrong gradients", "seed", "relative difference", lines, log=True)
-    return Outcome((ResultTable("difference", "Largest relative difference", rows),), (plot,))
+    plot = line_plot("Correct and wrong gradients", "seed", "relative difference", lines, log=True)
+    note = "2-4-3 means 2 inputs, 4 hidden neurons and 3 outputs."
+    return Outcome((ResultTable("difference", "Largest relative difference", rows, note),), (plot,))
 
 
 GRADIENT_CHECK = Experiment(
-    "gradient-check",
-    "Is backpropagation right?",
-    "On five rows, each weight is nudged by 0.00001 both ways, and the change in the loss is "
-    "compared with what backpropagation predicted.",
-    "Nudging needs two passes for every weight; backpropagation gets all the slopes from one pass "
-    "back. The two agree to within rounding. Leave out one factor, the activation's slope, and the "
-    "difference is as large as the gradient itself. Such a network may still learn a little, which "
-    "is why the slip is hard to see without this check.",
-    _gradient_check,
+    name="gradient-check",
+    question="Is backpropagation correct?",
+    method="The gradient says how the loss changes when each weight changes. Backpropagation "
+    "computes it in one backward pass. To check it, each weight is moved up and down by 0.00001, "
+    "and the change in the loss is measured on five rows of a simulated pump.",
+    lesson=(
+        "The computed and the measured gradient agree, except for rounding errors.",
+        "The third case has a bug on purpose: it leaves out the slope of the activation function. "
+        "The difference is then as large as the gradient itself.",
+        "A network with such a bug may still learn a little, so the bug is hard to find without "
+        "this check.",
+    ),
+    advice=(
+        "There is nothing to set. Training always uses backpropagation.",
+        "If the loss does not fall, read the warnings. Then remove any `--learning-rate`, "
+        "`--init` or `--activation` that you set.",
+    ),
+    run=_gradient_check,
     tasks=(),
+    data="",
 )
 
 
@@ -81,26 +94,46 @@ def _initialization(bench: Bench) -> Outcome:
         "spread 0.001": "normal:0.001",
     }
     variants = {label: bench.trials(init=rule) for label, rule in rules.items()}
+    final = bench.table(
+        "loss", "Loss at the end", variants, ScoredRun.train_loss, {"zeros": "ln 3"}
+    )
+    guessing = bench.reference("Guessing among three classes has a loss of ln 3, or 1.099.")
     tables = (
         bench.scores(variants, {"zeros": 100, "all 0.5": 256}),
         bench.table(
             "distinct", "Distinct neurons of 16", variants, _distinct_neurons, {"all 0.5": 1}
         ),
         bench.table("first", "Loss at the start", variants, lambda t: t.run.history.first_loss),
-        bench.table("loss", "Loss at the end", variants, ScoredRun.train_loss, {"zeros": "ln 3"}),
+        replace(final, note=guessing),
     )
-    return Outcome(tables, (loss_curves(variants), *answers(variants, "all 0.5")))
+    return Outcome(
+        tables, (loss_curves(variants), *answers(variants, "He", "all 0.5", "spread 10"))
+    )
 
 
 INITIALIZATION = Experiment(
-    "initialization",
-    "Why start from random weights?",
-    "One hidden layer of 16, ReLU, started in five ways. Adam at 0.01, batches of 32, 60 epochs.",
-    "From zeros, no error can pass back through the weights, and the loss stays at chance. From "
-    "equal weights, every neuron gets the same gradient for ever, so 16 do the work of one. A wide "
-    "spread starts sure and wrong, and spends its steps undoing that. A tiny spread does little "
-    "harm here, with one layer and Adam; in a deep network it starves the gradient.",
-    _initialization,
+    name="initialization",
+    question="Why start from random weights?",
+    method="A network with 16 hidden ReLU neurons starts in five ways. The spread is the standard "
+    "deviation of the random weights. He initialization uses a spread of √(2 / inputs). Training "
+    "uses Adam at a rate of 0.01 for 60 epochs.",
+    lesson=(
+        "He initialization gives the lowest loss and the best test score.",
+        "If all weights are zero, no gradient reaches them. The network can only guess.",
+        "If all weights are 0.5, all neurons get the same gradient and stay identical. The 16 "
+        "neurons do the work of one, so the boundaries are straight.",
+        "A spread of 10 starts with a very high loss, and training spends most of its time on "
+        "lowering it.",
+        "A spread of 0.001 usually ends a little worse than He. Some seeds end much worse: see "
+        "the range.",
+    ),
+    advice=(
+        "Leave out `--init`. The default is He for ReLU, and the similar Xavier rule for sigmoid "
+        "and tanh.",
+        "To see how much your result depends on chance, train again with `--seed 1` and "
+        "`--seed 2`.",
+    ),
+    run=_initialization,
 )
 
 
@@ -131,19 +164,34 @@ def _depth(bench: Bench) -> Outcome:
             lambda t: _starting_gradients(t)[-1],
         ),
     )
-    sizes = {name: _starting_gradients(trials[0]) for name, trials in variants.items()}
+    ranking = Ranking("the first layer's gradient", lambda trial: _starting_gradients(trial)[0])
+    chosen, caption = ranking.medians(variants)
+    sizes = {name: _starting_gradients(trial) for name, trial in chosen.items()}
     lines = [Curve(name, np.arange(1, len(each) + 1), each) for name, each in sizes.items()]
-    by_layer = line_plot("The gradient, layer by layer", "layer", "RMS", lines, log=True)
+    labels = ("Gradient in each layer", "layer, from input to output", "gradient (RMS)")
+    by_layer = line_plot(*labels, lines, log=True, caption=caption)
     return Outcome(tables, (by_layer, loss_curves(variants)))
 
 
 DEPTH = Experiment(
-    "depth",
-    "Why do deep sigmoid networks not learn?",
-    "Ten hidden layers of 32: sigmoid with Xavier's weights, and ReLU with He's. SGD at 0.1, "
-    "batches of 32, 30 epochs. Gradients are taken before the first step.",
-    "On its way back, the error is multiplied by each layer's slope. A sigmoid's is 0.25 at most, "
-    "so ten of them leave about a millionth, and the first layers never move. An active ReLU has a "
-    "slope of 1, and He's spread makes up for the inactive half, so the gradient arrives whole.",
-    _depth,
+    name="depth",
+    question="Why does a deep sigmoid network not learn?",
+    method="Two networks have ten hidden layers of 32 neurons. One uses sigmoid with Xavier "
+    "initialization, and the other uses ReLU with He initialization. Training uses SGD at a rate "
+    "of 0.1 for 30 epochs. The gradients are measured before the first step.",
+    lesson=(
+        "Backpropagation multiplies the gradient by the slope of the activation function in each "
+        "layer.",
+        "The slope of a sigmoid is 0.25 at most. After ten layers, less than a millionth of the "
+        "gradient is left, and the first layers do not learn. This is the vanishing gradient.",
+        "The slope of an active ReLU is 1. With He initialization, the gradient has a similar "
+        "size in every layer.",
+    ),
+    advice=(
+        "Leave out `--hidden`. kilonet then compares small, shallow networks and chooses one by "
+        "validation.",
+        "If you set many layers, such as `--hidden 32,32,32,32`, keep the default "
+        "`--activation relu`.",
+    ),
+    run=_depth,
 )

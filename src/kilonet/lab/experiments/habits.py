@@ -4,13 +4,16 @@ from dataclasses import replace
 
 import numpy as np
 
-from kilonet.lab.bench import Bench, Experiment, ScoredRun, answers, curve, loss_curves
+from kilonet.lab.bench import Bench, Experiment, ScoredRun
 from kilonet.lab.outcome import Outcome, ResultTable, fixed
+from kilonet.lab.run_plots import Ranking, answers, curve, loss_curves
 from kilonet.lab.subjects import Subject
 from kilonet.learn.losses import log_softmax
 from kilonet.report.plots import line_plot
 
 FEW_ROWS = 60
+BY_TEST_LOSS = Ranking("test loss", ScoredRun.test_loss)
+BY_VALIDATION_LOSS = Ranking("final validation loss", lambda t: t.run.history.validation_loss[-1])
 
 
 def _overfitting(bench: Bench) -> Outcome:
@@ -31,32 +34,47 @@ def _overfitting(bench: Bench) -> Outcome:
         bench.table("test-loss", "Test loss", variants, ScoredRun.test_loss, test_losses),
         bench.table("loss", "Training loss", variants, ScoredRun.train_loss),
     )
-    runs = {label: trials[0].run.history for label, trials in variants.items()}
-    plain, kept = runs["plain"], runs.pop("early stopping").kept_epoch
+    full_runs = {label: variants[label] for label in ("plain", "L2", "dropout")}
+    chosen, caption = BY_VALIDATION_LOSS.medians(full_runs)
+    plain = chosen["plain"].run.history
+    kept = variants["early stopping"][chosen["plain"].seed].run.history.kept_epoch
     parting = line_plot(
-        "With no remedy",
+        "Plain training",
         "epoch",
         "loss",
         [curve("training rows", plain.train_loss), curve("validation rows", plain.validation_loss)],
         log=True,
         mark=(f"epoch {kept:,}, which early stopping keeps", kept),
+        caption=BY_VALIDATION_LOSS.caption(variants["plain"]),
     )
-    lines = [curve(label, history.validation_loss) for label, history in runs.items()]
-    remedied = line_plot("Validation loss", "epoch", "loss", lines, log=True)
-    return Outcome(tables, (parting, remedied, *answers(variants, "plain", "L2")))
+    lines = [curve(label, trial.run.history.validation_loss) for label, trial in chosen.items()]
+    remedied = line_plot("Validation loss", "epoch", "loss", lines, log=True, caption=caption)
+    return Outcome(tables, (parting, remedied, *answers(variants, "plain", "L2", by=BY_TEST_LOSS)))
 
 
 OVERFITTING = Experiment(
-    "overfitting",
-    "What happens with too few rows?",
-    f"Two hidden layers of 64 learn from about {FEW_ROWS} rows for 1,500 epochs: plain, with L2 at "
-    "0.001, with dropout at 0.2, and with early stopping. Adam at 0.01, batches of 32.",
-    "Thousands of weights can fit a few rows exactly, noise included. The training loss heads for "
-    "zero while the loss on new rows climbs: the network grows sure of borders that it made up. "
-    "Early stopping keeps the epoch before the climb, and L2 keeps the weights small. Both show in "
-    "the test loss far more than in the right answers, where the winner changes with the seed. "
-    "Dropout, at this strength and rate, makes the loss noisy without lowering it.",
-    _overfitting,
+    name="overfitting",
+    question="What happens with too few rows?",
+    method=f"A network with two hidden layers of 64 neurons learns from only about {FEW_ROWS} "
+    "rows, for 1,500 epochs of Adam at a rate of 0.01. Plain training is compared with L2 "
+    "regularization (0.001), dropout (0.2) and early stopping. The network never trains on the "
+    "validation rows or the test rows.",
+    lesson=(
+        "The network fits its few rows exactly, noise included. The training loss goes to zero "
+        "while the loss on new rows rises. This is overfitting.",
+        "Early stopping keeps the epoch with the lowest validation loss. L2 adds a penalty for "
+        "large weights. Both lower the test loss, but they add few correct answers.",
+        "Dropout turns off random neurons at each step. Here it makes the loss noisy and does not "
+        "help.",
+    ),
+    advice=(
+        "Log more rows, in more conditions. On the pump, this helps more than any option.",
+        "Leave out `--hidden`. kilonet then chooses the size and the regularization by "
+        "cross-validation.",
+        "If you set `--hidden`, early stopping is on by default. If kilonet warns of overfitting, "
+        "try a smaller network, such as `--hidden 8`, or add `--l2 0.001`.",
+    ),
+    run=_overfitting,
 )
 
 
@@ -88,17 +106,35 @@ def _pitfalls(bench: Bench) -> Outcome:
         bench.scores(variants, references),
         ResultTable("softmax", "Softmax of (1000, 999, 0)", softmax),
     )
-    return Outcome(tables, (loss_curves(variants), *answers(variants, "raw, rate 0.01")))
+    return Outcome(
+        tables,
+        (
+            loss_curves(variants),
+            *answers(variants, "raw, rate 0.01", "sorted", "normalised, shuffled"),
+        ),
+    )
 
 
 PITFALLS = Experiment(
-    "pitfalls",
-    "What goes wrong before learning starts?",
-    "SGD in batches of 32 for 60 epochs: on raw readings at three rates, then at 0.1 on normalised "
-    "rows, once sorted by the target and never shuffled, and once shuffled.",
-    "Raw flow is over ten times as large as raw pressure, so no one rate suits both weights. With "
-    "sorted rows, each batch pulls towards one class and the last has the final word; the training "
-    "loss even looks good, as each batch is like the one before. And exp(1000) overflows, so "
-    "softmax must subtract the largest output first, which changes no probability.",
-    _pitfalls,
+    name="pitfalls",
+    question="Why normalise and shuffle the rows?",
+    method="A network with 16 hidden ReLU neurons trains with SGD for 60 epochs. Three runs use "
+    "raw readings, at three learning rates. Two runs use normalised readings (mean 0, standard "
+    "deviation 1) at a rate of 0.1: one with rows sorted by the target, and one with shuffled "
+    "rows.",
+    lesson=(
+        "Raw flow is about ten times as large as raw pressure, so no learning rate suits both. "
+        "The network does little better than guessing.",
+        "With sorted rows, every epoch ends on the same class, and the network favours that "
+        "class. The training loss looks almost as good, but the test score is lower.",
+        "One more trap is in softmax: exp(1000) overflows and gives NaN. The safe form subtracts "
+        "the largest output first, which does not change the probabilities.",
+    ),
+    advice=(
+        "Do not add `--no-normalize` or `--no-shuffle`. By default, kilonet normalises the inputs "
+        "and shuffles the rows in every epoch.",
+        "Give the generated C the raw readings, in the same units as the log. The normalisation "
+        "is part of the model.",
+    ),
+    run=_pitfalls,
 )

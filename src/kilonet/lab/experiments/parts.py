@@ -1,16 +1,22 @@
 """What a network is made of: neurons, activations and a loss."""
 
+from dataclasses import replace
 from math import nan
 
 import numpy as np
 
-from kilonet.lab.bench import Bench, Experiment, ScoredRun, answers, loss_curves
+from kilonet.lab.bench import Bench, Experiment, ScoredRun
 from kilonet.lab.outcome import Outcome, ResultTable, Row, fixed
-from kilonet.lab.subjects import three_rows
+from kilonet.lab.run_plots import Ranking, answers, loss_curves
+from kilonet.lab.subjects import PUMP_HEAD, three_rows
 from kilonet.learn.losses import log_softmax
 from kilonet.model.stages import ACTIVATIONS
 from kilonet.report.answer_plots import regions
 from kilonet.report.plots import Curve, line_plot
+
+
+def _unseen_output(trial: ScoredRun) -> float:
+    return float(trial.model.probabilities([(1, 1)])[0, 1]) if trial.model else nan
 
 
 def _first_net(bench: Bench) -> Outcome:
@@ -35,20 +41,35 @@ def _first_net(bench: Bench) -> Outcome:
         ResultTable("answers", "Answers", tuple(right)),
         ResultTable("outputs", "The output, from 0 to 1", tuple(outputs)),
     )
-    return Outcome(tables, (loss_curves({"2-2-1": trials}), regions(models[0])))
+    ranking = Ranking("the output for (1, 1)", _unseen_output)
+    model = ranking.median(trials).model
+    assert model
+    key = "The colour is the network's answer. The top right corner, (1, 1), was not in training."
+    plane = replace(regions(model), caption=f"{key} {ranking.caption(trials)}")
+    return Outcome(tables, (loss_curves({"2-2-1 network": trials}, by=ranking), plane))
 
 
 FIRST_NET = Experiment(
-    "first-net",
-    "Can nine numbers learn a rule from three rows?",
-    "A 2-2-1 network, sigmoid throughout, learns (1, 0) → 1, (0, 0) → 0 and (0, 1) → 0 under the "
-    "squared error: SGD at 0.1, row by row, for 10,000 epochs.",
-    "The loss drops as the hidden neurons find the first input, then creeps towards zero. The "
-    "network never saw (1, 1), yet it answers 1: the simplest rule that fits is to copy the first "
-    'input. "First input and not the second" fits the three rows too, so that answer is a guess, '
-    "and the network is less sure of it.",
-    _first_net,
+    name="first-net",
+    question="Can a tiny network learn a rule from three rows?",
+    method="The network has 2 inputs, 2 hidden neurons and 1 output, all sigmoid. It learns three "
+    "rows: (1, 0) gives 1, (0, 0) gives 0, and (0, 1) gives 0. Training uses the squared error "
+    "and SGD at a rate of 0.1, one row at a time, for 10,000 epochs. An epoch is one pass over "
+    "the rows.",
+    lesson=(
+        "The loss measures how wrong the network is. It falls fast at first, then slowly.",
+        "The network never saw (1, 1), but it answers 1. It has learned to copy the first input.",
+        "That answer is a guess. Another rule, x1 AND NOT x2, also fits the three rows, but it "
+        "gives 0 for (1, 1).",
+    ),
+    advice=(
+        "Log every condition that the device will meet. Anywhere else, the model can only guess.",
+        "Test on a separate recording: `--test other_day.csv`.",
+        "With `--unknown normal`, the model refuses inputs that are unlike the training data.",
+    ),
+    run=_first_net,
     tasks=(),
+    data="",
 )
 
 
@@ -66,12 +87,12 @@ def _activations(bench: Bench) -> Outcome:
     )
     tables = (
         bench.scores(variants, {"relu": 290, "sigmoid": 276, "no hidden layer": 260}),
-        ResultTable("slope", "Slope at x = 4", at_four),
+        ResultTable("slope", "Slope where the weighted sum is 4", at_four),
     )
     shapes = (
-        line_plot(title, "the neuron's sum", y_label, [Curve(n, z, y) for n, y in curves.items()])
+        line_plot(title, "weighted sum", y_label, [Curve(n, z, y) for n, y in curves.items()])
         for title, y_label, curves in (
-            ("Activations", "output", values),
+            ("Activation functions", "output", values),
             ("Slopes", "slope", slopes),
         )
     )
@@ -80,15 +101,25 @@ def _activations(bench: Bench) -> Outcome:
 
 
 ACTIVATION = Experiment(
-    "activations",
-    "Why does a neuron need a bend?",
-    "One hidden layer of 16 with each activation, and a network with no hidden layer. "
-    "Adam at 0.01, batches of 32, 60 epochs.",
-    "The pump's states lie along curves. Without a hidden layer the borders are straight, and "
-    "identity layers leave them so, since a line of a line is a line. ReLU and tanh bend them "
-    "to fit. Sigmoid gets there more slowly, as its slope never passes 0.25. A step has no slope "
-    "at all, so its hidden layer keeps the random weights that it began with.",
-    _activations,
+    name="activations",
+    question="Why does a neuron need an activation function?",
+    method="A neuron computes a weighted sum of its inputs, then applies an activation function. "
+    "This experiment tries five functions in one hidden layer of 16 neurons, and a network with "
+    "no hidden layer. Training uses Adam at a rate of 0.01 for 60 epochs.",
+    lesson=(
+        "The true boundaries between the pump's states are curves. With no hidden layer, the "
+        "network can only draw straight lines.",
+        "The identity function does not help, because linear layers in series are still linear.",
+        "ReLU and tanh can follow the curves. Sigmoid learns more slowly, because its slope is "
+        "0.25 at most.",
+        "The step function has a slope of 0, so the hidden layer keeps its random initial weights.",
+    ),
+    advice=(
+        "Leave out `--activation`. The default is ReLU, which is also cheap to compute.",
+        "To see what the hidden layers gain on your log, train again with `--hidden none` and "
+        "compare the test scores.",
+    ),
+    run=_activations,
 )
 
 
@@ -107,8 +138,8 @@ def _losses(bench: Bench) -> Outcome:
         fixed("probability of class 1", np.exp(-surprises[0]), "0.659"),
         fixed("probability of class 2", np.exp(-surprises[1]), "0.242"),
         fixed("probability of class 3", np.exp(-surprises[2]), "0.099"),
-        fixed("loss if class 1 is right", surprises[0], "0.417"),
-        fixed("loss if class 3 is right", surprises[2], "2.317"),
+        fixed("loss if class 1 is correct", surprises[0], "0.417"),
+        fixed("loss if class 3 is correct", surprises[2], "2.317"),
     )
     tables = (
         bench.scores(variants, {line: 6.85, network: 3.04}),
@@ -117,19 +148,33 @@ def _losses(bench: Bench) -> Outcome:
     )
     p = np.linspace(0.01, 1, 100)
     prices = [Curve("cross-entropy", p, -np.log(p)), Curve("squared error", p, (1 - p) ** 2)]
-    price = line_plot("The price of doubt", "probability given to the right class", "loss", prices)
+    price = line_plot("Loss for one row", "probability of the correct class", "loss", prices)
     return Outcome(tables, (*answers(variants, line, network), price))
 
 
 LOSSES = Experiment(
-    "losses",
-    "How is being wrong measured?",
-    "A number is learnt under the mean squared error, with and without a hidden layer. For the "
-    "pump it is the head, in % of the rated pressure. Adam at 0.01, batches of 32, 60 epochs.",
-    "For numbers, the loss is the squared miss; its root, the RMSE, is in the target's own unit. "
-    "The hidden layer more than halves it, but the worst miss is still several times the RMSE. For "
-    "classes, softmax turns the outputs into probabilities, and the loss is minus the logarithm of "
-    "the right one. Unlike the squared error, that has no ceiling for being sure and wrong.",
-    _losses,
+    name="losses",
+    question="How does training measure the error?",
+    method="Two networks learn to predict a number: one with 16 hidden neurons, and one with no "
+    "hidden layer. The loss is the mean squared error. Training uses Adam at a rate of 0.01 for "
+    "60 epochs.",
+    lesson=(
+        "The RMSE is the square root of the mean squared error. It has the same unit as the "
+        "target.",
+        "The hidden layer cuts the RMSE to less than half. But the worst error is still several "
+        "times the RMSE.",
+        "For classes, softmax turns the outputs into probabilities. The cross-entropy loss is "
+        "minus the logarithm of the probability of the correct class.",
+        "For a confident wrong answer, cross-entropy grows without limit. The squared error stops "
+        "at 1.",
+    ),
+    advice=(
+        "Leave out `--loss`. The default is cross-entropy for classes and mean squared error for "
+        "numbers.",
+        "If kilonet reads your numeric target as classes, add `--task regress`.",
+        "Set alarm margins from the worst error in the report, not from the RMSE.",
+    ),
+    run=_losses,
     tasks=("regress",),
+    data=PUMP_HEAD,
 )

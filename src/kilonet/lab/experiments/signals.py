@@ -5,6 +5,7 @@ import numpy as np
 from kilonet.data.examples.ranges import measure_sensors
 from kilonet.lab.bench import Bench, Experiment
 from kilonet.lab.outcome import Outcome, ResultTable, Row
+from kilonet.lab.run_plots import median_caption, median_seed
 from kilonet.learn.conv_descent import Schedule, descend
 from kilonet.learn.convolution import ConvNetwork, Layer
 from kilonet.learn.gradient_check import largest_difference
@@ -51,48 +52,62 @@ def _convolutions(x: Floats, targets: Doubles, seed: int) -> ConvNetwork:
     return network
 
 
-def _plots(network: ConvNetwork, knock: Floats) -> tuple[Plot, ...]:
+def _plots(network: ConvNetwork, knocks: Floats, caption: str) -> tuple[Plot, ...]:
     filters, dense = network.blocks()
     votes = dense[FILTERS.filters : -1] @ [1, -1]  # of each filter's maximum, for a knock
-    best = {"votes for a knock": int(votes.argmax()), "votes for a swell": int(votes.argmin())}
-    outputs, time = network.forward(knock[None].astype(np.float64))[1][0][0], np.arange(LENGTH)
+    best = {"knock filter": int(votes.argmax()), "swell filter": int(votes.argmin())}
+    knock = knocks[np.abs(knocks[:, :, 0].argmax(axis=1) - LENGTH // 2).argmin()]  # a central one
+    windows, time = {"knock": knock, "swell": knock[::-1]}, np.arange(LENGTH)
+    signals = [Curve(name, time, window[:, 0]) for name, window in windows.items()]
     weights = [Curve(label, np.arange(PULSE), filters[:-1, at]) for label, at in best.items()]
-    answers = [Curve(label, time, outputs[:, at]) for label, at in best.items()]
-    return (
-        line_plot("Two of the filters", "tap", "weight", weights),
-        line_plot(
-            "Their outputs", "sample", "value", [Curve("a knock", time, knock[:, 0]), *answers]
-        ),
-    )
+    which = f"The filter that counts most for each class. {caption}"
+    plots = [
+        line_plot("The two classes", "sample", "value", signals, caption="One window of each."),
+        line_plot("Two of the learned filters", "tap", "weight", weights, caption=which),
+    ]
+    outputs = network.forward(np.array(list(windows.values()), np.float64))[1][0]
+    for label, at in best.items():
+        lines = [Curve(name, time, y[:, at]) for name, y in zip(windows, outputs, strict=True)]
+        title = f"Output of the {label}"
+        plots.append(line_plot(title, "sample", "output", lines, caption=caption))
+    return tuple(plots)
 
 
 def _convolution(bench: Bench) -> Outcome:
     right: dict[str, list[float]] = {"features": [], "convolutions": []}
     changed: dict[str, list[float]] = {label: [] for label in right}
-    for seed in reversed(range(bench.seeds)):  # the plots show the first
+    trained = []
+    for seed in range(bench.seeds):
         rng = np.random.default_rng(seed)
         (x, targets), (test, truth) = _windows(TRAIN, rng), _windows(TEST, rng)
         asked, network = np.concatenate([test, test[:, ::-1]]), _convolutions(x, targets, seed)
+        trained.append((network, test[truth[:, 0] == 1]))
         answers = (
             _by_features(x, targets, asked, seed),
             network.forward(asked.astype(np.float64))[1][-1].argmax(axis=1),
         )
         for label, found in zip(right, answers, strict=True):
-            right[label].insert(0, float((found[:TEST] == truth.argmax(axis=1)).sum()))
-            changed[label].insert(0, float((found[:TEST] != found[TEST:]).sum()))
+            right[label].append(float((found[:TEST] == truth.argmax(axis=1)).sum()))
+            changed[label].append(float((found[:TEST] != found[TEST:]).sum()))
     fresh, few = ConvNetwork([FILTERS], 2).initialize(rng), x[:5].astype(np.float64)
     fresh.parameters += rng.normal(0, 0.01, fresh.parameters.size)
     difference = largest_difference(
         fresh.parameters, lambda: fresh.loss_and_gradient(few, targets[:5], cross_entropy)
     )
     tables = (
-        ResultTable("score", f"Right answers of {TEST}", _rows(right)),
+        ResultTable("score", f"Correct answers on {TEST} test windows", _rows(right)),
         ResultTable(
             "backwards", "Answers that change when a window is played backwards", _rows(changed)
         ),
-        ResultTable("gradient", "Gradient check", (Row("convolutions", (difference,)),)),
+        ResultTable(
+            "gradient",
+            "Gradient check: largest relative difference",
+            (Row("convolutions", (difference,)),),
+        ),
     )
-    return Outcome(tables, _plots(network, test[0]))
+    shown = median_seed(right["convolutions"])
+    caption = median_caption("test score", bench.seeds, [shown])
+    return Outcome(tables, _plots(*trained[shown], caption))
 
 
 def _rows(values: dict[str, list[float]]) -> tuple[Row, ...]:
@@ -100,15 +115,29 @@ def _rows(values: dict[str, list[float]]) -> tuple[Row, ...]:
 
 
 CONVOLUTION = Experiment(
-    "convolution",
-    "What does a filter learn, and why does order matter?",
-    f"A window of {LENGTH} samples holds a knock, which strikes and dies away, or a swell, "
-    f"which is a knock played backwards. One network reads the window's features. The other has "
-    f"{FILTERS.filters} filters of {PULSE} weights, and reads the mean and maximum of each.",
-    "A mean, a deviation and a spectrum are the same backwards, so no network can tell the two "
-    "apart from those. A filter is a few weights that slide along the signal, and its output peaks "
-    "where the signal looks like them. Here filters learn a sharp rise or a sharp fall. Their "
-    "maximum says whether that shape occurred, wherever it lay.",
-    _convolution,
+    name="convolution",
+    question="What does a convolution filter learn?",
+    method=f"A window of {LENGTH} samples holds a knock or a swell. A knock rises at once and "
+    "fades slowly. A swell is a knock played backwards. One network reads features of the window, "
+    f"such as its mean and spectrum. The other has {FILTERS.filters} convolution filters of "
+    f"{PULSE} weights each.",
+    lesson=(
+        "The features are the same when a window is played backwards. So the first network can "
+        "only guess.",
+        "A convolution filter is an FIR filter whose weights are learned. Its output peaks where "
+        "the signal has the same shape as the weights.",
+        "One filter peaks higher for a knock, and another for a swell. The network reads only the "
+        "mean and the maximum of each output, so the position in the window does not matter.",
+    ),
+    advice=(
+        "For a fast signal, give the window length in samples, such as `--window 48`. kilonet "
+        "tries features and convolutions, and takes convolutions if they are clearly better.",
+        "If the order of the samples matters, as in gestures or words, `--model conv` selects "
+        "convolutions directly.",
+        "Leave out `--hidden` and `--features`. With either option, kilonet does not try "
+        "convolutions.",
+    ),
+    run=_convolution,
     tasks=(),
+    data="",
 )
