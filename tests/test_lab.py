@@ -5,15 +5,17 @@ changes with the seed. The lab reports those, and nothing here asserts them.
 """
 
 import json
+import re
 from math import log
 from pathlib import Path
 
 import numpy as np
 import pytest
-from commands import PUMP, kilonet, pump_columns, snapshot, write_log
+from commands import PUMP, kilonet, pump_columns, snapshot, train, write_log
 from tools import need
 
-from kilonet.lab import EXPERIMENTS
+from kilonet.lab import EXPERIMENTS, REFERENCE_NOTE
+from kilonet.lab.run_plots import median_seed
 
 
 def lab(name, *options, seeds=3):
@@ -28,6 +30,21 @@ def lab(name, *options, seeds=3):
 
 def column(table):
     return np.concatenate(list(table.values()))
+
+
+def page(name):
+    return Path(f"build/lab/{name}.html").read_text("utf-8")
+
+
+def links(name):
+    return set(re.findall(r'href="([\w-]+)\.html"', page(name)))
+
+
+def advised(name):
+    """Each option that the experiment's advice names, with its value if it has one."""
+    advice = " ".join(EXPERIMENTS[name].advice)
+    assert "--" not in re.sub("`.*?`", "", advice)
+    return [span.split() for span in re.findall("`(.*?)`", advice)]
 
 
 def test_first_net_copies_the_first_input():
@@ -67,6 +84,51 @@ def test_small_steps_creep_and_large_ones_overshoot():
     assert found["rise"]["rate 3"].min() > 0.1
     assert np.median(found["score"]["rate 10"]) < 200
     assert not found["collapsed"]["rate 1"].any()
+    score, dead = found["adam-score"], found["adam-dead"]
+    for good in ("Adam, default", "Adam, rate 0.001", "Adam, rate 0.01"):
+        assert dead[good].max() <= 2 < dead["Adam, rate 0.1"].min()
+        assert (score[good] > score["Adam, rate 0.0001"]).all()
+        assert np.median(score[good]) > np.median(score["Adam, rate 1"])
+    assert dead["Adam, rate 1"].min() > 8
+
+
+def test_the_advised_rates_work_in_train_and_a_rate_of_one_does_not(pump_folder):
+    rates = [option for option in advised("learning-rate") if len(option) == 2]
+    assert rates
+    default = json.loads((pump_folder / "report.json").read_text("utf-8"))
+    given = [train(PUMP, "--hidden", 16, *rate) for rate in rates]
+    assert default["settings"]["optimizer"] == "adam"
+    assert default["settings"]["anneal"]
+    assert f"starts at {default['settings']['learning_rate']}," in " ".join(
+        EXPERIMENTS["learning-rate"].advice
+    )
+    assert not any(report["settings"]["anneal"] for report in given)
+    for report in (default, *given):
+        assert report["test"]["accuracy"] > 0.95
+        assert not report["warnings"]
+    too_high = train(PUMP, "--hidden", 16, "--learning-rate", 1)
+    assert "are dead" in " ".join(too_high["warnings"])
+
+
+def train_accepts(*option):
+    """Whether train gets past its options, to find that the log is missing."""
+    return "absent.csv" in kilonet("train", "absent.csv", "--target", "state", *option).err
+
+
+def test_train_takes_every_option_that_the_advice_names():
+    known = set(re.findall(r"--[\w-]+", kilonet("train", "--help").out))
+    for name in EXPERIMENTS:
+        assert advised(name), name
+        for option in advised(name):
+            assert option[0] in known
+            assert len(option) == 1 or train_accepts(*option), option
+
+
+@pytest.mark.parametrize(
+    "option", ["--activation", "--chip", "--hidden", "--max-flash", "--model", "--optimize"]
+)
+def test_advice_with_a_wrong_value_would_fail(option):
+    assert not train_accepts(option, "wrong")
 
 
 def test_batches_get_further_than_full_batch_descent():
@@ -83,6 +145,15 @@ def test_neurons_that_start_alike_stay_alike():
     assert (found["distinct"]["He"] == 16).all()
     assert (found["score"]["all 0.5"] < found["score"]["He"]).all()
     assert (found["loss"]["spread 10"] > found["loss"]["He"]).all()
+    seeds = ", ".join(str(np.argsort(row, kind="stable")[1]) for row in found["loss"].values())
+    assert f"median of 3 runs by final training loss (seeds {seeds})" in page("initialization")
+
+
+@pytest.mark.parametrize(
+    ("values", "seed"), [([9, 1, 5], 2), ([4, 3, 1, 2], 3), ([np.nan, 7, 9, 8], 3), ([np.nan], 0)]
+)
+def test_the_median_seed_is_the_middle_of_those_that_did_not_diverge(values, seed):
+    assert median_seed(values) == seed
 
 
 def test_gradients_vanish_through_sigmoids_but_not_relus():
@@ -145,6 +216,35 @@ def test_the_table_stands_beside_the_reference_and_the_files_repeat():
     assert json.loads(first["optimizers.json"]) == printed["optimizers"]
 
 
+def test_the_page_and_the_terminal_explain_the_reference_and_end_with_advice():
+    shown = " ".join(kilonet("lab", "gradient-check", "--seeds", 1).out.split())
+    written = " ".join(re.sub("<.*?>", "", page("gradient-check")).split())
+    last = EXPERIMENTS["gradient-check"].advice[-1].replace("`", "")
+    assert shown.endswith(last)
+    assert written.index(REFERENCE_NOTE) < written.index(last)
+    assert REFERENCE_NOTE in shown
+
+
+def test_pages_link_only_to_pages_that_exist():
+    lab("gradient-check", seeds=1)
+    assert links("gradient-check") == {"index"}
+    assert links("index") == {"gradient-check"}
+    lab("losses", seeds=1)
+    assert links("gradient-check") == {"losses", "index"}
+    assert links("losses") == {"index", "gradient-check"}
+    assert links("index") == {"losses", "gradient-check"}
+
+
+def test_one_experiment_neither_changes_nor_links_a_users_own_pages():
+    Path("build/lab").mkdir(parents=True)
+    own = '<nav class="links">my own work</nav>'
+    for name in ("index", "losses"):
+        Path(f"build/lab/{name}.html").write_text(own)
+    lab("gradient-check", seeds=1)
+    assert not links("gradient-check")
+    assert page("index") == page("losses") == own
+
+
 def test_all_runs_on_a_log_of_numbers_that_makes_sgd_diverge():
     pump = {name: values[:200] for name, values in pump_columns().items()}
     data = write_log(Path("<i>.csv"), counts=pump["flow"] * 1e6, pressure=pump["pressure"])
@@ -160,7 +260,9 @@ def test_all_runs_on_a_log_of_numbers_that_makes_sgd_diverge():
     assert rows["normalised, shuffled"]["median"] < pump["pressure"].std()
     assert not any(row["reference"] for row in rows.values())
     assert "&lt;i&gt;.csv" in Path("build/lab/depth.html").read_text("utf-8")
-    assert Path("build/lab/index.html").read_text("utf-8").count("<a ") == len(result.report)
+    assert links("index") == result.report.keys()
+    assert links("depth") == {"initialization", "index", "overfitting"}
+    assert links("device") == {"index"}
 
 
 def test_a_log_of_classes_is_scored_on_its_own_test_rows():
