@@ -65,7 +65,7 @@ FIRST_NET = Experiment(
     advice=(
         "Log every condition that the device will meet. Anywhere else, the model can only guess.",
         "Test on a separate recording: `--test other_day.csv`.",
-        "With `--unknown normal`, the model refuses inputs that are unlike the training data.",
+        "With `--unknown normal`, a classifier refuses inputs that are unlike the training data.",
     ),
     run=_first_net,
     tasks=(),
