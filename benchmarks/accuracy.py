@@ -1,18 +1,15 @@
 """kilonet's score and cost on real sensor sets, beside scikit-learn's models run afresh.
 
-    python -m benchmarks.accuracy FOLDER [SET...] [--seeds 3] [-- OPTIONS OF train]
+    python -m benchmarks.accuracy FOLDER [SET...] [--seeds 3] [--out DIR] [-- OPTIONS OF train]
 
 FOLDER holds sets.toml, which gives each set's options, and SET/train and SET/test.
 """
 
 import argparse
-import json
-import subprocess
-import sys
 import tempfile
-import time
 import warnings
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 from sklearn import ensemble, neural_network
@@ -20,7 +17,7 @@ from sklearn.compose import TransformedTargetRegressor
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
-from benchmarks.real_sets import parse_sets
+from benchmarks.real_sets import parse_sets, trained
 from kilonet.data.examples.schema import Schema, select_examples
 from kilonet.data.examples.timing import LogTiming
 from kilonet.data.examples.windows import cut
@@ -30,16 +27,15 @@ from kilonet.data.files.targets import LabelSource, with_path_target
 PEERS = ("mlp16", "mlp100", "forest", "boosted")
 
 
-def train(folder, options):
-    """report.json and the wall time of one run of the command."""
-    with tempfile.TemporaryDirectory() as out:
-        command = [sys.executable, "-m", "kilonet", "train", folder / "train", "--json"]
-        command += ["--test", folder / "test", "--out", out, *options]
-        start = time.perf_counter()
-        printed = subprocess.run(
-            command, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL, check=True
-        )
-        return json.loads(printed.stdout), time.perf_counter() - start
+def reports_of(arguments, name, options):
+    """One for each seed."""
+    folder = arguments.folder / name
+    with tempfile.TemporaryDirectory() as scratch:
+        for seed in range(arguments.seeds):
+            out = (arguments.out or Path(scratch)) / f"{name}{seed}"
+            yield trained(
+                out, folder / "train", "--test", folder / "test", *options, "--seed", seed
+            )[1]
 
 
 def peer(name, classify, seed):
@@ -62,7 +58,9 @@ def peer_rows(folder, schema, report):
     rows = select_examples(table, schema)[0]
     if not (window := report["window"]):
         return rows
-    windows, rows = cut(LogTiming().placed(rows, table), window["length"], window["hop"])
+    windows, rows = cut(
+        LogTiming().placed(rows, table, schema.inputs), window["length"], window["hop"]
+    )
     x = windows[:].astype(np.float64).transpose(0, 2, 1)
     tapered = (x - x.mean(axis=2, keepdims=True)) * np.hanning(x.shape[2])
     power = np.abs(np.fft.rfft(tapered)[..., 1:]) ** 2
@@ -100,9 +98,8 @@ def main():
     headings += [] if arguments.no_peers else PEERS
     print("| " + " | ".join(headings) + " |\n" + "|---" * len(headings) + "|")
     for name in arguments.sets or sets:
-        folder, options = arguments.folder / name, sets[name]["options"] + more
-        runs = [train(folder, [*options, "--seed", str(seed)]) for seed in range(arguments.seeds)]
-        reports, seconds = zip(*runs, strict=True)
+        folder = arguments.folder / name
+        reports = list(reports_of(arguments, name, sets[name]["options"] + more))
         tests = [report["test"] for report in reports]
         scores = [100 * test["accuracy"] if "accuracy" in test else test["rmse"] for test in tests]
         shown = "{:.1f}" if "accuracy" in tests[0] else "{:.3f}"
@@ -112,7 +109,7 @@ def main():
             ", ".join(map(shown.format, scores)),
             *(f"{max(r['device'][key] for r in reports):,}" for key in ("flash_bytes", "cycles")),
             f"{max(test['unknown'] / test['rows'] for test in tests):.1%}",
-            f"{np.mean(seconds):.0f}",
+            f"{np.mean([int(report['seconds']) for report in reports]):.0f}",
         ]
         cells += [] if arguments.no_peers else peer_scores(folder, reports[0], arguments.seeds)
         print("| " + " | ".join(cells) + " |", flush=True)

@@ -2,17 +2,16 @@
 
     python -m benchmarks.all_day FOLDER [SET...] [--seeds 3] [--out DIR] [-- OPTIONS OF train]
 
-FOLDER is that of benchmarks.accuracy. With --out, the models are kept and used again.
+FOLDER is that of benchmarks.accuracy. The two use each other's models from the same --out.
 """
 
 import argparse
 import csv
 import io
-import json
 import subprocess
 import sys
 import tempfile
-import time
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -20,9 +19,8 @@ from scipy.io import wavfile
 
 import kilonet
 from benchmarks.foreign import sounds, stillness
-from benchmarks.real_sets import parse_sets
+from benchmarks.real_sets import command, parse_sets, trained
 from kilonet.data.pump import STATES, pump_log
-from kilonet.model.file_format import read
 from kilonet.options import LaterData
 from kilonet.pipeline.saved_logs import as_examples, labelled_samples, read_labelled
 from kilonet.progress import silent
@@ -48,21 +46,6 @@ int main(void) {
 """
 
 
-def command(*arguments):
-    line = [sys.executable, "-m", "kilonet", *map(str, arguments)]
-    return subprocess.check_output(line, stderr=subprocess.DEVNULL, text=True)
-
-
-def trained(out, *arguments):
-    """The saved model, and the report with the run's wall time."""
-    if not (out / "seconds").exists():
-        start = time.perf_counter()
-        command("train", *arguments, "--name", "m", "--out", out)
-        (out / "seconds").write_text(f"{time.perf_counter() - start:.0f}")
-    report = json.loads((out / "report.json").read_text())
-    return read(out / "m.kilonet"), report | {"seconds": (out / "seconds").read_text()}
-
-
 def test_windows(saved, folder):
     table = read_labelled(saved, LaterData(test=(folder,)), silent)[1]
     return as_examples(saved, labelled_samples(saved, table), table)
@@ -70,7 +53,10 @@ def test_windows(saved, folder):
 
 def refusals(saved, folder):
     model, test = saved.model, test_windows(saved, folder / "test")
-    right = np.nan_to_num(model.examine(test.x)[1], nan=-1e30).argmax(axis=1) == test.y
+    plain = model.as_float
+    front = replace(plain.stages[0], weakest=(), strongest=())  # with no check for stillness
+    logits = replace(plain, stages=(front, *plain.stages[1:])).examine(test.x)[1]
+    right = (logits.argmax(axis=1) == test.y) & ~np.isnan(logits[:, 0])
     yield "right, but unknown", np.mean(model.classify(test.x)[right] < 0)
     is_sound = any((folder / "test").rglob("*.wav"))
     others = (
@@ -161,7 +147,6 @@ def pump_recall(out, seed):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--out", type=Path)
     parser.add_argument("--left-out", action="store_true", help="also train without some classes")
     arguments, sets, more = parse_sets(parser)
     windowed = [name for name, each in sets.items() if "--window" in each["options"]]

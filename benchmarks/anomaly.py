@@ -61,9 +61,7 @@ def peer_aucs(log, options):
     prepared = prepare([log], options)
     signals, scaler = prepared.signals, StandardScaler()
     x = scaler.fit_transform(prepared.train.x.astype(np.float64))
-    test = scaler.transform(
-        signals.extractor.stage.run(signals.test) if signals else prepared.test.x
-    )
+    test = scaler.transform(signals.features.run(signals.test) if signals else prepared.test.x)
     faulty = ~np.isin(prepared.schema.classes, prepared.ledger.normal)[prepared.test.y]
     mixtures = [GaussianMixture(count, random_state=0).fit(x) for count in range(1, 9)]
     scores = (

@@ -1,8 +1,13 @@
-"""The command line of the benchmarks that train on a folder of real sets."""
+"""What the benchmarks that train on a folder of real sets share."""
 
+import json
+import subprocess
 import sys
+import time
 import tomllib
 from pathlib import Path
+
+from kilonet.model.file_format import read
 
 
 def parse_sets(parser):
@@ -13,6 +18,22 @@ def parse_sets(parser):
     parser.add_argument("folder", type=Path)
     parser.add_argument("sets", nargs="*")
     parser.add_argument("--seeds", type=int, default=3)
+    parser.add_argument("--out", type=Path, help="keep the models here, and use those that it has")
     arguments = parser.parse_args(own)
     sets = tomllib.loads((arguments.folder / "sets.toml").read_text())
     return arguments, sets, more
+
+
+def command(*arguments):
+    line = [sys.executable, "-m", "kilonet", *map(str, arguments)]
+    return subprocess.check_output(line, stderr=subprocess.DEVNULL, text=True)
+
+
+def trained(out, *arguments):
+    """The saved model, and the report with the run's wall time."""
+    if not (out / "seconds").exists():
+        start = time.perf_counter()
+        command("train", *arguments, "--name", "m", "--out", out)
+        (out / "seconds").write_text(f"{time.perf_counter() - start:.0f}")
+    report = json.loads((out / "report.json").read_text())
+    return read(out / "m.kilonet"), report | {"seconds": (out / "seconds").read_text()}

@@ -104,6 +104,11 @@ def test_inputs_override_the_judgement_and_set_the_order(table):
     assert [(c.name, c.reason) for c in schema.left_out] == [("temp", "not among --inputs")]
 
 
+def test_an_ignored_column_stays_out_even_among_the_inputs(table):
+    schema = choose(table(temp=NOISE + 1), inputs=("flow,temp",), ignore=("temp",))
+    assert schema.inputs == ("flow",)
+
+
 def test_names_may_hold_units_and_commas(table):
     log = table(**{"acc_x[g]": NOISE + 1, "p, outlet (bar)": NOISE + 2, "ch[0]": NOISE + 3})
     schema = choose(log, inputs=("acc_x,ch[0]", "p, outlet"))

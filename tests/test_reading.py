@@ -457,6 +457,8 @@ def test_parquet(read):
     frame = pl.read_csv(CLEAN.encode(), schema_overrides={"flow": pl.Float32})
     frame.with_columns(when=pl.datetime(2026, 3, 2), raw=pl.lit([1, 2])).write_parquet(buffer)
     assert_clean(read(buffer.getvalue()))
+    names = tuple(f"k{at}" for at in range(frame.width + 1))
+    assert tuple(read(buffer.getvalue(), columns=names).names) == names
 
 
 def workbook(*titles, far_cell=None):

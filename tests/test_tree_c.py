@@ -13,9 +13,10 @@ from tools import need
 from kilonet import CheckError, InputError, from_sklearn
 from kilonet.codegen import generate
 from kilonet.device.chips import find_chip
-from kilonet.device.probes import as_integers, as_readings, proof_vectors
+from kilonet.device.probes import as_integers, proof_vectors
 from kilonet.device.verify import prove
 from kilonet.model.forest import Forest
+from kilonet.model.stream import as_readings
 from kilonet.options import Toolchain
 from kilonet.quantize import quantize
 

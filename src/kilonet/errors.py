@@ -19,3 +19,7 @@ class CheckError(KilonetError):
 
 class DoesNotFitError(CheckError):
     """The model is too large or too slow for the part or the budget."""
+
+
+class UnsupportedError(Exception):
+    """Its text says what an operator of an imported model does that kilonet cannot."""

@@ -71,7 +71,7 @@ class Config:
 
     def _lines(self, given: dict[str, Any], interface: Interface, folder: Path) -> Iterator[str]:
         def from_folder(path: Path) -> str:
-            return Path(os.path.relpath(path, folder)).as_posix()
+            return _relative(path, folder).as_posix()
 
         yield f"{SIGNATURE} Repeat it with --config; flags override it."
         yield "# Each key is a flag without its dashes. Paths start from this file's folder.\n"
@@ -82,7 +82,8 @@ class Config:
         yield "\n# What the firmware relies on. A run that cannot keep it stops.\n[interface]"
         for name, value in vars(interface).items():
             remark = f"  # {_PIN_REMARKS[name]}" if name in _PIN_REMARKS else ""
-            yield from [f"{name.replace('_', '-')} = {_toml(value)}{remark}"] * bool(value)
+            if value:
+                yield f"{name.replace('_', '-')} = {_toml(value)}{remark}"
         yield ""
 
 
@@ -167,9 +168,15 @@ def _typed(value: Any, kind: Any, where: str) -> Any:
     return kind(value)
 
 
+def _relative(path: Path, start: Path) -> Path:
+    """No relative path leads to another drive."""
+    path, start = path.absolute(), start.absolute()
+    return Path(os.path.relpath(path, start)) if path.drive == start.drive else path
+
+
 def _rooted(name: str, value: Any, folder: Path) -> Any:
     def from_here(path: Path) -> Path:
-        return path if path.is_absolute() else Path(os.path.relpath(folder / path))
+        return path if path.is_absolute() else _relative(folder / path, Path())
 
     return _with_paths(name, value, from_here, lambda path: (folder / path).exists())
 

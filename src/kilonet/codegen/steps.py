@@ -63,15 +63,13 @@ class _Local:
     last_read: int
 
 
-def lay_out(
-    stages: Sequence[Stage], specs: Sequence[Spec], x: str = "x", y: str | None = None
-) -> Steps:
+def lay_out(stages: Sequence[Stage], specs: Sequence[Spec], y: str | None = None) -> Steps:
     """`specs` begin with that of `x`. The last stage writes to `y`, or else to a local array."""
     # Tensor 0 is x, and the stage numbered `at` makes tensor at + 1.
     last_read = {at + 1 - back: at for at, stage in enumerate(stages) for back in stage.reads}
     last_read[len(stages)] = len(stages)
     fused = {at for at in range(1, len(stages)) if _is_fused(stages[at], specs[at], specs[at + 1])}
-    places, steps, local = [Place(x)], [], dict[Place, _Local]()
+    places, steps, local = [Place("x")], [], dict[Place, _Local]()
     for at, stage in enumerate(stages):
         first = at + 1 - stage.reads[0]
         source, inputs = places[first], tuple(places[-back] for back in stage.reads)

@@ -13,10 +13,10 @@ from kilonet.model import Model
 from kilonet.model.compose import split
 from kilonet.model.familiarity import BROKEN, FAR
 from kilonet.model.inputs import WindowInput
-from kilonet.model.integer import INT16_ENDS, NO_READING
+from kilonet.model.integer import INT16_ENDS
 from kilonet.model.signal.sums import gain
 from kilonet.model.stage import Tensor, run_stages
-from kilonet.model.stream import kept_by_stream, kept_frames
+from kilonet.model.stream import as_readings, is_refused, kept_by_stream, kept_frames
 
 ANSWERS = 3
 QUIETNESS = 4.0 ** np.arange(6)  # the samples are made so much weaker, until they pass
@@ -40,19 +40,18 @@ def stream_self_test(model: Model) -> StreamSelfTest:
         ranges = _ranges(model, quietness)
         windows = _windows(model.window, ranges)
         features = front.run(windows)
-        refused = features[:, 0] == NO_READING if whole else np.isnan(features[:, 0])
+        refused = is_refused(model, features)
         if not refused[0]:
             break
     sums = np.where(refused, 0, _words(features).sum(axis=1, dtype=np.uint32))
-    readings = (windows / model.input_scales).astype(np.float32) if whole else windows
+    readings = as_readings(model, windows) if whole else windows
     strangeness, outputs = kept_by_stream(model, windows)
     words = [_words(outputs)]
     if model.classes:
         classes, confidence = model.votes(readings)
         words.append(_words(classes[:, None] + 1))
-        is_kept = bool(kept_frames(model)) | (
-            strangeness != BROKEN
-        )  # or else worked out when asked for
+        # What is not kept is worked out when it is asked for.
+        is_kept = bool(kept_frames(model)) | (strangeness != BROKEN)
         sums = sums + np.where(is_kept, strangeness, FAR) + confidence
     words.append(_words(sums)[:, None])
     network = split(model)[1]

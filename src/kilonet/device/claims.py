@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from kilonet.device.build import TEMPLATES
 from kilonet.device.calls import POISON, Answers, Array, Function, Job, State
 from kilonet.device.chips import Chip
-from kilonet.device.probes import as_integers, as_readings, integer_probes
+from kilonet.device.probes import as_integers, integer_probes
 from kilonet.device.recordings import answer_rows, proof_recording, windows_in
 from kilonet.model import UNKNOWN, Model
 from kilonet.model.arrays import Floats
@@ -17,7 +17,7 @@ from kilonet.model.events import WAIT
 from kilonet.model.integer import NO_READING
 from kilonet.model.stages.averages import Averages
 from kilonet.model.stages.convolutions import Convolutions
-from kilonet.model.stream import kept_by_stream, kept_frames, stream_bytes
+from kilonet.model.stream import as_readings, kept_by_stream, stream_bytes
 
 # Several times what soft float at -O0 needs.
 INSTRUCTIONS_PER_WEIGHT, INSTRUCTIONS_PER_NEURON = 1_000, 20_000
@@ -110,7 +110,6 @@ def witnesses(model: Model, name: str, only_outputs: bool = False) -> dict[str, 
                 model=model,
                 name=name,
                 only_outputs=only_outputs,
-                kept_frames=kept_frames(model),
                 block=model.window and _block_length(model),
             )
         }
@@ -150,7 +149,10 @@ def _streams(model: Model, name: str, vectors: Floats, chip: Chip, like: Functio
 
 def window_claim(model: Model, like: Claim, vector: Floats) -> Claim:
     """The same function, on a fresh stream of just this window."""
-    samples, form = vector.reshape(-1, len(model.sensors)), "_int" * model.has_int_functions
+    samples, form = (
+        vector.reshape(-1, len(model.sensors)),
+        "_int" if model.has_int_functions else "",
+    )
     samples = as_integers(model, samples) if form else samples
     return Claim(like.function, samples, _pushed(model, samples, form, True))
 

@@ -1,4 +1,4 @@
-"""Modelled cycles: Arm's Cortex-M timings with no wait states. docs/reference/chips.md has the tables."""
+"""Modelled cycles: Arm's Cortex-M timings with no wait states. See docs/reference/chips.md."""
 
 from collections.abc import Callable
 from dataclasses import dataclass

@@ -10,13 +10,13 @@ from kilonet.device.build import Build
 from kilonet.device.chips import Chip
 from kilonet.device.claims import Claim
 from kilonet.device.measure import Footprint
-from kilonet.device.probes import as_readings
 from kilonet.device.recordings import LEAD_HOPS, answer_rows, windows_in
 from kilonet.device.runners import Run, Runner
 from kilonet.device.worst_case import bound_of, slowest_runs
 from kilonet.model import Model
 from kilonet.model.arrays import Floats, Integers
 from kilonet.model.measurement import Measurement
+from kilonet.model.stream import as_readings
 
 # Software floating point branches so often that timing it is slow. These cap the work x calls.
 SOFT_FLOAT_WORK, FEWEST_TIMED = 50_000, 8

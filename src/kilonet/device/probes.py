@@ -78,10 +78,6 @@ def as_integers(model: Model, vectors: Floats) -> NDArray[Any]:
     return whole.clip(*INT16_ENDS).astype(np.int16) if model.window else whole.astype(np.int32)
 
 
-def as_readings(model: Model, integers: NDArray[Any]) -> Floats:
-    return (integers / np.resize(model.input_scales, integers.shape[1])).astype(np.float32)
-
-
 def integer_probes(model: Model) -> NDArray[np.int32]:
     """Corners of the guard, full-scale sums, and single readings at and past the guard's edge."""
     rng, allowance, scales = np.random.default_rng(0), _allowance(model), model.input_scales

@@ -14,12 +14,13 @@ from kilonet.device.build import Build
 from kilonet.device.calls import Function, Job
 from kilonet.device.image import Patch
 from kilonet.device.longest_path import Bound
-from kilonet.device.probes import as_integers, as_readings
+from kilonet.device.probes import as_integers
 from kilonet.device.recordings import recording
 from kilonet.device.runners import Run, Runner
 from kilonet.errors import CheckError
 from kilonet.model import UNKNOWN, Model
 from kilonet.model.arrays import Floats
+from kilonet.model.stream import as_readings
 
 AVR_ROWS = 8
 TONE_SHARE, NOISE_SHARE = 0.8, 0.2  # of every second window: one band leads, and none is empty

@@ -7,7 +7,7 @@ import numpy as np
 from kilonet.data.examples import Examples
 from kilonet.learn.losses import log_softmax
 from kilonet.model import Model
-from kilonet.model.heads import for_each_class
+from kilonet.model.events import for_each_class
 from kilonet.model.inputs import Readings
 from kilonet.model.record import RecallTarget, Suspect
 from kilonet.model.stage import Tensor

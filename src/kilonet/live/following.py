@@ -125,7 +125,7 @@ class _Answerer:
         model, before = self.model, self.seen
         self.samples, self.lines = np.vstack([self.samples, x]), np.append(self.lines, lines)
         self.seen += len(x)
-        dropped, reach = self.seen - len(self.samples), 0
+        dropped = self.seen - len(self.samples)
         if window := model.window:
             ends = np.arange(before, self.seen) + 1
             ends = ends[(ends >= window.length) & ((ends - window.length) % window.hop == 0)]

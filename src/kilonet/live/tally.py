@@ -16,7 +16,6 @@ GAP = 1.75  # usual steps of a clock or counter
 class Tally:
     """A line's form is its text without its numbers. A rare form among the readings is damaged."""
 
-    lines: int = 0
     latest: str = ""
     _forms: Counter[str] = field(default_factory=Counter)
     _banner: set[str] = field(default_factory=set)  # the forms from before any was usual
@@ -28,7 +27,6 @@ class Tally:
     def add(self, line: str, now: float) -> None:
         if not line.strip():
             return
-        self.lines += 1
         form = " ".join(_NUMBER.sub("\0", line).split())
         self._forms[form] += 1
         self._times[form] = (self._times.get(form, (now,))[0], now)
@@ -69,5 +67,5 @@ class Tally:
         parts = [f"{self.readings:,} lines of readings"]
         parts += [f"{self.rate:.4g} a second"] if self.rate else []
         parts += [f"{self.damaged:,} damaged"]
-        parts += [f"{self.missing:,} missing by the first number's gaps"] * bool(self.missing)
+        parts += [f"{self.missing:,} missing by the first number's gaps"] if self.missing else []
         return ", ".join(parts)

@@ -43,10 +43,14 @@ class Events:
     confidence: Integers  # in its own answer, in percent
 
 
+def for_each_class(logits: Tensor) -> Tensor:
+    """A single logit counts against zero."""
+    return np.column_stack([np.zeros_like(logits), logits]) if logits.shape[1] == 1 else logits
+
+
 def confidence_of(logits: Tensor, scale: float = 0) -> Integers:
     """The largest probability, in percent, to within one. Integer logits have a `scale`."""
-    if logits.shape[1] == 1:
-        logits = np.column_stack([np.zeros_like(logits), logits])
+    logits = for_each_class(logits)
     with np.errstate(all="ignore"):
         gaps = GAPS.steps(logits.max(axis=1, keepdims=True) - logits, [scale])
     whole, fraction = np.divmod(gaps * LOG2_E >> 8, 256)

@@ -11,6 +11,7 @@ from kilonet.errors import InputError
 from kilonet.model import routines
 from kilonet.model.arrays import Floats, Integers, Mask
 from kilonet.model.events import UNKNOWN as UNKNOWN
+from kilonet.model.events import for_each_class
 from kilonet.model.familiarity import Familiarity
 from kilonet.model.inputs import Readings
 from kilonet.model.integer import INT32_MAX, NO_READING
@@ -253,11 +254,6 @@ def head_for(task: Task, targets: tuple[Target, ...], classes: tuple[str, ...] =
 def winners(logits: Tensor) -> Integers:
     """The first of the largest logits. A single logit votes for class 1 when above 0."""
     return np.asarray(logits[:, 0] > 0 if logits.shape[1] == 1 else logits.argmax(axis=1), np.int64)
-
-
-def for_each_class(logits: Tensor) -> Tensor:
-    """A single logit counts against zero."""
-    return np.column_stack([np.zeros_like(logits), logits]) if logits.shape[1] == 1 else logits
 
 
 def probabilities_of(logits: Floats) -> Floats:

@@ -7,9 +7,8 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.special import betaincinv, chdtri, ndtri, stdtrit
 
+from kilonet.model.arrays import Integers
 from kilonet.model.record import Interval
-
-Indices = NDArray[np.int64]
 
 TAIL = 0.025
 BLOCKS = 8  # contiguous parts, in the place of recordings where those are too few
@@ -18,12 +17,14 @@ FEWEST_UNITS = 3
 
 @dataclass(frozen=True, eq=False)
 class Sampling:
-    units: Indices  # (rows,) the recording, group or block. The score varies from one to the next.
-    episodes: Indices | None  # (rows,) runs of one answer, where answers come in runs
+    units: Integers  # (rows,) the recording, group or block. The score varies from one to the next.
+    episodes: Integers | None  # (rows,) runs of one answer, where answers come in runs
     independent: float  # the share of rows that are no copies and do not overlap
 
     @classmethod
-    def of(cls, units: Indices, episodes: Indices, y: NDArray[Any], distinct: float) -> "Sampling":
+    def of(
+        cls, units: Integers, episodes: Integers, y: NDArray[Any], distinct: float
+    ) -> "Sampling":
         rows = len(y)
         if len(np.unique(units)) < FEWEST_UNITS:
             units = np.arange(rows) * min(BLOCKS, int(distinct)) // rows

@@ -1,6 +1,6 @@
 """exp, log, roots and softmax in float32, one rounding per operation.
 
-These define the bits. codegen/routines/ restates them, with the constants below.
+These define the bits. codegen/templates/routines.c.j2 restates them, with the constants below.
 """
 
 import numpy as np

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from kilonet.model.arrays import Integers
+from kilonet.model.arrays import Floats, Integers, Mask
 from kilonet.model.familiarity import FAR
 from kilonet.model.integer import NO_READING
 from kilonet.model.model import Model
@@ -20,14 +20,23 @@ def kept_frames(model: Model) -> Mel | None:
     return mel if mel and model.window and not model.window.hop % mel.step else None
 
 
+def as_readings(model: Model, integers: Tensor) -> Floats:
+    """What the numbers that the `_int` functions take stand for."""
+    return (integers / np.resize(model.input_scales, integers.shape[-1])).astype(np.float32)
+
+
+def is_refused(model: Model, rows: Tensor) -> Mask:
+    """For features or outputs in the stream's own number type."""
+    return np.asarray(rows[:, 0] == NO_READING if model.has_int_functions else np.isnan(rows[:, 0]))
+
+
 def kept_by_stream(model: Model, windows: Tensor) -> tuple[Integers, Tensor]:
     """The strangeness and the outputs of windows in the stream's own number type."""
     whole = model.has_int_functions
     if model.familiarity:
         return model.examine_int(windows) if whole else model.examine(windows)
     outputs = model.forward_int(windows) if whole else model.forward(windows)
-    is_refused = outputs[:, 0] == NO_READING if whole else np.isnan(outputs[:, 0])
-    return FAR * is_refused, outputs
+    return FAR * is_refused(model, outputs), outputs
 
 
 def stream_bytes(model: Model, int_bytes: int) -> int:

@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from kilonet.data.examples import Examples
-from kilonet.data.examples.healthy import is_healthy
+from kilonet.data.examples.healthy import true_answers
 from kilonet.data.examples.takes import Takes
 from kilonet.data.split import TEST_SHARE, hold_out, holdout
 from kilonet.data.table import Table
@@ -52,9 +52,7 @@ def events_on(saved: SavedModel, samples: Examples | None) -> EventScore | None:
     if not (samples and model.window and model.has_events):
         return None
     kept = usable(saved, samples)
-    classes = (
-        1 - is_healthy(kept.y, logs.classes, logs.normal) if model.task == "anomaly" else kept.y
-    )
+    classes = true_answers(kept.y, model.task, logs.classes, logs.normal)
     return score_events(model, Takes.of(kept, classes, model.window.length))
 
 

@@ -153,16 +153,19 @@ def usable(saved: SavedModel, samples: Examples) -> Examples:
 
 
 def as_examples(saved: SavedModel, samples: Examples | None, table: Table | None) -> TestSet | None:
-    """Rows or windows."""
-    if not samples:
-        return None
-    kept = usable(saved, samples)
-    if kept and (window := saved.model.window):
-        windows, examples = cut(kept, window.length, window.hop)
-        return TestSet.of(examples, windows)
-    if kept and table and kept.place is not None and saved.model.has_history:
-        return TestSet.of(kept, _timeline(saved, table).recording(kept.place))
-    return TestSet.of(kept)
+    return TestSet.of(*as_model_takes(saved, usable(saved, samples), table)) if samples else None
+
+
+def as_model_takes(
+    saved: SavedModel, samples: Examples, table: Table | None
+) -> tuple[Examples, Readings]:
+    """Rows or windows, and what the model's functions take for them."""
+    if samples and (window := saved.model.window):
+        windows, examples = cut(samples, window.length, window.hop)
+        return examples, windows
+    if samples and table and samples.place is not None and saved.model.has_history:
+        return samples, _timeline(saved, table).recording(samples.place)
+    return samples, samples.x
 
 
 def _timeline(saved: SavedModel, table: Table) -> Timeline:

@@ -90,7 +90,7 @@ def _of_arrays(model: TensorModel, arrays: dict[str, Any], targets: list[str]) -
 def _of_table(
     model: TensorModel, table: Table, targets: list[str], ignore: list[str]
 ) -> TensorData:
-    found = [table.columns[found[0]] for name in targets if (found := matches(name, table.names))]
+    found = [table.columns[at[0]] for name in targets if (at := matches(name, table.names))]
     besides = [each.name for each in found]
     besides += [table.names[find_name(name, table.names, "--data")] for name in ignore]
     size = model.specs[0].size

@@ -136,7 +136,7 @@ class ConvSearch:
     def describe(self, trial: ConvTrial, chosen: bool) -> TrialSummary:
         network = ConvNetwork(self.layers(trial.recipe), self.series.targets.shape[1])
         filters = [layer.filters for layer in network.layers]
-        method = "convolutions" + " on log-mel frames" * bool(self.front.mel)
+        method = "convolutions on log-mel frames" if self.front.mel else "convolutions"
         return TrialSummary(
             [self.front.series_shape[1], *filters, network.outputs],
             network.parameters.size,

@@ -13,7 +13,7 @@ from kilonet.data.table.names import listed
 from kilonet.errors import InputError
 from kilonet.model import Model
 from kilonet.model.arrays import Doubles, Integers
-from kilonet.model.heads import for_each_class
+from kilonet.model.events import for_each_class
 from kilonet.model.record import RecallTarget
 
 ROUNDS = 50  # in which several classes settle their claims on the same rows

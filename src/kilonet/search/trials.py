@@ -14,7 +14,7 @@ from kilonet.learn.network import Batch, Network
 from kilonet.learn.settings import Settings
 from kilonet.learn.teacher import Teacher
 from kilonet.model.arrays import Doubles
-from kilonet.model.heads import for_each_class
+from kilonet.model.events import for_each_class
 from kilonet.model.stages import ACTIVATIONS
 from kilonet.progress import Progress
 from kilonet.search.recipe import Recipe

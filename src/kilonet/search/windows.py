@@ -34,8 +34,9 @@ def fit_windows(
 ) -> tuple[Fit, FeatureExtractor]:
     signals = prepared.signals
     assert signals
-    for_dense = [*dense_options(options), *["--features"] * signals.has_chosen_features]
-    for_dense += ["--task anomaly"] * (prepared.schema.task == "anomaly")
+    for_dense = list(dense_options(options))
+    for_dense += ["--features"] if signals.has_chosen_features else []
+    for_dense += ["--task anomaly"] if prepared.schema.task == "anomaly" else []
     if options.model == "conv" and for_dense:
         raise InputError(f"--model conv does not go with {for_dense[0]}. Leave one of them out.")
     are_features_free = not for_dense
@@ -95,7 +96,9 @@ def _with_convolutions(
     is_convincing = rival and (rival.rows >= CONVINCING_WINDOWS or search.options.effort == "quick")
     if features and rival and is_convincing and is_unbeatable(rival):
         return features
-    ways = [NOT_AUGMENTED, AUGMENTED] + [OTHER_GAINS] * (not search.front.mel)  # which are logs
+    ways = [NOT_AUGMENTED, AUGMENTED] + (
+        [] if search.front.mel else [OTHER_GAINS]
+    )  # mel is in logs
     best = min(search.run([ConvRecipe(NARROW, each) for each in ways]), key=_error)
     if not is_unbeatable(best):
         search.run([replace(best.recipe, filters=WIDE)])

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from typing import Protocol, TypeVar
 
 from kilonet.codegen.cores.assembly import TAKEN_BRANCH, Assembly, macros_used, render_steps
-from kilonet.codegen.cores.schedule import TooFewRegistersError
+from kilonet.codegen.cores.schedule import STACK, TooFewRegistersError
 
 MACRO_FILES = ("dsp/flow.h", "dsp/arithmetic.h", "vfp/conv.h")
 LONGEST_OFFSET = 4095
@@ -51,9 +51,9 @@ class Thumb2(Assembly):
     def frame(self, size: int = 0) -> Iterator[None]:
         """With so many bytes of stack."""
         self.add("ENTER", cycles=9)
-        self.bump(13, -(size + -size % 8))
+        self.bump(STACK, -(size + -size % 8))
         yield
-        self.bump(13, size + -size % 8)
+        self.bump(STACK, size + -size % 8)
         self.add("LEAVE", cycles=9)
 
     def bump(self, register: int, amount: int, spare: int | None = None) -> None:
@@ -99,7 +99,7 @@ class Thumb2(Assembly):
             return
         self.set(spare, times)
         with self.turning(times, "COUNT_DOWN_IN", spare, slot, cycles=3):
-            self.add("STORE", spare, 13, slot, size=2)
+            self.add("STORE", spare, STACK, slot, size=2)
             yield
 
 

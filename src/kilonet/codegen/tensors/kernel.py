@@ -15,6 +15,6 @@ class LayerKernel:
 class TunedKernel(LayerKernel):
     """A core's own. It stands in for the portable one wherever `condition` holds."""
 
-    condition: str  # the name of a macro of platform.c.j2
+    condition: str  # the name of a macro of templates/tensors/layers.c.j2
     template: str
     macro: str  # in that template

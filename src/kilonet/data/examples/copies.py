@@ -4,8 +4,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from kilonet.data.examples import Examples
+from kilonet.model.arrays import Integers
 
-Indices = NDArray[np.int64]
 Hashes = NDArray[np.uint64]
 
 # So many rows in the same order, with so many changes among them, are no coincidence.
@@ -16,7 +16,7 @@ ROWS_TO_SEE_DECIMALS, FEWEST_LEVELS = 16, 100
 FLOAT32_DIGITS = 7  # more decimals than this cannot be told from full precision
 
 
-def originals(examples: Examples, window: int = 1) -> Indices:
+def originals(examples: Examples, window: int = 1) -> Integers:
     """(rows,) the row that each one copies, or itself. Samples are copied only in whole runs."""
     return _originals(examples.x, examples.recording, examples.classes, window)
 
@@ -32,7 +32,7 @@ def copied_from(test: Examples, examples: Examples, window: int = 1) -> NDArray[
     return source[len(test) :] < len(test)
 
 
-def _originals(x: NDArray[np.float32], files: Indices, classes: Indices, window: int) -> Indices:
+def _originals(x: NDArray[np.float32], files: Integers, classes: Integers, window: int) -> Integers:
     x = _at_common_precision(x, files)
     source, hashes = np.arange(len(x)), _row_hashes(x)
     if np.diff(np.sort(hashes)).all():
@@ -47,7 +47,7 @@ def _originals(x: NDArray[np.float32], files: Indices, classes: Indices, window:
     return source
 
 
-def _at_common_precision(x: NDArray[np.float32], files: Indices) -> NDArray[np.float32]:
+def _at_common_precision(x: NDArray[np.float32], files: Integers) -> NDArray[np.float32]:
     """A copy may have been saved with fewer decimals, so all are rounded like the coarsest."""
     starts = np.unique(files, return_index=True)[1]
     if len(starts) < 2:
@@ -65,16 +65,16 @@ def _at_common_precision(x: NDArray[np.float32], files: Indices) -> NDArray[np.f
     return rounded
 
 
-def _copied_files(hashes: Hashes, files: Indices) -> tuple[Indices, Indices]:
+def _copied_files(hashes: Hashes, files: Integers) -> tuple[Integers, Integers]:
     order = np.argsort(files, kind="stable")
     parts = sorted(np.split(order, np.flatnonzero(np.diff(files[order])) + 1), key=lambda p: p[0])
-    first: dict[bytes, Indices] = {}
+    first: dict[bytes, Integers] = {}
     earlier = np.concatenate([first.setdefault(hashes[rows].tobytes(), rows) for rows in parts])
     rows = np.concatenate(parts)
     return rows[earlier < rows], earlier[earlier < rows]
 
 
-def _copied_runs(hashes: Hashes, window: int) -> tuple[Indices, Indices]:
+def _copied_runs(hashes: Hashes, window: int) -> tuple[Integers, Integers]:
     runs, length = hashes, 1
     while length < RUN:
         runs, length = _mixed(_mixed(runs[:-length]) + runs[length:]), 2 * length
@@ -94,8 +94,8 @@ def _copied_runs(hashes: Hashes, window: int) -> tuple[Indices, Indices]:
 
 
 def _copied_rows(
-    x: NDArray[np.float32], hashes: Hashes, classes: Indices
-) -> tuple[Indices, Indices]:
+    x: NDArray[np.float32], hashes: Hashes, classes: Integers
+) -> tuple[Integers, Integers]:
     """Coarse sensors repeat rows by chance. They then also give rows that differ by one step."""
     _, first, kind, counts = np.unique(
         hashes, return_index=True, return_inverse=True, return_counts=True

@@ -9,8 +9,8 @@ from kilonet.data.table import Column, Table
 from kilonet.data.table.cells import shown
 from kilonet.data.table.limits import is_much
 from kilonet.errors import InputError
+from kilonet.model.stages.clip import LARGEST
 
-_LARGEST = float(np.finfo(np.float32).max)
 _CELLS_JUDGED = 200
 _FEW_VALUES = 10  # so few different numbers may be part of labels
 _FEW_FALLS = 5  # a numbered name or a time only rises, but for a few restarts
@@ -58,7 +58,7 @@ def check_losses(
     )
     whole = ~table.damaged
     total = int(whole.sum())
-    bad = [whole & ~(np.abs(column.numbers) <= _LARGEST) for column in inputs]
+    bad = [whole & ~(np.abs(column.numbers) <= LARGEST) for column in inputs]
     usable = whole & ~np.logical_or.reduce(bad)
     lost = total - int(usable.sum())
     if lost == total or (is_much(lost, total) and not accepted):

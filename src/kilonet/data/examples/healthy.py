@@ -49,16 +49,23 @@ def normal_classes(schema: Schema, typed: Sequence[str]) -> tuple[str, ...]:
     known = {label_key(label): label for label in schema.classes}
     names = split_list(typed, schema.classes)
     for name in names:
-        if label_key(_label(name)) not in known:
+        if label_key(name) not in known:
             raise InputError(
                 f"No row's {schema.targets[0]} is {name!r}. It holds {listed(schema.classes)}."
             )
-    return tuple(known[label_key(_label(name))] for name in names)
+    return tuple(known[label_key(name)] for name in names)
 
 
 def is_healthy(y: np.ndarray, classes: Sequence[str], normal: Sequence[str]) -> Mask:
     """Without --normal, every row is."""
     return np.isin([*classes, ""], normal)[y] if normal else np.ones(len(y), bool)
+
+
+def true_answers(
+    y: np.ndarray, task: str, classes: Sequence[str], normal: Sequence[str]
+) -> np.ndarray:
+    """What the model should say. To an anomaly model, every kind of fault is class 1."""
+    return 1 - is_healthy(y, classes, normal) if task == "anomaly" else y
 
 
 def steady_limits(x: np.ndarray, names: Sequence[str]) -> Limits:

@@ -80,7 +80,8 @@ def choose_schema(table: Table, selection: Selection) -> Schema:
     _check_inputs(inputs + own, reasons)
     usable = check_losses(table, inputs, targets, accepted=bool(chosen))
     goal = choose_goal(targets, inputs or own, usable, selection.task)
-    inputs = chosen or inputs + (own if goal.task == "regress" else [])
+    named = [column for column in chosen if column not in left_out]
+    inputs = named or inputs + (own if goal.task == "regress" else [])
     _check_inputs(inputs, reasons)
     return Schema(
         task=goal.task,

@@ -6,17 +6,15 @@ import numpy as np
 import polars as pl
 
 from kilonet.data.examples.schema import Schema, choose_schema, fault, select_examples
-from kilonet.data.examples.task import FEW_VALUES
+from kilonet.data.examples.task import FEW_VALUES, MOST_SPELLINGS
 from kilonet.data.table import Column, Kind, Skipped, Table
 from kilonet.data.table.clock import read_clock
 from kilonet.data.table.labels import read_labels
 from kilonet.data.table.lazy_text import has_text
 from kilonet.data.table.limits import MAX_CLASSES
 from kilonet.errors import InputError
+from kilonet.model.stages.clip import LARGEST
 from kilonet.options import Selection
-
-_LARGEST = float(np.finfo(np.float32).max)
-_MOST_SPELLINGS = 10  # of one class, on average; a column with more is not worth merging
 
 
 @dataclass(frozen=True)
@@ -81,7 +79,7 @@ def _rows_with_gaps(table: Table) -> tuple[Skipped, ...]:
     culprits = np.full(table.rows, -1)
     for index, column in reversed(list(enumerate(table.columns))):
         if column.kind == "number":
-            culprits[~(np.abs(column.numbers) <= _LARGEST) & ~table.damaged] = index
+            culprits[~(np.abs(column.numbers) <= LARGEST) & ~table.damaged] = index
     return tuple(
         Skipped(
             table.files[table.file_index[row]],
@@ -94,11 +92,11 @@ def _rows_with_gaps(table: Table) -> tuple[Skipped, ...]:
 
 def _survey_column(column: Column, rows: int, schema: Schema | None) -> ColumnSurvey:
     is_text = column.kind == "text"
-    values = column.numbers[(np.abs(column.numbers) <= _LARGEST) & (not is_text)]
+    values = column.numbers[(np.abs(column.numbers) <= LARGEST) & (not is_text)]
     found = len(values) or len(column.text) - column.text.null_count()
     role = _role(column.name, schema) if schema else None
     distinct = column.text.n_unique() if has_text(column) else pl.Series(values).n_unique()
-    few = distinct <= (_MOST_SPELLINGS * MAX_CLASSES if is_text else _MOST_SPELLINGS * FEW_VALUES)
+    few = distinct <= (MOST_SPELLINGS * MAX_CLASSES if is_text else MOST_SPELLINGS * FEW_VALUES)
     if schema and role in ("target", "input"):
         has_classes = role == "target" and schema.task == "classify"
     elif column.kind == "number":

@@ -8,11 +8,10 @@ import numpy as np
 from kilonet.data.examples import Examples
 from kilonet.data.examples.schema import select_readings
 from kilonet.data.examples.timing import LogTiming
-from kilonet.data.examples.windows import Indices
 from kilonet.data.table import Table
 from kilonet.data.table.labels import read_labels
 from kilonet.data.table.names import matches
-from kilonet.model.arrays import Floats, Mask
+from kilonet.model.arrays import Floats, Integers, Mask
 from kilonet.model.inputs import Recording
 from kilonet.model.stages.averages import PATIENCE
 
@@ -22,8 +21,10 @@ class Timeline:
     """An example's `place` is its row in the table."""
 
     readings: Floats  # (rows, inputs) in time order, with NaN for a bad cell
-    stretches: Indices  # (rows,) in that order. A file, take, group or gap in the clock starts one.
-    positions: Indices  # (rows,) where each of the table's rows lies in that order
+    stretches: (
+        Integers  # (rows,) in that order. A file, take, group or gap in the clock starts one.
+    )
+    positions: Integers  # (rows,) where each of the table's rows lies in that order
 
     @classmethod
     def of(
@@ -41,7 +42,7 @@ class Timeline:
         """Of the stretch that a row lies in."""
         return int(np.median(np.bincount(self.stretches)[self.stretches]))
 
-    def without(self, places: Indices) -> Self:
+    def without(self, places: Integers) -> Self:
         """As if these rows were bad."""
         readings = self.readings.copy()
         readings[self.positions[places]] = np.nan
@@ -51,7 +52,7 @@ class Timeline:
         """With more stretches, which begin where `starts` says, in time order."""
         return replace(self, stretches=self.stretches + np.cumsum(starts))
 
-    def recording(self, places: Indices) -> Recording:
+    def recording(self, places: Integers) -> Recording:
         """These rows, with all that came before them. Bad rows part the stretches."""
         changes = np.cumsum(np.diff(self.stretches, prepend=self.stretches[:1]) > 0)
         rows = np.arange(len(self.readings)) + (PATIENCE + 1) * changes

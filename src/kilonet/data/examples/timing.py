@@ -9,12 +9,13 @@ import numpy as np
 from kilonet.data.examples import Examples
 from kilonet.data.examples.clips import SCRAP_SHARE, whole_takes
 from kilonet.data.examples.surroundings import Surroundings
-from kilonet.data.examples.windows import Indices, sample_places, stretches
+from kilonet.data.examples.windows import sample_places, stretches
 from kilonet.data.table import Table
 from kilonet.data.table.clock import read_clock
 from kilonet.data.table.names import matches
 from kilonet.data.table.rates import check_against_model, check_one_rate
 from kilonet.data.table.time_order import sample_order
+from kilonet.model.arrays import Integers
 from kilonet.model.record import Sampled
 
 
@@ -29,7 +30,7 @@ class LogTiming(Sampled):
             return cls(ignored, median_low(clock.stated.values()), clock.step, stated=True)
         return cls(ignored, clock.rate, clock.step)
 
-    def order(self, table: Table, group: str | None) -> Indices:
+    def order(self, table: Table, group: str | None) -> Integers:
         found = matches(group, table.names) if group else []
         column = table.columns[found[0]] if found else None
         return sample_order(table, self.ignored, column)
@@ -37,7 +38,7 @@ class LogTiming(Sampled):
     def in_order(self, table: Table, group: str | None) -> Table:
         return table.reordered(self.order(table, group))
 
-    def places(self, table: Table) -> Indices:
+    def places(self, table: Table) -> Integers:
         clock = read_clock(table, self.ignored)
         check_against_model(clock, self.rate, self.step, clock.stated if self.stated else ())
         return sample_places(table, clock)

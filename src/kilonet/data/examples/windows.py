@@ -11,9 +11,7 @@ from kilonet.data.examples import Examples
 from kilonet.data.examples.clips import in_window
 from kilonet.data.table import Table
 from kilonet.data.table.clock import Clock
-from kilonet.model.arrays import Floats, Mask
-
-Indices = NDArray[np.int64]
+from kilonet.model.arrays import Floats, Integers, Mask
 
 BREAKS = (
     "A new file, group or label, a blank line, a bad row and a gap in the clock all break a "
@@ -27,16 +25,16 @@ class Windows:
     """Acts as a (windows, length, channels) array, but copies only what is asked for."""
 
     samples: NDArray[np.float32]
-    starts: Indices
+    starts: Integers
     length: int
-    origins: Indices | None = None  # the log's row where each starts, if clips were added to it
+    origins: Integers | None = None  # the log's row where each starts, if clips were added to it
 
     @property
     def shape(self) -> tuple[int, int, int]:
         return len(self.starts), self.length, self.samples.shape[1]
 
     @property
-    def rows(self) -> Indices:
+    def rows(self) -> Integers:
         return self.starts if self.origins is None else self.origins
 
     def __len__(self) -> int:
@@ -46,12 +44,12 @@ class Windows:
         return self.samples[self.starts[rows][..., None] + np.arange(self.length)]
 
 
-def sample_places(table: Table, clock: Clock) -> Indices:
+def sample_places(table: Table, clock: Clock) -> Integers:
     """(rows,) rises by 1 from sample to sample, and by more at a new take or a gap in the clock."""
     return np.arange(table.rows) + table.take + np.cumsum(clock.gaps)
 
 
-def stretches(samples: Examples) -> Indices:
+def stretches(samples: Examples) -> Integers:
     """(samples,) the number of each unbroken stretch of one class and one group."""
     assert samples.place is not None
     breaks = np.diff(samples.place) != 1
@@ -61,7 +59,7 @@ def stretches(samples: Examples) -> Indices:
     return np.concatenate([[0], np.cumsum(breaks)])[: len(samples)]
 
 
-def window_starts(stretch: Indices, length: int, hop: int) -> Indices:
+def window_starts(stretch: Integers, length: int, hop: int) -> Integers:
     """Each stretch's windows begin with its first sample, as a fresh stream's would."""
     firsts = np.flatnonzero(np.diff(stretch, prepend=stretch[:1] - 1))
     counts = np.maximum((np.diff(firsts, append=len(stretch)) - length) // hop + 1, 0)
@@ -69,14 +67,19 @@ def window_starts(stretch: Indices, length: int, hop: int) -> Indices:
     return np.asarray(np.repeat(firsts, counts) + hop * within)
 
 
-def gives_windows(samples: Examples, stretch: Indices, length: int) -> Mask:
+def gives_windows(samples: Examples, stretch: Integers, length: int) -> Mask:
     """(samples,) whether each lies in a clip, or in a stretch that holds a window."""
     long = np.bincount(stretch)[stretch] >= length
     return long if samples.clip is None else long | samples.clip
 
 
 def windows_of(
-    x: Floats, stretch: Indices, clip: Mask | None, length: int, hop: int, copies: int | None = None
+    x: Floats,
+    stretch: Integers,
+    clip: Mask | None,
+    length: int,
+    hop: int,
+    copies: int | None = None,
 ) -> Windows:
     """In the order of the log. A clip gives one window, or for training so many `copies`."""
     starts = window_starts(stretch, length, hop)

@@ -15,6 +15,7 @@ def with_column(table: Table, name: str, values: Sequence[str], index: NDArray[n
     """Add a last column, in place of any of that name. `index` is (rows,), into `values`."""
     # A file's name may hold bytes that are no UTF-8.
     text = pl.Series([value.encode(errors="replace").decode() for value in values], dtype=pl.String)
+    text = text.replace("", None)
     numbers = text.cast(pl.Float64, strict=False).to_numpy()
     numbers = np.where(np.isfinite(numbers), numbers, np.nan)
     used = np.bincount(index, minlength=len(values)) > 0

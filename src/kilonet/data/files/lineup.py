@@ -10,8 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from kilonet.data.table.names import listed
-
-Indices = NDArray[np.int64]
+from kilonet.model.arrays import Integers
 
 _IN_STEP = 0.9  # a source with a message for this share of the rows has lost the others
 _LONGEST_BURST = 32  # messages, as a sensor's FIFO holds; longer blocks are takes
@@ -24,13 +23,13 @@ _FEW_MESSAGES = 10  # so few do not show a source's usual pause
 
 @dataclass(frozen=True)
 class Lineup:
-    first: Indices  # (rows,) the message that begins each row
-    picks: list[Indices]  # for each source, (rows,) its message in each row, or -1
+    first: Integers  # (rows,) the message that begins each row
+    picks: list[Integers]  # for each source, (rows,) its message in each row, or -1
     held: list[bool]  # for each source, whether a message serves later rows too
 
 
 def line_up(
-    sources: Indices, leader: int, times: NDArray[np.float64] | None = None, *, hold: bool = False
+    sources: Integers, leader: int, times: NDArray[np.float64] | None = None, *, hold: bool = False
 ) -> Lineup:
     """A row ends before the leader's next message, or one that it has. So no message is lost."""
     rows = _rows(sources, leader, times) if sources.any() else np.arange(len(sources))
@@ -45,7 +44,7 @@ def line_up(
     return Lineup(np.flatnonzero(np.diff(rows, prepend=-1)), picks, held)
 
 
-def find_leader(sources: Indices, *pauses: NDArray[np.float64]) -> int | None:
+def find_leader(sources: Integers, *pauses: NDArray[np.float64]) -> int | None:
     """Of the busiest sources, the one that follows a pause; None if the pauses do not tell."""
     busy = busiest(sources)
     is_one_sample = len(np.unique(sources)) == len(sources)
@@ -57,7 +56,7 @@ def find_leader(sources: Indices, *pauses: NDArray[np.float64]) -> int | None:
     return None
 
 
-def busiest(sources: Indices) -> list[int]:
+def busiest(sources: Integers) -> list[int]:
     """The sources with about the most messages, in the order in which they first come."""
     found, first, counts = np.unique(sources, return_index=True, return_counts=True)
     busy = counts >= _IN_STEP * counts.max() - 1
@@ -65,8 +64,8 @@ def busiest(sources: Indices) -> list[int]:
 
 
 def unburst(
-    sources: Indices, *pauses: NDArray[np.float64], any_length: bool = False
-) -> Indices | None:
+    sources: Integers, *pauses: NDArray[np.float64], any_length: bool = False
+) -> Integers | None:
     """Where sources take turns with bursts of one length, the order that pairs their messages."""
     if not len(sources) or len(busy := busiest(sources)) < 2:
         return None
@@ -94,7 +93,7 @@ def held_note(names: Sequence[str]) -> str:
     return f" Where a row has no new reading of {listed(names)}, it holds the last."
 
 
-def _rows(sources: Indices, leader: int, times: NDArray[np.float64] | None) -> Indices:
+def _rows(sources: Integers, leader: int, times: NDArray[np.float64] | None) -> Integers:
     steps = np.diff(times[sources == leader]) if times is not None else np.empty(0)
     step = float(np.median(steps)) if len(steps) else 0.0
     if times is None or not step:  # then each message is later than the last, and none is too late
@@ -111,7 +110,7 @@ def _rows(sources: Indices, leader: int, times: NDArray[np.float64] | None) -> I
     return np.array(rows)
 
 
-def _held(pick: Indices, rows: Indices) -> Indices:
+def _held(pick: Integers, rows: Integers) -> Integers:
     places = np.arange(len(pick))
     latest = np.maximum.accumulate(np.where(pick >= 0, places, 0))
     longest = (

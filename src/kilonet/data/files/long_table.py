@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 import polars as pl
 
-from kilonet.data.files.lineup import Indices, busiest, find_leader, held_note, line_up, unburst
+from kilonet.data.files.lineup import busiest, find_leader, held_note, line_up, unburst
 from kilonet.data.files.log import check_size, count_up
 from kilonet.data.files.parse.long_form import (
     FileHints,
@@ -20,6 +20,7 @@ from kilonet.data.table import Column, ReadOptions, Table
 from kilonet.data.table.kinds import judge_kind, name_words, names_a_label
 from kilonet.data.table.names import is_named, listed, matches, shortest_names
 from kilonet.errors import InputError
+from kilonet.model.arrays import Integers
 
 # Text that changes between more than this share of a name's rows is part of the name, not a label.
 _NAME_CHANGES = 0.3
@@ -48,7 +49,7 @@ def widened(table: Table, options: ReadOptions, origin: FileHints) -> Table:
 
 
 def _roles(
-    table: Table, name: Column, values: list[Column], rows: Indices, named: Sequence[str]
+    table: Table, name: Column, values: list[Column], rows: Integers, named: Sequence[str]
 ) -> _Roles:
     roles = _Roles([name], list(values), [], [])
     sources = codes_of([name])[rows]
@@ -73,7 +74,7 @@ def _roles(
     return roles
 
 
-def _gathered(form: LongForm, roles: _Roles, rows: Indices) -> Table:
+def _gathered(form: LongForm, roles: _Roles, rows: Integers) -> Table:
     table, parts, times = form.table, form.parts, form.times
     _, examples, sources = np.unique(
         codes_of(roles.names)[rows], return_index=True, return_inverse=True
@@ -137,7 +138,7 @@ def _holds_units(column: Column) -> bool:
     return is_called_so and not column.text.head(100).str.contains(r"(?:^|_)[0-9]+$").all()
 
 
-def _in_turn(sources: Indices, file: str) -> Indices:
+def _in_turn(sources: Integers, file: str) -> Integers:
     """Without a clock, quantities that follow one another whole are paired by position."""
     counts = np.unique(sources, return_counts=True)[1]
     if np.count_nonzero(np.diff(sources)) >= len(counts):
@@ -151,7 +152,7 @@ def _in_turn(sources: Indices, file: str) -> Indices:
     return np.arange(len(sources)).reshape(len(counts), -1).T.ravel()
 
 
-def _picked(column: Column, name: str, unit: str, rows: Indices) -> Column:
+def _picked(column: Column, name: str, unit: str, rows: Integers) -> Column:
     text = column.text.gather(pl.Series(rows).set(pl.Series(rows < 0), None))
     numbers = np.where(rows < 0, np.nan, column.numbers[rows])
     kind = column.kind if column.kind == "clock" else judge_kind(name, unit, numbers, text)

@@ -5,9 +5,8 @@ from numpy.typing import NDArray
 
 from kilonet.data.table import Column, Table
 from kilonet.errors import InputError
+from kilonet.model.arrays import Doubles
 from kilonet.model.inputs import MOST_CHANNELS, SHORTEST
-
-Values = NDArray[np.float64]
 
 _ROWS_JUDGED = 1000
 _MOST_AXES = 9
@@ -90,7 +89,7 @@ def refuse_other_length(
 
 def _judged(
     table: Table, channels: list[list[Column]], labels: Column | None
-) -> tuple[Values, NDArray[np.int64]]:
+) -> tuple[Doubles, NDArray[np.int64]]:
     """The first whole rows, and a number for each pair of file and label among them."""
     x = np.array([[each.numbers[:_ROWS_JUDGED] for each in samples] for samples in channels]).T
     whole = (np.abs(x) < 1e30).all(axis=(1, 2))
@@ -102,12 +101,12 @@ def _judged(
     return x[whole], runs * (2 * runs.max(initial=0) < len(runs))
 
 
-def _steps(x: Values) -> Values:
+def _steps(x: Doubles) -> Doubles:
     """(channels,) the mean square from one sample to the next."""
     return np.asarray((np.diff(x, axis=1) ** 2).mean(axis=(0, 1)))
 
 
-def _check_length(flat: Values, x: Values, order: str) -> None:
+def _check_length(flat: Doubles, x: Doubles, order: str) -> None:
     """A row also divides evenly by a wrong --window, which would mix its channels."""
     (_, length, count), width = x.shape, flat.shape[1]
     if order == "blocks":

@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from kilonet.data.examples import Examples
+from kilonet.data.examples.healthy import true_answers
 from kilonet.data.examples.ranges import measure_sensors
 from kilonet.data.examples.schema import Schema
 from kilonet.data.examples.takes import Takes
@@ -107,7 +108,7 @@ def _takes(samples: Examples, schema: Schema, ledger: Ledger) -> Takes | None:
     assert ledger.window
     if schema.task == "regress":
         return None
-    classes = samples.y if schema.task == "classify" else 1 - ledger.is_healthy(samples, schema)
+    classes = true_answers(samples.y, schema.task, schema.classes, ledger.normal)
     return Takes.of(samples, classes, ledger.window)
 
 
@@ -164,6 +165,9 @@ def _check_enough(schema: Schema, samples: Examples, windows: Examples, length: 
     raise InputError(
         f"No window of {length} samples fits {listed(missing) if missing else 'the log'}: the "
         f"longest unbroken stretch has {longest}. {BREAKS}"
-        + " If these are gestures, name the class between them with --background."
-        * bool(windows)
+        + (
+            " If these are gestures, name the class between them with --background."
+            if windows
+            else ""
+        )
     )

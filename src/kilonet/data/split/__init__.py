@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 
 from kilonet.data.examples import Examples
 from kilonet.errors import InputError
+from kilonet.model.arrays import Integers, Mask
 
 FEWEST_ROWS = 20  # fewer are not split at all
 BLOCKS = 20
@@ -17,9 +18,6 @@ DEALS = 200  # tried, to find one in which every part has its share of every cla
 # A class that the first part lacks cannot be learnt; one that another lacks, not scored.
 UNLEARNT_PENALTY, UNSCORED_PENALTY = 100, 10
 MOST_IN_A_FOLD = 0.45  # of a class's rows, so that over half are always left to train on
-
-Indices = NDArray[np.int64]
-Mask = NDArray[np.bool_]
 
 
 def hold_out(examples: Examples, share: float, keep_groups: int = 1) -> tuple[Examples, Examples]:
@@ -34,7 +32,7 @@ def hold_out(examples: Examples, share: float, keep_groups: int = 1) -> tuple[Ex
     return examples.take(~held), examples.take(held)
 
 
-def _with_copies(examples: Examples, dealer: Callable[[Examples], Indices]) -> Indices:
+def _with_copies(examples: Examples, dealer: Callable[[Examples], Integers]) -> Integers:
     """Deal the rows that are no copies. Each copy then follows its original."""
     if examples.original is None:
         return dealer(examples)
@@ -50,7 +48,7 @@ def can_learn(part: Examples, whole: Examples) -> bool:
     return bool(part) and (whole.y.ndim > 1 or len(np.unique(part.y)) == len(np.unique(whole.y)))
 
 
-def deal(examples: Examples, shares: Sequence[float], keep_groups: int = 1) -> Indices:
+def deal(examples: Examples, shares: Sequence[float], keep_groups: int = 1) -> Integers:
     """Each row's part. The first part has every class; the others do wherever that can be.
 
     The deal depends on no seed, so that runs with different options are scored on the same rows.
@@ -86,8 +84,8 @@ def deal(examples: Examples, shares: Sequence[float], keep_groups: int = 1) -> I
 
 
 def _deal_units(
-    units: Indices, classes: Indices, shares: NDArray[np.float64], keep: int
-) -> Indices:
+    units: Integers, classes: Integers, shares: NDArray[np.float64], keep: int
+) -> Integers:
     """Give whole units to parts, each part's spread along the log."""
     counts = np.zeros((units.max() + 1, classes.max() + 1))
     np.add.at(counts, (units, classes), 1)
@@ -100,11 +98,11 @@ def _deal_units(
     owners = np.repeat(np.arange(len(shares)), sizes)
     rng = np.random.default_rng(0)
 
-    def candidate(freedom: float) -> Indices:
+    def candidate(freedom: float) -> Integers:
         places = [(np.arange(n) + 0.5 + freedom * rng.uniform(-0.5, 0.5, n)) / n for n in sizes]
         return owners[np.argsort(np.concatenate(places))]
 
-    def unfairness(owner: Indices) -> float:
+    def unfairness(owner: Integers) -> float:
         got = np.array([class_shares[owner == part].sum(axis=0) for part in range(len(shares))])
         missing = UNLEARNT_PENALTY * (got[0] == 0).sum() + UNSCORED_PENALTY * (got[1:] == 0).sum()
         return float(missing + np.abs(got / shares[:, None] - 1).mean())
@@ -113,7 +111,9 @@ def _deal_units(
     return min(candidates, key=unfairness)[units]
 
 
-def _mend_scarce_classes(parts: Indices, classes: Indices, shares: NDArray[np.float64]) -> Indices:
+def _mend_scarce_classes(
+    parts: Integers, classes: Integers, shares: NDArray[np.float64]
+) -> Integers:
     """A class that sits in too few blocks is cut into one contiguous run for each part."""
     for label in np.unique(classes):
         rows = np.flatnonzero(classes == label)
@@ -134,7 +134,7 @@ def cross_validation(examples: Examples, count: int) -> list[tuple[Mask, Mask]]:
     return [(held, rest) for held, rest in parts if can_learn(examples.take(rest), examples)]
 
 
-def _folds(examples: Examples, count: int) -> Indices:
+def _folds(examples: Examples, count: int) -> Integers:
     """Each row's fold for cross-validation, or -1 where it must always train.
 
     A fold is one stretch of the log where the classes allow it, so that validation meets the
@@ -142,18 +142,17 @@ def _folds(examples: Examples, count: int) -> Indices:
     """
     if len(examples) < FEWEST_ROWS:
         return np.full(len(examples), -1)
-    shares = np.full(count, 1 / count)
     classes, strata = examples.classes, examples.strata
     if examples.group is not None:
         names, groups = np.unique(examples.group, return_inverse=True)
         if len(names) > 1:
-            count = min(count, len(names))
-            parts = _deal_units(groups, classes, np.full(count, 1 / count), 1)
+            fewer = min(count, len(names))
+            parts = _deal_units(groups, classes, np.full(fewer, 1 / fewer), 1)
             if all(len(np.unique(parts[classes == label])) > 1 for label in np.unique(classes)):
                 return parts
-    parts = np.arange(len(examples)) * len(shares) // len(examples)
+    parts = np.arange(len(examples)) * count // len(examples)
     for label in np.unique(strata):
         rows = np.flatnonzero(strata == label)
         if np.bincount(parts[rows]).max() > MOST_IN_A_FOLD * len(rows):
-            parts[rows] = np.arange(len(rows)) * len(shares) // len(rows) if len(rows) > 1 else -1
+            parts[rows] = np.arange(len(rows)) * count // len(rows) if len(rows) > 1 else -1
     return parts

@@ -5,8 +5,9 @@ from dataclasses import replace
 import numpy as np
 
 from kilonet.data.examples import Examples
-from kilonet.data.examples.windows import Indices, gives_windows, stretches
+from kilonet.data.examples.windows import gives_windows, stretches
 from kilonet.data.split import can_learn, hold_out
+from kilonet.model.arrays import Integers
 
 TEST_SHARE = 0.2  # more than of rows, since a log holds few independent windows
 ENOUGH_RECORDINGS = 3  # of each class, to split by; a numeric target needs twice as many
@@ -25,7 +26,7 @@ def by_recording(samples: Examples, length: int, by_stretch: bool = True) -> Exa
     return samples
 
 
-def has_enough(samples: Examples, units: Indices) -> bool:
+def has_enough(samples: Examples, units: Integers) -> bool:
     """Whether every class lies in enough of these units to split by them."""
     classes, enough = samples.classes, ENOUGH_RECORDINGS * samples.y.ndim
     return all(len(np.unique(units[classes == each])) >= enough for each in np.unique(classes))

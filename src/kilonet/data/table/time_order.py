@@ -5,14 +5,12 @@ from dataclasses import replace
 
 import numpy as np
 import polars as pl
-from numpy.typing import NDArray
 
 from kilonet.data.table import Column, Table
 from kilonet.data.table.kinds import calendar_parts, may_be_a_clock, rises_like_a_clock
 from kilonet.data.table.time_units import unix_unit
 from kilonet.data.table.written_time import DAY, Times, is_written, written_times
-
-Indices = NDArray[np.int64]
+from kilonet.model.arrays import Integers
 
 # Shuffled rows step forwards half the time; takes that each start at zero do so more often.
 SHUFFLED = 0.6
@@ -31,7 +29,7 @@ _CALENDAR_SECONDS = {
 }
 
 
-def row_order(table: Table) -> Indices:
+def row_order(table: Table) -> Integers:
     """The rows from first to last. Files stay apart unless they share a stretch of one clock."""
     order = np.arange(table.rows)
     if not (found := row_times(table, ())):
@@ -48,7 +46,7 @@ def row_order(table: Table) -> Indices:
     return order
 
 
-def sample_order(table: Table, ignored: Collection[str], group: Column | None) -> Indices:
+def sample_order(table: Table, ignored: Collection[str], group: Column | None) -> Integers:
     """The same for a signal. A clock may step back by itself, so only shuffled files are sorted."""
     order = np.arange(table.rows)
     if not (found := row_times(table, ignored)):

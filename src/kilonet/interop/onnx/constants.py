@@ -1,4 +1,4 @@
-"""Which of a graph's tensors follow from the readings, and the values of the others."""
+"""What a graph states outright: its inputs, attributes and the values of its constant tensors."""
 
 from typing import Any
 
@@ -12,9 +12,23 @@ _SPELLING = {"Constant", "Identity", "Cast", "Squeeze", "Unsqueeze", "Concat"}
 _MOST_SPELLING_NODES = 32
 
 
+def inputs_of(graph: onnx.GraphProto) -> list[onnx.ValueInfoProto]:
+    """Old files list their weights as inputs too."""
+    weights = {tensor.name for tensor in graph.initializer}
+    return [each for each in graph.input if each.name not in weights]
+
+
+def opset_of(proto: onnx.ModelProto) -> int:
+    return max((each.version for each in proto.opset_import if not each.domain), default=0)
+
+
+def attributes_of(node: onnx.NodeProto) -> dict[str, Any]:
+    return {each.name: onnx.helper.get_attribute_value(each) for each in node.attribute}
+
+
 def from_readings(graph: onnx.GraphProto) -> set[str]:
     """The tensors whose values depend on the inputs' values. A shape does not."""
-    names = {each.name for each in graph.input} - {each.name for each in graph.initializer}
+    names = {each.name for each in inputs_of(graph)}
     for node in graph.node:
         if node.op_type != "Shape" and not names.isdisjoint(node.input):
             names.update(filter(None, node.output))

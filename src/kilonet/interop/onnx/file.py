@@ -13,7 +13,7 @@ from onnx.external_data_helper import load_external_data_for_tensor, uses_extern
 from onnx.reference import ReferenceEvaluator
 
 from kilonet.errors import InputError
-from kilonet.interop.onnx.constants import Constants, from_readings
+from kilonet.interop.onnx.constants import Constants, from_readings, inputs_of, opset_of
 from kilonet.interop.onnx.reference import CORRECTED
 from kilonet.interop.trees import Preparation
 from kilonet.model.arrays import Floats
@@ -139,8 +139,7 @@ class Port:
 
 
 def ports_of(graph: onnx.GraphProto) -> list[Port]:
-    weights = {tensor.name for tensor in graph.initializer}
-    given = [each for each in graph.input if each.name not in weights]
+    given = inputs_of(graph)
     ports: list[Port] = []
     for each in given:
         kind = each.type.tensor_type
@@ -170,7 +169,7 @@ class Evaluator:
         self.ports = ports_of(proto.graph)
         self.width = self.ports[-1].columns.stop
         self.fixed_rows = next((port.rows for port in self.ports if port.rows), None)
-        self.opset = max((e.version for e in proto.opset_import if not e.domain), default=0)
+        self.opset = opset_of(proto)
         self._evaluator = ReferenceEvaluator(proto, new_ops=CORRECTED)
 
     def every_tensor(self, rows: NDArray[Any]) -> dict[str, Any]:

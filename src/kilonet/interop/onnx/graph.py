@@ -5,17 +5,16 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import onnx
 
 from kilonet.data.table.labels import label_of
-from kilonet.errors import InputError
+from kilonet.errors import InputError, UnsupportedError
 from kilonet.interop.agreement import Comparison, comparison_rows
 from kilonet.interop.chain import Chain
 from kilonet.interop.files import distrusting
-from kilonet.interop.onnx.constants import from_readings
+from kilonet.interop.onnx.constants import attributes_of, from_readings
 from kilonet.interop.onnx.file import Evaluator, load_weights, preparation, producer_of
 from kilonet.interop.onnx.idioms import plain_nodes
 from kilonet.interop.onnx.metadata import Metadata
@@ -26,7 +25,6 @@ from kilonet.interop.onnx.operators import (
     OPERATORS,
     Decision,
     EvaluatedNode,
-    UnsupportedError,
     Value,
 )
 from kilonet.interop.onnx.trees import TREE_OPERATORS, read_trees
@@ -171,7 +169,7 @@ def _check_operators(proto: onnx.ModelProto) -> None:
             strangers.append((number, node))
         if operator in TREE_OPERATORS:  # before the evaluator, which would follow a cycle for ever
             with _naming(number, node):
-                read_trees(_attributes(node))
+                read_trees(attributes_of(node))
     if not strangers:
         return
     if len({operator_of(node) for _, node in strangers}) > 1:
@@ -197,7 +195,7 @@ def _follow(proto: onnx.ModelProto, evaluator: Evaluator) -> dict[str, Value]:
             [values.get(name) for name in node.input],
             [tensors[name] if name else None for name in node.input],
             tensors[node.output[0]],
-            _attributes(node),
+            attributes_of(node),
             rows,
             evaluator.opset,
             partial(preparation, proto, node.input[0]),
@@ -210,10 +208,6 @@ def _follow(proto: onnx.ModelProto, evaluator: Evaluator) -> dict[str, Value]:
             else:
                 values[node.output[0]] = OPERATORS[operator](step)
     return values
-
-
-def _attributes(node: onnx.NodeProto) -> dict[str, Any]:
-    return {each.name: onnx.helper.get_attribute_value(each) for each in node.attribute}
 
 
 @contextmanager

@@ -8,7 +8,7 @@ from typing import Any
 import onnx
 from onnx.helper import make_node
 
-from kilonet.interop.onnx.constants import Constants
+from kilonet.interop.onnx.constants import Constants, attributes_of
 
 # A pattern is (operator, *inputs), a constant's value, or a letter that stands for one tensor.
 Pattern = tuple[Any, ...] | int | str
@@ -75,6 +75,6 @@ def plain_nodes(proto: onnx.ModelProto) -> dict[int, onnx.NodeProto]:
 
 def _sums_each_row(node: onnx.NodeProto) -> bool:
     """Before opset 13 the axes are an attribute. Later they are an input, in the pattern."""
-    given = {each.name: onnx.helper.get_attribute_value(each) for each in node.attribute}
+    given = attributes_of(node)
     along_row = len(node.input) > 1 or given.get("axes") in ([1], [-1])
     return along_row and given.get("keepdims", 1) == 1

@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 from onnx import TensorProto
 
 from kilonet.data.table.labels import label_of
+from kilonet.errors import UnsupportedError
 from kilonet.interop.chain import Chain
 from kilonet.interop.onnx.reference import softmax_axes
 from kilonet.interop.trees import Preparation
@@ -22,10 +23,6 @@ from kilonet.model.stages import ACTIVATIONS
 
 # The activations that are one operator, by its name.
 CURVES = {a.onnx_operators[0]: type(a) for a in ACTIVATIONS.values() if len(a.onnx_operators) == 1}
-
-
-class UnsupportedError(Exception):
-    """Its text says what a node does that a dense network cannot."""
 
 
 @dataclass(frozen=True)

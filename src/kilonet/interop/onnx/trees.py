@@ -7,14 +7,9 @@ import numpy as np
 from numpy.typing import NDArray
 from onnx import numpy_helper
 
+from kilonet.errors import UnsupportedError
 from kilonet.interop.chain import Branching, Chain
-from kilonet.interop.onnx.operators import (
-    Decision,
-    EvaluatedNode,
-    UnsupportedError,
-    Value,
-    labels_of,
-)
+from kilonet.interop.onnx.operators import Decision, EvaluatedNode, Value, labels_of
 from kilonet.interop.trees import Nodes
 from kilonet.model.arrays import Doubles, Integers
 from kilonet.model.forest import check_size

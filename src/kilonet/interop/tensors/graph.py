@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from kilonet.errors import UnsupportedError
 from kilonet.model.fixed_point import Encoding
 from kilonet.model.geometry import Axis, Geometry, check_size
 from kilonet.model.stage import Spec, Stage
@@ -21,10 +22,6 @@ from kilonet.model.wiring import Node
 
 MOST_CONSTANT_VALUES = 1 << 25  # in all the constants that are worked out
 Pads = Sequence[Sequence[int]]  # for each axis, the places before and after
-
-
-class UnsupportedError(Exception):
-    """Its text says what an operator does that kilonet cannot."""
 
 
 @dataclass(frozen=True)

@@ -6,7 +6,8 @@ from typing import Any
 import tflite
 from numpy.typing import NDArray
 
-from kilonet.interop.tensors.graph import Pads, StageGraph, UnsupportedError, Value
+from kilonet.errors import UnsupportedError
+from kilonet.interop.tensors.graph import Pads, StageGraph, Value
 from kilonet.interop.tflite.file import FileTensor
 from kilonet.model.fixed_point import Encoding
 from kilonet.model.stages.clip import LARGEST, NO_ENDS, Ends

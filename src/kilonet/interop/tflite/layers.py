@@ -9,7 +9,8 @@ import numpy as np
 import tflite
 from numpy.typing import NDArray
 
-from kilonet.interop.tensors.graph import UnsupportedError, Value, broadcast_shapes
+from kilonet.errors import UnsupportedError
+from kilonet.interop.tensors.graph import Value, broadcast_shapes
 from kilonet.interop.tflite.call import RELU, RELU1, RELU6, OperatorCall
 from kilonet.model.fixed_point import INT8_ENDS, Encoding
 from kilonet.model.geometry import Axis, Geometry

@@ -5,9 +5,9 @@ from pathlib import Path
 
 import numpy as np
 
-from kilonet.errors import InputError
+from kilonet.errors import InputError, UnsupportedError
 from kilonet.interop.files import distrusting
-from kilonet.interop.tensors.graph import MOST_CONSTANT_VALUES, StageGraph, UnsupportedError, Value
+from kilonet.interop.tensors.graph import MOST_CONSTANT_VALUES, StageGraph, Value
 from kilonet.interop.tensors.network import Network, model_of, one_input_and_output
 from kilonet.interop.tflite.call import Argument, OperatorCall, Spread
 from kilonet.interop.tflite.file import FileTensor, TfliteFile, read_file

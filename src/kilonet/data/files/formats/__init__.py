@@ -31,7 +31,7 @@ def read_source(source: Source, options: ReadOptions, text: TextReader) -> Log:
     refuse_hdf5(source.name, data)
     refuse_other_audio(source.name, data)
     if data.startswith(b"PAR1") and b"\0" in data[:4096]:
-        return read_parquet(source.name, data)
+        return read_parquet(source.name, data, options)
     if data.startswith(_WORKBOOK_MAGIC):
         return read_workbook(source.name, data, options)
     data, label = without_own_lines(data)

@@ -5,14 +5,16 @@ import io
 import numpy as np
 import polars as pl
 
+from kilonet.data.files.formats.columns import column_names
 from kilonet.data.files.log import Log, check_size
 from kilonet.data.files.parse.lines import NoTableError
 from kilonet.data.files.parse.numbers import read_numbers
+from kilonet.data.table import ReadOptions
 from kilonet.data.table.names import listed
 from kilonet.errors import InputError
 
 
-def read_parquet(name: str, data: bytes) -> Log:
+def read_parquet(name: str, data: bytes, options: ReadOptions) -> Log:
     try:
         table = pl.scan_parquet(io.BytesIO(data))
         schema = table.collect_schema()
@@ -30,7 +32,7 @@ def read_parquet(name: str, data: bytes) -> Log:
     nested = [column for column in schema if column not in flat]
     return Log(
         file=name,
-        names=[column.strip() for column in flat],
+        names=column_names(name, [column.strip() for column in flat], options),
         units=[""] * len(flat),
         columns=read_numbers(grid, name, ",", None),
         line=np.arange(1, rows + 1),

@@ -8,10 +8,11 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from kilonet.data.files.lineup import Indices, unburst
+from kilonet.data.files.lineup import unburst
 from kilonet.data.table.cells import holds
 from kilonet.data.table.kinds import names_a_source, names_a_tick
 from kilonet.data.table.names import UNNAMED, Key, is_wanted, name_key
+from kilonet.model.arrays import Integers
 
 _RARE = 0.1  # of the commonest: such names belong to banners and status reports
 _REGULAR = 0.8
@@ -25,7 +26,7 @@ _is_reading = re.compile(r"[-+.(\u2212]{0,2}[0-9]").match
 class Shapes:
     """The messages, grouped by the keys that they hold."""
 
-    def __init__(self, keys: list[tuple[Key, ...]], shape: Indices, cells: list[Sequence[str]]):
+    def __init__(self, keys: list[tuple[Key, ...]], shape: Integers, cells: list[Sequence[str]]):
         spellings: dict[Key, Key] = {}
         self.keys = [_distinct(own, spellings) for own in keys]
         self.shape, self.cells = shape, cells
@@ -57,7 +58,7 @@ class Shapes:
 
 @dataclass
 class Sorting:
-    source: Indices  # (messages,) -1 for one that is not used
+    source: Integers  # (messages,) -1 for one that is not used
     columns: list[tuple[Key, int]] = field(default_factory=list)  # each with its source
     shared: set[Key] = field(default_factory=set)  # one column, whichever source sends them
     unused: dict[int, Sequence[Key]] = field(default_factory=dict)  # by message
@@ -85,7 +86,7 @@ def sort_messages(shapes: Shapes, named: Sequence[str]) -> Sorting:
 
 
 def count_frequent_keys(
-    keys: Sequence[tuple[Key, ...]], shape: Indices, cells: list[Sequence[str]]
+    keys: Sequence[tuple[Key, ...]], shape: Integers, cells: list[Sequence[str]]
 ) -> int:
     """A quick estimate of the columns: the keys that are not rare beside the commonest."""
     if not any(map(_is_reading, itertools.chain.from_iterable(cells))):
@@ -148,7 +149,7 @@ def _take_turns(shapes: Shapes) -> bool:
     return bool(in_turn and not any(a <= b for a, b in itertools.permutations(sets, 2)))
 
 
-def _linked(shapes: Shapes, common: set[Key]) -> Indices:
+def _linked(shapes: Shapes, common: set[Key]) -> Integers:
     """(shapes,) a number that is the same for shapes that other keys connect."""
     groups = np.full(len(shapes.keys), -1)
     seen = set(common)
@@ -163,7 +164,7 @@ def _linked(shapes: Shapes, common: set[Key]) -> Indices:
     return groups
 
 
-def _sources(groups: Indices, shapes: Shapes, measuring: set[int]) -> Indices:
+def _sources(groups: Integers, shapes: Shapes, measuring: set[int]) -> Integers:
     """(shapes,) from 0. Groups that come in long blocks are not parts of one sample: they join."""
     order = groups[shapes.shape]
     counts = Counter(order[order >= 0].tolist())

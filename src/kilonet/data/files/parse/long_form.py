@@ -10,7 +10,6 @@ from dataclasses import dataclass, replace
 import numpy as np
 import polars as pl
 
-from kilonet.data.files.lineup import Indices
 from kilonet.data.files.parse.turns import (
     ROWS_JUDGED,
     Turns,
@@ -31,6 +30,7 @@ from kilonet.data.table.names import is_named, is_numbered, listed, matches, spl
 from kilonet.data.table.time_order import row_times
 from kilonet.data.table.written_time import Times
 from kilonet.errors import InputError
+from kilonet.model.arrays import Integers
 
 _VALUE = re.compile(r"(?i)[_ ]?(?:(?:raw|mean|sensor)[_ ]?)?(?:values?|val|reading|state|wert)")
 _AXIS = re.compile(r"(?i)[xyzw]|(?:values?|val|data)[_ ]?[0-9xyzw]")
@@ -59,7 +59,7 @@ class LongForm:
     name: Column
     values: list[Column]
     times: Times | None
-    parts: Indices  # (rows,) each file, or each run of its clock, is lined up by itself
+    parts: Integers  # (rows,) each file, or each run of its clock, is lined up by itself
     joined: bool  # the files are one recording
     in_batches: bool = False  # each name stood beside a series
 
@@ -287,7 +287,7 @@ def _is_label(column: Column, targets: Sequence[str]) -> bool:
     return bool({"label", "class", "target"}.intersection(name_words(column.name)))
 
 
-def _differ_in_size(value: Column, codes: Indices) -> bool:
+def _differ_in_size(value: Column, codes: Integers) -> bool:
     """Whether the readings of one name lie above those of another."""
     frame = pl.DataFrame({"name": codes, "value": value.numbers}).drop_nans()
     ranges = frame.group_by("name").agg(

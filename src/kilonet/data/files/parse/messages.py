@@ -8,15 +8,7 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 import polars as pl
 
-from kilonet.data.files.lineup import (
-    Indices,
-    Lineup,
-    busiest,
-    find_leader,
-    held_note,
-    line_up,
-    unburst,
-)
+from kilonet.data.files.lineup import Lineup, busiest, find_leader, held_note, line_up, unburst
 from kilonet.data.files.log import Log, check_size, count_up, irregular
 from kilonet.data.files.parse.body import cut_cells
 from kilonet.data.files.parse.kinds_of_message import (
@@ -43,6 +35,7 @@ from kilonet.data.table.names import (
     split_list,
 )
 from kilonet.errors import InputError
+from kilonet.model.arrays import Integers
 
 _ONE_NUMBER = re.compile(rf"(?!\S+ [-0-9]){NUMBER}(?: ?{UNIT})?").fullmatch
 _LIST = re.compile(rf"([-+.0-9a-z]+(?:[,;\s]+[-+.0-9a-z]*[0-9nf])+) ?({UNIT})?").fullmatch
@@ -201,7 +194,7 @@ def _pauses(spacing: np.ndarray, stamps: pl.Series | None) -> list[np.ndarray]:
     return [spacing, np.diff([_seconds(stamp or "") for stamp in stamps], prepend=np.nan)]
 
 
-def _leader(sources: Indices, sorting: Sorting, pauses: list[np.ndarray]) -> int:
+def _leader(sources: Integers, sorting: Sorting, pauses: list[np.ndarray]) -> int:
     """The source that begins a sample, also where the capture began in the middle of one."""
     if not sources.any():
         return 0
@@ -226,7 +219,7 @@ def _is_a_clock(stamps: pl.Series) -> bool:
 
 
 def _columns(
-    shapes: Shapes, sorting: Sorting, lineup: Lineup, used: Indices
+    shapes: Shapes, sorting: Sorting, lineup: Lineup, used: Integers
 ) -> tuple[list[Key], list[list[str]]]:
     """The key and the cells of each column."""
     columns: dict[tuple[Key, int], np.ndarray] = {}

@@ -7,9 +7,10 @@ from typing import Literal
 import numpy as np
 import polars as pl
 
-from kilonet.data.files.lineup import Indices, unburst
+from kilonet.data.files.lineup import unburst
 from kilonet.data.table import Column
 from kilonet.data.table.written_time import Times
+from kilonet.model.arrays import Integers
 
 ROWS_JUDGED = 20_000
 _LONGEST_CYCLE = 64
@@ -28,16 +29,16 @@ class Turns:
     # `mixed` is row by row in no fixed order, `stacked` is in blocks over the same stretch of time.
     order: Literal["cycle", "bursts", "mixed", "stacked", "apart"]
     share_times: bool
-    rows: Indices  # in the order in which they would be lined up
+    rows: Integers  # in the order in which they would be lined up
 
 
-def codes_of(columns: Sequence[Column]) -> Indices:
+def codes_of(columns: Sequence[Column]) -> Integers:
     """(rows,) numbers each different set of cells."""
     cells = pl.concat_str([pl.lit(each.text).fill_null("") for each in columns], separator="\0")
     return pl.select(cells.rank("dense")).to_series().to_numpy().astype(np.int64) - 1
 
 
-def judge_turns(codes: Indices, parts: Indices, times: Times | None, in_batches: bool) -> Turns:
+def judge_turns(codes: Integers, parts: Integers, times: Times | None, in_batches: bool) -> Turns:
     """Only rows of one part can make a sample."""
     rows = np.arange(len(codes)) if times is None else np.lexsort((times, parts))
     groups = parts * (codes.max() + 1) + codes
@@ -59,7 +60,7 @@ def judge_turns(codes: Indices, parts: Indices, times: Times | None, in_batches:
     return Turns("apart" if bursts is None else "bursts", False, np.lexsort((places, parts)))
 
 
-def differs_within_samples(label: Column, codes: Indices, parts: Indices, turns: Turns) -> bool:
+def differs_within_samples(label: Column, codes: Integers, parts: Integers, turns: Turns) -> bool:
     """Whether the rows that would make one sample have labels of their own."""
     rows = turns.rows[label.text.is_not_null().to_numpy()[turns.rows]]
     meet = (np.diff(codes[rows]) != 0) & (np.diff(parts[rows]) == 0)
@@ -74,7 +75,7 @@ def differs_within_samples(label: Column, codes: Indices, parts: Indices, turns:
     return bool(least > (_LABEL_CHANGES if is_clear else _LABEL_CHANGES_IF_GUESSED))
 
 
-def restarts(codes: Indices, times: Times) -> Indices:
+def restarts(codes: Integers, times: Times) -> Integers:
     """(rows,) how often the clock of one file has begun again."""
     by_name = np.argsort(codes, kind="stable")
     same = np.diff(codes[by_name]) == 0
@@ -95,12 +96,12 @@ def restarts(codes: Indices, times: Times) -> Indices:
     return np.cumsum(runs)
 
 
-def _runs(codes: Indices) -> Indices:
+def _runs(codes: Integers) -> Integers:
     """The length of each stretch of one code."""
     return np.diff(np.flatnonzero(np.diff(codes, prepend=-1)), append=len(codes))
 
 
-def _cycles(codes: Indices) -> bool:
+def _cycles(codes: Integers) -> bool:
     periods = {len(np.unique(codes)), *range(2, _LONGEST_CYCLE)}
     return bool(np.mean(np.diff(codes) != 0) >= _CYCLE_CHANGES) and any(
         np.mean(codes[period:] == codes[:-period]) > _CYCLE_REPEATS

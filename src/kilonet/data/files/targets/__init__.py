@@ -7,7 +7,6 @@ from pathlib import Path
 from typing import Literal
 
 import numpy as np
-from numpy.typing import NDArray
 
 from kilonet.data.files.added_columns import only_parts, with_column, with_notes
 from kilonet.data.files.targets.filenames import classes_in_names, folder_names
@@ -20,9 +19,8 @@ from kilonet.data.table.labels import label_key
 from kilonet.data.table.names import listed, matches
 from kilonet.data.table.time_units import EARLIEST_UNIX_TIME
 from kilonet.errors import InputError
+from kilonet.model.arrays import Integers
 from kilonet.options import Labelling
-
-Indices = NDArray[np.int64]
 
 TARGET = "class"
 
@@ -143,7 +141,7 @@ def _free_name(name: str, table: Table) -> str:
     return f"{name} from file" if matches(name, table.names) else name
 
 
-def _files_of(labels: LabelFile, table: Table, logs: list[str]) -> tuple[Indices, list[str]]:
+def _files_of(labels: LabelFile, table: Table, logs: list[str]) -> tuple[Integers, list[str]]:
     """The file of each entry, among those of the table."""
     if not labels.file:
         return np.full(len(labels.lines), EVERY_FILE), []
@@ -163,7 +161,7 @@ def _files_of(labels: LabelFile, table: Table, logs: list[str]) -> tuple[Indices
     return files, notes if strays else []
 
 
-def _entry_of_files(labels: LabelFile, files: Indices, table: Table) -> Indices:
+def _entry_of_files(labels: LabelFile, files: Integers, table: Table) -> Integers:
     """One label for each file, or for each of its rows."""
     sizes = np.bincount(table.file_index)
     known = np.flatnonzero(files != NO_FILE)
@@ -182,7 +180,7 @@ def _entry_of_files(labels: LabelFile, files: Indices, table: Table) -> Indices:
     return entry[table.file_index]
 
 
-def _entry_of_rows(labels: LabelFile, table: Table) -> Indices:
+def _entry_of_rows(labels: LabelFile, table: Table) -> Integers:
     cells = labels.label.cells
     # A first word that never comes again, above just enough labels, is a header.
     is_header = not labels.label.name and holds(cells[0]) == "word" and cells[0] not in cells[1:]

@@ -3,16 +3,19 @@
 from dataclasses import replace
 
 import numpy as np
-from numpy.typing import NDArray
 
-from kilonet.data.files.targets.label_file import LabelFile
-from kilonet.data.files.targets.times import READINGS, Interpretation, readings, states_unit
+from kilonet.data.files.targets.label_file import NO_FILE, LabelFile
+from kilonet.data.files.targets.times import (
+    LABEL_TIMES,
+    Interpretation,
+    interpretations,
+    states_unit,
+)
 from kilonet.data.table import Table
 from kilonet.data.table.labels import label_key
 from kilonet.data.table.limits import is_much
 from kilonet.errors import InputError
-
-Indices = NDArray[np.int64]
+from kilonet.model.arrays import Integers
 
 EVERY_FILE = -2
 SLACK = 0.1  # of a log's length: how far an interval may stick out of it
@@ -24,8 +27,8 @@ STEPS_JUDGED = 1000  # enough for a median step
 
 
 def interval_of_rows(
-    table: Table, labels: LabelFile, files: Indices, asked: str | None, rate: float | None
-) -> tuple[Indices, Indices, list[str]]:
+    table: Table, labels: LabelFile, files: Integers, asked: str | None, rate: float | None
+) -> tuple[Integers, Integers, list[str]]:
     """Each row's interval or -1, the intervals that hold no sample, and notes.
 
     `files` has the index of each interval's file, EVERY_FILE, or -1 for none of these.
@@ -72,7 +75,7 @@ def interval_of_rows(
             raise InputError(f"{said} A sample has one label: make the intervals end in time.")
         notes.append(f"{said} They have no label.")
         interval[disputed] = -1
-    return interval, np.flatnonzero(~hit & (files != -1)), notes
+    return interval, np.flatnonzero(~hit & (files != NO_FILE)), notes
 
 
 def _file_rows(table: Table) -> list[slice]:
@@ -94,7 +97,7 @@ def _usual_step(reading: Interpretation, rows: slice, file: str) -> float:
     return step
 
 
-def _counted(reading: Interpretation, files: Indices, table: Table) -> Interpretation:
+def _counted(reading: Interpretation, files: Integers, table: Table) -> Interpretation:
     """0-99 and 100-199 include their ends, and 1-100 up to the last sample counts from 1."""
     starts = set(zip(files.tolist(), reading.start.tolist(), strict=True))
     ends = list(zip(files.tolist(), reading.end.tolist(), strict=True))
@@ -108,11 +111,11 @@ def _counted(reading: Interpretation, files: Indices, table: Table) -> Interpret
 
 
 def _choose(
-    table: Table, labels: LabelFile, files: Indices, asked: str | None, rate: float | None
+    table: Table, labels: LabelFile, files: Integers, asked: str | None, rate: float | None
 ) -> Interpretation:
-    if asked not in (None, *READINGS):
-        raise InputError(f"--label-times takes {', '.join(READINGS)}, not {asked!r}.")
-    possible = readings(table, labels, rate)
+    if asked not in (None, *LABEL_TIMES):
+        raise InputError(f"--label-times takes {', '.join(LABEL_TIMES)}, not {asked!r}.")
+    possible = interpretations(table, labels, rate)
     if asked == "seconds" and all(each.name != asked for each in possible):
         asked = "clock" if any(each.name == "clock" for each in possible) else "elapsed"
     if asked:
@@ -158,11 +161,11 @@ def _choose(
     )
 
 
-def _fit(reading: Interpretation, table: Table, files: Indices) -> tuple[float, float]:
+def _fit(reading: Interpretation, table: Table, files: Integers) -> tuple[float, float]:
     """The share of the intervals that lie in their log, and how far into it they reach."""
     starts = [rows.start for rows in _file_rows(table)]
     low, high = (each.reduceat(reading.samples, starts) for each in (np.fmin, np.fmax))
-    known = files != -1
+    known = files != NO_FILE
     if (files == EVERY_FILE).any():
         low, high = np.fmin.reduce(low), np.fmax.reduce(high)
     else:

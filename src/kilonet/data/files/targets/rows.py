@@ -2,7 +2,6 @@
 
 import numpy as np
 import polars as pl
-from numpy.typing import NDArray
 
 from kilonet.data.files.targets.label_file import Field, LabelFile
 from kilonet.data.table import Table
@@ -12,14 +11,13 @@ from kilonet.data.table.labels import label_key
 from kilonet.data.table.names import matches
 from kilonet.data.table.written_time import written_times
 from kilonet.errors import InputError
-
-Indices = NDArray[np.int64]
+from kilonet.model.arrays import Integers
 
 # An index or an id may be left from a table that was shuffled together with the log.
 _ROW_WORDS = {"row", "rownum", "sample", "line"}
 
 
-def in_row_order(labels: LabelFile, entries: Indices, table: Table) -> Indices:
+def in_row_order(labels: LabelFile, entries: Integers, table: Table) -> Integers:
     """`entries` has one for each row. Their order counts, unless a column beside them has a say."""
     for other in labels.others:
         if not (other.name and matches(other.name, table.names)):
@@ -37,7 +35,7 @@ def in_row_order(labels: LabelFile, entries: Indices, table: Table) -> Indices:
     return entries
 
 
-def _by_number(other: Field, labels: LabelFile, entries: Indices, table: Table) -> Indices:
+def _by_number(other: Field, labels: LabelFile, entries: Integers, table: Table) -> Integers:
     """Follow a column of row numbers, and stop at other numbers or times that are out of order."""
     cells = pl.Series(other.cells, dtype=pl.String).gather(entries)
     numbers = cells.cast(pl.Float64, strict=False).to_numpy()

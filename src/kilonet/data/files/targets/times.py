@@ -21,7 +21,13 @@ from kilonet.data.table.written_time import (
 )
 from kilonet.errors import InputError
 
-READINGS = ("samples", "clock", "seconds", "elapsed", "elapsed-ms")  # the values of --label-times
+LABEL_TIMES = (
+    "samples",
+    "clock",
+    "seconds",
+    "elapsed",
+    "elapsed-ms",
+)  # the values of --label-times
 _SAMPLES = {"sample", "samples", "index", "idx", "row", "rows", "frame"}
 
 
@@ -29,7 +35,7 @@ _SAMPLES = {"sample", "samples", "index", "idx", "row", "rows", "frame"}
 class Interpretation:
     """One meaning of the intervals' times. All three arrays are in one unit."""
 
-    name: str  # one of READINGS
+    name: str  # one of LABEL_TIMES
     meaning: str
     samples: Times  # (rows,)
     start: Times  # (intervals,)
@@ -37,7 +43,7 @@ class Interpretation:
     absolute: bool = False  # with dates, so that one list of intervals serves every file
 
 
-def readings(table: Table, labels: LabelFile, rate: float | None) -> list[Interpretation]:
+def interpretations(table: Table, labels: LabelFile, rate: float | None) -> list[Interpretation]:
     """Every meaning that the header of the labels and the clock of the log allow."""
     assert labels.start
     ends = labels.end or labels.duration
@@ -45,7 +51,7 @@ def readings(table: Table, labels: LabelFile, rate: float | None) -> list[Interp
     clocks = [column for column in table.columns if column.kind == "clock"]
     cells = pl.Series([*labels.start.cells, *(labels.end.cells if labels.end else ())])
     written = written_times([cells]) if cells.str.contains(f":|{DATE}").any() else None
-    if written and (found := _by_written_times(table, labels, written, clocks)):
+    if written and (found := _by_written_times(labels, written, clocks)):
         return [found]
     if written:
         _check_times(written.of_day, cells.to_list(), labels)
@@ -116,7 +122,7 @@ def _by_time(
 
 
 def _by_written_times(
-    table: Table, labels: LabelFile, own: WrittenTimes, clocks: list[Column]
+    labels: LabelFile, own: WrittenTimes, clocks: list[Column]
 ) -> Interpretation | None:
     """None where times such as 01:30 can only count from the start of the log."""
     assert labels.start

@@ -10,10 +10,11 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.linalg import block_diag
 
+from kilonet.errors import UnsupportedError
 from kilonet.interop.onnx.reference import softmax_axes
 from kilonet.interop.onnx.tensors.state import NodeCall, NodeInput, Ordered, State
 from kilonet.interop.onnx.windows import axes_of
-from kilonet.interop.tensors.graph import UnsupportedError, Value, broadcast_shapes
+from kilonet.interop.tensors.graph import Value, broadcast_shapes
 from kilonet.model.fixed_point import ENDS, Encoding
 from kilonet.model.geometry import Axis, Geometry, check_size
 from kilonet.model.stages.arithmetic import Arithmetic, Operation

@@ -12,16 +12,16 @@ from numpy.typing import NDArray
 from onnx.reference import ReferenceEvaluator
 from scipy.special import log_softmax
 
-from kilonet.errors import CheckError, InputError
+from kilonet.errors import CheckError, InputError, UnsupportedError
 from kilonet.interop.files import distrusting
-from kilonet.interop.onnx.constants import from_readings
+from kilonet.interop.onnx.constants import attributes_of, from_readings, inputs_of, opset_of
 from kilonet.interop.onnx.file import load_weights, producer_of
 from kilonet.interop.onnx.graph import each_kind_once, operator_of
 from kilonet.interop.onnx.reference import CORRECTED
 from kilonet.interop.onnx.tensors.layers import LAYERS, softmax_axes_of
 from kilonet.interop.onnx.tensors.shapes import MOVES
 from kilonet.interop.onnx.tensors.state import NodeCall, NodeInput, Ordered, State
-from kilonet.interop.tensors.graph import MOST_CONSTANT_VALUES, StageGraph, UnsupportedError, Value
+from kilonet.interop.tensors.graph import MOST_CONSTANT_VALUES, StageGraph, Value
 from kilonet.interop.tensors.network import (
     Network,
     model_of,
@@ -89,7 +89,7 @@ class OnnxTensors:
         ours = log_softmax(ours, axis=1) if LOGITS in self.network.notes else ours
         with distrusting(self.path):
             evaluator = ReferenceEvaluator(self.proto, new_ops=CORRECTED)
-            (given,) = _inputs(self.proto.graph)
+            (given,) = inputs_of(self.proto.graph)
             dtype = onnx.helper.tensor_dtype_to_np_dtype(given.type.tensor_type.elem_type)
             feeds = ({given.name: row.reshape(self.shape).astype(dtype)} for row in rows)
             theirs = np.reshape([evaluator.run(None, feed)[0] for feed in feeds], ours.shape)  # type: ignore[index]
@@ -124,22 +124,16 @@ def read_tensors(path: Path, proto: onnx.ModelProto) -> OnnxTensors:
             raise _refusal(
                 f"{path} has nodes that kilonet cannot compile: {each_kind_once(lacking)}"
             )
-        given = _inputs(proto.graph)
+        given = inputs_of(proto.graph)
         one_input_and_output(path, len(given), len(proto.graph.output))
         has_batch = _has_batch(given[0], proto.graph.output[0])
         load_weights(proto, path, most_rows=1 if has_batch else None)
         shape = _shape_of(given[0], has_batch)
-        opset = max((each.version for each in proto.opset_import if not each.domain), default=0)
-        state = State(StageGraph(Value(0, shape, "float32")), opset)
+        state = State(StageGraph(Value(0, shape, "float32")), opset_of(proto))
         y = _follow(proto, state, {given[0].name: Ordered.plain(state.graph.input)})
         notes = (LOGITS,) if _last_log_softmax(proto.graph) else ()
         network = Network(_model(state, y), notes, producer_of(proto), is_classifier=bool(notes))
         return OnnxTensors(path, proto, shape, network)
-
-
-def _inputs(graph: onnx.GraphProto) -> list[onnx.ValueInfoProto]:
-    weights = {tensor.name for tensor in graph.initializer}
-    return [each for each in graph.input if each.name not in weights]
 
 
 def _drop_unread_nodes(graph: onnx.GraphProto) -> None:
@@ -200,7 +194,7 @@ def _follow(proto: onnx.ModelProto, state: State, known: dict[str, NodeInput]) -
             elif node.input and node.input[0] in scales:
                 scales[name] = scales[node.input[0]]
             continue
-        attributes = {each.name: onnx.helper.get_attribute_value(each) for each in node.attribute}
+        attributes = attributes_of(node)
         call = NodeCall(
             state, operands, attributes, scales.get(node.input[1]) if len(operands) > 1 else None
         )

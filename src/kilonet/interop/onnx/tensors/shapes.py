@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 from onnx import TensorProto
 
+from kilonet.errors import UnsupportedError
 from kilonet.interop.onnx.tensors.state import NodeCall, Ordered
-from kilonet.interop.tensors.graph import UnsupportedError
 
 
 def _reshaped(call: NodeCall, shape: Sequence[int]) -> Ordered:

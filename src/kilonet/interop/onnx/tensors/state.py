@@ -11,7 +11,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from kilonet.interop.tensors.graph import StageGraph, UnsupportedError, Value
+from kilonet.errors import UnsupportedError
+from kilonet.interop.tensors.graph import StageGraph, Value
 from kilonet.model.arrays import Doubles
 from kilonet.model.fixed_point import Encoding
 from kilonet.model.stage import Stage

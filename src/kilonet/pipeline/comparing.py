@@ -1,0 +1,73 @@
+"""Which of two models is the better on the same logs."""
+
+from typing import Any
+
+import numpy as np
+
+from kilonet.data.table.labels import label_key
+from kilonet.data.table.names import name_key
+from kilonet.model.arrays import Integers
+from kilonet.model.intervals import mean_interval
+from kilonet.pipeline.judged import Judged
+from kilonet.report.wording import Report
+
+MOST_LISTED = 1000
+MOSTLY = 0.5  # of the rows or windows: two models must share so many to be compared
+
+
+def compare(own: Judged, other: Judged) -> Report:
+    """On the rows that both answer, so that what is hard for both cancels out."""
+    keys = [_keys(each) for each in (own, other)]
+    _, ours, theirs = np.intersect1d(keys[0], keys[1], return_indices=True)
+    if len(ours) < MOSTLY * min(map(len, keys)) or _job(own) != _job(other):
+        return {
+            "verdict": "not comparable",
+            "rows": 0,
+            "gain": None,
+            "gain_interval": None,
+            "differing": 0,
+            "differences": [],
+        }
+    ours, theirs = ours[np.argsort(ours)], theirs[np.argsort(ours)]
+    gains = other.losses[theirs] - own.losses[ours]
+    sampling = own.test.sampling.among(np.isin(np.arange(len(own.losses)), ours))
+    low, high = mean_interval(gains, sampling.worth(gains, float(gains.var())))
+    if own.saved.model.classes:
+        names = [
+            np.array([label_key(each.shown(at)) for at in range(-1, len(each.saved.model.classes))])
+            for each in (own, other)
+        ]
+        differing = np.flatnonzero(
+            names[0][own.answers[ours] + 1] != names[1][other.answers[theirs] + 1]
+        )
+    else:
+        differing = np.argsort(-np.abs(gains), kind="stable")[: np.count_nonzero(gains)]
+    differences = [
+        {
+            "file": own.files[own.recording[a]],
+            "line": int(own.line[a]),
+            "truth": own.shown(own.truth[a]),
+            "answer": own.shown(own.answers[a]),
+            "other": other.shown(other.answers[b]),
+        }
+        for a, b in zip(ours[differing[:MOST_LISTED]], theirs[differing], strict=False)
+    ]
+    return {
+        "verdict": "worse" if low > 0 else "better" if high < 0 else "no clear difference",
+        "rows": len(ours),
+        "gain": 0 - float(gains.mean()),
+        "gain_interval": [0 - high, 0 - low],
+        "differing": len(differing),
+        "differences": differences,
+    }
+
+
+def _job(judged: Judged) -> list[Any]:
+    """Models of numbers must predict the same ones."""
+    model = judged.saved.model
+    names = [] if model.classes else [name_key(each.name) for each in model.targets]
+    return [model.targets[0].ahead, *names]
+
+
+def _keys(judged: Judged) -> Integers:
+    return judged.recording * 2**32 + judged.line

@@ -1,0 +1,147 @@
+"""A saved model beside the labelled logs that it is to be scored on."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from kilonet.data.examples import Examples
+from kilonet.data.examples.healthy import true_answers
+from kilonet.data.examples.schema import select_examples
+from kilonet.data.table import Skipped, Table
+from kilonet.data.table.names import listed
+from kilonet.errors import InputError
+from kilonet.model.arrays import Doubles, Integers
+from kilonet.model.file_format import SavedModel
+from kilonet.model.scores import TestSet
+from kilonet.model.stage import Tensor
+from kilonet.model.stages.offset import Offset
+from kilonet.model.tensor_model import TensorModel
+from kilonet.options import LaterData
+from kilonet.pipeline.saved_logs import (
+    as_model_takes,
+    labelled_samples,
+    read_labelled,
+    schema_of,
+    usable,
+    with_labels,
+)
+from kilonet.pipeline.tensor_logs import read_inputs
+from kilonet.pipeline.tensors import test_set_of
+from kilonet.progress import Progress
+
+
+@dataclass(frozen=True, eq=False)
+class Judged:
+    """One model on the logs."""
+
+    path: Path
+    saved: SavedModel
+    test: TestSet
+    files: tuple[str, ...]
+    recording: Integers  # for each row or window, its file
+    line: Integers  # and where it starts; in an array, its number
+    samples: Examples | None = None  # None for a tensor model, as is
+    examples: Examples | None = None
+    trained_on: tuple[str, ...] = ()
+    left_out: tuple[Skipped, ...] = ()
+
+    @cached_property
+    def training_y(self) -> Tensor:
+        """Enough of it for the baseline's answer."""
+        model, counts = self.saved.model, self.saved.training.logs.class_rows
+        if model.task == "classify" and counts:
+            return np.array([np.argmax(np.add(counts["train"], counts["validation"]))])
+        if self.saved.training.data and (means := model.as_float.find(Offset)):
+            return np.array([means[0].offsets])
+        return self.test.y
+
+    @cached_property
+    def answers(self) -> Tensor:
+        model = self.saved.model
+        return model.classify(self.test.x) if model.classes else model.forward(self.test.x)
+
+    @cached_property
+    def truth(self) -> Tensor:
+        logs = self.saved.training.logs
+        return true_answers(self.test.y, self.saved.model.task, logs.classes, logs.normal)
+
+    @cached_property
+    def losses(self) -> Doubles:
+        """1 for a wrong class; or the squared error. Unknown counts as in the score."""
+        if self.saved.model.classes:
+            return np.asarray(self.answers != self.truth, np.float64)
+        given = np.where(np.isnan(self.answers), self.training_y.mean(axis=0), self.answers)
+        return np.asarray(np.mean((given - self.truth) ** 2, axis=1))
+
+    def shown(self, values: Any) -> Any:
+        model = self.saved.model
+        if not model.classes:
+            return [None if np.isnan(each) else float(f"{each:.7g}") for each in values]
+        return [*model.classes, "(another class)", model.head.refusal][int(values)]
+
+
+def judge(path: Path, saved: SavedModel, given: LaterData, progress: Progress) -> Judged:
+    model, names = saved.model, schema_of(saved).targets
+    unlabelled = InputError(
+        f"The logs lack {listed(names)}, the true answers of {path}. "
+        + (
+            "Give --labels."
+            if saved.training.logs.labels_from == "file"
+            else "To see its answers alone, use predict."
+        )
+    )
+    if isinstance(model, TensorModel):
+        data = read_inputs(model, given.data, given.reading, names, progress=progress)
+        if not (test := test_set_of(model, data)):
+            raise unlabelled
+        numbers = np.arange(len(test.y))
+        return Judged(path, saved, test, ("the labelled inputs",), 0 * numbers, numbers + 1)
+    table = read_labelled(saved, given, progress)[0]
+    if not (table and (every := labelled_samples(saved, table))):
+        raise unlabelled
+    samples = usable(saved, every)
+    examples, x = as_model_takes(saved, samples, table)
+    if not (test := TestSet.of(examples, x)):
+        what = (
+            f"{model.window.length:,} unbroken samples of one class"
+            if model.window
+            else "usable row"
+        )
+        raise InputError(f"The logs have no {what} for {path}.")
+    as_logged, dropped = select_examples(with_labels(saved, table), schema_of(saved))
+    assert examples.line is not None
+    marks = as_logged.fingerprints().items()
+    seen = tuple(table.files[at] for at, mark in marks if mark in saved.training.logs.fingerprints)
+    lines = examples.line.astype(np.int64)
+    return Judged(
+        path,
+        saved,
+        test,
+        table.files,
+        examples.recording,
+        lines,
+        samples,
+        examples,
+        seen,
+        _left_out(saved, table, as_logged, dropped),
+    )
+
+
+def _left_out(
+    saved: SavedModel, table: Table, examples: Examples, dropped: tuple[Skipped, ...]
+) -> tuple[Skipped, ...]:
+    """The rows that no score counts."""
+    assert examples.place is not None
+    broken = np.setdiff1d(examples.place, usable(saved, examples).place)  # type: ignore[arg-type]
+    reasons = {
+        "it is damaged": np.flatnonzero(table.damaged),
+        "it has an error code or passes a --limit": broken,
+    }
+    return dropped + tuple(
+        Skipped(table.files[table.file_index[row]], int(table.line[row]), reason)
+        for reason, rows in reasons.items()
+        for row in rows
+    )
