@@ -6,7 +6,7 @@ import pytest
 
 # Matrices here are small, and the tests already run side by side.
 os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
-pytest.register_assert_rewrite("commands")
+pytest.register_assert_rewrite("commands", "manual")
 
 # `pytest -m quick`: reading, training, importing, the C and its proof, each at least once.
 QUICK_FILES = "array_files columns golden_c named_readings onnx_export reading stages wav"

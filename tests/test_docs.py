@@ -3,21 +3,16 @@
 A page's blocks run in order in one folder, so a later one may use what an earlier one wrote.
 """
 
-import os
 import re
-import runpy
-import shlex
 import shutil
-import subprocess
-import sys
 from pathlib import Path
 
 import pytest
 from commands import PUMP, kilonet
+from manual import FENCED, blocks, commands, run_command, succeed
 from tools import ROOT, need
 
 PAGES = [ROOT / "README.md", ROOT / "CONTRIBUTING.md", *sorted(ROOT.glob("docs/**/*.md"))]
-FENCED = re.compile(r"^( *)```(\w*)\n(.*?)^ *```$", re.MULTILINE | re.DOTALL)
 
 # How a command, or a block that is no code, begins; and why it is not run here.
 NOT_RUN = {
@@ -32,40 +27,17 @@ NOT_RUN = {
 each_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 
 
-def blocks(text):
-    """(language, code) of each fenced block."""
-    found = FENCED.findall(text)
-    assert 2 * len(found) == len(re.findall(r"^ *(?:```|~~~)", text, re.MULTILINE))
-    return [(kind, re.sub(f"(?m)^{indent}", "", code)) for indent, kind, code in found]
-
-
-def commands(code):
-    parts = re.split(r"\n|&&", code.replace("\\\n", " "))
-    return [part.strip() for part in parts if part.strip()]
-
-
-def succeed(command):
-    path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
-    done = subprocess.run(command, capture_output=True, text=True, env=os.environ | {"PATH": path})
-    assert done.returncode == 0, f"{command}\n{done.stdout}{done.stderr}"
-    return done.stdout
-
-
-def run_command(command):
-    if "examples/firmware" in command:
-        need("arm-none-eabi-gcc")
-        need("qemu-system-arm")
-    if not command.startswith("kilonet ") or re.search(r"[|<>*$]", command):
-        return succeed([need("bash"), "-o", "pipefail", "-c", command])
-    result = kilonet(*shlex.split(command, comments=True)[1:])
-    assert result.status == 0, f"{command}\n{result.err}"
-    return result.out
+def with_quick_effort(command):
+    """The page's options are under test here, and the length of the search is not."""
+    if command.startswith("kilonet train ") and "--effort" not in command:
+        return command.replace("kilonet train ", "kilonet train --effort quick ", 1)
+    return command
 
 
 def run_shell(code):
     for command in commands(code):
         if not command.startswith(tuple(NOT_RUN)):
-            run_command(command)
+            run_command(with_quick_effort(command))
 
 
 def run_transcript(code):
@@ -119,7 +91,6 @@ def run_page(text, pump_folder):
 def test_the_code_runs(page, pump_folder):
     for folder in ("examples", "tests/logs"):
         shutil.copytree(ROOT / folder, folder)
-    runpy.run_path("examples/vibration/make_logs.py")["main"](Path("logs"))
     run_page(page.read_text("utf-8"), pump_folder)
 
 

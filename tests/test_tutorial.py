@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 from boards import in_qemu, printing
 from commands import kilonet, tone
-from test_docs import blocks, commands, run_command
+from manual import blocks, commands, run_command
 from tools import ROOT, need
 
 
