@@ -11,6 +11,7 @@ import pytest
 from commands import PUMP, QUICK, kilonet, train
 from proving import ARM_GCC, assert_same_bits
 from random_graphs import model_of
+from random_trees import random_ensemble
 from tools import ROOT, need
 
 import kilonet as api
@@ -55,6 +56,7 @@ def of_every_kind():
     stages = (next(curves) if each in values.activations else each for each in values.stages)
     values = replace(values, stages=tuple(stages))
     huge, sound = random_signal(8, 1, size=1e9), random_signal(600, 1)
+    forest, boosted = random_ensemble(1, classes=3), random_ensemble(3, classes=0)
     return {
         "guarded": guarded,
         "counts": as_int8(guarded, wide=[1]),
@@ -69,6 +71,8 @@ def of_every_kind():
         "filters": convolutional_model(signal, 10, task="regress"),
         "sound": quantize(convolutional_model(sound, 200, 8000), sound),
         "levels": windowed_model(huge, (1,), 1, lambda each: each.kind == "RMS", "regress"),
+        "forest": api.from_sklearn(forest.estimator, forest.x),
+        "boosted": quantize(api.from_sklearn(boosted.estimator, boosted.x), boosted.rows),
     }
 
 

@@ -121,9 +121,13 @@ def test_the_pump_sketch_prints_the_right_classes_on_an_uno(uno, pump_folder):
     assert uno("build/pump/pump.zip", 5, rows) == ["self-test passed", *states]
 
 
-@pytest.mark.parametrize("precision", ["float32", "int8"])
-def test_an_unchanged_sketch_judges_typical_readings(uno, precision):
-    train(PUMP, *QUICK, "--chip", "uno", "--precision", precision, "--format", "arduino")
+@pytest.mark.parametrize(
+    "options",
+    [QUICK, (*QUICK, "--precision", "int8"), ("--model", "trees")],
+    ids=["float32", "int8", "trees"],
+)
+def test_an_unchanged_sketch_judges_typical_readings(uno, options):
+    train(PUMP, *options, "--chip", "uno", "--format", "arduino")
     model = load("build/pump/pump.kilonet")
     (answer,) = model.classify([[sensor.offset for sensor in model.sensors]])
     assert answer >= 0
