@@ -3,8 +3,8 @@
 from kilonet.data.examples import Examples
 from kilonet.diagnosis import alarms, data, learning
 from kilonet.diagnosis.case import Case
+from kilonet.diagnosis.outcome import NotChecked, Outcome
 from kilonet.model.record import AnomalyScore, Diagnosis, MadeUpFaults
-from kilonet.search.forms import Fit
 
 CHECKS = {
     "stuck": ("The loss fell below chance", learning.stuck),
@@ -23,9 +23,7 @@ CHECKS = {
 DECISIVE = ("missed", "unproven")
 
 
-def diagnose(fitted: Fit, test: Examples) -> list[Diagnosis]:
-    """A check returns a message if it fails, "" if it passes, and None if it does not apply."""
-    case = Case(fitted, test)
+def diagnose(case: Case) -> list[Diagnosis]:
     return [_verdict(name, title, check(case)) for name, (title, check) in CHECKS.items()]
 
 
@@ -45,11 +43,11 @@ def diagnose_alarms(
 
 
 def diagnose_test(unproven: str | None, has_test: bool) -> Diagnosis:
-    message = (unproven or "") if has_test else None
+    message = (unproven or "") if has_test else NotChecked("There are no test rows.")
     return _verdict("unproven", "The test shares no lone recording with training", message)
 
 
-def _verdict(check: str, title: str, message: str | None) -> Diagnosis:
-    if message is None:
-        return Diagnosis(check, title, "not checked", "")
-    return Diagnosis(check, title, "failed" if message else "passed", message)
+def _verdict(check: str, title: str, outcome: Outcome) -> Diagnosis:
+    if isinstance(outcome, NotChecked):
+        return Diagnosis(check, title, "not checked", "", outcome.reason)
+    return Diagnosis(check, title, "failed" if outcome else "passed", outcome)

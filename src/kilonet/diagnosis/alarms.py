@@ -5,6 +5,7 @@ from math import ceil, sqrt
 import numpy as np
 
 from kilonet.data.examples import Examples
+from kilonet.diagnosis.outcome import NotChecked, Outcome
 from kilonet.model import Model
 from kilonet.model.record import AnomalyScore, MadeUpFaults
 
@@ -30,9 +31,9 @@ def push_inputs(network: Model, healthy: Examples) -> MadeUpFaults:
     )
 
 
-def misses_most(score: AnomalyScore | None) -> str | None:
+def misses_most(score: AnomalyScore | None) -> Outcome:
     if score is None or not score.recall:
-        return None
+        return NotChecked("The test holds no real fault. Give a log that has some with --test.")
     missed = [f"{share:.1%} of {kind}" for kind, share in score.recall.items() if share < 0.5]
     if not missed:
         return ""
@@ -53,9 +54,11 @@ def blind(found: MadeUpFaults) -> str:
     )
 
 
-def blames_wrongly(found: MadeUpFaults) -> str | None:
+def blames_wrongly(found: MadeUpFaults) -> Outcome:
     if found.blamed is None:
-        return None
+        if not found.caught:
+            return NotChecked("No made-up fault was caught.")
+        return NotChecked("The made-up faults of windows push a feature, not a sensor.")
     if found.blamed >= LEAST_BLAMED:
         return ""
     return (
@@ -73,9 +76,9 @@ def too_few_rows(healthy_rows: int, asked: float, noun: str) -> str:
     )
 
 
-def too_many_alarms(score: AnomalyScore | None, asked: float, noun: str) -> str | None:
+def too_many_alarms(score: AnomalyScore | None, asked: float, noun: str) -> Outcome:
     if score is None or score.false_alarms is None:
-        return None
+        return NotChecked(f"The test holds no healthy {noun}.")
     expected = asked * score.healthy_rows
     if score.false_alarms * score.healthy_rows <= 2 * expected + 3 * sqrt(expected) + 1:
         return ""

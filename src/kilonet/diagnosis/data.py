@@ -3,6 +3,7 @@
 import numpy as np
 
 from kilonet.diagnosis.case import Case
+from kilonet.diagnosis.outcome import NotChecked, Outcome
 
 FEWEST_ROWS_TO_JUDGE = 30
 FEWEST_CLASS_ROWS = 5  # new ones; fewer may all be missed by chance, so training rows stand in
@@ -12,10 +13,15 @@ LEAK_RECALL, LEAK_VARIANCE = 0.995, 0.003
 RANGE_MARGIN = 0.1  # of the span: new readings pass the training range a little by chance
 OUTSIDE_SHARE = 0.02  # of the test rows: so few may be glitches
 
+NOT_LEARNT = NotChecked("The model has learnt too little to judge this.")
+TOO_FEW_ROWS = NotChecked(f"It needs {FEWEST_ROWS_TO_JUDGE} rows that training did not see.")
 
-def ignored_class(case: Case) -> str | None:
-    if not (case.classify and case.learnt):
-        return None
+
+def ignored_class(case: Case) -> Outcome:
+    if not case.classify:
+        return NotChecked("The model predicts numbers, not classes.")
+    if not case.learnt:
+        return NOT_LEARNT
     train = case.run.train
     for index, label in enumerate(case.model.classes):
         new = case.unseen.x[case.unseen.y == index]
@@ -29,15 +35,15 @@ def ignored_class(case: Case) -> str | None:
     return ""
 
 
-def leak(case: Case) -> str | None:
+def leak(case: Case) -> Outcome:
     """Predict each new row from the training row that is nearest in one input alone."""
     train, unseen = case.train, case.unseen
-    if (
-        sum(each.high > each.low for each in case.model.sensors) < 2
-        or train.extent > 1
-        or len(unseen) < FEWEST_ROWS_TO_JUDGE
-    ):
-        return None
+    if train.extent > 1:
+        return NotChecked("For windows, one feature that tells the answer is no fault.")
+    if sum(each.high > each.low for each in case.model.sensors) < 2:
+        return NotChecked("It needs two inputs that vary.")
+    if len(unseen) < FEWEST_ROWS_TO_JUDGE:
+        return TOO_FEW_ROWS
     for name, known, asked in zip(case.model.inputs, train.x.T, unseen.x.T, strict=True):
         order = np.argsort(known, kind="stable")
         midpoints = known[order][:-1] / 2 + known[order][1:] / 2
@@ -59,9 +65,11 @@ def leak(case: Case) -> str | None:
     return ""
 
 
-def out_of_range(case: Case) -> str | None:
-    if not case.test or case.test.extent > 1:  # the guard judges windows
-        return None
+def out_of_range(case: Case) -> Outcome:
+    if not case.test:
+        return NotChecked("There are no test rows.")
+    if case.test.extent > 1:
+        return NotChecked("For windows the guard does this: one that it refuses counts as wrong.")
     shares = {
         sensor: np.mean(
             (readings < sensor.low - RANGE_MARGIN * sensor.span)

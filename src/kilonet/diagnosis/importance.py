@@ -1,28 +1,117 @@
 """Which inputs matter: how much worse the model gets when one is shuffled."""
 
-import numpy as np
+from collections.abc import Mapping, Sequence
 
-from kilonet.data.examples import Examples
+import numpy as np
+from numpy.typing import ArrayLike
+
 from kilonet.diagnosis.case import Case
+from kilonet.diagnosis.labels import unshifted_outputs
+from kilonet.learn.losses import log_softmax
 from kilonet.learn.network import Batch
-from kilonet.search.forms import Fit
+from kilonet.model import Model
+from kilonet.model.arrays import Doubles, Floats, Integers
+from kilonet.model.scores import TestSet
+from kilonet.model.signal.features import PAIRED
+from kilonet.model.stages.averages import Averages
+from kilonet.model.stages.convolutions import Convolutions
+from kilonet.model.stages.features import Features
 
 WORK = 2e9  # multiplications, at most
+EXACT_WORK = 2e8  # the same in the model's own arithmetic, which is slower
 FEWEST_ROWS, MOST_ROWS = 20, 2000  # fewer give only noise, and more add little
 
+Shares = dict[str, float]
 
-def input_importance(fitted: Fit, test: Examples) -> dict[str, float]:
-    """Each input's share of the summed rise in loss, on rows that training did not see."""
-    case = Case(fitted, test)
-    inputs = [sensor.name for sensor in case.model.network_inputs]
-    rows = int(np.clip(WORK / (case.model.cost.operations * len(inputs)), FEWEST_ROWS, MOST_ROWS))
+
+def input_importance(case: Case) -> Shares:
+    """Each network input's share of the summed rise in loss, on rows that training did not see."""
+    return _shuffling(case, {each.name: [at] for at, each in enumerate(case.model.network_inputs)})
+
+
+def sensor_importance(case: Case, model: Model, rows: TestSet, by_input: Shares) -> Shares:
+    """The same for each sensor. All that is computed from one is shuffled together."""
+    if len(model.sensors) == 1:
+        return _shares(model.inputs, [1])
+    if not (model.window or model.has_history):
+        return {name: by_input.get(name, 0.0) for name in model.inputs}
+    if model.window and isinstance(model.front, Convolutions):
+        return _shuffling_channels(model.as_float, rows)
+    sources = _sources(model)
+    read = [sources[each.name] for each in case.model.network_inputs]
+    groups = {
+        name: [at for at, own in enumerate(read) if sensor in own]
+        for sensor, name in enumerate(model.inputs)
+    }
+    return _shuffling(case, groups)
+
+
+def sensor_blame(model: Model, rows: TestSet) -> Shares:
+    """Each sensor's share of an anomaly model's alarms. Too few are made up by the next scores."""
+    scores = np.nan_to_num(rows.values(model)[:, 0], nan=-np.inf)
+    alarms = np.argsort(-scores, kind="stable")[: max(int(np.sum(scores > 0)), FEWEST_ROWS)]
+    culprits = model.explain(rows.x[_affordable(np.sort(alarms), model.cost.operations)])
+    return _shares(model.inputs, np.bincount(culprits[culprits >= 0], minlength=len(model.inputs)))
+
+
+def _sources(model: Model) -> dict[str, set[int]]:
+    """For each feature, the sensors that it is computed from."""
+    if model.has_history:
+        (averages,) = model.find(Averages)
+        pairs = zip(averages.ranges, averages.features, strict=True)
+        return {quantity.name: {each.input} for quantity, each in pairs}
+    front = model.front
+    assert isinstance(front, Features)
+    return {
+        quantity.name: {each.channel, front.partners[each.channel]}
+        if each.kind in PAIRED
+        else {each.channel}
+        for quantity, each in zip(front.ranges, front.features, strict=True)
+    }
+
+
+def _shuffling(case: Case, groups: Mapping[str, list[int]]) -> Shares:
+    rows = int(np.clip(WORK / (case.model.cost.operations * len(groups)), FEWEST_ROWS, MOST_ROWS))
     batch = case.batch((case.unseen or case.train).thinned(rows))
     intact = case.network.loss(batch, case.loss)
     order = np.random.default_rng(0).permutation(len(batch))
-    rises = np.zeros(len(inputs))
-    for index in range(len(inputs)):
+    rises = []
+    for columns in groups.values():
         x = batch.x.copy()
-        x[:, index] = x[order, index]
-        shuffled = case.network.loss(Batch(x, batch.targets, batch.importance), case.loss)
-        rises[index] = max(shuffled - intact, 0)
-    return dict(zip(inputs, (rises / (rises.sum() or 1)).round(4).tolist(), strict=True))
+        x[:, columns] = x[:, columns][order]
+        rises.append(
+            case.network.loss(Batch(x, batch.targets, batch.importance), case.loss) - intact
+        )
+    return _shares(list(groups), rises)
+
+
+def _shuffling_channels(model: Model, rows: TestSet) -> Shares:
+    """Convolutions mix the channels, so each window gets one channel of another window."""
+    known = rows.y < len(model.classes) if model.classes else np.ones(len(rows.y), bool)
+    picked = _affordable(np.flatnonzero(known), model.cost.operations * len(model.sensors))
+    windows, y = np.asarray(rows.x[picked]), rows.y[picked]
+
+    def losses(x: Floats) -> Doubles:
+        outputs = unshifted_outputs(model, x, ())
+        if model.classes:
+            return np.asarray(-log_softmax(outputs)[np.arange(len(y)), y])
+        return np.asarray(np.square((outputs - y) / np.maximum(y.std(axis=0), 1e-30)).sum(axis=1))
+
+    intact, order = losses(windows), np.random.default_rng(0).permutation(len(y))
+    rises = []
+    for channel in range(len(model.sensors)):
+        x = windows.copy()
+        x[:, :, channel] = windows[order, :, channel]
+        rises.append(np.nansum(losses(x) - intact))  # NaN where the guard refuses
+    return _shares(model.inputs, rises)
+
+
+def _affordable(rows: Integers, operations: int) -> Integers:
+    """Some of the rows, evenly spread, if each takes so many operations."""
+    most = int(np.clip(EXACT_WORK / operations, FEWEST_ROWS, MOST_ROWS))
+    return rows[np.linspace(0, len(rows) - 1, min(len(rows), most)).astype(int)]
+
+
+def _shares(names: Sequence[str], amounts: ArrayLike) -> Shares:
+    parts = np.maximum(amounts, 0)
+    return dict(zip(names, (parts / (parts.sum() or 1)).round(4).tolist(), strict=True))

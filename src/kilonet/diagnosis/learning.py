@@ -6,7 +6,8 @@ import numpy as np
 
 from kilonet.data.examples import Examples
 from kilonet.diagnosis.case import Case
-from kilonet.diagnosis.data import FEWEST_ROWS_TO_JUDGE
+from kilonet.diagnosis.data import FEWEST_ROWS_TO_JUDGE, NOT_LEARNT, TOO_FEW_ROWS
+from kilonet.diagnosis.outcome import NotChecked, Outcome
 from kilonet.model import Model
 from kilonet.model.arrays import Doubles
 from kilonet.search.run import train_network
@@ -60,9 +61,9 @@ def diverging(case: Case) -> str:
     )
 
 
-def vanishing(case: Case) -> str | None:
+def vanishing(case: Case) -> Outcome:
     if not case.settings.hidden:
-        return None
+        return _no_neurons(case)
     if case.settings.activation == "step":
         return (
             "The gradients vanish: the step activation has no slope, so the hidden layers never "
@@ -79,9 +80,9 @@ def vanishing(case: Case) -> str | None:
     )
 
 
-def dead(case: Case) -> str | None:
+def dead(case: Case) -> Outcome:
     if not case.settings.hidden:
-        return None
+        return _no_neurons(case)
     for number, outputs in enumerate(case.hidden_outputs, 1):
         count = int((np.ptp(outputs, axis=0) < 1e-9).sum())
         if count > DEAD_SHARE * outputs.shape[1]:
@@ -93,9 +94,9 @@ def dead(case: Case) -> str | None:
     return ""
 
 
-def identical(case: Case) -> str | None:
+def identical(case: Case) -> Outcome:
     if not case.settings.hidden:
-        return None
+        return _no_neurons(case)
     for number, outputs in enumerate(case.hidden_outputs, 1):
         alive = outputs[:ROWS_COMPARED, np.ptp(outputs, axis=0) >= 1e-9]
         distinct = np.unique(alive.round(DECIMALS_COMPARED), axis=1).shape[1] if alive.size else 0
@@ -107,9 +108,9 @@ def identical(case: Case) -> str | None:
     return ""
 
 
-def overfitting(case: Case) -> str | None:
+def overfitting(case: Case) -> Outcome:
     if not case.unseen:
-        return None
+        return NotChecked("No rows were held out of training.")
     batch = case.batch(case.unseen)
     losses = case.loss(case.network.forward(batch.x)[-1], batch.targets)[0]
     surely = losses.mean() - STANDARD_ERRORS * losses.std() / np.sqrt(len(losses))
@@ -127,11 +128,17 @@ def overfitting(case: Case) -> str | None:
     )
 
 
-def no_better_than_linear(case: Case) -> str | None:
-    # The search has already weighed a straight line, on far more rows. --recall adds errors.
-    enough = len(case.unseen) >= FEWEST_ROWS_TO_JUDGE
-    if case.searched or case.run.recall or not (case.settings.hidden and enough and case.learnt):
-        return None
+def no_better_than_linear(case: Case) -> Outcome:
+    if not case.settings.hidden:
+        return _no_neurons(case)
+    if case.searched:
+        return NotChecked("The search has already compared this network with a straight line.")
+    if case.run.recall:
+        return NotChecked("--recall adds errors on purpose, so the comparison would be unfair.")
+    if len(case.unseen) < FEWEST_ROWS_TO_JUDGE:
+        return TOO_FEW_ROWS
+    if not case.learnt:
+        return NOT_LEARNT
     # The very run that --hidden none would make.
     run, test = case.run, case.test or case.unseen
     straight = train_network(
@@ -150,6 +157,14 @@ def no_better_than_linear(case: Case) -> str | None:
     else:
         return ""
     return f"The network is no better than a straight line on new rows. {remedy}"
+
+
+def _no_neurons(case: Case) -> NotChecked:
+    if case.run.boosting:
+        return NotChecked("Trees have no neurons and no layers.")
+    if case.train.extent > 1:
+        return NotChecked("No hidden layer follows the features or the convolutions.")
+    return NotChecked("The network has no hidden layer.")
 
 
 def _errors(model: Model, examples: Examples) -> Doubles:

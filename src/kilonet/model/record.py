@@ -1,7 +1,7 @@
 """What training found: counts, names and scores, but never a row of the user's data.
 
-The model file keeps it, and report.json shows it under the same names, which docs/reference/commands.md
-promises. A field has a default if a released file may lack it.
+The model file keeps it, and report.json shows it under the same names, which the manual promises.
+A field has a default if a released file may lack it.
 """
 
 from collections.abc import Mapping
@@ -9,6 +9,7 @@ from dataclasses import dataclass, field, replace
 from typing import Literal
 
 from kilonet.model.heads import Head
+from kilonet.model.serial import stored
 
 Interval = tuple[float, float]  # 95 %
 
@@ -125,6 +126,37 @@ class Suspect:
 
 
 @dataclass(frozen=True)
+class MistakeRun:
+    """Neighbouring test rows or windows that get the same wrong answer."""
+
+    file: str
+    line: int
+    last_line: int
+    worst_line: int  # where the worst of them starts
+    rows: int
+    label: str  # the true class, or the name of the target that is missed most
+    answer: str  # empty for a number
+    error: float | None  # of the worst number: the answer less the truth
+
+
+@dataclass(frozen=True)
+class FileMistakes:
+    file: str
+    rows: int  # in the test
+    wrong: int
+
+
+@dataclass(frozen=True)
+class Mistakes:
+    """For numbers, the rows with the largest errors count as wrong. The lists hold the worst."""
+
+    rows: int
+    run_count: int
+    runs: tuple[MistakeRun, ...]
+    files: tuple[FileMistakes, ...]
+
+
+@dataclass(frozen=True)
 class Profile:
     """Of the training readings, by class and then by input. Later logs are held against it."""
 
@@ -150,6 +182,7 @@ class Diagnosis:
     title: str  # what holds in a healthy run
     status: Literal["passed", "failed", "not checked"]
     message: str  # if failed: what was seen, and the remedy
+    reason: str = ""  # if not checked: why
 
 
 @dataclass(frozen=True)
@@ -271,6 +304,7 @@ class LeftOut:
 class Line:
     file: str
     line: int
+    path: str = stored("path", "")  # where another file has the same name
 
 
 @dataclass(frozen=True)
@@ -279,6 +313,8 @@ class Logs:
 
     files: tuple[str, ...] = ()
     test_files: tuple[str, ...] = ()
+    # Where some share a name: `files` and then `test_files`, with the folders that tell them apart.
+    paths: tuple[str, ...] = ()
     split_from: str | None = None  # the fingerprint of the rows that the test was held out of
     fingerprints: tuple[str, ...] = ()  # of each file's rows
     timing: Sampled = field(default_factory=Sampled)
@@ -325,14 +361,18 @@ class Training:
     recall_targets: tuple[RecallTarget, ...] = ()
     suspects: tuple[Suspect, ...] = ()
     profile: Profile | None = None
+    sensor_importance: Mapping[str, float] = field(default_factory=dict)  # of anomalies: the blame
+    mistakes: Mistakes | None = None
 
     @property
     def logs(self) -> Logs:
         return self.data or Logs()
 
-    def scored(self, test: Score | None, events: EventScore | None = None) -> "Training":
+    def scored(
+        self, test: Score | None, events: EventScore | None = None, mistakes: Mistakes | None = None
+    ) -> "Training":
         rows = replace(self.rows, test=test.rows if test else 0)
-        return replace(self, test=test, rows=rows, no_change=None, events=events)
+        return replace(self, test=test, rows=rows, no_change=None, events=events, mistakes=mistakes)
 
     def check_against(self, head: Head, inputs: int) -> None:
         """Raises ValueError where parts that have the right types contradict each other."""
@@ -344,6 +384,7 @@ class Training:
             not (layout := self.logs.row_layout) or layout.order in ("interleaved", "blocks"),
             all(each.label in head.labels and each.curve for each in self.recall_targets),
             not self.profile or self.profile.has_shape(classes, inputs),
+            not self.mistakes or all(0 < each.wrong <= each.rows for each in self.mistakes.files),
             not self.logs.normal or self.logs.target,
             not class_rows or {part: len(rows) for part, rows in class_rows.items()} == parts,
             not self.search or sum(trial.chosen for trial in self.search.trials) == 1,

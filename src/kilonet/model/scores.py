@@ -1,13 +1,13 @@
 """How well a frozen model answers rows whose answers are known."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, Protocol
 
 import numpy as np
 from numpy.typing import NDArray
 
-from kilonet.model.arrays import Floats
+from kilonet.model.arrays import Floats, Integers, Mask
 from kilonet.model.heads import UNKNOWN, Anomaly
 from kilonet.model.inputs import Readings
 from kilonet.model.intervals import Sampling, share_interval
@@ -29,6 +29,17 @@ class Labelled(Protocol):
     def y(self) -> NDArray[Any]: ...
     @property
     def sampling(self) -> Sampling: ...
+    def places_in(self, files: Sequence[str]) -> "Places | None": ...
+
+
+@dataclass(frozen=True, eq=False)
+class Places:
+    """Where the user finds each row or window."""
+
+    files: tuple[str, ...]
+    file: Integers  # (rows,) an index into them
+    line: NDArray[np.int32]
+    last_line: NDArray[np.int32]
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,11 +49,29 @@ class TestSet:
     x: Readings
     y: NDArray[Any]  # class indices (rows,), or values (rows, targets)
     sampling: Sampling
+    places: Places | None = None
+    # The mistakes, the blame and the plots share one pass of the model.
+    _values: dict[Model, Floats] = field(default_factory=dict, init=False)
+    _votes: dict[Model, tuple[Integers, Integers]] = field(default_factory=dict, init=False)
 
     @classmethod
-    def of(cls, examples: Labelled, windows: Readings | None = None) -> "TestSet | None":
+    def of(
+        cls, examples: Labelled, windows: Readings | None = None, files: Sequence[str] = ()
+    ) -> "TestSet | None":
         x = examples.x if windows is None else windows
-        return cls(x, examples.y, examples.sampling) if len(examples.y) else None
+        if not len(examples.y):
+            return None
+        return cls(x, examples.y, examples.sampling, examples.places_in(files))
+
+    def values(self, model: Model) -> Floats:
+        if model not in self._values:
+            self._values[model] = model.forward(self.x)
+        return self._values[model]
+
+    def votes(self, model: Model) -> tuple[Integers, Integers]:
+        if model not in self._votes:
+            self._votes[model] = model.votes(self.x)
+        return self._votes[model]
 
 
 def score_test(
@@ -54,8 +83,13 @@ def score_test(
 ) -> Score:
     """For an anomaly model, `y` indexes the `kinds` of health and fault that the log has."""
     if model.task == "anomaly":
-        return score_anomalies(model.forward(test.x)[:, 0], test.y, kinds, normal, test.sampling)
+        return score_anomalies(test.values(model)[:, 0], test.y, kinds, normal, test.sampling)
     return score(model, test.x, test.y, training_y, test.sampling)
+
+
+def healthy_rows(y: Integers, classes: Sequence[str], normal: Sequence[str]) -> Mask:
+    """A log without classes is all healthy."""
+    return np.array([*(name in normal for name in classes), not classes, not classes])[y]
 
 
 def score_anomalies(
@@ -67,7 +101,7 @@ def score_anomalies(
 ) -> AnomalyScore:
     """`y` indexes `classes`; one past them is a kind of fault that the training log lacks."""
     names = [*(classes or [""]), "unseen" if classes else ""]
-    healthy = np.array([name in normal or not classes for name in names])[y]
+    healthy = healthy_rows(y, classes, normal)
     unknown = np.isnan(scores)
     scores = np.where(unknown, np.where(healthy, np.inf, -np.inf), scores)  # they count as wrong
     good, bad = np.sort(scores[healthy]), scores[~healthy]

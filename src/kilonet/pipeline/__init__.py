@@ -19,6 +19,7 @@ from kilonet.model.scores import TestSet
 from kilonet.options import Interface, TrainOptions
 from kilonet.pipeline.all_day import AllDay
 from kilonet.pipeline.delivery import Delivery, Shipment, ship
+from kilonet.pipeline.naming import default_name
 from kilonet.pipeline.pinning import check_pinned, check_planned
 from kilonet.pipeline.retraining import Earlier, earlier_in, interface_of, with_scales
 from kilonet.pipeline.training_record import describe_training
@@ -43,7 +44,7 @@ def train(
 ) -> Shipment:
     """Read, split, learn, score, prove, and only then write."""
     check_options(options.learning)
-    name = Path(logs[0].absolute().name.removesuffix(".gz")).stem
+    name = default_name(logs[0], options.output.out)
     delivery = Delivery.of(options.device, options.output, last=BuildSettings(name))
     delivery.check()
     progress("Reading", None)
@@ -69,7 +70,7 @@ def train(
 
     proof_rows: Readings
     if signals:
-        proof_rows, test = signals.test or signals.train, TestSet.of(prepared.test, signals.test)
+        proof_rows = signals.test or signals.train
         fitted, extractor = fit_windows(
             prepared, learning, replace(goal, readings=proof_rows), progress
         )
@@ -78,7 +79,7 @@ def train(
         model = all_day.tuned(all_day.complete(extractor.feeding(fitted.model)), fitted, extractor)
         model = in_integers(model, signals.train, prepared.train.y, kept_scales(model))
     elif history:
-        proof_rows, test = history.test or history.train, TestSet.of(prepared.test, history.test)
+        proof_rows = history.test or history.train
         goal = replace(goal, extractor=history.extractor, readings=proof_rows)
         fitted = fit(Problem.of(prepared), learning, goal, progress)
         model = history.extractor.feeding(fitted.model)
@@ -86,7 +87,7 @@ def train(
         fitted = fit(Problem.of(prepared), learning, goal, progress)
         fitted = with_scales(fitted, kept_scales(fitted.model))
         model = all_day.complete(fitted.model)
-        test, proof_rows = TestSet.of(prepared.test), (prepared.test or prepared.train).x
+        proof_rows = (prepared.test or prepared.train).x
 
     progress("Scoring", None)
     model = with_absent(model, prepared.ledger.fills)
@@ -94,8 +95,9 @@ def train(
         model = with_ahead(model, ahead)
     if pinned:
         check_pinned(pinned, interface_of(model))
+    test = TestSet.of(prepared.test, proof_rows, prepared.ledger.test_paths)
     training = describe_training(prepared, fitted, model, test, options.learning.false_alarms)
-    plots = plot_data(model, test, (signals.train, prepared.train.y) if signals else None)
+    plots = plot_data(model, test, training, (signals.train, prepared.train.y) if signals else None)
     delivery = replace(delivery, goal=replace(delivery.goal, optimize=fitted.form.optimize))
     saved = SavedModel(model, training=training)
     shipment = ship(saved, delivery, proof_rows, progress, plots, prepared.schema.changes)

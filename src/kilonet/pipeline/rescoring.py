@@ -8,6 +8,7 @@ from kilonet.data.examples.takes import Takes
 from kilonet.data.split import TEST_SHARE, hold_out, holdout
 from kilonet.data.table import Table
 from kilonet.diagnosis import DECISIVE
+from kilonet.diagnosis.mistakes import find_mistakes
 from kilonet.errors import InputError
 from kilonet.model.file_format import SavedModel
 from kilonet.model.record import EventScore, Training
@@ -41,7 +42,9 @@ def converted(
     training, logs = saved.training, saved.training.logs
     if test:
         found = score_test(saved.model, test, (known or test).y, logs.classes, logs.normal)
-        training = training.scored(found, events_on(saved, given))
+        training = training.scored(
+            found, events_on(saved, given), find_mistakes(saved.model, test, logs)
+        )
     if test_table:
         training = _without_doubts_of_the_test(training)
     return replace(saved, training=training), test

@@ -68,7 +68,7 @@ def export(
     saved, delivery = _resume(saved, delivery, table)
     saved, test = converted(saved, delivery, table, test_table)
     rows = model_rows(saved, table) if table else None
-    return ship(saved, delivery, rows, progress, plot_data(saved.model, test))
+    return ship(saved, delivery, rows, progress, plot_data(saved.model, test, saved.training))
 
 
 def export_with_rows(saved: SavedModel, delivery: Delivery, rows: Readings | None) -> Shipment:

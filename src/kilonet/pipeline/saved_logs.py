@@ -18,7 +18,7 @@ from kilonet.data.files.sources import find_sources
 from kilonet.data.files.targets import LabelSource
 from kilonet.data.split import holdout
 from kilonet.data.table import Table
-from kilonet.data.table.names import matches
+from kilonet.data.table.names import matches, short_paths
 from kilonet.errors import InputError
 from kilonet.model.arrays import Integers
 from kilonet.model.file_format import SavedModel
@@ -153,7 +153,10 @@ def usable(saved: SavedModel, samples: Examples) -> Examples:
 
 
 def as_examples(saved: SavedModel, samples: Examples | None, table: Table | None) -> TestSet | None:
-    return TestSet.of(*as_model_takes(saved, usable(saved, samples), table)) if samples else None
+    if not samples:
+        return None
+    files = short_paths(table.files if table else ())
+    return TestSet.of(*as_model_takes(saved, usable(saved, samples), table), files)
 
 
 def as_model_takes(

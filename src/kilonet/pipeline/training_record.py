@@ -9,13 +9,14 @@ import numpy as np
 from kilonet.data.examples import Examples
 from kilonet.data.prepare import Prepared
 from kilonet.data.split import FEWEST_ROWS
-from kilonet.data.table.names import shortest_names
 from kilonet.diagnosis import DECISIVE, diagnose, diagnose_alarms, diagnose_test
 from kilonet.diagnosis.alarms import push_inputs
+from kilonet.diagnosis.case import Case
 from kilonet.diagnosis.drift import profile_of
 from kilonet.diagnosis.history import history_advice
-from kilonet.diagnosis.importance import input_importance
+from kilonet.diagnosis.importance import input_importance, sensor_blame, sensor_importance
 from kilonet.diagnosis.labels import likeliest, suspects_in, unshifted_outputs
+from kilonet.diagnosis.mistakes import find_mistakes
 from kilonet.learn.descent import History
 from kilonet.model import Model
 from kilonet.model.record import (
@@ -50,15 +51,18 @@ def describe_training(
     run, ledger = fitted.run, prepared.ledger
     kinds = prepared.schema.classes
     scored = score_test(model, test, run.train.y, kinds, ledger.normal) if test else None
+    judged = test or _training_set(prepared)
     if model.task == "anomaly":
         asked, pushed = false_alarms or FALSE_ALARMS, push_inputs(fitted.model, run.train)
         assert scored is None or isinstance(scored, AnomalyScore)
         diagnoses = diagnose_alarms(run.train, scored, pushed, asked)
         found = Training(false_alarms=asked, made_up_faults=pushed, folds=FOLDS)
+        by_sensor = sensor_blame(model, judged)
     else:
-        rows = _as_the_network_sees(prepared.test, test, fitted.model, model)
-        diagnoses, folds = diagnose(fitted, rows), fitted.search.folds if fitted.search else 0
-        found = Training(importance=input_importance(fitted, rows), folds=folds)
+        case = Case(fitted, _as_the_network_sees(prepared.test, test, fitted.model, model))
+        diagnoses, by_input = diagnose(case), input_importance(case)
+        found = Training(importance=by_input, folds=fitted.search.folds if fitted.search else 0)
+        by_sensor = sensor_importance(case, model, judged, by_input)
     diagnoses.append(diagnose_test(ledger.unproven, bool(test)))
     leading = [each.message for each in diagnoses if each.message and each.check in DECISIVE]
     others = [each.message for each in diagnoses if each.message and each.check not in DECISIVE]
@@ -101,6 +105,8 @@ def describe_training(
         events=score_events(model, takes) if takes else None,
         recall_targets=run.recall,
         suspects=likeliest(_suspects(prepared, fitted, model, test)),
+        mistakes=find_mistakes(model, test, logs),
+        sensor_importance=by_sensor,
         profile=_profile(prepared),
         search=fitted.search,
         settings=None if run.boosting else run.settings,
@@ -109,21 +115,26 @@ def describe_training(
     )
 
 
+def _training_set(prepared: Prepared) -> TestSet:
+    source = prepared.signals or prepared.history
+    rows = TestSet.of(prepared.train, source.train if source else None)
+    assert rows
+    return rows
+
+
 def _suspects(
     prepared: Prepared, fitted: Fit, model: Model, test: TestSet | None
 ) -> Iterator[Suspect]:
     """A network may learn a wrong label by heart. So folds judge, if their answers were kept."""
     run, ledger = fitted.run, prepared.ledger
-    # As short as tells them apart, and the same from whichever folder the run starts.
-    paths = (Path(each).absolute().parts for each in (*ledger.files, *ledger.test_files))
-    names = shortest_names([(*(f"{part}/" for part in each[1:-1]), each[-1]) for each in paths])
+    names = ledger.paths
     parts = [each for each in (run.train, run.validation) if each]
     judged = ((unshifted_outputs(fitted.model, each.x, run.recall), each) for each in parts)
     for outputs, examples in [run.unseen] if run.unseen else judged:
         yield from suspects_in(model, outputs, examples, names)
     if test:
         outputs = unshifted_outputs(model, test.x, run.recall)
-        yield from suspects_in(model, outputs, prepared.test, names[len(ledger.files) :] or names)
+        yield from suspects_in(model, outputs, prepared.test, ledger.test_paths)
 
 
 def _profile(prepared: Prepared) -> Profile:
@@ -178,9 +189,12 @@ def _as_the_network_sees(
 def _logs(prepared: Prepared, fitted: Fit) -> Logs:
     schema, ledger = prepared.schema, prepared.ledger
     lost = (ledger.dropped + ledger.skipped)[:MOST_LINES_LISTED]
+    files, paths = (*ledger.files, *ledger.test_files), ledger.paths
+    longer = {file: path for file, path in zip(files, paths, strict=True) if "/" in path}
     return Logs(
         files=tuple(Path(file).name for file in ledger.files),
         test_files=tuple(Path(file).name for file in ledger.test_files),
+        paths=tuple(paths) if longer else (),
         split_from=ledger.split_from,
         fingerprints=tuple(ledger.fingerprints),
         timing=ledger.timing,
@@ -200,7 +214,9 @@ def _logs(prepared: Prepared, fitted: Fit) -> Logs:
         codes={name: tuple(codes) for name, codes in ledger.codes.items()},
         left_out=schema.left_out,
         skipped_lines=len(ledger.skipped),
-        lines=tuple(Line(Path(line.file).name, line.line) for line in lost),
+        lines=tuple(
+            Line(Path(each.file).name, each.line, longer.get(each.file, "")) for each in lost
+        ),
         class_rows=_class_rows(prepared, fitted),
         notes=tuple(ledger.notes),
     )

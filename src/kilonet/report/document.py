@@ -1,4 +1,4 @@
-"""report.json. The other reports are views of it. docs/reference/commands.md describes the fields."""
+"""report.json. The other reports are views of it. The manual describes the fields."""
 
 from collections.abc import Sequence
 from dataclasses import asdict

@@ -14,12 +14,12 @@ VERDICTS = {
 def evaluation_summary(found: Report) -> list[tuple[str, str]]:
     """(heading, text) pairs."""
     test, row = found["test"], wording.row(found)
-    recall = sorted(test.get("recall", {}).items(), key=lambda item: item[1] or 0)
+    recall = wording.worst_recall_first(test)
     unknown = f"{counted(test['unknown'], row)} ({percent(found['unknown_share'])})"
     rows = [
         ("Model", [f"{found['file']} ({found['model']})"]),
         ("Score", [*wording.scores(found), wording.interval(found)]),
-        ("By class", [f"{label} {wording.recall(test, label)}" for label, _ in recall]),
+        ("By class", [f"{label} {wording.recall(test, label)}" for label in recall]),
         ("By file", _cut([_file(found, each) for each in found["by_file"]], MOST_FILES)),
         (found["refusal"].capitalize(), [unknown + ", counted as wrong" * bool(test["unknown"])]),
         ("Left out", _left_out(found["left_out"])),

@@ -39,7 +39,7 @@ def lost_lines(report: Report) -> str:
     """Where the lines that training left out are, or nothing if there are none."""
     by_file = defaultdict(list)
     for line in report.get("data", {}).get("lines", []):
-        by_file[line["file"]].append(line["line"])
+        by_file[line.get("path", line["file"])].append(line["line"])
     places = [
         f"line{'s' * (len(lines) > 1)} {_runs(sorted(lines))} of {_one_line(file)}"
         for file, lines in by_file.items()

@@ -1,12 +1,12 @@
 """The templates that the report and the lab share. Whatever they are given stays text."""
 
-from functools import cache
+from functools import cache, partial
 
 import jinja2
 from markupsafe import Markup
 
 from kilonet.report import costs, tensors, wording
-from kilonet.report.usage import usage
+from kilonet.report.usage import class_lines, usage
 from kilonet.version import __version__
 
 
@@ -28,23 +28,18 @@ def templates(*packages: str) -> jinja2.Environment:
         "costs": costs,
         "tensors": tensors,
         "usage": usage,
+        "class_lines": class_lines,
         "version": __version__,
     }
     environment.filters |= {
         "percent": wording.percent,
         "amount": wording.amount,
         "counted": wording.counted,
-        "between": _between,
+        "natural": partial(sorted, key=wording.natural_key),
+        "between": wording.range_of,
         "thousands": "{:,}".format,
     }
     return environment
-
-
-def _between(ends: list[float]) -> str:
-    """A range, with more digits where it is narrow beside its size."""
-    low, high = ends
-    narrow = 0 < high - low < 0.01 * abs(high) < 1e3
-    return " to ".join(f"{end:.7g}" if narrow else wording.amount(end) for end in ends)
 
 
 def _visible(value: object) -> object:

@@ -5,36 +5,38 @@ and whatever `report_page` adds to the context. One that renders to nothing is l
 """
 
 from dataclasses import dataclass
-from itertools import pairwise
 
 import numpy as np
 from markupsafe import Markup
 
 from kilonet.model import Model
 from kilonet.report import all_day
-from kilonet.report.answer_plots import answer_plots, confusion_map
+from kilonet.report.anomaly_plots import score_histogram, scores_by_row
+from kilonet.report.answer_plots import answer_plots, confusion_map, two_sensors
+from kilonet.report.learning_plots import epochs, learning_curves
 from kilonet.report.markup import templates
 from kilonet.report.plot_data import PlotData
 from kilonet.report.plots import Curve, Plot, line_plot
-from kilonet.report.signal_plots import signal_plots
+from kilonet.report.signal_plots import galleries, mean_spectrum
 from kilonet.report.trials_plot import trials_plot
 from kilonet.report.verdict import verdict
 from kilonet.report.wording import Report
 
 SECTIONS = {
-    "learning": "Learning",
-    "search": "Search",
-    "answers": "Answers",
-    "all_day": "Running all day",
+    "usage": "Calling the C",
+    "answers": "Right and wrong answers",
+    "mistakes": "Where it errs",
+    "inputs": "Which sensor matters",
     "signals": "Signals",
-    "inputs": "Inputs",
-    "data": "Data",
-    "split": "Split",
+    "all_day": "Running all day",
     "diagnosis": "Diagnosis",
     "cost": "Cost on the chip",
     "layers": "Layers",
     "proof": "Proof",
-    "usage": "Calling the C",
+    "data": "Data",
+    "split": "Split",
+    "search": "Search",
+    "learning": "Learning",
 }
 MOST_CLASSES_IN_A_MATRIX = 12
 MOST_MISTAKES_LISTED = 10
@@ -48,7 +50,7 @@ class PagePart:
 
 
 @dataclass(frozen=True)
-class Mistake:
+class MixUp:
     true: str
     predicted: str
     rows: int
@@ -57,18 +59,24 @@ class Mistake:
 def report_page(report: Report, model: Model, plots: PlotData) -> str:
     confusion = (report["test"] or {}).get("confusion", [])
     too_wide = len(confusion) > MOST_CLASSES_IN_A_MATRIX
+    typical, worst = galleries(model, plots)
     context = {
         "report": report,
         "verdict": verdict(report),
-        "curves": _curves(report),
-        "alarms": _alarms(report),
+        "curves": learning_curves(report),
+        "epochs": epochs,
+        "alarms": score_histogram(report),
+        "scores_by_row": scores_by_row(report, plots),
         "trials": trials_plot(report),
         "answer_plots": answer_plots(model, plots),
         "all_day": all_day,
         "trade_offs": _trade_offs(report),
-        "signal_plots": signal_plots(model, plots),
+        "two_sensors": two_sensors(model, plots),
+        "typical_windows": typical,
+        "worst_windows": worst,
+        "spectrum": mean_spectrum(model, plots),
         "confusion_map": confusion_map(confusion) if too_wide else None,
-        "mistakes": _mistakes(report, confusion),
+        "mix_ups": _mix_ups(report, confusion),
     }
 
     def render(name: str, **more: object) -> str:
@@ -79,41 +87,6 @@ def report_page(report: Report, model: Model, plots: PlotData) -> str:
         for name, title in SECTIONS.items()
     ]
     return render("report", sections=[section for section in sections if section.body.strip()])
-
-
-def _curves(report: Report) -> Plot | None:
-    if not (curves := report.get("curves")):
-        return None
-    parts = {"training rows": curves["train_loss"], "validation rows": curves["validation_loss"]}
-    lines = [Curve(label, curves["epochs"], losses) for label, losses in parts.items() if losses]
-    kept = (f"epoch {curves['kept_epoch']:,}, which was kept", curves["kept_epoch"])
-    caption = "The loss says how wrong the model is. It should fall, then level off."
-    if curves["validation_loss"]:
-        caption += " If it rises on validation rows alone, the model is memorising."
-    if report.get("folds"):
-        caption += " These are one fold's curves; the shipped model then learnt from every row."
-    return line_plot(
-        "Learning curves",
-        "trees" if report["trees"] else "epoch",
-        "loss",
-        lines,
-        log=True,
-        mark=None if report.get("folds") or report["trees"] else kept,
-        caption=caption,
-    )
-
-
-def _alarms(report: Report) -> Plot | None:
-    if not (counts := (report["test"] or {}).get("histogram")):
-        return None
-    middles = [(low + high) / 2 for low, high in pairwise(counts["edges"])]
-    lines = [
-        Curve(kind, middles, counts[kind]) for kind in ("healthy", "faulty") if any(counts[kind])
-    ]
-    caption = "The last point takes every higher score too."
-    return line_plot(
-        "Scores", "score", "test rows", lines, mark=("the threshold", 0), caption=caption
-    )
 
 
 def _trade_offs(report: Report) -> list[Plot]:
@@ -133,11 +106,11 @@ def _trade_offs(report: Report) -> list[Plot]:
     return plots
 
 
-def _mistakes(report: Report, confusion: list[list[int]]) -> list[Mistake]:
+def _mix_ups(report: Report, confusion: list[list[int]]) -> list[MixUp]:
     classes = report["classes"]
     answers = [*classes, report["refusal"]]
     mistakes = [
-        Mistake(classes[true], answers[predicted], rows)
+        MixUp(classes[true], answers[predicted], rows)
         for true, counts in enumerate(confusion)
         for predicted, rows in enumerate(counts)
         if rows and predicted != true

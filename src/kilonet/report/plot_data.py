@@ -7,91 +7,119 @@ import numpy as np
 from numpy.typing import NDArray
 
 from kilonet.model import Model
+from kilonet.model.arrays import Integers
 from kilonet.model.inputs import Readings
+from kilonet.model.misses import misses_of
+from kilonet.model.record import Training
 from kilonet.model.scores import TestSet
 from kilonet.model.serial import stored
-from kilonet.model.signal.spectrum import power_spectrum, taper
+from kilonet.report.window_data import Excerpt, Signal, WindowPicker
 
 MOST_POINTS = 500
+MOST_MISTAKES, MOST_MISSES = 300, 10  # of classes, and of each number
 MOST_TARGETS = 4
-MOST_CLASSES = 8
-MOST_WINDOWS = 50  # averaged in one spectrum
 WORK = 2e8  # multiplications for one plot, which coarsens it for a large network
 
-
-@dataclass(frozen=True)
-class Signal:
-    label: str = stored("label")
-    samples: tuple[float, ...] = stored("samples")  # of one window
-    power: tuple[float, ...] = stored("power")  # the mean spectrum of several, from 0 up
+Dot = tuple[float, float, int]  # two coordinates and the true class
+Pair = tuple[float, float | None]  # the true and the predicted value, or None for no answer
 
 
 @dataclass(frozen=True)
 class PlotData:
     test_rows: int = stored("test_rows", 0)  # of which the points are a sample
-    dots: tuple[tuple[float, float, int], ...] = stored("dots", ())  # two readings and the class
-    # For each target: true and predicted values, with None for no answer.
-    pairs: tuple[tuple[tuple[float, float | None], ...], ...] = stored("pairs", ())
+    axes: tuple[int, int] = stored("axes", (0, 1))  # the sensors that the dots show
+    dots: tuple[Dot, ...] = stored("dots", ())
+    wrong_rows: int = stored("wrong_rows", 0)
+    mistakes: tuple[Dot, ...] = stored("mistakes", ())  # the worst of those
+    scores: tuple[Dot, ...] = stored("scores", ())  # of anomalies: the test row and its score
+    pairs: tuple[tuple[Pair, ...], ...] = stored("pairs", ())  # for each target
+    misses: tuple[tuple[Pair, ...], ...] = stored("misses", ())  # and its largest errors
+    worst: tuple[Excerpt, ...] = stored("worst", ())  # of the test's windows
+    # These come from the training windows.
+    typical: tuple[Excerpt, ...] = stored("typical", ())
     channel: str = stored("channel", "")  # that the signals show
     signals: tuple[Signal, ...] = stored("signals", ())
 
     def completed_by(self, earlier: "PlotData") -> "PlotData":
-        rows, signals = self if self.test_rows else earlier, self if self.signals else earlier
-        return replace(rows, channel=signals.channel, signals=signals.signals)
+        rows, learnt = self if self.test_rows else earlier, self if self.typical else earlier
+        return replace(rows, typical=learnt.typical, channel=learnt.channel, signals=learnt.signals)
 
 
-NO_PLOTS = PlotData()
+NO_PLOTS, _NO_RECORD = PlotData(), Training()
 
 
 def plot_data(
-    model: Model, test: TestSet | None, windows: tuple[Readings, NDArray[Any]] | None = None
+    model: Model,
+    test: TestSet | None,
+    training: Training = _NO_RECORD,
+    windows: tuple[Readings, NDArray[Any]] | None = None,
 ) -> PlotData:
     """`windows` are the training windows, with their answers."""
-    found = _of_test(model, test) if test else NO_PLOTS
-    return _with_signals(found, model, *windows) if windows else found
+    found = NO_PLOTS
+    if test:
+        found = _of_classes(model, test, training) if model.classes else _of_numbers(model, test)
+    if not model.window:
+        return found
+    picker = WindowPicker(model, training)
+    kinds = picker.kinds(*windows, test) if windows else []
+    return replace(
+        found,
+        worst=picker.worst(test),
+        typical=picker.typical(kinds),
+        channel=model.inputs[picker.channels[0]],
+        signals=picker.spectra(kinds),
+    )
 
 
-def _of_test(model: Model, test: TestSet) -> PlotData:
-    most = int(np.clip(WORK / model.cost.weights, 50, MOST_POINTS))
-    picked = np.random.default_rng(0).permutation(len(test.y))[:most]
-    x, y = test.x[picked], test.y[picked]
-    if model.task == "regress":
-        predicted = model.forward(x).astype(object)
-        predicted[predicted != predicted] = None
-        targets = zip(y.T[:MOST_TARGETS].tolist(), predicted.T.tolist(), strict=False)
-        return PlotData(
-            len(test.y), pairs=tuple(tuple(zip(*each, strict=True)) for each in targets)
-        )
-    if (
-        model.task == "classify" and x.shape[1:] == (2,) and not model.has_history
-    ):  # an anomaly's rows have other classes
-        return PlotData(len(test.y), dots=tuple(zip(*x.T.tolist(), y.tolist(), strict=True)))
-    return NO_PLOTS
+def _sample(test: TestSet) -> Integers:
+    return np.random.default_rng(0).permutation(len(test.y))[:MOST_POINTS]
 
 
-def _with_signals(
-    found: PlotData, model: Model, windows: Readings, answers: NDArray[Any]
-) -> PlotData:
-    """In the channel that the features use most."""
-    stage, index = model.front, model.front.main_channel
-    channel, signals = stage.channels[index], []
-    for label, rows in _kinds(model, answers):
-        picked = rows[np.linspace(0, len(rows) - 1, min(len(rows), MOST_WINDOWS)).astype(int)]
-        samples = windows[picked][:, :, index].T
-        centred = (samples - samples.mean(axis=0, dtype=np.float64)) / channel.span
-        rising, falling = power_spectrum(centred.astype(np.float32) * taper(stage.length)[:, None])
-        power = np.concatenate([rising[:-1], falling[::-1]]).mean(axis=1, dtype=np.float64)
-        shown = samples[:, len(picked) // 2], power * channel.span**2
-        signals.append(Signal(label, *(tuple(each.tolist()) for each in shown)))
-    return replace(found, channel=channel.name, signals=tuple(signals))
+def _of_numbers(model: Model, test: TestSet) -> PlotData:
+    pairs, misses = [], []
+    for true, predicted in zip(test.y.T[:MOST_TARGETS], test.values(model).T, strict=False):
+        errors = np.nan_to_num(np.abs(predicted - true))
+        worst = np.argsort(-errors, kind="stable")[:MOST_MISSES]
+        pairs.append(_pairs(true, predicted, _sample(test)))
+        misses.append(_pairs(true, predicted, worst[errors[worst] > 0]))
+    return PlotData(len(test.y), pairs=tuple(pairs), misses=tuple(misses))
 
 
-def _kinds(model: Model, answers: NDArray[Any]) -> list[tuple[str, NDArray[np.int64]]]:
+def _pairs(true: NDArray[Any], predicted: NDArray[Any], rows: Integers) -> tuple[Pair, ...]:
+    answers = [None if np.isnan(each) else each for each in predicted[rows].tolist()]
+    return tuple(zip(true[rows].tolist(), answers, strict=True))
+
+
+def _of_classes(model: Model, test: TestSet, training: Training) -> PlotData:
+    found, axes = PlotData(len(test.y)), _axes(model, test, training)
+    if not (axes or model.task == "anomaly"):
+        return found
+    misses = misses_of(model, test, training.logs)
+
+    def dots(points: NDArray[Any], rows: Integers) -> tuple[Dot, ...]:
+        return tuple(zip(*points.T.tolist(), misses.truth[rows].tolist(), strict=True))
+
     if model.task == "anomaly":
-        return [("normal", np.arange(len(answers)))]
-    if model.classes:
-        present = np.unique(answers)[:MOST_CLASSES].tolist()
-        return [(model.classes[index], np.flatnonzero(answers == index)) for index in present]
-    thirds = np.array_split(np.argsort(answers[:, 0], kind="stable"), min(3, len(answers)))
-    names = (f"{level} {model.targets[0].name}" for level in ("low", "middle", "high"))
-    return list(zip(names, thirds, strict=False))
+        scores = test.values(model)[:, 0]
+        rows = np.union1d(_sample(test), misses.worst(MOST_MISSES))
+        rows = rows[~np.isnan(scores[rows])]
+        found = replace(found, scores=dots(np.column_stack([rows + 1, scores[rows]]), rows))
+    if not axes:
+        return found
+    sample, worst = (
+        dots(test.x[rows][:, axes], rows) for rows in (_sample(test), misses.worst(MOST_MISTAKES))
+    )
+    wrong_rows = int(misses.is_wrong.sum())
+    return replace(found, axes=axes, dots=sample, wrong_rows=wrong_rows, mistakes=worst)
+
+
+def _axes(model: Model, test: TestSet, training: Training) -> tuple[int, int] | None:
+    """The two sensors that matter most, for a model of single rows."""
+    if model.has_history or len(test.x.shape) > 2 or test.x.shape[1] < 2:
+        return None
+    if test.x.shape[1] == 2:
+        return 0, 1
+    if not (shares := training.sensor_importance):
+        return None
+    order = np.argsort([-shares.get(name, 0) for name in model.inputs], kind="stable")
+    return int(order[0]), int(order[1])

@@ -13,9 +13,10 @@ from typing import Any
 import matplotlib.style
 import numpy as np
 from matplotlib.axes import Axes
+from matplotlib.axis import Axis
 from matplotlib.figure import Figure
 from matplotlib.layout_engine import TightLayoutEngine
-from matplotlib.ticker import LogLocator, NullLocator
+from matplotlib.ticker import LogLocator, MaxNLocator, NullLocator
 from numpy.typing import ArrayLike
 
 # The first seven are Okabe and Ito's, which colour-blind readers can tell apart.
@@ -23,7 +24,7 @@ COLOURS = (
     *("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#30343b"),
     *("#7b52c7", "#8c6d31", "#98a818"),
 )
-GREY = "#8a929c"
+GREY, INK = "#8a929c", "#1c2128"
 _STYLE: dict[str, Any] = {
     "svg.hashsalt": "kilonet",  # ids are otherwise random
     "svg.fonttype": "none",
@@ -83,7 +84,11 @@ def picture(draw: Callable[[Axes], object]) -> str:
         draw(axes)
         TightLayoutEngine().execute(figure)  # as the figure's own engine, it would draw all twice
         figure.savefig(svg, format="svg", metadata=_NO_METADATA)
-    return "data:image/svg+xml;base64," + base64.b64encode(svg.getvalue()).decode()
+    return data_address("svg+xml", svg.getvalue())
+
+
+def data_address(image_type: str, content: bytes) -> str:
+    return f"data:image/{image_type};base64,{base64.b64encode(content).decode()}"
 
 
 def line_plot(
@@ -107,9 +112,12 @@ def line_plot(
             marker, width = "o" if len(y) <= 12 else "", 1.6 if len(y) <= 300 else 0.9
             axes.plot(line.x, shown, color=key.colour, marker=marker, markersize=4, linewidth=width)
         if all(np.asarray(line.x).dtype.kind == "i" for line in lines):
-            axes.locator_params("x", integer=True, min_n_ticks=1)
+            axes.locator_params("x", integer=True)
+            if np.ptp(axes.get_xlim()) < 1:  # a single point
+                axes.set_xlim(np.add(axes.get_xlim(), (-1, 1)))
         if log:
-            _log_scale(axes)
+            axes.set_yscale("log")
+            log_ticks(axes.yaxis)
         if mark:
             axes.axvline(mark[1], color=GREY, linestyle="--", linewidth=1)
 
@@ -133,10 +141,11 @@ def bar_plot(title: str, x_label: str, values: Mapping[str, float]) -> Plot:
     return Plot(title, x_label, "", picture(draw))
 
 
-def _log_scale(axes: Axes) -> None:
-    axes.set_yscale("log")
-    low, high = axes.get_ylim()
-    steps = (1,) if high > 300 * low else (1, 2, 5) if high > 10 * low else range(1, 10)
-    axes.yaxis.set_major_locator(LogLocator(subs=steps, numticks=8))
-    axes.yaxis.set_minor_locator(NullLocator())
-    axes.yaxis.set_major_formatter("{x:g}")
+def log_ticks(axis: Axis, pattern: str = "{x:g}") -> None:
+    """Two or more plain numbers on a logarithmic axis, however short it is."""
+    low, high = axis.get_view_interval()
+    steps = (1,) if high > 300 * low else (1, 2, 5)
+    is_short = high < 10 * low
+    axis.set_major_locator(MaxNLocator(5) if is_short else LogLocator(subs=steps, numticks=8))
+    axis.set_minor_locator(NullLocator())
+    axis.set_major_formatter(pattern)

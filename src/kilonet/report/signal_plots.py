@@ -1,23 +1,108 @@
-"""A signal and a spectrum for each class of a windowed model."""
+"""A windowed model's signals. The many small pictures need no figure, so they cost little time."""
+
+import io
+from dataclasses import dataclass
 
 import numpy as np
+from matplotlib.image import imsave
 
 from kilonet.model import Model
 from kilonet.report.plot_data import PlotData
-from kilonet.report.plots import Curve, Plot, line_plot
+from kilonet.report.plots import Curve, Plot, colour, data_address, line_plot
+from kilonet.report.window_data import Excerpt, Trace
+from kilonet.report.wording import amount, counted, range_of, with_unit
+
+DECIBELS = 70  # from the loudest band down to black
+_LINE = (
+    '<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 -8 {width} 216" preserveAspectRatio="none">'
+    '<polyline points="{points}" fill="none" stroke="{colour}" stroke-width="1.1" '
+    'stroke-linejoin="round" vector-effect="non-scaling-stroke"/></svg>'
+)
 
 
-def signal_plots(model: Model, data: PlotData) -> list[Plot]:
+@dataclass(frozen=True)
+class Strip:
+    channel: str
+    scale: str  # from the bottom of the picture to its top
+    picture: str
+
+
+@dataclass(frozen=True)
+class Card:
+    title: str
+    place: str
+    strips: tuple[Strip, ...]
+
+
+@dataclass(frozen=True)
+class Gallery:
+    cards: tuple[Card, ...]
+    caption: str
+
+
+def galleries(model: Model, data: PlotData) -> tuple[Gallery, Gallery]:
+    """A window of each class, and the worst mistakes. Each channel has one scale in both."""
+    typical = data.typical or tuple(
+        Excerpt(each.label, (Trace(data.channel, each.samples),)) for each in data.signals
+    )
+    traces = [trace for each in (*typical, *data.worst) for trace in each.traces]
+    units = {sensor.name: sensor.unit for sensor in model.sensors}
+    caption = _caption(model, is_sound=any(trace.frames for trace in traces))
+
+    def card(excerpt: Excerpt) -> Card:
+        strips = []
+        for at, trace in enumerate(excerpt.traces):
+            alike = [each for each in traces if each.channel == trace.channel]
+            if trace.frames:
+                strips.append(_spectrogram(trace, alike))
+            elif trace.samples:
+                strips.append(_line(trace, alike, units.get(trace.channel, ""), colour(at)))
+        return Card(excerpt.title, excerpt.place, tuple(strips))
+
+    first, second = (Gallery(tuple(map(card, each)), caption) for each in (typical, data.worst))
+    return first, second
+
+
+def mean_spectrum(model: Model, data: PlotData) -> Plot | None:
     if not (model.window and data.signals):
-        return []
+        return None
     rate = model.window.rate
-    along, across = ("seconds", "Hz") if rate else ("sample", "cycles a sample")
-    plots, spectra = [], []
-    for each in data.signals:
-        time = np.arange(len(each.samples)) / (rate or 1)
-        frequency = np.linspace(0, (rate or 1) / 2, len(each.power))
-        spectra.append(Curve(each.label, frequency[1:], each.power[1:]))
-        signal = Curve(each.label, time, each.samples)
-        plots.append(line_plot(f"A window of {each.label}", along, data.channel, [signal]))
-    mean = line_plot(f"Mean spectrum of {data.channel}", across, "power", spectra, log=True)
-    return [mean, *plots]
+    spectra = [
+        Curve(each.label, np.linspace(0, (rate or 1) / 2, len(each.power))[1:], each.power[1:])
+        for each in data.signals
+    ]
+    across = "Hz" if rate else "cycles a sample"
+    return line_plot(f"Mean spectrum of {data.channel}", across, "power", spectra, log=True)
+
+
+def _caption(model: Model, is_sound: bool) -> str:
+    if not (window := model.window):
+        return ""
+    length = counted(window.length, "sample")
+    if window.rate:
+        length = f"{amount(window.length / window.rate, 's')} ({length})"
+    if is_sound:
+        return (
+            f"Spectrograms of {length}. Pitch rises upwards, on the mel scale. Brighter is louder, "
+            f"over {DECIBELS} dB, on one scale in all pictures."
+        )
+    which = "The channels that matter most, over" if len(model.sensors) > 1 else "Each is"
+    return f"{which} {length}. A channel has the same scale in all pictures."
+
+
+def _line(trace: Trace, alike: list[Trace], unit: str, stroke: str) -> Strip:
+    every = np.concatenate([each.samples for each in alike])
+    low, high = every.min(), every.max()
+    shares = (np.array(trace.samples) - low) / (high - low) if high > low else 0 * every + 0.5
+    points = " ".join(f"{x},{200 * (1 - y):.0f}" for x, y in enumerate(shares))
+    svg = _LINE.format(width=len(shares) - 1, points=points, colour=stroke)
+    name = with_unit(trace.channel, unit)
+    return Strip(name, range_of([low, high]), data_address("svg+xml", svg.encode()))
+
+
+def _spectrogram(trace: Trace, alike: list[Trace]) -> Strip:
+    loudest, png = max(np.max(each.frames) for each in alike if each.frames), io.BytesIO()
+    ends = (loudest - DECIBELS, loudest)
+    imsave(png, np.transpose(trace.frames), *ends, "magma", "png", "lower", metadata={})
+    scale = " to ".join(f"{end:,.0f}" for end in trace.hertz)
+    return Strip(trace.channel, f"{scale} Hz", data_address("png", png.getvalue()))

@@ -54,7 +54,9 @@ def _training(report: Report) -> list[tuple[str, str]]:
     data, test = report["data"], report["test"] or {}
     left_out = [f"{column['name']} ({column['reason']})" for column in data["left_out"]]
     lost = {"row": report["rows"]["dropped"], "other line": data["skipped_lines"]}
-    recall = sorted(test.get("recall", {}).items(), key=lambda item: item[1] or 0)
+    recall = [
+        f"{label} {wording.recall(test, label)}" for label in wording.worst_recall_first(test)
+    ]
     unknown = test.get("unknown", 0)
     refused = f"{counted(unknown, f'test {wording.row(report)}')}, counted as wrong" * bool(unknown)
     is_doubted = any(each["doubt"] > STRONG_DOUBT for each in report["suspects"])
@@ -63,7 +65,7 @@ def _training(report: Report) -> list[tuple[str, str]]:
         ("Search", wording.search(report)),
         ("Split", wording.split(report)),
         ("Score", _scores(report)),
-        ("Recall", listed([f"{label} {wording.recall(test, label)}" for label, _ in recall], 12)),
+        ("Recall", listed(recall, 12)),
         ("Faults", wording.made_up_faults(report)),
         ("Moved", "\n".join(all_day.recall_targets(report))),
         (

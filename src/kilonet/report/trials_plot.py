@@ -3,7 +3,7 @@
 import numpy as np
 from matplotlib.axes import Axes
 
-from kilonet.report.plots import GREY, Key, Plot, colour, picture
+from kilonet.report.plots import GREY, Key, Plot, colour, log_ticks, picture
 from kilonet.report.wording import Report
 
 
@@ -20,8 +20,8 @@ def trials_plot(report: Report) -> Plot | None:
         axes.scatter(costs, scores, s=14, color=GREY)
         axes.scatter(costs[chosen > 0], scores[chosen > 0], s=70, color=colour(1))
         axes.set_xscale("log")
-        axes.xaxis.set_major_formatter("{x:,.0f}")
-        axes.xaxis.set_minor_formatter("")
+        axes.set_xlim(costs.min() / 1.3, costs.max() * 1.3)
+        log_ticks(axes.xaxis, "{x:,.7g}")
 
     return Plot(
         "Score against cost",

@@ -4,15 +4,15 @@ from collections.abc import Iterator
 
 from kilonet.model.c_names import constant_names
 from kilonet.report.tensors import tensor_usage
-from kilonet.report.wording import Report
+from kilonet.report.wording import Report, natural_order, takes_readings
 
-MOST_INPUTS_SHOWN = 4
+MOST_INPUTS_SHOWN, MOST_CLASSES_SHOWN = 4, 16
 # A reading's variable must hide none of these.
 _TAKEN = """
-    x y sample stream answer event status culprit auto bool break case char class const continue
-    default delete do double else enum extern false float for goto if inline int long new operator
-    private public register restrict return short signed sizeof static struct switch this true
-    typedef union unsigned void volatile while
+    x y sample stream answer event status culprit text auto bool break case char class const
+    continue default delete do double else enum extern false float for goto if inline int long new
+    operator private public register restrict return short signed sizeof static struct switch
+    this true typedef union unsigned void volatile while
 """
 
 
@@ -48,6 +48,19 @@ def usage(report: Report) -> list[str]:
         return [*lines, f"int answer = {call}; /* a class, or {prefix}_UNKNOWN */"]
     lines.append(f"int answer = {call}; /* 1 for an anomaly, or {prefix}_UNKNOWN */")
     return lines if whole else [*lines, f"int culprit = {name}_explain(x); /* an index into x */"]
+
+
+def class_lines(report: Report) -> list[str]:
+    """The constants that firmware compares an answer with."""
+    if not (report["classes"] and takes_readings(report)):
+        return []
+    name, constants = report["kilonet_report"], constant_names(report["classes"])
+    order = natural_order(report["classes"])
+    shown = ", ".join(f"{name.upper()}_CLASS_{constants[at]}" for at in order[:MOST_CLASSES_SHOWN])
+    if (rest := len(order) - MOST_CLASSES_SHOWN) > 0:
+        shown += f" and {rest} more in {name}.h"
+    lines = [f"/* The classes: {shown} */"]
+    return lines if report["tensors"] else [*lines, f"const char *text = {name}_label(answer);"]
 
 
 def _readings(report: Report, array: str, number: str) -> Iterator[str]:

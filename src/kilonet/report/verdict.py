@@ -3,6 +3,7 @@
 from collections import Counter
 from dataclasses import dataclass
 
+from kilonet.model.measurement import duration
 from kilonet.report import wording
 from kilonet.report.wording import Report, amount, counted, percent
 
@@ -43,9 +44,12 @@ def _device(report: Report) -> tuple[Tile, ...]:
 
 
 def _work(device: Report) -> Tile:
+    where = device["chip"]
+    if device["microseconds"] is not None:
+        where = f"about {duration(device['microseconds'])} on {where} at {device['megahertz']} MHz"
     for label, figure in (("Modelled cycles", "cycles"), ("Instructions", "instructions")):
         if device[figure] is not None:
-            return Tile(label, f"{device[figure]:,}", device["chip"])
+            return Tile(label, f"{device[figure]:,}", where)
     return Tile("Cycles", "Not counted", device["chip"])
 
 
@@ -99,17 +103,25 @@ def _score(report: Report) -> Tile:
     if test is None:
         return Tile("Test score", "None", "no test rows")
     if report["task"] == "anomaly":
-        auc = "no fault to test on" if test["auc"] is None else wording.auc(test)
-        return _tile("False alarms", wording.false_alarms(test), auc)
+        return _tile("False alarms", wording.false_alarms(test), _faults_caught(test))
     if "accuracy" in test:
-        guessing = f"guessing: {percent(test['baseline'])}"
+        guessing = f"always the commonest class gets {percent(test['baseline'])}"
         return _tile("Test accuracy", wording.accuracy(test), guessing)
     target, several = test["targets"][0], len(test["targets"]) > 1
     return _tile(
         f"Test RMSE of {target['name']}" if several else "Test RMSE",
         wording.rmse(target),
-        f"the mean: {amount(target['baseline'])}",
+        f"always the mean gets RMSE {amount(target['baseline'])}",
     )
+
+
+def _faults_caught(test: Report) -> str:
+    if not (kinds := wording.worst_recall_first(test)):
+        return "no fault to test on"
+    least = percent(test["recall"][kinds[0]])
+    if len(kinds) == 1:
+        return f"catches {least} of the faults"
+    return f"catches at least {least} of each kind of fault"
 
 
 def _tile(label: str, score: str, beside: str) -> Tile:

@@ -1,7 +1,9 @@
 """The report's facts as short phrases, shared by the terminal and the page."""
 
+import re
 import shlex
-from math import prod
+from collections.abc import Sequence
+from math import inf, prod
 from typing import Any
 
 from kilonet.options import FALSE_ALARMS
@@ -27,9 +29,40 @@ def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
+def some_of(shown: int, rows: int, noun: str = "row") -> str:
+    part = f"{shown:,} of " if shown < rows else ""
+    return f"{part}the {counted(rows, f'test {noun}')}"
+
+
+def range_of(ends: Sequence[float]) -> str:
+    """With more digits where it is narrow beside its size."""
+    low, high = ends
+    narrow = 0 < high - low < 0.01 * abs(high) < 1e3
+    return " to ".join(f"{end:.7g}" if narrow else amount(end) for end in ends)
+
+
 def listed(names: list[str], most: int = 8) -> str:
     more = f" and {len(names) - most} more" if len(names) > most else ""
     return ", ".join(names[:most]) + more
+
+
+def natural_key(name: str) -> tuple[float, list[str | tuple[int, str]]]:
+    """Sorts k2 before k10, and names that are numbers by their value."""
+    is_number = re.fullmatch(r"[+-]?[0-9]+(\.[0-9]+)?", name)
+    parts = re.split(r"0*([0-9]+)", name.casefold())
+    words = [(len(part), part) if at % 2 else part for at, part in enumerate(parts)]
+    return float(name) if is_number else inf, words
+
+
+def natural_order(names: Sequence[str]) -> list[int]:
+    """The names' positions, in the order in which to show them."""
+    return sorted(range(len(names)), key=lambda at: natural_key(names[at]))
+
+
+def with_unit(name: str, unit: str) -> str:
+    """The unit once, since most names already end in it."""
+    is_there = re.search(rf"[\W_]{re.escape(unit)}\W*$", name)
+    return f"{name} ({unit})" if unit and not is_there else name
 
 
 def network(report: Report) -> str:
@@ -70,6 +103,13 @@ def recall(test: Report, label: str) -> str:
     return percent(test["recall"][label]) + _shares(test.get("recall_intervals", {}).get(label))
 
 
+def worst_recall_first(test: Report) -> list[str]:
+    """The classes. Those without test rows come last."""
+    shares = test.get("recall", {})
+    labels = sorted(shares, key=natural_key)
+    return sorted(labels, key=lambda label: inf if shares[label] is None else shares[label])
+
+
 def false_alarms(test: Report) -> str:
     return percent(test["false_alarms"]) + _shares(test.get("false_alarm_interval"))
 
@@ -93,13 +133,15 @@ def scores(report: Report) -> list[str]:
         healthy = counted(test["healthy_rows"], f"healthy test {row(report)}")
         asked = f"{100 * (report['false_alarms'] or FALSE_ALARMS):g} % asked for"
         alarms = [f"{false_alarms(test)} false alarms on {healthy}; {asked}"]
-        return alarms + ([] if test["auc"] is None else [f"{auc(test)} on {rows}"])
+        if test["auc"] is None:
+            return alarms
+        return [*alarms, f"{auc(test)} on {rows}; 1 ranks every fault above health, 0.5 is chance"]
     if "accuracy" in test:
         baseline = percent(test["baseline"])
         return [f"{accuracy(test)} right on {rows}; always the commonest class gets {baseline}"]
     return [
         f"{target['name']}: RMSE {rmse(target)} on {rows}; "
-        f"always the mean gets {amount(target['baseline'])}"
+        f"always the mean gets RMSE {amount(target['baseline'])}"
         for target in test["targets"]
     ]
 
@@ -107,7 +149,8 @@ def scores(report: Report) -> list[str]:
 def no_change(report: Report) -> str:
     if (score := report["no_change"]) is None:
         return ""
-    return f"predicting no change gets {percent(score) if report['classes'] else amount(score)}"
+    shown = percent(score) if report["classes"] else f"RMSE {amount(score)}"
+    return f"predicting no change gets {shown}"
 
 
 def history(report: Report) -> str:
@@ -193,6 +236,7 @@ def search(report: Report) -> str:
 def unused(report: Report) -> str:
     """The inputs that only the guard reads, and how to be rid of them."""
     names = [each["name"] for each in report["sensors"] if each["guarded"] and not each["used"]]
+    names.sort(key=natural_key)
     if not names or "data" not in report or failed(report, "stuck"):
         return ""
     together = [name for name in names if "," not in name]
@@ -209,6 +253,22 @@ def failed(report: Report, check: str) -> bool:
     return any(each["check"] == check and each["message"] for each in report.get("diagnosis", ()))
 
 
+def log_names(report: Report) -> tuple[list[str], list[str]]:
+    """The files of training and those of --test, with folders where names are shared."""
+    data = report["data"]
+    names, count = data["paths"] or data["files"] + data["test_files"], len(data["files"])
+    return sorted(names[:count], key=natural_key), sorted(names[count:], key=natural_key)
+
+
+def lines(file: str, first: int, last: int) -> str:
+    noun = "sample" if is_sound_file(file) else "line"
+    return f"{noun} {first}" if first == last else f"{noun}s {first} to {last}"
+
+
+def is_sound_file(file: str) -> bool:
+    return file.lower().removesuffix(".gz").endswith(".wav")
+
+
 def split(report: Report) -> str:
     rows, data = report["rows"], report["data"]
     parts = f"{rows['train']:,} {row(report)}s to train, {rows['validation']:,} to validate"
@@ -218,7 +278,7 @@ def split(report: Report) -> str:
     if not rows["test"]:
         return parts
     how = data["split_by"]
-    source = f"from {listed(data['test_files'], 3)}" if data["test_files"] else how
+    source = f"from {listed(log_names(report)[1], 3)}" if data["test_files"] else how
     return f"{parts}, {rows['test']:,} to test, {source}"
 
 

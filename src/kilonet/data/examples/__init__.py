@@ -1,6 +1,7 @@
 """What a network learns from: rows of readings, each with its answer."""
 
 import hashlib
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any, Self
 
@@ -9,6 +10,7 @@ from numpy.typing import NDArray
 
 from kilonet.data.examples.surroundings import Surroundings
 from kilonet.model.intervals import Sampling
+from kilonet.model.scores import Places
 
 
 @dataclass(frozen=True)
@@ -27,6 +29,7 @@ class Examples:
     clip: NDArray[np.bool_] | None = None  # (rows,) lies in a take that is shorter than a window
     extent: int = 1  # the samples in a window; windows whose places are closer share some
     surroundings: Surroundings | None = None  # of samples that have classes
+    last_line: NDArray[np.int32] | None = None  # (rows,) of each window
 
     def __len__(self) -> int:
         return len(self.x)
@@ -73,6 +76,13 @@ class Examples:
         files, starts = np.unique(self.recording, return_index=True)
         parts = zip(files.tolist(), np.split(self.x, starts[1:]), strict=False)
         return {file: hashlib.sha256(x.tobytes()).hexdigest()[:12] for file, x in parts}
+
+    def places_in(self, files: Sequence[str]) -> Places | None:
+        """`files` are the names of those that `recording` counts."""
+        if not files or self.line is None:
+            return None
+        last = self.line if self.last_line is None else self.last_line
+        return Places(tuple(files), self.recording, self.line, last)
 
     def take(self, rows: NDArray[Any] | np.bool_) -> Self:
         """The rows that a mask or an index array picks."""

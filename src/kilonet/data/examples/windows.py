@@ -111,6 +111,8 @@ def cut(
     starts = windows.rows
     ends = np.minimum(starts + length, np.searchsorted(stretch, stretch[starts], "right"))
     firsts = replace(samples.take(starts), y=samples.y[ends - 1], clip=None, surroundings=None)
+    if samples.line is not None:
+        firsts = replace(firsts, last_line=samples.line[ends - 1])
     if samples.rare is not None:
         so_far = np.cumsum(np.append(0, samples.rare))
         firsts = replace(firsts, rare=so_far[ends] > so_far[starts])

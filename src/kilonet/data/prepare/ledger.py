@@ -10,6 +10,7 @@ from kilonet.data.examples.timing import LogTiming
 from kilonet.data.files.absent import Fills
 from kilonet.data.files.targets import LabelSource
 from kilonet.data.table import Skipped
+from kilonet.data.table.names import short_paths
 from kilonet.model.arrays import Mask
 from kilonet.model.record import WindowRow
 from kilonet.options import Limits
@@ -39,6 +40,16 @@ class Ledger:
     unproven: str | None = None  # why the test proves little
     notes: list[str] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
+
+    @property
+    def paths(self) -> list[str]:
+        """What the user is shown for `files`, and then for `test_files`."""
+        return short_paths([*self.files, *self.test_files])
+
+    @property
+    def test_paths(self) -> list[str]:
+        """The same for the files that the test rows come from."""
+        return self.paths[len(self.files) if self.test_files else 0 :]
 
     def is_healthy(self, examples: Examples, schema: Schema) -> Mask:
         return is_healthy(examples.y, schema.classes, self.normal)

@@ -5,6 +5,7 @@ import re
 import unicodedata
 from collections import Counter
 from collections.abc import Iterable, Sequence
+from pathlib import Path
 
 from kilonet.errors import InputError
 
@@ -118,6 +119,15 @@ def is_numbered(name: str) -> bool:
 def is_wanted(key: Key, entries: Sequence[str]) -> bool:
     """Whether an option's values mean this reading, with or without its tags."""
     return any(is_named("".join(key[start:]), entries) for start in range(len(key)))
+
+
+def short_paths(files: Sequence[str]) -> list[str]:
+    """As short as tells the files apart, and the same from whichever folder the run starts."""
+    paths = [Path(file).absolute().parts for file in files]
+    distinct = list(dict.fromkeys(paths))
+    keys = [(*(f"{part}/" for part in each[1:-1]), each[-1]) for each in distinct]
+    names = dict(zip(distinct, shortest_names(keys), strict=True))
+    return [names[each] for each in paths]
 
 
 def shortest_names(keys: Sequence[Key]) -> list[str]:

@@ -9,7 +9,8 @@ import numpy as np
 from kilonet.data.examples.schema import select_examples, select_readings
 from kilonet.data.files.read import read_table
 from kilonet.data.table import ReadOptions
-from kilonet.data.table.names import find_name, listed
+from kilonet.data.table.names import find_name, listed, short_paths
+from kilonet.diagnosis.mistakes import find_mistakes
 from kilonet.errors import InputError
 from kilonet.interop.files import distrusting
 from kilonet.interop.onnx.file import read_proto
@@ -68,7 +69,9 @@ def _import_dense(
     rows = select_readings(table, model.inputs) if table else None
     test = None
     if table and options.targets:
-        test = TestSet.of(select_examples(table, schema_of(SavedModel(model)))[0])
+        test = TestSet.of(
+            select_examples(table, schema_of(SavedModel(model)))[0], files=short_paths(table.files)
+        )
     model = _guarded(model, rows, options, earlier, notes)
 
     progress("Comparing with ONNX's own evaluation", None)
@@ -125,4 +128,5 @@ def _scored(saved: SavedModel, test: TestSet, rows: int) -> SavedModel:
         rows=RowCounts(dropped=rows - len(test.y)),
         warnings=(warning,) if strangers else (),
     )
-    return replace(saved, training=training.scored(score_test(model, test, test.y)))
+    score, mistakes = score_test(model, test, test.y), find_mistakes(model, test, training.logs)
+    return replace(saved, training=training.scored(score, mistakes=mistakes))

@@ -76,11 +76,6 @@ class Convolutions(Front, kind="convolutions"):
     def channels_read(self) -> set[int]:
         return set(range(len(self.channels)))
 
-    @property
-    def main_channel(self) -> int:
-        sizes = np.square(self.filters[0].weights).sum(axis=(0, 1, 3))
-        return int(sizes.reshape(len(self.channels), -1).sum(axis=1).argmax())
-
     def output(self, x: Spec) -> Spec:
         count = len(self.channels)
         require(len(self.levels) == len(self.gains) == count)

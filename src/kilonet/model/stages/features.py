@@ -50,10 +50,6 @@ class Features(Front, kind="features"):
         partners = {self.partners[each.channel] for each in self.features if each.kind in PAIRED}
         return {each.channel for each in self.features} | partners
 
-    @property
-    def main_channel(self) -> int:
-        return int(np.bincount([feature.channel for feature in self.features]).argmax())
-
     def output(self, x: Spec) -> Spec:
         count = len(self.channels)
         require(len(self.partners) == count > max(self.partners))

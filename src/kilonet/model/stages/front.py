@@ -46,11 +46,6 @@ class Front(Stage):
     @abstractmethod
     def channels_read(self) -> set[int]: ...
 
-    @property
-    @abstractmethod
-    def main_channel(self) -> int:
-        """The one that the features depend on most."""
-
     @abstractmethod
     def _compute(self, samples: Floats) -> tuple[Floats, Floats, Mask]:
         """From (channels, length, rows) samples: features, traits, and which rows it refuses."""

@@ -1,0 +1,45 @@
+"""Which test rows a model gets wrong, and how badly."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from kilonet.model.arrays import Doubles, Integers, Mask
+from kilonet.model.heads import UNKNOWN
+from kilonet.model.model import Model
+from kilonet.model.record import Logs
+from kilonet.model.scores import TestSet, healthy_rows
+
+WORST_SHARE = 0.05  # of a regression's rows count as its mistakes
+
+
+@dataclass(frozen=True, eq=False)
+class Misses:
+    """Each array has one value for each test row."""
+
+    is_wrong: Mask
+    badness: Doubles  # it only ranks the rows
+    truth: Integers  # a class of the model; for numbers, the target that is missed most
+    answer: Integers  # a class or UNKNOWN; for numbers, 0 or UNKNOWN
+
+    def worst(self, most: int) -> Integers:
+        rows = np.flatnonzero(self.is_wrong)
+        return rows[np.argsort(-self.badness[rows], kind="stable")[:most]]
+
+
+def misses_of(model: Model, test: TestSet, logs: Logs) -> Misses:
+    if model.task == "classify":
+        answer, confidence = test.votes(model)
+        return Misses(answer != test.y, confidence.astype(float), test.y, answer)
+    values = test.values(model).astype(float)
+    is_refused = np.isnan(values[:, 0])
+    if model.task == "anomaly":
+        truth = (~healthy_rows(test.y, logs.classes, logs.normal)).astype(int)
+        answer = np.where(is_refused, UNKNOWN, values[:, 0] > 0)
+        return Misses(answer != truth, np.abs(np.nan_to_num(values[:, 0])), truth, answer)
+    errors = np.abs(np.where(is_refused[:, None], test.y.mean(axis=0), values) - test.y)
+    errors /= np.maximum(test.y.std(axis=0), 1e-30)
+    badness = errors.max(axis=1)
+    is_far = (badness >= np.quantile(badness, 1 - WORST_SHARE)) & (badness > 0)
+    answer = np.where(is_refused, UNKNOWN, 0)
+    return Misses(is_far | is_refused, badness, errors.argmax(axis=1), answer)

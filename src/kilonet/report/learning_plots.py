@@ -1,0 +1,42 @@
+"""The loss by epoch, and what ties it to the shipped model."""
+
+from kilonet.report.plots import Curve, Plot, line_plot
+from kilonet.report.wording import Report, row
+
+
+def learning_curves(report: Report) -> Plot | None:
+    if not (curves := report.get("curves")):
+        return None
+    parts = {"training": curves["train_loss"], "validation": curves["validation_loss"]}
+    lines = [
+        Curve(f"{part} {row(report)}s", curves["epochs"], losses)
+        for part, losses in parts.items()
+        if losses
+    ]
+    caption = "The loss says how wrong the model is. It should fall, then level off."
+    if curves["validation_loss"]:
+        caption += " If only the validation loss rises, the model is memorising."
+    if report.get("folds"):
+        caption += (
+            f" These are one fold's curves; the shipped model learnt from all folds."
+        )
+    kept = (f"epoch {curves['kept_epoch']:,}, which was kept", curves["kept_epoch"])
+    return line_plot(
+        "Learning curves",
+        "trees" if report["trees"] else "epoch",
+        "loss",
+        lines,
+        log=True,
+        mark=None if report.get("folds") or report["trees"] else kept,
+        caption=caption,
+    )
+
+
+def epochs(report: Report) -> str:
+    planned, curves = report["settings"]["epochs"], report["curves"]
+    drawn, kept = curves["epochs"][-1], curves["kept_epoch"]
+    if not report.get("folds"):
+        return f"{drawn:,} of at most {planned:,}; the weights are those of epoch {kept:,}"
+    if drawn == planned:
+        return f"{planned:,}"
+    return f"{planned:,} for the shipped model; the fold in the plot ran for {drawn:,}"

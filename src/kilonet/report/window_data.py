@@ -1,0 +1,171 @@
+"""The few windows that the page draws: one of each class, and the worst mistakes."""
+
+from collections import Counter
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from kilonet.model import Model
+from kilonet.model.arrays import Floats, Integers
+from kilonet.model.inputs import Readings
+from kilonet.model.record import MistakeRun, Training
+from kilonet.model.scores import TestSet
+from kilonet.model.serial import stored
+from kilonet.model.signal.mel import SILENCE, Mel
+from kilonet.model.signal.spectrum import power_spectrum, taper
+from kilonet.model.stages.convolutions import Convolutions
+from kilonet.report import wording
+
+MOST_CLASSES, MOST_SPECTRA, MOST_MISTAKES = 16, 10, 8
+MOST_CHANNELS, LEAST_SHARE = 3, 0.1  # of the importance, for any channel but the first
+MOST_WINDOWS = 50  # averaged in one spectrum
+MOST_SAMPLES, MOST_FRAMES = 400, 128  # in a picture
+LEAST_SOUND_RATE, SHORTEST_SOUND = 2000, 512  # Hz, and samples in a window
+
+
+@dataclass(frozen=True)
+class Signal:
+    """A class's spectrum."""
+
+    label: str = stored("label")
+    power: tuple[float, ...] = stored("power")  # the mean of several windows, from 0 Hz up
+    samples: tuple[float, ...] = stored("samples", ())  # older files hold their one window here
+
+
+@dataclass(frozen=True)
+class Trace:
+    """One channel of a window: its samples, or for sound its spectrogram."""
+
+    channel: str = stored("channel")
+    samples: tuple[float, ...] = stored("samples", ())
+    frames: tuple[tuple[int, ...], ...] = stored("frames", ())  # by band, in dB over silence
+    hertz: tuple[float, ...] = stored("hertz", ())  # where the bands begin and end
+
+
+@dataclass(frozen=True)
+class Excerpt:
+    title: str = stored("title")
+    traces: tuple[Trace, ...] = stored("traces")
+    place: str = stored("place", "")
+
+
+@dataclass(frozen=True, eq=False)
+class Kind:
+    """The windows of a class, of a fault, or of a third of a target's range."""
+
+    label: str
+    windows: Readings
+    rows: Integers
+
+
+class WindowPicker:
+    def __init__(self, model: Model, training: Training) -> None:
+        self.model, self.training, self.mel = model, training, _mel(model, training)
+        shares = [training.sensor_importance.get(name, 0) for name in model.inputs]
+        first, *others = sorted(model.positions, key=lambda at: -shares[at])[:MOST_CHANNELS]
+        self.channels = [first, *(at for at in others if shares[at] >= LEAST_SHARE)]
+
+    def kinds(self, windows: Readings, answers: NDArray[Any], test: TestSet | None) -> list[Kind]:
+        """Of the training windows. An anomaly model's faults are only in the test."""
+        model, logs = self.model, self.training.logs
+        if model.task == "anomaly":
+            in_test = _by_class(list(logs.classes), test.x, test.y) if test else []
+            faults = [each for each in in_test if each.label not in logs.normal]
+            return [Kind("normal", windows, np.arange(len(answers))), *faults][:MOST_CLASSES]
+        if model.classes:
+            return _by_class(model.classes, windows, answers)[:MOST_CLASSES]
+        thirds = np.array_split(np.argsort(answers[:, 0], kind="stable"), min(3, len(answers)))
+        return [
+            Kind(f"{level} {model.targets[0].name}", windows, rows)
+            for level, rows in zip(("low", "middle", "high"), thirds, strict=False)
+        ]
+
+    def typical(self, kinds: list[Kind]) -> tuple[Excerpt, ...]:
+        return tuple(
+            Excerpt(each.label, self._traces(each.windows, each.rows[len(each.rows) // 2]))
+            for each in kinds
+        )
+
+    def spectra(self, kinds: list[Kind]) -> tuple[Signal, ...]:
+        """Of the channel that matters most. Sound has its spectrograms instead."""
+        return () if self.mel else tuple(map(self._spectrum, kinds[:MOST_SPECTRA]))
+
+    def worst(self, test: TestSet | None) -> tuple[Excerpt, ...]:
+        if not (test and (places := test.places) and (mistakes := self.training.mistakes)):
+            return ()
+        excerpts = []
+        for run in _varied(mistakes.runs)[:MOST_MISTAKES]:
+            in_file = places.file == places.files.index(run.file)
+            row = np.argmax(in_file & (places.line == run.worst_line))
+            lines = wording.lines(run.file, run.worst_line, int(places.last_line[row]))
+            title = f"{run.label}, answered as {run.answer}"
+            if run.error is not None:
+                title = f"{run.label} off by {run.error:+g}"
+            excerpts.append(Excerpt(title, self._traces(test.x, row), f"{run.file}, {lines}"))
+        return tuple(excerpts)
+
+    def _traces(self, windows: Readings, row: np.integer[Any]) -> tuple[Trace, ...]:
+        (window,) = windows[np.array([row])]
+        return tuple(self._trace(window[:, at], at) for at in self.channels)
+
+    def _trace(self, samples: Floats, at: int) -> Trace:
+        front, mel, rate = self.model.front, self.mel, _rate(self.model)
+        channel = front.channels[at]
+        if not mel:
+            return Trace(channel.name, tuple(float(f"{x:.7g}") for x in _envelope(samples)))
+        with np.errstate(all="ignore"):  # a refused window may hold anything
+            (logs,) = mel.logs(samples[:, None], channel)
+        decibels = np.nan_to_num(10 * (logs - np.log(SILENCE)) / np.log(10)).clip(0, 200)
+        parts = np.array_split(decibels.round().astype(int), min(len(logs), MOST_FRAMES))
+        frames = tuple(tuple(part.max(axis=0).tolist()) for part in parts)
+        hertz = tuple(mel.edges[end] * rate / mel.frame for end in (0, -1))
+        return Trace(channel.name, frames=frames, hertz=hertz)
+
+    def _spectrum(self, kind: Kind) -> Signal:
+        front, rows = self.model.front, kind.rows
+        span = front.channels[self.channels[0]].span
+        picked = rows[np.linspace(0, len(rows) - 1, min(len(rows), MOST_WINDOWS)).astype(int)]
+        samples = kind.windows[picked][:, :, self.channels[0]].T
+        centred = ((samples - samples.mean(axis=0, dtype=np.float64)) / span).clip(-1e6, 1e6)
+        rising, falling = power_spectrum(centred.astype(np.float32) * taper(front.length)[:, None])
+        power = np.concatenate([rising[:-1], falling[::-1]]).mean(axis=1, dtype=np.float64)
+        return Signal(kind.label, tuple((power * span**2).tolist()))
+
+
+def _rate(model: Model) -> float:
+    return (model.window and model.window.rate) or 1
+
+
+def _mel(model: Model, training: Training) -> Mel | None:
+    """The model's own bands, or the usual ones for sound that it takes in another way."""
+    if isinstance(front := model.front, Convolutions) and front.mel:
+        return front.mel
+    is_sound = any(map(wording.is_sound_file, training.logs.files))
+    if is_sound and _rate(model) >= LEAST_SOUND_RATE and front.length >= SHORTEST_SOUND:
+        return Mel.of(_rate(model), front.length, front.length // 8)
+    return None
+
+
+def _by_class(labels: list[str], windows: Readings, y: Integers) -> list[Kind]:
+    order = wording.natural_order(labels)
+    return [Kind(labels[at], windows, np.flatnonzero(y == at)) for at in order if at in y]
+
+
+def _varied(runs: tuple[MistakeRun, ...]) -> list[MistakeRun]:
+    """The worst run of each kind of mistake, then the second worst of each, and so on."""
+    seen: Counter[tuple[str, str]] = Counter()
+    turns = {}
+    for run in runs:
+        seen[run.label, run.answer] += 1
+        turns[run] = seen[run.label, run.answer]
+    return sorted(runs, key=turns.__getitem__)
+
+
+def _envelope(samples: Floats) -> list[float]:
+    """A long window keeps the least and the greatest sample of each short part."""
+    if len(samples) <= MOST_SAMPLES:
+        return list(samples)
+    parts = np.array_split(samples, MOST_SAMPLES // 2)
+    return [end for part in parts for end in (part.min(), part.max())]
