@@ -2,9 +2,8 @@
 
 import html
 import json
-import os
+import re
 import shutil
-import subprocess
 import sys
 from pathlib import Path
 
@@ -13,23 +12,11 @@ import numpy as np
 import pytest
 from bs4 import BeautifulSoup
 from commands import PUMP, QUICK, kilonet, pump_columns, train, write_log
-from tools import need
+from pages import chromium, page, plots, text
 
 from kilonet import load
 
 HOSTILE = ["<script>alert(1)</script>", "$\\frac{a$ & 圧力", "w" * 150]
-
-
-def page(folder):
-    return BeautifulSoup(Path(folder, "report.html").read_text("utf-8"), "html.parser")
-
-
-def text(element):
-    return " ".join(element.get_text(" ").split())
-
-
-def plots(folder):
-    return {image["alt"]: image["src"] for image in page(folder).select("img")}
 
 
 @pytest.fixture(scope="module")
@@ -65,7 +52,12 @@ def test_the_page_shows_the_figures_of_report_json(pump_folder):
     assert cells == [count for row in report["test"]["confusion"] for count in row[:-1]]
     assert plots(pump_folder).keys() == {"Learning curves", "Decision regions"}
     assert "pump_classify(x)" in text(shown.select_one("#usage"))
-    assert len(shown.select("nav a")) == len(shown.select("section")) - 1 == 9
+    sections = [each["id"] for each in shown.select("section")]
+    assert sections[:5] == ["verdict", "usage", "answers", "mistakes", "inputs"]
+    assert sections[-1] == "learning"
+    assert [link["href"][1:] for link in shown.select("nav a")] == sections[2:]
+    constants = re.findall(r"PUMP_CLASS_\w+", (pump_folder / "pump.h").read_text())
+    assert set(re.findall(r"PUMP_CLASS_\w+", text(shown.select_one("#usage")))) == set(constants)
 
 
 def test_the_page_needs_no_other_file_and_no_script(pump_folder):
@@ -142,7 +134,7 @@ def test_many_classes_and_inputs_are_folded_but_all_there(crowded_folder):
     shown = page(crowded_folder)
     assert "Confusion matrix" in plots(crowded_folder)
     assert len(shown.select("#inputs td:first-child")) == 60
-    assert len(shown.select("#inputs details td:first-child")) == 48
+    assert len(shown.select("#inputs .more td:first-child")) == 48
 
 
 MEASURE = """<script>onload = () => document.body.textContent = JSON.stringify(
@@ -150,12 +142,12 @@ MEASURE = """<script>onload = () => document.body.textContent = JSON.stringify(
     title,
     overflow: page.documentElement.scrollWidth - page.documentElement.clientWidth,
     pictures: [...page.images].map(image => image.naturalWidth && image.width),
+    callEnds: page.querySelector("#usage pre")?.getBoundingClientRect().bottom,
     styled: page.defaultView.getComputedStyle(page.querySelector(".columns")).display == "grid",
   })))</script>"""
 
 
 def test_pages_fit_wide_and_narrow_browsers(pump_folder, hostile_folder, crowded_folder, tmp_path):
-    browser = need("chromium")
     assert kilonet("lab", "optimizers", "--seeds", 2).status == 0
     paths = [folder / "report.html" for folder in (pump_folder, hostile_folder, crowded_folder)]
     frames = [
@@ -166,16 +158,11 @@ def test_pages_fit_wide_and_narrow_browsers(pump_folder, hostile_folder, crowded
     ]
     frameset = tmp_path / "frames.html"
     frameset.write_text(f'<meta charset="utf-8">{MEASURE}{"".join(frames)}', "utf-8")
-    flags = (
-        "--headless --disable-gpu --disable-quic --no-first-run --disable-background-networking "
-        "--disable-component-update --disable-sync --user-data-dir=profile --dump-dom"
-    )
-    as_root = ["--no-sandbox"] if hasattr(os, "geteuid") and os.geteuid() == 0 else []
-    command = [browser, *flags.split(), *as_root, frameset.as_uri()]
-    dumped = subprocess.run(command, capture_output=True, text=True, check=True, timeout=120)
-    measured = json.loads(BeautifulSoup(dumped.stdout, "html.parser").body.text)
+    dumped = chromium("--dump-dom", frameset)
+    measured = json.loads(BeautifulSoup(dumped, "html.parser").body.text)
     assert len(measured) == len(frames)
     for frame in measured:
         assert frame["styled"], frame
         assert frame["overflow"] == 0, frame
         assert min(frame["pictures"]) >= 300, frame
+    assert all(frame["callEnds"] < 700 for frame in measured[:2])  # the pump's first screen

@@ -40,6 +40,7 @@ def misses_of(model: Model, test: TestSet, logs: Logs) -> Misses:
     errors = np.abs(np.where(is_refused[:, None], test.y.mean(axis=0), values) - test.y)
     errors /= np.maximum(test.y.std(axis=0), 1e-30)
     badness = errors.max(axis=1)
-    is_far = (badness >= np.quantile(badness, 1 - WORST_SHARE)) & (badness > 0)
+    answered = np.where(is_refused, 0, badness)
+    is_far = (answered >= np.quantile(answered, 1 - WORST_SHARE)) & (answered > 0)
     answer = np.where(is_refused, UNKNOWN, 0)
     return Misses(is_far | is_refused, badness, errors.argmax(axis=1), answer)

@@ -17,9 +17,7 @@ def learning_curves(report: Report) -> Plot | None:
     if curves["validation_loss"]:
         caption += " If only the validation loss rises, the model is memorising."
     if report.get("folds"):
-        caption += (
-            f" These are one fold's curves; the shipped model learnt from all folds."
-        )
+        caption += " These are one fold's curves; the shipped model learnt from all folds."
     kept = (f"epoch {curves['kept_epoch']:,}, which was kept", curves["kept_epoch"])
     return line_plot(
         "Learning curves",

@@ -24,7 +24,7 @@ from kilonet.report.wording import Report
 
 SECTIONS = {
     "usage": "Calling the C",
-    "answers": "Right and wrong answers",
+    "answers": "Answers",
     "mistakes": "Where it errs",
     "inputs": "Which sensor matters",
     "signals": "Signals",

@@ -1,0 +1,33 @@
+"""Read report.html, and open it in a browser."""
+
+import os
+import subprocess
+import tempfile
+from pathlib import Path
+
+from bs4 import BeautifulSoup
+from tools import need
+
+
+def page(folder):
+    return BeautifulSoup(Path(folder, "report.html").read_text("utf-8"), "html.parser")
+
+
+def text(element):
+    return " ".join(element.get_text(" ").split())
+
+
+def plots(folder):
+    return {image["alt"]: image["src"] for image in page(folder).select("img")}
+
+
+def chromium(action, file):
+    """What it prints."""
+    flags = (
+        "--headless --disable-gpu --disable-quic --no-first-run --disable-background-networking "
+        "--disable-component-update --disable-sync --no-pdf-header-footer"
+    )
+    as_root = ["--no-sandbox"] if hasattr(os, "geteuid") and os.geteuid() == 0 else []
+    profile = f"--user-data-dir={tempfile.mkdtemp(dir=Path.cwd())}"
+    command = [need("chromium"), *flags.split(), *as_root, profile, action, file.as_uri()]
+    return subprocess.run(command, capture_output=True, text=True, check=True, timeout=120).stdout
