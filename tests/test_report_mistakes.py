@@ -8,6 +8,7 @@ import pytest
 from commands import QUICK, kilonet, tone, train, write_log, write_takes
 from pages import page, plots, text
 from scipy.io import wavfile
+from tools import ROOT
 
 BY_FILE = ("--target-from-filename", "--window", 32, "--hop", 32, "--json")
 
@@ -101,6 +102,19 @@ def test_an_anomaly_model_ranks_its_sensors_and_draws_rows():
     assert {"The score of each row", "The two sensors that matter most"} <= plots("build/m").keys()
     assert plot_points("m")["axes"][0] == 2
     assert "AUC is the chance that a faulty row" in text(page("build/m").select_one("#answers"))
+
+
+def test_an_imported_network_names_the_lines_of_its_wrong_windows():
+    rng, classes = np.random.default_rng(0), "idle,walk,run,jump,sit,fall"
+    log = write_log(
+        "new.csv",
+        **dict(zip("xyz", np.tile(rng.normal(size=(3, 128)), 2), strict=True)),
+        state=["idle"] * 128 + ["run"] * 128,
+    )
+    options = ("--classes", classes, "--data", log, "--target", "state", "--json")
+    wrong = runs(kilonet("import", ROOT / "examples/imu.tflite", *options).report)
+    assert wrong  # two equal windows cannot be both
+    assert set(wrong) <= {("new.csv", 2, 129), ("new.csv", 130, 257)}
 
 
 def test_history_is_ranked_by_sensor():

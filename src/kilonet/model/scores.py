@@ -41,6 +41,9 @@ class Places:
     line: NDArray[np.int32]
     last_line: NDArray[np.int32]
 
+    def take(self, rows: Mask) -> "Places":
+        return Places(self.files, self.file[rows], self.line[rows], self.last_line[rows])
+
 
 @dataclass(frozen=True, eq=False)
 class TestSet:
@@ -50,7 +53,7 @@ class TestSet:
     y: NDArray[Any]  # class indices (rows,), or values (rows, targets)
     sampling: Sampling
     places: Places | None = None
-    # The mistakes, the blame and the plots share one pass of the model.
+    # The score, the mistakes and the plots share one pass of the model.
     _values: dict[Model, Floats] = field(default_factory=dict, init=False)
     _votes: dict[Model, tuple[Integers, Integers]] = field(default_factory=dict, init=False)
 
@@ -81,10 +84,16 @@ def score_test(
     kinds: Sequence[str] = (),
     normal: Sequence[str] = (),
 ) -> Score:
-    """For an anomaly model, `y` indexes the `kinds` of health and fault that the log has."""
+    """`training_y` gives the baseline its answer.
+
+    For an anomaly model, `y` indexes the `kinds` of health and fault that the log has.
+    """
     if model.task == "anomaly":
         return score_anomalies(test.values(model)[:, 0], test.y, kinds, normal, test.sampling)
-    return score(model, test.x, test.y, training_y, test.sampling)
+    if model.task == "classify":
+        commonest = int(np.bincount(training_y).argmax())
+        return _score_classes(model, test.votes(model)[0], test.y, commonest, test.sampling)
+    return _score_numbers(model, test.values(model), test.y, training_y.mean(axis=0), test.sampling)
 
 
 def healthy_rows(y: Integers, classes: Sequence[str], normal: Sequence[str]) -> Mask:
@@ -132,19 +141,9 @@ def score_anomalies(
     )
 
 
-def score(
-    model: Model, x: Readings, y: NDArray[Any], training_y: NDArray[Any], sampling: Sampling
-) -> ClassScore | NumberScore:
-    """`training_y` gives the baseline its answer."""
-    if model.task == "classify":
-        return _score_classes(model, x, y, int(np.bincount(training_y).argmax()), sampling)
-    return _score_numbers(model, x, y, training_y.mean(axis=0), sampling)
-
-
 def _score_classes(
-    model: Model, x: Readings, y: NDArray[np.int64], commonest: int, sampling: Sampling
+    model: Model, predicted: Integers, y: NDArray[np.int64], commonest: int, sampling: Sampling
 ) -> ClassScore:
-    predicted = model.classify(x)
     classes = len(model.classes)
     # The last row takes labels that training never saw, and the last column "unknown".
     confusion = np.zeros((classes + 1, classes + 1), int)
@@ -172,12 +171,11 @@ def _score_classes(
 
 def _score_numbers(
     model: Model,
-    x: Readings,
+    predicted: Floats,
     y: NDArray[np.float64],
     means: NDArray[np.float64],
     sampling: Sampling,
 ) -> NumberScore:
-    predicted = model.forward(x)
     unknown = np.isnan(predicted[:, 0])
     errors = np.where(unknown[:, None], means, predicted) - y
     squares = np.mean(errors**2, axis=1)

@@ -15,9 +15,10 @@ from kilonet.data.files.sources import find_sources, read_bytes
 from kilonet.data.table import ReadOptions, Table
 from kilonet.data.table.kinds import names_a_label
 from kilonet.data.table.labels import read_labels
-from kilonet.data.table.names import find_name, listed, matches, split_list
+from kilonet.data.table.names import find_name, listed, matches, short_paths, split_list
 from kilonet.errors import InputError
 from kilonet.model.arrays import Floats
+from kilonet.model.scores import Places
 from kilonet.model.tensor_model import TensorModel
 from kilonet.options import Reading
 from kilonet.pipeline.ranges import input_columns, numbered
@@ -29,6 +30,7 @@ class TensorData:
     x: Floats  # (rows, size), in real units
     answers: NDArray[Any] | None = None  # (rows, values): numbers or text
     columns: tuple[str, ...] = ()  # the log's name for each value of an input, if it has them
+    places: Places | None = None
 
 
 def read_inputs(
@@ -54,7 +56,11 @@ def read_inputs(
                 f"The files give {listed(targets)} in different shapes. Save them alike."
             )
         every = np.concatenate(answers) if len(answers) == len(parts) else None
-        return TensorData(np.concatenate([part.x for part in parts]), every)
+        sizes = [len(part.x) for part in parts]
+        rows = np.concatenate([np.arange(1, size + 1, dtype=np.int32) for size in sizes])
+        files = tuple(short_paths([source.name for source in sources]))
+        places = Places(files, np.repeat(np.arange(len(parts)), sizes), rows, rows)
+        return TensorData(np.concatenate([part.x for part in parts]), every, places=places)
     for each in arrays:  # only a flat one can still be a log of samples
         for array in each.values():
             if array.ndim > 2:
@@ -110,7 +116,9 @@ def _of_table(
             answers = np.array([*labels.classes, ""])[labels.index][rows, None]
         else:
             answers = np.column_stack([each.numbers[rows] for each in found])
-    return TensorData(x, answers, tuple(names) if len(names) == size else ())
+    files, firsts = tuple(short_paths(table.files)), rows + 1 - size // len(names)
+    places = Places(files, table.file_index[rows], table.line[firsts], table.line[rows])
+    return TensorData(x, answers, tuple(names) if len(names) == size else (), places)
 
 
 def _windows(

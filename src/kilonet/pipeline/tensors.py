@@ -11,6 +11,7 @@ from kilonet.data.examples.outliers import screen
 from kilonet.data.examples.ranges import measure_sensors
 from kilonet.data.table.labels import label_key, label_of
 from kilonet.data.table.names import listed
+from kilonet.diagnosis.mistakes import find_mistakes
 from kilonet.errors import InputError
 from kilonet.model import Sensor
 from kilonet.model.arrays import Floats
@@ -54,9 +55,9 @@ def ship_tensors(
         )
         saved = replace(saved, training=replace(saved.training, warnings=(warning,)))
     if test:
-        saved = replace(
-            saved, training=saved.training.scored(score_test(saved.model, test, test.y))
-        )
+        score = score_test(saved.model, test, test.y)
+        mistakes = find_mistakes(saved.model, test, saved.training.logs)
+        saved = replace(saved, training=saved.training.scored(score, mistakes=mistakes))
     return ship(saved, delivery, rows, progress, plot_data(saved.model, test))
 
 
@@ -125,4 +126,5 @@ def test_set_of(model: TensorModel, data: TensorData) -> TestSet | None:
     if not len(rows):
         return None
     x, y = data.x[is_known], y[is_known]
-    return TestSet(x, y, Sampling.of(rows, rows, y, len(np.unique(x, axis=0))))
+    sampling = Sampling.of(rows, rows, y, len(np.unique(x, axis=0)))
+    return TestSet(x, y, sampling, data.places and data.places.take(is_known))

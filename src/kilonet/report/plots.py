@@ -114,7 +114,7 @@ def line_plot(
         if all(np.asarray(line.x).dtype.kind == "i" for line in lines):
             axes.locator_params("x", integer=True)
             if np.ptp(axes.get_xlim()) < 1:  # a single point
-                axes.set_xlim(np.add(axes.get_xlim(), (-1, 1)))
+                axes.set_xlim(*np.add(axes.get_xlim(), (-1, 1)))
         if log:
             axes.set_yscale("log")
             log_ticks(axes.yaxis)

@@ -261,7 +261,8 @@ def log_names(report: Report) -> tuple[list[str], list[str]]:
 
 
 def lines(file: str, first: int, last: int) -> str:
-    noun = "sample" if is_sound_file(file) else "line"
+    is_array = file.lower().endswith((".npy", ".npz", ".mat", ".parquet"))
+    noun = "sample" if is_sound_file(file) else "row" if is_array else "line"
     return f"{noun} {first}" if first == last else f"{noun}s {first} to {last}"
 
 
