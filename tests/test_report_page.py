@@ -108,8 +108,8 @@ def test_export_keeps_the_plots_of_the_same_model_and_of_no_other(pump_folder):
     train(PUMP, *QUICK, "--out", "other")
     (folder / "pump.kilonet").unlink()
     assert kilonet("export", "other/pump.kilonet").status == 0
-    assert "answered wrongly" in text(page(pump_folder))
-    assert "answered wrongly" not in text(page(folder))
+    assert "Crosses are" in text(page(pump_folder))
+    assert "Crosses are" not in text(page(folder))
 
 
 def test_matplotlibs_settings_neither_change_the_page_nor_are_changed():

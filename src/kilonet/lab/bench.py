@@ -13,8 +13,8 @@ from kilonet.lab.subjects import PUMP_STATES, Subject, pump
 from kilonet.learn.losses import Loss, loss_for
 from kilonet.learn.settings import Settings
 from kilonet.model import Model, Task
-from kilonet.model.record import NumberScore
-from kilonet.model.scores import score
+from kilonet.model.record import ClassScore, NumberScore
+from kilonet.model.scores import TestSet, score_test
 from kilonet.options import LearningOptions
 from kilonet.search.options import settings_for
 from kilonet.search.run import TrainingRun, train_network
@@ -69,9 +69,11 @@ class ScoredRun:
         """The frozen model's right answers, or its RMSE."""
         if self.model is None:
             return nan
-        scored = score(self.model, self.test.x, self.test.y, self.run.train.y, self.test.sampling)
+        test = TestSet(self.test.x, self.test.y, self.test.sampling)
+        scored = score_test(self.model, test, self.run.train.y)
         if isinstance(scored, NumberScore):
             return scored.rmse
+        assert isinstance(scored, ClassScore)
         return round(scored.accuracy * scored.rows)
 
 

@@ -38,8 +38,8 @@ class Places:
 
     files: tuple[str, ...]
     file: Integers  # (rows,) an index into them
-    line: NDArray[np.int32]
-    last_line: NDArray[np.int32]
+    line: NDArray[np.signedinteger[Any]]
+    last_line: NDArray[np.signedinteger[Any]]
 
     def take(self, rows: Mask) -> "Places":
         return Places(self.files, self.file[rows], self.line[rows], self.last_line[rows])
