@@ -113,6 +113,8 @@ def test_an_imported_network_names_the_lines_of_its_wrong_windows():
     )
     options = ("--classes", classes, "--data", log, "--target", "state", "--json")
     wrong = runs(kilonet("import", ROOT / "examples/imu.tflite", *options).report)
+    assert "IMU_CLASS_WALK" in text(page("build/imu").select_one("#usage"))
+    assert "IMU_CLASS_WALK" in Path("build/imu/imu.h").read_text()
     assert wrong  # two equal windows cannot be both
     assert set(wrong) <= {("new.csv", 2, 129), ("new.csv", 130, 257)}
 

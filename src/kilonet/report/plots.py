@@ -146,6 +146,6 @@ def log_ticks(axis: Axis, pattern: str = "{x:g}") -> None:
     low, high = axis.get_view_interval()
     steps = (1,) if high > 300 * low else (1, 2, 5)
     is_short = high < 10 * low
-    axis.set_major_locator(MaxNLocator(5) if is_short else LogLocator(subs=steps, numticks=8))
+    axis.set_major_locator(MaxNLocator(4) if is_short else LogLocator(subs=steps, numticks=8))
     axis.set_minor_locator(NullLocator())
     axis.set_major_formatter(pattern)

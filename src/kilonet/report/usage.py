@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from kilonet.model.c_names import constant_names
 from kilonet.report.tensors import tensor_usage
-from kilonet.report.wording import Report, natural_order, takes_readings
+from kilonet.report.wording import Report, natural_order
 
 MOST_INPUTS_SHOWN, MOST_CLASSES_SHOWN = 4, 16
 # A reading's variable must hide none of these.
@@ -52,15 +52,16 @@ def usage(report: Report) -> list[str]:
 
 def class_lines(report: Report) -> list[str]:
     """The constants that firmware compares an answer with."""
-    if not (report["classes"] and takes_readings(report)):
+    if not report["classes"]:
         return []
     name, constants = report["kilonet_report"], constant_names(report["classes"])
     order = natural_order(report["classes"])
     shown = ", ".join(f"{name.upper()}_CLASS_{constants[at]}" for at in order[:MOST_CLASSES_SHOWN])
     if (rest := len(order) - MOST_CLASSES_SHOWN) > 0:
         shown += f" and {rest} more in {name}.h"
-    lines = [f"/* The classes: {shown} */"]
-    return lines if report["tensors"] else [*lines, f"const char *text = {name}_label(answer);"]
+    if report["tensors"]:
+        return [f"/* The classes: {shown} */"]
+    return [f"/* The classes: {shown} */", f"const char *text = {name}_label(answer);"]
 
 
 def _readings(report: Report, array: str, number: str) -> Iterator[str]:
