@@ -59,7 +59,7 @@ class Judge:
     def loss(self, candidate: Model) -> float:
         """As the `_int` functions see the rows, which is never more finely than the float ones."""
         x, at = self.x.copy(), candidate.positions
-        if candidate.integer_gate.keeps_fractions:
+        if candidate.has_int_functions and candidate.integer_gate.keeps_fractions:
             scales = np.array(candidate.input_scales)[at]
             x[:, at] = round_readings(x[:, at], scales.astype(np.float32)) / scales
         if self.classify:
