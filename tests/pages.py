@@ -6,7 +6,11 @@ import tempfile
 from pathlib import Path
 
 from bs4 import BeautifulSoup
+from commands import QUICK
 from tools import need
+
+ON_HOST = ("--chip", "host")  # where the proof takes the least time
+BRIEF = (*QUICK, *ON_HOST)
 
 
 def page(folder):

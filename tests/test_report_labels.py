@@ -7,8 +7,8 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from commands import PUMP, QUICK, kilonet, train, write_log
-from pages import page, plots, text
+from commands import PUMP, kilonet, train, write_log
+from pages import BRIEF, ON_HOST, page, plots, text
 
 
 def fact(shown, label):
@@ -79,7 +79,7 @@ def test_every_axis_has_two_ticks_and_the_baseline_is_called_an_rmse(searched):
 
 
 def test_a_check_that_did_not_run_says_why():
-    checks = train(PUMP, "--model", "trees", "--effort", "quick")["diagnosis"]
+    checks = train(PUMP, "--model", "trees", "--effort", "quick", *ON_HOST)["diagnosis"]
     assert all(bool(each["reason"]) == (each["status"] == "not checked") for each in checks)
     assert "Most neurons are alive Trees have no neurons" in text(page("build/pump"))
 
@@ -89,7 +89,7 @@ def test_a_folder_called_train_names_the_model_after_its_parent():
     for part, own in (("train", rows[:900]), ("test", rows[900:])):
         Path("rig/data", part).mkdir(parents=True)
         Path("rig/data", part, "log.csv").write_text("\n".join([header, "1,,wear", *own, ""]))
-    run = ("rig/data/train", "--test", "rig/data/test", *QUICK)
+    run = ("rig/data/train", "--test", "rig/data/test", *BRIEF)
     report = train(*run)
     assert report["kilonet_report"] == "rig"
     assert report["data"]["files"] == report["data"]["test_files"] == ["log.csv"]

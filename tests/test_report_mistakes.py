@@ -5,8 +5,8 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from commands import QUICK, kilonet, tone, train, write_log, write_takes
-from pages import page, plots, text
+from commands import kilonet, tone, train, write_log, write_takes
+from pages import BRIEF, ON_HOST, page, plots, text
 from scipy.io import wavfile
 from tools import ROOT
 
@@ -30,7 +30,7 @@ def test_wrong_lines_are_named_grouped_and_drawn():
     later = two_blobs(5000, 1)
     later["state"][[10, 11, 12, 13, 4000]] = 1
     write_log("new.csv", **later)
-    report = train(write_log("m.csv", **two_blobs(600, 0)), *QUICK, "--test", "new.csv")
+    report = train(write_log("m.csv", **two_blobs(600, 0)), *BRIEF, "--test", "new.csv")
     assert runs(report) == [("new.csv", 12, 15), ("new.csv", 4002, 4002)]
     assert report["mistakes"]["files"] == [{"file": "new.csv", "rows": 5000, "wrong": 5}]
     assert "lines 12 to 15 4 1 0" in text(page("build/m").select_one("#mistakes"))
@@ -46,7 +46,7 @@ def test_the_worst_miss_of_a_number_is_named_and_drawn():
     a = np.random.default_rng(0).normal(size=6000)
     write_log("new.csv", a=a[600:], y=2 * a[600:] + 50 * (np.arange(5400) == 777))
     log = write_log("m.csv", a=a[:600], y=2 * a[:600])
-    worst = train(log, *QUICK, "--test", "new.csv", target="y")["mistakes"]["runs"][0]
+    worst = train(log, *BRIEF, "--test", "new.csv", target="y")["mistakes"]["runs"][0]
     assert (worst["worst_line"], worst["error"]) == (779, pytest.approx(-50, abs=2))
     assert plot_points("m")["misses"][0][0][0] == pytest.approx(2 * a[1377] + 50)
 
@@ -61,7 +61,7 @@ def test_windows_are_drawn_in_the_channel_that_matters(model):
     slow = take(0.3, 1, 2)
     slow["shake"][64:128] = 5 * tone(2, 64)
     write_takes("new", slow=slow, fast=take(2, 5, 3))
-    options = QUICK if model == "dense" else ("--effort", "quick", "--epochs", 5)
+    options = BRIEF if model == "dense" else ("--effort", "quick", *ON_HOST, "--epochs", 5)
     report = kilonet("train", "m", "--test", "new", *BY_FILE, "--model", model, *options).report
     assert report["sensor_importance"]["shake"] > 0.9
     assert runs(report)[0] == ("new/slow.csv", 66, 129)
@@ -74,7 +74,7 @@ def test_windows_are_drawn_in_the_channel_that_matters(model):
 
 def test_an_older_build_file_still_gives_its_windows():
     logs = write_takes("m", slow=tone(0.3), fast=tone(2))
-    assert kilonet("train", logs, *BY_FILE, *QUICK).status == 0
+    assert kilonet("train", logs, *BY_FILE, *BRIEF).status == 0
     file = Path("build/m/m.build.json")
     older = {"channel": "x", "signals": [{"label": "old", "samples": [0, 1], "power": [1, 2, 3]}]}
     file.write_text(json.dumps(json.loads(file.read_text()) | {"plots": older}))
@@ -86,7 +86,7 @@ def test_sound_is_drawn_as_spectrograms():
     Path("m").mkdir()
     for name, step in (("low", 0.2), ("high", 2.5)):
         wavfile.write(f"m/{name}.wav", 8000, (9000 * tone(step, 16000)).astype(np.int16))
-    options = ("--target-from-filename", "--window", 512, "--model", "dense", *QUICK)
+    options = ("--target-from-filename", "--window", 512, "--model", "dense", *BRIEF)
     assert kilonet("train", "m", *options).status == 0
     assert plots("build/m")["A window of low: channel1"].startswith("data:image/png")
     high, low = (np.mean(each["traces"][0]["frames"], 0) for each in plot_points("m")["typical"])
@@ -97,7 +97,9 @@ def test_an_anomaly_model_ranks_its_sensors_and_draws_rows():
     x, is_faulty = np.random.default_rng(0).normal(size=(3, 900)), np.arange(900) >= 800
     state = np.where(is_faulty, "hot", "fine")
     log = write_log("m.csv", a=x[0], b=x[1], heat=x[2] + 7 * is_faulty, state=state)
-    report = train(log, "--task", "anomaly", "--normal", "fine", "--effort", "quick", "--hidden", 8)
+    report = train(
+        log, "--task", "anomaly", "--normal", "fine", "--effort", "quick", *ON_HOST, "--hidden", 8
+    )
     assert report["sensor_importance"]["heat"] > 0.8
     assert {"The score of each row", "The two sensors that matter most"} <= plots("build/m").keys()
     assert plot_points("m")["axes"][0] == 2
@@ -111,7 +113,7 @@ def test_an_imported_network_names_the_lines_of_its_wrong_windows():
         **dict(zip("xyz", np.tile(rng.normal(size=(3, 128)), 2), strict=True)),
         state=["idle"] * 128 + ["run"] * 128,
     )
-    options = ("--classes", classes, "--data", log, "--target", "state", "--json")
+    options = ("--classes", classes, "--data", log, "--target", "state", "--json", *ON_HOST)
     wrong = runs(kilonet("import", ROOT / "examples/imu.tflite", *options).report)
     assert "IMU_CLASS_WALK" in text(page("build/imu").select_one("#usage"))
     assert "IMU_CLASS_WALK" in Path("build/imu/imu.h").read_text()
@@ -124,6 +126,6 @@ def test_history_is_ranked_by_sensor():
     power, noise = rng.normal(size=(2, 1500))
     heat = np.convolve(power, 0.9 ** np.arange(60))[:1500]
     log = write_log("m.csv", noise=noise, power=power, heat=heat)
-    shares = train(log, "--history", *QUICK, target="heat")["sensor_importance"]
+    shares = train(log, "--history", *BRIEF, target="heat")["sensor_importance"]
     assert list(shares) == ["noise", "power"]
     assert shares["power"] > 0.9

@@ -4,8 +4,8 @@ import subprocess
 
 import numpy as np
 import pytest
-from commands import QUICK, train, write_log
-from pages import chromium, page, text
+from commands import train, write_log
+from pages import BRIEF, chromium, page, text
 from tools import need
 
 
@@ -17,7 +17,7 @@ def folder(tmp_path_factory):
     x = rng.normal(0.6 * rng.normal(size=(12, 24))[classes])
     columns = {f"sensor_{index}": column for index, column in enumerate(x.T)}
     log = write_log(folder / "log.csv", **columns, state=[f"bearing_fault_{c}" for c in classes])
-    train(log, *QUICK, "--out", folder)
+    train(log, *BRIEF, "--out", folder)
     return folder
 
 
