@@ -1,6 +1,7 @@
 """A model file that a release saved opens in every later one. Never write these files again."""
 
 import json
+from dataclasses import fields, is_dataclass
 
 import numpy as np
 import pytest
@@ -8,10 +9,13 @@ import safetensors
 from tools import ROOT
 
 import kilonet
+from kilonet.model.serial import Tagged
 
 FOLDER = ROOT / "tests" / "released"
 ANSWERS = json.loads((FOLDER / "answers.json").read_text())
-EVERY_METHOD = json.loads((FOLDER / "every-method.json").read_text())
+FORMAT_2 = json.loads((FOLDER / "format2.json").read_text())
+FORMAT_1 = json.loads((FOLDER / "every-method.json").read_text())
+EVERY_METHOD = FORMAT_1 | FORMAT_2
 
 
 @pytest.mark.parametrize("file", ANSWERS)
@@ -33,11 +37,34 @@ def test_every_method_keeps_its_answers_also_when_saved_again(file):
             assert (y.view(np.uint32) if y.dtype.kind == "f" else y).tolist() == answers
 
 
-@pytest.mark.parametrize("file", EVERY_METHOD)
+def record_in(path):
+    with safetensors.safe_open(path, "numpy") as content:
+        return json.loads(content.metadata()["kilonet"]).get("training", {})
+
+
+@pytest.mark.parametrize("file", FORMAT_1)
 def test_it_exports_with_its_record_of_training(file):
-    with safetensors.safe_open(FOLDER / file, "numpy") as content:
-        record = json.loads(content.metadata()["kilonet"])["training"]
-    assert holds(kilonet.export(FOLDER / file, "out").report, record)
+    assert holds(kilonet.export(FOLDER / file, "out").report, record_in(FOLDER / file))
+
+
+@pytest.mark.parametrize("file", FORMAT_2)
+def test_an_export_proves_it_and_keeps_its_record(file):
+    assert kilonet.export(FOLDER / file, "out", name="net").report["device"]["mismatches"] == 0
+    assert holds(record_in("out/net.kilonet"), record_in(FOLDER / file))
+
+
+def test_every_kind_of_input_stage_and_head_is_pinned():
+    """For a new kind, add a file."""
+    pinned = set().union(*(kinds_in(kilonet.load(FOLDER / file)) for file in FORMAT_2))
+    known = {each for family in Tagged.__subclasses__() for each in family.kinds.values()}
+    assert {each for each in known if each.__module__.startswith("kilonet")} == pinned
+
+
+def kinds_in(value):
+    if is_dataclass(value):
+        parts = tuple(getattr(value, each.name) for each in fields(value))
+        return kinds_in(parts) | ({type(value)} if isinstance(value, Tagged) else set())
+    return set().union(*map(kinds_in, value)) if isinstance(value, tuple) else set()
 
 
 def holds(new, old):

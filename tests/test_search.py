@@ -35,7 +35,7 @@ def test_a_useless_sensor_is_named_and_still_guarded():
     noise = np.random.default_rng(0).normal(size=1200)
     write_log("log.csv", noise=noise, supply=[24.0] * 1200, **pump_columns())
     result = kilonet("train", "log.csv", "--target", "state", "--effort", "quick")
-    assert "does without noise, supply" in result.out
+    assert "does not use noise, supply" in result.out
     assert "#define LOG_INPUTS 4" in Path("build/log/log.h").read_text()
     assert "Score against cost" in Path("build/log/report.html").read_text()
     model = api.load("build/log/log.kilonet")

@@ -58,7 +58,9 @@ def _training(report: Report) -> list[tuple[str, str]]:
         f"{label} {wording.recall(test, label)}" for label in wording.worst_recall_first(test)
     ]
     unknown = test.get("unknown", 0)
-    refused = f"{counted(unknown, f'test {wording.row(report)}')}, counted as wrong" * bool(unknown)
+    refused = (
+        f"{counted(unknown, f'test {wording.row(report)}')}, counted as wrong" if unknown else ""
+    )
     is_doubted = any(each["doubt"] > STRONG_DOUBT for each in report["suspects"])
     return [
         ("Left out", listed(left_out + [counted(n, noun) for noun, n in lost.items() if n])),

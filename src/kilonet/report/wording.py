@@ -70,6 +70,8 @@ def network(report: Report) -> str:
         return f"network of {counted(tensors['layers'], 'layer')}, {report['device']['precision']}"
     if trees := report["trees"]:
         return f"model of {counted(trees['count'], 'tree')}, {report['device']['precision']}"
+    if report["window"] and report["window"]["convolutions"]:
+        return f"convolutional network, {report['device']['precision']}"
     shape = "-".join(map(str, report["layers"]))
     activation = f" {report['activation']}" if len(report["layers"]) > 2 else ""
     return f"{shape}{activation} network, {report['device']['precision']}"
@@ -127,7 +129,7 @@ def rmse(target: Report) -> str:
 def scores(report: Report) -> list[str]:
     test = report["test"]
     if test is None:
-        return ["No score: this model has met no held-out rows."]
+        return ["No score: this model has not been tested on held-out rows."]
     rows = counted(test["rows"], f"test {row(report)}")
     if report["task"] == "anomaly":
         healthy = counted(test["healthy_rows"], f"healthy test {row(report)}")
@@ -184,7 +186,9 @@ def job(report: Report) -> str:
 def made_up_faults(report: Report) -> str:
     if not (found := report.get("made_up_faults")):
         return ""
-    blamed = "" if found["blamed"] is None else f", {percent(found['blamed'])} blamed rightly"
+    blamed = (
+        "" if found["blamed"] is None else f", {percent(found['blamed'])} traced to the right input"
+    )
     return f"{percent(found['caught'])} of large made-up faults caught{blamed}"
 
 
@@ -244,7 +248,7 @@ def unused(report: Report) -> str:
     options = " ".join(f"--ignore {shlex.quote(value)}" for value in values if value)
     them = "it" if len(names) == 1 else "them"
     return (
-        f"The model does without {listed(names)}, but the C still takes and guards {them}. "
+        f"The model does not use {listed(names)}, but the C still takes and guards {them}. "
         f"To remove {them} from the interface, train with {options}"
     )
 
