@@ -74,8 +74,7 @@ def test_the_trainer_links(target, cpu, tmp_path):
 
 
 @pytest.mark.parametrize(
-    "target",
-    [pytest.param(target, marks=[SLOW] if "windows" in target else []) for target in SIGNATURES],
+    "target", [pytest.param("x86_64-windows", marks=SLOW), "x86_64-macos", "aarch64-macos"]
 )
 def test_the_host_driver_links(target):
     with driver_for(target) as (built, driver):

@@ -56,7 +56,7 @@ def of_every_kind():
     stages = (next(curves) if each in values.activations else each for each in values.stages)
     values = replace(values, stages=tuple(stages))
     huge, sound = random_signal(8, 1, size=1e9), random_signal(600, 1)
-    forest, boosted = random_ensemble(1, classes=3), random_ensemble(3, classes=0)
+    forest, boosted = random_ensemble(1, classes=3), random_ensemble(23, classes=0)
     return {
         "guarded": guarded,
         "counts": as_int8(guarded, wide=[1]),

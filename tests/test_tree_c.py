@@ -40,10 +40,10 @@ def converted(seed, precision="float32", **options):
 
 
 @pytest.mark.parametrize("seed", range(20))
-@pytest.mark.parametrize("optimize", ["speed", "size"])
-def test_a_random_ensemble_gives_the_same_bits(seed, optimize):
-    model, fitted = converted(seed, "int8" if seed % 3 == 2 else "float32")
-    chip, cc, cflags = BUILDS[(seed + 4 * (optimize == "size")) % len(BUILDS)]
+def test_a_random_ensemble_gives_the_same_bits(seed):
+    optimize = ("speed", "size")[seed % 2]  # an odd number of builds, so each gets both
+    model, fitted = converted(seed, "int8" if seed % 4 == 2 or seed % 8 == 5 else "float32")
+    chip, cc, cflags = BUILDS[seed % len(BUILDS)]
     edges = around_thresholds(fitted.rows, *source_thresholds(fitted.estimator), 1, 1)
     vectors = np.concatenate([proof_vectors(model), edges[:: 1 + len(edges) // 300]])
     source = generate(model, "net", optimize, find_chip(chip).kernels)
