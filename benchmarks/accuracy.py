@@ -25,6 +25,7 @@ from kilonet.data.files.read import read_table
 from kilonet.data.files.targets import LabelSource, with_path_target
 
 PEERS = ("mlp16", "mlp100", "forest", "boosted")
+FEWEST_SHARED = 0.95  # of kilonet's test rows: peers that see fewer get no score
 
 
 def reports_of(arguments, name, options):
@@ -78,6 +79,9 @@ def peer_scores(folder, report, seeds):
         report["task"] == "classify",
     )
     known, test = (peer_rows(folder / part, schema, report) for part in ("train", "test"))
+    if len(test) < FEWEST_SHARED * report["test"]["rows"]:  # clips that are shorter than the window
+        yield from [""] * len(PEERS)
+        return
     for name in PEERS:
         fitted = (
             peer(name, classify, seed).fit(known.x, known.y.squeeze()) for seed in range(seeds)
