@@ -96,9 +96,8 @@ def _with_convolutions(
     is_convincing = rival and (rival.rows >= CONVINCING_WINDOWS or search.options.effort == "quick")
     if features and rival and is_convincing and is_unbeatable(rival):
         return features
-    ways = [NOT_AUGMENTED, AUGMENTED] + (
-        [] if search.front.mel else [OTHER_GAINS]
-    )  # mel is in logs
+    gains = [] if search.front.mel else [OTHER_GAINS]  # log-mel frames are logarithms
+    ways = [NOT_AUGMENTED, AUGMENTED, *gains]
     best = min(search.run([ConvRecipe(NARROW, each) for each in ways]), key=_error)
     if not is_unbeatable(best):
         search.run([replace(best.recipe, filters=WIDE)])

@@ -21,9 +21,8 @@ class Timeline:
     """An example's `place` is its row in the table."""
 
     readings: Floats  # (rows, inputs) in time order, with NaN for a bad cell
-    stretches: (
-        Integers  # (rows,) in that order. A file, take, group or gap in the clock starts one.
-    )
+    # (rows,) in that order. A file, take, group or gap in the clock starts one.
+    stretches: Integers
     positions: Integers  # (rows,) where each of the table's rows lies in that order
 
     @classmethod

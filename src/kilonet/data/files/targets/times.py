@@ -21,13 +21,7 @@ from kilonet.data.table.written_time import (
 )
 from kilonet.errors import InputError
 
-LABEL_TIMES = (
-    "samples",
-    "clock",
-    "seconds",
-    "elapsed",
-    "elapsed-ms",
-)  # the values of --label-times
+LABEL_TIMES = ("samples", "clock", "seconds", "elapsed", "elapsed-ms")
 _SAMPLES = {"sample", "samples", "index", "idx", "row", "rows", "frame"}
 
 
