@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 
+from kilonet.model.indices import ranks_in_groups
 from kilonet.model.stages.trees import Trees
 
 DOMAIN, OPSET = "ai.onnx.ml", 1
@@ -14,8 +15,7 @@ def tree_attributes(trees: Trees) -> dict[str, Any]:
     numbers, sizes = np.arange(len(forest.sizes)), forest.sizes
     owners = np.concatenate([np.repeat(numbers, sizes), np.repeat(numbers, sizes + 1)])
     order = np.argsort(owners, kind="stable")  # tree by tree: its root and other splits, its leaves
-    ids = np.empty_like(order)
-    ids[order] = np.arange(len(order)) - np.searchsorted(owners[order], owners[order])
+    ids = ranks_in_groups(owners)
     is_split = order < splits
     left, right = ids[forest.children[order]].T * is_split
     features, thresholds = (

@@ -149,10 +149,8 @@ def _streams(model: Model, name: str, vectors: Floats, chip: Chip, like: Functio
 
 def window_claim(model: Model, like: Claim, vector: Floats) -> Claim:
     """The same function, on a fresh stream of just this window."""
-    samples, form = (
-        vector.reshape(-1, len(model.sensors)),
-        "_int" if model.has_int_functions else "",
-    )
+    samples = vector.reshape(-1, len(model.sensors))
+    form = "_int" if model.has_int_functions else ""
     samples = as_integers(model, samples) if form else samples
     return Claim(like.function, samples, _pushed(model, samples, form, True))
 

@@ -11,6 +11,7 @@ from kilonet.device.claims import Claim, claims_of, window_claim, witnesses
 from kilonet.device.probes import proof_vectors
 from kilonet.model import Model
 from kilonet.model.arrays import Floats
+from kilonet.model.indices import evenly_spread
 from kilonet.model.tensor_model import TensorModel
 from kilonet.version import __version__
 
@@ -50,7 +51,7 @@ def board_claims(model: Model, name: str, vectors: Floats) -> list[Claim]:
 def _some(rows: np.ndarray, itemsize: int = 0) -> np.ndarray:
     affordable = MOST_BYTES // (rows.shape[1] * (itemsize or rows.itemsize))
     count = int(np.clip(affordable, FEWEST_VECTORS, MOST_VECTORS))
-    return rows[np.linspace(0, len(rows) - 1, min(count, len(rows))).astype(int)]
+    return rows[evenly_spread(len(rows), count)]
 
 
 def functions_of(claims: list[Claim]) -> list[Function]:

@@ -9,6 +9,7 @@ from kilonet.device.tensor_probes import tensor_vectors
 from kilonet.device.window_probes import window_probes
 from kilonet.model import Model
 from kilonet.model.arrays import Floats
+from kilonet.model.indices import evenly_spread
 from kilonet.model.inputs import Readings, Recording
 from kilonet.model.integer import INT16_ENDS, INT32_MAX, INT32_MIN, round_range, round_readings
 from kilonet.model.stages.averages import PATIENCE, Averages
@@ -154,9 +155,7 @@ def _spoil_unused(model: Model, rows: Floats) -> Floats:
 
 
 def _sample(rows: Any, count: int) -> NDArray[Any]:
-    if len(rows) <= count:
-        return rows[:]
-    return rows[np.linspace(0, len(rows) - 1, count).astype(int)]
+    return rows[evenly_spread(len(rows), count)]
 
 
 def _across_the_ranges(model: Model, count: int) -> Floats:

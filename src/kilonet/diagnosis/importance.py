@@ -11,6 +11,7 @@ from kilonet.learn.losses import log_softmax
 from kilonet.learn.network import Batch
 from kilonet.model import Model
 from kilonet.model.arrays import Doubles, Floats, Integers
+from kilonet.model.indices import evenly_spread
 from kilonet.model.scores import TestSet
 from kilonet.model.signal.features import PAIRED
 from kilonet.model.stages.averages import Averages
@@ -109,7 +110,7 @@ def _shuffling_channels(model: Model, rows: TestSet) -> Shares:
 def _affordable(rows: Integers, operations: int) -> Integers:
     """Some of the rows, evenly spread, if each takes so many operations."""
     most = int(np.clip(EXACT_WORK / operations, FEWEST_ROWS, MOST_ROWS))
-    return rows[np.linspace(0, len(rows) - 1, min(len(rows), most)).astype(int)]
+    return rows[evenly_spread(len(rows), most)]
 
 
 def _shares(names: Sequence[str], amounts: ArrayLike) -> Shares:

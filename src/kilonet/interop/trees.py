@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from kilonet.model.arrays import Doubles, Floats, Integers, Mask
 from kilonet.model.forest import Forest, check_size
+from kilonet.model.indices import ranks_in_groups
 from kilonet.model.routines import ordered, unordered
 from kilonet.model.stages.trees import LARGEST_SUM, Trees, finest_scales
 
@@ -91,9 +92,7 @@ def _turning_points(
     if not len(features):
         return np.zeros(0, np.float32), np.zeros(0, bool)
     own = columns[features]
-    order = np.argsort(own, kind="stable")
-    rows = np.empty(len(own), np.int64)  # the tests of different readings share a row
-    rows[order] = np.arange(len(own)) - np.searchsorted(own[order], own[order])
+    rows = ranks_in_groups(own)  # the tests of different readings share a row
 
     def goes_right(keys: Integers) -> Mask:
         x = np.zeros((rows.max() + 1, width), np.float32)

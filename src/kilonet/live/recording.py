@@ -19,7 +19,7 @@ from kilonet.port import Listener, Port
 
 
 @dataclass(frozen=True)
-class Take:
+class SavedTake:
     path: Path
     tally: Tally
     hung_up: bool
@@ -27,7 +27,7 @@ class Take:
 
 def record(
     target: Path, is_folder: bool, label: str | None, how: Listening, show: Callable[[Tally], None]
-) -> Take:
+) -> SavedTake:
     """No file is made until a line has come."""
     assert how.port
     if label is not None and not (label.strip() and label.isprintable()):
@@ -62,7 +62,7 @@ def record(
                 "and press its reset button."
             )
         keep(_marked(listener.cut_last))
-    return Take(Path(files[0].name), tally, listener.hung_up)
+    return SavedTake(Path(files[0].name), tally, listener.hung_up)
 
 
 def _marked(fragment: str) -> list[str]:

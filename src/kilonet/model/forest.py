@@ -14,6 +14,7 @@ from numpy.typing import NDArray
 
 from kilonet.errors import DoesNotFitError
 from kilonet.model.arrays import Integers
+from kilonet.model.indices import evenly_spread
 from kilonet.model.integer import INT32_MAX, INT32_MIN, freeze_integers, within
 from kilonet.model.serial import stored
 from kilonet.model.stage import require
@@ -147,7 +148,7 @@ class Forest:
         The other inputs keep as near to the `usual` row as the way there lets them.
         """
         count = len(self.lefts)
-        splits = np.unique(np.linspace(0, count - 1, min(most // 2, count)).astype(np.int64))
+        splits = evenly_spread(count, most // 2)
         parents = np.full(len(self.children), -1)
         parents[self.children[:count]] = np.arange(count)[:, None]
         lows, highs = (np.full((len(splits), len(usual)), end) for end in (INT32_MIN, INT32_MAX))

@@ -8,7 +8,7 @@ from kilonet.model.arrays import Doubles, Integers, Mask
 from kilonet.model.heads import UNKNOWN
 from kilonet.model.model import Model
 from kilonet.model.record import Logs
-from kilonet.model.scores import TestSet, healthy_rows
+from kilonet.model.scores import TestSet, true_answers
 
 WORST_SHARE = 0.05  # of a regression's rows count as its mistakes
 
@@ -34,7 +34,7 @@ def misses_of(model: Model, test: TestSet, logs: Logs) -> Misses:
     values = test.values(model).astype(float)
     is_refused = np.isnan(values[:, 0])
     if model.task == "anomaly":
-        truth = (~healthy_rows(test.y, logs.classes, logs.normal)).astype(int)
+        truth = true_answers(test.y, model.task, logs.classes, logs.normal)
         answer = np.where(is_refused, UNKNOWN, values[:, 0] > 0)
         return Misses(answer != truth, np.abs(np.nan_to_num(values[:, 0])), truth, answer)
     errors = np.abs(np.where(is_refused[:, None], test.y.mean(axis=0), values) - test.y)

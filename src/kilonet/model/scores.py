@@ -96,9 +96,16 @@ def score_test(
     return _score_numbers(model, test.values(model), test.y, training_y.mean(axis=0), test.sampling)
 
 
-def healthy_rows(y: Integers, classes: Sequence[str], normal: Sequence[str]) -> Mask:
-    """A log without classes is all healthy."""
-    return np.array([*(name in normal for name in classes), not classes, not classes])[y]
+def is_healthy(y: NDArray[Any], classes: Sequence[str], normal: Sequence[str]) -> Mask:
+    """Without --normal, every row is."""
+    return np.isin([*classes, ""], normal)[y] if normal else np.ones(len(y), bool)
+
+
+def true_answers(
+    y: NDArray[Any], task: str, classes: Sequence[str], normal: Sequence[str]
+) -> NDArray[Any]:
+    """What the model should say. To an anomaly model, every kind of fault is class 1."""
+    return 1 - is_healthy(y, classes, normal) if task == "anomaly" else y
 
 
 def score_anomalies(
@@ -110,7 +117,7 @@ def score_anomalies(
 ) -> AnomalyScore:
     """`y` indexes `classes`; one past them is a kind of fault that the training log lacks."""
     names = [*(classes or [""]), "unseen" if classes else ""]
-    healthy = healthy_rows(y, classes, normal)
+    healthy = is_healthy(y, classes, normal)
     unknown = np.isnan(scores)
     scores = np.where(unknown, np.where(healthy, np.inf, -np.inf), scores)  # they count as wrong
     good, bad = np.sort(scores[healthy]), scores[~healthy]

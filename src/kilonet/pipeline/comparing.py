@@ -44,8 +44,8 @@ def compare(own: Judged, other: Judged) -> Report:
         differing = np.argsort(-np.abs(gains), kind="stable")[: np.count_nonzero(gains)]
     differences = [
         {
-            "file": own.files[own.recording[a]],
-            "line": int(own.line[a]),
+            "file": own.places.files[own.places.file[a]],
+            "line": int(own.places.line[a]),
             "truth": own.shown(own.truth[a]),
             "answer": own.shown(own.answers[a]),
             "other": other.shown(other.answers[b]),
@@ -70,4 +70,4 @@ def _job(judged: Judged) -> list[Any]:
 
 
 def _keys(judged: Judged) -> Integers:
-    return judged.recording * 2**32 + judged.line
+    return judged.places.file.astype(np.int64) * 2**32 + judged.places.line

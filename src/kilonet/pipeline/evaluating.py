@@ -7,13 +7,12 @@ from pathlib import Path
 
 import numpy as np
 
-from kilonet.data.examples.healthy import is_healthy
 from kilonet.data.table.names import listed
 from kilonet.diagnosis.drift import drifts
 from kilonet.diagnosis.labels import likeliest, suspects_in, unshifted_outputs
 from kilonet.errors import InputError
 from kilonet.model.file_format import read
-from kilonet.model.scores import score_test
+from kilonet.model.scores import is_healthy, score_test
 from kilonet.model.serial import to_json
 from kilonet.options import LaterData
 from kilonet.pipeline.comparing import MOST_LISTED, compare
@@ -41,7 +40,8 @@ def evaluate(path: Path, against: Path | None, given: LaterData, progress: Progr
         )
         outputs = unshifted_outputs(model, own.test.x, training.recall_targets)
         found["drift"] = list(map(asdict, drifts(model, training.profile, healthy)))
-        found["suspects"] = to_json(likeliest(suspects_in(model, outputs, own.examples, own.files)))
+        suspects = suspects_in(model, outputs, own.examples, own.places.files)
+        found["suspects"] = to_json(likeliest(suspects))
     warnings = [warning for each in (own, *others) for warning in _warnings(each)]
     if others:
         found["against"] = _scores(others[0]) | compare(own, others[0])
@@ -76,13 +76,14 @@ def _by_file(judged: Judged) -> list[Report]:
     """The worst first."""
     has_classes, found = bool(judged.saved.model.classes), []
     is_unknown = judged.answers < 0 if has_classes else np.isnan(judged.answers[:, 0])
-    rows = np.bincount(judged.recording)
-    losses, unknown = (np.bincount(judged.recording, each) for each in (judged.losses, is_unknown))
+    files, file = judged.places.files, judged.places.file
+    rows = np.bincount(file)
+    losses, unknown = (np.bincount(file, each) for each in (judged.losses, is_unknown))
     for at in sorted(np.flatnonzero(rows), key=lambda at: -losses[at] / rows[at]):
         loss = float(losses[at] / rows[at])
         score = {"accuracy": 1 - loss} if has_classes else {"rmse": loss**0.5}
         found.append(
-            {"file": judged.files[at], "rows": int(rows[at]), "unknown": int(unknown[at])} | score
+            {"file": files[at], "rows": int(rows[at]), "unknown": int(unknown[at])} | score
         )
     return found
 
@@ -100,7 +101,8 @@ def _warnings(judged: Judged) -> Iterator[str]:
             "them out. A device gives no answer for a bad reading: check the sensors."
         )
     trained = set(logs.files) - set(logs.test_files)
-    if alike := [f for f in judged.files if Path(f).name in trained and f not in judged.trained_on]:
+    new_files = (file for file in judged.places.files if file not in judged.trained_on)
+    if alike := [file for file in new_files if Path(file).name in trained]:
         yield (
             f"{judged.path} was trained on another log of the same name as {listed(alike)}. If "
             "that has only grown or been cut, the score is too good."

@@ -8,14 +8,13 @@ from typing import Any
 import numpy as np
 
 from kilonet.data.examples import Examples
-from kilonet.data.examples.healthy import true_answers
 from kilonet.data.examples.schema import select_examples
 from kilonet.data.table import Skipped, Table
 from kilonet.data.table.names import listed
 from kilonet.errors import InputError
-from kilonet.model.arrays import Doubles, Integers
+from kilonet.model.arrays import Doubles
 from kilonet.model.file_format import SavedModel
-from kilonet.model.scores import TestSet
+from kilonet.model.scores import Places, TestSet, true_answers
 from kilonet.model.stage import Tensor
 from kilonet.model.stages.offset import Offset
 from kilonet.model.tensor_model import TensorModel
@@ -40,9 +39,7 @@ class Judged:
     path: Path
     saved: SavedModel
     test: TestSet
-    files: tuple[str, ...]
-    recording: Integers  # for each row or window, its file
-    line: Integers  # and where it starts; in an array, its number
+    places: Places  # in an array, a row's line is its number
     samples: Examples | None = None  # None for a tensor model, as is
     examples: Examples | None = None
     trained_on: tuple[str, ...] = ()
@@ -58,10 +55,10 @@ class Judged:
             return np.array([means[0].offsets])
         return self.test.y
 
-    @cached_property
+    @property
     def answers(self) -> Tensor:
         model = self.saved.model
-        return model.classify(self.test.x) if model.classes else model.forward(self.test.x)
+        return self.test.votes(model)[0] if model.classes else self.test.values(model)
 
     @cached_property
     def truth(self) -> Tensor:
@@ -97,14 +94,14 @@ def judge(path: Path, saved: SavedModel, given: LaterData, progress: Progress) -
         data = read_inputs(model, given.data, given.reading, names, progress=progress)
         if not (test := test_set_of(model, data)):
             raise unlabelled
-        numbers = np.arange(len(test.y))
-        return Judged(path, saved, test, ("the labelled inputs",), 0 * numbers, numbers + 1)
+        lines = np.arange(len(test.y)) + 1
+        return Judged(path, saved, test, Places(("the labelled inputs",), 0 * lines, lines, lines))
     table = read_labelled(saved, given, progress)[0]
     if not (table and (every := labelled_samples(saved, table))):
         raise unlabelled
     samples = usable(saved, every)
     examples, x = as_model_takes(saved, samples, table)
-    if not (test := TestSet.of(examples, x)):
+    if not (test := TestSet.of(examples, x, table.files)):
         what = (
             f"{model.window.length:,} unbroken samples of one class"
             if model.window
@@ -112,22 +109,11 @@ def judge(path: Path, saved: SavedModel, given: LaterData, progress: Progress) -
         )
         raise InputError(f"The logs have no {what} for {path}.")
     as_logged, dropped = select_examples(with_labels(saved, table), schema_of(saved))
-    assert examples.line is not None
     marks = as_logged.fingerprints().items()
     seen = tuple(table.files[at] for at, mark in marks if mark in saved.training.logs.fingerprints)
-    lines = examples.line.astype(np.int64)
-    return Judged(
-        path,
-        saved,
-        test,
-        table.files,
-        examples.recording,
-        lines,
-        samples,
-        examples,
-        seen,
-        _left_out(saved, table, as_logged, dropped),
-    )
+    left_out = _left_out(saved, table, as_logged, dropped)
+    assert test.places
+    return Judged(path, saved, test, test.places, samples, examples, seen, left_out)
 
 
 def _left_out(

@@ -3,7 +3,6 @@
 from dataclasses import replace
 
 from kilonet.data.examples import Examples
-from kilonet.data.examples.healthy import true_answers
 from kilonet.data.examples.takes import Takes
 from kilonet.data.split import TEST_SHARE, hold_out, holdout
 from kilonet.data.table import Table
@@ -12,7 +11,7 @@ from kilonet.diagnosis.mistakes import find_mistakes
 from kilonet.errors import InputError
 from kilonet.model.file_format import SavedModel
 from kilonet.model.record import EventScore, Training
-from kilonet.model.scores import TestSet, score_test
+from kilonet.model.scores import TestSet, score_test, true_answers
 from kilonet.pipeline.delivery import Delivery
 from kilonet.pipeline.precision import at_precision
 from kilonet.pipeline.saved_logs import as_examples, labelled_samples, model_rows, schema_of, usable

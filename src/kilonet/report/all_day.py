@@ -22,7 +22,7 @@ def events(report: Report) -> list[str]:
     false = f"{found['false_events']:,} false in {duration(report, found['samples'])}"
     if found["false_events"] and found["false_per_hour"]:
         false += f" ({amount(round(found['false_per_hour'], 1))} an hour)"
-    parts = [f"{found['caught']:,} of {found['episodes']:,} caught"] * bool(found["episodes"])
+    parts = [f"{found['caught']:,} of {found['episodes']:,} caught"] if found["episodes"] else []
     parts.append(false)
     if found["delay"] is not None:
         parts.append(f"usually {duration(report, found['delay'])} after the start")

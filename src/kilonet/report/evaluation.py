@@ -16,12 +16,13 @@ def evaluation_summary(found: Report) -> list[tuple[str, str]]:
     test, row = found["test"], wording.row(found)
     recall = wording.worst_recall_first(test)
     unknown = f"{counted(test['unknown'], row)} ({percent(found['unknown_share'])})"
+    unknown += ", counted as wrong" if test["unknown"] else ""
     rows = [
         ("Model", [f"{found['file']} ({found['model']})"]),
         ("Score", [*wording.scores(found), wording.interval(found)]),
         ("By class", [f"{label} {wording.recall(test, label)}" for label in recall]),
         ("By file", _cut([_file(found, each) for each in found["by_file"]], MOST_FILES)),
-        (found["refusal"].capitalize(), [unknown + ", counted as wrong" * bool(test["unknown"])]),
+        (found["refusal"].capitalize(), [unknown]),
         ("Left out", _left_out(found["left_out"])),
         ("Events", all_day.events(found)),
         ("Drift", _drift(found["drift"])),
@@ -67,14 +68,14 @@ def _left_out(found: Report) -> list[str]:
 def _drift(inputs: list[Report]) -> list[str]:
     lines = []
     for each in (each for each in inputs if each["drifted"]):
-        parts = [f"{percent(each['outside'])} outside the range of training"] * bool(
-            each["outside"]
-        )
+        parts = []
         if each["shift"] is not None:
             shift = f"{each['shift']:+.3g} ({each['deviations']:+.1f} deviations)"
-            parts.insert(0, f"moved by {shift}, spread {each['spread']:.2g} times as wide")
+            parts.append(f"moved by {shift}, spread {each['spread']:.2g} times as wide")
+        if each["outside"]:
+            parts.append(f"{percent(each['outside'])} outside the range of training")
         lines.append(f"{each['input']}: {', '.join(parts)}")
-    return _cut(lines, MOST_DRIFTS) or ["no input has drifted"] * bool(inputs)
+    return ["no input has drifted"] if inputs and not lines else _cut(lines, MOST_DRIFTS)
 
 
 def _against(found: Report, other: Report) -> list[str]:

@@ -42,10 +42,7 @@ class Gallery:
 
 def galleries(model: Model, data: PlotData) -> tuple[Gallery, Gallery]:
     """A window of each class, and the worst mistakes. Each channel has one scale in both."""
-    typical = data.typical or tuple(
-        Excerpt(each.label, (Trace(data.channel, each.samples),)) for each in data.signals
-    )
-    traces = [trace for each in (*typical, *data.worst) for trace in each.traces]
+    traces = [trace for each in (*data.typical, *data.worst) for trace in each.traces]
     units = {sensor.name: sensor.unit for sensor in model.sensors}
     caption = _caption(model, is_sound=any(trace.frames for trace in traces))
 
@@ -59,8 +56,8 @@ def galleries(model: Model, data: PlotData) -> tuple[Gallery, Gallery]:
                 strips.append(_line(trace, alike, units.get(trace.channel, ""), colour(at)))
         return Card(excerpt.title, excerpt.place, tuple(strips))
 
-    first, second = (Gallery(tuple(map(card, each)), caption) for each in (typical, data.worst))
-    return first, second
+    typical, worst = (tuple(map(card, each)) for each in (data.typical, data.worst))
+    return Gallery(typical, caption), Gallery(worst, caption)
 
 
 def mean_spectrum(model: Model, data: PlotData) -> Plot | None:

@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from kilonet.model import Model
 from kilonet.model.arrays import Floats, Integers
+from kilonet.model.indices import evenly_spread
 from kilonet.model.inputs import Readings
 from kilonet.model.record import MistakeRun, Training
 from kilonet.model.scores import TestSet
@@ -31,7 +32,6 @@ class Signal:
 
     label: str = stored("label")
     power: tuple[float, ...] = stored("power")  # the mean of several windows, from 0 Hz up
-    samples: tuple[float, ...] = stored("samples", ())  # older files hold their one window here
 
 
 @dataclass(frozen=True)
@@ -126,7 +126,7 @@ class WindowPicker:
     def _spectrum(self, kind: Kind) -> Signal:
         front, rows = self.model.front, kind.rows
         span = front.channels[self.channels[0]].span
-        picked = rows[np.linspace(0, len(rows) - 1, min(len(rows), MOST_WINDOWS)).astype(int)]
+        picked = rows[evenly_spread(len(rows), MOST_WINDOWS)]
         samples = kind.windows[picked][:, :, self.channels[0]].T
         centred = ((samples - samples.mean(axis=0, dtype=np.float64)) / span).clip(-1e6, 1e6)
         rising, falling = power_spectrum(centred.astype(np.float32) * taper(front.length)[:, None])

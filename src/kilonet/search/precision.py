@@ -14,6 +14,7 @@ from kilonet.learn.contrast import Contrast
 from kilonet.model import Model
 from kilonet.model.arrays import Floats
 from kilonet.model.compose import split
+from kilonet.model.indices import evenly_spread
 from kilonet.model.inputs import Readings
 from kilonet.model.integer import round_readings
 from kilonet.model.record import Quantization
@@ -143,7 +144,7 @@ def in_integers(model: Model, windows: Readings, y: NDArray[Any] | None, kept: S
     if (whole := with_integer_front(model, kept)) is model:
         return model
     count = int(np.clip(WORK / model.cost.operations, ENOUGH_ROWS, MOST_WINDOWS))
-    rows = np.unique(np.linspace(0, len(windows) - 1, count).astype(int))
+    rows = evenly_spread(len(windows), count)
     judge = Judge(
         model.as_float, windows[rows], None if y is None or model.task == "anomaly" else y[rows]
     )

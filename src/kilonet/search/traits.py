@@ -5,6 +5,7 @@ import numpy as np
 from kilonet.model import Model
 from kilonet.model.arrays import Doubles
 from kilonet.model.familiarity import MOST_TRAITS
+from kilonet.model.indices import evenly_spread
 from kilonet.model.signal.features import family
 from kilonet.model.stages.convolutions import Convolutions
 from kilonet.model.stages.features import Features
@@ -73,4 +74,4 @@ def _affordable(model_cycles: float, per_trait: float) -> int:
 
 
 def _evenly(items: list[int], most: int) -> list[int]:
-    return [items[int(at)] for at in np.linspace(0, len(items) - 1, min(most, len(items)))]
+    return [items[at] for at in evenly_spread(len(items), most)]

@@ -1,4 +1,4 @@
-"""Which rows are healthy, and which readings never changed while they were."""
+"""Which classes are healthy, and which readings never changed in them."""
 
 import re
 from collections.abc import Sequence
@@ -12,7 +12,6 @@ from kilonet.data.table import Column, Table
 from kilonet.data.table.labels import label_key, label_of, read_labels
 from kilonet.data.table.names import listed, matches, split_list
 from kilonet.errors import InputError
-from kilonet.model.arrays import Mask
 from kilonet.options import Limits
 
 STEADY_SHARE = 0.01  # of its value: how far a reading that never changed may move
@@ -54,18 +53,6 @@ def normal_classes(schema: Schema, typed: Sequence[str]) -> tuple[str, ...]:
                 f"No row's {schema.targets[0]} is {name!r}. It holds {listed(schema.classes)}."
             )
     return tuple(known[label_key(name)] for name in names)
-
-
-def is_healthy(y: np.ndarray, classes: Sequence[str], normal: Sequence[str]) -> Mask:
-    """Without --normal, every row is."""
-    return np.isin([*classes, ""], normal)[y] if normal else np.ones(len(y), bool)
-
-
-def true_answers(
-    y: np.ndarray, task: str, classes: Sequence[str], normal: Sequence[str]
-) -> np.ndarray:
-    """What the model should say. To an anomaly model, every kind of fault is class 1."""
-    return 1 - is_healthy(y, classes, normal) if task == "anomaly" else y
 
 
 def steady_limits(x: np.ndarray, names: Sequence[str]) -> Limits:

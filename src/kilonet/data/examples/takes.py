@@ -10,6 +10,7 @@ from kilonet.data.examples import Examples
 from kilonet.data.examples.clips import resting_levels
 from kilonet.data.examples.windows import Windows, gives_windows, stretches
 from kilonet.model.arrays import Doubles, Floats, Integers, Mask
+from kilonet.model.indices import evenly_spread
 
 # A take of under so many windows is one word or gesture, if its class has so many takes.
 BRIEF, FEWEST_BRIEF = 2, 3
@@ -124,9 +125,9 @@ class Takes:
             self = replace(self, ends=np.minimum(self.ends, self.starts + longest))
         sizes = self.ends - self.starts
         total = (sizes + np.mean(PAUSES) * length * self.is_short).sum()
-        count = min(len(sizes), max(ceil(len(sizes) * most / total), len(set(self.classes))))
+        count = max(ceil(len(sizes) * most / total), len(set(self.classes)))
         by_class = np.argsort(self.classes, kind="stable")
-        return self._only(np.sort(by_class[np.linspace(0, len(sizes) - 1, count).astype(int)]))
+        return self._only(np.sort(by_class[evenly_spread(len(sizes), count)]))
 
     def _only(self, kept: Integers) -> "Takes":
         columns = {name: each[kept] for name, each in vars(self).items() if name != "log"}

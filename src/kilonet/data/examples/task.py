@@ -21,7 +21,7 @@ _CHOOSE_ANOTHER = "Give --target the column that holds the class or the quantity
 
 
 @dataclass(frozen=True)
-class Prediction:
+class ChosenTask:
     task: Task
     classes: tuple[str, ...] = ()
     notes: tuple[str, ...] = ()
@@ -29,7 +29,7 @@ class Prediction:
 
 def choose_goal(
     targets: list[Column], inputs: list[Column], usable: NDArray[np.bool_], asked: str | None
-) -> Prediction:
+) -> ChosenTask:
     """`usable` marks the rows whose inputs are all good."""
     if asked not in (None, "classify", "regress", "anomaly"):
         raise InputError(f"{asked!r} is not a task. Give --task classify, regress or anomaly.")
@@ -37,7 +37,7 @@ def choose_goal(
         if len(targets) > 1:
             raise InputError("An anomaly model takes one --target at most.")
         found = (
-            _classification(targets[0], usable, (), fewest=1) if targets else Prediction("anomaly")
+            _classification(targets[0], usable, (), fewest=1) if targets else ChosenTask("anomaly")
         )
         return replace(found, task="anomaly")
     for column in targets:
@@ -86,7 +86,7 @@ def _check_target(column: Column, usable: NDArray[np.bool_], asked: str | None) 
 
 def _regression(
     targets: list[Column], usable: NDArray[np.bool_], notes: tuple[str, ...]
-) -> Prediction:
+) -> ChosenTask:
     for column in targets:
         values = column.numbers[usable & np.isfinite(column.numbers)]
         if column.kind == "text" or not len(values):
@@ -100,12 +100,12 @@ def _regression(
                 f"The target {column.name!r} is {values[0]:g} in every usable row, so there is "
                 "nothing to learn. Log a range of values, or choose another --target."
             )
-    return Prediction("regress", (), notes)
+    return ChosenTask("regress", (), notes)
 
 
 def _classification(
     column: Column, usable: NDArray[np.bool_], notes: tuple[str, ...], fewest: int = 2
-) -> Prediction:
+) -> ChosenTask:
     name = column.name
     distinct = column.text.drop_nulls().n_unique()
     if distinct <= MOST_SPELLINGS * MAX_CLASSES:
@@ -131,4 +131,4 @@ def _classification(
             "Log at least two classes, or choose another --target."
         )
     merges = tuple(f"The spellings {listed(group)} are one class." for group in labels.merged)
-    return Prediction("classify", classes, notes + merges)
+    return ChosenTask("classify", classes, notes + merges)

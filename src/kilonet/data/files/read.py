@@ -28,6 +28,7 @@ from kilonet.data.table.time_order import with_shuffled_clock
 from kilonet.errors import InputError
 from kilonet.progress import Progress, silent
 
+NO_HEADER = "There is no header"
 _MANY_FILES = 20
 _DEFAULTS = ReadOptions()
 _DECIMAL_NAMES = {".": ".", ",": ",", "point": ".", "dot": ".", "comma": ","}
@@ -59,7 +60,7 @@ def read_table(
     notes += totalled_notes(said)
     if not logs[0].names:
         notes.append(
-            f"There is no header, so the columns are {listed(c.name for c in gathered)}; "
+            f"{NO_HEADER}, so the columns are {listed(c.name for c in gathered)}; "
             "--columns gives them other names."
         )
     calendar = calendar_parts([column.name for column in gathered])

@@ -8,6 +8,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 import polars as pl
 
+from kilonet.data.files.read import NO_HEADER
 from kilonet.data.files.row_evidence import judge_rows, refuse_other_length
 from kilonet.data.table import Column, Table
 from kilonet.data.table.lazy_text import has_text
@@ -120,7 +121,7 @@ def unfolded(table: Table, rows: WindowRows, named: Collection[str]) -> Table:
         line=table.line[source],
         take=source,
         damaged=table.damaged[source],
-        notes=(*(n for n in table.notes if not n.startswith("There is no header")), f"{note}."),
+        notes=(*(n for n in table.notes if not n.startswith(NO_HEADER)), f"{note}."),
     )
 
 

@@ -6,7 +6,6 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from kilonet.data.examples import Examples
-from kilonet.data.examples.healthy import true_answers
 from kilonet.data.examples.ranges import measure_sensors
 from kilonet.data.examples.schema import Schema
 from kilonet.data.examples.takes import Takes
@@ -17,6 +16,7 @@ from kilonet.data.table.names import listed, split_list
 from kilonet.errors import InputError
 from kilonet.model.arrays import Floats
 from kilonet.model.inputs import LONGEST_FOR_FEATURES, MOST_CHANNELS, WindowInput
+from kilonet.model.scores import true_answers
 from kilonet.model.signal.features import FORMULAS, Feature, all_features, family
 from kilonet.model.signal.mel import FRAME_SECONDS, Mel
 from kilonet.model.signal.sums import USUAL_BANDS

@@ -3,7 +3,6 @@
 from dataclasses import dataclass, field
 
 from kilonet.data.examples import Examples
-from kilonet.data.examples.healthy import is_healthy
 from kilonet.data.examples.outliers import Codes
 from kilonet.data.examples.schema import Schema
 from kilonet.data.examples.timing import LogTiming
@@ -13,6 +12,7 @@ from kilonet.data.table import Skipped
 from kilonet.data.table.names import short_paths
 from kilonet.model.arrays import Mask
 from kilonet.model.record import WindowRow
+from kilonet.model.scores import is_healthy
 from kilonet.options import Limits
 
 

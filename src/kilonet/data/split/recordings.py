@@ -9,7 +9,7 @@ from kilonet.data.examples.windows import gives_windows, stretches
 from kilonet.data.split import can_learn, hold_out
 from kilonet.model.arrays import Integers
 
-TEST_SHARE = 0.2  # more than of rows, since a log holds few independent windows
+WINDOW_TEST_SHARE = 0.2  # more than of rows, since a log holds few independent windows
 ENOUGH_RECORDINGS = 3  # of each class, to split by; a numeric target needs twice as many
 
 
@@ -38,19 +38,19 @@ def hold_out_samples(samples: Examples, length: int) -> tuple[Examples, Examples
     stretch = stretches(samples)
     usable, sizes = gives_windows(samples, stretch, length), np.bincount(stretch)
     if samples.group is not None:
-        return hold_out(samples.take(usable), TEST_SHARE, 2)
+        return hold_out(samples.take(usable), WINDOW_TEST_SHARE, 2)
     held = np.zeros(len(samples), bool)
     if samples.clip is not None:  # each is held out whole, however few a class's other files are
         usable &= ~samples.clip
         for each in np.unique(classes):
             clips = np.unique(stretch[samples.clip & (classes == each)])
             if len(clips) >= ENOUGH_RECORDINGS:
-                held |= np.isin(stretch, clips[-max(round(TEST_SHARE * len(clips)), 1) :])
+                held |= np.isin(stretch, clips[-max(round(WINDOW_TEST_SHARE * len(clips)), 1) :])
     units = samples.recording * (classes.max() + 1) + classes
     for unit in np.unique(units):  # the end of each file's rows of each class
         rows = np.flatnonzero((units == unit) & usable)
         if len(rows) >= 3 * length:
-            count = max(length, int(TEST_SHARE * len(rows)))
+            count = max(length, int(WINDOW_TEST_SHARE * len(rows)))
             if (sizes[stretch[rows]] == length).all():  # a window that is cut in two is lost
                 count -= count % length
             held[rows[-count:]] = True
