@@ -5,6 +5,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 from commands import answers, kilonet, train, write_log
+from pages import ON_HOST, page, text
 from proving import ARM_GCC, proven
 from scipy.signal import lfilter
 
@@ -144,6 +145,16 @@ def test_ahead_predicts_a_later_value_of_an_input_beside_no_change():
     blind = train(log, *options, "--ignore", "heat", "--out", "blind", target="heat")
     assert blind["inputs"] == ["power", "room"]
     assert any("predicting no change" in warning for warning in blind["warnings"])
+
+
+def test_the_verdict_on_a_forecast_is_against_no_change():
+    log, later = heater("log.csv"), heater("test.csv", seed=1)
+    train(log, "--test", later, "--ahead", 4, "--hidden", "none", *ON_HOST, target="heat")
+    verdict = text(page("build/log").select_one("#verdict"))
+    assert "The model learnt" in verdict
+    assert "predicting no change gets RMSE" in verdict
+    assert kilonet("export", "build/log/log.kilonet", "--test", later).status == 0
+    assert "does not show that the model beats" in text(page("build/log").select_one("#verdict"))
 
 
 def test_no_test_row_reaches_training():

@@ -262,6 +262,11 @@ def test_a_label_for_each_row():
         assert classes(logs / "X.txt", "--labels", write(text)) == {"Pump Off": 15, "Pump On": 15}
 
 
+def test_an_empty_label_is_no_class():
+    labels = write("file,state\na.csv,on\nb.csv,\nc.csv,off\n")
+    assert classes(make_files("a|b|c"), "--labels", labels) == {"off": 12, "on": 12}
+
+
 def test_row_labels_for_the_test_and_for_an_export():
     for seed, name in enumerate(("train", "test")):
         write_log(f"{name}.csv", x=(x := tone(1, 200, seed)))

@@ -65,7 +65,7 @@ def test_the_epochs_agree_with_the_curve(searched, report):
 
 def test_dropped_inputs_are_counted_and_listed(searched, report):
     shown, unused = page(searched), report["search"]["unused_inputs"]
-    assert fact(shown, "Left out") == f"{len(unused)} inputs"
+    assert fact(shown, "Not used") == f"{len(unused)} inputs"
     assert [text(item) for item in shown.select("#search .names li")] == unused
 
 

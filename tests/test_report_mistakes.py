@@ -8,6 +8,8 @@ import pytest
 from commands import kilonet, tone, train, write_log, write_takes
 from pages import BRIEF, ON_HOST, page, plots, text
 from scipy.io import wavfile
+from skl2onnx import to_onnx
+from sklearn.ensemble import RandomForestClassifier
 from tools import ROOT
 
 BY_FILE = ("--target-from-filename", "--window", 32, "--hop", 32, "--json")
@@ -67,19 +69,26 @@ def test_windows_are_drawn_in_the_channel_that_matters(model):
     assert runs(report)[0] == ("new/slow.csv", 66, 129)
     shown = page("build/m")
     assert "slow, answered as" in text(shown.select_one("#mistakes .gallery"))
-    (scale,) = {text(each) for each in shown.select(".gallery .axis")}
+    (scale,) = {text(each) for each in shown.select("#signals .gallery .axis")}
     assert scale.startswith("shake")
     assert "Windows used" in text(shown.select_one("#data"))
 
 
-def test_an_older_build_file_still_gives_its_windows():
-    logs = write_takes("m", slow=tone(0.3), fast=tone(2))
-    assert kilonet("train", logs, *BY_FILE, *BRIEF).status == 0
-    file = Path("build/m/m.build.json")
-    older = {"channel": "x", "signals": [{"label": "old", "samples": [0, 1], "power": [1, 2, 3]}]}
-    file.write_text(json.dumps(json.loads(file.read_text()) | {"plots": older}))
-    assert kilonet("export", "build/m/m.kilonet").status == 0
-    assert "A window of old: x" in plots("build/m")
+def test_a_wild_mistake_does_not_flatten_the_typical_windows():
+    wild = tone(0.3, seed=1)
+    wild[64:96] = 3 * tone(2, 32)
+    write_takes("m", slow=tone(0.3), fast=tone(2))
+    write_takes("new", slow=wild, fast=tone(2, seed=1))
+    assert kilonet("train", "m", "--test", "new", *BY_FILE, *BRIEF).status == 0
+    typical, worst = (
+        {
+            float(text(each).split()[-1])
+            for each in page("build/m").select(f"#{part} .gallery .axis")
+        }
+        for part in ("signals", "mistakes")
+    )
+    assert len(typical) == len(worst) == 1
+    assert max(typical) < 1.5 < 2.5 < max(worst)
 
 
 def test_sound_is_drawn_as_spectrograms():
@@ -129,3 +138,14 @@ def test_history_is_ranked_by_sensor():
     shares = train(log, "--history", *BRIEF, target="heat")["sensor_importance"]
     assert list(shares) == ["noise", "power"]
     assert shares["power"] > 0.9
+
+
+def test_an_imported_model_ranks_its_sensors():
+    blobs = two_blobs(300, 0)
+    x = np.column_stack([blobs["b"], blobs["a"]]).astype(np.float32)
+    forest = RandomForestClassifier(5, random_state=0).fit(x, blobs["state"])
+    Path("m.onnx").write_bytes(to_onnx(forest, x[:1]).SerializeToString())
+    options = ("--data", write_log("new.csv", **blobs), "--target", "state", "--inputs", "b,a")
+    shares = kilonet("import", "m.onnx", *options, "--json", *ON_HOST).report["sensor_importance"]
+    assert shares["a"] > 0.9 > shares["b"]
+    assert "Matters" in text(page("build/m").select_one("#inputs"))

@@ -37,7 +37,7 @@ def sensor_importance(case: Case, model: Model, rows: TestSet, by_input: Shares)
     if not (model.window or model.has_history):
         return {name: by_input.get(name, 0.0) for name in model.inputs}
     if model.window and isinstance(model.front, Convolutions):
-        return _shuffling_channels(model.as_float, rows)
+        return _shuffling_sensors(model.as_float, rows)
     sources = _sources(model)
     read = [sources[each.name] for each in case.model.network_inputs]
     groups = {
@@ -45,6 +45,15 @@ def sensor_importance(case: Case, model: Model, rows: TestSet, by_input: Shares)
         for sensor, name in enumerate(model.inputs)
     }
     return _shuffling(case, groups)
+
+
+def imported_importance(model: Model, rows: TestSet) -> Shares:
+    """For a model that kilonet did not train. Nothing where even a few rows would take long."""
+    work = FEWEST_ROWS * model.cost.operations * len(model.sensors)
+    if len(rows.y) < FEWEST_ROWS or work > EXACT_WORK:
+        return {}
+    shares = _shuffling_sensors(model.as_float, rows)
+    return shares if any(shares.values()) else {}
 
 
 def sensor_blame(model: Model, rows: TestSet) -> Shares:
@@ -86,11 +95,13 @@ def _shuffling(case: Case, groups: Mapping[str, list[int]]) -> Shares:
     return _shares(list(groups), rises)
 
 
-def _shuffling_channels(model: Model, rows: TestSet) -> Shares:
-    """Convolutions mix the channels, so each window gets one channel of another window."""
+def _shuffling_sensors(model: Model, rows: TestSet) -> Shares:
+    """Through the whole model: each row or window gets one sensor's readings from another."""
     known = rows.y < len(model.classes) if model.classes else np.ones(len(rows.y), bool)
     picked = _affordable(np.flatnonzero(known), model.cost.operations * len(model.sensors))
-    windows, y = np.asarray(rows.x[picked]), rows.y[picked]
+    if not len(picked):
+        return {}
+    readings, y = np.asarray(rows.x[picked]), rows.y[picked]
 
     def losses(x: Floats) -> Doubles:
         outputs = unshifted_outputs(model, x, ())
@@ -98,11 +109,11 @@ def _shuffling_channels(model: Model, rows: TestSet) -> Shares:
             return np.asarray(-log_softmax(outputs)[np.arange(len(y)), y])
         return np.asarray(np.square((outputs - y) / np.maximum(y.std(axis=0), 1e-30)).sum(axis=1))
 
-    intact, order = losses(windows), np.random.default_rng(0).permutation(len(y))
+    intact, order = losses(readings), np.random.default_rng(0).permutation(len(y))
     rises = []
-    for channel in range(len(model.sensors)):
-        x = windows.copy()
-        x[:, :, channel] = windows[order, :, channel]
+    for sensor in range(len(model.sensors)):
+        x = readings.copy()
+        x[..., sensor] = readings[order, ..., sensor]
         rises.append(np.nansum(losses(x) - intact))  # NaN where the guard refuses
     return _shares(model.inputs, rises)
 

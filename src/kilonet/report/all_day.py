@@ -37,9 +37,11 @@ def rule(report: Report) -> str:
     sure = f", each at least {found['sure']} % sure" if found["sure"] else ""
     rest = f" Events are at least {found['rest']} windows apart." if found["rest"] > 1 else ""
     silent = f" Never fired: {listed(report['background'])}." if report["background"] else ""
+    others = f"{found['release']} windows in a row differ"
+    release = "a window differs" if found["release"] == 1 else others
     return (
         f"A class fires after {counted(found['agree'], 'window')} in a row{sure}. It stays the "
-        f"steady answer until {counted(found['release'], 'window')} in a row differ.{rest}{silent}"
+        f"steady answer until {release}.{rest}{silent}"
     )
 
 

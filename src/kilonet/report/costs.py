@@ -44,7 +44,8 @@ def bound(report: Report) -> str:
     device = report["device"]
     if (cycles := device["cycle_bound"]) is None:
         return ""
-    firing = "" if report["tensors"] or report["trees"] else ", with every neuron firing"
+    has_neurons = not (report["tensors"] or report["trees"]) and len(report["layers"]) > 2
+    firing = ", with every neuron firing" if has_neurons else ""
     if device["bound_is_strict"]:
         return f"at most {cycles:,} for any input{firing}"
     return f"an estimated {cycles:,} at worst{firing}"

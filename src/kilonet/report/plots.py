@@ -141,11 +141,11 @@ def bar_plot(title: str, x_label: str, values: Mapping[str, float]) -> Plot:
     return Plot(title, x_label, "", picture(draw))
 
 
-def log_ticks(axis: Axis, pattern: str = "{x:g}") -> None:
+def log_ticks(axis: Axis) -> None:
     """Two or more plain numbers on a logarithmic axis, however short it is."""
     low, high = axis.get_view_interval()
     steps = (1,) if high > 300 * low else (1, 2, 5)
     is_short = high < 10 * low
     axis.set_major_locator(MaxNLocator(4) if is_short else LogLocator(subs=steps, numticks=8))
     axis.set_minor_locator(NullLocator())
-    axis.set_major_formatter(pattern)
+    axis.set_major_formatter("{x:,.8g}")

@@ -1,6 +1,7 @@
 """A windowed model's signals. The many small pictures need no figure, so they cost little time."""
 
 import io
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -41,8 +42,12 @@ class Gallery:
 
 
 def galleries(model: Model, data: PlotData) -> tuple[Gallery, Gallery]:
-    """A window of each class, and the worst mistakes. Each channel has one scale in both."""
-    traces = [trace for each in (*data.typical, *data.worst) for trace in each.traces]
+    """A window of each class, and the worst mistakes. A wild mistake must not flatten the first."""
+    return _gallery(model, data.typical, ()), _gallery(model, data.worst, data.typical)
+
+
+def _gallery(model: Model, shown: Sequence[Excerpt], also_on_scale: Sequence[Excerpt]) -> Gallery:
+    traces = [trace for each in (*shown, *also_on_scale) for trace in each.traces]
     units = {sensor.name: sensor.unit for sensor in model.sensors}
     caption = _caption(model, is_sound=any(trace.frames for trace in traces))
 
@@ -56,8 +61,7 @@ def galleries(model: Model, data: PlotData) -> tuple[Gallery, Gallery]:
                 strips.append(_line(trace, alike, units.get(trace.channel, ""), colour(at)))
         return Card(excerpt.title, excerpt.place, tuple(strips))
 
-    typical, worst = (tuple(map(card, each)) for each in (data.typical, data.worst))
-    return Gallery(typical, caption), Gallery(worst, caption)
+    return Gallery(tuple(map(card, shown)), caption)
 
 
 def mean_spectrum(model: Model, data: PlotData) -> Plot | None:
@@ -81,10 +85,10 @@ def _caption(model: Model, is_sound: bool) -> str:
     if is_sound:
         return (
             f"Spectrograms of {length}. Pitch rises upwards, on the mel scale. Brighter is louder, "
-            f"over {DECIBELS} dB, on one scale in all pictures."
+            f"over {DECIBELS} dB, on one scale in these pictures."
         )
     which = "The channels that matter most, over" if len(model.sensors) > 1 else "Each is"
-    return f"{which} {length}. A channel has the same scale in all pictures."
+    return f"{which} {length}. A channel has the same scale in these pictures."
 
 
 def _line(trace: Trace, alike: list[Trace], unit: str, stroke: str) -> Strip:

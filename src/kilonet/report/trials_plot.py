@@ -21,7 +21,7 @@ def trials_plot(report: Report) -> Plot | None:
         axes.scatter(costs[chosen > 0], scores[chosen > 0], s=70, color=colour(1))
         axes.set_xscale("log")
         axes.set_xlim(costs.min() / 1.3, costs.max() * 1.3)
-        log_ticks(axes.xaxis, "{x:,.7g}")
+        log_ticks(axes.xaxis)
 
     return Plot(
         "Score against cost",

@@ -67,10 +67,9 @@ def class_lines(report: Report) -> list[str]:
 def _readings(report: Report, array: str, number: str) -> Iterator[str]:
     name, constants = report["kilonet_report"], constant_names(report["inputs"])
     shown = constants if len(constants) <= MOST_INPUTS_SHOWN else constants[:2]
+    clashes = any(each.lower() in _TAKEN.split() or each[0].isdigit() for each in shown)
     for constant, sensor in zip(shown, report["sensors"], strict=False):
-        reading = constant.lower()
-        if reading in _TAKEN.split() or reading[0].isdigit():
-            reading = f"reading_{reading}"
+        reading = f"reading_{constant.lower()}" if clashes else constant.lower()
         if number == "int16_t" and sensor["scale"] != 1:  # the guard lies near the ends of int16
             yield f"float scaled_{reading} = {reading} * {name.upper()}_SCALE_X_{constant};"
             reading = f"scaled_{reading}"

@@ -78,6 +78,9 @@ def judgement(report: Report) -> tuple[str, str]:
         return "failed", "On the test rows, a constant answer does as well as this model"
     if least_gain <= 0:
         return "unchecked", "The test is too short to show that the model beats a constant answer"
+    no_change = report["no_change"]
+    if report["ahead"] and (no_change is None or _gains(test | {"baseline": no_change})[1] <= 0):
+        return "unchecked", "The test does not show that the model beats predicting no change"
     if not report.get("diagnosis"):
         return "unchecked", f"The C matches the model{where}, but the training was not diagnosed"
     if where:
@@ -106,13 +109,12 @@ def _score(report: Report) -> Tile:
         return _tile("False alarms", wording.false_alarms(test), _faults_caught(test))
     if "accuracy" in test:
         guessing = f"always the commonest class gets {percent(test['baseline'])}"
-        return _tile("Test accuracy", wording.accuracy(test), guessing)
-    target, several = test["targets"][0], len(test["targets"]) > 1
-    return _tile(
-        f"Test RMSE of {target['name']}" if several else "Test RMSE",
-        wording.rmse(target),
-        f"always the mean gets RMSE {amount(target['baseline'])}",
-    )
+        return _tile("Test accuracy", wording.accuracy(test), wording.no_change(report) or guessing)
+    target, *others = test["targets"]
+    guessing = f"always the mean gets RMSE {amount(target['baseline'])}"
+    if others:
+        return _tile(f"Test RMSE of {target['name']}", wording.rmse(target), guessing)
+    return _tile("Test RMSE", wording.rmse(target), wording.no_change(report) or guessing)
 
 
 def _faults_caught(test: Report) -> str:

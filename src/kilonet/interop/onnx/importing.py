@@ -10,6 +10,7 @@ from kilonet.data.examples.schema import select_examples, select_readings
 from kilonet.data.files.read import read_table
 from kilonet.data.table import ReadOptions
 from kilonet.data.table.names import find_name, listed, short_paths
+from kilonet.diagnosis.importance import imported_importance
 from kilonet.diagnosis.mistakes import find_mistakes
 from kilonet.errors import InputError
 from kilonet.interop.files import distrusting
@@ -81,7 +82,7 @@ def _import_dense(
     saved = at_precision(saved, delivery, *((test.x, test.y) if test else (rows, None)))
     if table and test:
         saved = _scored(saved, test, table.rows)
-    return ship(saved, delivery, rows, progress, plot_data(saved.model, test))
+    return ship(saved, delivery, rows, progress, plot_data(saved.model, test, saved.training))
 
 
 def _guarded(
@@ -127,6 +128,7 @@ def _scored(saved: SavedModel, test: TestSet, rows: int) -> SavedModel:
         saved.training,
         rows=RowCounts(dropped=rows - len(test.y)),
         warnings=(warning,) if strangers else (),
+        sensor_importance=imported_importance(model, test),
     )
     score, mistakes = score_test(model, test, test.y), find_mistakes(model, test, training.logs)
     return replace(saved, training=training.scored(score, mistakes=mistakes))
