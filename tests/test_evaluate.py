@@ -155,6 +155,10 @@ def test_anomalies_and_a_model_of_the_first_release():
     found = evaluate("build/pump/pump.kilonet", fresh("a.csv", 1))
     assert found["test"]["auc"] > 0.9
     assert not any(each["drifted"] for each in found["drift"])
+    no_labels = ("--task", "anomaly", "--effort", "quick", "--name", "blind", *QUICK)
+    assert kilonet("train", PUMP, "--ignore", "state", *no_labels).status == 0
+    both = evaluate("build/pump/pump.kilonet", "a.csv", "--against", "build/blind/blind.kilonet")
+    assert both["against"]["verdict"] == "not comparable"
     released = ROOT / "tests/released/format1-classifier.kilonet"
     model = api.load(released)
     x = np.array([[each.low, each.high, 3 * each.high - 2 * each.low] for each in model.sensors])

@@ -9,6 +9,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 from commands import PUMP, QUICK, kilonet, tone, train, write_log, write_takes
+from pages import ON_HOST
 from tools import need
 
 import kilonet as api
@@ -72,6 +73,14 @@ def test_each_gesture_fires_once_and_the_c_agrees(precision):
     first = events[0]
     assert (first["file"], float(first["time"])) == ("day.csv", int(first["sample"]) / 50)
     assert int(first["line"]) == int(first["sample"]) + 1
+
+
+def test_the_verdict_is_not_green_where_a_stream_misses_the_gestures():
+    rng = np.random.default_rng(0)
+    takes = {f"{kind}_{at}": gesture(kind, rng) for kind in ("slow", "fast") for at in range(30)}
+    options = ("--target-from-filename", "--window", 32, "--hop", 128, "--hidden", 8, *ON_HOST)
+    result = kilonet("train", write_takes(**takes), *options)
+    assert "Single windows are answered well, but a stream catches" in result.out
 
 
 def day_of_gestures(count, seed):

@@ -154,7 +154,28 @@ def test_the_verdict_on_a_forecast_is_against_no_change():
     assert "The model learnt" in verdict
     assert "predicting no change gets RMSE" in verdict
     assert kilonet("export", "build/log/log.kilonet", "--test", later).status == 0
-    assert "does not show that the model beats" in text(page("build/log").select_one("#verdict"))
+    assert "Only train compares" in text(page("build/log").select_one("#verdict"))
+
+
+def test_a_narrow_win_over_no_change_is_not_green():
+    def drifting(path, seed):
+        noise = np.random.default_rng(seed).normal(size=3000)
+        return write_log(path, level=lfilter([1], [1, -0.95], noise))
+
+    options = ("--test", drifting("test.csv", 1), "--ahead", 1, "--hidden", "none", *ON_HOST)
+    report = train(drifting("log.csv", 0), *options, target="level")
+    assert report["test"]["rmse"] < report["no_change"] < report["test"]["interval"][1]
+    assert "beats predicting no change" in text(page("build/log").select_one("#verdict"))
+
+
+def test_each_target_is_compared_with_its_own_no_change():
+    log = heater("log.csv", steps=np.arange(3000) // 500 % 2 / 10)
+    options = ("--target", "steps", "--task", "regress", "--ignore", "steps", "--ahead", 8)
+    report = train(log, *options, *SMALL, *ON_HOST, target="heat")
+    heat, steps = report["test"]["targets"]
+    assert heat["rmse"] < heat["no_change"]
+    assert steps["no_change"] < steps["rmse"] < report["no_change"]
+    assert "no change in 'steps' does as well" in report["warnings"][0]
 
 
 def test_no_test_row_reaches_training():

@@ -262,9 +262,12 @@ def test_a_label_for_each_row():
         assert classes(logs / "X.txt", "--labels", write(text)) == {"Pump Off": 15, "Pump On": 15}
 
 
-def test_an_empty_label_is_no_class():
-    labels = write("file,state\na.csv,on\nb.csv,\nc.csv,off\n")
-    assert classes(make_files("a|b|c"), "--labels", labels) == {"off": 12, "on": 12}
+def test_a_take_that_was_recorded_without_a_label_is_no_class():
+    make_files("a|b|c")
+    for name, label in (("a", ", label: on"), ("b", ""), ("c", ", label: off")):
+        take = Path(f"logs/{name}.csv")
+        take.write_text(f"# kilonet record{label}\n{take.read_text()}")
+    assert kilonet("inspect", "logs", "--target", "label").refused("is empty in 12 of 36 rows")
 
 
 def test_row_labels_for_the_test_and_for_an_export():

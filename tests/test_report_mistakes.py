@@ -10,6 +10,7 @@ from pages import BRIEF, ON_HOST, page, plots, text
 from scipy.io import wavfile
 from skl2onnx import to_onnx
 from sklearn.ensemble import RandomForestClassifier
+from sklearn.linear_model import LinearRegression
 from tools import ROOT
 
 BY_FILE = ("--target-from-filename", "--window", 32, "--hop", 32, "--json")
@@ -149,3 +150,13 @@ def test_an_imported_model_ranks_its_sensors():
     shares = kilonet("import", "m.onnx", *options, "--json", *ON_HOST).report["sensor_importance"]
     assert shares["a"] > 0.9 > shares["b"]
     assert "Matters" in text(page("build/m").select_one("#inputs"))
+    assert kilonet("import", "m.onnx", *options, "--ignore", "a").refused("needs 'a'")
+
+
+def test_a_constant_target_does_not_spoil_an_imported_ranking():
+    x = np.random.default_rng(0).normal(size=(300, 2)).astype(np.float32)
+    line = LinearRegression().fit(x, x @ [[0.3, 0.1], [3, 0]])
+    Path("m.onnx").write_bytes(to_onnx(line, x[:1]).SerializeToString())
+    log = write_log("new.csv", a=x[:, 0], b=x[:, 1], y=x @ [0.3, 3], fixed=np.zeros(300))
+    options = ("--data", log, "--target", "y", "--target", "fixed", "--inputs", "a,b", "--json")
+    assert kilonet("import", "m.onnx", *options, *ON_HOST).report["sensor_importance"]["b"] > 0.9

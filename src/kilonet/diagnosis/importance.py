@@ -50,7 +50,7 @@ def sensor_importance(case: Case, model: Model, rows: TestSet, by_input: Shares)
 def imported_importance(model: Model, rows: TestSet) -> Shares:
     """For a model that kilonet did not train. Nothing where even a few rows would take long."""
     work = FEWEST_ROWS * model.cost.operations * len(model.sensors)
-    if len(rows.y) < FEWEST_ROWS or work > EXACT_WORK:
+    if len(_known(model, rows)) < FEWEST_ROWS or work > EXACT_WORK:
         return {}
     shares = _shuffling_sensors(model.as_float, rows)
     return shares if any(shares.values()) else {}
@@ -97,8 +97,7 @@ def _shuffling(case: Case, groups: Mapping[str, list[int]]) -> Shares:
 
 def _shuffling_sensors(model: Model, rows: TestSet) -> Shares:
     """Through the whole model: each row or window gets one sensor's readings from another."""
-    known = rows.y < len(model.classes) if model.classes else np.ones(len(rows.y), bool)
-    picked = _affordable(np.flatnonzero(known), model.cost.operations * len(model.sensors))
+    picked = _affordable(_known(model, rows), model.cost.operations * len(model.sensors))
     if not len(picked):
         return {}
     readings, y = np.asarray(rows.x[picked]), rows.y[picked]
@@ -107,7 +106,8 @@ def _shuffling_sensors(model: Model, rows: TestSet) -> Shares:
         outputs = unshifted_outputs(model, x, ())
         if model.classes:
             return np.asarray(-log_softmax(outputs)[np.arange(len(y)), y])
-        return np.asarray(np.square((outputs - y) / np.maximum(y.std(axis=0), 1e-30)).sum(axis=1))
+        varies = np.ptp(y, axis=0) > 0
+        return np.asarray(np.square((outputs - y)[:, varies] / y.std(axis=0)[varies]).sum(axis=1))
 
     intact, order = losses(readings), np.random.default_rng(0).permutation(len(y))
     rises = []
@@ -116,6 +116,11 @@ def _shuffling_sensors(model: Model, rows: TestSet) -> Shares:
         x[..., sensor] = readings[order, ..., sensor]
         rises.append(np.nansum(losses(x) - intact))  # NaN where the guard refuses
     return _shares(model.inputs, rises)
+
+
+def _known(model: Model, rows: TestSet) -> Integers:
+    """The rows but for those of a class that the model lacks."""
+    return np.flatnonzero(rows.y < len(model.classes)) if model.classes else np.arange(len(rows.y))
 
 
 def _affordable(rows: Integers, operations: int) -> Integers:

@@ -40,6 +40,7 @@ class TargetScore:
     baseline: float  # the RMSE of always answering the training mean
     worst_error: float
     interval: Interval | None = None
+    no_change: float | None = None  # with --ahead: the RMSE of today's value
 
 
 @dataclass(frozen=True)

@@ -63,10 +63,10 @@ def compare(own: Judged, other: Judged) -> Report:
 
 
 def _job(judged: Judged) -> list[Any]:
-    """Models of numbers must predict the same ones."""
-    model = judged.saved.model
+    """Models of numbers must predict the same ones, and anomaly models know the same health."""
+    model, normal = judged.saved.model, judged.saved.training.logs.normal
     names = [] if model.classes else [name_key(each.name) for each in model.targets]
-    return [model.targets[0].ahead, *names]
+    return [model.targets[0].ahead, set(map(label_key, normal)), *names]
 
 
 def _keys(judged: Judged) -> Integers:

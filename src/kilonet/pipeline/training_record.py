@@ -25,7 +25,6 @@ from kilonet.model.record import (
     Curves,
     Line,
     Logs,
-    NumberScore,
     Profile,
     RecallTarget,
     RowCounts,
@@ -66,12 +65,7 @@ def describe_training(
     diagnoses.append(diagnose_test(ledger.unproven, bool(test)))
     leading = [each.message for each in diagnoses if each.message and each.check in DECISIVE]
     others = [each.message for each in diagnoses if each.message and each.check not in DECISIVE]
-    no_change, logs = _no_change(prepared), _logs(prepared, fitted)
-    if scored and no_change is not None and not _beats(scored, no_change):
-        leading.append(
-            "On the test rows, predicting no change does as well as this model. Try --history, "
-            "other inputs or another --ahead."
-        )
+    logs = _logs(prepared, fitted)
     others += _recall_warnings(run.recall, scored)
     if model.window and model.precision == "int8" and not model.has_int_functions:
         others.append(
@@ -101,7 +95,6 @@ def describe_training(
         diagnosis=tuple(diagnoses),
         curves=_curves(run.history),
         data=logs,
-        no_change=no_change,
         events=score_events(model, takes) if takes else None,
         recall_targets=run.recall,
         suspects=likeliest(_suspects(prepared, fitted, model, test)),
@@ -157,21 +150,6 @@ def _recall_warnings(targets: Sequence[RecallTarget], test: Score | None) -> Ite
                 f"In the test, clearly less of {each.label} is caught than --recall asks for. "
                 "Conditions differ from those of training: log more of them."
             )
-
-
-def _no_change(prepared: Prepared) -> float | None:
-    if not (now := prepared.unchanged):
-        return None
-    later = prepared.test.y
-    return float(
-        np.mean(now.y == later) if later.ndim == 1 else np.sqrt(np.mean((now.y - later) ** 2))
-    )
-
-
-def _beats(score: Score, no_change: float) -> bool:
-    if isinstance(score, NumberScore):
-        return score.rmse < no_change
-    return isinstance(score, ClassScore) and score.accuracy > no_change
 
 
 def _as_the_network_sees(

@@ -27,9 +27,16 @@ def events(report: Report) -> list[str]:
     if found["delay"] is not None:
         parts.append(f"usually {duration(report, found['delay'])} after the start")
     lines = [", ".join(parts)]
-    if found["has_pauses"] and found["caught"] < POORLY_CAUGHT * found["episodes"]:
+    if misses_many(found):
         lines.append("a stream cuts takes anywhere: try a longer --window and a shorter --hop")
     return lines
+
+
+def misses_many(found: Report | None) -> bool:
+    """Whether a stream misses many of the takes that come between pauses."""
+    if not (found and found["has_pauses"]):
+        return False
+    return bool(found["caught"] < POORLY_CAUGHT * found["episodes"])
 
 
 def rule(report: Report) -> str:

@@ -83,10 +83,11 @@ def _against(found: Report, other: Report) -> list[str]:
     if other["verdict"] not in VERDICTS:
         return [
             *lines,
-            "the two cut other windows or predict other things, so only their scores compare",
+            "the two cut other windows or answer other questions, so neither is called better",
         ]
-    scale, unit = (100, "points of accuracy") if found["classes"] else (1, "less squared error")
-    gain, low, high = (f"{scale * each:+.3g}" for each in (other["gain"], *other["gain_interval"]))
+    scale, unit = (100, "points of accuracy") if found["classes"] else (-1, "in squared error")
+    ends = sorted(scale * end for end in other["gain_interval"])
+    gain, low, high = (f"{each:+z.3g}" for each in (scale * other["gain"], *ends))
     rows = counted(other["rows"], wording.row(found))
     lines.append(f"{other['file']} {VERDICTS[other['verdict']]}: {gain} ({low} to {high}) {unit}")
     lines.append(f"they differ on {other['differing']:,} of {rows}")

@@ -4,7 +4,7 @@ from collections import Counter
 from dataclasses import dataclass
 
 from kilonet.model.measurement import duration
-from kilonet.report import wording
+from kilonet.report import all_day, wording
 from kilonet.report.wording import Report, amount, counted, percent
 
 
@@ -78,9 +78,19 @@ def judgement(report: Report) -> tuple[str, str]:
         return "failed", "On the test rows, a constant answer does as well as this model"
     if least_gain <= 0:
         return "unchecked", "The test is too short to show that the model beats a constant answer"
-    no_change = report["no_change"]
-    if report["ahead"] and (no_change is None or _gains(test | {"baseline": no_change})[1] <= 0):
-        return "unchecked", "The test does not show that the model beats predicting no change"
+    if report["ahead"] and report["no_change"] is None:
+        return "unchecked", "Only train compares a forecast with predicting no change"
+    if report["ahead"] and not _beats_no_change(test, report["no_change"]):
+        return (
+            "unchecked",
+            "The test is too short to show that the model beats predicting no change",
+        )
+    if all_day.misses_many(events := report["events"]):
+        caught = f"{events['caught']:,} of {events['episodes']:,}"
+        return (
+            "unchecked",
+            f"Single windows are answered well, but a stream catches {caught} events",
+        )
     if not report.get("diagnosis"):
         return "unchecked", f"The C matches the model{where}, but the training was not diagnosed"
     if where:
@@ -99,6 +109,14 @@ def _gains(test: Report) -> tuple[float, float]:
         return test["baseline"] - test["rmse"], test["baseline"] - worst
     score, baseline = (test["auc"], 0.5) if "auc" in test else (test["accuracy"], test["baseline"])
     return score - baseline, (test["interval"] or [score])[0] - baseline
+
+
+def _beats_no_change(test: Report, overall: float) -> bool:
+    """By the whole interval, and for each target."""
+    scores = test.get("targets", [test])
+    return all(
+        _gains(each | {"baseline": each.get("no_change") or overall})[1] > 0 for each in scores
+    )
 
 
 def _score(report: Report) -> Tile:

@@ -152,6 +152,13 @@ def no_change(report: Report) -> str:
     if (score := report["no_change"]) is None:
         return ""
     shown = percent(score) if report["classes"] else f"RMSE {amount(score)}"
+    by_target = [
+        f"{amount(each['no_change'])} for {each['name']}"
+        for each in (report["test"] or {}).get("targets", ())
+        if each["no_change"] is not None
+    ]
+    if len(by_target) > 1:
+        shown = f"RMSE {listed(by_target)}"
     return f"predicting no change gets {shown}"
 
 

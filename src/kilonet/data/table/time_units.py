@@ -5,14 +5,13 @@ import re
 import numpy as np
 from numpy.typing import NDArray
 
-_NAMES = {
-    1.0: "s sec secs second seconds",
-    1e-3: "ms msec millis milliseconds",
-    1e-6: "us µs μs usec micros microseconds",
-    1e-9: "ns nanos nanoseconds",
-    60.0: "min minutes",
+_SECONDS_IN = {
+    "s sec secs second seconds": 1.0,
+    "ms msec millis milliseconds": 1e-3,
+    "us µs μs usec micros microseconds": 1e-6,
+    "ns nanos nanoseconds": 1e-9,
+    "min minutes": 60.0,
 }
-SECONDS_IN = {name: unit for unit, names in _NAMES.items() for name in names.split()}
 EARLIEST_UNIX_TIME, _LATEST_UNIX_TIME = 1e9, 4e9  # seconds: the years 2001 and 2096
 
 
@@ -23,7 +22,7 @@ def words_of(name: str) -> set[str]:
 def named_unit(name: str) -> float | None:
     """In seconds: 0.001 for `time_ms`."""
     words = words_of(name)
-    return next((unit for word, unit in SECONDS_IN.items() if word in words), None)
+    return next((unit for names, unit in _SECONDS_IN.items() if words & set(names.split())), None)
 
 
 def unix_unit(times: NDArray[np.float64]) -> float | None:
@@ -36,4 +35,4 @@ def unix_unit(times: NDArray[np.float64]) -> float | None:
 
 
 def unit_name(unit: float) -> str:
-    return _NAMES[unit].split()[-1]
+    return next(names.split()[-1] for names, own in _SECONDS_IN.items() if own == unit)

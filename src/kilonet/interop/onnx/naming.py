@@ -126,6 +126,8 @@ class _Naming:
         found = [self._column(name).name for name in found]
         if both := [name for name in found if name in targets]:
             raise InputError(f"{listed(both)} cannot be both an input and the target.")
+        if both := [name for name in found if name in self._ignored()]:
+            raise InputError(f"The model needs {listed(both)}. Take that out of --ignore.")
         if stated:
             return found
         if (y := self._answers(columns)) is not None:

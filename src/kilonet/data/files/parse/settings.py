@@ -9,7 +9,6 @@ import numpy as np
 from kilonet.data.files.parse.layout import ALIGNED_CELL, Layout
 from kilonet.data.files.parse.lines import Lines, as_csv
 from kilonet.data.table.cells import holds
-from kilonet.data.table.time_units import SECONDS_IN
 
 _END_OF_HEADER = r"(?i)^\W*end[_ ]of[_ ]header"
 _RATE = re.compile(
@@ -18,7 +17,8 @@ _RATE = re.compile(
     r"|(?:sampl(?:e|ing) ?)?(?:interval|period|time step)|dt|rate"
 )
 _UNITS = {"hz": 1.0, "khz": 1e3, "mhz": 1e6, "sps": 1.0, "sa/s": 1.0, "ksa/s": 1e3, "msa/s": 1e6}
-_SECONDS = {name: unit for name, unit in SECONDS_IN.items() if name != "min"}  # or a minimum
+# Only short units: "Period: 30 minutes" is the length of a recording.
+_SECONDS = {"s": 1.0, "sec": 1.0, "ms": 1e-3, "us": 1e-6, "µs": 1e-6, "ns": 1e-9}
 _SETTING = re.compile(
     r"""([^\W\d][^,;\t:="]*?)["\s]*[,;\t:=]["\s]*([0-9]*[.,]?[0-9]+(?:[eE][-+]?[0-9]+)?"""
     r"""(?:[ ,;\t"]*[a-zA-Zµ/]+(?=["\s]*(?:[,;\t]|$)))?)"""

@@ -11,6 +11,7 @@ from kilonet.data.files.lineup import unburst
 from kilonet.data.table import Column
 from kilonet.data.table.written_time import Times
 from kilonet.model.arrays import Integers
+from kilonet.model.indices import ranks_in_groups
 
 ROWS_JUDGED = 20_000
 _LONGEST_CYCLE = 64
@@ -53,9 +54,7 @@ def judge_turns(codes: Integers, parts: Integers, times: Times | None, in_batche
         return Turns("cycle", share, rows)
     if len(timed) > len(np.unique(groups)) and np.mean(timed <= 2) > _SHORT_RUNS:
         return Turns("mixed", False, rows)
-    by_group = np.argsort(groups, kind="stable")
-    places = np.empty_like(rows)
-    places[by_group] = np.arange(len(rows)) - np.searchsorted(groups[by_group], groups[by_group])
+    places = ranks_in_groups(groups)
     bursts = unburst(codes, any_length=in_batches)
     return Turns("apart" if bursts is None else "bursts", False, np.lexsort((places, parts)))
 
