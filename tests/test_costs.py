@@ -319,7 +319,7 @@ def test_the_search_finds_features_that_keep_up():
 
 
 def test_an_anomaly_model_that_cannot_keep_up_is_told_what_would():
-    write_log("log.csv", x=np.random.default_rng(0).normal(size=6000))
+    write_log("log.csv", x=np.random.default_rng(0).normal(size=2000))
     command = ("train", "log.csv", "--task", "anomaly", "--window", 32, "--rate", 110000)
     command += ("--effort", "quick", "--epochs", 2, "--chip", "rp2040")
     assert kilonet(*command).refused("cannot keep up", "--hop", "--features", status=1)

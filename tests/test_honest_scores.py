@@ -111,14 +111,14 @@ def stamps(form):
         "two columns",
     ],
 )
-@pytest.mark.parametrize("how", ["shuffled", "by class"])
-def test_a_log_with_a_clock_is_split_in_time_order(form, how):
+def test_a_log_with_a_clock_is_split_in_time_order(form):
     columns = stamps(form) | drifting()
     shuffled = np.random.default_rng(1).permutation(1000)
-    order = shuffled if how == "shuffled" else np.argsort(columns["state"], kind="stable")
+    by_class = np.argsort(columns["state"], kind="stable")
     ordered = train(write_log("a.csv", **columns), *QUICK)
-    other = train(write_log("b.csv", **picked(columns, order)), *QUICK)
-    assert (other["model"], other["test"]) == (ordered["model"], ordered["test"])
+    for name, order in (("shuffled", shuffled), ("by_class", by_class)):
+        other = train(write_log(f"{name}.csv", **picked(columns, order)), *QUICK)
+        assert (other["model"], other["test"]) == (ordered["model"], ordered["test"]), name
 
 
 def test_runs_that_each_start_at_zero_keep_their_order():
