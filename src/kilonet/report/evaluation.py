@@ -35,11 +35,12 @@ def evaluation_summary(found: Report) -> list[tuple[str, str]]:
 def suspects(report: Report, most: int) -> list[str]:
     if not (found := report["suspects"]):
         return []
-    lines = [
-        f"{each['file']}, line {each['line']}: {each['label']} looks like {each['likelier']}"
-        for each in found
-    ]
+    lines = [f"{_place(each)}: {each['label']} looks like {each['likelier']}" for each in found]
     return _cut(lines, most)
+
+
+def _place(each: Report) -> str:
+    return f"{each['file']}, {wording.lines(each['file'], each['line'], each['line'])}"
 
 
 def _cut(lines: list[str], most: int, total: int = 0) -> list[str]:
@@ -98,7 +99,7 @@ def _against(found: Report, other: Report) -> list[str]:
         return listed([found["refusal"] if each is None else amount(each) for each in value], 4)
 
     differences = [
-        f"{each['file']}, line {each['line']}: {shown(each['truth'])} gets "
+        f"{_place(each)}: {shown(each['truth'])} gets "
         f"{shown(each['answer'])}, and from the other {shown(each['other'])}"
         for each in other["differences"]
     ]
