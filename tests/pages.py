@@ -9,7 +9,7 @@ from bs4 import BeautifulSoup
 from commands import QUICK
 from tools import need
 
-ON_HOST = ("--chip", "host")  # where the proof takes the least time
+ON_HOST = ("--chip", "host")  # where the proof of windows takes the least time
 BRIEF = (*QUICK, *ON_HOST)
 
 
