@@ -150,6 +150,16 @@ def test_a_mislabelled_take_is_one_suspect_and_windows_are_compared():
     assert kilonet("predict", model, new, "--truth").out.split()[1].startswith("fast,fast,")
 
 
+def test_classifiers_of_different_columns_are_not_ranked():
+    a, b = np.random.default_rng(0).normal(size=(2, 400))
+    states = {"valve": np.where(a > 0, "ok", "bad"), "motor": np.where(b > 0, "ok", "bad")}
+    log = write_log("log.csv", a=a, b=b, **states)
+    for name in states:
+        train(log, "--inputs", "a,b", "--name", name, *QUICK, target=name)
+    found = evaluate("build/valve/valve.kilonet", log, "--against", "build/motor/motor.kilonet")
+    assert found["against"]["verdict"] == "not comparable"
+
+
 def test_anomalies_and_a_model_of_the_first_release():
     train(PUMP, "--task", "anomaly", "--normal", "normal", "--effort", "quick", *QUICK)
     found = evaluate("build/pump/pump.kilonet", fresh("a.csv", 1))
@@ -157,8 +167,8 @@ def test_anomalies_and_a_model_of_the_first_release():
     assert not any(each["drifted"] for each in found["drift"])
     no_labels = ("--task", "anomaly", "--effort", "quick", "--name", "blind", *QUICK)
     assert kilonet("train", PUMP, "--ignore", "state", *no_labels).status == 0
-    both = evaluate("build/pump/pump.kilonet", "a.csv", "--against", "build/blind/blind.kilonet")
-    assert both["against"]["verdict"] == "not comparable"
+    both = ("build/pump/pump.kilonet", "a.csv", "--against", "build/blind/blind.kilonet")
+    assert kilonet("evaluate", *both).refused("was trained with --normal")
     released = ROOT / "tests/released/format1-classifier.kilonet"
     model = api.load(released)
     x = np.array([[each.low, each.high, 3 * each.high - 2 * each.low] for each in model.sensors])

@@ -176,6 +176,10 @@ def test_each_target_is_compared_with_its_own_no_change():
     assert heat["rmse"] < heat["no_change"]
     assert steps["no_change"] < steps["rmse"] < report["no_change"]
     assert "no change in 'steps' does as well" in report["warnings"][0]
+    assert "predicting no change gets RMSE" in text(page("build/log").select_one(".tiles"))
+    later = heater("later.csv", seed=1, steps=np.arange(3000) // 8 % 2 / 10)
+    again = kilonet("export", "build/log/log.kilonet", "--test", later, "--json").report
+    assert not any("no change" in warning for warning in again["warnings"])
 
 
 def test_no_test_row_reaches_training():

@@ -1,6 +1,7 @@
 """Notice what went wrong in a run, say it in plain words, and name the remedy."""
 
 from kilonet.data.examples import Examples
+from kilonet.data.table.names import listed
 from kilonet.diagnosis import alarms, data, learning
 from kilonet.diagnosis.case import Case
 from kilonet.diagnosis.outcome import NotChecked, Outcome
@@ -20,7 +21,7 @@ CHECKS = {
 }
 
 # Where one of these fails, the score says little or the model is of little use. They come first.
-DECISIVE = ("missed", "unproven")
+DECISIVE = ("missed", "unproven", "no-change")
 
 
 def diagnose(case: Case) -> list[Diagnosis]:
@@ -45,6 +46,15 @@ def diagnose_alarms(
 def diagnose_test(unproven: str | None, has_test: bool) -> Diagnosis:
     message = (unproven or "") if has_test else NotChecked("There are no test rows.")
     return _verdict("unproven", "The test shares no lone recording with training", message)
+
+
+def diagnose_forecast(unbeaten: list[str]) -> Diagnosis:
+    """`unbeaten` are the targets for which no change scores at least as well."""
+    message = (
+        f"On the test rows, predicting no change in {listed(unbeaten)} does as well as this "
+        "model. Try --history, other inputs or another --ahead."
+    )
+    return _verdict("no-change", "The forecast beats no change", message if unbeaten else "")
 
 
 def _verdict(check: str, title: str, outcome: Outcome) -> Diagnosis:

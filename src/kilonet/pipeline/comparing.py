@@ -3,6 +3,7 @@
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from kilonet.data.table.labels import label_key
 from kilonet.data.table.names import name_key
@@ -19,7 +20,8 @@ def compare(own: Judged, other: Judged) -> Report:
     """On the rows that both answer, so that what is hard for both cancels out."""
     keys = [_keys(each) for each in (own, other)]
     _, ours, theirs = np.intersect1d(keys[0], keys[1], return_indices=True)
-    if len(ours) < MOSTLY * min(map(len, keys)) or _job(own) != _job(other):
+    are_few = len(ours) < MOSTLY * min(map(len, keys))
+    if are_few or _job(own) != _job(other) or _truths_differ(own, ours, other, theirs):
         return {
             "verdict": "not comparable",
             "rows": 0,
@@ -33,13 +35,8 @@ def compare(own: Judged, other: Judged) -> Report:
     sampling = own.test.sampling.among(np.isin(np.arange(len(own.losses)), ours))
     low, high = mean_interval(gains, sampling.worth(gains, float(gains.var())))
     if own.saved.model.classes:
-        names = [
-            np.array([label_key(each.shown(at)) for at in range(-1, len(each.saved.model.classes))])
-            for each in (own, other)
-        ]
-        differing = np.flatnonzero(
-            names[0][own.answers[ours] + 1] != names[1][other.answers[theirs] + 1]
-        )
+        answers = _labels(own, own.answers[ours]), _labels(other, other.answers[theirs])
+        differing = np.flatnonzero(answers[0] != answers[1])
     else:
         differing = np.argsort(-np.abs(gains), kind="stable")[: np.count_nonzero(gains)]
     differences = [
@@ -63,10 +60,24 @@ def compare(own: Judged, other: Judged) -> Report:
 
 
 def _job(judged: Judged) -> list[Any]:
-    """Models of numbers must predict the same ones, and anomaly models know the same health."""
-    model, normal = judged.saved.model, judged.saved.training.logs.normal
+    """Models of numbers must predict the same ones."""
+    model = judged.saved.model
     names = [] if model.classes else [name_key(each.name) for each in model.targets]
-    return [model.targets[0].ahead, set(map(label_key, normal)), *names]
+    return [model.targets[0].ahead, *names]
+
+
+def _truths_differ(own: Judged, ours: Integers, other: Judged, theirs: Integers) -> bool:
+    """Whether the two take another class for right in a row whose class both know."""
+    if not own.saved.model.classes:
+        return False
+    first, second = own.truth[ours], other.truth[theirs]
+    is_known = (first < len(own.saved.model.classes)) & (second < len(other.saved.model.classes))
+    return bool((_labels(own, first[is_known]) != _labels(other, second[is_known])).any())
+
+
+def _labels(judged: Judged, classes: Integers) -> NDArray[Any]:
+    known = range(-1, len(judged.saved.model.classes))  # from "unknown" on
+    return np.array([label_key(judged.shown(at)) for at in known])[classes + 1]
 
 
 def _keys(judged: Judged) -> Integers:

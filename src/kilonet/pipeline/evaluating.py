@@ -28,6 +28,11 @@ def evaluate(path: Path, against: Path | None, given: LaterData, progress: Progr
     models = [(each, read(each)) for each in (path, against) if each]
     if len({saved.model.task for _, saved in models}) > 1:
         raise InputError(f"{path} and {against} have different tasks, so they cannot be compared.")
+    if len({bool(saved.training.logs.normal) for _, saved in models}) > 1:
+        raise InputError(
+            f"Only one of {path} and {against} was trained with --normal. The other takes every "
+            "row as healthy, so they cannot be compared. Train both with --target and --normal."
+        )
     if against and Path("-") in given.data:
         raise InputError("Each model reads the logs itself, so --against needs files.")
     own, *others = (judge(*each, given, progress) for each in models)

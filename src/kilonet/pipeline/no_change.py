@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from kilonet.data.prepare import Prepared
-from kilonet.data.table.names import listed
+from kilonet.diagnosis import diagnose_forecast
 from kilonet.model.record import ClassScore, NumberScore, Training
 
 
@@ -26,9 +26,7 @@ def with_no_change(training: Training, prepared: Prepared) -> Training:
         assert isinstance(score, ClassScore)
         overall = float(np.mean(now.y == later))
         unbeaten = [] if score.accuracy > overall else list(prepared.schema.targets)
-    warning = (
-        f"On the test rows, predicting no change in {listed(unbeaten)} does as well as this "
-        "model. Try --history, other inputs or another --ahead."
-    )
-    warnings = (warning, *training.warnings) if unbeaten else training.warnings
-    return replace(training, test=score, no_change=overall, warnings=warnings)
+    check = diagnose_forecast(unbeaten)
+    diagnosis = (*training.diagnosis, check)
+    warnings = (check.message, *training.warnings) if unbeaten else training.warnings
+    return replace(training, test=score, no_change=overall, diagnosis=diagnosis, warnings=warnings)

@@ -38,6 +38,12 @@ def input_columns(inputs: list[str], table: Table, besides: Sequence[str] = ()) 
     return found
 
 
+def check_not_ignored(inputs: Sequence[str], table: Table, ignored: Sequence[str]) -> None:
+    columns = [table.names[at] for name in inputs for at in matches(name, table.names)[:1]]
+    if both := [name for name in columns if name in ignored]:
+        raise InputError(f"The model needs {listed(both)}. Take that out of --ignore.")
+
+
 def with_columns_of(model: Model, table: Table) -> Model:
     """The same network, with the names and ranges of the table's columns."""
     names = input_columns(model.inputs, table)

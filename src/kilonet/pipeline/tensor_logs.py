@@ -21,7 +21,7 @@ from kilonet.model.arrays import Floats
 from kilonet.model.scores import Places
 from kilonet.model.tensor_model import TensorModel
 from kilonet.options import Reading
-from kilonet.pipeline.ranges import input_columns, numbered
+from kilonet.pipeline.ranges import check_not_ignored, input_columns, numbered
 from kilonet.progress import Progress, silent
 
 
@@ -97,8 +97,8 @@ def _of_table(
     model: TensorModel, table: Table, targets: list[str], ignore: list[str]
 ) -> TensorData:
     found = [table.columns[at[0]] for name in targets if (at := matches(name, table.names))]
-    besides = [each.name for each in found]
-    besides += [table.names[find_name(name, table.names, "--data")] for name in ignore]
+    ignored = [table.names[find_name(name, table.names, "--data")] for name in ignore]
+    besides = [*(each.name for each in found), *ignored]
     size = model.specs[0].size
     besides += [name for name in table.names if names_a_label(name) and name not in model.inputs]
     names = [c.name for c in table.columns if c.kind == "number" and c.name not in besides]
@@ -106,6 +106,7 @@ def _of_table(
         names = input_columns(model.inputs, table, besides)
     elif all(matches(name, table.names) for name in numbered("x", min(size, len(names) + 1))):
         names = names[:size] if len(names) < size else numbered("x", size)
+    check_not_ignored(names, table, ignored)
     x, rows = select_readings(table, names), np.arange(table.rows)
     if len(names) != size:
         x, rows = _windows(model, table, x, names)

@@ -130,9 +130,10 @@ def _score(report: Report) -> Tile:
         return _tile("Test accuracy", wording.accuracy(test), wording.no_change(report) or guessing)
     target, *others = test["targets"]
     guessing = f"always the mean gets RMSE {amount(target['baseline'])}"
-    if others:
-        return _tile(f"Test RMSE of {target['name']}", wording.rmse(target), guessing)
-    return _tile("Test RMSE", wording.rmse(target), wording.no_change(report) or guessing)
+    if target["no_change"] is not None:
+        guessing = f"predicting no change gets RMSE {amount(target['no_change'])}"
+    label = f"Test RMSE of {target['name']}" if others else "Test RMSE"
+    return _tile(label, wording.rmse(target), guessing)
 
 
 def _faults_caught(test: Report) -> str:

@@ -27,7 +27,7 @@ from kilonet.model.compose import network_stages, of_rows, with_targets
 from kilonet.options import ImportOptions
 from kilonet.pipeline.guards import is_unnamed
 from kilonet.pipeline.output_files import same_weights
-from kilonet.pipeline.ranges import input_columns, numbered
+from kilonet.pipeline.ranges import check_not_ignored, input_columns, numbered
 
 
 def named_model(
@@ -126,8 +126,7 @@ class _Naming:
         found = [self._column(name).name for name in found]
         if both := [name for name in found if name in targets]:
             raise InputError(f"{listed(both)} cannot be both an input and the target.")
-        if both := [name for name in found if name in self._ignored()]:
-            raise InputError(f"The model needs {listed(both)}. Take that out of --ignore.")
+        check_not_ignored(found, table, self._ignored())
         if stated:
             return found
         if (y := self._answers(columns)) is not None:
