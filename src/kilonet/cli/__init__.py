@@ -1,5 +1,7 @@
 """The command line: arguments, printing and the exit status."""
 
+import atexit
+import gc
 import sys
 from collections.abc import Callable
 from typing import Annotated
@@ -51,6 +53,8 @@ def _options(
 
 
 def main(arguments: list[str] | None = None) -> None:
+    gc.set_threshold(50_000)  # a run mostly loads modules, which are no garbage
+    atexit.register(gc.freeze)
     try:
         with whole_output():
             app(arguments, prog_name="kilonet")

@@ -128,6 +128,7 @@ class _Names:
 def templates() -> jinja2.Environment:
     environment = jinja2.Environment(
         loader=jinja2.PackageLoader("kilonet.codegen", ""),
+        optimized=False,  # folding constants takes longer than it saves
         undefined=jinja2.StrictUndefined,
         trim_blocks=True,
         lstrip_blocks=True,

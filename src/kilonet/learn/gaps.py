@@ -9,7 +9,6 @@ from dataclasses import dataclass
 from itertools import compress
 
 import numpy as np
-from scipy.spatial import KDTree
 
 from kilonet.learn.network import Network
 from kilonet.model.arrays import Doubles
@@ -60,6 +59,8 @@ def gap_points(rows: Doubles, rng: np.random.Generator) -> Doubles:
     if not clustered.any():
         return points[:0]
     # Other inputs would only blur the distances.
+    from scipy.spatial import KDTree  # late: it is slow to load
+
     tree = KDTree(sample[:, clustered] / noise[clustered])
     usual = np.quantile(tree.query(tree.data, k=[2])[0], NEIGHBOUR_QUANTILE)
     distances = tree.query(points[:, clustered] / noise[clustered])[0]
