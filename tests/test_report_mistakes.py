@@ -70,8 +70,9 @@ def test_windows_are_drawn_in_the_channel_that_matters(model):
     assert runs(report)[0] == ("new/slow.csv", 66, 129)
     shown = page("build/m")
     assert "slow, answered as" in text(shown.select_one("#mistakes .gallery"))
-    (scale,) = {text(each) for each in shown.select("#signals .gallery .axis")}
-    assert scale.startswith("shake")
+    for part in ("signals", "mistakes"):
+        (scale,) = {text(each) for each in shown.select(f"#{part} .gallery .axis")}
+        assert scale.startswith("shake")
     assert "Windows used" in text(shown.select_one("#data"))
 
 

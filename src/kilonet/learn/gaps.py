@@ -58,9 +58,9 @@ def gap_points(rows: Doubles, rng: np.random.Generator) -> Doubles:
     clustered = np.isfinite(noise)
     if not clustered.any():
         return points[:0]
-    # Other inputs would only blur the distances.
     from scipy.spatial import KDTree  # late: it is slow to load
 
+    # Other inputs would only blur the distances.
     tree = KDTree(sample[:, clustered] / noise[clustered])
     usual = np.quantile(tree.query(tree.data, k=[2])[0], NEIGHBOUR_QUANTILE)
     distances = tree.query(points[:, clustered] / noise[clustered])[0]
