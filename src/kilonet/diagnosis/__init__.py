@@ -5,7 +5,8 @@ from kilonet.data.table.names import listed
 from kilonet.diagnosis import alarms, data, learning
 from kilonet.diagnosis.case import Case
 from kilonet.diagnosis.outcome import NotChecked, Outcome
-from kilonet.model.record import AnomalyScore, Diagnosis, MadeUpFaults
+from kilonet.model import Model
+from kilonet.model.record import AnomalyScore, ClassScore, Diagnosis, MadeUpFaults, Score
 
 CHECKS = {
     "stuck": ("The loss fell below chance", learning.stuck),
@@ -48,13 +49,19 @@ def diagnose_test(unproven: str | None, has_test: bool) -> Diagnosis:
     return _verdict("unproven", "The test shares no lone recording with training", message)
 
 
-def diagnose_forecast(unbeaten: list[str]) -> Diagnosis:
-    """`unbeaten` are the targets for which no change scores at least as well."""
+def diagnose_forecast(model: Model, score: Score | None) -> list[Diagnosis]:
+    """For a model that predicts ahead. Each target is judged alone, since units differ."""
+    if score is None or isinstance(score, AnomalyScore) or score.no_change is None:
+        return []
+    if isinstance(score, ClassScore):
+        unbeaten = [model.targets[0].name] if score.accuracy <= score.no_change else []
+    else:
+        unbeaten = [each.name for each in score.targets if each.rmse >= (each.no_change or 0)]
     message = (
         f"On the test rows, predicting no change in {listed(unbeaten)} does as well as this "
         "model. Try --history, other inputs or another --ahead."
     )
-    return _verdict("no-change", "The forecast beats no change", message if unbeaten else "")
+    return [_verdict("no-change", "The forecast beats no change", message if unbeaten else "")]
 
 
 def _verdict(check: str, title: str, outcome: Outcome) -> Diagnosis:

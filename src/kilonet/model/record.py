@@ -25,6 +25,7 @@ class ClassScore:
     interval: Interval | None = None  # of the accuracy
     stretches: int | None = None  # how many independent rows the test is worth
     recall_intervals: Mapping[str, Interval] = field(default_factory=dict)
+    no_change: float | None = None  # with --ahead: the accuracy of answering the current class
 
     def fits(self, head: Head) -> bool:
         count = len(head.labels)
@@ -40,7 +41,7 @@ class TargetScore:
     baseline: float  # the RMSE of always answering the training mean
     worst_error: float
     interval: Interval | None = None
-    no_change: float | None = None  # with --ahead: the RMSE of today's value
+    no_change: float | None = None  # with --ahead: the RMSE of answering the current value
 
 
 @dataclass(frozen=True)
@@ -52,6 +53,7 @@ class NumberScore:
     targets: list[TargetScore]
     interval: Interval | None = None
     stretches: int | None = None
+    no_change: float | None = None
 
     def fits(self, head: Head) -> bool:
         return head.task == "regress" and len(self.targets) == len(head.targets)
@@ -357,7 +359,6 @@ class Training:
     boosting: Boosting | None = None  # for trees, in place of the settings
     quantization: Quantization | None = None
     imported: Origin | None = None
-    no_change: float | None = None  # with --ahead: the accuracy or RMSE of today's answer
     events: EventScore | None = None
     recall_targets: tuple[RecallTarget, ...] = ()
     suspects: tuple[Suspect, ...] = ()
@@ -373,7 +374,7 @@ class Training:
         self, test: Score | None, events: EventScore | None = None, mistakes: Mistakes | None = None
     ) -> "Training":
         rows = replace(self.rows, test=test.rows if test else 0)
-        return replace(self, test=test, rows=rows, no_change=None, events=events, mistakes=mistakes)
+        return replace(self, test=test, rows=rows, events=events, mistakes=mistakes)
 
     def check_against(self, head: Head, inputs: int) -> None:
         """Raises ValueError where parts that have the right types contradict each other."""

@@ -28,6 +28,8 @@ class Labelled(Protocol):
     @property
     def y(self) -> NDArray[Any]: ...
     @property
+    def current_y(self) -> NDArray[Any] | None: ...
+    @property
     def sampling(self) -> Sampling: ...
     def places_in(self, files: Sequence[str]) -> "Places | None": ...
 
@@ -53,6 +55,7 @@ class TestSet:
     y: NDArray[Any]  # class indices (rows,), or values (rows, targets)
     sampling: Sampling
     places: Places | None = None
+    current_y: NDArray[Any] | None = None  # where `y` lies ahead: the answer in the row itself
     # The score, the mistakes and the plots share one pass of the model.
     _values: dict[Model, Floats] = field(default_factory=dict, init=False)
     _votes: dict[Model, tuple[Integers, Integers]] = field(default_factory=dict, init=False)
@@ -64,7 +67,7 @@ class TestSet:
         x = examples.x if windows is None else windows
         if not len(examples.y):
             return None
-        return cls(x, examples.y, examples.sampling, examples.places_in(files))
+        return cls(x, examples.y, examples.sampling, examples.places_in(files), examples.current_y)
 
     def values(self, model: Model) -> Floats:
         if model not in self._values:
@@ -92,8 +95,8 @@ def score_test(
         return score_anomalies(test.values(model)[:, 0], test.y, kinds, normal, test.sampling)
     if model.task == "classify":
         commonest = int(np.bincount(training_y).argmax())
-        return _score_classes(model, test.votes(model)[0], test.y, commonest, test.sampling)
-    return _score_numbers(model, test.values(model), test.y, training_y.mean(axis=0), test.sampling)
+        return _score_classes(model, test, commonest)
+    return _score_numbers(model, test, training_y.mean(axis=0))
 
 
 def is_healthy(y: NDArray[Any], classes: Sequence[str], normal: Sequence[str]) -> Mask:
@@ -148,9 +151,8 @@ def score_anomalies(
     )
 
 
-def _score_classes(
-    model: Model, predicted: Integers, y: NDArray[np.int64], commonest: int, sampling: Sampling
-) -> ClassScore:
+def _score_classes(model: Model, test: TestSet, commonest: int) -> ClassScore:
+    predicted, y, sampling = test.votes(model)[0], test.y, test.sampling
     classes = len(model.classes)
     # The last row takes labels that training never saw, and the last column "unknown".
     confusion = np.zeros((classes + 1, classes + 1), int)
@@ -173,16 +175,13 @@ def _score_classes(
             for index, label in enumerate(model.classes)
             if confusion[index].any()
         },
+        no_change=None if test.current_y is None else float(np.mean(test.current_y == y)),
     )
 
 
-def _score_numbers(
-    model: Model,
-    predicted: Floats,
-    y: NDArray[np.float64],
-    means: NDArray[np.float64],
-    sampling: Sampling,
-) -> NumberScore:
+def _score_numbers(model: Model, test: TestSet, means: NDArray[np.float64]) -> NumberScore:
+    predicted, y, sampling = test.values(model), test.y, test.sampling
+    changes = None if test.current_y is None else y - test.current_y
     unknown = np.isnan(predicted[:, 0])
     errors = np.where(unknown[:, None], means, predicted) - y
     squares = np.mean(errors**2, axis=1)
@@ -196,14 +195,16 @@ def _score_numbers(
                 target.name,
                 target.unit,
                 _rms(error),
-                _rms(plain),
+                _rms(means[at] - y[:, at]),
                 float(abs(error).max()),
                 sampling.rmse_interval(error**2),
+                None if changes is None else _rms(changes[:, at]),
             )
-            for target, error, plain in zip(model.targets, errors.T, (means - y).T, strict=True)
+            for at, (target, error) in enumerate(zip(model.targets, errors.T, strict=True))
         ],
         interval=sampling.rmse_interval(squares),
         stretches=round(sampling.error_stretches(squares)),
+        no_change=None if changes is None else _rms(changes),
     )
 
 

@@ -20,7 +20,6 @@ from kilonet.options import Interface, TrainOptions
 from kilonet.pipeline.all_day import AllDay
 from kilonet.pipeline.delivery import Delivery, Shipment, ship
 from kilonet.pipeline.naming import default_name
-from kilonet.pipeline.no_change import with_no_change
 from kilonet.pipeline.pinning import check_pinned, check_planned
 from kilonet.pipeline.retraining import Earlier, earlier_in, interface_of, with_scales
 from kilonet.pipeline.training_record import describe_training
@@ -98,7 +97,6 @@ def train(
         check_pinned(pinned, interface_of(model))
     test = TestSet.of(prepared.test, proof_rows, prepared.ledger.test_paths)
     training = describe_training(prepared, fitted, model, test, options.learning.false_alarms)
-    training = with_no_change(training, prepared)
     plots = plot_data(model, test, training, (signals.train, prepared.train.y) if signals else None)
     delivery = replace(delivery, goal=replace(delivery.goal, optimize=fitted.form.optimize))
     saved = SavedModel(model, training=training)

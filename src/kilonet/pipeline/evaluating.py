@@ -8,11 +8,12 @@ from pathlib import Path
 import numpy as np
 
 from kilonet.data.table.names import listed
+from kilonet.diagnosis import diagnose_forecast
 from kilonet.diagnosis.drift import drifts
 from kilonet.diagnosis.labels import likeliest, suspects_in, unshifted_outputs
 from kilonet.errors import InputError
 from kilonet.model.file_format import read
-from kilonet.model.scores import is_healthy, score_test
+from kilonet.model.scores import is_healthy
 from kilonet.model.serial import to_json
 from kilonet.options import LaterData
 from kilonet.pipeline.comparing import MOST_LISTED, compare
@@ -47,16 +48,15 @@ def evaluate(path: Path, against: Path | None, given: LaterData, progress: Progr
         found["drift"] = list(map(asdict, drifts(model, training.profile, healthy)))
         suspects = suspects_in(model, outputs, own.examples, own.places.files)
         found["suspects"] = to_json(likeliest(suspects))
-    warnings = [warning for each in (own, *others) for warning in _warnings(each)]
+    warnings = [each.message for each in diagnose_forecast(model, own.score) if each.message]
+    warnings += [warning for each in (own, *others) for warning in _warnings(each)]
     if others:
         found["against"] = _scores(others[0]) | compare(own, others[0])
     return found | {"warnings": warnings}
 
 
 def _scores(judged: Judged) -> Report:
-    saved = judged.saved
-    model, logs = saved.model, saved.training.logs
-    score = score_test(model, judged.test, judged.training_y, logs.classes, logs.normal)
+    saved, model, score = judged.saved, judged.saved.model, judged.score
     return {
         "file": str(judged.path),
         "model": model.digest,

@@ -14,7 +14,8 @@ from kilonet.data.table.names import listed
 from kilonet.errors import InputError
 from kilonet.model.arrays import Doubles
 from kilonet.model.file_format import SavedModel
-from kilonet.model.scores import Places, TestSet, true_answers
+from kilonet.model.record import Score
+from kilonet.model.scores import Places, TestSet, score_test, true_answers
 from kilonet.model.stage import Tensor
 from kilonet.model.stages.offset import Offset
 from kilonet.model.tensor_model import TensorModel
@@ -54,6 +55,11 @@ class Judged:
         if self.saved.training.data and (means := model.as_float.find(Offset)):
             return np.array([means[0].offsets])
         return self.test.y
+
+    @cached_property
+    def score(self) -> Score:
+        logs = self.saved.training.logs
+        return score_test(self.saved.model, self.test, self.training_y, logs.classes, logs.normal)
 
     @property
     def answers(self) -> Tensor:

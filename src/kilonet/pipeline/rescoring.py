@@ -6,9 +6,10 @@ from kilonet.data.examples import Examples
 from kilonet.data.examples.takes import Takes
 from kilonet.data.split import TEST_SHARE, hold_out, holdout
 from kilonet.data.table import Table
-from kilonet.diagnosis import DECISIVE
+from kilonet.diagnosis import DECISIVE, diagnose_forecast
 from kilonet.diagnosis.mistakes import find_mistakes
 from kilonet.errors import InputError
+from kilonet.model import Model
 from kilonet.model.file_format import SavedModel
 from kilonet.model.record import EventScore, Training
 from kilonet.model.scores import TestSet, score_test, true_answers
@@ -45,7 +46,7 @@ def converted(
             found, events_on(saved, given), find_mistakes(saved.model, test, logs)
         )
     if test_table:
-        training = _without_doubts_of_the_test(training)
+        training = _for_a_new_test(training, saved.model)
     return replace(saved, training=training), test
 
 
@@ -71,11 +72,11 @@ def _split_as_in_training(
     return hold_out(ready, TEST_SHARE, keep_groups=2)
 
 
-def _without_doubts_of_the_test(training: Training) -> Training:
+def _for_a_new_test(training: Training, model: Model) -> Training:
     """What was said of the earlier test rows does not hold for these."""
     stale = [each.message for each in training.diagnosis if each.check in DECISIVE]
-    return replace(
-        training,
-        diagnosis=tuple(each for each in training.diagnosis if each.check not in DECISIVE),
-        warnings=tuple(each for each in training.warnings if each not in stale),
-    )
+    checks = [each for each in training.diagnosis if each.check not in DECISIVE]
+    warnings = [each for each in training.warnings if each not in stale]
+    fresh = diagnose_forecast(model, training.test)
+    leading = [each.message for each in fresh if each.message]
+    return replace(training, diagnosis=(*checks, *fresh), warnings=(*leading, *warnings))

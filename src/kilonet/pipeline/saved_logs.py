@@ -142,7 +142,7 @@ def labelled_samples(
         return _placed(saved, examples, table)
     examples = holdout.in_time_order(examples, table)
     ahead = saved.model.targets[0].ahead
-    return _timeline(saved, table).ahead(examples, ahead)[0] if ahead else examples
+    return _timeline(saved, table).ahead(examples, ahead) if ahead else examples
 
 
 def usable(saved: SavedModel, samples: Examples) -> Examples:

@@ -9,7 +9,7 @@ import numpy as np
 from kilonet.data.examples import Examples
 from kilonet.data.prepare import Prepared
 from kilonet.data.split import FEWEST_ROWS
-from kilonet.diagnosis import DECISIVE, diagnose, diagnose_alarms, diagnose_test
+from kilonet.diagnosis import DECISIVE, diagnose, diagnose_alarms, diagnose_forecast, diagnose_test
 from kilonet.diagnosis.alarms import push_inputs
 from kilonet.diagnosis.case import Case
 from kilonet.diagnosis.drift import profile_of
@@ -62,7 +62,7 @@ def describe_training(
         diagnoses, by_input = diagnose(case), input_importance(case)
         found = Training(importance=by_input, folds=fitted.search.folds if fitted.search else 0)
         by_sensor = sensor_importance(case, model, judged, by_input)
-    diagnoses.append(diagnose_test(ledger.unproven, bool(test)))
+    diagnoses += [diagnose_test(ledger.unproven, bool(test)), *diagnose_forecast(model, scored)]
     leading = [each.message for each in diagnoses if each.message and each.check in DECISIVE]
     others = [each.message for each in diagnoses if each.message and each.check not in DECISIVE]
     logs = _logs(prepared, fitted)

@@ -19,7 +19,7 @@ def evaluation_summary(found: Report) -> list[tuple[str, str]]:
     unknown += ", counted as wrong" if test["unknown"] else ""
     rows = [
         ("Model", [f"{found['file']} ({found['model']})"]),
-        ("Score", [*wording.scores(found), wording.interval(found)]),
+        ("Score", [*wording.scores(found), wording.no_change(found), wording.interval(found)]),
         ("By class", [f"{label} {wording.recall(test, label)}" for label in recall]),
         ("By file", _cut([_file(found, each) for each in found["by_file"]], MOST_FILES)),
         (found["refusal"].capitalize(), [unknown]),

@@ -78,9 +78,7 @@ def judgement(report: Report) -> tuple[str, str]:
         return "failed", "On the test rows, a constant answer does as well as this model"
     if least_gain <= 0:
         return "unchecked", "The test is too short to show that the model beats a constant answer"
-    if report["ahead"] and report["no_change"] is None:
-        return "unchecked", "Only train compares a forecast with predicting no change"
-    if report["ahead"] and not _beats_no_change(test, report["no_change"]):
+    if test.get("no_change") is not None and not _beats_no_change(test):
         return (
             "unchecked",
             "The test is too short to show that the model beats predicting no change",
@@ -111,12 +109,10 @@ def _gains(test: Report) -> tuple[float, float]:
     return score - baseline, (test["interval"] or [score])[0] - baseline
 
 
-def _beats_no_change(test: Report, overall: float) -> bool:
+def _beats_no_change(test: Report) -> bool:
     """By the whole interval, and for each target."""
     scores = test.get("targets", [test])
-    return all(
-        _gains(each | {"baseline": each.get("no_change") or overall})[1] > 0 for each in scores
-    )
+    return all(_gains(each | {"baseline": each["no_change"]})[1] > 0 for each in scores)
 
 
 def _score(report: Report) -> Tile:

@@ -30,6 +30,7 @@ class Examples:
     extent: int = 1  # the samples in a window; windows whose places are closer share some
     surroundings: Surroundings | None = None  # of samples that have classes
     last_line: NDArray[np.int32] | None = None  # (rows,) of each window
+    current_y: NDArray[Any] | None = None  # where `y` lies ahead: the answer in the row itself
 
     def __len__(self) -> int:
         return len(self.x)

@@ -59,8 +59,8 @@ class Timeline:
         samples[rows] = self.readings
         return Recording(samples, rows[self.positions[places]])
 
-    def ahead(self, examples: Examples, rows: int) -> tuple[Examples, Examples]:
-        """Those that have an example so many rows later: with its answer, and with their own.
+    def ahead(self, examples: Examples, rows: int) -> Examples:
+        """Those that have an example so many rows later, with its answer.
 
         Only `examples` are searched, so no answer crosses from one part of a split to another.
         """
@@ -71,4 +71,4 @@ class Timeline:
         later = example_at[now + rows]
         has_one = (later >= 0) & (self.stretches[now[later]] == self.stretches[now])
         kept = examples.take(has_one)
-        return replace(kept, y=examples.y[later[has_one]]), kept
+        return replace(kept, y=examples.y[later[has_one]], current_y=kept.y)

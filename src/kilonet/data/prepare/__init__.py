@@ -32,7 +32,6 @@ class Prepared:
     ledger: Ledger
     signals: Signals | None = None
     history: Histories | None = None
-    unchanged: Examples | None = None  # with --ahead: the test rows with their own answers
     readings: Examples | None = None  # some of training's, where `train` holds features
 
 
@@ -84,15 +83,13 @@ def _in_time(
     )
     assert own and test.place is not None
     timelines = (own, other) if other else (own.without(test.place), own)
-    ledger.split_from, unchanged = None, None
+    ledger.split_from = None
     if ahead := options.selection.ahead:
-        train = looking_ahead(timelines[0], train, ahead)[0]
-        test, unchanged = looking_ahead(timelines[1], test, ahead)
+        train = looking_ahead(timelines[0], train, ahead)
+        test = looking_ahead(timelines[1], test, ahead)
     train, test, limits = screened(train, test, schema, ledger)
-    if unchanged is not None and unchanged.place is not None and test.place is not None:
-        unchanged = unchanged.take(np.isin(unchanged.place, test.place))
     if not options.history:
-        return Prepared(schema, train, test, limits, ledger, unchanged=unchanged)
+        return Prepared(schema, train, test, limits, ledger)
     readings = _some(train)
     train, history = with_history(train, test, timelines, schema, limits)
-    return Prepared(schema, train, test, history.limits, ledger, None, history, unchanged, readings)
+    return Prepared(schema, train, test, history.limits, ledger, None, history, readings)

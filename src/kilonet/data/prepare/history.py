@@ -72,11 +72,11 @@ def with_history(
     return replace(train, x=x, original=None).take(np.isfinite(x).all(axis=1)), histories
 
 
-def looking_ahead(timeline: Timeline, examples: Examples, rows: int) -> tuple[Examples, Examples]:
-    later, now = timeline.ahead(examples, rows)
+def looking_ahead(timeline: Timeline, examples: Examples, rows: int) -> Examples:
+    later = timeline.ahead(examples, rows)
     if examples and not later:
         raise InputError(
             f"No row has another {rows:,} rows after it, within one unbroken stretch and one part "
             "of the split. Use a smaller --ahead, or give longer logs, some of them as --test."
         )
-    return later, now
+    return later

@@ -93,6 +93,9 @@ def known_broken(
             broken |= np.isin(column, codes[name])
         if name in limits:
             broken |= _outside(column, limits[name])
+    if examples.current_y is not None:  # a code there would make any forecast beat no change
+        now = replace(examples, y=examples.current_y, current_y=None)
+        broken |= known_broken(now, inputs, targets, codes, limits)
     return broken
 
 
