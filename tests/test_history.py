@@ -136,14 +136,14 @@ def test_ahead_predicts_a_later_value_of_an_input_beside_no_change():
     report = train(log, *options, target="heat")
     assert (report["inputs"], report["ahead"]) == (["power", "room", "heat"], 4)
     heat = np.genfromtxt(later, delimiter=",", skip_header=1)[:, 3]
-    no_change = report["test"]["no_change"]
+    no_change = report["no_change"]
     assert no_change == pytest.approx(np.sqrt(np.mean((heat[4:] - heat[:-4]) ** 2)))
     assert report["test"]["rows"] == 2996
     assert report["test"]["rmse"] < 0.8 * no_change
     assert "heat 4 rows ahead" in Path("build/log/log.h").read_text()
     again = kilonet("export", "build/log/log.kilonet", "--test", later, "--json").report
     assert again["test"]["rmse"] == report["test"]["rmse"]
-    assert again["test"]["no_change"] == no_change
+    assert again["no_change"] == no_change
     blind = train(log, *options, "--ignore", "heat", "--out", "blind", target="heat")
     assert blind["inputs"] == ["power", "room"]
     assert any("predicting no change" in warning for warning in blind["warnings"])
@@ -166,7 +166,7 @@ def test_a_narrow_win_over_no_change_is_not_green():
 
     options = ("--test", drifting("test.csv", 1), "--ahead", 1, "--hidden", "none", *ON_HOST)
     report = train(drifting("log.csv", 0), *options, target="level")
-    assert report["test"]["rmse"] < report["test"]["no_change"] < report["test"]["interval"][1]
+    assert report["test"]["rmse"] < report["no_change"] < report["test"]["interval"][1]
     assert "beats predicting no change" in text(page("build/log").select_one("#verdict"))
 
 
@@ -176,7 +176,7 @@ def test_each_target_is_compared_with_its_own_no_change():
     report = train(log, *options, *SMALL, *ON_HOST, target="heat")
     heat, steps = report["test"]["targets"]
     assert heat["rmse"] < heat["no_change"]
-    assert steps["no_change"] < steps["rmse"] < report["test"]["no_change"]
+    assert steps["no_change"] < steps["rmse"] < report["no_change"]
     assert "no change in 'steps' does as well" in report["warnings"][0]
     assert "predicting no change gets RMSE" in text(page("build/log").select_one(".tiles"))
     later = heater("later.csv", seed=1, steps=np.arange(3000) // 8 % 2 / 10)
@@ -192,26 +192,50 @@ def test_later_logs_are_compared_with_no_change_too():
     assert "no change in 'heat' does as well" in shown.err
     again = kilonet("export", "build/log/log.kilonet", "--test", idle, "--json").report
     assert "no change in 'heat' does as well" in again["warnings"][0]
+    assert again["data"]["test_files"] == ["idle.csv"]
+    judged = kilonet("evaluate", "build/log/log.kilonet", idle, "--json").report
+    assert judged["test"]["baseline"] == again["test"]["baseline"]
+    small = ("--precision", "int8", "--data", "log.csv", "--out", "small", "--json")
+    unscored = kilonet("export", "build/log/log.kilonet", *small).report
+    assert not any("no change" in warning for warning in unscored["warnings"])
+    both = kilonet(
+        "evaluate", "build/log/log.kilonet", idle, "--against", "small/log.kilonet", "--json"
+    )
+    assert sum("no change" in warning for warning in both.report["warnings"]) == 2
+    Path("short.csv").write_text("".join(Path(idle).read_text().splitlines(keepends=True)[:4]))
+    assert "no 5 unbroken rows" in kilonet("evaluate", "build/log/log.kilonet", "short.csv").err
 
 
 def test_a_forecast_of_classes_is_compared_with_the_current_class():
     states = np.where(np.arange(3000) // 100 % 2, "on", "off")
     log, later = heater("log.csv", state=states), heater("later.csv", seed=1, state=states)
     report = train(log, "--test", later, "--ahead", 2, "--hidden", "none", *ON_HOST)
-    assert report["test"]["no_change"] == pytest.approx(1 - 29 * 2 / 2998)
+    assert report["no_change"] == pytest.approx(1 - 29 * 2 / 2998)
     assert "no change in 'state' does as well" in report["warnings"][0]
+    new = heater("new.csv", state=np.where(np.arange(3000) // 2 % 2, "hot", "cold"))
+    assert kilonet("evaluate", "build/log/log.kilonet", new, "--json").report["no_change"] == 0
+
+
+def with_codes(path, seed):
+    heat = np.genfromtxt(heater(path, seed=seed), delimiter=",", skip_header=1)[:, 3]
+    return heater(path, seed=seed, heat=np.where(np.arange(3000) % 300 == 7, -999, heat))
+
+
+def test_an_error_code_is_left_out_where_the_target_is_an_input_too():
+    options = ("--test", heater("b.csv", seed=1), "--ahead", 4, "--hidden", "none", *ON_HOST)
+    clean = train(heater("clean.csv"), *options, target="heat")
+    coded = train(with_codes("a.csv", 0), *options, target="heat")
+    assert coded["test"]["rmse"] == pytest.approx(clean["test"]["rmse"], rel=0.05)
+    assert coded["data"]["codes"] == {"heat": [-999]}
+    assert coded["sensors"][-1]["accepted"][0] > -999
 
 
 def test_an_error_code_in_the_current_value_does_not_flatter_a_forecast():
-    def with_codes(path, seed):
-        heat = np.genfromtxt(heater(path, seed=seed), delimiter=",", skip_header=1)[:, 3]
-        return heater(path, seed=seed, heat=np.where(np.arange(3000) % 300 == 7, -999, heat))
-
     options = ("--ahead", 4, "--ignore", "heat", "--hidden", "none", *ON_HOST)
     report = train(
         with_codes("a.csv", 0), "--test", with_codes("b.csv", 1), *options, target="heat"
     )
-    assert report["test"]["no_change"] < 2
+    assert report["no_change"] < 2
     assert any("no change in 'heat' does as well" in each for each in report["warnings"])
 
 

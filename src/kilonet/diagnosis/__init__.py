@@ -49,17 +49,19 @@ def diagnose_test(unproven: str | None, has_test: bool) -> Diagnosis:
     return _verdict("unproven", "The test shares no lone recording with training", message)
 
 
-def diagnose_forecast(model: Model, score: Score | None) -> list[Diagnosis]:
+def diagnose_forecast(
+    model: Model, score: Score | None, no_change: float | None, name: str = "this model"
+) -> list[Diagnosis]:
     """For a model that predicts ahead. Each target is judged alone, since units differ."""
-    if score is None or isinstance(score, AnomalyScore) or score.no_change is None:
+    if score is None or isinstance(score, AnomalyScore) or no_change is None:
         return []
     if isinstance(score, ClassScore):
-        unbeaten = [model.targets[0].name] if score.accuracy <= score.no_change else []
+        unbeaten = [model.targets[0].name] if score.accuracy <= no_change else []
     else:
         unbeaten = [each.name for each in score.targets if each.rmse >= (each.no_change or 0)]
     message = (
-        f"On the test rows, predicting no change in {listed(unbeaten)} does as well as this "
-        "model. Try --history, other inputs or another --ahead."
+        f"On the test rows, predicting no change in {listed(unbeaten)} does as well as {name}. "
+        "Try --history, other inputs or another --ahead."
     )
     return [_verdict("no-change", "The forecast beats no change", message if unbeaten else "")]
 

@@ -25,7 +25,6 @@ class ClassScore:
     interval: Interval | None = None  # of the accuracy
     stretches: int | None = None  # how many independent rows the test is worth
     recall_intervals: Mapping[str, Interval] = field(default_factory=dict)
-    no_change: float | None = None  # with --ahead: the accuracy of answering the current class
 
     def fits(self, head: Head) -> bool:
         count = len(head.labels)
@@ -53,7 +52,6 @@ class NumberScore:
     targets: list[TargetScore]
     interval: Interval | None = None
     stretches: int | None = None
-    no_change: float | None = None
 
     def fits(self, head: Head) -> bool:
         return head.task == "regress" and len(self.targets) == len(head.targets)
@@ -359,6 +357,7 @@ class Training:
     boosting: Boosting | None = None  # for trees, in place of the settings
     quantization: Quantization | None = None
     imported: Origin | None = None
+    no_change: float | None = None  # with --ahead: the score of answering the current value
     events: EventScore | None = None
     recall_targets: tuple[RecallTarget, ...] = ()
     suspects: tuple[Suspect, ...] = ()
@@ -374,7 +373,7 @@ class Training:
         self, test: Score | None, events: EventScore | None = None, mistakes: Mistakes | None = None
     ) -> "Training":
         rows = replace(self.rows, test=test.rows if test else 0)
-        return replace(self, test=test, rows=rows, events=events, mistakes=mistakes)
+        return replace(self, test=test, rows=rows, no_change=None, events=events, mistakes=mistakes)
 
     def check_against(self, head: Head, inputs: int) -> None:
         """Raises ValueError where parts that have the right types contradict each other."""

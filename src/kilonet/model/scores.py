@@ -79,6 +79,14 @@ class TestSet:
             self._votes[model] = model.votes(self.x)
         return self._votes[model]
 
+    def no_change(self, model: Model) -> float | None:
+        """The score of answering the current value. A class that the model lacks is wrong."""
+        if self.current_y is None:
+            return None
+        if not model.classes:
+            return _rms(self.y - self.current_y)
+        return float(np.mean((self.y == self.current_y) & (self.y < len(model.classes))))
+
 
 def score_test(
     model: Model,
@@ -175,7 +183,6 @@ def _score_classes(model: Model, test: TestSet, commonest: int) -> ClassScore:
             for index, label in enumerate(model.classes)
             if confusion[index].any()
         },
-        no_change=None if test.current_y is None else float(np.mean(test.current_y == y)),
     )
 
 
@@ -204,7 +211,6 @@ def _score_numbers(model: Model, test: TestSet, means: NDArray[np.float64]) -> N
         ],
         interval=sampling.rmse_interval(squares),
         stretches=round(sampling.error_stretches(squares)),
-        no_change=None if changes is None else _rms(changes),
     )
 
 

@@ -48,8 +48,7 @@ def evaluate(path: Path, against: Path | None, given: LaterData, progress: Progr
         found["drift"] = list(map(asdict, drifts(model, training.profile, healthy)))
         suspects = suspects_in(model, outputs, own.examples, own.places.files)
         found["suspects"] = to_json(likeliest(suspects))
-    warnings = [each.message for each in diagnose_forecast(model, own.score) if each.message]
-    warnings += [warning for each in (own, *others) for warning in _warnings(each)]
+    warnings = [warning for each in (own, *others) for warning in _warnings(each)]
     if others:
         found["against"] = _scores(others[0]) | compare(own, others[0])
     return found | {"warnings": warnings}
@@ -66,6 +65,7 @@ def _scores(judged: Judged) -> Report:
         "window": model.window and {"length": model.window.length, "rate": model.window.rate},
         "false_alarms": saved.training.false_alarms,
         "test": to_json(score),
+        "no_change": judged.test.no_change(model),
         "unknown_share": score.unknown / score.rows,
         "events": to_json(events_on(saved, judged.samples)),
         "left_out": {
@@ -94,7 +94,9 @@ def _by_file(judged: Judged) -> list[Report]:
 
 
 def _warnings(judged: Judged) -> Iterator[str]:
-    logs = judged.saved.training.logs
+    model, logs = judged.saved.model, judged.saved.training.logs
+    checks = diagnose_forecast(model, judged.score, judged.test.no_change(model), str(judged.path))
+    yield from (each.message for each in checks if each.message)
     if judged.trained_on:
         yield (
             f"{judged.path} was trained on {listed(judged.trained_on)}, so its score here is too "
@@ -112,6 +114,5 @@ def _warnings(judged: Judged) -> Iterator[str]:
             f"{judged.path} was trained on another log of the same name as {listed(alike)}. If "
             "that has only grown or been cut, the score is too good."
         )
-    model = judged.saved.model
     if model.task == "classify" and (strangers := (judged.test.y == len(model.classes)).sum()):
         yield f"{strangers:,} rows have a class that {judged.path} lacks; they count as wrong."

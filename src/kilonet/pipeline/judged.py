@@ -17,7 +17,6 @@ from kilonet.model.file_format import SavedModel
 from kilonet.model.record import Score
 from kilonet.model.scores import Places, TestSet, score_test, true_answers
 from kilonet.model.stage import Tensor
-from kilonet.model.stages.offset import Offset
 from kilonet.model.tensor_model import TensorModel
 from kilonet.options import LaterData
 from kilonet.pipeline.saved_logs import (
@@ -25,6 +24,7 @@ from kilonet.pipeline.saved_logs import (
     labelled_samples,
     read_labelled,
     schema_of,
+    training_answers,
     usable,
     with_labels,
 )
@@ -48,13 +48,7 @@ class Judged:
 
     @cached_property
     def training_y(self) -> Tensor:
-        """Enough of it for the baseline's answer."""
-        model, counts = self.saved.model, self.saved.training.logs.class_rows
-        if model.task == "classify" and counts:
-            return np.array([np.argmax(np.add(counts["train"], counts["validation"]))])
-        if self.saved.training.data and (means := model.as_float.find(Offset)):
-            return np.array([means[0].offsets])
-        return self.test.y
+        return training_answers(self.saved, self.test)
 
     @cached_property
     def score(self) -> Score:
@@ -103,16 +97,16 @@ def judge(path: Path, saved: SavedModel, given: LaterData, progress: Progress) -
         lines = np.arange(len(test.y)) + 1
         return Judged(path, saved, test, Places(("the labelled inputs",), 0 * lines, lines, lines))
     table = read_labelled(saved, given, progress)[0]
-    if not (table and (every := labelled_samples(saved, table))):
+    if not table or (every := labelled_samples(saved, table)) is None:
         raise unlabelled
     samples = usable(saved, every)
     examples, x = as_model_takes(saved, samples, table)
     if not (test := TestSet.of(examples, x, table.files)):
-        what = (
-            f"{model.window.length:,} unbroken samples of one class"
-            if model.window
-            else "usable row"
-        )
+        what = "usable row"
+        if model.window:
+            what = f"{model.window.length:,} unbroken samples of one class"
+        elif ahead := model.targets and model.targets[0].ahead:
+            what = f"{ahead + 1:,} unbroken rows"
         raise InputError(f"The logs have no {what} for {path}.")
     as_logged, dropped = select_examples(with_labels(saved, table), schema_of(saved))
     marks = as_logged.fingerprints().items()

@@ -1,21 +1,33 @@
 """Give an exported model its precision, and score it again where there are rows to do that on."""
 
+from collections.abc import Sequence
 from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
 
 from kilonet.data.examples import Examples
 from kilonet.data.examples.takes import Takes
 from kilonet.data.split import TEST_SHARE, hold_out, holdout
 from kilonet.data.table import Table
+from kilonet.data.table.names import short_paths
 from kilonet.diagnosis import DECISIVE, diagnose_forecast
 from kilonet.diagnosis.mistakes import find_mistakes
 from kilonet.errors import InputError
 from kilonet.model import Model
 from kilonet.model.file_format import SavedModel
-from kilonet.model.record import EventScore, Training
+from kilonet.model.record import EventScore, Logs, Training
 from kilonet.model.scores import TestSet, score_test, true_answers
 from kilonet.pipeline.delivery import Delivery
 from kilonet.pipeline.precision import at_precision
-from kilonet.pipeline.saved_logs import as_examples, labelled_samples, model_rows, schema_of, usable
+from kilonet.pipeline.saved_logs import (
+    as_examples,
+    labelled_samples,
+    model_rows,
+    schema_of,
+    training_answers,
+    usable,
+)
 from kilonet.search.events import score_events
 
 
@@ -39,14 +51,17 @@ def converted(
         saved = at_precision(saved, delivery, known.x, known.y)
     else:
         saved = at_precision(saved, delivery, model_rows(saved, data) if data else None)
-    training, logs = saved.training, saved.training.logs
+    model, training, logs = saved.model, saved.training, saved.training.logs
     if test:
-        found = score_test(saved.model, test, (known or test).y, logs.classes, logs.normal)
-        training = training.scored(
-            found, events_on(saved, given), find_mistakes(saved.model, test, logs)
+        learnt = training_answers(saved, known or test)
+        found = score_test(model, test, learnt, logs.classes, logs.normal)
+        training = replace(
+            training.scored(found, events_on(saved, given), find_mistakes(model, test, logs)),
+            no_change=test.no_change(model),
+            data=training.data and _tested_on(logs, test, test_table.files if test_table else ()),
         )
-    if test_table:
-        training = _for_a_new_test(training, saved.model)
+    if test_table or not test:
+        training = _for_a_new_test(training, model)
     return replace(saved, training=training), test
 
 
@@ -72,11 +87,29 @@ def _split_as_in_training(
     return hold_out(ready, TEST_SHARE, keep_groups=2)
 
 
+def _tested_on(logs: Logs, test: TestSet, files: Sequence[str]) -> Logs:
+    """With these files and rows in place of the earlier test's."""
+    learnt = (logs.paths or logs.files)[: len(logs.files)]
+    paths = learnt + tuple(
+        f"{Path(file).absolute().parent.name}/{name}" if name in learnt else name
+        for file, name in zip(files, short_paths(files), strict=True)
+    )
+    counts = dict(logs.class_rows)
+    if classes := len(counts.get("test", ())):
+        counts["test"] = np.bincount(test.y, minlength=classes)[:classes].tolist()
+    return replace(
+        logs,
+        test_files=tuple(Path(file).name for file in files),
+        paths=paths if any("/" in path for path in paths) else (),
+        class_rows=counts,
+    )
+
+
 def _for_a_new_test(training: Training, model: Model) -> Training:
     """What was said of the earlier test rows does not hold for these."""
     stale = [each.message for each in training.diagnosis if each.check in DECISIVE]
     checks = [each for each in training.diagnosis if each.check not in DECISIVE]
     warnings = [each for each in training.warnings if each not in stale]
-    fresh = diagnose_forecast(model, training.test)
+    fresh = diagnose_forecast(model, training.test, training.no_change)
     leading = [each.message for each in fresh if each.message]
     return replace(training, diagnosis=(*checks, *fresh), warnings=(*leading, *warnings))

@@ -24,6 +24,8 @@ from kilonet.model.arrays import Integers
 from kilonet.model.file_format import SavedModel
 from kilonet.model.inputs import Readings
 from kilonet.model.scores import TestSet
+from kilonet.model.stage import Tensor
+from kilonet.model.stages.offset import Offset
 from kilonet.options import Labelling, LaterData, Reading
 from kilonet.pipeline.ranges import input_columns
 from kilonet.progress import Progress, silent
@@ -143,6 +145,16 @@ def labelled_samples(
     examples = holdout.in_time_order(examples, table)
     ahead = saved.model.targets[0].ahead
     return _timeline(saved, table).ahead(examples, ahead) if ahead else examples
+
+
+def training_answers(saved: SavedModel, others: TestSet) -> Tensor:
+    """Enough of them for the baseline's answer; or, where the file has none, the `others`'."""
+    model, counts = saved.model, saved.training.logs.class_rows
+    if model.task == "classify" and counts:
+        return np.array([np.argmax(np.add(counts["train"], counts["validation"]))])
+    if saved.training.data and (means := model.as_float.find(Offset)):
+        return np.array([means[0].offsets])
+    return others.y
 
 
 def usable(saved: SavedModel, samples: Examples) -> Examples:

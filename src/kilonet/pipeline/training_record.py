@@ -50,7 +50,7 @@ def describe_training(
     run, ledger = fitted.run, prepared.ledger
     kinds = prepared.schema.classes
     scored = score_test(model, test, run.train.y, kinds, ledger.normal) if test else None
-    judged = test or _training_set(prepared)
+    judged, no_change = test or _training_set(prepared), test.no_change(model) if test else None
     if model.task == "anomaly":
         asked, pushed = false_alarms or FALSE_ALARMS, push_inputs(fitted.model, run.train)
         assert scored is None or isinstance(scored, AnomalyScore)
@@ -62,7 +62,8 @@ def describe_training(
         diagnoses, by_input = diagnose(case), input_importance(case)
         found = Training(importance=by_input, folds=fitted.search.folds if fitted.search else 0)
         by_sensor = sensor_importance(case, model, judged, by_input)
-    diagnoses += [diagnose_test(ledger.unproven, bool(test)), *diagnose_forecast(model, scored)]
+    diagnoses.append(diagnose_test(ledger.unproven, bool(test)))
+    diagnoses += diagnose_forecast(model, scored, no_change)
     leading = [each.message for each in diagnoses if each.message and each.check in DECISIVE]
     others = [each.message for each in diagnoses if each.message and each.check not in DECISIVE]
     logs = _logs(prepared, fitted)
@@ -91,6 +92,7 @@ def describe_training(
             dropped=len(ledger.dropped) + ledger.other_lost_rows,
         ),
         test=scored,
+        no_change=no_change,
         warnings=(*leading, *_data_warnings(prepared), *others),
         diagnosis=tuple(diagnoses),
         curves=_curves(run.history),

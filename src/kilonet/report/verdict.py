@@ -78,7 +78,7 @@ def judgement(report: Report) -> tuple[str, str]:
         return "failed", "On the test rows, a constant answer does as well as this model"
     if least_gain <= 0:
         return "unchecked", "The test is too short to show that the model beats a constant answer"
-    if test.get("no_change") is not None and not _beats_no_change(test):
+    if report["no_change"] is not None and not _beats_no_change(test, report["no_change"]):
         return (
             "unchecked",
             "The test is too short to show that the model beats predicting no change",
@@ -109,9 +109,9 @@ def _gains(test: Report) -> tuple[float, float]:
     return score - baseline, (test["interval"] or [score])[0] - baseline
 
 
-def _beats_no_change(test: Report) -> bool:
+def _beats_no_change(test: Report, overall: float) -> bool:
     """By the whole interval, and for each target."""
-    scores = test.get("targets", [test])
+    scores = test.get("targets", [test | {"no_change": overall}])
     return all(_gains(each | {"baseline": each["no_change"]})[1] > 0 for each in scores)
 
 

@@ -149,11 +149,10 @@ def scores(report: Report) -> list[str]:
 
 
 def no_change(report: Report) -> str:
-    test = report["test"] or {}
-    if (score := test.get("no_change")) is None:
+    if (score := report["no_change"]) is None:
         return ""
     shown = percent(score) if report["classes"] else f"RMSE {amount(score)}"
-    if len(targets := test.get("targets", ())) > 1:
+    if len(targets := report["test"].get("targets", ())) > 1:
         by_target = [f"{amount(each['no_change'])} for {each['name']}" for each in targets]
         shown = f"RMSE {listed(by_target)}"
     return f"predicting no change gets {shown}"

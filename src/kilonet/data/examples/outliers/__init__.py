@@ -1,5 +1,6 @@
 """Tell rare readings, which are learnt, from broken ones, which the guard must refuse."""
 
+from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
@@ -39,32 +40,41 @@ def screen(
     given = examples
     examples, absent = _without_fills(examples, inputs, fills or {})
     limits, columns = limits or {}, _columns(examples, inputs, targets)
-    broken = {name: _outside(columns[name], limit) for name, limit in limits.items()}
-    suspects = [inputs[index] for index in suspect_columns(examples.x)]
+    names = [name for name, _ in columns]
+    broken = {
+        at: _outside(column, limits[name])
+        for at, (name, column) in enumerate(columns)
+        if name in limits
+    }
+    suspects = suspect_columns(examples.x)
     if examples.y.ndim > 1:
-        suspects += [targets[index] for index in suspect_columns(examples.y)]
-    rare, codes = np.zeros(len(examples), bool), {}
-    for name in suspects:
-        others = [columns[other] for other in inputs if other != name]
-        evidence = Evidence(examples, others, name not in inputs, window)
-        found = judge_column(columns[name], evidence, broken.get(name))
+        suspects += [len(inputs) + at for at in suspect_columns(examples.y)]
+    rare, codes = np.zeros(len(examples), bool), defaultdict[str, set[float]](set)
+    for at in suspects:
+        name, column = columns[at]
+        others = [each for other, each in enumerate(examples.x.T) if other != at]
+        evidence = Evidence(examples, others, at >= len(inputs), window)
+        found = judge_column(column, evidence, broken.get(at))
         rare |= found.rare & ~absent.get(name, np.False_)
         if name not in limits:
-            broken[name], codes[name] = found.broken, found.codes
-    broken = {name: rows & ~absent.get(name, np.False_) for name, rows in broken.items()}
+            broken[at] = found.broken
+            codes[name].update(found.codes)
+    lost = defaultdict[str, NDArray[np.bool_]](lambda: np.zeros(len(examples), bool))
+    for at, rows in broken.items():
+        lost[names[at]] |= rows & ~absent.get(names[at], np.False_)
     marked = replace(given, rare=rare if rare.any() else None)
-    kept = marked.take(~np.any([np.zeros(len(examples), bool), *broken.values()], axis=0))
+    kept = marked.take(~np.any([np.zeros(len(examples), bool), *lost.values()], axis=0))
     fences = {
         name: fence
         for index, name in enumerate(inputs)
         if kept and name in codes
-        if (fence := _fence(kept.x[:, index], columns[name][broken[name]]))
+        if (fence := _fence(kept.x[:, index], examples.x[lost[name], index]))
     }
     return Screening(
         kept,
         marked.rare,
-        {name: int(rows.sum()) for name, rows in broken.items() if rows.any()},
-        {name: values for name, values in codes.items() if values},
+        {name: int(rows.sum()) for name, rows in lost.items() if rows.any()},
+        {name: sorted(values) for name, values in codes.items() if values},
         {**limits, **fences},
     )
 
@@ -88,7 +98,7 @@ def known_broken(
 ) -> NDArray[np.bool_]:
     """The rows of another log that hold one of these codes, or pass one of these limits."""
     broken = np.zeros(len(examples), bool)
-    for name, column in _columns(examples, inputs, targets).items():
+    for name, column in _columns(examples, inputs, targets):
         if name in codes:
             broken |= np.isin(column, codes[name])
         if name in limits:
@@ -101,9 +111,10 @@ def known_broken(
 
 def _columns(
     examples: Examples, inputs: Sequence[str], targets: Sequence[str]
-) -> dict[str, np.ndarray]:
+) -> list[tuple[str, np.ndarray]]:
+    """The inputs, and then the targets. A forecast has one name among both."""
     quantities = zip(targets, examples.y.T, strict=True) if examples.y.ndim > 1 else ()
-    return dict([*zip(inputs, examples.x.T, strict=True), *quantities])
+    return [*zip(inputs, examples.x.T, strict=True), *quantities]
 
 
 def _outside(column: np.ndarray, limit: tuple[float, float]) -> NDArray[np.bool_]:
