@@ -134,6 +134,10 @@ def test_damaged_caches_are_built_again():
     assert {path.suffix for path in damaged} == {".so", ".a"}
     for path in damaged:
         os.truncate(path, 1000)
+    templates = {path: path.read_bytes() for path in cache.glob("templates/*")}
+    assert any(b"static" in code for code in templates.values())
+    for path, code in templates.items():  # damage that would still load
+        path.write_bytes(code.replace(b"static", b"sXatic"))
     environment = os.environ | {"XDG_CACHE_HOME": str(cache.parent.absolute())}
     assert finished(kilonet_process(*TRAIN, *soft_float, "--out", "after", env=environment))[0] == 0
     assert snapshot(Path("after")) == snapshot(Path("before"))

@@ -19,6 +19,7 @@ from kilonet.codegen.steps import PlacedStage
 from kilonet.model import Model, routines
 from kilonet.model.c_names import constant_names
 from kilonet.model.stage import Stage
+from kilonet.template_cache import TemplateCache
 from kilonet.version import __version__
 
 
@@ -128,6 +129,7 @@ class _Names:
 def templates() -> jinja2.Environment:
     environment = jinja2.Environment(
         loader=jinja2.PackageLoader("kilonet.codegen", ""),
+        bytecode_cache=TemplateCache(),
         optimized=False,  # folding constants takes longer than it saves
         undefined=jinja2.StrictUndefined,
         trim_blocks=True,

@@ -7,6 +7,7 @@ from markupsafe import Markup
 
 from kilonet.report import costs, tensors, wording
 from kilonet.report.usage import class_lines, usage
+from kilonet.template_cache import TemplateCache
 from kilonet.version import __version__
 
 
@@ -17,6 +18,7 @@ def templates(*packages: str) -> jinja2.Environment:
     environment = jinja2.Environment(
         loader=jinja2.ChoiceLoader(loaders),
         autoescape=True,
+        bytecode_cache=TemplateCache(),
         optimized=False,  # folding constants takes longer than it saves
         undefined=jinja2.StrictUndefined,
         trim_blocks=True,
