@@ -141,3 +141,13 @@ def test_damaged_caches_are_built_again():
     environment = os.environ | {"XDG_CACHE_HOME": str(cache.parent.absolute())}
     assert finished(kilonet_process(*TRAIN, *soft_float, "--out", "after", env=environment))[0] == 0
     assert snapshot(Path("after")) == snapshot(Path("before"))
+
+
+def test_a_user_without_a_home_needs_no_cache(monkeypatch):
+    def homeless(_):
+        raise RuntimeError("could not determine the home directory")
+
+    monkeypatch.setattr(platformdirs, "user_cache_path", homeless)
+    assert train(PUMP, *QUICK, "--chip", "cortex-m0", "--precision", "float32")["device"][
+        "verified"
+    ]

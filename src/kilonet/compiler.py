@@ -14,9 +14,8 @@ from functools import cache
 from pathlib import Path
 from typing import Literal
 
-import platformdirs
-
 from kilonet.errors import InputError
+from kilonet.user_cache import cache_folder
 
 Family = Literal["zig", "gcc", "clang"]
 
@@ -99,7 +98,7 @@ def _zig_cache(scratch: Path, uses_libraries: bool) -> Iterator[Path]:
     if not uses_libraries:
         yield scratch / "zig"
         return
-    folder = platformdirs.user_cache_path("kilonet") / "zig"
+    folder = cache_folder() / "zig"
     seals = folder / "seals"
     with suppress(OSError):
         if not {seal.name for seal in seals.iterdir()} <= _seals(folder):

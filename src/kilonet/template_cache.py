@@ -6,8 +6,9 @@ from functools import cache
 from pathlib import Path
 
 import jinja2
-import platformdirs
 from jinja2.bccache import Bucket
+
+from kilonet.user_cache import cache_folder
 
 
 class TemplateCache(jinja2.BytecodeCache):
@@ -27,7 +28,7 @@ class TemplateCache(jinja2.BytecodeCache):
 
 
 def _path(bucket: Bucket) -> Path:
-    return platformdirs.user_cache_path("kilonet") / "templates" / bucket.key
+    return cache_folder() / "templates" / bucket.key
 
 
 def _seal(code: bytes) -> bytes:

@@ -15,6 +15,7 @@ from kilonet.device.image import Image, read_image
 from kilonet.errors import InputError
 from kilonet.options import Toolchain
 from kilonet.progress import Progress, silent
+from kilonet.template_cache import TemplateCache
 
 SECTION_FLAGS = ("-ffunction-sections", "-fdata-sections")
 # Left alone, zig adds debug data, a frame pointer and, at -O0, UBSan.
@@ -26,6 +27,7 @@ SLOW_LINK = "Linking, which is slow the first time"
 
 TEMPLATES = jinja2.Environment(
     loader=jinja2.PackageLoader("kilonet.device"),
+    bytecode_cache=TemplateCache(),
     undefined=jinja2.StrictUndefined,
     trim_blocks=True,
     keep_trailing_newline=True,

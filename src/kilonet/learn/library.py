@@ -11,7 +11,6 @@ from functools import cache
 from importlib.metadata import version
 from pathlib import Path
 
-import platformdirs
 from numpy._core._multiarray_umath import __cpu_features__  # type: ignore[import-not-found]
 
 from kilonet.compiler import Compiler, find_compiler
@@ -19,6 +18,7 @@ from kilonet.errors import InputError
 from kilonet.files import replace_files
 from kilonet.learn.job import header
 from kilonet.progress import Progress, silent
+from kilonet.user_cache import cache_folder
 
 SOURCES = Path(__file__).with_name("kernel")
 FLAGS = "-O2 -g0 -shared -nostdlib -ffreestanding -fno-builtin -fno-stack-protector -Wno-psabi"
@@ -72,7 +72,7 @@ def _load(cpu: str, progress: Progress) -> ctypes.CDLL:
 
     The file itself stays as it was linked, since on macOS it is signed.
     """
-    kept = platformdirs.user_cache_path("kilonet")
+    kept = cache_folder()
     prefix = f"trainer-{_digest(_recipe() + cpu.encode())}-"
     with suppress(OSError):
         for path in kept.glob(f"{prefix}*.so"):
