@@ -1,6 +1,7 @@
 """kilonet train, from log to files."""
 
 import json
+import re
 from pathlib import Path
 
 import numpy as np
@@ -23,6 +24,12 @@ def test_the_summary_fits_a_screen_and_says_it_all():
         assert fact in result.out
     assert "Training" in result.err
     assert {"pump.c", "pump.h", "pump.kilonet", "report.json"} <= set(snapshot(Path("build/pump")))
+
+
+def test_a_class_that_is_a_number_stands_apart_from_its_recall():
+    columns = pump_columns()
+    log = write_log("log.csv", **columns | {"state": (columns["state"] == "wear") * 1})
+    assert re.search(r"class 1: \d+\.\d %", kilonet("train", log, "--target", "state", *QUICK).out)
 
 
 def test_the_report_has_its_documented_fields(pump_folder):

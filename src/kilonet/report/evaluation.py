@@ -14,13 +14,12 @@ VERDICTS = {
 def evaluation_summary(found: Report) -> list[tuple[str, str]]:
     """(heading, text) pairs."""
     test, row = found["test"], wording.row(found)
-    recall = wording.worst_recall_first(test)
     unknown = f"{counted(test['unknown'], row)} ({percent(found['unknown_share'])})"
     unknown += ", counted as wrong" if test["unknown"] else ""
     rows = [
         ("Model", [f"{found['file']} ({found['model']})"]),
         ("Score", [*wording.scores(found), wording.no_change(found), wording.interval(found)]),
-        ("By class", [f"{label} {wording.recall(test, label)}" for label in recall]),
+        ("By class", wording.recalls(test)),
         ("By file", _cut([_file(found, each) for each in found["by_file"]], MOST_FILES)),
         (found["refusal"].capitalize(), [unknown]),
         ("Left out", _left_out(found["left_out"])),

@@ -54,9 +54,6 @@ def _training(report: Report) -> list[tuple[str, str]]:
     data, test = report["data"], report["test"] or {}
     left_out = [f"{column['name']} ({column['reason']})" for column in data["left_out"]]
     lost = {"row": report["rows"]["dropped"], "other line": data["skipped_lines"]}
-    recall = [
-        f"{label} {wording.recall(test, label)}" for label in wording.worst_recall_first(test)
-    ]
     unknown = test.get("unknown", 0)
     refused = (
         f"{counted(unknown, f'test {wording.row(report)}')}, counted as wrong" if unknown else ""
@@ -67,7 +64,7 @@ def _training(report: Report) -> list[tuple[str, str]]:
         ("Search", wording.search(report)),
         ("Split", wording.split(report)),
         ("Score", _scores(report)),
-        ("Recall", listed(recall, 12)),
+        ("Recall", listed(wording.recalls(test), 12)),
         ("Faults", wording.made_up_faults(report)),
         ("Moved", "\n".join(all_day.recall_targets(report))),
         (

@@ -105,6 +105,14 @@ def recall(test: Report, label: str) -> str:
     return percent(test["recall"][label]) + _shares(test.get("recall_intervals", {}).get(label))
 
 
+def recalls(test: Report) -> list[str]:
+    """Each after its class. A bare number there would run into the percentage."""
+    return [
+        f"{label if any(map(str.isalpha, label)) else f'class {label}:'} {recall(test, label)}"
+        for label in worst_recall_first(test)
+    ]
+
+
 def worst_recall_first(test: Report) -> list[str]:
     """The classes. Those without test rows come last."""
     shares = test.get("recall", {})
