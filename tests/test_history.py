@@ -190,14 +190,14 @@ def test_later_logs_are_compared_with_no_change_too():
     shown = kilonet("evaluate", "build/log/log.kilonet", idle)
     assert "predicting no change gets RMSE 0.002668" in shown.out
     assert "no change in 'heat' does as well" in shown.err
-    again = kilonet("export", "build/log/log.kilonet", "--test", idle, "--json").report
+    tests = ("--test", "log.csv", "--test", idle)  # it was trained on the first
+    again = kilonet("export", "build/log/log.kilonet", *tests, "--json").report
     assert "no change in 'heat' does as well" in again["warnings"][0]
     assert again["data"]["test_files"] == ["idle.csv"]
     judged = kilonet("evaluate", "build/log/log.kilonet", idle, "--json").report
     assert judged["test"]["baseline"] == again["test"]["baseline"]
     small = ("--precision", "int8", "--data", "log.csv", "--out", "small", "--json")
-    unscored = kilonet("export", "build/log/log.kilonet", *small).report
-    assert not any("no change" in warning for warning in unscored["warnings"])
+    assert kilonet("export", "build/log/log.kilonet", *small).report["test"] is None
     both = kilonet(
         "evaluate", "build/log/log.kilonet", idle, "--against", "small/log.kilonet", "--json"
     )
@@ -216,15 +216,16 @@ def test_a_forecast_of_classes_is_compared_with_the_current_class():
     assert kilonet("evaluate", "build/log/log.kilonet", new, "--json").report["no_change"] == 0
 
 
-def with_codes(path, seed):
+def with_codes(path, seed, run=1):
     heat = np.genfromtxt(heater(path, seed=seed), delimiter=",", skip_header=1)[:, 3]
-    return heater(path, seed=seed, heat=np.where(np.arange(3000) % 300 == 7, -999, heat))
+    return heater(path, seed=seed, heat=np.where((np.arange(3000) - 7) % 300 < run, -999, heat))
 
 
-def test_an_error_code_is_left_out_where_the_target_is_an_input_too():
+@pytest.mark.parametrize("run", [1, 20])
+def test_an_error_code_is_left_out_where_the_target_is_an_input_too(run):
     options = ("--test", heater("b.csv", seed=1), "--ahead", 4, "--hidden", "none", *ON_HOST)
     clean = train(heater("clean.csv"), *options, target="heat")
-    coded = train(with_codes("a.csv", 0), *options, target="heat")
+    coded = train(with_codes("a.csv", 0, run), *options, target="heat")
     assert coded["test"]["rmse"] == pytest.approx(clean["test"]["rmse"], rel=0.05)
     assert coded["data"]["codes"] == {"heat": [-999]}
     assert coded["sensors"][-1]["accepted"][0] > -999

@@ -232,6 +232,23 @@ def test_an_anomaly_model_that_misses_most_faults_says_so_first(kinds):
     )
     assert result.out.startswith("Verdict   The model misses most real faults")
     assert tone_ == "failed"
+    export = ("export", "out/log.kilonet")
+    small = kilonet(*export, "--precision", "int8", "--data", "log.csv", "--out", "small")
+    assert "The model misses most real faults" in small.err
+    for kind, is_missed in (("wear", True), ("severe", False)):
+        rows = np.flatnonzero(np.isin(columns["state"], ["normal", kind]))[::2]
+        write_log("new.csv", **picked(columns, rows))
+        again = kilonet(*export, "--test", "new.csv", "--out", kind, "--json").report
+        assert any("misses most" in each for each in again["warnings"]) == is_missed
+
+
+def test_a_new_test_is_not_blamed_for_the_old_one_s_range():
+    columns = pump_columns()
+    far = write_log("far.csv", **columns | {"flow": columns["flow"] + np.ptp(columns["flow"])})
+    near = write_log("near.csv", **picked(columns, slice(900, None)))
+    first = train(write_log("log.csv", **picked(columns, slice(900))), "--test", far, *QUICK)
+    again = kilonet("export", "build/log/log.kilonet", "--test", near, "--json").report
+    assert ["training range" in str(each["warnings"]) for each in (first, again)] == [True, False]
 
 
 def test_a_straight_line_is_advised_only_where_it_is_as_good():

@@ -1,12 +1,14 @@
 """Notice what went wrong in a run, say it in plain words, and name the remedy."""
 
+from dataclasses import replace
+
 from kilonet.data.examples import Examples
 from kilonet.data.table.names import listed
 from kilonet.diagnosis import alarms, data, learning
 from kilonet.diagnosis.case import Case
 from kilonet.diagnosis.outcome import NotChecked, Outcome
 from kilonet.model import Model
-from kilonet.model.record import AnomalyScore, ClassScore, Diagnosis, MadeUpFaults, Score
+from kilonet.model.record import AnomalyScore, ClassScore, Diagnosis, MadeUpFaults, Score, Training
 
 CHECKS = {
     "stuck": ("The loss fell below chance", learning.stuck),
@@ -34,14 +36,37 @@ def diagnose_alarms(
 ) -> list[Diagnosis]:
     noun = "windows" if healthy.extent > 1 else "rows"
     few = alarms.too_few_rows(len(healthy), asked, noun)
-    many = alarms.too_many_alarms(score, asked, noun)
+    missed, false_alarms = _diagnose_alarm_score(score, asked, noun)
     return [
-        _verdict("missed", "Most real faults are caught", alarms.misses_most(score)),
+        missed,
         _verdict("threshold", "The log is long enough for the threshold", few),
-        _verdict("false-alarms", "False alarms are as rare as asked", many),
+        false_alarms,
         _verdict("blind", "Large made-up faults are caught", alarms.blind(faults)),
         _verdict("blame", "The right input is blamed for them", alarms.blames_wrongly(faults)),
     ]
+
+
+def _diagnose_alarm_score(score: AnomalyScore | None, asked: float, noun: str) -> list[Diagnosis]:
+    many = alarms.too_many_alarms(score, asked, noun)
+    return [
+        _verdict("missed", "Most real faults are caught", alarms.misses_most(score)),
+        _verdict("false-alarms", "False alarms are as rare as asked", many),
+    ]
+
+
+def for_a_new_test(training: Training, model: Model) -> Training:
+    """What was said of the earlier test rows does not hold for those that now give the score."""
+    score = training.test
+    fresh = diagnose_forecast(model, score, training.no_change)
+    if isinstance(score, AnomalyScore) and training.false_alarms:
+        noun = "windows" if model.window else "rows"
+        fresh += _diagnose_alarm_score(score, training.false_alarms, noun)
+    outdated = {"unproven", "out-of-range", *(each.check for each in fresh)}
+    stale = [each.message for each in training.diagnosis if each.check in outdated]
+    checks = [each for each in training.diagnosis if each.check not in outdated]
+    warnings = [each for each in training.warnings if each not in stale]
+    leading = [each.message for each in fresh if each.message]
+    return replace(training, diagnosis=(*checks, *fresh), warnings=(*leading, *warnings))
 
 
 def diagnose_test(unproven: str | None, has_test: bool) -> Diagnosis:

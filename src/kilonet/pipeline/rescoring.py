@@ -11,12 +11,11 @@ from kilonet.data.examples.takes import Takes
 from kilonet.data.split import TEST_SHARE, hold_out, holdout
 from kilonet.data.table import Table
 from kilonet.data.table.names import short_paths
-from kilonet.diagnosis import DECISIVE, diagnose_forecast
+from kilonet.diagnosis import for_a_new_test
 from kilonet.diagnosis.mistakes import find_mistakes
 from kilonet.errors import InputError
-from kilonet.model import Model
 from kilonet.model.file_format import SavedModel
-from kilonet.model.record import EventScore, Logs, Training
+from kilonet.model.record import EventScore, Logs
 from kilonet.model.scores import TestSet, score_test, true_answers
 from kilonet.pipeline.delivery import Delivery
 from kilonet.pipeline.precision import at_precision
@@ -60,8 +59,8 @@ def converted(
             no_change=test.no_change(model),
             data=training.data and _tested_on(logs, test, test_table.files if test_table else ()),
         )
-    if test_table or not test:
-        training = _for_a_new_test(training, model)
+    if test_table:
+        training = for_a_new_test(training, model)
     return replace(saved, training=training), test
 
 
@@ -89,6 +88,8 @@ def _split_as_in_training(
 
 def _tested_on(logs: Logs, test: TestSet, files: Sequence[str]) -> Logs:
     """With these files and rows in place of the earlier test's."""
+    if files and test.places:  # a log that it was trained on gives no rows
+        files = [files[at] for at in np.unique(test.places.file)]
     learnt = (logs.paths or logs.files)[: len(logs.files)]
     paths = learnt + tuple(
         f"{Path(file).absolute().parent.name}/{name}" if name in learnt else name
@@ -103,13 +104,3 @@ def _tested_on(logs: Logs, test: TestSet, files: Sequence[str]) -> Logs:
         paths=paths if any("/" in path for path in paths) else (),
         class_rows=counts,
     )
-
-
-def _for_a_new_test(training: Training, model: Model) -> Training:
-    """What was said of the earlier test rows does not hold for these."""
-    stale = [each.message for each in training.diagnosis if each.check in DECISIVE]
-    checks = [each for each in training.diagnosis if each.check not in DECISIVE]
-    warnings = [each for each in training.warnings if each not in stale]
-    fresh = diagnose_forecast(model, training.test, training.no_change)
-    leading = [each.message for each in fresh if each.message]
-    return replace(training, diagnosis=(*checks, *fresh), warnings=(*leading, *warnings))

@@ -23,7 +23,7 @@ FENCE = 0.75
 class Screening:
     kept: Examples  # with the rare ones marked
     rare: NDArray[np.bool_] | None  # which of all the examples are rare, if any
-    lost: dict[str, int]  # how many of each column's readings were broken
+    lost: dict[str, int]  # how many examples each column's broken readings spoilt
     codes: Codes
     limits: Limits  # those given, and any that keep a broken reading outside the guard
 
@@ -52,8 +52,9 @@ def screen(
     rare, codes = np.zeros(len(examples), bool), defaultdict[str, set[float]](set)
     for at in suspects:
         name, column = columns[at]
-        others = [each for other, each in enumerate(examples.x.T) if other != at]
-        evidence = Evidence(examples, others, at >= len(inputs), window)
+        # A forecast's target is no witness for its own later value: a run of codes agrees too.
+        others = [each for other, each in columns[: len(inputs)] if other != name]
+        evidence = Evidence(examples, others, name in targets, window)
         found = judge_column(column, evidence, broken.get(at))
         rare |= found.rare & ~absent.get(name, np.False_)
         if name not in limits:
