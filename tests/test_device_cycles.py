@@ -1,5 +1,6 @@
 """The instruction counts and the cycle model, on assembly whose cost is known."""
 
+import gc
 import os
 import signal
 import threading
@@ -133,6 +134,7 @@ def test_helper_routines_count_as_flash():
 
 def test_ctrl_c_stops_a_trace(snippets):
     image = snippets.link(["loop"])
+    gc.collect()  # or freeing other tests' emulators may swallow the signal before a trace starts
     for _ in range(10):
         timer = threading.Timer(0.1, os.kill, (os.getpid(), signal.SIGINT))
         with pytest.raises(KeyboardInterrupt):

@@ -32,14 +32,18 @@ ROWS_PER_HOLD = 8
 def trace(
     image: Image, core: Core, function: Function, rows: NDArray[Any], bounded: bool = False
 ) -> Run:
-    emulator = Emulator(image, core, function)
-    paths = LongestPaths(image, core, function.name) if bounded and core.timing else None
-    # A compiler may give a function a suffix, such as .constprop.0
-    starts = {at & ~1 for name, at in image.symbols.items() if name.split(".")[0] in function.parts}
-    counter = _Counter(emulator.cpu, core, paths, starts)
-    emulator.cpu.hook_add(unicorn.UC_HOOK_BLOCK, counter.enter)
-    # ctypes swallows a KeyboardInterrupt that is raised in a hook, so let it in between rows only.
+    # A KeyboardInterrupt is lost in a hook, or where the collector frees an earlier emulator.
+    # So let it in between rows only.
     with ExitStack() as held:
+        held.enter_context(uninterrupted())
+        emulator = Emulator(image, core, function)
+        paths = LongestPaths(image, core, function.name) if bounded and core.timing else None
+        # A compiler may give a function a suffix, such as .constprop.0
+        starts = {
+            at & ~1 for name, at in image.symbols.items() if name.split(".")[0] in function.parts
+        }
+        counter = _Counter(emulator.cpu, core, paths, starts)
+        emulator.cpu.hook_add(unicorn.UC_HOOK_BLOCK, counter.enter)
 
         def after_row(row: int) -> None:
             counter.end_row()
@@ -47,7 +51,6 @@ def trace(
                 held.close()
                 held.enter_context(uninterrupted())
 
-        held.enter_context(uninterrupted())
         answers = emulator.run(rows, after_row)
     instructions, cycles = np.array(counter.rows, np.int64).reshape(-1, 2).T
     stack_bytes = max(emulator.stack_bytes, STACK_TOP - counter.lowest_stack)
