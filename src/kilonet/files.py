@@ -122,10 +122,10 @@ def _remove_abandoned(folder: Path, alone: bool) -> None:
 
 
 @contextmanager
-def uninterrupted() -> Iterator[None]:
-    """Hold Ctrl-C and termination back until the block ends."""
+def uninterrupted() -> Iterator[list[int]]:
+    """Hold Ctrl-C and termination back until the block ends. The list grows as they arrive."""
     if threading.current_thread() is not threading.main_thread():
-        yield  # only the main thread is ever interrupted
+        yield []  # only the main thread is ever interrupted
         return
     held: list[int] = []
     handlers = {
@@ -133,9 +133,9 @@ def uninterrupted() -> Iterator[None]:
         for number in (signal.SIGINT, signal.SIGTERM)
     }
     try:
-        yield
+        yield held
     finally:
-        for number, handler in handlers.items():
+        for number, handler in reversed(handlers.items()):  # Ctrl-C last: it could cut this short
             signal.signal(number, handler)
         for arrived in held:
             signal.raise_signal(arrived)

@@ -53,7 +53,7 @@ class Emulator:
         if function.state:
             self._call(0, image.symbols[function.state.init] | self.architecture.code_bit)
 
-    def run(self, rows: NDArray[Any], after_row: Callable[[int], None] | None = None) -> Answers:
+    def run(self, rows: NDArray[Any], after_row: Callable[[], None] | None = None) -> Answers:
         function = self.function
         before = function.frames(rows)
         after = np.empty_like(before)
@@ -71,7 +71,7 @@ class Emulator:
             if row in (0, len(rows) - 1):
                 self._find_stack_depth()
             if after_row:
-                after_row(row)
+                after_row()
         state_start = FRAME_START + function.frame_size
         check_state(function, bytes(self.cpu.mem_read(state_start, self._frames_end - state_start)))
         return answers_in(function, before, after, returned)

@@ -26,16 +26,15 @@ Block = tuple[int, int]  # address and size
 Price = tuple[int, int, list[Waypoint]]  # instructions, cycles, and what a bound must know
 
 CALLER: Block = (RETURN_ADDRESS, 0)
-ROWS_PER_HOLD = 8
 
 
 def trace(
     image: Image, core: Core, function: Function, rows: NDArray[Any], bounded: bool = False
 ) -> Run:
     # A KeyboardInterrupt is lost in a hook, or where the collector frees an earlier emulator.
-    # So let it in between rows only.
+    # So hold it back all the time, and deliver it between rows.
     with ExitStack() as held:
-        held.enter_context(uninterrupted())
+        arrived = held.enter_context(uninterrupted())
         emulator = Emulator(image, core, function)
         paths = LongestPaths(image, core, function.name) if bounded and core.timing else None
         # A compiler may give a function a suffix, such as .constprop.0
@@ -45,11 +44,12 @@ def trace(
         counter = _Counter(emulator.cpu, core, paths, starts)
         emulator.cpu.hook_add(unicorn.UC_HOOK_BLOCK, counter.enter)
 
-        def after_row(row: int) -> None:
+        def after_row() -> None:
+            nonlocal arrived
             counter.end_row()
-            if row % ROWS_PER_HOLD == 0:
+            if arrived:
                 held.close()
-                held.enter_context(uninterrupted())
+                arrived = held.enter_context(uninterrupted())
 
         answers = emulator.run(rows, after_row)
     instructions, cycles = np.array(counter.rows, np.int64).reshape(-1, 2).T
