@@ -21,8 +21,8 @@ import kilonet
 from benchmarks.foreign import sounds, stillness
 from benchmarks.real_sets import command, parse_sets, trained
 from kilonet.data.pump import STATES, pump_log
+from kilonet.jobs.saved_logs import as_examples, labelled_samples, read_labelled
 from kilonet.options import LaterData
-from kilonet.pipeline.saved_logs import as_examples, labelled_samples, read_labelled
 from kilonet.progress import silent
 from kilonet.report import all_day
 
@@ -55,8 +55,8 @@ def test_windows(saved, folder):
 def refusals(saved, folder):
     model, test = saved.model, test_windows(saved, folder / "test")
     plain = model.as_float
-    front = replace(plain.stages[0], weakest=(), strongest=())  # with no check for stillness
-    logits = replace(plain, stages=(front, *plain.stages[1:])).examine(test.x)[1]
+    front = replace(plain.ops[0], weakest=(), strongest=())  # with no check for stillness
+    logits = replace(plain, ops=(front, *plain.ops[1:])).examine(test.x)[1]
     right = (logits.argmax(axis=1) == test.y) & ~np.isnan(logits[:, 0])
     yield "right, but unknown", np.mean(model.classify(test.x)[right] < 0)
     is_sound = any((folder / "test").rglob("*.wav"))

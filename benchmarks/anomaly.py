@@ -18,8 +18,8 @@ from sklearn.preprocessing import StandardScaler
 
 from kilonet.data.prepare import prepare
 from kilonet.data.pump import pump_log
+from kilonet.jobs import train
 from kilonet.options import DataOptions, Labelling, LearningOptions, Output, Selection, TrainOptions
-from kilonet.pipeline import train
 
 SEEDS = 3
 
@@ -62,7 +62,7 @@ def peer_aucs(log, options):
     signals, scaler = prepared.signals, StandardScaler()
     x = scaler.fit_transform(prepared.train.x.astype(np.float64))
     test = scaler.transform(signals.features.run(signals.test) if signals else prepared.test.x)
-    faulty = ~np.isin(prepared.schema.classes, prepared.ledger.normal)[prepared.test.y]
+    faulty = ~np.isin(prepared.schema.classes, prepared.preparation.normal)[prepared.test.y]
     mixtures = [GaussianMixture(count, random_state=0).fit(x) for count in range(1, 9)]
     scores = (
         EmpiricalCovariance().fit(x).mahalanobis(test),

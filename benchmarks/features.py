@@ -14,9 +14,9 @@ from kilonet.data.examples.windows import Windows
 from kilonet.device.calls import Array, Function
 from kilonet.device.chips import find_chip
 from kilonet.device.measure import measure
-from kilonet.model.compose import split
+from kilonet.graph.compose import split
 from kilonet.options import Toolchain
-from kilonet.quantize import quantize
+from kilonet.passes.quantize import quantize
 
 EXTRAS = ("log variance", "skewness", "autocorrelation", "correlation", "lead")
 GCC, M4F = Toolchain("arm-none-eabi-gcc"), find_chip("cortex-m4f")
@@ -68,10 +68,10 @@ def main():
         print(f"| {'-'.join(map(str, model.widths))} | {' | '.join(cycles)} |")
 
     samples = np.resize(signal.reshape(-1, 3), (1_000_000, 3))
-    stage = windowed_model(signal).stages[0]
+    op = windowed_model(signal).ops[0]
     for hop in (64, 16):
         start = time.perf_counter()
-        stage.run(Windows(samples, np.arange(0, len(samples) - 127, hop), 128))
+        op.run(Windows(samples, np.arange(0, len(samples) - 127, hop), 128))
         print(f"\nA million samples on the host, hop {hop}: {time.perf_counter() - start:.1f} s")
 
 

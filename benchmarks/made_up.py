@@ -10,22 +10,22 @@ from kilonet.data.examples.ranges import measure_sensors
 from kilonet.data.examples.schema import Schema
 from kilonet.data.examples.windows import Windows
 from kilonet.data.prepare.features import STRONGEST, Signals
+from kilonet.graph import Sensor, Target
+from kilonet.graph.compose import FeatureExtractor, chained, network_ops, of_rows
+from kilonet.graph.heads import Classes, Values
+from kilonet.graph.inputs import WindowInput
+from kilonet.graph.ops import ACTIVATIONS
+from kilonet.graph.ops.dense import Dense
+from kilonet.graph.ops.features import Features
+from kilonet.graph.ops.offset import Offset
+from kilonet.graph.signal.features import all_features
+from kilonet.graph.signal.mel import Mel
 from kilonet.learn.views import NOT_AUGMENTED
-from kilonet.model import Sensor, Target
-from kilonet.model.compose import FeatureExtractor, chained, network_stages, of_rows
-from kilonet.model.heads import Classes, Values
-from kilonet.model.inputs import WindowInput
-from kilonet.model.signal.features import all_features
-from kilonet.model.signal.mel import Mel
-from kilonet.model.stages import ACTIVATIONS
-from kilonet.model.stages.dense import Dense
-from kilonet.model.stages.features import Features
-from kilonet.model.stages.offset import Offset
 from kilonet.options import LearningOptions
+from kilonet.passes.quantize import quantize
 from kilonet.progress import silent
-from kilonet.quantize import quantize
 from kilonet.search.conv.trials import ConvRecipe, ConvTrials
-from kilonet.search.familiarity import with_familiarity
+from kilonet.search.ood import with_ood_detector
 from kilonet.search.problem import Problem
 
 
@@ -42,20 +42,20 @@ def random_model(widths, seed=0, task="classify", activation="relu", spread=1):
         if index == 0:
             weights /= deviation[:, None]
         layers.append(Dense(weights, rng.normal(size=outputs) * 0.1))
-    stages = chained(layers, [ACTIVATIONS[activation]] * (len(layers) - 1))
+    ops = chained(layers, [ACTIVATIONS[activation]] * (len(layers) - 1))
     if task == "regress":
         offset = Offset(tuple(np.float32(rng.normal(size=widths[-1])).tolist()))
         targets = tuple(Target(f"y{i}") for i in range(widths[-1]))
-        return of_rows(sensors, [*stages, offset], Values(targets))
+        return of_rows(sensors, [*ops, offset], Values(targets))
     labels = tuple(f"c{i}" for i in range(max(widths[-1], 2)))
-    return of_rows(sensors, stages, Classes(Target("class"), labels))
+    return of_rows(sensors, ops, Classes(Target("class"), labels))
 
 
 def with_layers(model, layers):
     """A float model of rows, with other numbers in its layers."""
     new = iter(layers)
-    stages = [next(new) if isinstance(each, Dense) else each for each in network_stages(model)]
-    return of_rows(model.sensors, stages, model.head)
+    ops = [next(new) if isinstance(each, Dense) else each for each in network_ops(model)]
+    return of_rows(model.sensors, ops, model.head)
 
 
 def random_rows(model, rows=500, seed=0):
@@ -85,28 +85,26 @@ def windowed_model(signal, hidden=(8, 3), hop=None, kinds=None, task="classify",
     names = [f"ch{index}" for index in range(channels)]
     sensors = measure_sensors(signal.reshape(-1, channels), names, [""] * channels, {})
     quantities = tuple(sensor.quantity for sensor in sensors)
-    stage = Features(quantities, length, all_features(channels, length), clamps=True)
-    values = stage.run(signal)
-    stage = stage.accepting(signal, STRONGEST[task])
-    names = list(map(stage.name_of, stage.features))
-    used = np.array([kinds is None or kinds(feature) for feature in stage.features])
+    op = Features(quantities, length, all_features(channels, length), clamps=True)
+    values = op.run(signal)
+    op = op.accepting(signal, STRONGEST[task])
+    names = list(map(op.name_of, op.features))
+    used = np.array([kinds is None or kinds(feature) for feature in op.features])
     features = measure_sensors(values, names, [""] * len(names), {}, always_guarded=False)
     inputs = zip(features, used.tolist(), strict=True)
     model = random_model((used.sum(), *hidden), seed, task, spread=0)
-    first, *rest = network_stages(model)
+    first, *rest = network_ops(model)
     first = replace(
         first, weights=first.weights / np.maximum(values.std(axis=0)[used, None], 1e-20)
     )
     network = of_rows([replace(each, used=use) for each, use in inputs], [first, *rest], model.head)
-    return FeatureExtractor(WindowInput(sensors, length, hop or length // 2), stage).feeding(
-        network
-    )
+    return FeatureExtractor(WindowInput(sensors, length, hop or length // 2), op).feeding(network)
 
 
 def familiar_with(model, x, strictness="normal"):
     """The float model, refusing what is unlike `x`."""
     classes = model.classify(x)
-    return with_familiarity(model, x, Examples(x[:, :1], classes, 0 * classes), strictness)
+    return with_ood_detector(model, x, Examples(x[:, :1], classes, 0 * classes), strictness)
 
 
 def convolutional_model(signal, hop, rate=None, task="classify", filters=(4, 8)):

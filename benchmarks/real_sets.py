@@ -7,7 +7,7 @@ import time
 import tomllib
 from pathlib import Path
 
-from kilonet.model.file_format import read
+from kilonet.results.model_file import read
 
 
 def parse_sets(parser):

@@ -17,7 +17,7 @@ from kilonet.codegen import generate
 from kilonet.device.chips import find_chip
 from kilonet.device.probes import proof_vectors
 from kilonet.device.verify import prove
-from kilonet.interop.tflite.network import read_tflite
+from kilonet.importers.tflite.network import read_tflite
 from kilonet.options import Toolchain
 
 GCC = "arm-none-eabi-gcc"

@@ -70,10 +70,10 @@ class Writer:
         tensor, dtype = schema.TensorT(), dtype or self.dtype
         tensor.shape, tensor.type = list(shape), getattr(schema.TensorType, dtype.upper())
         if dtype != "float32":
-            tensor.quantization = encoding = schema.QuantizationParametersT()
-            encoding.scale = np.float32(scale).ravel().tolist()
-            encoding.zeroPoint = [zero_point] * len(encoding.scale)
-            encoding.quantizedDimension = axis
+            tensor.quantization = qparams = schema.QuantizationParametersT()
+            qparams.scale = np.float32(scale).ravel().tolist()
+            qparams.zeroPoint = [zero_point] * len(qparams.scale)
+            qparams.quantizedDimension = axis
         if values is not None:
             tensor.buffer = len(self.buffers)
             self.buffers.append(buffer := schema.BufferT())

@@ -15,7 +15,7 @@ from benchmarks.made_up import (
 )
 from benchmarks.tflite_files import Writer
 from kilonet import from_sklearn
-from kilonet.quantize import quantize
+from kilonet.passes.quantize import quantize
 
 X = np.random.default_rng(0).normal(size=(200, 5))
 SIGNAL = random_signal(16, 2)

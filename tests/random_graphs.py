@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 
 from benchmarks.tflite_files import Writer
-from kilonet.interop.tflite.network import read_tflite
+from kilonet.importers.tflite.network import read_tflite
 
 CHANNELS = (1, 2, 3, 4, 5, 7, 8, 12, 16, 18)
 STYLES = ("usual", "usual", "usual", "full", "ties", "dead", "dead", "strong")
@@ -51,7 +51,7 @@ def random_graph(seed, dtype="int8", layers=5):
         constant = w.constant(pick(x.shape[3:], (1,), x.shape, (*x.shape[2:3], 1)))
         return w.arithmetic(pick("ADD", "SUB", "MUL"), *pick((x, constant), (constant, x)), fused())
 
-    def gated(x):
+    def range_checked(x):
         return w.arithmetic("MUL", x, w.curve("LOGISTIC", w.reduce("MEAN", x, [1, 2])))
 
     def padded(x):
@@ -62,7 +62,7 @@ def random_graph(seed, dtype="int8", layers=5):
         *[lambda x: conv(x, depthwise=True)] * 4,
         *[lambda x: w.conv(x, pick(*CHANNELS), (1, 1), activation=fused(), style=pick(*STYLES))]
         * 3,
-        *(pool, pool, skip, skip, with_constant, gated),
+        *(pool, pool, skip, skip, with_constant, range_checked),
         lambda x: conv(padded(x), pick(True, False)),
         lambda x: w.curve(pick(*CURVES), x),
         lambda x: w.curve("QUANTIZE" if dtype == "int8" else "RELU", x),

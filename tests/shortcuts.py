@@ -19,10 +19,10 @@ def sweep(every, sample):
 
 def skip_proof(monkeypatch):
     """Only for a float model on a core with an FPU and no clock, where no warning needs a cost."""
-    from kilonet.model.measurement import Measurement
-    from kilonet.pipeline import delivery
+    from kilonet.jobs import shipping
+    from kilonet.results.measurement import Measurement
 
-    real_proof = delivery.prove
+    real_proof = shipping.prove
 
     def prove(model, source, vectors, chip, *others):
         if model.precision != "float32" or chip.part or not chip.has_fpu:
@@ -40,4 +40,4 @@ def skip_proof(monkeypatch):
             stream_bytes=model.window and TOO_MANY_BYTES,
         )
 
-    monkeypatch.setattr(delivery, "prove", prove)
+    monkeypatch.setattr(shipping, "prove", prove)

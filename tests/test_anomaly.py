@@ -14,7 +14,7 @@ from tools import need
 import kilonet as api
 from benchmarks.made_up import as_int8, random_model, random_signal, windowed_model
 from kilonet.data.pump import STATES, pump_log
-from kilonet.model.heads import Anomaly
+from kilonet.graph.heads import Anomaly
 
 ON_THE_PUMP = ("--task", "anomaly", "--normal", "normal")
 QUICK = ("--task", "anomaly", "--effort", "quick", "--json")

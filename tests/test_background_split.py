@@ -27,7 +27,9 @@ def write_gestures(in_one_file):
 
 def places(prepared, examples, label):
     own = examples.take(examples.y == prepared.schema.classes.index(label))
-    return {(prepared.ledger.files[f], n) for f, n in zip(own.recording, own.line, strict=True)}
+    return {
+        (prepared.preparation.files[f], n) for f, n in zip(own.recording, own.line, strict=True)
+    }
 
 
 def files(prepared, examples, label):
@@ -45,7 +47,7 @@ def test_a_background_leaves_the_split_of_the_others_unchanged(in_one_file, reco
     )
     for label in ("flex", "punch"):
         assert places(both, both.test, label) == places(plain, plain.test, label)
-    assert (both.ledger.split_by, both.ledger.unproven) == ("in whole recordings", None)
+    assert (both.preparation.split_by, both.preparation.unproven) == ("in whole recordings", None)
     assert len(files(both, both.test, "nothing")) == 1
     assert len(files(both, both.train, "nothing")) == max(recordings - 1, 1)
     train, folds = both.train, cross_validation(both.train, 3)
@@ -71,7 +73,7 @@ def test_a_fifth_of_a_background_class_is_tested_beside_long_recordings(rooms):
         labelling=Labelling(target_from_folder=True), background=("quiet", "room")
     )
     prepared = prepare([Path("clips")], options)
-    assert prepared.ledger.window == 2000
+    assert prepared.preparation.window == 2000
     assert [len(files(prepared, prepared.test, each)) for each in ("up", "down", "quiet")] == [
         2
     ] * 3
@@ -82,7 +84,7 @@ def test_a_class_with_one_recording_is_unproven_and_the_others_are_split_whole()
     write_log("logs/idle_01.csv", x=tone(2.5, 600))
     prepared = prepare(logs, DataOptions(labelling=BY_NAME, window=32))
     assert len(files(prepared, prepared.test, "flex")) == 2
-    assert "'idle' has only one recording" in prepared.ledger.unproven
+    assert "'idle' has only one recording" in prepared.preparation.unproven
 
 
 def test_a_background_in_one_stretch_of_the_same_log():
@@ -93,7 +95,7 @@ def test_a_background_in_one_stretch_of_the_same_log():
     assert all(
         len(places(prepared, prepared.test, each)) >= 2 for each in ("flex", "punch", "rest")
     )
-    assert not prepared.ledger.unproven
+    assert not prepared.preparation.unproven
 
 
 def test_a_background_that_the_same_people_recorded_stays_with_them():

@@ -13,7 +13,7 @@ from tools import need
 
 from benchmarks.made_up import as_int8, random_model
 from kilonet.codegen import generate
-from kilonet.model.compose import with_sensors
+from kilonet.graph.compose import with_sensors
 
 WARNINGS = "-Wall -Wextra -Wconversion -Wdouble-promotion -Wshadow -Werror"
 M4F = "-mcpu=cortex-m4 -mthumb -mfloat-abi=hard -mfpu=fpv4-sp-d16"

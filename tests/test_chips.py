@@ -17,10 +17,12 @@ from kilonet.codegen import generate
 from kilonet.device.chips import CHIPS, Part, find_chip
 from kilonet.device.probes import proof_vectors
 from kilonet.device.verify import prove
-from kilonet.model.stages.dense import Dense
+from kilonet.graph.ops.dense import Dense
 from kilonet.options import Toolchain
 
-CORES = [chip.name for chip in CHIPS if not (chip.stand_in or (chip.part and chip.part.megahertz))]
+TARGETS = [
+    chip.name for chip in CHIPS if not (chip.stand_in or (chip.part and chip.part.megahertz))
+]
 ACTIVATIONS = ["relu", "tanh", "sigmoid", "identity", "step"]
 PRECISIONS = {"float32": lambda model, wide=(): model, "int8": as_int8}
 PUMP = random_model([2, 16, 3])
@@ -42,7 +44,7 @@ def drawn_model(seed, activation, precision):
 
 def shape_cases():
     """The sample has two neighbours among the activations, so that both compilers get a turn."""
-    for turn, (precision, chip) in enumerate(product(PRECISIONS, CORES)):
+    for turn, (precision, chip) in enumerate(product(PRECISIONS, TARGETS)):
         first = turn % (len(ACTIVATIONS) - 1)
         reads_flash_apart = find_chip(chip).is_avr
         chosen = ACTIVATIONS if THOROUGH or reads_flash_apart else ACTIVATIONS[first : first + 2]
@@ -53,7 +55,7 @@ def shape_cases():
 def test_random_shapes_are_exact(chip, precision, activation):
     """zig and the chip's gcc take turns, as do the two goals."""
     need_tools_of(chip)
-    seed = len(ACTIVATIONS) * CORES.index(chip) + ACTIVATIONS.index(activation)
+    seed = len(ACTIVATIONS) * TARGETS.index(chip) + ACTIVATIONS.index(activation)
     cc = find_chip(chip).gcc if (seed + (precision == "int8")) % 2 else None
     model = drawn_model(seed, activation, precision)
     goal = "size" if seed % 3 == 0 else "speed"
@@ -64,7 +66,7 @@ def test_random_shapes_are_exact(chip, precision, activation):
     assert found.function.endswith("_int") == (precision == "int8")
 
 
-@pytest.mark.parametrize("chip", CORES)
+@pytest.mark.parametrize("chip", TARGETS)
 def test_full_scale_sums_are_exact(chip):
     """Every weight is the largest, so the guard's corners drive each sum as far as it goes."""
     need_tools_of(chip)
@@ -78,7 +80,7 @@ def test_full_scale_sums_are_exact(chip):
 
 
 @pytest.mark.parametrize("precision", PRECISIONS)
-@pytest.mark.parametrize("chip", [name for name in CORES if find_chip(name).board])
+@pytest.mark.parametrize("chip", [name for name in TARGETS if find_chip(name).board])
 def test_clang_and_qemu_agree(chip, precision):
     chip = find_chip(chip)
     need(chip.board.program)
@@ -127,7 +129,7 @@ def test_a_part_is_its_core_with_a_clock(part, core, megahertz, counted):
 
 def test_which_chips_have_an_fpu():
     with_fpu = {"cortex-m4f", "cortex-m7", "cortex-m33", "host"}
-    assert {name for name in CORES if find_chip(name).has_fpu} == with_fpu
+    assert {name for name in TARGETS if find_chip(name).has_fpu} == with_fpu
 
 
 def test_weights_stay_out_of_the_unos_ram():

@@ -16,17 +16,17 @@ from kilonet import CheckError
 from kilonet.codegen import generate
 from kilonet.device.build import build
 from kilonet.device.calls import Array, Function
+from kilonet.device.cases import cases_of
 from kilonet.device.chips import find_chip
-from kilonet.device.claims import claims_of
 from kilonet.device.measure import measure
 from kilonet.device.probes import proof_vectors
 from kilonet.device.runners.trace import trace
 from kilonet.device.verify import prove
-from kilonet.model.compose import split
-from kilonet.model.heads import Anomaly
-from kilonet.model.stages.dense import Dense
+from kilonet.graph.compose import split
+from kilonet.graph.heads import Anomaly
+from kilonet.graph.ops.dense import Dense
 from kilonet.options import Toolchain
-from kilonet.quantize import quantize
+from kilonet.passes.quantize import quantize
 
 RUNNERS = {
     "unicorn": ("cortex-m4f", None),
@@ -138,7 +138,7 @@ def test_the_stream_is_proven_over_many_hops(runner, hop):
 @pytest.mark.parametrize(("length", "hop"), [(16, 1), (16, 5), (16, 23), (4096, 1), (4096, 2048)])
 def test_the_proofs_recording_meets_a_bad_sample_and_recovers(length, hop):
     model = windowed_model(random_signal(length, 1, 8), hop=hop)
-    push = claims_of(model, "net", proof_vectors(model), find_chip("host"))[0]
+    push = cases_of(model, "net", proof_vectors(model), find_chip("host"))[0]
     answers = "".join("?" if each < 0 else "a" for each in push.expected.returned if each != -2)
     assert len(answers) >= (50 if length == 16 else 6)
     assert "?a" in answers
@@ -201,8 +201,8 @@ def hard_to_pass(precision="float32", task="classify"):
     phases = 0.7 * np.arange(64)[:, None] + rng.uniform(0, 6, (40, 1, 1))
     signal = (np.sin(phases) + rng.normal(0, 0.01, phases.shape)).astype(np.float32)
     extractor, network = split(windowed_model(signal, (24, 24, 3), task=task))
-    strict = replace(extractor.stage.accepting(signal, 1.5), clamps=False)
-    model = replace(extractor, stage=strict).feeding(network)
+    strict = replace(extractor.op.accepting(signal, 1.5), clamps=False)
+    model = replace(extractor, op=strict).feeding(network)
     if precision == "int8":
         model = quantize(model, signal)
     assert not model.accepts(proof_vectors(model)).any()
@@ -236,7 +236,7 @@ def test_no_signal_passes_a_streams_bound(cc, cflags):
     shapes = [time * (-1.0) ** time / 64, time / 64, -time / 64, rising / rising.max()]
     samples = np.repeat(np.concatenate(shapes)[:, None], 2, axis=1)
     found, chip = proven(model, cc, cflags, most=4), find_chip("cortex-m4f")
-    push = claims_of(model, "net", proof_vectors(model), chip)[0].function
+    push = cases_of(model, "net", proof_vectors(model), chip)[0].function
     cost = measure(generate(model, "net").files, push, samples, chip, Toolchain(cc, cflags))
     assert found.bound_is_strict
     assert cost.cycles.max() <= found.cycle_bound < 1.1 * cost.cycles.max()
@@ -248,8 +248,8 @@ def test_the_self_test_checks_what_the_guard_would_hide(part):
     if part == "features":
         source = edited(model, "c->high = high;", "c->high = high * 1.001f;")
     else:
-        last = replace(model.stages[-1], biases=model.stages[-1].biases + 1e-3)
-        other = generate(replace(model, stages=(*model.stages[:-1], last)), "net").code
+        last = replace(model.ops[-1], biases=model.ops[-1].biases + 1e-3)
+        other = generate(replace(model, ops=(*model.ops[:-1], last)), "net").code
         table = re.compile(r"net_table KN_IN_FLASH = .*?\n};", re.DOTALL)
         source = edited(model, table.search(generate(model, "net").code)[0], table.search(other)[0])
     with pytest.raises(CheckError, match=f"net_self_test returns {1 if part == 'features' else 4}"):
@@ -357,9 +357,9 @@ def slowest_seen(model, chip, cc=None):
     low, high = np.array([sensor.accepted for sensor in model.sensors]).T
     shares = rng.random((3, 30, len(low))) ** [[[1]], [[0.01]], [[8]]]
     rows = np.concatenate([low + (high - low) * shares.reshape(90, -1), [2 * high - low]])
-    claim = claims_of(model, "net", rows.astype(np.float32), find_chip(chip))[0]
+    case = cases_of(model, "net", rows.astype(np.float32), find_chip(chip))[0]
     files = generate(model, "net", cores=find_chip(chip).kernels).files
-    return measure(files, claim.function, claim.rows, find_chip(chip), Toolchain(cc)).cycles.max()
+    return measure(files, case.function, case.rows, find_chip(chip), Toolchain(cc)).cycles.max()
 
 
 def all_firing(model):

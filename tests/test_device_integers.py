@@ -12,8 +12,8 @@ from kilonet import CheckError
 from kilonet.codegen import generate
 from kilonet.device.chips import find_chip
 from kilonet.device.probes import proof_vectors
-from kilonet.model.compose import with_sensors
-from kilonet.model.stages.centre import IntegerCentre
+from kilonet.graph.compose import with_sensors
+from kilonet.graph.ops.centre import IntegerCentre
 
 MODEL = as_int8(random_model([3, 8, 3]))
 HIGH = MODEL.find(IntegerCentre)[0].highs[1]

@@ -18,10 +18,10 @@ from kilonet.device.chips import find_chip
 from kilonet.device.measure import measure
 from kilonet.device.runners import process
 from kilonet.device.verify import prove
-from kilonet.model import Target
-from kilonet.model.compose import of_rows
-from kilonet.model.heads import Values
-from kilonet.model.stages.dense import Dense
+from kilonet.graph import Target
+from kilonet.graph.compose import of_rows
+from kilonet.graph.heads import Values
+from kilonet.graph.ops.dense import Dense
 from kilonet.options import Toolchain
 
 M4F, HOST = find_chip("cortex-m4f"), find_chip("host")

@@ -14,8 +14,8 @@ from shortcuts import without_proof
 from tools import need
 
 import kilonet as api
-from kilonet.model.events import Debounce, Debouncer, confidence_of
-from kilonet.model.heads import probabilities_of
+from kilonet.graph.events import Debounce, Debouncer, confidence_of
+from kilonet.graph.heads import probabilities_of
 
 LISTENER = """
 #include <stdio.h>

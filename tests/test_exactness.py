@@ -12,9 +12,9 @@ from shortcuts import sweep
 from benchmarks.made_up import random_model, with_layers
 from kilonet import CheckError
 from kilonet.codegen import generate
-from kilonet.model import routines
-from kilonet.model.stages import ACTIVATIONS
-from kilonet.model.stages.dense import Dense
+from kilonet.graph import routines
+from kilonet.graph.ops import ACTIVATIONS
+from kilonet.graph.ops.dense import Dense
 
 FLAGS = ["-O0", "-O2", "-Os", "-O2 -ffast-math", "-O2 -ffp-contract=fast"]
 FMA = " -mfma" if platform.machine() in ("x86_64", "AMD64") else ""

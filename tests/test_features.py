@@ -13,8 +13,8 @@ from tools import need
 from benchmarks.made_up import random_signal, windowed_model
 from kilonet.codegen import generate
 from kilonet.data.examples.windows import Windows
-from kilonet.model.compose import split
-from kilonet.quantize import quantize
+from kilonet.graph.compose import split
+from kilonet.passes.quantize import quantize
 
 EXTRAS = ("log variance", "skewness", "autocorrelation", "correlation", "lead")
 
@@ -55,12 +55,10 @@ def in_float64(x, other, offset):
 @pytest.mark.parametrize("length", [8, 13, 32, 100, 128, 256, 4096])
 def test_features_agree_with_float64(length, offset, size, tolerance):
     signal = random_signal(length, 2, 20, offset=offset, size=size)
-    stage = windowed_model(signal).stages[0]
+    op = windowed_model(signal).ops[0]
     x = signal.astype(np.float64)
-    expected = in_float64(x[..., 0], x[..., 1], stage.channels[0].offset)
-    got = {
-        f.kind: v for f, v in zip(stage.features, stage.run(signal).T, strict=True) if not f.channel
-    }
+    expected = in_float64(x[..., 0], x[..., 1], op.channels[0].offset)
+    got = {f.kind: v for f, v in zip(op.features, op.run(signal).T, strict=True) if not f.channel}
     assert got.keys() == expected.keys()
     for kind, values in got.items():
         unit = size if kind in ("mean", "minimum", "maximum") else 1
@@ -150,10 +148,10 @@ def test_streaming_equals_batch_and_recovers(hop):
 
 def test_memory_does_not_grow_with_the_overlap():
     signal = random_signal(256, 2, 80)
-    stage, samples, peaks = windowed_model(signal).stages[0], signal.reshape(-1, 2), []
+    op, samples, peaks = windowed_model(signal).ops[0], signal.reshape(-1, 2), []
     for hop in (64, 4):
         tracemalloc.start()
-        features = stage.run(Windows(samples, np.arange(0, len(samples) - 256, hop), 256))
+        features = op.run(Windows(samples, np.arange(0, len(samples) - 256, hop), 256))
         peaks.append(tracemalloc.get_traced_memory()[1] - features.nbytes)
         tracemalloc.stop()
     assert peaks[1] < 1.3 * peaks[0]

@@ -13,7 +13,7 @@ from shortcuts import without_proof
 from kilonet import load
 from kilonet.data.examples import Examples
 from kilonet.data.split import TEST_SHARE, hold_out
-from kilonet.model.stages.averages import PATIENCE
+from kilonet.graph.ops.averages import PATIENCE
 
 SMALL = ("--hidden", "8", "--epochs", "25")
 

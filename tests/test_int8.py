@@ -15,15 +15,15 @@ from tools import need
 import kilonet as api
 from benchmarks.made_up import as_int8, random_model, random_rows, with_layers
 from kilonet.data.pump import pump_log
-from kilonet.model import Model, Sensor, Target
-from kilonet.model.heads import Values
-from kilonet.model.inputs import RowInput
-from kilonet.model.integer import INT32_MAX, TOP
-from kilonet.model.stages.centre import Centre, IntegerCentre
-from kilonet.model.stages.dense import Dense, IntegerDense
-from kilonet.model.stages.offset import Rescale
-from kilonet.model.stages.relu import IntegerRelu
-from kilonet.model.stages.rounding import Round
+from kilonet.graph import Model, Sensor, Target
+from kilonet.graph.heads import Values
+from kilonet.graph.inputs import RowInput
+from kilonet.graph.integer import INT32_MAX, TOP
+from kilonet.graph.ops.centre import Centre, IntegerCentre
+from kilonet.graph.ops.dense import Dense, IntegerDense
+from kilonet.graph.ops.offset import Rescale
+from kilonet.graph.ops.relu import IntegerRelu
+from kilonet.graph.ops.rounding import Round
 from kilonet.search.precision import to_int8
 
 # The most that we promise: M4 cycles, M0 instructions, flash.
@@ -83,13 +83,13 @@ def by_hand(first, last, multipliers):
     sensors = tuple(Sensor(f"x{i}", "", 0, TOP, 16384, (0, TOP), whole=True) for i in range(inputs))
     unchanged = IntegerCentre([0] * inputs, [TOP] * inputs, [65536] * inputs)
     first, last = (replace(e, replaces=(Dense(e.weights, e.biases),)) for e in (first, last))
-    stages = (
+    ops = (
         Round((1.0,) * inputs),
         replace(unchanged, replaces=(Centre.of(sensors),)),
         *(first, IntegerRelu(shift=1), last),
         Rescale((1.0,) * outputs, multipliers, [0] * outputs),
     )
-    return Model(RowInput(sensors, (1.0,) * inputs), stages, Values((Target("y"),) * outputs))
+    return Model(RowInput(sensors, (1.0,) * inputs), ops, Values((Target("y"),) * outputs))
 
 
 @pytest.mark.parametrize("chip", CHIPS)

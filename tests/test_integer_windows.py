@@ -10,7 +10,7 @@ from kilonet.codegen import generate
 from kilonet.device.chips import find_chip
 from kilonet.device.verify import prove
 from kilonet.errors import InputError
-from kilonet.quantize import quantize
+from kilonet.passes.quantize import quantize
 
 
 def counts(length, channels, **more):
@@ -19,7 +19,7 @@ def counts(length, channels, **more):
 
 
 def integer_features(model, windows):
-    front = model.integer_stages[0]
+    front = model.integer_ops[0]
     return front.run(np.rint(windows * model.input_scales).astype(np.int64)) / front.feature_scales
 
 

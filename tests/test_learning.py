@@ -6,7 +6,7 @@ from commands import PUMP, train
 
 import kilonet
 from kilonet.data.pump import pump_log
-from kilonet.model.stages import ACTIVATIONS
+from kilonet.graph.ops import ACTIVATIONS
 
 ROWS = np.random.default_rng(0).normal(size=(6, 3))
 ANSWERS = {

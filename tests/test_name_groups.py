@@ -35,7 +35,7 @@ def record(form, people=PEOPLE, takes=(1, 2, 3), folder="logs", states=False):
 
 
 def people_in(prepared, examples):
-    files = (prepared.ledger.files[at] for at in np.unique(examples.recording))
+    files = (prepared.preparation.files[at] for at in np.unique(examples.recording))
     return {who for file in files for who in PEOPLE if re.search(rf"\b{who}|_{who}", file)}
 
 
@@ -47,7 +47,7 @@ def assert_people_are_whole(prepared):
     assert len(folds) > 1
     for held, rest in folds:
         assert not people_in(prepared, train.take(held)) & people_in(prepared, train.take(rest))
-    assert not prepared.ledger.unproven
+    assert not prepared.preparation.unproven
 
 
 @pytest.mark.parametrize("window", [16, None])
@@ -133,7 +133,7 @@ def test_four_speakers_are_named_in_the_verdict_and_its_remedy_tests_a_new_one()
 def test_five_people_are_found_and_one_is_the_test(form, labels, window):
     prepared = prepare(record(form), DataOptions(labelling=Labelling(**labels), window=window))
     assert_people_are_whole(prepared)
-    assert any("which training never saw" in note for note in prepared.ledger.notes)
+    assert any("which training never saw" in note for note in prepared.preparation.notes)
 
 
 def test_numbered_machines_are_found_beside_a_column_of_answers():
@@ -158,8 +158,8 @@ def test_numbered_machines_are_found_beside_a_column_of_answers():
 )
 def test_settings_days_and_takes_are_no_groups(form, parts):
     options = DataOptions(labelling=Labelling(**BY_FOLDER), window=16)
-    ledger = prepare(record(form, parts), options).ledger
-    assert (ledger.split_by, ledger.unproven) == ("in whole recordings", None)
+    preparation = prepare(record(form, parts), options).preparation
+    assert (preparation.split_by, preparation.unproven) == ("in whole recordings", None)
 
 
 @pytest.mark.parametrize("pattern", [None, "{group}_#"])
@@ -170,7 +170,7 @@ def test_a_given_test_that_shares_a_person_is_unproven(pattern, tested, is_share
     labelling = Labelling(name_pattern=pattern, **BY_FOLDER)
     prepared = prepare(record(form), DataOptions(labelling=labelling, window=16, test=test))
     assert people_in(prepared, prepared.train) == set(PEOPLE)
-    unproven = prepared.ledger.unproven or ""
+    unproven = prepared.preparation.unproven or ""
     assert (bool(unproven), "ann'" in unproven, "fay" in unproven) == (is_shared, is_shared, False)
 
 
@@ -180,13 +180,13 @@ def test_a_given_test_that_shares_the_ids_of_a_column(column, is_unproven):
         x = tone(0.3, 90, seed)
         write_log(name, x=x, y=2 * x, **{column: np.repeat(["a", "b", "c"], 30)})
     options = DataOptions(Selection(("y",), group=column), test=(Path("test.csv"),))
-    assert bool(prepare([Path("log.csv")], options).ledger.unproven) == is_unproven
+    assert bool(prepare([Path("log.csv")], options).preparation.unproven) == is_unproven
 
 
 @pytest.mark.parametrize(("parts", "warns"), [(PEOPLE[:3], True), (("left", "right", "up"), False)])
 def test_people_who_became_classes_get_a_warning(parts, warns):
     options = DataOptions(labelling=Labelling(**BY_NAME), window=16)
-    warnings = prepare(record("{label}_{who}_{take}", parts), options).ledger.warnings
+    warnings = prepare(record("{label}_{who}_{take}", parts), options).preparation.warnings
     assert any("'{class}_{group}_#'" in each for each in warnings) == warns
 
 

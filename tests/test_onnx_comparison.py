@@ -18,9 +18,9 @@ from test_onnx_trees import graph_of, stump
 from tools import ROOT
 
 from kilonet import load
-from kilonet.interop import runtimes
-from kilonet.interop.onnx import source
-from kilonet.interop.onnx.tensors import layers
+from kilonet.importers import runtimes
+from kilonet.importers.onnx import source
+from kilonet.importers.onnx.tensors import layers
 
 MICROSOFT = "com.microsoft"
 WEIGHTS = np.random.default_rng(0).integers(-20, 20, (4, 3)).astype(np.int8)
@@ -133,7 +133,7 @@ def test_a_misreading_is_caught_before_anything_is_written(kind, monkeypatch):
     monkeypatch.setattr(
         layers,
         "_filter",
-        lambda call, stage, x: add(call, replace(stage, weights=stage.weights * gain), x),
+        lambda call, op, x: add(call, replace(op, weights=op.weights * gain), x),
     )
     assert kilonet("import", path).refused("does not agree with onnxruntime 1.", status=1)
     assert not Path("build").exists()
@@ -167,7 +167,7 @@ def test_same_padding_that_leaves_samples_over_drops_the_last(operator):
 
 
 def test_a_misreading_of_a_dense_network_that_rounds_as_it_runs_is_caught(monkeypatch):
-    from kilonet.interop.chain import Chain
+    from kilonet.importers.chain import Chain
 
     quantization.quantize_dynamic(dense().save(), "net.onnx")
     assert "rounding moves its own answers" in imported("net.onnx")[0]["remark"]
@@ -233,17 +233,17 @@ def classifier():
 
 
 def rounding():
-    net, encoding = Net((2, 8), opset=23), (0.01, np.int8(0))
-    net("QuantizeLinear", *encoding), net("DequantizeLinear", *encoding), net.conv(2, 2, 3)
+    net, qparams = Net((2, 8), opset=23), (0.01, np.int8(0))
+    net("QuantizeLinear", *qparams), net("DequantizeLinear", *qparams), net.conv(2, 2, 3)
     net("MaxPool", kernel_shape=[2]), net("Reshape", [1, -1])
     return onnx.load(saved(net))
 
 
 def fused():
-    net, encoding = Net((2, 8)), (0.01, np.uint8(128))
-    net("QuantizeLinear", *encoding)
-    net("QLinearGlobalAveragePool", *encoding, *encoding, domain=MICROSOFT, channels_last=0)
-    net("DequantizeLinear", *encoding), net("Flatten")
+    net, qparams = Net((2, 8)), (0.01, np.uint8(128))
+    net("QuantizeLinear", *qparams)
+    net("QLinearGlobalAveragePool", *qparams, *qparams, domain=MICROSOFT, channels_last=0)
+    net("DequantizeLinear", *qparams), net("Flatten")
     return onnx.load(saved(net))
 
 

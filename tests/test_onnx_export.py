@@ -10,7 +10,7 @@ import pytest
 from commands import PUMP, QUICK, kilonet
 
 from kilonet import Classifier, Regressor, export, load
-from kilonet.model.compose import with_sensors
+from kilonet.graph.compose import with_sensors
 
 X = np.random.default_rng(0).normal([8e6, 0, -5], [50, 1, 0.1], (300, 3)).astype(np.float32)
 SIGNAL = (X[:, 0] - 8e6) / 50 + X[:, 1]

@@ -14,9 +14,9 @@ from onnx.helper import make_node as node
 from tools import ROOT
 
 from kilonet import KilonetError, load
-from kilonet.interop.files import distrusting
-from kilonet.interop.onnx.file import read_proto
-from kilonet.interop.onnx.graph import read_graph
+from kilonet.importers.files import distrusting
+from kilonet.importers.onnx.file import read_proto
+from kilonet.importers.onnx.graph import read_graph
 
 rng = np.random.default_rng(0)
 W, V, B = rng.normal(size=(3, 4)), rng.normal(size=(4, 2)), rng.normal(size=4)

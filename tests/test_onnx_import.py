@@ -11,7 +11,7 @@ from commands import PUMP, kilonet, pump_columns, write_log
 from tools import ROOT
 
 from kilonet import load
-from kilonet.interop.onnx.operators import OPERATORS
+from kilonet.importers.onnx.operators import OPERATORS
 
 FIXTURES = ROOT / "tests" / "fixtures"
 ANSWERS = json.loads((FIXTURES / "answers.json").read_text())

@@ -13,8 +13,8 @@ from onnxruntime import quantization
 from tools import ROOT
 
 from kilonet import InputError, load
-from kilonet.interop.onnx.quantised import unfuse
-from kilonet.interop.onnx.tensors.network import read_tensors
+from kilonet.importers.onnx.quantised import unfuse
+from kilonet.importers.onnx.tensors.network import read_tensors
 
 FIXTURES = ROOT / "tests" / "fixtures"
 
@@ -156,7 +156,7 @@ def test_float_graphs_agree_with_onnxruntime(network):
 
 
 def test_normalisation_activations_and_flattening_are_folded_in():
-    kinds = [stage.kind for stage in read(signal_network(batch=5000).save()).stages]
+    kinds = [op.kind for op in read(signal_network(batch=5000).save()).ops]
     assert kinds == ["rearrange", "conv", "max-pool", "conv", "conv", "softmax"]
 
 
@@ -206,21 +206,21 @@ def test_quantised_graphs_run_in_int8(network, form, activations, per_channel):
         reduce_range=form == "QOperator",  # or onnxruntime's sums saturate on some processors
     )
     model, expected = read("int8.onnx"), runtime_outputs("int8.onnx", x)
-    assert not {"conv", "depthwise"} & {stage.kind for stage in model.stages}
-    differences = np.abs(model.invoke(x) - expected) / model.stages[-1].encoding.scale
+    assert not {"conv", "depthwise"} & {op.kind for op in model.ops}
+    differences = np.abs(model.invoke(x) - expected) / model.ops[-1].qparams.scale
     assert differences.mean() < 0.5  # in steps of the output
     assert differences.max() < 4.5
 
 
 def test_padding_and_clipping_of_integers_mean_what_the_integers_do():
-    net, encoding = Net((2, 6)), (0.05, np.uint8(120))
-    net("QuantizeLinear", *encoding), net("Pad", [0, 0, 1, 0, 0, 2], np.uint8(120))
-    net("Clip", np.uint8(100), np.uint8(150)), net("DequantizeLinear", *encoding), net.conv(2, 2, 3)
+    net, qparams = Net((2, 6)), (0.05, np.uint8(120))
+    net("QuantizeLinear", *qparams), net("Pad", [0, 0, 1, 0, 0, 2], np.uint8(120))
+    net("Clip", np.uint8(100), np.uint8(150)), net("DequantizeLinear", *qparams), net.conv(2, 2, 3)
     x = inputs_for(model := read(path := net.save()))
     np.testing.assert_allclose(
         model.invoke(x).reshape(len(x), -1), runtime_outputs(path, x), atol=1e-5
     )
-    net("QuantizeLinear", *encoding), net("DequantizeLinear", 0.1, np.uint8(120))
+    net("QuantizeLinear", *qparams), net("DequantizeLinear", 0.1, np.uint8(120))
     with pytest.raises(InputError, match="another scale"):
         read(net.save())
 
@@ -329,7 +329,7 @@ def test_a_huge_constant_or_padding_is_refused():
 
 def test_a_short_fuzz_run_finds_no_crash(monkeypatch):
     monkeypatch.setattr(
-        "kilonet.interop.tensors.importing.ship_tensors", lambda *given: sys.exit(0)
+        "kilonet.importers.tensors.importing.ship_tensors", lambda *given: sys.exit(0)
     )
     rng, statuses = np.random.default_rng(0), []
     files = [Path(network().save()).read_bytes() for network in NETWORKS]

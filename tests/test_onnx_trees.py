@@ -20,7 +20,7 @@ from sklearn.base import is_classifier
 from sklearn.preprocessing import StandardScaler
 
 import kilonet
-from kilonet.model import UNKNOWN
+from kilonet.graph import UNKNOWN
 
 X, Y = readings(np.random.default_rng(0))
 ROWS = X.astype(np.float32)

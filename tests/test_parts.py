@@ -19,12 +19,12 @@ from kilonet.codegen import generate
 from kilonet.device.chips import CHIPS, KIB, MIB, PARTS, find_chip
 from kilonet.device.probes import proof_vectors
 from kilonet.device.verify import prove
-from kilonet.interop.tflite.network import read_tflite
-from kilonet.model.file_format import BuildSettings, SavedModel
+from kilonet.importers.tflite.network import read_tflite
 from kilonet.options.clock import megahertz
 from kilonet.report.document import report_document
 from kilonet.report.page import report_page
 from kilonet.report.plot_data import NO_PLOTS
+from kilonet.results.model_file import BuildSettings, SavedModel
 from kilonet.search.budget import Goal
 
 MODEL = "pump/pump.kilonet"

@@ -27,12 +27,12 @@ from benchmarks.made_up import (
 from benchmarks.tflite_files import Writer
 from kilonet.codegen import generate
 from kilonet.device.chips import find_chip
-from kilonet.model.compose import HistoryExtractor, with_sensors
-from kilonet.model.heads import Anomaly
-from kilonet.model.inputs import HistoryInput
-from kilonet.model.stages import ACTIVATIONS
-from kilonet.model.stages.averages import Averages
-from kilonet.quantize import quantize
+from kilonet.graph.compose import HistoryExtractor, with_sensors
+from kilonet.graph.heads import Anomaly
+from kilonet.graph.inputs import HistoryInput
+from kilonet.graph.ops import ACTIVATIONS
+from kilonet.graph.ops.averages import Averages
+from kilonet.passes.quantize import quantize
 
 CPPCHECK = "--addon=misra --enable=warning,style,portability --platform=unix32 --quiet"
 AS_GCC = "-D__GNUC__=12 -U__AVR__ -U__clang__ -U__cplusplus"
@@ -46,15 +46,15 @@ def with_history(network):
 
 
 def of_every_kind():
-    """Between them they have every stage and every head of a trained model."""
+    """Between them they have every op and every head of a trained model."""
     signal, rows = random_signal(20, 2), random_model((3, 8, 3))
     first, *others = (replace(sensor, whole=True) for sensor in rows.sensors)
     spare = replace(first, name="spare", used=False, always_guarded=True)
     guarded = with_sensors(rows, [spare, replace(first, limit=(first.low, first.high)), *others])
     values = random_model((3,) * (len(ACTIVATIONS) + 2), task="regress")
     curves = iter(ACTIVATIONS.values())
-    stages = (next(curves) if each in values.activations else each for each in values.stages)
-    values = replace(values, stages=tuple(stages))
+    ops = (next(curves) if each in values.activations else each for each in values.ops)
+    values = replace(values, ops=tuple(ops))
     huge, sound = random_signal(8, 1, size=1e9), random_signal(600, 1)
     forest, boosted = random_ensemble(1, classes=3), random_ensemble(23, classes=0)
     return {

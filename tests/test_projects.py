@@ -22,9 +22,9 @@ from benchmarks.made_up import as_int8, random_model, random_rows, random_signal
 from kilonet import load
 from kilonet.codegen import generate
 from kilonet.codegen.projects import ARDUINO_LIBRARY
-from kilonet.model import Target
-from kilonet.model.compose import with_sensors
-from kilonet.model.heads import Values
+from kilonet.graph import Target
+from kilonet.graph.compose import with_sensors
+from kilonet.graph.heads import Values
 
 FIRMWARE = ROOT / "examples" / "firmware"
 M4F = "-mcpu=cortex-m4 -mthumb -mfpu=fpv4-sp-d16 -mfloat-abi=hard"

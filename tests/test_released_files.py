@@ -9,7 +9,7 @@ import safetensors
 from tools import ROOT
 
 import kilonet
-from kilonet.model.serial import Tagged
+from kilonet.graph.serial import Tagged
 
 FOLDER = ROOT / "tests" / "released"
 ANSWERS = json.loads((FOLDER / "answers.json").read_text())
@@ -53,7 +53,7 @@ def test_an_export_proves_it_and_keeps_its_record(file):
     assert holds(record_in("out/net.kilonet"), record_in(FOLDER / file))
 
 
-def test_every_kind_of_input_stage_and_head_is_pinned():
+def test_every_kind_of_input_op_and_head_is_pinned():
     """For a new kind, add a file."""
     pinned = set().union(*(kinds_in(kilonet.load(FOLDER / file)) for file in FORMAT_2))
     known = {each for family in Tagged.__subclasses__() for each in family.kinds.values()}

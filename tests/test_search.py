@@ -14,12 +14,12 @@ from sklearn.datasets import load_digits
 import kilonet as api
 from benchmarks.made_up import as_int8, random_model
 from kilonet.data.pump import pump_log
+from kilonet.graph.compose import with_sensors
 from kilonet.learn.bins import Bins
 from kilonet.learn.initial import he
 from kilonet.learn.losses import squared_error
 from kilonet.learn.network import Batch, Network
 from kilonet.learn.pruning import prune
-from kilonet.model.compose import with_sensors
 
 
 @pytest.mark.parametrize("seed", range(10))

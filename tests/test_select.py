@@ -8,9 +8,9 @@ import pytest
 from kilonet.data.examples import Examples
 from kilonet.data.examples.schema import Schema
 from kilonet.errors import DoesNotFitError
-from kilonet.model.record import TrialSummary
 from kilonet.options import LearningOptions
 from kilonet.progress import silent
+from kilonet.results.record import TrialSummary
 from kilonet.search.context import Search
 from kilonet.search.dense.fixed import FixedLearner
 from kilonet.search.problem import Problem

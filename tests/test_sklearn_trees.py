@@ -19,8 +19,8 @@ from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 
 import kilonet
 from kilonet import CheckError, InputError
-from kilonet.interop import sklearn_trees
-from kilonet.model import UNKNOWN
+from kilonet.graph import UNKNOWN
+from kilonet.importers import sklearn_trees
 
 X, Y = readings(np.random.default_rng(0), 400)
 

@@ -4,7 +4,7 @@ import pytest
 from proving import ARM_GCC, proven
 
 from benchmarks.made_up import random_model, with_layers
-from kilonet.model.stages.dense import Dense
+from kilonet.graph.ops.dense import Dense
 
 BUILDS = [(None, "-O2"), (ARM_GCC, "-O2"), (ARM_GCC, "-Os")]
 # (widths, goal): the most cycles, flash and RAM that we promise.

@@ -16,15 +16,15 @@ from kilonet.codegen import generate
 from kilonet.codegen.stack import with_measured_stack
 from kilonet.device import tensor_proof
 from kilonet.device.build import build
+from kilonet.device.cases import cases_of, witnesses
 from kilonet.device.chips import find_chip
-from kilonet.device.claims import claims_of, witnesses
 from kilonet.device.probes import proof_vectors
 from kilonet.device.runners.emulator import STACK_TOP, Emulator
 from kilonet.device.runners.unicorn import Unicorn
 from kilonet.device.verify import prove
-from kilonet.model.tensor_model import TensorModel
+from kilonet.graph.tensor_model import TensorModel
 from kilonet.options import Toolchain
-from kilonet.quantize import quantize
+from kilonet.passes.quantize import quantize
 
 
 def macro(header, suffix):
@@ -37,10 +37,10 @@ def calls(model, source, vectors, built):
     if isinstance(model, TensorModel):
         invoke = tensor_proof.invoke_function(model, source)
         invoke = tensor_proof.as_built(invoke, built, Unicorn(), "net")
-        claims = tensor_proof.tensor_claims(model, "net", invoke, vectors[:1], built)
+        cases = tensor_proof.tensor_cases(model, "net", invoke, vectors[:1], built)
     else:
-        claims = claims_of(model, "net", vectors, built.chip)
-    return [(each.function, each.rows[: 16 if each.function.state else 2]) for each in claims[:-1]]
+        cases = cases_of(model, "net", vectors, built.chip)
+    return [(each.function, each.rows[: 16 if each.function.state else 2]) for each in cases[:-1]]
 
 
 def depths(built, function, rows):
@@ -93,7 +93,7 @@ def test_the_header_gives_the_stack(kind, chip, cc, cflags, has_pushes):
     vectors, toolchain = proof_vectors(model)[:4], Toolchain(need(cc), f"{cflags} -fstack-usage")
     header = with_measured_stack(source, prove(model, source, vectors, target, toolchain)).header
     is_tensors = isinstance(model, TensorModel)
-    beside = tensor_proof.witness("net") if is_tensors else witnesses(model, "net")
+    beside = tensor_proof.shim("net") if is_tensors else witnesses(model, "net")
     with build(source.files | beside, target, toolchain) as built:
         found = {f: depths(built, f, rows) for f, rows in calls(model, source, vectors, built)}
     whole, unseen = map(max, zip(*found.values(), strict=True))

@@ -59,9 +59,11 @@ def test_channels_that_never_change_cost_nothing():
         w = Writer((24, 24, 1), seed=1)
         return proven(model_of(w.content(separable(w, style))), most=2)
 
-    whole, folded = measure(None), measure("dead")
-    assert folded.cycles < 0.6 * whole.cycles
-    assert [layer.shape for layer in folded.by_layer] == [layer.shape for layer in whole.by_layer]
+    whole, fold_channels = measure(None), measure("dead")
+    assert fold_channels.cycles < 0.6 * whole.cycles
+    assert [layer.shape for layer in fold_channels.by_layer] == [
+        layer.shape for layer in whole.by_layer
+    ]
 
 
 def test_a_separable_network_works_in_place():

@@ -18,8 +18,8 @@ from test_onnx_comparison import assert_not_compared, imported
 
 from benchmarks.tflite_files import Writer, schema
 from kilonet import load
-from kilonet.interop.tflite import layers, source
-from kilonet.quantize.tensors import layers as integer_layers
+from kilonet.importers.tflite import layers, source
+from kilonet.passes.quantize.tensors import layers as integer_layers
 
 
 def written(w, y, cleared=None):
@@ -55,7 +55,7 @@ def test_a_pad_that_only_the_newer_field_names(dtype):
 
 @pytest.mark.parametrize("dtype", ["float32", "int8"])
 def test_a_misread_operator_is_caught_before_anything_is_written(dtype, monkeypatch):
-    from kilonet.interop.tflite.network import OPERATORS
+    from kilonet.importers.tflite.network import OPERATORS
 
     monkeypatch.setitem(OPERATORS, "MUL", layers.LAYERS["ADD"])
     result = kilonet("import", written(*arithmetic("MUL", dtype)))
@@ -65,7 +65,7 @@ def test_a_misread_operator_is_caught_before_anything_is_written(dtype, monkeypa
 
 @pytest.mark.parametrize("ending", ["SOFTMAX", "LOGISTIC"])
 def test_saturated_probabilities_hide_no_misreading(ending, monkeypatch):
-    from kilonet.interop.tflite.network import OPERATORS
+    from kilonet.importers.tflite.network import OPERATORS
 
     w, y = arithmetic("MUL")
     y = w.arithmetic("SUB", y, w.tensor((3,), 0.05, values=[-90, 90, 90]))

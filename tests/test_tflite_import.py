@@ -106,7 +106,7 @@ def test_predict_takes_arrays_rows_and_samples(imu):
     file = imu[0] / "imu.kilonet"
     model = load(file)
     x = random_inputs(model, 6)
-    real = model.input.encoding.decode(x)
+    real = model.input.qparams.dequantize(x)
     expected = [model.classes[index] for index in model.invoke(x).argmax(axis=1)]
     (
         np.save("own.npy", x),
@@ -202,7 +202,7 @@ def test_files_from_the_keras_converter(name):
     )
     x, y = expected[f"{name} x"], expected[f"{name} y"]
     np.testing.assert_allclose(model.invoke(x), y, rtol=0, atol=1e-6)
-    assert sum(stage.kind == "rearrange" for stage in model.stages) <= 2  # pads and dilations fuse
+    assert sum(op.kind == "rearrange" for op in model.ops) <= 2  # pads and dilations fuse
     proven(model, most=4)
 
 

@@ -16,10 +16,10 @@ from kilonet.codegen import generate
 from kilonet.device.chips import find_chip
 from kilonet.device.probes import as_integers, proof_vectors
 from kilonet.device.verify import prove
-from kilonet.model.forest import Forest
-from kilonet.model.stream import as_readings
+from kilonet.graph.forest import Forest
+from kilonet.graph.stream import as_readings
 from kilonet.options import Toolchain
-from kilonet.quantize import quantize
+from kilonet.passes.quantize import quantize
 
 BUILDS = [
     ("cortex-m4f", None, None),
@@ -123,7 +123,7 @@ def test_a_forest_costs_what_it_did(chip, optimize, golden):
 def test_a_forest_that_leads_outside_itself_is_no_model(changes):
     x = np.arange(24.0).reshape(4, 6)
     model = from_sklearn(DecisionTreeRegressor().fit(x, [0, 1, 10, 11]))
-    bounds, trees = model.stages
+    bounds, trees = model.ops
     arrays = {name: getattr(trees.forest, name) for name in ("sizes", "lefts", "features")}
     with pytest.raises(InputError):
-        replace(model, stages=(bounds, replace(trees, forest=Forest(**arrays | changes))))
+        replace(model, ops=(bounds, replace(trees, forest=Forest(**arrays | changes))))

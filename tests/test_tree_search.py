@@ -11,7 +11,7 @@ from kilonet.data.pump import pump_log
 from kilonet.learn.boosting import boost
 from kilonet.learn.losses import log_softmax
 from kilonet.learn.network import Batch
-from kilonet.model.record import Boosting
+from kilonet.results.record import Boosting
 
 QUICK = ("--effort", "quick")
 TREES = ("--model", "trees", *QUICK)

@@ -7,22 +7,23 @@ from kilonet.errors import CheckError, InputError, KilonetError
 from kilonet.version import __version__
 
 if TYPE_CHECKING:
-    from kilonet.interop.estimators import Classifier, Regressor
-    from kilonet.interop.from_sklearn import from_sklearn
-    from kilonet.interop.gradients import gradient_check
-    from kilonet.interop.shipping import export, verify
-    from kilonet.model import Model, load
+    from kilonet.graph import Model
+    from kilonet.importers.from_sklearn import from_sklearn
+    from kilonet.python.estimators import Classifier, Regressor
+    from kilonet.python.gradients import gradient_check
+    from kilonet.python.shipping import export, verify
+    from kilonet.results.model_file import load
 
 # Loaded on first use, so that `kilonet --help` does not wait for numpy and scikit-learn.
 _HOMES = {
-    "Classifier": "kilonet.interop.estimators",
-    "Regressor": "kilonet.interop.estimators",
-    "export": "kilonet.interop.shipping",
-    "verify": "kilonet.interop.shipping",
-    "from_sklearn": "kilonet.interop.from_sklearn",
-    "gradient_check": "kilonet.interop.gradients",
-    "Model": "kilonet.model",
-    "load": "kilonet.model",
+    "Classifier": "kilonet.python.estimators",
+    "Regressor": "kilonet.python.estimators",
+    "export": "kilonet.python.shipping",
+    "verify": "kilonet.python.shipping",
+    "from_sklearn": "kilonet.importers.from_sklearn",
+    "gradient_check": "kilonet.python.gradients",
+    "Model": "kilonet.graph",
+    "load": "kilonet.results.model_file",
 }
 
 __all__ = [

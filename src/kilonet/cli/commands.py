@@ -9,7 +9,7 @@ import typer
 
 from kilonet.cli.arguments import Json, Logs, ModelFile, Without
 from kilonet.cli.config import Config
-from kilonet.cli.console import complain, progress_display, show_report, show_rows, show_shipment
+from kilonet.cli.console import complain, progress_display, show_export, show_report, show_rows
 from kilonet.errors import InputError
 from kilonet.options import (
     Answering,
@@ -44,16 +44,16 @@ def train(
     options: TrainOptions, config: Config, logs: SomeLogs = None, as_json: Json = False
 ) -> None:
     """Train on logs, write the C, prove it and measure it."""
-    from kilonet import pipeline
+    from kilonet import jobs
 
     if not logs:
         raise InputError("Name the logs to train on, or give --config.")
     config.check()
     with progress_display() as progress:
-        shipment = pipeline.train(logs, options, progress, config.pinned)
-    assert shipment.interface
-    config.save(shipment.interface, shipment.report)
-    show_shipment(shipment, as_json)
+        exported = jobs.train(logs, options, progress, config.pinned)
+    assert exported.interface
+    config.save(exported.interface, exported.report)
+    show_export(exported, as_json)
 
 
 def inspect(
@@ -89,8 +89,8 @@ def predict(
     logs: SomeLogs = None,
 ) -> None:
     """Print, as CSV, what the C would answer for each row of logs or from a port."""
-    from kilonet.model.file_format import read
-    from kilonet.pipeline import predicting
+    from kilonet.jobs import predicting
+    from kilonet.results.model_file import read
 
     if bool(logs) == bool(how.port):
         raise InputError("Give logs to answer, or --port, but not both.")
@@ -117,7 +117,7 @@ def evaluate(
     as_json: Json = False,
 ) -> None:
     """Score a saved model on new logs, or compare two."""
-    from kilonet.pipeline import evaluating
+    from kilonet.jobs import evaluating
     from kilonet.report.evaluation import evaluation_summary
 
     given = LaterData(data=tuple(logs), label_files=labels, reading=reading)
@@ -140,16 +140,18 @@ def export(
     as_json: Json = False,
 ) -> None:
     """Write and prove a model's C again. What you leave out stays as it was."""
-    from kilonet.model.file_format import read
-    from kilonet.pipeline import Delivery
-    from kilonet.pipeline import saved as jobs
-    from kilonet.pipeline.last_run import last_build
+    from kilonet.jobs import ExportOptions
+    from kilonet.jobs import saved as jobs
+    from kilonet.jobs.last_run import last_build
+    from kilonet.results.model_file import read
 
     saved = read(model_file)
-    delivery = Delivery.of(device, output, toolchain, last_build(saved, model_file), model_file)
+    export_options = ExportOptions.of(
+        device, output, toolchain, last_build(saved, model_file), model_file
+    )
     with progress_display() as progress:
-        shipment = jobs.export(saved, delivery, logs, progress)
-    show_shipment(shipment, as_json)
+        exported = jobs.export(saved, export_options, logs, progress)
+    show_export(exported, as_json)
 
 
 def verify(
@@ -164,8 +166,8 @@ def verify(
 
     For --port, flash the harness that export --format harness writes.
     """
-    from kilonet.model.file_format import read
-    from kilonet.pipeline import saved as jobs
+    from kilonet.jobs import saved as jobs
+    from kilonet.results.model_file import read
 
     saved = read(model_file)
     rows = jobs.read_readings(saved, logs.data, logs.reading)
@@ -184,13 +186,13 @@ def import_network(
     as_json: Json = False,
 ) -> None:
     """Turn a network trained elsewhere into C, prove it and measure it."""
-    from kilonet.interop import importing
-    from kilonet.model.file_format import BuildSettings
-    from kilonet.pipeline import Delivery
+    from kilonet.importers import importing
+    from kilonet.jobs import ExportOptions
+    from kilonet.results.model_file import BuildSettings
 
-    delivery = Delivery.of(device, output, toolchain, BuildSettings(network.stem))
+    export_options = ExportOptions.of(device, output, toolchain, BuildSettings(network.stem))
     with progress_display() as progress:
-        shipment = importing.import_network(network, options, delivery, progress)
-    for note in shipment.report["imported"]["notes"]:
+        exported = importing.import_network(network, options, export_options, progress)
+    for note in exported.report["imported"]["notes"]:
         complain("note", note)
-    show_shipment(shipment, as_json)
+    show_export(exported, as_json)

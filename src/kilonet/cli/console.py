@@ -34,17 +34,17 @@ def show_report(report: dict[str, Any], as_json: bool, last_row: tuple[str, str]
         show_rows([*summary(report), last_row])
 
 
-def show_shipment(shipment: Any, as_json: bool) -> None:
-    for change in shipment.report["changes"]:
+def show_export(exported: Any, as_json: bool) -> None:
+    for change in exported.report["changes"]:
         complain("changed", change)
-    notes = [*shipment.report.get("data", {}).get("notes", []), lost_lines(shipment.report)]
-    for note in filter(None, [*notes, *shipment.notes]):
+    notes = [*exported.report.get("data", {}).get("notes", []), lost_lines(exported.report)]
+    for note in filter(None, [*notes, *exported.notes]):
         complain("note", note)
-    for warning in shipment.report["warnings"]:
+    for warning in exported.report["warnings"]:
         complain("warning", warning)
-    folder = shipment.written[0].parent
-    files = listed([path.relative_to(folder).as_posix() for path in shipment.written])
-    show_report(shipment.report, as_json, ("Wrote", f"{folder}: {files}"))
+    folder = exported.written[0].parent
+    files = listed([path.relative_to(folder).as_posix() for path in exported.written])
+    show_report(exported.report, as_json, ("Wrote", f"{folder}: {files}"))
 
 
 @contextmanager

@@ -1,6 +1,6 @@
 """Render templates, and collect the routines that their C calls.
 
-A template asks for a routine as `use.decay`, and a stage defines its own in `call routine(...)`.
+A template asks for a routine as `use.decay`, and an op defines its own in `call routine(...)`.
 Either gives the C name, and puts the definition into the file once, after those that it needs.
 """
 
@@ -15,10 +15,10 @@ import jinja2
 import numpy as np
 
 from kilonet.codegen import text
-from kilonet.codegen.steps import PlacedStage
-from kilonet.model import Model, routines
-from kilonet.model.c_names import constant_names
-from kilonet.model.stage import Stage
+from kilonet.codegen.steps import PlacedOp
+from kilonet.graph import Model, routines
+from kilonet.graph.c_names import constant_names
+from kilonet.graph.op import Op
 from kilonet.template_cache import TemplateCache
 from kilonet.version import __version__
 
@@ -82,22 +82,22 @@ class Emitter:
         self.assembly_stack_bytes = max(self.assembly_stack_bytes, stack_bytes)
         return ""
 
-    def part(self, stage: Stage, *arguments: Any, suffix: str = "") -> str:
-        """What the macro KIND_suffix gives, in the template that is named like the stage's file."""
-        template = f"stages/{type(stage).__module__.rpartition('.')[2]}.c.j2"
-        macro = getattr(self.module(template), stage.kind.replace("-", "_") + suffix, None)
+    def part(self, op: Op, *arguments: Any, suffix: str = "") -> str:
+        """What the macro KIND_suffix gives, in the template that is named like the op's file."""
+        template = f"ops/{type(op).__module__.rpartition('.')[2]}.c.j2"
+        macro = getattr(self.module(template), op.kind.replace("-", "_") + suffix, None)
         return macro(*arguments).strip() if macro or not suffix else ""  # type: ignore[misc]
 
-    def apply(self, stage: Stage, value: str, index: str) -> str:
-        """An elementwise stage's expression for one value."""
-        return self.part(stage, stage, value, index)
+    def apply(self, op: Op, value: str, index: str) -> str:
+        """An elementwise op's expression for one value."""
+        return self.part(op, op, value, index)
 
-    def blocks(self, steps: Iterable[PlacedStage]) -> list[Block]:
-        each_value = self.module("stages/elementwise.c.j2").each_value
+    def blocks(self, steps: Iterable[PlacedOp]) -> list[Block]:
+        each_value = self.module("ops/elementwise.c.j2").each_value
         return [
             Block(
-                each_value(step) if step.stage.elementwise else self.part(step.stage, step),
-                step.stage.refuses,
+                each_value(step) if step.op.elementwise else self.part(step.op, step),
+                step.op.refuses,
             )
             for step in steps
         ]

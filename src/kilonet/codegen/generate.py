@@ -3,25 +3,25 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-from kilonet.codegen.cores import CORES, Layers
 from kilonet.codegen.emitter import Emitter, common_context
+from kilonet.codegen.ops import dense, features, trees
+from kilonet.codegen.ops.spectrum import spectrum_code
 from kilonet.codegen.self_test import self_test_rows
-from kilonet.codegen.stages import dense, features, trees
-from kilonet.codegen.stages.spectrum import spectrum_code
 from kilonet.codegen.steps import Steps, lay_out
 from kilonet.codegen.stream_self_test import stream_self_test
+from kilonet.codegen.targets import TARGETS, Layers
 from kilonet.codegen.tensors.generate import add_program, generate_tensors
-from kilonet.model import Model, events, familiarity, rulers
-from kilonet.model.signal import integer_spectrum, mel, scaled
-from kilonet.model.source import CSource
-from kilonet.model.stage import Gate, Layer, Spec, Stage, index_of, specs_of
-from kilonet.model.stages.averages import PATIENCE, Averages
-from kilonet.model.stages.convolutions import TRAIT_FLOOR, Convolutions
-from kilonet.model.stages.front import Front, IntegerFront
-from kilonet.model.stages.integer_convolutions import FEATURE_SHIFT, IntegerConvolutions
-from kilonet.model.stream import blame_ends, kept_frames
-from kilonet.model.tensor_model import TensorModel
+from kilonet.graph import Model, events, min_max, ood
+from kilonet.graph.op import Layer, Op, RangeCheck, Spec, index_of, specs_of
+from kilonet.graph.ops.averages import PATIENCE, Averages
+from kilonet.graph.ops.convolutions import OOD_FLOOR, Convolutions
+from kilonet.graph.ops.front import Front, IntegerFront
+from kilonet.graph.ops.integer_convolutions import FEATURE_SHIFT, IntegerConvolutions
+from kilonet.graph.signal import integer_spectrum, mel, scaled
+from kilonet.graph.stream import blame_ends, kept_frames
+from kilonet.graph.tensor_model import TensorModel
 from kilonet.options import DEFAULT_OPTIMIZE
+from kilonet.results.source import CSource
 
 NETWORK_TEMPLATES = {"float32": "float_network", "int32": "integer_network"}  # by the sums' type
 SIGNAL_CONTEXT = {
@@ -33,13 +33,13 @@ SIGNAL_CONTEXT = {
     "scaled": scaled,
     "mel": mel,
     "FEATURE_SHIFT": FEATURE_SHIFT,
-    "TRAIT_FLOOR": TRAIT_FLOOR,
+    "OOD_FLOOR": OOD_FLOOR,
     "events": events,
     "blame_ends": blame_ends,
-    "rulers": rulers,
-    "FAMILIAR": familiarity.FAMILIAR,
-    "FAR": familiarity.FAR,
-    "SHARE_BITS": familiarity.SHARE_BITS,
+    "min_max": min_max,
+    "FAMILIAR": ood.FAMILIAR,
+    "FAR": ood.FAR,
+    "SHARE_BITS": ood.SHARE_BITS,
 }
 
 CYCLES_PER_WEIGHT, CYCLES_PER_CALL = 3, 200  # roughly what a kernel takes
@@ -50,7 +50,7 @@ BYTES_PER_CALL = 22  # for size, so many bytes are worth as much as the whole ti
 
 @dataclass(frozen=True)
 class Sections:
-    """The model's stages, cut where one C function calls the next."""
+    """The model's ops, cut where one C function calls the next."""
 
     front: Steps  # NAME_run: features, which the self-test checks on their own
     entry: Steps  # NAME_network: guards and rounding
@@ -70,33 +70,33 @@ def generate(
     """
     if isinstance(model, TensorModel):
         return generate_tensors(model, name, optimize, cores)
-    stages, specs = model.stages, _with_room_for_traits(model, model.stages, model.specs)
-    start, end = index_of(stages, Gate)[0], index_of(stages, Layer)[-1] + 1
+    ops, specs = model.ops, _with_room_for_ood_features(model, model.ops, model.specs)
+    start, end = index_of(ops, RangeCheck)[0], index_of(ops, Layer)[-1] + 1
     # An integer front is part of the entry, which the `_int` functions run too.
-    features_count = int(isinstance(stages[0], Front))
+    features_count = int(isinstance(ops[0], Front))
     front = features_count + len(model.find(Averages))  # whose C is part of the stream's
     # A float classifier keeps its logits to itself, since the caller may want only the class.
     result = "sums" if specs[end].dtype == "int32" else None if model.classes else "y"
     sections = Sections(
-        front=lay_out(stages[:features_count], specs),
-        entry=lay_out(stages[front:start], (model.specs if front else specs)[front:]),
-        layers=lay_out(stages[start:end], model.specs[start:], y=result),
+        front=lay_out(ops[:features_count], specs),
+        entry=lay_out(ops[front:start], (model.specs if front else specs)[front:]),
+        layers=lay_out(ops[start:end], model.specs[start:], y=result),
         integer_entry=_integer_entry(model) if model.has_int_functions else None,
     )
-    keeps_fractions = model.has_int_functions and model.integer_gate.keeps_fractions
+    keeps_fractions = model.has_int_functions and model.integer_range_check.keeps_fractions
     layers = Layers(
         sections.layers, bool(model.classes), keeps_fractions, _byte_price(model, optimize)
     )
-    chosen = [CORES[core] for core in cores or ()]
+    chosen = [TARGETS[core] for core in cores or ()]
     kernel = next(filter(None, (core.match(layers) for core in chosen)), None)
     context = {
         **common_context(model, optimize, cores),
         "sections": sections,
-        "exit": stages[end:],
+        "exit": ops[end:],
         "keeps_fractions": keeps_fractions,
         "kernel": kernel,
-        "table": dense.WeightTable(stages, kernel.tilings if kernel else ()),
-        "feature_room": model.window and len(model.front.features) + _trait_count(model),
+        "table": dense.WeightTable(ops, kernel.tilings if kernel else ()),
+        "feature_room": model.window and len(model.front.features) + _ood_count(model),
         "tree_forms": trees,
         "PATIENCE": PATIENCE,
         "kept_frames": kept_frames(model),
@@ -107,7 +107,7 @@ def generate(
         "probes": stream_self_test(model) if model.window else self_test_rows(model),
     }
     emitter = Emitter(name, [core.template for core in chosen], context)
-    for each in stages:
+    for each in ops:
         if isinstance(each, Convolutions | IntegerConvolutions):
             emitter.context["front"] = each
             add_program(emitter, each.layers, each.specs, each.specs, cores)
@@ -121,22 +121,22 @@ def generate(
 
 
 def _integer_entry(model: Model) -> Steps:
-    stages = model.integer_stages
-    specs = _with_room_for_traits(model, stages, specs_of(stages, model.integer_spec))
-    return lay_out(stages[: index_of(stages, Gate)[0]], specs)
+    ops = model.integer_ops
+    specs = _with_room_for_ood_features(model, ops, specs_of(ops, model.integer_spec))
+    return lay_out(ops[: index_of(ops, RangeCheck)[0]], specs)
 
 
-def _trait_count(model: Model) -> int:
-    return len(model.familiarity.traits) if model.familiarity else 0
+def _ood_count(model: Model) -> int:
+    return len(model.ood.features) if model.ood else 0
 
 
-def _with_room_for_traits(model: Model, stages: Sequence[Stage], specs: list[Spec]) -> list[Spec]:
+def _with_room_for_ood_features(model: Model, ops: Sequence[Op], specs: list[Spec]) -> list[Spec]:
     """A front leaves them after its features."""
     return specs[:1] + [
-        replace(spec, shape=(spec.size + _trait_count(model),))
-        if isinstance(stage, Front | IntegerFront)
+        replace(spec, shape=(spec.size + _ood_count(model),))
+        if isinstance(op, Front | IntegerFront)
         else spec
-        for stage, spec in zip(stages, specs[1:], strict=True)
+        for op, spec in zip(ops, specs[1:], strict=True)
     ]
 
 

@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
-ANY_OVERLAP = -(1 << 40)  # the lead of a step that has read its input before it writes
+ANY_OVERLAP = -(1 << 40)  # the overlap offset of a step that has read its input before it writes
 MOST_DEAD_ENDS = 3000  # after which a size counts as too small
 
 
@@ -14,7 +14,7 @@ class Buffer:
     last_read: int
     # By the index of an input's buffer: how far before it this one must start, to land on it. That
     # counts only if no later step reads the input.
-    leads: Mapping[int, int] = field(default_factory=dict)
+    overlap_offsets: Mapping[int, int] = field(default_factory=dict)
     is_exact: bool = False  # it may start there, and no earlier
 
 
@@ -45,10 +45,10 @@ def plan_memory(buffers: Sequence[Buffer]) -> Plan:
 class _Search:
     def __init__(self, buffers: Sequence[Buffer]) -> None:
         self.buffers = buffers
-        # For each buffer: the earlier ones that are still in use, with its lead on them.
+        # For each buffer: the earlier ones that are still in use, with its overlap offset on them.
         self.beside = [
             {
-                index: new.leads.get(index) if old.last_read == new.written else None
+                index: new.overlap_offsets.get(index) if old.last_read == new.written else None
                 for index, old in enumerate(buffers[:at])
                 if old.size and old.last_read >= new.written
             }
@@ -60,9 +60,9 @@ class _Search:
         for new, beside in zip(self.buffers, self.beside, strict=True):
             sizes = {index: self.buffers[index].size for index in beside}
             shared = [
-                min(sizes[index], new.size - max(lead, 0))
-                for index, lead in beside.items()
-                if lead is not None
+                min(sizes[index], new.size - max(overlap_offset, 0))
+                for index, overlap_offset in beside.items()
+                if overlap_offset is not None
             ]
             needs.append(new.size + max(sum(sizes.values()) - max([0, *shared]), 0))
         return max(needs)
@@ -95,15 +95,21 @@ class _Search:
         new = self.buffers[len(starts)]
         others = [(starts[i], self.buffers[i].size, n) for i, n in self.beside[len(starts)].items()]
         places = [0, size - new.size]
-        places += [start - lead for start, _, lead in others if lead is not None]
+        places += [
+            start - overlap_offset
+            for start, _, overlap_offset in others
+            if overlap_offset is not None
+        ]
         places += [each for start, taken, _ in others for each in (start + taken, start - new.size)]
 
-        def allows(place: int, start: int, taken: int, lead: int | None) -> bool:
+        def allows(place: int, start: int, taken: int, overlap_offset: int | None) -> bool:
             if place + new.size <= start or start + taken <= place:
                 return True
-            if lead is None:
+            if overlap_offset is None:
                 return False
-            return place + lead == start if new.is_exact else place + lead <= start
+            return (
+                place + overlap_offset == start if new.is_exact else place + overlap_offset <= start
+            )
 
         return [
             place

@@ -8,16 +8,16 @@ import numpy as np
 from kilonet.codegen import onnx_trees
 from kilonet.codegen.onnx_marks import UNSEALED, is_edited, metadata_of, sealed
 from kilonet.errors import InputError
-from kilonet.model import Model
-from kilonet.model.compose import network_stages
-from kilonet.model.heads import Classes, Shares
-from kilonet.model.source import CSource, ExtraFile
-from kilonet.model.stage import Activation
-from kilonet.model.stages.centre import Centre
-from kilonet.model.stages.dense import Dense
-from kilonet.model.stages.offset import Offset
-from kilonet.model.stages.trees import Trees
-from kilonet.model.tensor_model import TensorModel
+from kilonet.graph import Model
+from kilonet.graph.compose import network_ops
+from kilonet.graph.heads import Classes, Shares
+from kilonet.graph.op import Activation
+from kilonet.graph.ops.centre import Centre
+from kilonet.graph.ops.dense import Dense
+from kilonet.graph.ops.offset import Offset
+from kilonet.graph.ops.trees import Trees
+from kilonet.graph.tensor_model import TensorModel
+from kilonet.results.source import CSource, ExtraFile
 from kilonet.version import __version__
 
 OPSET, IR_VERSION = 13, 7  # old enough for any runtime
@@ -41,7 +41,7 @@ def onnx_bytes(model: Model, source: CSource) -> bytes:
             f"The ONNX file holds a dense network or trees, and cannot express {what}. "
             "Leave --format onnx out, and use the C or kilonet.load."
         )
-    if model.familiarity:
+    if model.ood:
         raise InputError(
             "The ONNX file cannot answer unknown. Leave out --format onnx, or else --unknown."
         )
@@ -66,19 +66,19 @@ def onnx_bytes(model: Model, source: CSource) -> bytes:
         then("Gather", np.array(model.positions, np.int64), axis=1)
     for centre in model.as_float.find(Centre):
         then("Sub", centre.offsets)
-    for stage in network_stages(model):
-        if isinstance(stage, Dense):
-            is_logits = model.classes and stage is model.layers[-1]
-            then("Gemm", stage.weights, stage.biases, output="y" if is_logits else "")
-        elif isinstance(stage, Trees):
-            then("TreeEnsembleRegressor", output="y", **onnx_trees.tree_attributes(stage))
-        elif isinstance(stage, Offset):
-            then("Add", np.array(stage.offsets, np.float32), output="y")
-        elif isinstance(stage, Activation):
-            for operator in stage.onnx_operators:
-                then(operator, output="", **stage.parameters)
+    for op in network_ops(model):
+        if isinstance(op, Dense):
+            is_logits = model.classes and op is model.layers[-1]
+            then("Gemm", op.weights, op.biases, output="y" if is_logits else "")
+        elif isinstance(op, Trees):
+            then("TreeEnsembleRegressor", output="y", **onnx_trees.tree_attributes(op))
+        elif isinstance(op, Offset):
+            then("Add", np.array(op.offsets, np.float32), output="y")
+        elif isinstance(op, Activation):
+            for operator in op.onnx_operators:
+                then(operator, output="", **op.parameters)
         else:
-            raise InputError(f"The ONNX file cannot express a {stage.kind} stage.")
+            raise InputError(f"The ONNX file cannot express a {op.kind} stage.")
     if isinstance(model.head, Classes) and model.head.one_vs_rest:
         then("Sigmoid")
         then("Normalizer", output="probabilities", domain=onnx_trees.DOMAIN, norm="L1")

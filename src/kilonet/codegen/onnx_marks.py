@@ -9,10 +9,10 @@ from typing import Any
 
 import numpy as np
 
-from kilonet.model import Model, Sensor, Target
-from kilonet.model.serial import to_json
-from kilonet.model.stages.centre import Centre
-from kilonet.model.stages.offset import Offset
+from kilonet.graph import Model, Sensor, Target
+from kilonet.graph.ops.centre import Centre
+from kilonet.graph.ops.offset import Offset
+from kilonet.graph.serial import to_json
 
 PLAIN_KEYS = ("inputs", "targets", "classes", "accepted")  # for other programs to read
 DESCRIPTION_KEY = "kilonet"

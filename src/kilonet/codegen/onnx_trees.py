@@ -4,8 +4,8 @@ from typing import Any
 
 import numpy as np
 
-from kilonet.model.indices import ranks_in_groups
-from kilonet.model.stages.trees import Trees
+from kilonet.graph.indices import ranks_in_groups
+from kilonet.graph.ops.trees import Trees
 
 DOMAIN, OPSET = "ai.onnx.ml", 1
 

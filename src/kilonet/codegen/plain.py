@@ -8,13 +8,13 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from kilonet.codegen.emitter import templates
-from kilonet.model import Model
-from kilonet.model.arrays import Floats
-from kilonet.model.source import CSource
-from kilonet.model.stage import Activation
-from kilonet.model.stages.dense import Dense
-from kilonet.model.stages.identity import Identity
-from kilonet.model.stages.offset import Offset
+from kilonet.graph import Model
+from kilonet.graph.arrays import Floats
+from kilonet.graph.op import Activation
+from kilonet.graph.ops.dense import Dense
+from kilonet.graph.ops.identity import Identity
+from kilonet.graph.ops.offset import Offset
+from kilonet.results.source import CSource
 
 
 @dataclass(frozen=True, eq=False)

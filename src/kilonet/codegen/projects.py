@@ -5,9 +5,9 @@ import zipfile
 from functools import partial
 
 from kilonet.codegen.emitter import templates
-from kilonet.model import Model
-from kilonet.model.source import CSource, ExtraFile
-from kilonet.model.tensor_model import TensorModel
+from kilonet.graph import Model
+from kilonet.graph.tensor_model import TensorModel
+from kilonet.results.source import CSource, ExtraFile
 
 LONGEST_LIBRARY_NAME = 63  # by Arduino's library specification
 UNIX, PLAIN_FILE = 3, 0o100644

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from kilonet.model import Model
-from kilonet.model.arrays import Floats
+from kilonet.graph import Model
+from kilonet.graph.arrays import Floats
 
 MOST_PROBES = 8
 MOST_WORDS = 512
@@ -25,7 +25,7 @@ def self_test_probes(model: Model) -> Floats:
 def self_test_rows(model: Model) -> list[list[str]]:
     """For each probe, in C: the bits of its readings, of its outputs, and its class plus one."""
     probes = self_test_probes(model)
-    answers, outputs = model.examine(probes) if model.familiarity else (None, model.forward(probes))
+    answers, outputs = model.examine(probes) if model.ood else (None, model.forward(probes))
     words = [probes.view(np.uint32), outputs.view(np.uint32)]
     if model.classes and not model.has_history:
         answers = model.classify(probes) if answers is None else answers

@@ -4,8 +4,8 @@ import re
 from dataclasses import replace
 
 from kilonet.codegen.text import comment
-from kilonet.model.measurement import Measurement
-from kilonet.model.source import CSource
+from kilonet.results.measurement import Measurement
+from kilonet.results.source import CSource
 
 
 def with_measured_stack(source: CSource, measured: Measurement) -> CSource:

@@ -1,11 +1,11 @@
-"""A run of stages as the steps of one C function: which stage reads and writes where."""
+"""A run of ops as the steps of one C function: which op reads and writes where."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from kilonet.codegen.memory import Buffer, plan_memory
-from kilonet.codegen.stages.dense import stored_length
-from kilonet.model.stage import Spec, Stage
+from kilonet.codegen.ops.dense import stored_length
+from kilonet.graph.op import Op, Spec
 
 C_TYPES = {"float32": "float", "int32": "int32_t", "int16": "int16_t"}
 ARRAYS = {"float32": "values", "int32": "integers", "int16": "activations"}
@@ -29,12 +29,12 @@ class Place:
 
 
 @dataclass(frozen=True, eq=False)
-class PlacedStage:
-    stage: Stage
+class PlacedOp:
+    op: Op
     spec: Spec  # of its first input
     inputs: tuple[Place, ...]
     y: Place
-    then: Stage | None  # an elementwise stage that this one must apply as it stores its outputs
+    then: Op | None  # an elementwise op that this one must apply as it stores its outputs
 
     @property
     def x(self) -> Place:
@@ -43,7 +43,7 @@ class PlacedStage:
 
 @dataclass
 class Steps:
-    steps: list[PlacedStage]
+    steps: list[PlacedOp]
     result: Place
     arrays: dict[str, int] = field(default_factory=dict)  # their lengths, by the tensors' type
 
@@ -63,32 +63,32 @@ class _Local:
     last_read: int
 
 
-def lay_out(stages: Sequence[Stage], specs: Sequence[Spec], y: str | None = None) -> Steps:
-    """`specs` begin with that of `x`. The last stage writes to `y`, or else to a local array."""
-    # Tensor 0 is x, and the stage numbered `at` makes tensor at + 1.
-    last_read = {at + 1 - back: at for at, stage in enumerate(stages) for back in stage.reads}
-    last_read[len(stages)] = len(stages)
-    fused = {at for at in range(1, len(stages)) if _is_fused(stages[at], specs[at], specs[at + 1])}
+def lay_out(ops: Sequence[Op], specs: Sequence[Spec], y: str | None = None) -> Steps:
+    """`specs` begin with that of `x`. The last op writes to `y`, or else to a local array."""
+    # Tensor 0 is x, and the op numbered `at` makes tensor at + 1.
+    last_read = {at + 1 - back: at for at, op in enumerate(ops) for back in op.reads}
+    last_read[len(ops)] = len(ops)
+    fused = {at for at in range(1, len(ops)) if _is_fused(ops[at], specs[at], specs[at + 1])}
     places, steps, local = [Place("x")], [], dict[Place, _Local]()
-    for at, stage in enumerate(stages):
-        first = at + 1 - stage.reads[0]
-        source, inputs = places[first], tuple(places[-back] for back in stage.reads)
-        then = stages[at + 1] if at + 1 in fused else None
+    for at, op in enumerate(ops):
+        first = at + 1 - op.reads[0]
+        source, inputs = places[first], tuple(places[-back] for back in op.reads)
+        then = ops[at + 1] if at + 1 in fused else None
         stored = at + 2 if then else at + 1  # the tensor that this step leaves in memory
-        overwrites = stage.elementwise and source in local and local[source].last_read == at
-        if at in fused or stage.passes_on or overwrites:
+        overwrites = op.elementwise and source in local and local[source].last_read == at
+        if at in fused or op.passes_on or overwrites:
             place = source
-        elif y and stored == len(stages):
+        elif y and stored == len(ops):
             place = Place(y)
         else:
             spec = specs[stored]
             place = Place(ARRAYS[spec.dtype])
-            local[place] = _Local(place, spec.dtype, stored_length(stage, spec.size), at, at)
+            local[place] = _Local(place, spec.dtype, stored_length(op, spec.size), at, at)
         if place in local:
             local[place].last_read = max(local[place].last_read, last_read.get(at + 1, at))
         places.append(place)
         if at not in fused:
-            steps.append(PlacedStage(stage, specs[first], inputs, place, then))
+            steps.append(PlacedOp(op, specs[first], inputs, place, then))
     return Steps(steps, places[-1], _settle(list(local.values())))
 
 
@@ -104,6 +104,6 @@ def _settle(tensors: list[_Local]) -> dict[str, int]:
     return lengths
 
 
-def _is_fused(stage: Stage, takes: Spec, gives: Spec) -> bool:
+def _is_fused(op: Op, takes: Spec, gives: Spec) -> bool:
     """32-bit sums become 16-bit activations at once, and are never stored."""
-    return stage.elementwise and takes.dtype != gives.dtype
+    return op.elementwise and takes.dtype != gives.dtype

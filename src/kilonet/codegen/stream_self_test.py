@@ -9,14 +9,14 @@ from dataclasses import dataclass
 import numpy as np
 
 from kilonet.codegen.self_test import self_test_probes
-from kilonet.model import Model
-from kilonet.model.compose import split
-from kilonet.model.familiarity import BROKEN, FAR
-from kilonet.model.inputs import WindowInput
-from kilonet.model.integer import INT16_ENDS
-from kilonet.model.signal.sums import gain
-from kilonet.model.stage import Tensor, run_stages
-from kilonet.model.stream import as_readings, culprits_of, is_refused, kept_by_stream, kept_frames
+from kilonet.graph import Model
+from kilonet.graph.compose import split
+from kilonet.graph.inputs import WindowInput
+from kilonet.graph.integer import INT16_ENDS
+from kilonet.graph.ood import BROKEN, FAR
+from kilonet.graph.op import Tensor, run_ops
+from kilonet.graph.signal.sums import gain
+from kilonet.graph.stream import as_readings, culprits_of, is_refused, kept_by_stream, kept_frames
 
 ANSWERS = 3
 QUIETNESS = 4.0 ** np.arange(6)  # the samples are made so much weaker, until they pass
@@ -35,7 +35,7 @@ class StreamSelfTest:
 def stream_self_test(model: Model) -> StreamSelfTest:
     assert model.window
     whole, is_anomaly = model.has_int_functions, model.task == "anomaly"
-    front = model.integer_stages[0] if whole else model.front
+    front = model.integer_ops[0] if whole else model.front
     for quietness in QUIETNESS:
         ranges = _ranges(model, quietness)
         windows = _windows(model.window, ranges)
@@ -57,20 +57,20 @@ def stream_self_test(model: Model) -> StreamSelfTest:
     words.append(_words(sums)[:, None])
     network = split(model)[1]
     row = self_test_probes(network)[:1]
-    outputs = run_stages(network.stages, row)[0] if whole else network.forward_unguarded(row)
-    row = network.stages[0].run(row) if whole else row
+    outputs = run_ops(network.ops, row)[0] if whole else network.forward_unguarded(row)
+    row = network.ops[0].run(row) if whole else row
     answers = list(map(_hex, np.hstack(words)))
     return StreamSelfTest(ranges.tolist(), answers, _hex(row[0]), _hex(outputs[0]))
 
 
 def _ranges(model: Model, quietness: float) -> Tensor:
     """The middle of each channel's range, and no more of it than is sure not to be too strong."""
-    stage = model.front
-    low, high = np.array([(channel.low, channel.high) for channel in stage.channels]).T
+    op = model.front
+    low, high = np.array([(channel.low, channel.high) for channel in op.channels]).T
     width = (high - low) / quietness
-    if stage.strongest:
-        gains = np.array([gain(channel) for channel in stage.channels], np.float64)
-        width = np.minimum(width, 1.8 * np.sqrt(np.array(stage.strongest) / stage.length) / gains)
+    if op.strongest:
+        gains = np.array([gain(channel) for channel in op.channels], np.float64)
+        width = np.minimum(width, 1.8 * np.sqrt(np.array(op.strongest) / op.length) / gains)
     lowest = low + (high - low - width) / 2
     if not model.has_int_functions:
         return np.column_stack([lowest, width / STEPS]).astype(np.float32)

@@ -6,9 +6,9 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from kilonet.model.arrays import Floats
-from kilonet.model.c_names import identifier_part
-from kilonet.model.routines import ordered
+from kilonet.graph.arrays import Floats
+from kilonet.graph.c_names import identifier_part
+from kilonet.graph.routines import ordered
 
 # NAME.h would hide these from every file that has the model's folder on its include path.
 _SYSTEM_HEADERS = """

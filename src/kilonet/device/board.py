@@ -10,12 +10,12 @@ import numpy as np
 
 from kilonet.device import harness
 from kilonet.device.calls import Answers
-from kilonet.device.claims import Claim
+from kilonet.device.cases import TestCase
 from kilonet.device.link import FRAME_BYTES, PATIENCE_SECONDS, Link
 from kilonet.errors import CheckError, InputError
-from kilonet.model import Model
-from kilonet.model.arrays import Floats, Integers
-from kilonet.model.events import UNKNOWN, WAIT
+from kilonet.graph import Model
+from kilonet.graph.arrays import Floats, Integers
+from kilonet.graph.events import UNKNOWN, WAIT
 from kilonet.options import Connection
 from kilonet.port import Port, known_ports
 from kilonet.progress import Progress
@@ -46,27 +46,27 @@ def prove_on_port(
     model: Model, name: str, vectors: Floats, connection: Connection, progress: Progress
 ) -> PortProof:
     assert connection.port
-    claims = harness.board_claims(model, name, vectors)
-    functions = harness.functions_of(claims)
+    cases = harness.board_cases(model, name, vectors)
+    functions = harness.functions_of(cases)
     numbers = {each.name: harness.FIRST_CALL + at for at, each in enumerate(functions)}
     room, times = harness.buffer_bytes(model, functions), []
     with closing(Port(connection.port, connection.baud)) as port:
         progress(f"Waiting for the harness on {port.name}", None)
         link = Link(port)
         overhead, clock = _greeting(link, model, harness.layout_mark(functions))
-        for done, claim in enumerate(claims):
-            progress(f"Comparing the C on {port.name} with Python", done / len(claims))
-            answers, ticks = _run(link, model, claim, numbers[claim.function.name], room)
-            if (found := claim.differences(answers)).any():
-                first = claim.describe(answers, *np.argwhere(found)[0])
+        for done, case in enumerate(cases):
+            progress(f"Comparing the C on {port.name} with Python", done / len(cases))
+            answers, ticks = _run(link, model, case, numbers[case.function.name], room)
+            if (found := case.differences(answers)).any():
+                first = case.describe(answers, *np.argwhere(found)[0])
                 raise CheckError(
                     f"The C on {port.name} differs from Python in {found.sum():,} of "
                     f"{found.size:,} values. The first: {first}. "
                     "Do not ship this build."
                 )
             times.append(ticks)
-    timing = _timing(claims[0], times[0] - overhead, UNITS[clock]) if clock in UNITS else None
-    calls = sum(len(claim.rows) for claim in claims)
+    timing = _timing(cases[0], times[0] - overhead, UNITS[clock]) if clock in UNITS else None
+    calls = sum(len(case.rows) for case in cases)
     devices = {Path(each).resolve() for each in known_ports()}
     return PortProof(port.name, Path(port.name).resolve() in devices, calls, timing)
 
@@ -87,9 +87,9 @@ def _greeting(link: Link, model: Model, mark: int) -> tuple[int, int]:
 
 
 def _run(
-    link: Link, model: Model, claim: Claim, number: int, room: int
+    link: Link, model: Model, case: TestCase, number: int, room: int
 ) -> tuple[Answers, Integers]:
-    function, rows = claim.function, np.ascontiguousarray(claim.rows, claim.function.x.dtype)
+    function, rows = case.function, np.ascontiguousarray(case.rows, case.function.x.dtype)
     each = min(room // function.x.size, harness.MOST_ROWS)
     answering = -(-each // model.window.hop) if model.window else each
     seconds = PATIENCE_SECONDS + answering * model.cost.operations / OPERATIONS_PER_SECOND
@@ -99,7 +99,7 @@ def _run(
     # A push that waits sends no output.
     returned, y, ticks = (
         np.full(len(rows), WAIT, np.int32),
-        claim.expected.y.copy(),
+        case.expected.y.copy(),
         np.zeros(len(rows), np.int64),
     )
     for start in range(0, len(rows), each):
@@ -116,10 +116,10 @@ def _run(
     return Answers(returned, y), ticks
 
 
-def _timing(claim: Claim, ticks: Integers, unit: str) -> Timing:
+def _timing(case: TestCase, ticks: Integers, unit: str) -> Timing:
     """A refusal is quick, so the usual time is that of the others, if there are any."""
-    returned = claim.expected.returned
+    returned = case.expected.returned
     answered = ticks[returned > UNKNOWN] if (returned > UNKNOWN).any() else ticks.max(keepdims=True)
     return Timing(
-        claim.function.name, unit, max(round(np.median(answered)), 0), max(int(ticks.max()), 0)
+        case.function.name, unit, max(round(np.median(answered)), 0), max(int(ticks.max()), 0)
     )

@@ -75,7 +75,7 @@ class Chip:
     zig_flags: tuple[str, ...] = ()
     is_avr: bool = False  # only its gcc builds for it, and simavr runs it
     part: Part | None = None
-    kernels: tuple[str, ...] = ()  # the tuned C that runs on it, by its name in codegen/cores/
+    kernels: tuple[str, ...] = ()  # the tuned C that runs on it, by its name in codegen/targets/
     stand_in: StandIn | None = None  # the core, the board and the flags are then the stand-in's
     spellings: str = ""  # a pattern of its other names, in lower case and without punctuation
 
@@ -217,7 +217,7 @@ XTENSA = replace(
     clang_flags=(*M7.clang_flags, *_NOT_ARM),
     zig_flags=(*M7.zig_flags, *_NOT_ARM),
 )
-CORES = (
+TARGETS = (
     *(M0, M0_PLUS, M3, M4, M4F, M7, M33, RV32IMC, XTENSA, ATMEGA328P),
     Chip("host", has_fpu=True, gcc="gcc"),
 )
@@ -264,7 +264,7 @@ PARTS = (
     _part("esp32c3", RV32IMC, 160, _ESP32_APP, _ESP32_C3_RAM, f"esp32c3{_ESP32_MODULE}"),
     _part("uno", ATMEGA328P, 16, 32 * KIB - 512, 2 * KIB, "(arduino)?uno(r3|rev3)?"),
 )
-CHIPS = (*CORES, *PARTS)
+CHIPS = (*TARGETS, *PARTS)
 
 
 def find_chip(name: str, megahertz: float | None = None) -> Chip:
@@ -273,7 +273,7 @@ def find_chip(name: str, megahertz: float | None = None) -> Chip:
     for chip in CHIPS:
         if plain == chip.name.replace("-", "") or (plain and re.fullmatch(chip.spellings, plain)):
             return chip if megahertz is None else _clocked(chip, megahertz)
-    cores, parts = (", ".join(chip.name for chip in group) for group in (CORES, PARTS))
+    cores, parts = (", ".join(chip.name for chip in group) for group in (TARGETS, PARTS))
     raise InputError(
         f"There is no chip {name!r}. The parts are: {parts}. For any other, give its core, its "
         "clock and its memory, such as --chip cortex-m4f --clock 80MHz --max-flash 256k "

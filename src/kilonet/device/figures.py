@@ -7,35 +7,33 @@ from numpy.typing import NDArray
 
 from kilonet.device import fit
 from kilonet.device.build import Build
+from kilonet.device.cases import TestCase
 from kilonet.device.chips import Chip
-from kilonet.device.claims import Claim
 from kilonet.device.measure import Footprint
 from kilonet.device.recordings import LEAD_HOPS, answer_rows, windows_in
 from kilonet.device.runners import Run, Runner
 from kilonet.device.worst_case import bound_of, slowest_runs
-from kilonet.model import Model
-from kilonet.model.arrays import Floats, Integers
-from kilonet.model.measurement import Measurement
-from kilonet.model.stream import as_readings
+from kilonet.graph import Model
+from kilonet.graph.arrays import Floats, Integers
+from kilonet.graph.stream import as_readings
+from kilonet.results.measurement import Measurement
 
 # Software floating point branches so often that timing it is slow. These cap the work x calls.
 SOFT_FLOAT_WORK, FEWEST_TIMED = 50_000, 8
 
 
-def timed_part(model: Model, claim: Claim, vectors: Floats, chip: Chip) -> Claim:
-    """The rows of the claim that are worth the time that timing takes."""
-    total = len(claim.rows)
+def timed_part(model: Model, case: TestCase, vectors: Floats, chip: Chip) -> TestCase:
+    """The rows of the test case that are worth the time that timing takes."""
+    total = len(case.rows)
     if chip.core is None or chip.has_fpu or (model.has_int_functions and not model.window):
-        return claim
+        return case
     if window := model.window:
         hops = max(LEAD_HOPS, SOFT_FLOAT_WORK // model.cost.operations)
-        return claim.only(np.arange(min(total, window.length + hops * window.hop)))
+        return case.only(np.arange(min(total, window.length + hops * window.hop)))
     count = min(total, max(FEWEST_TIMED, SOFT_FLOAT_WORK // model.cost.operations))
     if model.has_history:
-        return claim.only(np.arange(count))
-    return claim.only(
-        np.union1d(np.arange(count) * total // count, model.accepts(vectors).argmax())
-    )
+        return case.only(np.arange(count))
+    return case.only(np.union1d(np.arange(count) * total // count, model.accepts(vectors).argmax()))
 
 
 def with_figures(
@@ -44,7 +42,7 @@ def with_figures(
     runner: Runner,
     model: Model,
     vectors: Floats,
-    timed: Claim,
+    timed: TestCase,
     cost: Footprint,
 ) -> Measurement:
     """`cost` is that of `timed`. Raises if the model cannot keep up with its samples."""
@@ -92,7 +90,7 @@ def with_figures(
     return found
 
 
-def _answered(model: Model, timed: Claim, vectors: Floats) -> NDArray[np.bool_]:
+def _answered(model: Model, timed: TestCase, vectors: Floats) -> NDArray[np.bool_]:
     """Which calls ran the whole network."""
     if window := model.window:
         samples = as_readings(model, timed.rows) if model.has_int_functions else timed.rows

@@ -5,12 +5,12 @@ from math import ceil
 from kilonet.device.calls import Function
 from kilonet.device.chips import Chip, find_chip
 from kilonet.errors import DoesNotFitError
-from kilonet.model import Model
-from kilonet.model.inputs import LONGEST_HOP
-from kilonet.model.measurement import Measurement, duration
-from kilonet.model.stages.features import Features
-from kilonet.model.stages.trees import Trees
-from kilonet.model.tensor_model import TensorModel
+from kilonet.graph import Model
+from kilonet.graph.inputs import LONGEST_HOP
+from kilonet.graph.ops.features import Features
+from kilonet.graph.ops.trees import Trees
+from kilonet.graph.tensor_model import TensorModel
+from kilonet.results.measurement import Measurement, duration
 
 HOP_MARGIN = 1.25  # on the hop that is advised
 NEAR_THE_LIMIT = 1.5  # a share of the processor that faster routines could bring down to 1

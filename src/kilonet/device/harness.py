@@ -6,13 +6,13 @@ import numpy as np
 
 from kilonet.device.build import TEMPLATES
 from kilonet.device.calls import Answers, Array, Function
+from kilonet.device.cases import TestCase, cases_of, window_case, witnesses
 from kilonet.device.chips import find_chip
-from kilonet.device.claims import Claim, claims_of, window_claim, witnesses
 from kilonet.device.probes import proof_vectors
-from kilonet.model import Model
-from kilonet.model.arrays import Floats
-from kilonet.model.indices import evenly_spread
-from kilonet.model.tensor_model import TensorModel
+from kilonet.graph import Model
+from kilonet.graph.arrays import Floats
+from kilonet.graph.indices import evenly_spread
+from kilonet.graph.tensor_model import TensorModel
 from kilonet.version import __version__
 
 HARNESS_SIGNATURE = "/* {name}_harness.c: written by kilonet "
@@ -30,7 +30,7 @@ MOST_BYTES = 300_000  # of whole windows or tensors: half a minute at 115,200 ba
 FEWEST_VECTORS, MOST_VECTORS = 3, 32
 
 
-def board_claims(model: Model, name: str, vectors: Floats) -> list[Claim]:
+def board_cases(model: Model, name: str, vectors: Floats) -> list[TestCase]:
     """Users call the first. A function may have several, each for a fresh stream."""
     if isinstance(model, TensorModel):
         x = _some(model.input.encoded(vectors))
@@ -38,16 +38,16 @@ def board_claims(model: Model, name: str, vectors: Floats) -> list[Claim]:
         x, y = (each[np.isfinite(y).all(axis=1)] for each in (x, y))  # chips differ in a NaN's bits
         takes, gives = (Array(each.dtype.type, each.shape[1]) for each in (x, y))
         function = Function(f"{name}_invoke", takes, gives)
-        return [Claim(function, x, Answers(np.zeros(len(x), np.int32), y))]
+        return [TestCase(function, x, Answers(np.zeros(len(x), np.int32), y))]
     # A board has no room for a window beside its stream, so whole windows go through that.
-    claims = claims_of(model, name, vectors, find_chip("host"))
+    cases = cases_of(model, name, vectors, find_chip("host"))
     if not model.window:
-        return [each for each in claims if each.function.x.count and not each.function.gives_text]
-    shows_all = claims[1 if model.classes else 0]
+        return [each for each in cases if each.function.x.count and not each.function.gives_text]
+    shows_all = cases[1 if model.classes else 0]
     windows = _some(vectors, shows_all.rows.itemsize)
     return [
-        *dict.fromkeys([claims[0], shows_all]),
-        *(window_claim(model, shows_all, x) for x in windows),
+        *dict.fromkeys([cases[0], shows_all]),
+        *(window_case(model, shows_all, x) for x in windows),
     ]
 
 
@@ -57,8 +57,8 @@ def _some(rows: np.ndarray, itemsize: int = 0) -> np.ndarray:
     return rows[evenly_spread(len(rows), count)]
 
 
-def functions_of(claims: list[Claim]) -> list[Function]:
-    return list({each.function.name: each.function for each in claims}.values())
+def functions_of(cases: list[TestCase]) -> list[Function]:
+    return list({each.function.name: each.function for each in cases}.values())
 
 
 def layout_mark(functions: list[Function]) -> int:
@@ -73,7 +73,7 @@ def buffer_bytes(model: Model, functions: list[Function]) -> int:
 
 
 def harness_source(model: Model, name: str) -> str:
-    functions = functions_of(board_claims(model, name, proof_vectors(model)[:FEWEST_VECTORS]))
+    functions = functions_of(board_cases(model, name, proof_vectors(model)[:FEWEST_VECTORS]))
     shows = bool(model.window and model.classes)
     return TEMPLATES.get_template("harness.c.j2").render(
         {key: value for key, value in globals().items() if key.isupper()},
@@ -85,5 +85,5 @@ def harness_source(model: Model, name: str) -> str:
         mark=layout_mark(functions),
         buffer_bytes=buffer_bytes(model, functions),
         is_tensors=isinstance(model, TensorModel),
-        witness=witnesses(model, name, only_outputs=True)["kilonet-witness.c"] if shows else "",
+        shim=witnesses(model, name, only_outputs=True)["kilonet-shim.c"] if shows else "",
     )

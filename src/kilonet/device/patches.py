@@ -8,18 +8,18 @@ from numpy.typing import ArrayLike
 
 from kilonet.device.chips import Chip
 from kilonet.device.image import Image, Patch
-from kilonet.model import Model
-from kilonet.model.arrays import Floats
-from kilonet.model.integer import INT32_MAX, TOP
-from kilonet.model.stages.centre import Centre
-from kilonet.model.stages.dense import Dense, IntegerDense
-from kilonet.model.stages.trees import Ensemble
-from kilonet.model.tiles import INTEGER_TILE, in_tiles
+from kilonet.graph import Model
+from kilonet.graph.arrays import Floats
+from kilonet.graph.integer import INT32_MAX, TOP
+from kilonet.graph.ops.centre import Centre
+from kilonet.graph.ops.dense import Dense, IntegerDense
+from kilonet.graph.ops.trees import Ensemble
+from kilonet.graph.tiles import INTEGER_TILE, in_tiles
 
 
 def slowing(model: Model, rows: Floats, image: Image, chip: Chip) -> list[Patch] | None:
     """None if the image does not hold the layers as the table has them."""
-    if trees := [each for each in model.stages if isinstance(each, Ensemble)]:
+    if trees := [each for each in model.ops if isinstance(each, Ensemble)]:
         return [trees[0].table.patch_to_slowest()]  # code without the table has no loop to steer
     if layers := model.find(IntegerDense):
         return _saturating(layers) if chip.is_avr else []
@@ -63,11 +63,11 @@ def _saturating(layers: list[IntegerDense]) -> list[Patch]:
 
 def guard(model: Model, refuses: bool) -> Patch:
     """Make the network's guard pass any finite input, or refuse at its very last."""
-    gate = model.gate
-    widths = np.full(len(model.network_inputs), gate.widest)
+    range_check = model.range_check
+    widths = np.full(len(model.network_inputs), range_check.widest)
     if refuses:
         widths[-1] = 0
-    return _words(gate.words()), _words(gate.words(widths))
+    return _words(range_check.words()), _words(range_check.words(widths))
 
 
 def _words(values: ArrayLike) -> bytes:

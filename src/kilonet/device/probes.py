@@ -7,15 +7,15 @@ from numpy.typing import NDArray
 
 from kilonet.device.tensor_probes import tensor_vectors
 from kilonet.device.window_probes import window_probes
-from kilonet.model import Model
-from kilonet.model.arrays import Floats
-from kilonet.model.indices import evenly_spread
-from kilonet.model.inputs import Readings, Recording
-from kilonet.model.integer import INT16_ENDS, INT32_MAX, INT32_MIN, round_range, round_readings
-from kilonet.model.stages.averages import PATIENCE, Averages
-from kilonet.model.stages.dense import IntegerDense
-from kilonet.model.stages.rounding import Round
-from kilonet.model.tensor_model import TensorModel
+from kilonet.graph import Model
+from kilonet.graph.arrays import Floats
+from kilonet.graph.indices import evenly_spread
+from kilonet.graph.inputs import Readings, Recording
+from kilonet.graph.integer import INT16_ENDS, INT32_MAX, INT32_MIN, round_range, round_readings
+from kilonet.graph.ops.averages import PATIENCE, Averages
+from kilonet.graph.ops.dense import IntegerDense
+from kilonet.graph.ops.rounding import Round
+from kilonet.graph.tensor_model import TensorModel
 
 # The emulator's work is about proportional to weights x vectors.
 WORK = 4_000_000
@@ -82,14 +82,14 @@ def as_integers(model: Model, vectors: Floats) -> NDArray[Any]:
 def integer_probes(model: Model) -> NDArray[np.int32]:
     """Corners of the guard, full-scale sums, and single readings at and past the guard's edge."""
     rng, allowance, scales = np.random.default_rng(0), _allowance(model), model.input_scales
-    guard = model.integer_gate
+    guard = model.integer_range_check
     spare = {
         at: round_range(sensor.accepted, scales[at], bool(sensor.limit))
         for at, sensor in enumerate(model.sensors)
         if sensor.guarded and not sensor.used
     }
     lows, highs = np.array([*zip(guard.lows, guard.highs, strict=True), *spare.values()]).T
-    first, count = model.stages[model.stages.index(guard) + 1], min(allowance // 8, 32)
+    first, count = model.ops[model.ops.index(guard) + 1], min(allowance // 8, 32)
     signs = np.zeros((0, len(lows)), bool)
     if isinstance(first, IntegerDense):
         signs = np.pad(_sample(first.weights.T > 0, count), ((0, 0), (0, len(spare))))
@@ -120,7 +120,7 @@ def _ties(model: Model, count: int) -> Floats:
     """Readings that scale to halfway between two integers, two of them at the guard's edges."""
     if not (rounding := model.find(Round)):
         return np.empty((0, len(model.sensors)), np.float32)
-    lows, highs = (gate := model.integer_gate.as_rounded).lows, gate.highs
+    lows, highs = (range_check := model.integer_range_check.as_rounded).lows, range_check.highs
     inside = np.random.default_rng(0).integers(
         lows, np.maximum(highs, lows + 1), (count, len(lows))
     )

@@ -4,9 +4,9 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from kilonet.model import Model
-from kilonet.model.arrays import Floats
-from kilonet.model.inputs import WindowInput
+from kilonet.graph import Model
+from kilonet.graph.arrays import Floats
+from kilonet.graph.inputs import WindowInput
 
 # Each push is a call in the emulator, and each answer takes a whole window's work.
 MOST_PUSHES, MOST_WORK = 3000, 4_000_000

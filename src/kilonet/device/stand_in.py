@@ -6,9 +6,9 @@ from kilonet.compiler import find_compiler
 from kilonet.device.calls import Function
 from kilonet.device.chips import Chip
 from kilonet.errors import InputError
-from kilonet.model.measurement import Measurement
-from kilonet.model.source import CSource
 from kilonet.options import Toolchain
+from kilonet.results.measurement import Measurement
+from kilonet.results.source import CSource
 
 
 def remark(chip: Chip) -> str:

@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from kilonet.model.arrays import Floats
-from kilonet.model.inputs import Readings
-from kilonet.model.tensor_model import TensorModel
+from kilonet.graph.arrays import Floats
+from kilonet.graph.inputs import Readings
+from kilonet.graph.tensor_model import TensorModel
 
 WORK = 60_000_000  # multiplications, for all the probes together
 FEWEST, MOST = 4, 200

@@ -1,4 +1,4 @@
-"""The claims and the figures of a tensor model, whose functions work in the caller's arena."""
+"""The test cases and the figures of a tensor model, whose functions work in the caller's arena."""
 
 import re
 from dataclasses import replace
@@ -7,16 +7,16 @@ import numpy as np
 
 from kilonet.device.build import TEMPLATES, Build
 from kilonet.device.calls import Answers, Arena, Array, Function, Job
-from kilonet.device.claims import Claim, label_claim, no_values, row_claim
+from kilonet.device.cases import TestCase, label_case, no_values, row_case
 from kilonet.device.measure import Footprint
 from kilonet.device.probes import odd_rows
 from kilonet.device.runners import Runner
 from kilonet.errors import CheckError
-from kilonet.model.arrays import Floats
-from kilonet.model.measurement import LayerCost, Measurement
-from kilonet.model.source import CSource
-from kilonet.model.stages.conv import Conv
-from kilonet.model.tensor_model import TensorModel
+from kilonet.graph.arrays import Floats
+from kilonet.graph.ops.conv import Conv
+from kilonet.graph.tensor_model import TensorModel
+from kilonet.results.measurement import LayerCost, Measurement
+from kilonet.results.source import CSource
 
 # Several times what soft float at -O0 needs.
 INSTRUCTIONS_PER_OPERATION, INSTRUCTIONS_PER_VALUE = 1_000, 20_000
@@ -25,8 +25,8 @@ SOFT_FLOAT_SLOWNESS = 50
 LONGEST_TIMED = 40_000_000  # multiplications of one call, or it is not timed at all
 
 
-def witness(name: str) -> dict[str, str]:
-    return {"kilonet-witness.c": TEMPLATES.get_template("arena_witness.c.j2").render(name=name)}
+def shim(name: str) -> dict[str, str]:
+    return {"kilonet-shim.c": TEMPLATES.get_template("arena_shim.c.j2").render(name=name)}
 
 
 def invoke_function(model: TensorModel, source: CSource) -> Function:
@@ -37,7 +37,7 @@ def invoke_function(model: TensorModel, source: CSource) -> Function:
     limit = INSTRUCTIONS_PER_OPERATION * model.cost.operations
     limit += INSTRUCTIONS_PER_VALUE * sum(spec.size for spec in model.specs)
     arena = Arena(max(layer.memory_bytes for layer in source.layers), f"{source.name}_input")
-    layers = tuple(f"{source.name}_layer{number + 1}" for number in range(len(model.stages)))
+    layers = tuple(f"{source.name}_layer{number + 1}" for number in range(len(model.ops)))
     return Function(
         f"{source.name}_invoke", x, y, instruction_limit=limit, arena=arena, parts=layers
     )
@@ -54,9 +54,9 @@ def as_built(function: Function, built: Build, runner: Runner, name: str) -> Fun
     return replace(function, arena=replace(function.arena, size=size, x_at=x_at, y_at=y_at))
 
 
-def tensor_claims(
+def tensor_cases(
     model: TensorModel, name: str, invoke: Function, vectors: Floats, built: Build
-) -> list[Claim]:
+) -> list[TestCase]:
     """Users call the first; the last is the self-test, which checks every layer's output."""
     assert invoke.arena
     if _work(model, built) > LONGEST_TIMED:
@@ -67,30 +67,30 @@ def tensor_claims(
     if not is_finite.any():
         raise CheckError("The network's sums overflow float32 on every input. Check its weights.")
     x, y = x[is_finite], y[is_finite]
-    claims = [Claim(invoke, x, Answers(np.zeros(len(x), np.int32), y))]
+    cases = [TestCase(invoke, x, Answers(np.zeros(len(x), np.int32), y))]
     like = Function("", instruction_limit=2 * invoke.instruction_limit)
     if model.has_float_functions:
         rows = np.concatenate([vectors[is_finite], odd_rows(model, len(vectors))])
         roomy = replace(like, stack_limit=like.stack_limit + invoke.arena.size + 4 * model.outputs)
         suffixes = ["forward", "classify"] if model.classes else ["forward"]
-        claims += [row_claim(model, name, suffix, rows, roomy) for suffix in suffixes]
+        cases += [row_case(model, name, suffix, rows, roomy) for suffix in suffixes]
     if model.classes:
-        claims.append(label_claim(model, name))
+        cases.append(label_case(model, name))
     self_test = replace(like, name=f"{name}_self_test", arena=Arena(invoke.arena.size))
-    return [*claims, Claim(self_test, no_values(1), Answers(np.zeros(1, np.int32), no_values(1)))]
+    return [*cases, TestCase(self_test, no_values(1), Answers(np.zeros(1, np.int32), no_values(1)))]
 
 
-def timed_calls(model: TensorModel, claim: Claim, built: Build) -> Claim | None:
+def timed_calls(model: TensorModel, case: TestCase, built: Build) -> TestCase | None:
     if (work := _work(model, built)) > LONGEST_TIMED:
         return None
     count = int(np.clip(TIMED_WORK // work, 1 if work > model.cost.operations else 2, MOST_TIMED))
-    return claim.only(np.arange(min(count, len(claim.rows))))
+    return case.only(np.arange(min(count, len(case.rows))))
 
 
 def _work(model: TensorModel, built: Build) -> int:
     """About how many multiplications a call is worth to the emulator."""
-    layers = zip(model.stages, model.specs, strict=False)
-    floats = sum(stage.cost(x).operations for stage, x in layers if isinstance(stage, Conv))
+    layers = zip(model.ops, model.specs, strict=False)
+    floats = sum(op.cost(x).operations for op, x in layers if isinstance(op, Conv))
     return max(model.cost.operations, 1 if built.chip.has_fpu else SOFT_FLOAT_SLOWNESS * floats, 1)
 
 

@@ -9,19 +9,19 @@ import numpy as np
 from kilonet.device import fit, stand_in, tensor_proof
 from kilonet.device.build import Build, build
 from kilonet.device.calls import Answers, Function
+from kilonet.device.cases import TestCase, cases_of, witnesses
 from kilonet.device.chips import Chip
-from kilonet.device.claims import Claim, claims_of, witnesses
 from kilonet.device.figures import timed_part, with_figures
 from kilonet.device.measure import Footprint, footprint
 from kilonet.device.runners import Run, Runner, runners_for
 from kilonet.errors import CheckError, InputError
-from kilonet.model import Model
-from kilonet.model.arrays import Floats
-from kilonet.model.measurement import Measurement
-from kilonet.model.source import CSource
-from kilonet.model.tensor_model import TensorModel
+from kilonet.graph import Model
+from kilonet.graph.arrays import Floats
+from kilonet.graph.tensor_model import TensorModel
 from kilonet.options import DEFAULT_TOOLCHAIN, Toolchain
 from kilonet.progress import Progress, silent
+from kilonet.results.measurement import Measurement
+from kilonet.results.source import CSource
 
 STACK_ALIGNMENT = 8  # a run sees only the stack that is written, and not a frame's padding
 
@@ -48,11 +48,11 @@ def prove(
     if isinstance(model, TensorModel):
         function, beside = (
             tensor_proof.invoke_function(model, source),
-            tensor_proof.witness(source.name),
+            tensor_proof.shim(source.name),
         )
     else:
-        claims = claims_of(model, source.name, vectors, chip)
-        function, beside = claims[0].function, {} if only_costs else witnesses(model, source.name)
+        cases = cases_of(model, source.name, vectors, chip)
+        function, beside = cases[0].function, {} if only_costs else witnesses(model, source.name)
     fit.check_ram(model, chip, function, None)
     untried = Measurement(
         chip=chip.name,
@@ -81,12 +81,12 @@ def prove(
             if isinstance(model, TensorModel):
                 return _prove_tensors(proven, built, runners, model, source, vectors, function)
             if chip.stand_in:
-                _run_all(built, runners, claims)
+                _run_all(built, runners, cases)
                 return stand_in.without_costs(proven, chip, source, function)
-            timed = timed_part(model, claims[0], vectors, chip)
-            cost, runs = _run_claims(built, runners, [] if only_costs else claims, timed)
+            timed = timed_part(model, cases[0], vectors, chip)
+            cost, runs = _run_cases(built, runners, [] if only_costs else cases, timed)
             _check_cost(model, built, function, cost, in_integers=model.has_int_functions)
-            proven = _with_stack(proven, cost, claims, runs) if runs else proven
+            proven = _with_stack(proven, cost, cases, runs) if runs else proven
             return with_figures(proven, built, runners[0], model, vectors, timed, cost)
     except InputError as error:
         if chip.is_avr and "is too large" in str(error):  # avr-gcc, of an array
@@ -105,35 +105,35 @@ def _prove_tensors(
 ) -> Measurement:
     own = runners[0]
     function = tensor_proof.as_built(function, built, own, source.name)
-    claims = tensor_proof.tensor_claims(model, source.name, function, vectors, built)
-    runs = _run_all(built, runners, claims)
-    proven = replace(proven, vectors=len(claims[0].rows))
+    cases = tensor_proof.tensor_cases(model, source.name, function, vectors, built)
+    runs = _run_all(built, runners, cases)
+    proven = replace(proven, vectors=len(cases[0].rows))
     if built.chip.stand_in:
         fit.check_ram(model, built.chip, function, None)  # now with the whole arena
         return stand_in.without_costs(proven, built.chip, source, function)
     measured = runs[0]
-    if own.can_time and (timed := tensor_proof.timed_calls(model, claims[0], built)):
+    if own.can_time and (timed := tensor_proof.timed_calls(model, cases[0], built)):
         built.progress(f"Measuring {function.name}", None)
         measured = own.bound(built, timed, ())
         _compare(built, [timed], [measured.answers], own.where)
     cost = footprint(built, function, measured)
     in_integers = all(spec.dtype != "float32" for spec in model.specs)
     _check_cost(model, built, function, cost, in_integers)
-    proven = _with_stack(proven, cost, claims, runs)
+    proven = _with_stack(proven, cost, cases, runs)
     return tensor_proof.with_tensor_figures(proven, built, source, function, cost)
 
 
 def _with_stack(
-    proven: Measurement, cost: Footprint, claims: list[Claim], runs: list[Run]
+    proven: Measurement, cost: Footprint, cases: list[TestCase], runs: list[Run]
 ) -> Measurement:
-    """The first claim is the one that `cost` measures, and the last is the self-test."""
+    """The first test case is the one that `cost` measures, and the last is the self-test."""
 
     def deepest(some: list[Run]) -> int:
         most = max(run.stack_bytes for run in [cost, *some])
         return most + -most % STACK_ALIGNMENT
 
-    pairs = zip(claims[:-1], runs, strict=False)
-    with_state = [run for claim, run in pairs if claim.function.state or claim.function.arena]
+    pairs = zip(cases[:-1], runs, strict=False)
+    with_state = [run for case, run in pairs if case.function.state or case.function.arena]
     return replace(
         proven,
         stack_bytes=deepest(runs[:-1]),
@@ -153,20 +153,20 @@ def _check_cost(
         )
 
 
-def _run_all(built: Build, runners: list[Runner], claims: list[Claim]) -> list[Run]:
+def _run_all(built: Build, runners: list[Runner], cases: list[TestCase]) -> list[Run]:
     """Every runner must agree. The runs are the first one's."""
     runs = []
     for runner in runners:
-        runs.append(runner.run(built, claims))
-        _compare(built, claims, [run.answers for run in runs[-1]], runner.where)
+        runs.append(runner.run(built, cases))
+        _compare(built, cases, [run.answers for run in runs[-1]], runner.where)
     return runs[0]
 
 
-def _run_claims(
-    built: Build, runners: list[Runner], claims: list[Claim], timed: Claim
+def _run_cases(
+    built: Build, runners: list[Runner], cases: list[TestCase], timed: TestCase
 ) -> tuple[Footprint, list[Run]]:
-    """The cost of `timed`, which is some or all of the first claim; and each claim's run."""
-    own, runs = runners[0], _run_all(built, runners, claims) if claims else []
+    """The cost of `timed`, which is some or all of the first case; and each case's run."""
+    own, runs = runners[0], _run_all(built, runners, cases) if cases else []
     if runs and own.measures_as_it_runs:
         measured = runs[0]
     else:
@@ -176,23 +176,23 @@ def _run_claims(
     return footprint(built, timed.function, measured), runs
 
 
-def _compare(built: Build, claims: Sequence[Claim], results: list[Answers], where: str) -> None:
-    differences = [claim.differences(got) for claim, got in zip(claims, results, strict=True)]
+def _compare(built: Build, cases: Sequence[TestCase], results: list[Answers], where: str) -> None:
+    differences = [case.differences(got) for case, got in zip(cases, results, strict=True)]
     # A function that fills y is named before one that only returns a class: its bits say more.
     firsts = [
         (
-            not claim.on_vectors,
-            not claim.function.state,
+            not case.on_vectors,
+            not case.function.state,
             found.any(axis=1).argmax(),
-            not claim.function.y.count,
+            not case.function.y.count,
             index,
         )
-        for index, (claim, found) in enumerate(zip(claims, differences, strict=True))
+        for index, (case, found) in enumerate(zip(cases, differences, strict=True))
         if found.any()
     ]
     if firsts:
         index = min(firsts)[-1]
-        first = claims[index].describe(results[index], *np.argwhere(differences[index])[0])
+        first = cases[index].describe(results[index], *np.argwhere(differences[index])[0])
         count = sum(int(found.sum()) for found in differences)
         total = sum(found.size for found in differences)
         tools = f"{built.compiler.title} {shlex.join(built.toolchain.flags)}".strip()

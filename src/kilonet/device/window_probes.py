@@ -3,8 +3,8 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from kilonet.model.arrays import Floats
-from kilonet.model.inputs import WindowInput
+from kilonet.graph.arrays import Floats
+from kilonet.graph.inputs import WindowInput
 
 PROBES_PER_SINE = 6  # each sine comes with a window of noise, so the two fill a third of the count
 

@@ -18,10 +18,10 @@ from kilonet.device.probes import as_integers
 from kilonet.device.recordings import recording
 from kilonet.device.runners import Run, Runner
 from kilonet.errors import CheckError
-from kilonet.model import UNKNOWN, Model
-from kilonet.model.arrays import Doubles, Floats
-from kilonet.model.stages.convolutions import Convolutions, roughness_of
-from kilonet.model.stream import as_readings
+from kilonet.graph import UNKNOWN, Model
+from kilonet.graph.arrays import Doubles, Floats
+from kilonet.graph.ops.convolutions import Convolutions, roughness_of
+from kilonet.graph.stream import as_readings
 
 AVR_ROWS = 8
 TONE_SHARE, NOISE_SHARE = 0.8, 0.2  # of every second window: one band leads, and none is empty
@@ -52,7 +52,7 @@ def slowest_runs(
 
     runs = [run(rows, (raised or []) + opening)]
     is_refused = runs[0].answers.returned[-1] == UNKNOWN
-    if model.familiarity:  # a strange window has gone all the way too
+    if model.ood:  # a strange window has gone all the way too
         is_refused = not np.isfinite(model.network_rows(rows[-1:])).all()
     if is_refused or not all(image.holds(old) for old, _ in opening):
         raise CheckError(

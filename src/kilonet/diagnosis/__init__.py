@@ -8,8 +8,9 @@ from kilonet.diagnosis import alarms, data, learning, scores
 from kilonet.diagnosis.case import Case
 from kilonet.diagnosis.mistakes import find_mistakes
 from kilonet.diagnosis.outcome import NotChecked, Outcome
-from kilonet.model import Model
-from kilonet.model.record import (
+from kilonet.graph import Model
+from kilonet.graph.op import Tensor
+from kilonet.results.record import (
     AnomalyScore,
     ClassScore,
     Diagnosis,
@@ -18,8 +19,7 @@ from kilonet.model.record import (
     NumberScore,
     Training,
 )
-from kilonet.model.scores import TestSet, mostly_missed, score_test
-from kilonet.model.stage import Tensor
+from kilonet.results.scores import TestSet, mostly_missed, score_test
 
 CHECKS = {
     "stuck": ("The loss fell below chance", learning.stuck),

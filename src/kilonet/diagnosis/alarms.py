@@ -6,8 +6,8 @@ import numpy as np
 
 from kilonet.data.examples import Examples
 from kilonet.diagnosis.outcome import NotChecked, Outcome
-from kilonet.model import Model
-from kilonet.model.record import AnomalyScore, MadeUpFaults
+from kilonet.graph import Model
+from kilonet.results.record import AnomalyScore, MadeUpFaults
 
 PUSH = 6  # deviations
 ROWS = 2000

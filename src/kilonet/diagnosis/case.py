@@ -5,9 +5,9 @@ from functools import cached_property
 import numpy as np
 
 from kilonet.data.examples import Examples
+from kilonet.graph.arrays import Doubles
 from kilonet.learn.losses import loss_for
 from kilonet.learn.network import Batch
-from kilonet.model.arrays import Doubles
 from kilonet.search.learner import Fit
 
 MOST_ROWS = 5000  # of each part, which is plenty to judge by

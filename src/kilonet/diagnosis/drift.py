@@ -5,9 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from kilonet.data.examples import Examples
-from kilonet.model import Model
-from kilonet.model.arrays import Doubles, Floats, Integers
-from kilonet.model.record import Profile
+from kilonet.graph import Model
+from kilonet.graph.arrays import Doubles, Floats, Integers
+from kilonet.results.record import Profile
 
 LEAST_SHIFT, SURE = 0.5, 3  # deviations of a class; and standard errors of the new mean
 MOST_SPREAD, LEAST_SPREAD = 2, 0.25  # times that deviation

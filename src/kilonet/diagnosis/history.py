@@ -4,7 +4,7 @@ import numpy as np
 import polars as pl
 
 from kilonet.data.examples import Examples
-from kilonet.model import Model
+from kilonet.graph import Model
 
 TIME_CONSTANTS = (8, 64, 512)
 FEWEST_ROWS, MOST_ROWS, MOST_INPUTS = 500, 200_000, 64

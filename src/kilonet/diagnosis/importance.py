@@ -7,16 +7,16 @@ from numpy.typing import ArrayLike
 
 from kilonet.diagnosis.case import Case
 from kilonet.diagnosis.labels import unshifted_outputs
+from kilonet.graph import Model
+from kilonet.graph.arrays import Doubles, Floats, Integers
+from kilonet.graph.indices import evenly_spread
+from kilonet.graph.ops.averages import Averages
+from kilonet.graph.ops.convolutions import Convolutions
+from kilonet.graph.ops.features import Features
+from kilonet.graph.signal.features import PAIRED
 from kilonet.learn.losses import log_softmax
 from kilonet.learn.network import Batch
-from kilonet.model import Model
-from kilonet.model.arrays import Doubles, Floats, Integers
-from kilonet.model.indices import evenly_spread
-from kilonet.model.scores import TestSet
-from kilonet.model.signal.features import PAIRED
-from kilonet.model.stages.averages import Averages
-from kilonet.model.stages.convolutions import Convolutions
-from kilonet.model.stages.features import Features
+from kilonet.results.scores import TestSet
 
 WORK = 2e9  # multiplications, at most
 EXACT_WORK = 2e8  # the same in the model's own arithmetic, which is slower

@@ -5,12 +5,12 @@ from collections.abc import Iterable, Iterator, Sequence
 import numpy as np
 
 from kilonet.data.examples import Examples
+from kilonet.graph import Model
+from kilonet.graph.events import for_each_class
+from kilonet.graph.inputs import Readings
+from kilonet.graph.op import Tensor
 from kilonet.learn.losses import log_softmax
-from kilonet.model import Model
-from kilonet.model.events import for_each_class
-from kilonet.model.inputs import Readings
-from kilonet.model.record import RecallTarget, Suspect
-from kilonet.model.stage import Tensor
+from kilonet.results.record import RecallTarget, Suspect
 
 MOST_SUSPECTS = 500
 DOUBTFUL = 1 / 3  # the most probability that the model gives a suspect's own label
@@ -19,7 +19,7 @@ FAR_MISS = 8  # times the usual error, for a number
 
 def unshifted_outputs(model: Model, x: Readings, shifts: Sequence[RecallTarget]) -> Tensor:
     """As if --recall had moved nothing. NaN where the guard refuses."""
-    given = model.examine(x)[1] if model.familiarity else model.forward(x)
+    given = model.examine(x)[1] if model.ood else model.forward(x)
     outputs = model.head.logits(given).astype(np.float64)
     outputs = for_each_class(outputs) if model.classes else outputs
     for each in shifts:

@@ -8,8 +8,8 @@ from kilonet.data.examples import Examples
 from kilonet.diagnosis.case import Case
 from kilonet.diagnosis.data import FEWEST_ROWS_TO_JUDGE, NOT_LEARNT, TOO_FEW_ROWS
 from kilonet.diagnosis.outcome import NotChecked, Outcome
-from kilonet.model import Model
-from kilonet.model.arrays import Doubles
+from kilonet.graph import Model
+from kilonet.graph.arrays import Doubles
 from kilonet.search.run import train_network
 
 FEW_EPOCHS = 20  # a shorter run may have ended before it could learn
@@ -142,7 +142,7 @@ def no_better_than_linear(case: Case) -> Outcome:
     # The very run that --hidden none would make.
     run, test = case.run, case.test or case.unseen
     straight = train_network(
-        run.scaling.outline, run.train, run.validation, replace(case.settings, hidden=())
+        run.scaling.signature, run.train, run.validation, replace(case.settings, hidden=())
     )
     line = straight.scaling.freeze(straight.network)
     ours, theirs = (_errors(model, test) for model in (case.model, line))

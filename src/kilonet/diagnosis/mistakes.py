@@ -2,11 +2,11 @@
 
 import numpy as np
 
-from kilonet.model import UNKNOWN, Model
-from kilonet.model.arrays import Integers
-from kilonet.model.misses import Misses, misses_of
-from kilonet.model.record import FileMistakes, Logs, MistakeRun, Mistakes
-from kilonet.model.scores import Places, TestSet
+from kilonet.graph import UNKNOWN, Model
+from kilonet.graph.arrays import Integers
+from kilonet.results.misses import Misses, misses_of
+from kilonet.results.record import FileMistakes, Logs, MistakeRun, Mistakes
+from kilonet.results.scores import Places, TestSet
 
 MOST_LISTED = 100  # runs, and files
 

@@ -4,9 +4,9 @@ from collections.abc import Collection, Sequence
 
 from kilonet.data.table.names import listed
 from kilonet.diagnosis.outcome import NotChecked, Outcome
-from kilonet.model import Model
-from kilonet.model.record import ClassScore, EventScore, NumberScore, RecallTarget
-from kilonet.model.scores import mostly_missed
+from kilonet.graph import Model
+from kilonet.results.record import ClassScore, EventScore, NumberScore, RecallTarget
+from kilonet.results.scores import mostly_missed
 
 MOST_NAMED = 5
 

@@ -55,7 +55,7 @@ def run(plan: LabOptions, progress: Progress = silent) -> list[Lesson]:
 
 def _chosen(name: str, log: Subject | None) -> list[Experiment]:
     named = [each for each in EXPERIMENTS.values() if name in (ALL, each.name)]
-    suited = [each for each in named if not log or log.outline.head.task in each.tasks]
+    suited = [each for each in named if not log or log.signature.head.task in each.tasks]
     if not suited:
         cause = "needs a numeric target" if named[0].tasks else "brings its own rows"
         raise InputError(f"The experiment {name} {cause}. Leave out --data, or choose another.")

@@ -8,14 +8,14 @@ from typing import Any
 
 from kilonet.data.examples import Examples
 from kilonet.errors import InputError
+from kilonet.graph import Model, Task
 from kilonet.lab.outcome import Outcome, ResultTable, Row
 from kilonet.lab.subjects import PUMP_STATES, Subject, pump
 from kilonet.learn.losses import Loss, loss_for
 from kilonet.learn.settings import Settings
-from kilonet.model import Model, Task
-from kilonet.model.record import ClassScore, NumberScore
-from kilonet.model.scores import TestSet, score_test
 from kilonet.options import LearningOptions
+from kilonet.results.record import ClassScore, NumberScore
+from kilonet.results.scores import TestSet, score_test
 from kilonet.search.options import settings_for
 from kilonet.search.run import TrainingRun, train_network
 
@@ -52,10 +52,10 @@ class ScoredRun:
 
     @property
     def loss(self) -> Loss:
-        return loss_for(self.run.settings.loss, bool(self.run.scaling.outline.head.labels))
+        return loss_for(self.run.settings.loss, bool(self.run.scaling.signature.head.labels))
 
     def loss_on(self, rows: Examples) -> float:
-        if labels := self.run.scaling.outline.head.labels:
+        if labels := self.run.scaling.signature.head.labels:
             rows = rows.take(rows.y < len(labels))  # a test row may have a class of its own
         return self.run.network.loss(self.run.scaling.batch(rows.x, rows.y), self.loss)
 
@@ -92,9 +92,9 @@ class Bench:
         """Train with these changes to USUAL, once for each seed."""
         trials = []
         for seed, subject in enumerate(subjects or self.subjects()):
-            loss = "cross-entropy" if subject.outline.head.labels else "mse"
+            loss = "cross-entropy" if subject.signature.head.labels else "mse"
             settings = replace(replace(USUAL, seed=seed, loss=loss), **changes)
-            run = train_network(subject.outline, subject.train, subject.validation, settings)
+            run = train_network(subject.signature, subject.train, subject.validation, settings)
             trials.append(ScoredRun(run, subject.test))
         return trials
 
@@ -103,8 +103,10 @@ class Bench:
         trials = []
         for seed, subject in enumerate(self.subjects()):
             options = LearningOptions(USUAL.hidden, learning_rate=learning_rate, seed=seed)
-            settings = settings_for(options, bool(subject.outline.head.labels), len(subject.train))
-            run = train_network(subject.outline, subject.train, subject.validation, settings)
+            settings = settings_for(
+                options, bool(subject.signature.head.labels), len(subject.train)
+            )
+            run = train_network(subject.signature, subject.train, subject.validation, settings)
             trials.append(ScoredRun(run, subject.test))
         return trials
 
@@ -133,7 +135,7 @@ class Bench:
         self, variants: Variants, references: Mapping[str, object] | None = None
     ) -> ResultTable:
         first = next(iter(variants.values()))[0]
-        classify = first.run.scaling.outline.head.task == "classify"
+        classify = first.run.scaling.signature.head.task == "classify"
         rows = f"{len(first.test):,} test rows"
         title = f"Correct answers on {rows}" if classify else f"RMSE on {rows}"
         return self.table("score", title, variants, ScoredRun.score, references)

@@ -7,10 +7,10 @@ from math import isfinite
 import numpy as np
 
 from kilonet.lab.bench import ScoredRun, Variants
-from kilonet.model.scores import TestSet
 from kilonet.report.answer_plots import answer_plots
 from kilonet.report.plot_data import plot_data
 from kilonet.report.plots import Curve, Plot, line_plot
+from kilonet.results.scores import TestSet
 
 
 def median_seed(values: Sequence[float]) -> int:

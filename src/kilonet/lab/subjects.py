@@ -12,8 +12,8 @@ from kilonet.data.prepare import prepare
 from kilonet.data.pump import STATES, pump_log
 from kilonet.data.split import FEWEST_ROWS, VALIDATION_SHARE, hold_out
 from kilonet.errors import InputError
-from kilonet.learn.scaling import Outline
-from kilonet.model import Task
+from kilonet.graph import Task
+from kilonet.learn.scaling import Signature
 from kilonet.options import DataOptions
 from kilonet.search.problem import Problem
 
@@ -31,7 +31,7 @@ PUMP_HEAD = (
 
 @dataclass(frozen=True)
 class Subject:
-    outline: Outline
+    signature: Signature
     train: Examples
     validation: Examples
     test: Examples
@@ -53,14 +53,14 @@ def pump(seed: int, task: Task = "classify") -> Subject:
         target_units=("" if classify else "%",),
         classes=STATES if classify else (),
     )
-    return Subject(Problem(schema, train).outline, train, validation, test)
+    return Subject(Problem(schema, train).signature, train, validation, test)
 
 
 def three_rows() -> Subject:
     x = np.array([[1, 0], [0, 0], [0, 1]], np.float32)
     train = Examples(x, np.array([1, 0, 0]), np.zeros(len(x), np.int64))
     schema = Schema(task="classify", inputs=("x1", "x2"), targets=("y",), classes=("0", "1"))
-    return Subject(Problem(schema, train).outline, train, train.take(np.arange(0)), train)
+    return Subject(Problem(schema, train).signature, train, train.take(np.arange(0)), train)
 
 
 def from_logs(logs: Sequence[Path], options: DataOptions) -> Subject:
@@ -74,4 +74,4 @@ def from_logs(logs: Sequence[Path], options: DataOptions) -> Subject:
             f"{2 * FEWEST_ROWS}, or leave --data out to use the pump."
         )
     parts = (part.thinned(MOST_ROWS) for part in (train, validation, prepared.test))
-    return Subject(problem.outline, *parts)
+    return Subject(problem.signature, *parts)

@@ -8,8 +8,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from kilonet.graph.arrays import Doubles
 from kilonet.learn.network import Batch, Network
-from kilonet.model.arrays import Doubles
 
 NARROWEST = 1e-4  # in deviations; a narrower bin is left out, since it would need huge weights
 

@@ -12,13 +12,13 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from kilonet.graph.arrays import Doubles, Floats, Integers
+from kilonet.graph.forest import Forest
 from kilonet.learn.job import NODE_WORDS, TreeJob
 from kilonet.learn.library import trainer_library
 from kilonet.learn.losses import Loss
 from kilonet.learn.network import Batch
-from kilonet.model.arrays import Doubles, Floats, Integers
-from kilonet.model.forest import Forest
-from kilonet.model.record import Boosting
+from kilonet.results.record import Boosting
 
 MOST_LEVELS, FEWEST_LEVELS = 256, 16
 MOST_CELLS = 60_000  # of a histogram; many inputs or outputs get fewer levels

@@ -5,15 +5,15 @@ from ctypes import c_int64
 
 import numpy as np
 
+from kilonet.graph.ops import ACTIVATIONS
 from kilonet.learn import losses
-from kilonet.learn.chance import dropout_threshold
 from kilonet.learn.descent import History
 from kilonet.learn.job import CHOICES, TrainerJob
 from kilonet.learn.library import trainer_library
 from kilonet.learn.network import Batch, Network
 from kilonet.learn.optimizers import OPTIMIZERS
+from kilonet.learn.random_generator import dropout_threshold
 from kilonet.learn.settings import Settings
-from kilonet.model.stages import ACTIVATIONS
 from kilonet.progress import Progress, silent
 
 WORK_PER_CALL = 5e8  # weights x rows: some hundredths of a second, so that Ctrl-C is heard

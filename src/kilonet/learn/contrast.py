@@ -10,9 +10,9 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
+from kilonet.graph.arrays import Doubles
 from kilonet.learn.gaps import TRIES, gap_points
 from kilonet.learn.network import Batch, Network
-from kilonet.model.arrays import Doubles
 
 MOST_IN_GAPS = 0.4  # of the faults
 SHRINKAGE = 1e-4  # keeps inputs that are copies of each other from being infinitely surprising

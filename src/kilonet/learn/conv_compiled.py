@@ -6,12 +6,12 @@ from typing import Any
 
 import numpy as np
 
+from kilonet.graph.arrays import Doubles, Floats
 from kilonet.learn import losses
 from kilonet.learn.convolution import ConvNetwork
 from kilonet.learn.job import CONV_BATCH, ConvJob
 from kilonet.learn.library import trainer_library
 from kilonet.learn.views import Series, Views
-from kilonet.model.arrays import Doubles, Floats
 
 BATCH = CONV_BATCH
 FILTER_TILE = 4  # the kernel works on so many filters at once

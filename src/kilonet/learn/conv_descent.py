@@ -6,13 +6,13 @@ from math import ceil, cos, pi
 
 import numpy as np
 
+from kilonet.graph.arrays import Doubles
 from kilonet.learn.conv_compiled import BATCH, CompiledNetwork
 from kilonet.learn.convolution import ConvNetwork
 from kilonet.learn.descent import History
 from kilonet.learn.losses import Loss, cross_entropy
 from kilonet.learn.optimizers import Adam
 from kilonet.learn.views import NOT_AUGMENTED, Augmentation, Series, Views
-from kilonet.model.arrays import Doubles
 
 WARM_UP = 0.1  # of the steps
 SMOOTHING = 0.05  # of a label, shared among all classes, so that no logit grows without end

@@ -10,8 +10,8 @@ from math import ceil
 
 import numpy as np
 
+from kilonet.graph.arrays import Doubles, Integers
 from kilonet.learn.losses import Loss
-from kilonet.model.arrays import Doubles, Integers
 
 MOST_STEPS, FEWEST_STEPS = 128, 12  # after the first layer, and before no more are added
 STRIDES_PER_FILTER, WIDTH = 4, 5

@@ -8,10 +8,10 @@ from math import ceil, cos, isfinite, pi
 
 import numpy as np
 
-from kilonet.learn.chance import Chance
 from kilonet.learn.losses import Loss
 from kilonet.learn.network import Batch, Network
 from kilonet.learn.optimizers import OPTIMIZERS
+from kilonet.learn.random_generator import RandomGenerator
 from kilonet.learn.settings import Settings
 from kilonet.progress import Progress, silent
 
@@ -41,7 +41,7 @@ def descend(
 ) -> History:
     """Train `network` in place."""
     optimizer = OPTIMIZERS[settings.optimizer](network.parameters.size)
-    chance, order = Chance(seed), np.arange(len(train))
+    generator, order = RandomGenerator(seed), np.arange(len(train))
     batch_size = settings.rows_per_step(len(train))
     batches = ceil(len(train) / batch_size)
     train_losses: list[float] = []
@@ -52,11 +52,11 @@ def descend(
         first_loss = network.loss(train[:FIRST_LOSS_ROWS], loss)
         for epoch in range(1, settings.epochs + 1):
             if settings.shuffle:
-                chance.shuffle(order)
+                generator.shuffle(order)
             total = 0.0
             for index in range(batches):
                 batch = train[order[index * batch_size : (index + 1) * batch_size]]
-                masks = chance.dropout_masks(len(batch), network.widths[1:-1], settings.dropout)
+                masks = generator.dropout_masks(len(batch), network.widths[1:-1], settings.dropout)
                 batch_loss, gradient = network.loss_and_gradient(batch, loss, masks)
                 total += batch_loss * len(batch)
                 if settings.l2:

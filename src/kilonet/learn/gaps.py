@@ -10,8 +10,8 @@ from itertools import compress
 
 import numpy as np
 
+from kilonet.graph.arrays import Doubles
 from kilonet.learn.network import Network
-from kilonet.model.arrays import Doubles
 
 MOST_ROWS = 2000  # that distances are measured to
 TRIES = 4000

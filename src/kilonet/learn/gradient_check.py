@@ -4,9 +4,9 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 
+from kilonet.graph.arrays import Doubles
 from kilonet.learn.losses import Loss
 from kilonet.learn.network import Batch, Network
-from kilonet.model.arrays import Doubles
 
 STEP = 1e-5
 FLOOR = 1e-3  # of the largest gradient: keeps rounding noise in one near zero from counting

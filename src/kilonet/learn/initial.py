@@ -11,8 +11,8 @@ from math import isfinite, sqrt
 import numpy as np
 
 from kilonet.errors import InputError
-from kilonet.model.arrays import Doubles
-from kilonet.model.stages import ACTIVATIONS
+from kilonet.graph.arrays import Doubles
+from kilonet.graph.ops import ACTIVATIONS
 
 Rule = Callable[[np.random.Generator, int, int], Doubles]
 

@@ -3,12 +3,12 @@
 import ctypes
 from ctypes import POINTER, c_double, c_float, c_int32, c_int64, c_uint8, c_uint64, c_void_p
 
+from kilonet.graph.ops import ACTIVATIONS
 from kilonet.learn import optimizers
 from kilonet.learn.descent import FIRST_LOSS_ROWS
 from kilonet.learn.losses import LOSSES
 from kilonet.learn.optimizers import OPTIMIZERS
 from kilonet.learn.settings import MOST_LAYERS
-from kilonet.model.stages import ACTIVATIONS
 
 # A row of `train` and `validation` is its inputs, its targets and its importance. `parameters` is
 # laid out as in network.py, and `memory` is zeroed.

@@ -8,8 +8,8 @@ from collections.abc import Callable
 
 import numpy as np
 
-from kilonet.model.arrays import Doubles
-from kilonet.model.stages import ACTIVATIONS
+from kilonet.graph.arrays import Doubles
+from kilonet.graph.ops import ACTIVATIONS
 
 Loss = Callable[[Doubles, Doubles], tuple[Doubles, Doubles]]
 

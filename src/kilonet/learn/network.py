@@ -11,10 +11,10 @@ from itertools import pairwise
 
 import numpy as np
 
+from kilonet.graph.arrays import Doubles
+from kilonet.graph.ops import ACTIVATIONS
 from kilonet.learn.initial import Rule
 from kilonet.learn.losses import Loss
-from kilonet.model.arrays import Doubles
-from kilonet.model.stages import ACTIVATIONS
 
 
 @dataclass(frozen=True)

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from kilonet.model.arrays import Doubles
+from kilonet.graph.arrays import Doubles
 
 # The customary values. Each weight is 1 - decay, written out because the subtraction would round.
 MOMENTUM = 0.9  # remembers about 10 steps

@@ -3,9 +3,9 @@
 import numpy as np
 from numpy.typing import NDArray
 
+from kilonet.graph.arrays import Doubles
 from kilonet.learn.losses import Loss
 from kilonet.learn.network import Batch, Network
-from kilonet.model.arrays import Doubles
 
 # What goes: whatever moves the next layer by less than this share of the strongest one's effect.
 NEGLIGIBLE = (2e-3, 1e-4, 1e-6, 1e-12)

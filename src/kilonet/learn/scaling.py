@@ -6,25 +6,25 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from kilonet.graph import Model, Sensor
+from kilonet.graph.arrays import Doubles, Floats
+from kilonet.graph.compose import chained, of_rows
+from kilonet.graph.heads import Anomaly, Head
+from kilonet.graph.op import Op
+from kilonet.graph.ops import ACTIVATIONS
+from kilonet.graph.ops.dense import Dense
+from kilonet.graph.ops.offset import Offset
+from kilonet.graph.ops.trees import Trees, finest_scales
 from kilonet.learn.boosting import Boosted
 from kilonet.learn.network import Batch, Network
 from kilonet.learn.settings import Settings
-from kilonet.model import Model, Sensor
-from kilonet.model.arrays import Doubles, Floats
-from kilonet.model.compose import chained, of_rows
-from kilonet.model.heads import Anomaly, Head
-from kilonet.model.stage import Stage
-from kilonet.model.stages import ACTIVATIONS
-from kilonet.model.stages.dense import Dense
-from kilonet.model.stages.offset import Offset
-from kilonet.model.stages.trees import Trees, finest_scales
 
 MOST_ROWS = 5000  # a deviation needs no more
 ABSENT_LOGIT = 20  # how far an absent class stays behind another, whatever the readings
 
 
 @dataclass(frozen=True)
-class Outline:
+class Signature:
     """All of a model but its layers."""
 
     sensors: tuple[Sensor, ...]
@@ -32,47 +32,47 @@ class Outline:
     absent: tuple[int, ...] = ()  # classes with no rows, which only keep their numbers
 
 
-def _used(outline: Outline, x: Floats) -> Floats:
-    used = [sensor.used for sensor in outline.sensors]
+def _used(signature: Signature, x: Floats) -> Floats:
+    used = [sensor.used for sensor in signature.sensors]
     return x if all(used) else x[:, used]
 
 
 @dataclass(frozen=True)
 class Scaling:
-    outline: Outline  # its sensors' offsets are the training rows' means
+    signature: Signature  # its sensors' offsets are the training rows' means
     input_gains: Doubles  # 1 / deviation; 0 for a constant column, which can teach nothing
     target_deviations: Doubles  # (outputs,); 1 for classes
     normalize: bool
     target_means: tuple[float, ...] = ()  # float32 values; none for classes
 
     @classmethod
-    def of(cls, outline: Outline, x: Floats, y: NDArray[Any], settings: Settings) -> "Scaling":
-        sensors = [sensor for sensor in outline.sensors if sensor.used]
+    def of(cls, signature: Signature, x: Floats, y: NDArray[Any], settings: Settings) -> "Scaling":
+        sensors = [sensor for sensor in signature.sensors if sensor.used]
         offsets = np.array([sensor.offset for sensor in sensors], np.float32)
-        sample = _used(outline, x[:: 1 + len(x) // MOST_ROWS]) - offsets
+        sample = _used(signature, x[:: 1 + len(x) // MOST_ROWS]) - offsets
         # A column that is nearly always the same must not be blown up by its tiny deviation.
         spans = np.array([sensor.high - sensor.low for sensor in sensors])
         deviations = np.maximum(np.sqrt(np.square(sample, dtype=float).mean(axis=0)), spans / 100)
         gains = np.where(spans > 1e-30, 1 / np.maximum(deviations, 1e-32) ** settings.normalize, 0)
-        if labels := outline.head.labels:
+        if labels := signature.head.labels:
             outputs = 1 if settings.loss == "mse" and len(labels) == 2 else len(labels)
-            return cls(outline, gains, np.ones(outputs), settings.normalize)
+            return cls(signature, gains, np.ones(outputs), settings.normalize)
         means = tuple(y.mean(axis=0).astype(np.float32).tolist())
-        return cls(outline, gains, y.std(axis=0), settings.normalize, means)
+        return cls(signature, gains, y.std(axis=0), settings.normalize, means)
 
     @classmethod
     def of_detector(
-        cls, outline: Outline, x: Floats, channels: int, settings: Settings
+        cls, signature: Signature, x: Floats, channels: int, settings: Settings
     ) -> "Scaling":
         """For an anomaly model, which has a logit for each channel."""
-        scaling = cls.of(outline, x, x[:0], settings)
+        scaling = cls.of(signature, x, x[:0], settings)
         return replace(scaling, target_deviations=np.ones(max(channels, Anomaly.FEWEST_LOGITS)))
 
     def keeping(self, inputs: list[int]) -> "Scaling":
         """The same for a network that takes only these of the inputs."""
-        sensors = tuple(replace(s, used=i in inputs) for i, s in enumerate(self.outline.sensors))
-        outline = replace(self.outline, sensors=sensors)
-        return replace(self, outline=outline, input_gains=self.input_gains[inputs])
+        sensors = tuple(replace(s, used=i in inputs) for i, s in enumerate(self.signature.sensors))
+        signature = replace(self.signature, sensors=sensors)
+        return replace(self, signature=signature, input_gains=self.input_gains[inputs])
 
     @property
     def outputs(self) -> int:
@@ -80,16 +80,16 @@ class Scaling:
 
     @property
     def _offsets(self) -> Floats:
-        return np.array([each.offset for each in self.outline.sensors if each.used], np.float32)
+        return np.array([each.offset for each in self.signature.sensors if each.used], np.float32)
 
     def inputs(self, x: Floats) -> NDArray[Any]:
         """The columns in use, centred and scaled."""
-        scaled = _used(self.outline, x) - self._offsets * np.float32(self.normalize)
+        scaled = _used(self.signature, x) - self._offsets * np.float32(self.normalize)
         scaled *= self.input_gains.astype(np.float32)
         return scaled
 
     def batch(self, x: Floats, y: NDArray[Any], importance: Doubles | None = None) -> Batch:
-        if labels := self.outline.head.labels:
+        if labels := self.signature.head.labels:
             targets = (y[:, None] == np.arange(len(labels))[-self.outputs :]) * 1.0
         else:
             centred = y - self.target_means
@@ -98,10 +98,10 @@ class Scaling:
         return Batch(self.inputs(x), targets, importance)
 
     def freeze(self, learnt: Network | Boosted) -> Model:
-        stages = self._layers(learnt) if isinstance(learnt, Network) else [self._trees(learnt)]
-        return of_rows(self.outline.sensors, stages, self.outline.head)
+        ops = self._layers(learnt) if isinstance(learnt, Network) else [self._trees(learnt)]
+        return of_rows(self.signature.sensors, ops, self.signature.head)
 
-    def _trees(self, trees: Boosted) -> Stage:
+    def _trees(self, trees: Boosted) -> Op:
         """The thresholds move into the readings' units, and the leaves get 16 bits."""
         forest, at = trees.forest, trees.forest.features
         thresholds = (trees.thresholds / self.input_gains[at] + self._offsets[at]).astype(
@@ -116,23 +116,23 @@ class Scaling:
         scales = scales if self.target_means else np.full_like(scales, scales.min())
         return Trees.of(forest, thresholds, leaves, starts, len(self.input_gains), scales)
 
-    def _layers(self, network: Network) -> list[Stage]:
+    def _layers(self, network: Network) -> list[Op]:
         """Fold the gains into the first layer and the targets' deviations into the last."""
         weights, biases = list(network.weights), list(network.biases)
         weights[0] = weights[0] * self.input_gains[:, None]
         # The model subtracts the middles of its guard, whatever training subtracted.
-        middles = np.array([each.middle for each in self.outline.sensors if each.used])
+        middles = np.array([each.middle for each in self.signature.sensors if each.used])
         biases[0] = biases[0] + (middles - self._offsets * self.normalize) @ weights[0]
         weights[-1], biases[-1] = self._in_target_units(weights[-1], biases[-1])
         layers = [Dense(*pair) for pair in zip(weights, biases, strict=True)]  # type: ignore[arg-type]
-        stages = chained(layers, [ACTIVATIONS[network.activation]] * (len(layers) - 1))
+        ops = chained(layers, [ACTIVATIONS[network.activation]] * (len(layers) - 1))
         if self.target_means:
-            stages.append(Offset(self.target_means))
-        return stages
+            ops.append(Offset(self.target_means))
+        return ops
 
     def _in_target_units(self, weights: Doubles, biases: Doubles) -> tuple[Doubles, Doubles]:
         weights, biases = weights * self.target_deviations, biases * self.target_deviations
-        if absent := list(self.outline.absent):
+        if absent := list(self.signature.absent):
             present = min(set(range(self.outputs)) - set(absent))
             weights[:, absent] = weights[:, [present]]
             biases[absent] = biases[present] - ABSENT_LOGIT

@@ -6,11 +6,11 @@ from math import isfinite
 from numbers import Integral, Real
 
 from kilonet.errors import InputError
+from kilonet.graph.ops import ACTIVATIONS
 from kilonet.learn.initial import initial_rule
 from kilonet.learn.losses import LOSS_NAMES
 from kilonet.learn.optimizers import OPTIMIZERS
-from kilonet.model.record import Hyperparameters
-from kilonet.model.stages import ACTIVATIONS
+from kilonet.results.record import Hyperparameters
 
 MOST_LAYERS = 64
 WIDEST_LAYER = 4096

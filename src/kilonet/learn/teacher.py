@@ -5,11 +5,11 @@ The teacher labels as many made-up rows as are wanted, and from those the networ
 
 import numpy as np
 
+from kilonet.graph.arrays import Doubles
+from kilonet.graph.routines import softmax
 from kilonet.learn.boosting import boost
 from kilonet.learn.network import Batch
-from kilonet.model.arrays import Doubles
-from kilonet.model.record import Boosting
-from kilonet.model.routines import softmax
+from kilonet.results.record import Boosting
 
 LEAVES, DEPTH, RATE, FEWEST_ROWS = 64, 6, 0.25, 8
 SWAP_SHARE = 0.3  # of a made-up row's values come from other rows

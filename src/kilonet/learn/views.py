@@ -5,7 +5,7 @@ from functools import cache
 
 import numpy as np
 
-from kilonet.model.arrays import Doubles, Floats, Integers
+from kilonet.graph.arrays import Doubles, Floats, Integers
 
 NOISE_STARTS = 1 << 16
 

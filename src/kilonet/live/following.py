@@ -12,18 +12,18 @@ import numpy as np
 from kilonet.data.examples.schema import select_readings
 from kilonet.data.table import Table
 from kilonet.errors import InputError
-from kilonet.model import Model
-from kilonet.model.arrays import Floats, Integers
-from kilonet.model.events import WAIT, Debouncer
-from kilonet.model.file_format import SavedModel
-from kilonet.model.inputs import Recording
-from kilonet.model.stages.averages import Averages
-from kilonet.model.tensor_model import TensorModel
+from kilonet.graph import Model
+from kilonet.graph.arrays import Floats, Integers
+from kilonet.graph.events import WAIT, Debouncer
+from kilonet.graph.inputs import Recording
+from kilonet.graph.ops.averages import Averages
+from kilonet.graph.tensor_model import TensorModel
+from kilonet.jobs.log_columns import spec_for
+from kilonet.jobs.saved_logs import read_as_printed
 from kilonet.options import Answering, Listening, Reading
-from kilonet.pipeline.log_columns import spec_for
-from kilonet.pipeline.saved_logs import read_as_printed
 from kilonet.port import HangUpError, Listener, Port
 from kilonet.report.predictions import events_csv, predictions_csv
+from kilonet.results.model_file import SavedModel
 
 BATCH_SECONDS = 0.2
 # The reader learns a log's layout from many lines, so new ones come after these first and latest.

@@ -1,7 +1,7 @@
 """Words for "none of these", events and --recall."""
 
-from kilonet.model.intervals import count_interval
 from kilonet.report.wording import Report, counted, listed, percent, row
+from kilonet.results.intervals import count_interval
 
 STREAMS = {
     "own": "in the log's own stream",
@@ -11,7 +11,7 @@ STREAMS = {
 NOT_SCORED = "not scored: that needs takes which are long enough to fire"
 
 
-def familiarity(report: Report) -> str:
+def ood(report: Report) -> str:
     return f"any {row(report)} unlike all of training" if report["refuses_unfamiliar"] else ""
 
 

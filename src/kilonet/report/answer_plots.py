@@ -5,7 +5,7 @@ from matplotlib.axes import Axes
 from matplotlib.colors import to_rgb
 from numpy.typing import NDArray
 
-from kilonet.model import UNKNOWN, Model, Sensor, Target
+from kilonet.graph import UNKNOWN, Model, Sensor, Target
 from kilonet.report.plot_data import NO_PLOTS, WORK, Pair, PlotData
 from kilonet.report.plots import COLOURS, GREY, INK, Key, Plot, colour, picture
 from kilonet.report.wording import counted, natural_order, some_of, with_unit

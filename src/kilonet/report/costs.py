@@ -1,7 +1,7 @@
 """What the model costs on its chip, as short phrases."""
 
-from kilonet.model.measurement import duration
 from kilonet.report.wording import Report, percent
+from kilonet.results.measurement import duration
 
 LITTLE_ROOM = 0.5  # of the processor
 

@@ -3,15 +3,15 @@
 from collections.abc import Sequence
 from dataclasses import asdict
 
-from kilonet.model.file_format import SavedModel
-from kilonet.model.measurement import Measurement
-from kilonet.model.serial import to_json
-from kilonet.model.stages.convolutions import Convolutions
-from kilonet.model.stages.front import Front
-from kilonet.model.stages.trees import Trees
-from kilonet.model.tensor_model import TensorModel
+from kilonet.graph.ops.convolutions import Convolutions
+from kilonet.graph.ops.front import Front
+from kilonet.graph.ops.trees import Trees
+from kilonet.graph.serial import to_json
+from kilonet.graph.tensor_model import TensorModel
 from kilonet.report.tensors import tensor_facts
 from kilonet.report.wording import Report
+from kilonet.results.measurement import Measurement
+from kilonet.results.model_file import SavedModel
 from kilonet.version import __version__
 
 _ABSENT_IF_NONE = ("curves", "data", "settings", "boosting", "imported")
@@ -38,7 +38,7 @@ def report_document(
         "targets": [target.name for target in model.targets],
         "classes": model.classes,
         "refusal": model.head.refusal,
-        "refuses_unfamiliar": bool(model.familiarity),
+        "refuses_unfamiliar": bool(model.ood),
         "background": [model.classes[at] for at in model.head.silent],
         "layers": model.widths,
         "trees": next(map(_trees, model.as_float.find(Trees)), None),

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 import numpy as np
 from markupsafe import Markup
 
-from kilonet.model import Model
+from kilonet.graph import Model
 from kilonet.report import all_day
 from kilonet.report.anomaly_plots import score_histogram, scores_by_row
 from kilonet.report.answer_plots import answer_plots, confusion_map, two_sensors

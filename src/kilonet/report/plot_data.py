@@ -6,14 +6,14 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from kilonet.model import Model
-from kilonet.model.arrays import Integers
-from kilonet.model.inputs import Readings
-from kilonet.model.misses import misses_of
-from kilonet.model.record import Training
-from kilonet.model.scores import TestSet
-from kilonet.model.serial import stored
+from kilonet.graph import Model
+from kilonet.graph.arrays import Integers
+from kilonet.graph.inputs import Readings
+from kilonet.graph.serial import stored
 from kilonet.report.window_data import Excerpt, Signal, WindowPicker
+from kilonet.results.misses import misses_of
+from kilonet.results.record import Training
+from kilonet.results.scores import TestSet
 
 MOST_POINTS = 500
 MOST_MISTAKES, MOST_MISSES = 300, 10  # of classes, and of each number

@@ -7,9 +7,9 @@ import numpy as np
 import polars as pl
 
 from kilonet.errors import InputError
-from kilonet.model import Model
-from kilonet.model.arrays import Doubles, Floats, Integers
-from kilonet.model.inputs import Readings
+from kilonet.graph import Model
+from kilonet.graph.arrays import Doubles, Floats, Integers
+from kilonet.graph.inputs import Readings
 from kilonet.report.wording import printable
 
 

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 from matplotlib.image import imsave
 
-from kilonet.model import Model
+from kilonet.graph import Model
 from kilonet.report.plot_data import PlotData
 from kilonet.report.plots import Curve, Plot, colour, data_address, line_plot
 from kilonet.report.window_data import Excerpt, Trace

@@ -79,7 +79,7 @@ def _training(report: Report) -> list[tuple[str, str]]:
         ("Moved", "\n".join(all_day.recall_targets(report))),
         (
             report["refusal"].capitalize(),
-            "; ".join(filter(None, [all_day.familiarity(report), refused])),
+            "; ".join(filter(None, [all_day.ood(report), refused])),
         ),
         ("Suspects", "\n".join(suspects(report, 2)) if is_doubted else ""),
         ("Events", "\n".join(all_day.events(report))),

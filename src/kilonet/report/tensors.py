@@ -2,20 +2,20 @@
 
 from typing import Any
 
-from kilonet.model.fixed_point import ENDS, Encoding
-from kilonet.model.tensor_model import TensorModel
+from kilonet.graph.fixed_point import ENDS, QuantParams
+from kilonet.graph.tensor_model import TensorModel
 from kilonet.report.wording import Report
 
 
 def tensor_facts(model: TensorModel) -> dict[str, Any]:
-    def end(shape: tuple[int, ...], dtype: str, encoding: Encoding | None) -> dict[str, Any]:
-        scale, zero_point = (encoding.scale, encoding.zero_point) if encoding else (None, None)
+    def end(shape: tuple[int, ...], dtype: str, qparams: QuantParams | None) -> dict[str, Any]:
+        scale, zero_point = (qparams.scale, qparams.zero_point) if qparams else (None, None)
         return {"shape": list(shape), "type": dtype, "scale": scale, "zero_point": zero_point}
 
     return {
-        "input": end(model.input.shape, model.input.dtype, model.input.encoding),
-        "output": end(model.head.shape, model.specs[-1].dtype, model.head.encoding),
-        "layers": len(model.stages),
+        "input": end(model.input.shape, model.input.dtype, model.input.qparams),
+        "output": end(model.head.shape, model.specs[-1].dtype, model.head.qparams),
+        "layers": len(model.ops),
         "float_functions": model.has_float_functions,
     }
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from kilonet.model.c_names import constant_names
+from kilonet.graph.c_names import constant_names
 from kilonet.report.tensors import tensor_usage
 from kilonet.report.wording import Report, natural_order
 

@@ -3,11 +3,11 @@
 from collections import Counter
 from dataclasses import dataclass
 
-from kilonet.model.measurement import duration
-from kilonet.model.record import EventScore
-from kilonet.model.scores import mostly_missed
 from kilonet.report import all_day, wording
 from kilonet.report.wording import Report, amount, counted, percent
+from kilonet.results.measurement import duration
+from kilonet.results.record import EventScore
+from kilonet.results.scores import mostly_missed
 
 
 @dataclass(frozen=True)

@@ -7,17 +7,17 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from kilonet.model import Model
-from kilonet.model.arrays import Floats, Integers
-from kilonet.model.indices import evenly_spread
-from kilonet.model.inputs import Readings
-from kilonet.model.record import MistakeRun, Training
-from kilonet.model.scores import TestSet
-from kilonet.model.serial import stored
-from kilonet.model.signal.mel import SILENCE, Mel
-from kilonet.model.signal.spectrum import power_spectrum, taper
-from kilonet.model.stages.convolutions import Convolutions
+from kilonet.graph import Model
+from kilonet.graph.arrays import Floats, Integers
+from kilonet.graph.indices import evenly_spread
+from kilonet.graph.inputs import Readings
+from kilonet.graph.ops.convolutions import Convolutions
+from kilonet.graph.serial import stored
+from kilonet.graph.signal.mel import SILENCE, Mel
+from kilonet.graph.signal.spectrum import power_spectrum, taper
 from kilonet.report import wording
+from kilonet.results.record import MistakeRun, Training
+from kilonet.results.scores import TestSet
 
 MOST_CLASSES, MOST_SPECTRA, MOST_MISTAKES = 16, 10, 8
 MOST_CHANNELS, LEAST_SHARE = 3, 0.1  # of the importance, for any channel but the first

@@ -8,13 +8,13 @@ from joblib import delayed
 
 from kilonet.data.split import FEWEST_ROWS, cross_validation
 from kilonet.errors import CheckError, DoesNotFitError, InputError
+from kilonet.graph.arrays import Doubles
 from kilonet.learn.contrast import Contrast
 from kilonet.learn.descent import History
 from kilonet.learn.gaps import patched
 from kilonet.learn.network import Network
 from kilonet.learn.scaling import Scaling
 from kilonet.learn.settings import Settings
-from kilonet.model.arrays import Doubles
 from kilonet.options import FALSE_ALARMS, LearningOptions
 from kilonet.search.budget import Goal
 from kilonet.search.learner import Fit, Learner, fit_to_budget
@@ -95,8 +95,8 @@ class AnomalyLearner(Learner):
 
 
 def _run(problem: Problem, options: LearningOptions, goal: Goal, may_grow: bool) -> TrainingRun:
-    examples, outline = problem.examples.thinned(MOST_ROWS), problem.outline
-    sensors = outline.sensors
+    examples, signature = problem.examples.thinned(MOST_ROWS), problem.signature
+    sensors = signature.sensors
     features = goal.features
     channels = [each.channel for each in features.features] if features else range(len(sensors))
     lessons, steps = EFFORTS[options.effort]
@@ -111,7 +111,7 @@ def _run(problem: Problem, options: LearningOptions, goal: Goal, may_grow: bool)
         early_stopping=False,
     )
     inputs = len(features.channels) if features else len(sensors)
-    scaling = Scaling.of_detector(outline, examples.x, inputs, settings)
+    scaling = Scaling.of_detector(signature, examples.x, inputs, settings)
     reach = np.array([sensor.reach for sensor in sensors]) * scaling.input_gains
     setup = _DetectorSetup(reach, np.array(channels), scaling.outputs, lessons, settings)
 

@@ -9,14 +9,14 @@ from kilonet.device.fit import PartTooSmallError
 from kilonet.device.probes import proof_vectors
 from kilonet.device.verify import prove
 from kilonet.errors import CheckError, DoesNotFitError, InputError
-from kilonet.model import Model
-from kilonet.model.arrays import Floats
-from kilonet.model.compose import Extractor, FeatureExtractor
-from kilonet.model.inputs import Readings
-from kilonet.model.measurement import Measurement
-from kilonet.model.stages.features import Features
+from kilonet.graph import Model
+from kilonet.graph.arrays import Floats
+from kilonet.graph.compose import Extractor, FeatureExtractor
+from kilonet.graph.inputs import Readings
+from kilonet.graph.ops.features import Features
 from kilonet.options import DEFAULT_CHIP, OPTIMIZE_GOALS, Budget
-from kilonet.quantize import with_integer_front
+from kilonet.passes.quantize import with_integer_front
+from kilonet.results.measurement import Measurement
 
 # Each budget's figure in a Measurement, and its unit.
 FIGURES = {
@@ -114,8 +114,8 @@ class Goal:
 
     @property
     def features(self) -> Features | None:
-        stage = self.extractor and self.extractor.stage
-        return stage if isinstance(stage, Features) else None
+        op = self.extractor and self.extractor.op
+        return op if isinstance(op, Features) else None
 
     @property
     def cores(self) -> tuple[str, ...] | None:

@@ -6,10 +6,10 @@ from functools import cached_property
 import numpy as np
 
 from kilonet.data.examples import Examples
+from kilonet.graph.arrays import Doubles
 from kilonet.learn.network import Batch
 from kilonet.learn.scaling import Scaling
 from kilonet.learn.settings import Settings
-from kilonet.model.arrays import Doubles
 from kilonet.options import LearningOptions
 from kilonet.progress import Progress
 from kilonet.search.budget import Goal
@@ -45,7 +45,7 @@ class Search:
 
     @cached_property
     def scaling(self) -> Scaling:
-        return Scaling.of(self.problem.outline, self.examples.x, self.examples.y, self.settings)
+        return Scaling.of(self.problem.signature, self.examples.x, self.examples.y, self.settings)
 
     @cached_property
     def validation(self) -> CrossValidation:

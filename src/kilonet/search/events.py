@@ -8,13 +8,13 @@ import numpy as np
 
 from kilonet.data.examples.streams import BRIEF, Spans, Stream
 from kilonet.data.examples.takes import LabelledStream, Takes
-from kilonet.model import Model
-from kilonet.model.arrays import Integers, Mask
-from kilonet.model.events import CERTAIN, WAIT, Debounce, Debouncer, Events
-from kilonet.model.inputs import WindowInput
-from kilonet.model.intervals import count_interval
-from kilonet.model.record import EventScore
-from kilonet.model.stages.convolutions import Convolutions
+from kilonet.graph import Model
+from kilonet.graph.arrays import Integers, Mask
+from kilonet.graph.events import CERTAIN, WAIT, Debounce, Debouncer, Events
+from kilonet.graph.inputs import WindowInput
+from kilonet.graph.ops.convolutions import Convolutions
+from kilonet.results.intervals import count_interval
+from kilonet.results.record import EventScore
 
 SHORTEST_STREAM = 2  # windows, to choose a rule on: a single one says nothing about the next
 MOST_WINDOWS, FEWEST_WINDOWS, WORK = 4000, 200, 2e9  # of a stream; and their multiplications

@@ -4,11 +4,11 @@ from abc import ABC, abstractmethod
 from dataclasses import dataclass
 
 from kilonet.errors import CheckError, DoesNotFitError
-from kilonet.model import Model
-from kilonet.model.arrays import Doubles
-from kilonet.model.compose import Extractor
-from kilonet.model.record import Quantization, SearchSummary, TrialSummary
+from kilonet.graph import Model
+from kilonet.graph.arrays import Doubles
+from kilonet.graph.compose import Extractor
 from kilonet.progress import Progress
+from kilonet.results.record import Quantization, SearchSummary, TrialSummary
 from kilonet.search.budget import BuildVariant, Excess, Goal
 from kilonet.search.context import Search
 from kilonet.search.precision import to_int8

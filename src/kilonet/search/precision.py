@@ -10,16 +10,16 @@ from numpy.typing import NDArray
 
 from kilonet.data.examples import Examples
 from kilonet.errors import CheckError, InputError
+from kilonet.graph import Model
+from kilonet.graph.arrays import Floats
+from kilonet.graph.compose import split
+from kilonet.graph.indices import evenly_spread
+from kilonet.graph.inputs import Readings
+from kilonet.graph.integer import round_readings
+from kilonet.graph.ops.centre import GAIN_BITS, IntegerCentre
 from kilonet.learn.contrast import Contrast
-from kilonet.model import Model
-from kilonet.model.arrays import Floats
-from kilonet.model.compose import split
-from kilonet.model.indices import evenly_spread
-from kilonet.model.inputs import Readings
-from kilonet.model.integer import round_readings
-from kilonet.model.record import Quantization
-from kilonet.model.stages.centre import GAIN_BITS, IntegerCentre
-from kilonet.quantize import FREE_SCALES, Scales, quantize, with_integer_front
+from kilonet.passes.quantize import FREE_SCALES, Scales, quantize, with_integer_front
+from kilonet.results.record import Quantization
 
 MOST_ACCURACY_LOST = 0.005
 MOST_RMSE_GAINED = 0.02
@@ -60,7 +60,7 @@ class Judge:
     def loss(self, candidate: Model) -> float:
         """As the `_int` functions see the rows, which is never more finely than the float ones."""
         x, at = self.x.copy(), candidate.positions
-        if candidate.has_int_functions and candidate.integer_gate.keeps_fractions:
+        if candidate.has_int_functions and candidate.integer_range_check.keeps_fractions:
             scales = np.array(candidate.input_scales)[at]
             x[:, at] = round_readings(x[:, at], scales.astype(np.float32)) / scales
         if self.classify:

@@ -9,9 +9,9 @@ from kilonet.data.examples.ranges import Guarding, guarding_of, measure_sensors
 from kilonet.data.examples.schema import Schema
 from kilonet.data.prepare import Prepared
 from kilonet.data.prepare.features import Signals
-from kilonet.learn.scaling import Outline
-from kilonet.model.compose import Extractor, FeatureExtractor
-from kilonet.model.heads import Target, head_for
+from kilonet.graph.compose import Extractor, FeatureExtractor
+from kilonet.graph.heads import Target, head_for
+from kilonet.learn.scaling import Signature
 from kilonet.options import Limits
 
 # A rare class's rows count for more, until the class weighs this much beside the commonest.
@@ -40,9 +40,9 @@ class Problem:
             schema = replace(schema, inputs=signals.features.names, input_units=())
         if history:
             extractor = history.extractor
-            names = (each.name(extractor.given.sensors) for each in extractor.stage.features)
+            names = (each.name(extractor.given.sensors) for each in extractor.op.features)
             schema = replace(schema, inputs=tuple(names), input_units=())
-        are_readings, stated = not (signals or history), tuple(prepared.ledger.limits)
+        are_readings, stated = not (signals or history), tuple(prepared.preparation.limits)
         limits = signals.limits if signals else prepared.limits
         return cls(schema, prepared.train, limits, are_readings, stated, signals, extractor)
 
@@ -53,7 +53,7 @@ class Problem:
         return "peaks" if self.schema.task == "regress" else "wide"  # the others' are clamped
 
     @property
-    def outline(self) -> Outline:
+    def signature(self) -> Signature:
         schema = self.schema
         input_units = schema.input_units or ("",) * len(schema.inputs)
         target_units = schema.target_units or ("",) * len(schema.targets)
@@ -68,7 +68,7 @@ class Problem:
         targets = tuple(map(Target, schema.targets, target_units))
         classes = range(len(schema.classes) if schema.task == "classify" else 0)
         absent = np.setdiff1d(classes, self.examples.classes).tolist()
-        return Outline(sensors, head_for(schema.task, targets, schema.classes), tuple(absent))
+        return Signature(sensors, head_for(schema.task, targets, schema.classes), tuple(absent))
 
     @property
     def weighted_examples(self) -> Examples:

@@ -11,10 +11,10 @@ from kilonet.data.examples.schema import Schema
 from kilonet.data.table.labels import label_key
 from kilonet.data.table.names import listed
 from kilonet.errors import InputError
-from kilonet.model import Model
-from kilonet.model.arrays import Doubles, Integers
-from kilonet.model.events import for_each_class
-from kilonet.model.record import RecallTarget
+from kilonet.graph import Model
+from kilonet.graph.arrays import Doubles, Integers
+from kilonet.graph.events import for_each_class
+from kilonet.results.record import RecallTarget
 
 ROUNDS = 50  # in which several classes settle their claims on the same rows
 CLEARANCE = 0.01  # past the logit of the last row that must be caught
@@ -114,4 +114,4 @@ def with_recall(model: Model, targets: Sequence[RecallTarget]) -> Model:
     for target in targets:
         shifts[model.classes.index(target.label)] = target.shift
     moved = last.plus(np.diff(shifts) if last.outputs == 1 else shifts)
-    return replace(model, stages=tuple(moved if each is last else each for each in model.stages))
+    return replace(model, ops=tuple(moved if each is last else each for each in model.ops))

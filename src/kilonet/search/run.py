@@ -8,19 +8,19 @@ import numpy as np
 
 from kilonet.data.examples import Examples
 from kilonet.errors import InputError
+from kilonet.graph import Model
+from kilonet.graph.arrays import Doubles
+from kilonet.graph.ops.front import Front
 from kilonet.learn.boosting import Boosted
 from kilonet.learn.compiled import descend_compiled
 from kilonet.learn.descent import History
 from kilonet.learn.initial import initial_rule
 from kilonet.learn.losses import loss_for
 from kilonet.learn.network import Batch, Network
-from kilonet.learn.scaling import Outline, Scaling
+from kilonet.learn.scaling import Scaling, Signature
 from kilonet.learn.settings import Settings
-from kilonet.model import Model
-from kilonet.model.arrays import Doubles
-from kilonet.model.record import Boosting, RecallTarget
-from kilonet.model.stages.front import Front
 from kilonet.progress import Progress, silent
+from kilonet.results.record import Boosting, RecallTarget
 
 MOST_PARAMETERS = 2_000_000
 DIVERGED = 10  # a kept epoch this many times worse than guessing has diverged
@@ -76,19 +76,19 @@ def divergence_error(rate: float) -> InputError:
 
 
 def train_network(
-    outline: Outline,
+    signature: Signature,
     train: Examples,
     validation: Examples,
     settings: Settings,
     progress: Progress = silent,
 ) -> TrainingRun:
-    scaling = Scaling.of(outline, train.x, train.y, settings)
+    scaling = Scaling.of(signature, train.x, train.y, settings)
     rows, held = (
         scaling.batch(each.x, each.y, each.importance) if each else None
         for each in (train, validation)
     )
     assert rows
-    network, history = learn(rows, held, bool(outline.head.labels), settings, progress)
+    network, history = learn(rows, held, bool(signature.head.labels), settings, progress)
     fold = Fold(validation, lambda: (scaling.freeze(network), None)) if validation else None
     return TrainingRun(network, scaling, settings, history, train, validation, fold)
 

@@ -4,9 +4,9 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from kilonet.errors import CheckError
-from kilonet.model.record import SearchSummary, TrialSummary
 from kilonet.options import LearningOptions
 from kilonet.progress import Progress, silent
+from kilonet.results.record import SearchSummary, TrialSummary
 from kilonet.search.anomaly import AnomalyLearner
 from kilonet.search.budget import Goal
 from kilonet.search.context import Search

@@ -5,11 +5,11 @@ from typing import Any
 from numpy.typing import NDArray
 
 from kilonet.errors import CheckError
-from kilonet.model.inputs import Readings
-from kilonet.model.record import Quantization
-from kilonet.model.tensor_model import TensorModel
-from kilonet.quantize.tensors.calibration import calibrations
-from kilonet.quantize.tensors.network import encoded
+from kilonet.graph.inputs import Readings
+from kilonet.graph.tensor_model import TensorModel
+from kilonet.passes.quantize.tensors.calibration import calibrations
+from kilonet.passes.quantize.tensors.network import encoded
+from kilonet.results.record import Quantization
 from kilonet.search.precision import Judge
 
 FEWEST_ROWS = 10  # they set the range of every layer

@@ -9,11 +9,11 @@ from joblib import Parallel
 
 from kilonet.data.examples import Examples
 from kilonet.data.split import cross_validation
+from kilonet.graph.arrays import Doubles
+from kilonet.graph.events import for_each_class
 from kilonet.learn.losses import log_softmax
 from kilonet.learn.network import Batch
 from kilonet.learn.settings import Settings
-from kilonet.model.arrays import Doubles
-from kilonet.model.events import for_each_class
 from kilonet.options import LearningOptions
 from kilonet.search.recall import recall_targets
 from kilonet.search.run import Fold, Frozen, TrainingRun
@@ -127,7 +127,7 @@ class CrossValidation:
             run = replace(run, fold=Fold(self.examples.take(self.parts[0][0]), frozen))
         if self.setup.classify and answers is not None:
             run = replace(run, unseen=self._unseen_logits(answers, temperature))
-        labels = run.scaling.outline.head.labels
+        labels = run.scaling.signature.head.labels
         return replace(run, recall=recall_targets(self.recall, labels, run.unseen))
 
     def _unseen_logits(self, answers: Doubles, temperature: float) -> tuple[Doubles, Examples]:

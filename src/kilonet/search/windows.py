@@ -4,10 +4,10 @@ from dataclasses import replace
 
 from kilonet.data.prepare.features import features_of
 from kilonet.errors import InputError
-from kilonet.model.compose import FeatureExtractor
-from kilonet.model.inputs import LONGEST_FOR_FEATURES
-from kilonet.model.signal.spectrum import fft_length
-from kilonet.model.signal.sums import MOST_BANDS, USUAL_BANDS
+from kilonet.graph.compose import FeatureExtractor
+from kilonet.graph.inputs import LONGEST_FOR_FEATURES
+from kilonet.graph.signal.spectrum import fft_length
+from kilonet.graph.signal.sums import MOST_BANDS, USUAL_BANDS
 from kilonet.search.context import Search
 from kilonet.search.dense.strategy import EFFORTS, first_look
 from kilonet.search.options import dense_options
@@ -43,14 +43,14 @@ def with_finer_bands(search: Search) -> Search:
         return search
     if not search.validation.parts or is_unbeatable(coarse := first_look(search)):
         return search
-    stage, x = features_of(signals.window, signals.train, problem.schema, (), bands)
-    stage = replace(stage, stuck=signals.stuck)
+    op, x = features_of(signals.window, signals.train, problem.schema, (), bands)
+    op = replace(op, stuck=signals.stuck)
     problem = replace(
         problem,
-        schema=replace(problem.schema, inputs=stage.names),
+        schema=replace(problem.schema, inputs=op.names),
         examples=replace(problem.examples, x=x),
-        signals=replace(signals, features=stage),
-        extractor=FeatureExtractor(signals.window, stage),
+        signals=replace(signals, features=op),
+        extractor=FeatureExtractor(signals.window, op),
     )
     finer = replace(search, problem=problem, goal=replace(goal, extractor=problem.extractor))
     return finer if clearly_beats(first_look(finer), coarse) else search

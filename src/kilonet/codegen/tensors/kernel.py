@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 class LayerKernel:
     scratch_bytes: int = 0
     # For each input: how many bytes before it the output must start, to land on it, if it may.
-    leads: tuple[int | None, ...] = field(default=(None,))
+    overlap_offsets: tuple[int | None, ...] = field(default=(None,))
     is_exact: bool = False  # the output may start there, and no earlier
 
 

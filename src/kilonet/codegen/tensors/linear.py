@@ -5,8 +5,8 @@ from itertools import product
 
 import numpy as np
 
-from kilonet.model.fixed_point import Multiplier
-from kilonet.model.stages.arithmetic import ADDING_SHIFT, IntegerArithmetic
+from kilonet.graph.fixed_point import Multiplier
+from kilonet.graph.ops.arithmetic import ADDING_SHIFT, IntegerArithmetic
 
 NUDGES = sorted(product(range(-4, 5), repeat=2), key=lambda pair: abs(pair[0]) + abs(pair[1]))
 SIGNS = {"add": (1, 1), "subtract": (1, -1), "subtract-from": (-1, 1)}
@@ -21,19 +21,17 @@ class LinearForm:
     shift: int
 
 
-def linear_form(stage: IntegerArithmetic) -> LinearForm | None:
-    if stage.operation not in SIGNS:
+def linear_form(op: IntegerArithmetic) -> LinearForm | None:
+    if op.operation not in SIGNS:
         return None
-    last = _real(stage.requantizer.multiplier) * 2**ADDING_SHIFT
-    ratios = np.array([_real(each) * last for each in stage.multipliers]) * SIGNS[stage.operation]
+    last = _real(op.requantizer.multiplier) * 2**ADDING_SHIFT
+    ratios = np.array([_real(each) * last for each in op.multipliers]) * SIGNS[op.operation]
     a, b = np.arange(-128, 128)[:, None], np.arange(-128, 128)
-    answers = stage.of_values(a, b).astype(np.int64)
-    largest = 128 * np.abs(ratios).sum() + abs(
-        stage.requantizer.zero_point - ratios @ stage.zero_points
-    )
+    answers = op.of_values(a, b).astype(np.int64)
+    largest = 128 * np.abs(ratios).sum() + abs(op.requantizer.zero_point - ratios @ op.zero_points)
     if not 0 < (shift := int(np.floor(np.log2(2**31 / (largest + 2))))) < 32:
         return None
-    low, high = stage.requantizer.ends
+    low, high = op.requantizer.ends
     least = np.where(answers > low, answers << shift, -(1 << 40))
     most = np.where(answers < high, ((answers + 1) << shift) - 1, 1 << 40)
     for nudges in NUDGES:

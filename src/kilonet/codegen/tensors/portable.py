@@ -1,4 +1,4 @@
-"""The plans and tables of the portable C, which codegen/stages/ writes for each kind of layer."""
+"""The plans and tables of the portable C, which codegen/ops/ writes for each kind of layer."""
 
 from dataclasses import dataclass
 from functools import singledispatch
@@ -13,16 +13,16 @@ from kilonet.codegen.tensors.strips import (
     Strips,
     directions,
     flattened,
-    lead_of,
-    pointwise_lead,
+    overlap_offset_of,
+    pointwise_overlap_offset,
 )
-from kilonet.model.arrays import Integers
-from kilonet.model.fixed_point import wrapped
-from kilonet.model.stage import Spec, Stage, Tensor
-from kilonet.model.stages.arithmetic import Elementwise, IntegerArithmetic
-from kilonet.model.stages.conv import Filters, IntegerConv
-from kilonet.model.stages.pool import Pool
-from kilonet.model.stages.rearrange import Rearrange
+from kilonet.graph.arrays import Integers
+from kilonet.graph.fixed_point import wrapped
+from kilonet.graph.op import Op, Spec, Tensor
+from kilonet.graph.ops.arithmetic import Elementwise, IntegerArithmetic
+from kilonet.graph.ops.conv import Filters, IntegerConv
+from kilonet.graph.ops.pool import Pool
+from kilonet.graph.ops.rearrange import Rearrange
 
 GROUP = 4  # channels whose sums are made together
 SHORTEST_STRIP_BYTES = 2  # for a value of int8, so that no strip is longer than a tuned kernel's
@@ -34,16 +34,16 @@ def value_bytes(spec: Spec) -> int:
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class ConvKernel(LayerKernel):
-    stage: Filters
+    op: Filters
     strips: Strips | None  # None where it reads the input as it lies
 
     @property
     def groups(self) -> Tensor:
         """(groups, products, GROUP), padded with zeros. Float groups start with their biases."""
-        weights = self.stage.by_output
+        weights = self.op.by_output
         if weights.dtype == np.float32:
-            weights = np.vstack([self.stage.biases, weights])
-        weights = np.pad(weights, [(0, 0), (0, -self.stage.outputs % GROUP)])
+            weights = np.vstack([self.op.biases, weights])
+        weights = np.pad(weights, [(0, 0), (0, -self.op.outputs % GROUP)])
         return weights.reshape(len(weights), -1, GROUP).transpose(1, 0, 2)
 
 
@@ -67,62 +67,70 @@ class ElementwiseKernel(LayerKernel):
     linear: LinearForm | None
 
 
-def raw_biases(stage: IntegerConv) -> Integers:
+def raw_biases(op: IntegerConv) -> Integers:
     """For sums of the inputs as they are, padded with their zero point."""
-    return wrapped(stage.biases - stage.zero_point * stage.by_output.sum(axis=0))
+    return wrapped(op.biases - op.zero_point * op.by_output.sum(axis=0))
 
 
-def in_place(stage: Filters) -> tuple[int | None]:
-    """The lead of a depthwise layer."""
-    return (0 if stage.inputs == stage.outputs and stage.geometry.images == 1 else None,)
+def in_place(op: Filters) -> tuple[int | None]:
+    """The overlap offset of a depthwise layer."""
+    return (0 if op.inputs == op.outputs and op.geometry.images == 1 else None,)
 
 
 @singledispatch
-def portable_kernel(stage: Stage, inputs: list[Spec], y: Spec) -> LayerKernel:
+def portable_kernel(op: Op, inputs: list[Spec], y: Spec) -> LayerKernel:
     """Each output comes from the input at its place, or from that row."""
-    return LayerKernel(leads=(y.size * max(value_bytes(y) - value_bytes(inputs[0]), 0),))
+    return LayerKernel(overlap_offsets=(y.size * max(value_bytes(y) - value_bytes(inputs[0]), 0),))
 
 
 @portable_kernel.register
-def _filters(stage: Filters, inputs: list[Spec], y: Spec) -> LayerKernel:
+def _filters(op: Filters, inputs: list[Spec], y: Spec) -> LayerKernel:
     size = value_bytes(y)
-    if stage.is_depthwise:
-        along, across = directions(stage, stage.geometry.slides_down)
+    if op.is_depthwise:
+        along, across = directions(op, op.geometry.slides_down)
         plane = along.axis.reach * across.axis.reach * size
         return DepthwiseKernel(
-            along=along, across=across, scratch_bytes=plane, leads=in_place(stage), is_exact=True
+            along=along,
+            across=across,
+            scratch_bytes=plane,
+            overlap_offsets=in_place(op),
+            is_exact=True,
         )
-    if stage.geometry.is_pointwise:
-        lead = size * pointwise_lead(stage, 0)
-        return ConvKernel(stage=flattened(stage), strips=None, leads=(lead,))
-    return strip_kernel(Strips(stage, 1, max(size, SHORTEST_STRIP_BYTES)), size)
+    if op.geometry.is_pointwise:
+        overlap_offset = size * pointwise_overlap_offset(op, 0)
+        return ConvKernel(op=flattened(op), strips=None, overlap_offsets=(overlap_offset,))
+    return strip_kernel(Strips(op, 1, max(size, SHORTEST_STRIP_BYTES)), size)
 
 
 def strip_kernel(strips: Strips, size: int) -> ConvKernel:
-    scratch, lead = strips.most_cells * strips.cell * size, strips.lead
-    leads = (None if lead is None else size * lead,)
-    return ConvKernel(stage=strips.stage, strips=strips, scratch_bytes=scratch, leads=leads)
+    scratch, overlap_offset = strips.most_cells * strips.cell * size, strips.overlap_offset
+    overlap_offsets = (None if overlap_offset is None else size * overlap_offset,)
+    return ConvKernel(
+        op=strips.op, strips=strips, scratch_bytes=scratch, overlap_offsets=overlap_offsets
+    )
 
 
 @portable_kernel.register
-def _pool(stage: Pool, inputs: list[Spec], y: Spec) -> LayerKernel:
+def _pool(op: Pool, inputs: list[Spec], y: Spec) -> LayerKernel:
     """It finishes a channel before it reads the next, so an output may replace its first input."""
-    geometry = stage.geometry
+    geometry = op.geometry
     rows, columns = (
         np.maximum(np.arange(axis.outputs) * axis.stride - axis.before, 0)
         for axis in (geometry.down, geometry.across)
     )
     rows = (np.arange(geometry.images)[:, None] * geometry.down.size + rows).ravel()
     firsts = (rows[:, None] * geometry.across.size + columns).ravel()
-    positions = lead_of(np.arange(1, len(firsts) + 1), firsts)
-    return LayerKernel(leads=(positions * geometry.channels_of(inputs[0]) * value_bytes(y),))
+    positions = overlap_offset_of(np.arange(1, len(firsts) + 1), firsts)
+    return LayerKernel(
+        overlap_offsets=(positions * geometry.channels_of(inputs[0]) * value_bytes(y),)
+    )
 
 
 @portable_kernel.register
-def _elementwise(stage: Elementwise, inputs: list[Spec], y: Spec) -> LayerKernel:
+def _elementwise(op: Elementwise, inputs: list[Spec], y: Spec) -> LayerKernel:
     loops: list[Loop] = []
-    for axis, count in enumerate(stage.shape):
-        shapes = (*stage.shapes, stage.shape)
+    for axis, count in enumerate(op.shape):
+        shapes = (*op.shapes, op.shape)
         steps = tuple(prod(shape[axis + 1 :]) if shape[axis] > 1 else 0 for shape in shapes)
         if loops and count > 1 and loops[-1].steps == tuple(count * step for step in steps):
             loops[-1] = Loop(loops[-1].count * count, steps)
@@ -130,11 +138,11 @@ def _elementwise(stage: Elementwise, inputs: list[Spec], y: Spec) -> LayerKernel
             loops.append(Loop(count, steps))
     return ElementwiseKernel(
         loops=loops or [Loop(1, (1, 1, 1))],
-        linear=linear_form(stage) if isinstance(stage, IntegerArithmetic) else None,
-        leads=tuple(0 if each.size == y.size else None for each in inputs),
+        linear=linear_form(op) if isinstance(op, IntegerArithmetic) else None,
+        overlap_offsets=tuple(0 if each.size == y.size else None for each in inputs),
     )
 
 
 @portable_kernel.register
-def _rearrange(stage: Rearrange, inputs: list[Spec], y: Spec) -> LayerKernel:
-    return LayerKernel(leads=(None,) * len(inputs))
+def _rearrange(op: Rearrange, inputs: list[Spec], y: Spec) -> LayerKernel:
+    return LayerKernel(overlap_offsets=(None,) * len(inputs))

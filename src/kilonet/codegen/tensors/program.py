@@ -1,4 +1,4 @@
-"""A run of tensor stages as layers of C: the kernels of each, and its places in the arena."""
+"""A run of tensor ops as layers of C: the kernels of each, and its places in the arena."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -6,14 +6,14 @@ from dataclasses import dataclass
 from kilonet.codegen.memory import Buffer, plan_memory
 from kilonet.codegen.tensors.kernel import LayerKernel, TunedKernel
 from kilonet.codegen.tensors.portable import portable_kernel, value_bytes
-from kilonet.model.stage import Spec, Stage
-from kilonet.model.wiring import nodes_of
+from kilonet.graph.op import Op, Spec
+from kilonet.graph.wiring import nodes_of
 
 WORD_BYTES = 4  # every tensor starts on a word
 C_TYPES = {"float32": "float", "int8": "int8_t", "uint8": "uint8_t", "int16": "int16_t"}
 
-# A core is offered a stage, its portable kernel, its first input and a byte's worth in cycles.
-Tuner = Callable[[Stage, LayerKernel, Spec, float], TunedKernel | None]
+# A core is offered an op, its portable kernel, its first input and a byte's worth in cycles.
+Tuner = Callable[[Op, LayerKernel, Spec, float], TunedKernel | None]
 
 
 @dataclass(frozen=True)
@@ -37,7 +37,7 @@ class Region:
 @dataclass(frozen=True, eq=False)
 class Layer:
     number: int  # from 1
-    stage: Stage
+    op: Op
     inputs: tuple[Region, ...]
     y: Region
     scratch: Region
@@ -58,40 +58,42 @@ class Program:
 
 
 def program_of(
-    stages: Sequence[Stage], specs: Sequence[Spec], tuners: Sequence[Tuner], byte_price: float
+    ops: Sequence[Op], specs: Sequence[Spec], tuners: Sequence[Tuner], byte_price: float
 ) -> Program:
     """Both kernels of a layer work with the same plan, so the header holds for any chip."""
-    nodes = nodes_of(stages)
+    nodes = nodes_of(ops)
     last_read = {each: made for made, (_, inputs) in enumerate(nodes, 1) for each in inputs}
     last_read[len(nodes)] = len(nodes) + 1
     # Tensor t has buffer 2t, and the scratch memory of the layer that makes it 2t - 1.
     buffers, kernels = [Buffer(_words(_bytes(specs[0])), 0, last_read[0])], []
-    for made, (stage, inputs) in enumerate(nodes, 1):
-        portable = portable_kernel(stage, [specs[each] for each in inputs], specs[made])
-        offers = (tuner(stage, portable, specs[inputs[0]], byte_price) for tuner in tuners)
+    for made, (op, inputs) in enumerate(nodes, 1):
+        portable = portable_kernel(op, [specs[each] for each in inputs], specs[made])
+        offers = (tuner(op, portable, specs[inputs[0]], byte_price) for tuner in tuners)
         kernels.append((portable, next(filter(None, offers), None)))
         both = list(filter(None, kernels[-1]))
-        leads = {}
+        overlap_offsets = {}
         for at, tensor in enumerate(inputs):
-            wanted = [kernel.leads[at] for kernel in both]
+            wanted = [kernel.overlap_offsets[at] for kernel in both]
             if None not in wanted:
-                leads[2 * tensor] = _words(max(filter(None, wanted), default=0))
+                overlap_offsets[2 * tensor] = _words(max(filter(None, wanted), default=0))
         buffers.append(Buffer(_words(max(kernel.scratch_bytes for kernel in both)), made, made))
         is_exact = any(kernel.is_exact for kernel in both)
-        buffers.append(Buffer(_words(_bytes(specs[made])), made, last_read[made], leads, is_exact))
+        buffers.append(
+            Buffer(_words(_bytes(specs[made])), made, last_read[made], overlap_offsets, is_exact)
+        )
     plan = plan_memory(buffers)
     starts = [WORD_BYTES * start for start in plan.starts]
     tensors = [Region(spec, start) for spec, start in zip(specs, starts[::2], strict=True)]
     layers = tuple(
         Layer(
             made,
-            stage,
+            op,
             tuple(tensors[each] for each in inputs),
             tensors[made],
             Region(specs[made], starts[2 * made - 1]),
             *kernels[made - 1],
         )
-        for made, (stage, inputs) in enumerate(nodes, 1)
+        for made, (op, inputs) in enumerate(nodes, 1)
     )
     in_use = tuple(WORD_BYTES * _covered(buffers, plan.starts, each.number) for each in layers)
     return Program(layers, tensors[0], WORD_BYTES * plan.size, in_use)

@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from kilonet.model.stage import Tensor
-from kilonet.model.tensor_model import TensorModel
+from kilonet.graph.op import Tensor
+from kilonet.graph.tensor_model import TensorModel
 
 FACTOR, INCREMENT = 1664525, 1013904223  # of the input's generator. The checksum uses the first.
 

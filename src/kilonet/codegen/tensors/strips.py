@@ -13,9 +13,9 @@ from math import gcd
 
 import numpy as np
 
-from kilonet.model.arrays import Integers
-from kilonet.model.geometry import Axis, Geometry
-from kilonet.model.stages.conv import Filters
+from kilonet.graph.arrays import Integers
+from kilonet.graph.geometry import Axis, Geometry
+from kilonet.graph.ops.conv import Filters
 
 # A strip may take so many bytes, and two windows more. Longer ones would save little time.
 STRIP_BYTES = 1536
@@ -28,19 +28,19 @@ class Direction:
     output_step: int
 
 
-def directions(stage: Filters, slides_down: bool) -> tuple[Direction, Direction]:
+def directions(op: Filters, slides_down: bool) -> tuple[Direction, Direction]:
     """Along a line, and from line to line."""
-    down, across = stage.geometry.down, stage.geometry.across
-    sideways = Direction(across, stage.inputs, stage.outputs)
-    downwards = Direction(down, across.size * stage.inputs, across.outputs * stage.outputs)
+    down, across = op.geometry.down, op.geometry.across
+    sideways = Direction(across, op.inputs, op.outputs)
+    downwards = Direction(down, across.size * op.inputs, across.outputs * op.outputs)
     return (downwards, sideways) if slides_down else (sideways, downwards)
 
 
-def flattened(stage: Filters) -> Filters:
+def flattened(op: Filters) -> Filters:
     """A pointwise layer is one long line."""
-    if stage.geometry.is_pointwise:
-        return replace(stage, geometry=Geometry.pointwise(stage.geometry.positions))
-    return stage
+    if op.geometry.is_pointwise:
+        return replace(op, geometry=Geometry.pointwise(op.geometry.positions))
+    return op
 
 
 @dataclass(frozen=True)
@@ -60,21 +60,21 @@ class StripRun:
 
 @dataclass(frozen=True, eq=False)
 class Strips:
-    stage: Filters
+    op: Filters
     tile: int  # positions that the kernel takes at once
     value_bytes: int
 
     @cached_property
     def along(self) -> Direction:
-        return directions(self.stage, self.stage.geometry.slides_down)[0]
+        return directions(self.op, self.op.geometry.slides_down)[0]
 
     @cached_property
     def across(self) -> Direction:
-        return directions(self.stage, self.stage.geometry.slides_down)[1]
+        return directions(self.op, self.op.geometry.slides_down)[1]
 
     @property
     def cell(self) -> int:
-        return self.across.axis.taps * self.stage.inputs
+        return self.across.axis.taps * self.op.inputs
 
     @property
     def spacing(self) -> int:
@@ -103,7 +103,7 @@ class Strips:
     @property
     def lengths(self) -> list[tuple[int, int]]:
         """Positions in a strip, and how many of the layer's strips have so many."""
-        lines = self.stage.geometry.images * self.across.axis.outputs
+        lines = self.op.geometry.images * self.across.axis.outputs
         return [(run.positions, run.count * lines) for run in self.runs]
 
     @cached_property
@@ -122,18 +122,16 @@ class Strips:
         return runs
 
     @property
-    def lead(self) -> int | None:
+    def overlap_offset(self) -> int | None:
         """In values: how far before its input the output may start."""
-        if self.stage.geometry.images > 1:
+        if self.op.geometry.images > 1:
             return None
         strips, lines = list(self._strips()), np.arange(self.across.axis.outputs)[:, None]
         tops = np.maximum(lines * self.across.axis.stride - self.across.axis.before, 0)
         reads = tops * self.across.input_step + [strip.source for strip in strips]
-        ends = [
-            s.target + (s.positions - 1) * self.output_pitch + self.stage.outputs for s in strips
-        ]
+        ends = [s.target + (s.positions - 1) * self.output_pitch + self.op.outputs for s in strips]
         writes = lines * self.across.output_step + ends
-        return lead_of(writes.ravel()[:-1], reads.ravel()[1:])
+        return overlap_offset_of(writes.ravel()[:-1], reads.ravel()[1:])
 
     def _strips(self) -> Iterator[StripRun]:
         axis, spacing = self.along.axis, self.spacing
@@ -161,14 +159,14 @@ def tile_counts(lengths: list[tuple[int, int]], tile: int) -> dict[int, int]:
     return {size: times for size, times in tiles.items() if size and times}
 
 
-def lead_of(writes: Integers, later_reads: Integers) -> int:
+def overlap_offset_of(writes: Integers, later_reads: Integers) -> int:
     """For each moment: where the writing has got to, and where the next reading starts."""
     still_needed = np.minimum.accumulate(later_reads[::-1])[::-1]
     return int(np.max(writes - still_needed, initial=0))
 
 
-def pointwise_lead(stage: Filters, read_ahead: int) -> int:
+def pointwise_overlap_offset(op: Filters, read_ahead: int) -> int:
     """Where the inputs of `read_ahead` positions are copied before their outputs are written."""
-    positions, step = stage.geometry.positions, max(read_ahead, 1)
+    positions, step = op.geometry.positions, max(read_ahead, 1)
     done = np.arange(step, positions + (not read_ahead), step)
-    return lead_of(done * stage.outputs, (done - (not read_ahead)) * stage.inputs)
+    return overlap_offset_of(done * op.outputs, (done - (not read_ahead)) * op.inputs)

@@ -8,8 +8,8 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from kilonet.model.intervals import Sampling
-from kilonet.model.scores import Places
+from kilonet.results.intervals import Sampling
+from kilonet.results.scores import Places
 
 
 @dataclass(frozen=True)

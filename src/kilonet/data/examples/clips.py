@@ -7,7 +7,7 @@ import numpy as np
 
 from kilonet.data.examples import Examples
 from kilonet.data.table import Table
-from kilonet.model.arrays import Floats, Integers, Mask
+from kilonet.graph.arrays import Floats, Integers, Mask
 
 SHORTEST_SHARE = 1 / 8  # of the window, for the usual clip: anything less is a wrong --window
 SCRAP_SHARE = 1 / 32  # a take that is shorter still is too little to judge

@@ -4,7 +4,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from kilonet.data.examples import Examples
-from kilonet.model.arrays import Integers
+from kilonet.graph.arrays import Integers
 
 Hashes = NDArray[np.uint64]
 

@@ -9,7 +9,7 @@ from kilonet.data.table import Column, Table
 from kilonet.data.table.cells import shown
 from kilonet.data.table.limits import is_much
 from kilonet.errors import InputError
-from kilonet.model.stages.clip import LARGEST
+from kilonet.graph.ops.clip import LARGEST
 
 _CELLS_JUDGED = 200
 _FEW_VALUES = 10  # so few different numbers may be part of labels

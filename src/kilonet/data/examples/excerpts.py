@@ -8,7 +8,7 @@ import numpy as np
 
 from kilonet.data.examples import Examples
 from kilonet.data.examples.copies import row_hashes, run_hashes
-from kilonet.model.arrays import Floats, Integers
+from kilonet.graph.arrays import Floats, Integers
 
 ROWS = 16  # in an excerpt; a power of two. At least half must differ, or any log might hold them.
 IN_ALL, FEWEST, MOST = 256, 2, 16  # excerpts of all the files, and of each

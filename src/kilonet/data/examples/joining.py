@@ -6,7 +6,7 @@ import numpy as np
 
 from kilonet.data.examples.clips import in_window, resting_levels
 from kilonet.data.examples.streams import Spans
-from kilonet.model.arrays import Doubles, Floats
+from kilonet.graph.arrays import Doubles, Floats
 
 PAUSES = (0.1, 2)  # in windows: from one word straight after another to a clear rest
 NOISE = (0.003, 0.05)  # over a take and the pause before it, in its own deviations

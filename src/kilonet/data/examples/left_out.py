@@ -5,7 +5,7 @@ import numpy as np
 from kilonet.data.examples import Examples
 from kilonet.data.examples.streams import stretch_firsts
 from kilonet.data.table import Table
-from kilonet.model.arrays import Mask
+from kilonet.graph.arrays import Mask
 
 
 def unlabelled_rows(table: Table) -> int:

@@ -6,7 +6,7 @@ from typing import Literal
 import numpy as np
 from numpy.typing import NDArray
 
-from kilonet.model import Sensor
+from kilonet.graph import Sensor
 from kilonet.options import Limits
 
 # Whose guard it is. That of "rows" has a margin that training's own drift decides. "peaks" is for

@@ -18,9 +18,9 @@ from kilonet.data.table.kinds import rises_like_a_clock
 from kilonet.data.table.labels import label_key, read_labels
 from kilonet.data.table.names import find_name, listed, matches, split_list
 from kilonet.errors import InputError
-from kilonet.model import Task
-from kilonet.model.record import LeftOut
+from kilonet.graph import Task
 from kilonet.options import Selection
+from kilonet.results.record import LeftOut
 
 COUNTS_UP = "a counter"
 _WHY_LEFT_OUT = {

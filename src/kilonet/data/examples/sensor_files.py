@@ -12,7 +12,7 @@ from kilonet.data.files.parse.long_form import says_nothing
 from kilonet.data.table import Column, Table
 from kilonet.data.table.names import listed
 from kilonet.errors import InputError
-from kilonet.model.arrays import Doubles
+from kilonet.graph.arrays import Doubles
 
 _WORD = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])|[0-9]+")
 _SENSOR = re.compile(

@@ -15,9 +15,9 @@ from kilonet.data.table import Table
 from kilonet.data.table.clock import read_clock
 from kilonet.data.table.labels import read_labels
 from kilonet.data.table.names import find_name, matches
-from kilonet.model.arrays import Floats, Integers, Mask
-from kilonet.model.dataset_spec import DatasetSpec
-from kilonet.model.scores import true_answers
+from kilonet.graph.arrays import Floats, Integers, Mask
+from kilonet.graph.dataset_spec import DatasetSpec
+from kilonet.results.scores import true_answers
 
 BRIEF = 2  # windows: what is shorter may be one word or gesture
 

@@ -21,8 +21,8 @@ from kilonet.data.table.labels import read_labels
 from kilonet.data.table.lazy_text import has_text
 from kilonet.data.table.limits import MAX_CLASSES
 from kilonet.errors import InputError
-from kilonet.model.arrays import Doubles, Mask
-from kilonet.model.stages.clip import LARGEST
+from kilonet.graph.arrays import Doubles, Mask
+from kilonet.graph.ops.clip import LARGEST
 from kilonet.options import Selection
 
 _BLOCK = 1 << 16  # rows that are sorted at once

@@ -9,8 +9,8 @@ import numpy as np
 from kilonet.data.examples import Examples
 from kilonet.data.examples.joining import PAUSES, are_steady, joined
 from kilonet.data.examples.streams import BRIEF, LabelledLog, Spans, Stream, stretch_firsts
-from kilonet.model.arrays import Integers, Mask
-from kilonet.model.indices import evenly_spread
+from kilonet.graph.arrays import Integers, Mask
+from kilonet.graph.indices import evenly_spread
 
 FEWEST_BRIEF = 3  # episodes of a class: fewer short ones are no sign of words or gestures
 FEWEST_HOPS = 40  # that are left of a long take or pause, where all of them are too much

@@ -11,7 +11,7 @@ from kilonet.data.table.labels import read_labels
 from kilonet.data.table.limits import MAX_CLASSES
 from kilonet.data.table.names import listed
 from kilonet.errors import InputError
-from kilonet.model import Task
+from kilonet.graph import Task
 
 FEW_VALUES = 20  # whole numbers up to so many distinct ones are classes
 ROWS_OF_A_CODE = 4  # on average, at least

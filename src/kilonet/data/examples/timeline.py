@@ -11,9 +11,9 @@ from kilonet.data.examples.timing import LogTiming
 from kilonet.data.table import Table
 from kilonet.data.table.labels import read_labels
 from kilonet.data.table.names import matches
-from kilonet.model.arrays import Floats, Integers, Mask
-from kilonet.model.inputs import Recording
-from kilonet.model.stages.averages import PATIENCE
+from kilonet.graph.arrays import Floats, Integers, Mask
+from kilonet.graph.inputs import Recording
+from kilonet.graph.ops.averages import PATIENCE
 
 
 @dataclass(frozen=True, eq=False)

@@ -13,8 +13,8 @@ from kilonet.data.table import Table
 from kilonet.data.table.clock import read_clock
 from kilonet.data.table.rates import check_one_rate, spread_of
 from kilonet.data.table.time_order import in_sample_order, sample_order
-from kilonet.model.arrays import Integers
-from kilonet.model.dataset_spec import Sampled
+from kilonet.graph.arrays import Integers
+from kilonet.graph.dataset_spec import Sampled
 
 
 @dataclass(frozen=True)

@@ -12,7 +12,7 @@ from kilonet.data.examples.clips import SCRAP_SHARE, in_window
 from kilonet.data.table import Table
 from kilonet.data.table.clock import Clock
 from kilonet.data.table.runs import run_starts
-from kilonet.model.arrays import Floats, Integers, Mask
+from kilonet.graph.arrays import Floats, Integers, Mask
 
 BREAKS = (
     "A new file, group or label, a blank line, a bad row and a gap in the clock all break a "

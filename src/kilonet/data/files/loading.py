@@ -26,7 +26,7 @@ from kilonet.data.files.window_rows import (
 from kilonet.data.table import ReadOptions, Table
 from kilonet.data.table.names import is_named, matches, split_list
 from kilonet.errors import InputError
-from kilonet.model.dataset_spec import DatasetSpec, WindowRow
+from kilonet.graph.dataset_spec import DatasetSpec, WindowRow
 from kilonet.options import Reading, Selection, TableOptions
 from kilonet.progress import Progress, silent
 

@@ -10,7 +10,7 @@ from kilonet.data.table.rates import check_rate
 from kilonet.data.table.time_order import in_sample_order
 from kilonet.data.table.units import same_unit
 from kilonet.errors import InputError
-from kilonet.model.dataset_spec import ColumnSpec, DatasetSpec
+from kilonet.graph.dataset_spec import ColumnSpec, DatasetSpec
 
 
 def check_log(table: Table, spec: DatasetSpec) -> None:

@@ -6,8 +6,9 @@ from dataclasses import dataclass, replace
 import numpy as np
 import polars as pl
 
-from kilonet.data.files.lineup import busiest, find_leader, held_note, line_up, unburst
+from kilonet.data.files.alignment import busiest, find_leader, held_note, line_up, unburst
 from kilonet.data.files.log import check_size, count_up
+from kilonet.data.files.parse.interleaving import codes_of
 from kilonet.data.files.parse.long_form import (
     FileHints,
     LongForm,
@@ -15,13 +16,12 @@ from kilonet.data.files.parse.long_form import (
     quantity_title,
     source_title,
 )
-from kilonet.data.files.parse.turns import codes_of
 from kilonet.data.table import Column, ReadOptions, Table
 from kilonet.data.table.kinds import judge_kind, name_words, names_a_label
 from kilonet.data.table.machines import names_a_machine
 from kilonet.data.table.names import is_named, listed, matches, shortest_names, split_list
 from kilonet.errors import InputError
-from kilonet.model.arrays import Integers
+from kilonet.graph.arrays import Integers
 
 # InfluxDB numbers its series anew in each export, so their tags name them better.
 _SERIES = "table"
@@ -106,12 +106,12 @@ def _gathered(form: LongForm, roles: _Roles, rows: Integers) -> Table:
         leader = find_leader(sources[own], *pauses)
         leader = busiest(sources[own])[0] if leader is None else leader
         on_their_own = bool(pauses) and np.mean(pauses[0] == 0) < _SHARED_TIMES
-        lineup = line_up(sources[own], leader, when, hold=on_their_own)
-        check_size(file, len(lineup.first), len(examples) * len(roles.values))
-        found = np.full((1 + len(examples), len(lineup.first)), -1)
-        found[: 1 + len(lineup.picks)] = [lineup.first, *lineup.picks]
+        alignment = line_up(sources[own], leader, when, hold=on_their_own)
+        check_size(file, len(alignment.first), len(examples) * len(roles.values))
+        found = np.full((1 + len(examples), len(alignment.first)), -1)
+        found[: 1 + len(alignment.picks)] = [alignment.first, *alignment.picks]
         picks.append(np.where(found < 0, -1, rows[own][found]))
-        held[: len(lineup.held)] |= lineup.held
+        held[: len(alignment.held)] |= alignment.held
     first, *by_source = np.concatenate(picks, axis=1)
     order = np.argsort(rows[examples])
     titles = shortest_names(

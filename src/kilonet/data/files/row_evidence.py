@@ -5,8 +5,8 @@ from numpy.typing import NDArray
 
 from kilonet.data.table import Column, Table
 from kilonet.errors import InputError
-from kilonet.model.arrays import Doubles
-from kilonet.model.inputs import MOST_CHANNELS, SHORTEST
+from kilonet.graph.arrays import Doubles
+from kilonet.graph.inputs import MOST_CHANNELS, SHORTEST
 
 _ROWS_JUDGED = 1000
 _MOST_AXES = 9

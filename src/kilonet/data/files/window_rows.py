@@ -15,8 +15,8 @@ from kilonet.data.table.lazy_text import has_text
 from kilonet.data.table.limits import MAX_CLASSES
 from kilonet.data.table.names import is_numbered, listed, matches
 from kilonet.errors import InputError
-from kilonet.model.dataset_spec import WindowRow
-from kilonet.model.inputs import MOST_CHANNELS
+from kilonet.graph.dataset_spec import WindowRow
+from kilonet.graph.inputs import MOST_CHANNELS
 
 LAYOUTS = ("samples", "interleaved", "blocks")  # the values of --layout
 _NUMBERED = re.compile(r"(.*?)[-_ .\[]*(\d+)\]?([-_ .]*\D*)")

@@ -14,8 +14,8 @@ from kilonet.data.examples.streams import LabelledLog
 from kilonet.data.examples.timeline import Timeline
 from kilonet.data.prepare.features import Signals, check_window_options, windowed
 from kilonet.data.prepare.history import Histories, looking_ahead, with_history
-from kilonet.data.prepare.ledger import Ledger
 from kilonet.data.prepare.parts import examples_of, split_examples
+from kilonet.data.prepare.record import PreparationRecord
 from kilonet.data.prepare.screening import screened
 from kilonet.data.prepare.tables import SchemaChooser, read_tables
 from kilonet.data.split import holdout
@@ -43,7 +43,7 @@ class Prepared:
     train: Examples  # for windows and history, their features; no test row and no glitch
     test: Examples
     limits: Limits  # the guards that the user gave, or that keep error codes out
-    ledger: Ledger
+    preparation: PreparationRecord
     usage: Usage
     signals: Signals | None = None
     history: Histories | None = None
@@ -56,46 +56,52 @@ def prepare(
     choose: SchemaChooser = choose_schema,
     progress: Progress = silent,
 ) -> Prepared:
-    """Each step takes what the one before it gave, and notes in the ledger what it left out."""
+    """Each step takes what the one before it gave, and records what it left out."""
     check_window_options(options)
-    table, test_table, schema, ledger = read_tables(logs, options, choose, progress)
-    examples = examples_of(table, schema, ledger)
-    given_test = examples_of(test_table, schema, ledger, is_test=True) if test_table else None
+    table, test_table, schema, preparation = read_tables(logs, options, choose, progress)
+    examples = examples_of(table, schema, preparation)
+    given_test = examples_of(test_table, schema, preparation, is_test=True) if test_table else None
     shared_ids = None if schema.group else holdout.shared_ids(table, schema)
     tables = (table, test_table) if options.history or options.selection.ahead else None
     streams = [
-        LabelledLog.of(each, own, schema.task, ledger.dataset(schema))
+        LabelledLog.of(each, own, schema.task, preparation.dataset(schema))
         for each, own in ((table, examples), (test_table, given_test))
-        if each and own and ledger.window and schema.task != "regress"
+        if each and own and preparation.window and schema.task != "regress"
     ]
     sizes = [(each.rows, unlabelled_rows(each)) for each in (table, test_table) if each]
     del table, test_table  # they take several times the memory of their examples
-    train, test = split_examples(examples, given_test, shared_ids, schema, ledger)
+    train, test = split_examples(examples, given_test, shared_ids, schema, preparation)
     timelines = None
     if tables:
-        train, test, timelines = _in_time(train, test, tables, schema, ledger, options)
-    train, test, limits = screened(train, test, schema, ledger)
-    usage = _usage(sizes[: 1 + bool(ledger.test_files)], train, test, ledger)
+        train, test, timelines = _in_time(train, test, tables, schema, preparation, options)
+    train, test, limits = screened(train, test, schema, preparation)
+    usage = _usage(sizes[: 1 + bool(preparation.test_files)], train, test, preparation)
     if timelines and options.history:
         readings = _some(train)
         train, history = with_history(train, test, timelines, schema, limits)
-        return Prepared(schema, train, test, history.limits, ledger, usage, None, history, readings)
-    if timelines or ledger.window is None:
-        return Prepared(schema, train, test, limits, ledger, usage)
+        return Prepared(
+            schema, train, test, history.limits, preparation, usage, None, history, readings
+        )
+    if timelines or preparation.window is None:
+        return Prepared(schema, train, test, limits, preparation, usage)
     readings = _some(train)
-    train, test, signals = windowed(train, test, schema, limits, ledger, options, streams)
-    return Prepared(schema, train, test, {}, ledger, usage, signals, readings=readings)
+    train, test, signals = windowed(train, test, schema, limits, preparation, options, streams)
+    return Prepared(schema, train, test, {}, preparation, usage, signals, readings=readings)
 
 
-def _usage(sizes: list[tuple[int, int]], train: Examples, test: Examples, ledger: Ledger) -> Usage:
+def _usage(
+    sizes: list[tuple[int, int]], train: Examples, test: Examples, preparation: PreparationRecord
+) -> Usage:
     """What is left out is what was read and is not used, so no cause can be forgotten."""
     read, unlabelled = map(sum, zip(*sizes, strict=True))
-    used = [int(len(part) - windowless(part, ledger.window).sum()) for part in (train, test)]
-    in_a_row = (ledger.layout and ledger.window) or 1
-    lost = (read - sum(used)) // in_a_row + ledger.passed_over + unlabelled
-    test_read, test_unlabelled = sizes[1] if ledger.test_files else (used[1], 0)
+    used = [int(len(part) - windowless(part, preparation.window).sum()) for part in (train, test)]
+    in_a_row = (preparation.layout and preparation.window) or 1
+    lost = (read - sum(used)) // in_a_row + preparation.passed_over + unlabelled
+    test_read, test_unlabelled = sizes[1] if preparation.test_files else (used[1], 0)
     test_lost = (test_read - used[1]) // in_a_row + test_unlabelled
-    return Usage(lost, unlabelled, excerpts_of(train, ledger.files), test_lost, test_unlabelled)
+    return Usage(
+        lost, unlabelled, excerpts_of(train, preparation.files), test_lost, test_unlabelled
+    )
 
 
 def _some(samples: Examples) -> Examples:
@@ -109,17 +115,17 @@ def _in_time(
     test: Examples,
     tables: tuple[Table, Table | None],
     schema: Schema,
-    ledger: Ledger,
+    preparation: PreparationRecord,
     options: DataOptions,
 ) -> tuple[Examples, Examples, tuple[Timeline, Timeline]]:
     """Training sees no test row, neither in its past nor among the answers that lie ahead."""
-    used = (tables[0], tables[1] if ledger.test_files else None)
+    used = (tables[0], tables[1] if preparation.test_files else None)
     own, other = (
-        each and Timeline.of(each, schema.inputs, ledger.timing, schema.group) for each in used
+        each and Timeline.of(each, schema.inputs, preparation.timing, schema.group) for each in used
     )
     assert own and test.place is not None
     timelines = (own, other) if other else (own.without(test.place), own)
-    ledger.split_from = None
+    preparation.split_from = None
     if ahead := options.selection.ahead:
         train = looking_ahead(timelines[0], train, ahead)
         test = looking_ahead(timelines[1], test, ahead)

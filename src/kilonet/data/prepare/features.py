@@ -11,18 +11,18 @@ from kilonet.data.examples.schema import Schema
 from kilonet.data.examples.streams import LabelledLog
 from kilonet.data.examples.takes import Takes
 from kilonet.data.examples.windows import BREAKS, Windows, cut, stretches
-from kilonet.data.prepare.ledger import Ledger
+from kilonet.data.prepare.record import PreparationRecord
 from kilonet.data.prepare.stuck import stuck_groups
 from kilonet.data.prepare.tilt import TiltedWindows, tilted, with_room_to_tilt
 from kilonet.data.prepare.window_size import check_window_size
 from kilonet.data.table.names import listed, split_list
 from kilonet.errors import InputError
-from kilonet.model.arrays import Floats
-from kilonet.model.inputs import LONGEST_FOR_FEATURES, MOST_CHANNELS, WindowInput
-from kilonet.model.signal.features import FORMULAS, Feature, all_features, family
-from kilonet.model.signal.mel import FRAME_SECONDS, Mel
-from kilonet.model.signal.sums import USUAL_BANDS
-from kilonet.model.stages.features import Features
+from kilonet.graph.arrays import Floats
+from kilonet.graph.inputs import LONGEST_FOR_FEATURES, MOST_CHANNELS, WindowInput
+from kilonet.graph.ops.features import Features
+from kilonet.graph.signal.features import FORMULAS, Feature, all_features, family
+from kilonet.graph.signal.mel import FRAME_SECONDS, Mel
+from kilonet.graph.signal.sums import USUAL_BANDS
 from kilonet.options import DataOptions, Limits
 
 OVERLAPS = 8  # training takes a window this often in each window's length, if the log is short
@@ -72,7 +72,7 @@ def windowed(
     test: Examples,
     schema: Schema,
     limits: Limits,
-    ledger: Ledger,
+    preparation: PreparationRecord,
     options: DataOptions,
     logs: Sequence[LabelledLog],
 ) -> tuple[Examples, Examples, Signals]:
@@ -85,8 +85,8 @@ def windowed(
             f"A window has at most {MOST_CHANNELS} channels. Choose some with --inputs. "
             "If each row holds a whole window, give its length as --window, and --layout."
         )
-    assert ledger.window
-    length, hop, rate = ledger.window, ledger.hop, ledger.rate
+    assert preparation.window
+    length, hop, rate = preparation.window, preparation.hop, preparation.rate
     dense = max(
         min(hop, length // OVERLAPS), len(train) // min(MOST_WINDOWS, MOST_SAMPLES // length)
     )
@@ -100,36 +100,40 @@ def windowed(
     channels = measure_sensors(
         train.x, schema.inputs, schema.input_units, limits, guarding=guarding
     )
-    takes = _takes(logs, train, test, schema, ledger)
+    takes = _takes(logs, train, test, schema, preparation)
     test_windows, test = cut(test, length, hop)
-    if ledger.test_files and not test:
+    if preparation.test_files and not test:
         raise InputError(f"The --test files have no unbroken {length} samples.")
     stuck = stuck_groups(train, length, schema.task)
     turned = tilted(windows, channels) if schema.task == "anomaly" else None
     channels = turned.sensors if turned else with_room_to_tilt(channels)
-    window, stage, mel = WindowInput(channels, length, hop, rate), None, None
+    window, op, mel = WindowInput(channels, length, hop, rate), None, None
     if length <= LONGEST_FOR_FEATURES:
-        stage, x = features_of(window, turned or windows, schema, options.features)
-        stage, examples = replace(stage, stuck=stuck), replace(examples, x=x)
-    if not stage or (
-        rate and rate >= SOUND_HERTZ and length >= FEWEST_FRAMES * FRAME_SECONDS * rate
-    ):
+        op, x = features_of(window, turned or windows, schema, options.features)
+        op, examples = replace(op, stuck=stuck), replace(examples, x=x)
+    if not op or (rate and rate >= SOUND_HERTZ and length >= FEWEST_FRAMES * FRAME_SECONDS * rate):
         mel = Mel.of(
             rate if rate and rate >= SOUND_HERTZ else 2 * SOUND_HERTZ, hop, length // FEWEST_FRAMES
         )
-    signals = Signals(window, windows, test_windows, stage, bool(options.features), mel, *takes)
-    of_means = turned.limits(stage, examples.x) if turned and stage else {}
+    signals = Signals(window, windows, test_windows, op, bool(options.features), mel, *takes)
+    of_means = turned.limits(op, examples.x) if turned and op else {}
     return examples, test, replace(signals, stuck=stuck, limits=of_means)
 
 
 def _takes(
-    logs: Sequence[LabelledLog], train: Examples, test: Examples, schema: Schema, ledger: Ledger
+    logs: Sequence[LabelledLog],
+    train: Examples,
+    test: Examples,
+    schema: Schema,
+    preparation: PreparationRecord,
 ) -> list[Takes]:
     def of(log: LabelledLog, *parts: Examples) -> list[Takes]:
-        assert ledger.window
-        return Takes.of(log, parts, ledger.window, schema.task == "classify", ledger.has_clips)
+        assert preparation.window
+        return Takes.of(
+            log, parts, preparation.window, schema.task == "classify", preparation.has_clips
+        )
 
-    if logs and ledger.test_files:
+    if logs and preparation.test_files:
         return [*of(logs[0], train), of(logs[1], test)[0].everywhere()]
     return of(logs[0], train, test) if logs else []
 
@@ -167,15 +171,15 @@ def features_of(
     if not features:
         raise InputError("Those --features need two channels. Choose others.")
     # A clamped feature would give a quantity that is wrong and looks right.
-    stage = Features(channels, window.length, features, bands, pairing, clamps=not regress)
+    op = Features(channels, window.length, features, bands, pairing, clamps=not regress)
     if schema.task == "anomaly":
-        stage = replace(stage, clamp_spans=ANOMALY_CLAMP_SPANS)
-    x = stage.run(windows)
+        op = replace(op, clamp_spans=ANOMALY_CLAMP_SPANS)
+    x = op.run(windows)
     if regress and len(varying := np.flatnonzero(np.ptp(x, axis=0))):
-        stage, x = stage.keeping(varying.tolist()), x[:, varying]  # a constant narrows the guard
+        op, x = op.keeping(varying.tolist()), x[:, varying]  # a constant narrows the guard
     if schema.task in STRONGEST:
-        stage = stage.accepting(windows, STRONGEST[schema.task])
-    return stage, x
+        op = op.accepting(windows, STRONGEST[schema.task])
+    return op, x
 
 
 def _check_enough(schema: Schema, samples: Examples, windows: Examples, length: int) -> None:

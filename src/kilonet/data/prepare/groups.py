@@ -8,7 +8,7 @@ import numpy as np
 
 from kilonet.data.examples import Examples
 from kilonet.data.examples.schema import Schema
-from kilonet.data.prepare.ledger import Ledger
+from kilonet.data.prepare.record import PreparationRecord
 from kilonet.data.split.name_groups import (
     NameGroups,
     find_groups,
@@ -25,18 +25,20 @@ _UNPROVEN = "The score is unproven for a new person or machine"
 _OTHER_TEST = "Give the logs of one that training lacks"
 
 
-def groups_in_names(examples: Examples, schema: Schema, ledger: Ledger) -> list[NameGroups]:
+def groups_in_names(
+    examples: Examples, schema: Schema, preparation: PreparationRecord
+) -> list[NameGroups]:
     """Files that hold only a background need not be named like the others."""
-    if ledger.labels.has_group:
+    if preparation.labels.has_group:
         return []
-    classes = _classes_of_files(examples, ledger.files, schema, ledger)
-    return find_groups(classes, ledger.labels.pattern) if len(classes) > 1 else []
+    classes = _classes_of_files(examples, preparation.files, schema, preparation)
+    return find_groups(classes, preparation.labels.pattern) if len(classes) > 1 else []
 
 
-def crossed_classes(schema: Schema, ledger: Ledger) -> str | None:
+def crossed_classes(schema: Schema, preparation: PreparationRecord) -> str | None:
     """A warning where the classes that were guessed, such as walk_ann, may hold people."""
-    own = [name for at, name in enumerate(schema.classes) if at not in ledger.background]
-    is_guess = ledger.labels.is_guess and not ledger.labels.has_group
+    own = [name for at, name in enumerate(schema.classes) if at not in preparation.background]
+    is_guess = preparation.labels.is_guess and not preparation.labels.has_group
     if not (is_guess and (found := groups_in_classes(own))):
         return None
     heads, tails, sign = found
@@ -47,16 +49,18 @@ def crossed_classes(schema: Schema, ledger: Ledger) -> str | None:
     )
 
 
-def with_name_groups(examples: Examples, groups: NameGroups, ledger: Ledger) -> Examples:
+def with_name_groups(
+    examples: Examples, groups: NameGroups, preparation: PreparationRecord
+) -> Examples:
     """A background's file goes with its person, or else is a group of its own."""
     known = set(groups.of_files.values())
-    found = (groups.of_files.get(file) or groups.group_of(file, ()) for file in ledger.files)
+    found = (groups.of_files.get(file) or groups.group_of(file, ()) for file in preparation.files)
     names = [own if own in known else f"/{at}" for at, own in enumerate(found)]
     return replace(examples, group=np.unique(names, return_inverse=True)[1][examples.recording])
 
 
-def held_out_note(groups: NameGroups, test: Examples, ledger: Ledger) -> str:
-    held, count = _groups_of(test, groups, ledger), len(set(groups.of_files.values()))
+def held_out_note(groups: NameGroups, test: Examples, preparation: PreparationRecord) -> str:
+    held, count = _groups_of(test, groups, preparation), len(set(groups.of_files.values()))
     note = (
         f"The names seem to hold {count} people or machines, so the test is on {listed(held)}, "
         "which training never saw."
@@ -66,21 +70,25 @@ def held_out_note(groups: NameGroups, test: Examples, ledger: Ledger) -> str:
 
 
 def shared_name_groups(
-    found: Sequence[NameGroups], train: Examples, test: Examples, schema: Schema, ledger: Ledger
+    found: Sequence[NameGroups],
+    train: Examples,
+    test: Examples,
+    schema: Schema,
+    preparation: PreparationRecord,
 ) -> str | None:
     """Why the score says little of a new person or machine, if it does."""
     for groups in found:
-        known = _groups_of(train, groups, ledger)
+        known = _groups_of(train, groups, preparation)
         tested: Collection[str | None]
-        if ledger.test_files:
-            classes = _classes_of_files(test, ledger.test_files, schema, ledger)
+        if preparation.test_files:
+            classes = _classes_of_files(test, preparation.test_files, schema, preparation)
             tested = {groups.group_of(file, own) for file, own in classes.items()}
         else:
-            tested = _groups_of(test, groups, ledger)
+            tested = _groups_of(test, groups, preparation)
         if not (shared := [each for each in known if each in tested]):
             continue
         remedy = f"{_OTHER_TEST} as --test."
-        if groups.pattern and len(known) >= ENOUGH_RECORDINGS and not ledger.test_files:
+        if groups.pattern and len(known) >= ENOUGH_RECORDINGS and not preparation.test_files:
             remedy = (
                 f"To measure that, train again with --name-pattern {shlex.quote(groups.pattern)}"
             )
@@ -103,15 +111,15 @@ def groups_in_columns(table: Table, group: str | None, others: Collection[str] =
 
 
 def trained_groups(
-    found: Sequence[NameGroups], train: Examples, schema: Schema, ledger: Ledger
+    found: Sequence[NameGroups], train: Examples, schema: Schema, preparation: PreparationRecord
 ) -> list[str]:
     """Those of the columns and of the names, without any that only the test has."""
-    own = ledger.groups
+    own = preparation.groups
     if schema.group and train.group is not None:  # its column numbers them in the same order
         listed_in_order = [each for each in own if each.startswith(_entry(schema.group, ""))]
         held = np.setdiff1d(np.arange(len(listed_in_order)), train.group)
         own = sorted(set(own) - {listed_in_order[at] for at in held})
-    return [*own, *(_groups_of(train, found[0], ledger) if found else ())]
+    return [*own, *(_groups_of(train, found[0], preparation) if found else ())]
 
 
 def met_again(
@@ -130,19 +138,19 @@ def _entry(column: str, value: str) -> str:
     return f"{column.casefold()} {label_key(value)}"
 
 
-def _groups_of(examples: Examples, groups: NameGroups, ledger: Ledger) -> list[str]:
-    files = (ledger.files[at] for at in np.flatnonzero(np.bincount(examples.recording)))
+def _groups_of(examples: Examples, groups: NameGroups, preparation: PreparationRecord) -> list[str]:
+    files = (preparation.files[at] for at in np.flatnonzero(np.bincount(examples.recording)))
     return sorted({groups.of_files[file] for file in files if file in groups.of_files})
 
 
 def _classes_of_files(
-    examples: Examples, files: Sequence[str], schema: Schema, ledger: Ledger
+    examples: Examples, files: Sequence[str], schema: Schema, preparation: PreparationRecord
 ) -> dict[str, list[str]]:
     """But for the backgrounds."""
     recording, classes = examples.recording, examples.classes
     changes = np.append(True, (recording[1:] != recording[:-1]) | (classes[1:] != classes[:-1]))
     names, found = dict(enumerate(schema.classes)), dict[str, list[str]]()
     for file, label in np.unique([recording[changes], classes[changes]], axis=1).T.tolist():
-        if label not in ledger.background:
+        if label not in preparation.background:
             found.setdefault(files[file], []).append(names.get(label, ""))
     return found

@@ -9,10 +9,10 @@ from kilonet.data.examples.ranges import guarding_of, measure_sensors
 from kilonet.data.examples.schema import Schema
 from kilonet.data.examples.timeline import Timeline
 from kilonet.errors import InputError
-from kilonet.model.arrays import Floats
-from kilonet.model.compose import HistoryExtractor
-from kilonet.model.inputs import HistoryInput, Recording
-from kilonet.model.stages.averages import Averages
+from kilonet.graph.arrays import Floats
+from kilonet.graph.compose import HistoryExtractor
+from kilonet.graph.inputs import HistoryInput, Recording
+from kilonet.graph.ops.averages import Averages
 from kilonet.options import Limits
 
 TIME_CONSTANTS = (2, 8, 32, 128, 512, 2048)  # in rows. The search keeps the averages that help.
@@ -53,22 +53,22 @@ def with_history(
     assert train.place is not None and test.place is not None
     guarding = guarding_of(schema.task, is_windowed=False)
     sensors = measure_sensors(train.x, schema.inputs, schema.input_units, limits, guarding=guarding)
-    stage, rng = Averages.of(sensors, constants), np.random.default_rng(0)
+    op, rng = Averages.of(sensors, constants), np.random.default_rng(0)
     recording = timelines[0].recording(train.place)
     starts = rng.random(len(timelines[0].readings)) < 1 / constants[-1]
     is_cold = rng.random(len(train)) < COLD_SHARE
-    x: Floats = recording.through(stage)
-    x[is_cold] = timelines[0].restarted(starts).recording(train.place[is_cold]).through(stage)
+    x: Floats = recording.through(op)
+    x[is_cold] = timelines[0].restarted(starts).recording(train.place[is_cold]).through(op)
     # An average of good readings is never out of range, so it needs no guard of its own.
     feature_limits = {
         each.name(sensors): tuple(
-            (ROOM * (np.array(stage.ends[each.input]) - stage.offsets[each.input])).tolist()
+            (ROOM * (np.array(op.ends[each.input]) - op.offsets[each.input])).tolist()
         )
         if each.rows > 1
-        else stage.ends[each.input]
-        for each in stage.features
+        else op.ends[each.input]
+        for each in op.features
     }
-    extractor = HistoryExtractor(HistoryInput(sensors), stage)
+    extractor = HistoryExtractor(HistoryInput(sensors), op)
     histories = Histories(extractor, recording, timelines[1].recording(test.place), feature_limits)
     return replace(train, x=x, original=None).take(np.isfinite(x).all(axis=1)), histories
 

@@ -8,8 +8,8 @@ import numpy as np
 from kilonet.data.table import Table
 from kilonet.data.table.lazy_text import has_text
 from kilonet.data.table.runs import run_numbers
-from kilonet.model.arrays import Doubles, Integers
-from kilonet.model.indices import evenly_spread
+from kilonet.graph.arrays import Doubles, Integers
+from kilonet.graph.indices import evenly_spread
 
 MOST_SAMPLES = 1_200_000  # training needs some 150 bytes for each
 WINDOWS = 3  # in an excerpt, so that a brief noise lies whole in one of them

@@ -18,7 +18,7 @@ from kilonet.data.prepare.groups import (
     trained_groups,
     with_name_groups,
 )
-from kilonet.data.prepare.ledger import Ledger
+from kilonet.data.prepare.record import PreparationRecord
 from kilonet.data.split import TEST_SHARE, hold_out, holdout
 from kilonet.data.split.recordings import hold_out_samples, sections, with_units
 from kilonet.data.table import Table
@@ -26,18 +26,22 @@ from kilonet.data.table import Table
 FEW_COPIES = 0.01  # of the rows: so few are coincidences, and no sign of a mistake
 
 
-def examples_of(table: Table, schema: Schema, ledger: Ledger, is_test: bool = False) -> Examples:
+def examples_of(
+    table: Table, schema: Schema, preparation: PreparationRecord, is_test: bool = False
+) -> Examples:
     """In time order. For windows, their places jump wherever the signal breaks."""
     examples, dropped = select_examples(table, schema)
-    ledger.skipped += table.skipped
-    ledger.dropped += dropped
-    if ledger.window and schema.task == "classify":
-        examples = ledger.timing.with_clips(examples, table, ledger.window, ledger.background)
+    preparation.skipped += table.skipped
+    preparation.dropped += dropped
+    if preparation.window and schema.task == "classify":
+        examples = preparation.timing.with_clips(
+            examples, table, preparation.window, preparation.background
+        )
         if not is_test:
-            ledger.has_clips = are_clips(examples, stretches(examples), ledger.window)
-        return examples if ledger.has_clips else replace(examples, clip=None)
-    if ledger.window:
-        return ledger.timing.placed(examples, table)
+            preparation.has_clips = are_clips(examples, stretches(examples), preparation.window)
+        return examples if preparation.has_clips else replace(examples, clip=None)
+    if preparation.window:
+        return preparation.timing.placed(examples, table)
     return holdout.in_time_order(examples, table)
 
 
@@ -46,30 +50,30 @@ def split_examples(
     given: Examples | None,
     shared_ids: str | None,
     schema: Schema,
-    ledger: Ledger,
+    preparation: PreparationRecord,
 ) -> tuple[Examples, Examples]:
     """`given` are the examples of --test. Faults are never trained on, so all of them test."""
     assert everything.place is not None
     fingerprints = everything.take(np.argsort(everything.place)).fingerprints()  # as logged
-    if ledger.window:
-        ledger.warnings += filter(None, [unused_samples(everything, ledger.window)])
-    if ledger.has_clips:
-        ledger.notes.append(
+    if preparation.window:
+        preparation.warnings += filter(None, [unused_samples(everything, preparation.window)])
+    if preparation.has_clips:
+        preparation.notes.append(
             "A take that is shorter than the window is put at a random place in it, in faint noise."
         )
-    if ledger.labels.is_path and schema.classes:
-        ledger.notes.append(_files_by_class(everything, schema))
-        ledger.warnings += filter(None, [crossed_classes(schema, ledger)])
-    is_healthy = ledger.is_healthy(everything, schema)
-    train, test = _split(everything.take(is_healthy), given, schema, ledger)
-    ledger.fingerprints = [fingerprints[file] for file in np.unique(train.recording).tolist()]
-    if (faulty := int((~is_healthy).sum())) and ledger.test_files:
-        ledger.notes.append(f"The {faulty:,} faulty rows outside --test are not used.")
+    if preparation.labels.is_path and schema.classes:
+        preparation.notes.append(_files_by_class(everything, schema))
+        preparation.warnings += filter(None, [crossed_classes(schema, preparation)])
+    is_healthy = preparation.is_healthy(everything, schema)
+    train, test = _split(everything.take(is_healthy), given, schema, preparation)
+    preparation.fingerprints = [fingerprints[file] for file in np.unique(train.recording).tolist()]
+    if (faulty := int((~is_healthy).sum())) and preparation.test_files:
+        preparation.notes.append(f"The {faulty:,} faulty rows outside --test are not used.")
     elif faulty:
         assert test.place is not None
         test = everything.take(~is_healthy | np.isin(everything.place, test.place))
-    if not (schema.group or ledger.test_files):
-        ledger.warnings += filter(None, [shared_ids])
+    if not (schema.group or preparation.test_files):
+        preparation.warnings += filter(None, [shared_ids])
     return train, test
 
 
@@ -80,90 +84,98 @@ def _files_by_class(examples: Examples, schema: Schema) -> str:
 
 
 def _split(
-    examples: Examples, test: Examples | None, schema: Schema, ledger: Ledger
+    examples: Examples, test: Examples | None, schema: Schema, preparation: PreparationRecord
 ) -> tuple[Examples, Examples]:
     if test is not None:
-        copied = copied_from(test, examples, ledger.window or 1)
+        copied = copied_from(test, examples, preparation.window or 1)
         if copied.all():
-            test, ledger.test_files = None, ()
-            ledger.warnings.append(
+            test, preparation.test_files = None, ()
+            preparation.warnings.append(
                 "The --test rows are the training rows, so some were held out instead."
             )
         elif copied.any():
             examples = examples.take(~copied)
-            said = ledger.warnings if copied.sum() > FEW_COPIES * len(test) else ledger.notes
+            said = (
+                preparation.warnings if copied.sum() > FEW_COPIES * len(test) else preparation.notes
+            )
             said.append(f"{copied.sum()} rows are also in --test, so training left them out.")
-    examples = _without_copies(examples, ledger)
-    suspects = groups_in_names(examples, schema, ledger)
+    examples = _without_copies(examples, preparation)
+    suspects = groups_in_names(examples, schema, preparation)
     # An anomaly model must know each machine that it is to watch.
     may_choose = test is None and not schema.group and schema.task != "anomaly"
     chosen = next((each for each in suspects if each.is_sure and may_choose), None)
     if chosen:
-        examples = with_name_groups(examples, chosen, ledger)
-    hold_out_test = _hold_out_windows if ledger.window else _hold_out_rows
-    train, test = hold_out_test(examples, test, schema, ledger)
-    ledger.groups = trained_groups([chosen] if chosen else suspects, train, schema, ledger)
+        examples = with_name_groups(examples, chosen, preparation)
+    hold_out_test = _hold_out_windows if preparation.window else _hold_out_rows
+    train, test = hold_out_test(examples, test, schema, preparation)
+    preparation.groups = trained_groups(
+        [chosen] if chosen else suspects, train, schema, preparation
+    )
     if chosen or schema.group:
-        is_named = chosen or GROUP in (ledger.labels.pattern or "")
-        ledger.split_by = f"in whole groups of {'the names' if is_named else schema.group}"
+        is_named = chosen or GROUP in (preparation.labels.pattern or "")
+        preparation.split_by = f"in whole groups of {'the names' if is_named else schema.group}"
     elif train.group is not None:
-        ledger.split_by = "in whole recordings"
+        preparation.split_by = "in whole recordings"
     if chosen and test:
-        ledger.notes.append(held_out_note(chosen, test, ledger))
-    elif test and (shared := shared_name_groups(suspects, train, test, schema, ledger)):
-        ledger.unproven = f"{ledger.unproven} {shared}" if ledger.unproven else shared
+        preparation.notes.append(held_out_note(chosen, test, preparation))
+    elif test and (shared := shared_name_groups(suspects, train, test, schema, preparation)):
+        preparation.unproven = (
+            f"{preparation.unproven} {shared}" if preparation.unproven else shared
+        )
     return train, test
 
 
-def _without_copies(examples: Examples, ledger: Ledger) -> Examples:
+def _without_copies(examples: Examples, preparation: PreparationRecord) -> Examples:
     """Copies of single rows stay, and follow their originals."""
-    if not ledger.window:
+    if not preparation.window:
         return examples
-    own = holdout.without_copied_samples(examples, ledger.window)
+    own = holdout.without_copied_samples(examples, preparation.window)
     if copies := len(examples) - len(own):
-        ledger.notes.append(f"{copies:,} samples are copies of others, and were used once.")
+        preparation.notes.append(f"{copies:,} samples are copies of others, and were used once.")
     return own
 
 
 def _hold_out_windows(
-    samples: Examples, given: Examples | None, schema: Schema, ledger: Ledger
+    samples: Examples, given: Examples | None, schema: Schema, preparation: PreparationRecord
 ) -> tuple[Examples, Examples]:
-    assert ledger.window
-    found = sections(samples, ledger.window, ledger.background, by_stretch=not ledger.layout)
-    samples, ledger.split_by = with_units(samples, found), "from the end of each recording"
+    assert preparation.window
+    found = sections(
+        samples, preparation.window, preparation.background, by_stretch=not preparation.layout
+    )
+    samples, preparation.split_by = with_units(samples, found), "from the end of each recording"
     if given is not None:
         return samples, given
-    rest, test = hold_out_samples(samples, ledger.window, found)
+    rest, test = hold_out_samples(samples, preparation.window, found)
     by_time = np.zeros(len(samples), bool)
     for at, each in enumerate(found):
         if each.units is not None:
             continue
-        if at and (label := samples.classes[each.rows.argmax()]) in ledger.background:
-            ledger.notes.append(
+        if at and (label := samples.classes[each.rows.argmax()]) in preparation.background:
+            preparation.notes.append(
                 f"The background {schema.classes[label]} has too few recordings to hold one out, "
                 "so it is tested on their ends."
             )
         else:
             by_time |= each.rows
-    ledger.unproven = None
+    preparation.unproven = None
     if test and by_time.any():
         cut_in_two = replace(samples, group=None).take(by_time)
-        ledger.unproven = holdout.unproven(cut_in_two, schema, not ledger.layout)
+        preparation.unproven = holdout.unproven(cut_in_two, schema, not preparation.layout)
     return rest, test
 
 
 def _hold_out_rows(
-    rows: Examples, given: Examples | None, schema: Schema, ledger: Ledger
+    rows: Examples, given: Examples | None, schema: Schema, preparation: PreparationRecord
 ) -> tuple[Examples, Examples]:
-    rows = holdout.ready_to_split(rows, schema, ledger.limits)
+    rows = holdout.ready_to_split(rows, schema, preparation.limits)
     copies = 0 if rows.original is None else len(rows) - len(np.unique(rows.original))
     if copies > FEW_COPIES * len(rows):
-        ledger.notes.append(
+        preparation.notes.append(
             f"{copies:,} rows are copies of others. Each stays with its original in the split."
         )
     if given is not None:
         return rows, given
-    ledger.split_from = holdout.fingerprint(rows, schema)
+    preparation.split_from = holdout.fingerprint(rows, schema)
     rest, test = hold_out(rows, TEST_SHARE, keep_groups=2)
-    ledger.unproven = holdout.unproven(rows, schema, False) if test else None
+    preparation.unproven = holdout.unproven(rows, schema, False) if test else None
     return rest, test

@@ -5,7 +5,7 @@ from kilonet.data.examples.healthy import steady_limits
 from kilonet.data.examples.outliers import Codes, known_broken, screen
 from kilonet.data.examples.ranges import guarding_of
 from kilonet.data.examples.schema import Schema
-from kilonet.data.prepare.ledger import Ledger
+from kilonet.data.prepare.record import PreparationRecord
 from kilonet.data.split import can_learn
 from kilonet.data.table.names import listed
 from kilonet.errors import InputError
@@ -13,21 +13,25 @@ from kilonet.options import Limits
 
 
 def screened(
-    train: Examples, test: Examples, schema: Schema, ledger: Ledger
+    train: Examples, test: Examples, schema: Schema, preparation: PreparationRecord
 ) -> tuple[Examples, Examples, Limits]:
     """Only the training rows decide what is broken."""
-    train, limits = _screened(train, schema, ledger)
+    train, limits = _screened(train, schema, preparation)
     if schema.task == "anomaly" and (steady := steady_limits(train.x, schema.inputs)):
         limits = {**limits, **steady}
-        ledger.notes.append(f"{listed(steady)} never changed, so any change is an anomaly.")
-    return train, _without_broken(test, schema, ledger), limits
+        preparation.notes.append(f"{listed(steady)} never changed, so any change is an anomaly.")
+    return train, _without_broken(test, schema, preparation), limits
 
 
-def _screened(examples: Examples, schema: Schema, ledger: Ledger) -> tuple[Examples, Limits]:
-    limits = ledger.limits
-    length = ledger.window or 1
-    guarding = guarding_of(schema.task, bool(ledger.window))
-    found = screen(examples, schema.inputs, schema.targets, limits, length, ledger.fills, guarding)
+def _screened(
+    examples: Examples, schema: Schema, preparation: PreparationRecord
+) -> tuple[Examples, Limits]:
+    limits = preparation.limits
+    length = preparation.window or 1
+    guarding = guarding_of(schema.task, bool(preparation.window))
+    found = screen(
+        examples, schema.inputs, schema.targets, limits, length, preparation.fills, guarding
+    )
     lost = len(examples) - len(found.kept)
     if lost and (2 * lost > len(examples) or not can_learn(found.kept, examples)):
         name = max(found.lost, key=found.lost.__getitem__)
@@ -41,10 +45,10 @@ def _screened(examples: Examples, schema: Schema, ledger: Ledger) -> tuple[Examp
                 f"{_fault(name, found.codes, limits)} in {found.lost[name]} of {len(examples)} "
                 "rows. Leave it out with --ignore, or give a --limit that takes those readings in."
             )
-    ledger.codes = found.codes
+    preparation.codes = found.codes
     for name, count in found.lost.items():
         remedy = " If they are real, give a --limit that takes them in."
-        ledger.warnings.append(
+        preparation.warnings.append(
             f"{_fault(name, found.codes, limits)} in {count} of the training rows, which were "
             f"left out as glitches.{remedy if name in schema.inputs and name not in limits else ''}"
         )
@@ -58,9 +62,9 @@ def _fault(name: str, codes: Codes, limits: Limits) -> str:
     return f"{name} is {'outside its --limit' if name in limits else 'far from its other values'}"
 
 
-def _without_broken(test: Examples, schema: Schema, ledger: Ledger) -> Examples:
+def _without_broken(test: Examples, schema: Schema, preparation: PreparationRecord) -> Examples:
     """An error code is no more a reading than NaN is. A fault may well pass a limit, though."""
-    broken = known_broken(test, schema.inputs, schema.targets, ledger.codes, {})
-    impossible = known_broken(test, schema.inputs, schema.targets, {}, ledger.limits)
-    broken |= impossible & ledger.is_healthy(test, schema)
+    broken = known_broken(test, schema.inputs, schema.targets, preparation.codes, {})
+    impossible = known_broken(test, schema.inputs, schema.targets, {}, preparation.limits)
+    broken |= impossible & preparation.is_healthy(test, schema)
     return test.take(~broken)

@@ -4,7 +4,7 @@ import numpy as np
 
 from kilonet.data.examples import Examples
 from kilonet.data.examples.windows import stretches
-from kilonet.model.arrays import Mask
+from kilonet.graph.arrays import Mask
 
 # A channel that never held one value for this share of a window is stuck if it fills a whole one.
 # A slower or coarser channel may do that by chance, so it counts only together with all the others.

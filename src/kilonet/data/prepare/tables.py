@@ -17,8 +17,8 @@ from kilonet.data.files.targets import LabelSource
 from kilonet.data.files.targets.stated import marked_for_testing
 from kilonet.data.prepare.background import with_background
 from kilonet.data.prepare.groups import groups_in_columns, met_again
-from kilonet.data.prepare.ledger import Ledger
 from kilonet.data.prepare.long_background import excerpted
+from kilonet.data.prepare.record import PreparationRecord
 from kilonet.data.prepare.window_size import is_sound, window_size
 from kilonet.data.table import ReadOptions, Table
 from kilonet.data.table.labels import label_key
@@ -27,7 +27,7 @@ from kilonet.data.table.names import find_name, matches
 from kilonet.data.table.rates import firmware_rate
 from kilonet.data.table.time_order import row_times
 from kilonet.errors import InputError
-from kilonet.model.dataset_spec import ColumnSpec, DatasetSpec
+from kilonet.graph.dataset_spec import ColumnSpec, DatasetSpec
 from kilonet.options import DataOptions, Limits, Selection
 from kilonet.progress import Progress
 
@@ -38,7 +38,7 @@ FEWEST_STEPS = 32  # of float32 across a column's range; with fewer, its reading
 
 def read_tables(
     logs: Sequence[Path], options: DataOptions, choose: SchemaChooser, progress: Progress
-) -> tuple[Table, Table | None, Schema, Ledger]:
+) -> tuple[Table, Table | None, Schema, PreparationRecord]:
     """Each table has its target column. With windows, its rows are in time order."""
     source = LabelSource.of(options.labelling, options.rate)
     reading, test_logs = reading_for(options.reading, source), []
@@ -101,42 +101,47 @@ def read_tables(
 
     fills = {name: value for name, value in loaded.fills.items() if name in schema.inputs}
     limits = _limits_by_input(options.limits, schema, fills)
-    ledger = Ledger(table.files, source, None, loaded.layout, fills, limits, normal)
-    ledger.passed_over = passed_over
+    preparation = PreparationRecord(table.files, source, None, loaded.layout, fills, limits, normal)
+    preparation.passed_over = passed_over
     keys = set(map(label_key, background))
-    ledger.background = tuple(
+    preparation.background = tuple(
         at for at, each in enumerate(schema.classes) if label_key(each) in keys
     )
     if not selection.inputs:  # which declares a name one quantity, under whatever tag
-        ledger.tags = tuple((n, tag) for n in schema.inputs for tag in loaded.table.tags.get(n, ()))
-    ledger.test_files = test.files if test else ()
+        preparation.tags = tuple(
+            (n, tag) for n in schema.inputs for tag in loaded.table.tags.get(n, ())
+        )
+    preparation.test_files = test.files if test else ()
     group = schema.group if source.has_group else None
     groups = groups_in_columns(table, group, (*schema.inputs, *schema.targets))
-    ledger.groups = groups if len(groups) > 1 else []  # a single one is what the model is for
-    ledger.unproven = met_again(ledger.groups, test, group) if test else None
-    ledger.notes += [*table.notes, *schema.notes, *notes]
-    ledger.warnings += _blurred_columns(table, schema)
+    preparation.groups = groups if len(groups) > 1 else []  # a single one is what the model is for
+    preparation.unproven = met_again(preparation.groups, test, group) if test else None
+    preparation.notes += [*table.notes, *schema.notes, *notes]
+    preparation.warnings += _blurred_columns(table, schema)
     ignored = tuple(column.name for column in schema.left_out if column.reason == "ignored")
     if is_in_time := options.history or selection.ahead:
-        ledger.timing = LogTiming.of(LogTiming(ignored).in_order(table, schema.group), ignored)
-        ledger.rate = firmware_rate(options.rate, ledger.timing)
+        preparation.timing = LogTiming.of(LogTiming(ignored).in_order(table, schema.group), ignored)
+        preparation.rate = firmware_rate(options.rate, preparation.timing)
     if _has_windows(options, table):
         table = LogTiming(ignored).in_order(table, schema.group)
         test = test and LogTiming(ignored).in_order(test, schema.group)
-        ledger.timing = LogTiming.of(table, ignored)
-        ledger.rate = firmware_rate(options.rate, ledger.timing)
-        ledger.window, ledger.hop = window_size(options, own_sizes, ledger.rate, schema.task)
+        preparation.timing = LogTiming.of(table, ignored)
+        preparation.rate = firmware_rate(options.rate, preparation.timing)
+        preparation.window, preparation.hop = window_size(
+            options, own_sizes, preparation.rate, schema.task
+        )
         if options.window is None:
-            ledger.notes.append(
-                f"The window is {ledger.window:,} samples, to suit the clips. --window changes it."
+            preparation.notes.append(
+                f"The window is {preparation.window:,} samples, to suit the clips. "
+                "--window changes it."
             )
-    if background and not ledger.window:
+    if background and not preparation.window:
         raise InputError("--background keeps a class from firing events, which need --window.")
-    if (ledger.window or is_in_time) and not (selection.inputs or schema.group):
+    if (preparation.window or is_in_time) and not (selection.inputs or schema.group):
         check_one_machine(table, schema.inputs, row_times(table, ignored))
     for each in filter(None, [test, *later]):
-        check_log(each, ledger.dataset(schema))
-    return table, test, schema, ledger
+        check_log(each, preparation.dataset(schema))
+    return table, test, schema, preparation
 
 
 def _with_export_test(

@@ -15,11 +15,11 @@ import numpy as np
 
 from kilonet.data.examples.windows import Windows
 from kilonet.data.table.units import same_unit
-from kilonet.model import Sensor
-from kilonet.model.arrays import Doubles, Floats
-from kilonet.model.sensor import WIDE_MARGIN
-from kilonet.model.signal.features import Feature, centred
-from kilonet.model.stages.features import Features
+from kilonet.graph import Sensor
+from kilonet.graph.arrays import Doubles, Floats
+from kilonet.graph.ops.features import Features
+from kilonet.graph.sensor import WIDE_MARGIN
+from kilonet.graph.signal.features import Feature, centred
 from kilonet.options import Limits
 
 MOST_TILT = radians(2.5)  # so that two degrees lie well inside what was learnt
@@ -67,14 +67,14 @@ class TiltedWindows:
         kept = [each for each in own if each.kind != "RMS" or each.channel not in self.per_radian]
         return tuple(kept or own)
 
-    def limits(self, stage: Features, x: Floats) -> Limits:
+    def limits(self, op: Features, x: Floats) -> Limits:
         """Of the axes' means. The network alone draws too soft a line around so wide a range."""
         found = {}
-        for feature, values in zip(stage.features, x.T, strict=True):
+        for feature, values in zip(op.features, x.T, strict=True):
             if feature.kind == "mean" and (size := self.per_radian.get(feature.channel)):
                 untilted = max(float(np.abs(values).max()) - MOST_TILT * size, 0)
                 reach = float(np.float32(FAULTY_TILT * size + MEAN_ROOM * untilted))
-                found[stage.name_of(feature)] = (-reach, reach)
+                found[op.name_of(feature)] = (-reach, reach)
         return found
 
 

@@ -7,9 +7,9 @@ import numpy as np
 
 from kilonet.data.table import Table
 from kilonet.errors import InputError
-from kilonet.model.arrays import Integers
-from kilonet.model.inputs import LONGEST, LONGEST_FOR_FEATURES, LONGEST_HOP, SHORTEST
-from kilonet.model.signal.mel import STEP_SECONDS
+from kilonet.graph.arrays import Integers
+from kilonet.graph.inputs import LONGEST, LONGEST_FOR_FEATURES, LONGEST_HOP, SHORTEST
+from kilonet.graph.signal.mel import STEP_SECONDS
 from kilonet.options import DataOptions
 
 MOST_CLIPS = 0.95  # fit the window that is chosen for them

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from kilonet.data.examples import Examples
 from kilonet.errors import InputError
-from kilonet.model.arrays import Integers, Mask
+from kilonet.graph.arrays import Integers, Mask
 
 FEWEST_ROWS = 20  # fewer are not split at all
 BLOCKS = 20

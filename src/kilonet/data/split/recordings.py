@@ -8,7 +8,7 @@ import numpy as np
 from kilonet.data.examples import Examples
 from kilonet.data.examples.windows import gives_windows, stretches
 from kilonet.data.split import FEWEST_ROWS, deal
-from kilonet.model.arrays import Integers, Mask
+from kilonet.graph.arrays import Integers, Mask
 
 WINDOW_TEST_SHARE = 0.2  # more than of rows, since a log holds few independent windows
 ENOUGH_RECORDINGS = 3  # of each class, to split by; a numeric target needs twice as many

@@ -14,7 +14,7 @@ from kilonet.data.table.cells import is_unit
 from kilonet.data.table.kinds import measures_something, name_words, rises_like_a_clock
 from kilonet.data.table.machines import names_a_machine, ranks
 from kilonet.data.table.time_order import row_order
-from kilonet.model.arrays import Doubles, Integers, Mask
+from kilonet.graph.arrays import Doubles, Integers, Mask
 
 _ROWS_JUDGED = 200_000
 _RISES_PER_RESTART = 7  # a 3-bit counter's; with fewer, it may be a mode that goes round
@@ -22,7 +22,7 @@ _RESTART = 4  # usual steps: a smaller fall is noise, which a count does not hav
 _STRAY_FALLS = 0.01  # of the rises, for packets that overtake each other
 _FEWEST_NAMED, _FEWEST, _MANY = 4, 15, 100  # rises: with a counter's name, without, beyond a dial's
 _UNEVEN = 0.75  # usual steps between one step and the next; a column that was sorted has 1
-_STAGES, _BEND, _SMOOTH = 8, 1.15, 0.9  # a curve's pace changes so much, and a parabola fits it
+_OPS, _BEND, _SMOOTH = 8, 1.15, 0.9  # a curve's pace changes so much, and a parabola fits it
 _LAG, _WANDERS = 8, 3  # over this lag, summed jitter has 8 times the variance, and noise the same
 _CURVED = 24  # a smooth curve has 4,096 times the variance
 _MICRO = 1e6  # a time in seconds counts no finer steps
@@ -120,11 +120,11 @@ def _longest_run(values: Doubles, restarts: Mask) -> Doubles:
 def _is_curve(run: Doubles) -> bool:
     """Whether the pace changes smoothly, as that of a motor does which warms up."""
     moves = np.flatnonzero(np.diff(np.maximum.accumulate(run), prepend=-np.inf))
-    if len(moves) <= _STAGES:
+    if len(moves) <= _OPS:
         return False
-    ends = moves[np.linspace(0, len(moves) - 1, _STAGES + 1).astype(int)]
-    pace, stage = np.log(np.diff(run[ends]) / np.diff(ends)), np.arange(_STAGES)
-    rest = pace - np.polyval(np.polyfit(stage, pace, 2), stage)
+    ends = moves[np.linspace(0, len(moves) - 1, _OPS + 1).astype(int)]
+    pace, op = np.log(np.diff(run[ends]) / np.diff(ends)), np.arange(_OPS)
+    rest = pace - np.polyval(np.polyfit(op, pace, 2), op)
     return bool(np.ptp(pace) > np.log(_BEND) and rest.var() < (1 - _SMOOTH) * pace.var())
 
 

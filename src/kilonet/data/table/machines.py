@@ -9,7 +9,7 @@ from kilonet.data.table import Column, Table
 from kilonet.data.table.kinds import name_words, names_an_id
 from kilonet.data.table.written_time import Times
 from kilonet.errors import InputError
-from kilonet.model.arrays import Doubles, Integers
+from kilonet.graph.arrays import Doubles, Integers
 
 MOST_MACHINES = 256  # more values are the numbers of messages
 _HOSTS = frozenset({"host", "hostname", "mac", "dev"})

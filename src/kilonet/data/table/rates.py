@@ -5,7 +5,7 @@ from statistics import median
 
 from kilonet.data.table.clock import Clock
 from kilonet.errors import InputError
-from kilonet.model.dataset_spec import DatasetSpec, Sampled
+from kilonet.graph.dataset_spec import DatasetSpec, Sampled
 
 # The shares by which two rates may differ. What the clocks leave in doubt is added to each.
 _EXACT = 0.02  # for stated rates; and for numbers from windows, which may scale with the rate

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from kilonet.model.arrays import Integers
+from kilonet.graph.arrays import Integers
 
 
 def run_starts(marks: NDArray[Any]) -> Integers:

@@ -12,7 +12,7 @@ from kilonet.data.table.machines import machines_in_turn, ranks
 from kilonet.data.table.names import matches
 from kilonet.data.table.time_units import unix_unit
 from kilonet.data.table.written_time import DAY, Times, is_written, written_times
-from kilonet.model.arrays import Integers
+from kilonet.graph.arrays import Integers
 
 # Shuffled rows step forwards half the time; takes that each start at zero do so more often.
 SHUFFLED = 0.6

@@ -10,7 +10,7 @@ from kilonet.device.calls import Answers, Job
 from kilonet.device.chips import Chip
 from kilonet.device.image import Patch
 from kilonet.device.longest_path import Bound
-from kilonet.model.arrays import Integers
+from kilonet.graph.arrays import Integers
 from kilonet.options import Toolchain
 
 

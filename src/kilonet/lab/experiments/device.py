@@ -11,16 +11,16 @@ from kilonet.device.calls import Array, Function
 from kilonet.device.chips import find_chip
 from kilonet.device.measure import Footprint, measure
 from kilonet.errors import CheckError
+from kilonet.graph import Model
+from kilonet.graph.arrays import Floats
+from kilonet.graph.heads import winners
 from kilonet.lab.bench import Bench, Experiment, ScoredRun
 from kilonet.lab.outcome import Outcome, ResultTable, Row, fixed
 from kilonet.lab.run_plots import BY_SCORE, curve
 from kilonet.learn.losses import log_softmax
-from kilonet.model import Model
-from kilonet.model.arrays import Floats
-from kilonet.model.heads import winners
-from kilonet.model.source import CSource
 from kilonet.options import Toolchain
 from kilonet.report.plots import bar_plot, line_plot
+from kilonet.results.source import CSource
 
 CHIP = find_chip("cortex-m4f")
 NAME = "net"

@@ -5,6 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from kilonet.graph.arrays import Doubles
 from kilonet.lab.bench import USUAL, Bench, Experiment, ScoredRun
 from kilonet.lab.outcome import Outcome, ResultTable, Row
 from kilonet.lab.run_plots import Ranking, answers, loss_curves
@@ -14,7 +15,6 @@ from kilonet.learn.initial import initial_rule
 from kilonet.learn.losses import loss_for
 from kilonet.learn.network import Network
 from kilonet.learn.scaling import Scaling
-from kilonet.model.arrays import Doubles
 from kilonet.report.plots import Curve, line_plot
 
 
@@ -35,9 +35,9 @@ def _initialized(network: Network, seed: int) -> Network:
 
 def _checked(subject: Subject, seed: int, kind: type[Network]) -> float:
     x, y = subject.train.x, subject.train.y
-    scaling = Scaling.of(subject.outline, x, y, USUAL)
+    scaling = Scaling.of(subject.signature, x, y, USUAL)
     network = _initialized(kind((x.shape[1], 4, scaling.outputs), "relu"), seed)
-    loss = loss_for("cross-entropy", subject.outline.head.task == "classify")
+    loss = loss_for("cross-entropy", subject.signature.head.task == "classify")
     return gradient_check(network, scaling.batch(x[:5], y[:5]), loss)
 
 

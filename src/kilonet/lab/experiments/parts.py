@@ -5,12 +5,12 @@ from math import nan
 
 import numpy as np
 
+from kilonet.graph.ops import ACTIVATIONS
 from kilonet.lab.bench import Bench, Experiment, ScoredRun
 from kilonet.lab.outcome import Outcome, ResultTable, Row, fixed
 from kilonet.lab.run_plots import Ranking, answers, loss_curves
 from kilonet.lab.subjects import PUMP_HEAD, three_rows
 from kilonet.learn.losses import log_softmax
-from kilonet.model.stages import ACTIVATIONS
 from kilonet.report.answer_plots import regions
 from kilonet.report.plots import Curve, line_plot
 

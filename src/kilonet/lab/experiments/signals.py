@@ -3,6 +3,9 @@
 import numpy as np
 
 from kilonet.data.examples.ranges import measure_sensors
+from kilonet.graph.arrays import Doubles, Floats
+from kilonet.graph.ops.features import Features
+from kilonet.graph.signal.features import all_features
 from kilonet.lab.bench import Bench, Experiment
 from kilonet.lab.outcome import Outcome, ResultTable, Row
 from kilonet.lab.run_plots import median_caption, median_seed
@@ -13,9 +16,6 @@ from kilonet.learn.losses import cross_entropy
 from kilonet.learn.network import Batch
 from kilonet.learn.settings import Settings
 from kilonet.learn.views import Series
-from kilonet.model.arrays import Doubles, Floats
-from kilonet.model.signal.features import all_features
-from kilonet.model.stages.features import Features
 from kilonet.report.plots import Curve, Plot, line_plot
 from kilonet.search.run import learn
 
@@ -36,12 +36,12 @@ def _windows(count: int, rng: np.random.Generator) -> tuple[Floats, Doubles]:
 
 def _by_features(x: Floats, targets: Doubles, asked: Floats, seed: int) -> np.ndarray:
     (sensor,) = measure_sensors(x.reshape(-1, 1), ["x"], [""], {})
-    stage = Features((sensor.quantity,), LENGTH, all_features(1, LENGTH))
-    known = stage.run(x).astype(np.float64)
+    op = Features((sensor.quantity,), LENGTH, all_features(1, LENGTH))
+    known = op.run(x).astype(np.float64)
     mean, deviation = known.mean(axis=0), known.std(axis=0) + 1e-9
     rows = Batch((known - mean) / deviation, targets, np.ones(len(x)))
     network = learn(rows, None, True, Settings(seed=seed, early_stopping=False))[0]
-    return np.asarray(network.forward((stage.run(asked) - mean) / deviation)[-1].argmax(axis=1))
+    return np.asarray(network.forward((op.run(asked) - mean) / deviation)[-1].argmax(axis=1))
 
 
 def _convolutions(x: Floats, targets: Doubles, seed: int) -> ConvNetwork:

@@ -3,9 +3,9 @@
 from dataclasses import replace
 
 from kilonet.errors import CheckError
+from kilonet.graph.compose import FeatureExtractor
 from kilonet.learn.views import AUGMENTED, NOT_AUGMENTED, OTHER_GAINS
-from kilonet.model.compose import FeatureExtractor
-from kilonet.model.record import TrialSummary
+from kilonet.results.record import TrialSummary
 from kilonet.search.conv.trials import NARROW, TINY, WIDE, ConvRecipe, ConvTrial, ConvTrials
 from kilonet.search.learner import Fit, Learner, fit_to_budget
 from kilonet.search.ranking import (

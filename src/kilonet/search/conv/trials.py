@@ -10,6 +10,15 @@ from joblib import delayed
 
 from kilonet.data.examples import Examples
 from kilonet.data.prepare.features import STRONGEST, Signals
+from kilonet.graph import Model
+from kilonet.graph.arrays import Doubles, Floats
+from kilonet.graph.compose import FeatureExtractor
+from kilonet.graph.geometry import Axis, Geometry
+from kilonet.graph.op import Op
+from kilonet.graph.ops.clip import LARGEST
+from kilonet.graph.ops.conv import Conv
+from kilonet.graph.ops.convolutions import Convolutions, roughness_of, unscaled_series
+from kilonet.graph.ops.pool import MaxPool
 from kilonet.learn.conv_compiled import BATCH, CompiledNetwork, Seen
 from kilonet.learn.conv_descent import Schedule, descend, epoch_steps
 from kilonet.learn.convolution import ConvNetwork, Layer, design
@@ -19,18 +28,9 @@ from kilonet.learn.network import Network
 from kilonet.learn.scaling import Scaling
 from kilonet.learn.settings import Settings
 from kilonet.learn.views import Augmentation, Series
-from kilonet.model import Model
-from kilonet.model.arrays import Doubles, Floats
-from kilonet.model.compose import FeatureExtractor
-from kilonet.model.geometry import Axis, Geometry
-from kilonet.model.record import TrialSummary
-from kilonet.model.stage import Stage
-from kilonet.model.stages.clip import LARGEST
-from kilonet.model.stages.conv import Conv
-from kilonet.model.stages.convolutions import Convolutions, roughness_of, unscaled_series
-from kilonet.model.stages.pool import MaxPool
 from kilonet.options import LearningOptions
 from kilonet.progress import Progress
+from kilonet.results.record import TrialSummary
 from kilonet.search.problem import Problem
 from kilonet.search.run import TrainingRun, divergence_error
 from kilonet.search.validation import (
@@ -91,7 +91,7 @@ class ConvTrials:
             weight_decay=Schedule.weight_decay,
         )
         self.loss = loss_for(self.settings.loss, self.classify)
-        scaling = Scaling.of(problem.outline, numbered.x, numbered.y, self.settings)
+        scaling = Scaling.of(problem.signature, numbered.x, numbered.y, self.settings)
         rows = scaling.batch(numbered.x, numbered.y, self.examples.importance)
         self.front, self.deviations, self.series = self._series(rows.targets, rows.importance)
         sample = self.examples.thinned(MOST_ROWS)
@@ -154,7 +154,7 @@ class ConvTrials:
         if history.blew_up:
             raise divergence_error(self.settings.learning_rate)
         temperature, history = (trial.temperature, trial.history) if trial else (1, history)
-        front, examples, scaling, dense = self._as_stages(network, temperature)
+        front, examples, scaling, dense = self._as_ops(network, temperature)
         settings = replace(self.settings, epochs=len(history.train_loss))
         run = TrainingRun(dense, scaling, settings, history, examples, examples.take(np.arange(0)))
         frozen = partial(self._frozen_fold, trial) if trial else None
@@ -163,10 +163,10 @@ class ConvTrials:
         return run, FeatureExtractor(self.signals.window, front)
 
     def _frozen_fold(self, trial: ConvTrial) -> tuple[Model, Convolutions]:
-        front, _, scaling, dense = self._as_stages(trial.network, trial.temperature)
+        front, _, scaling, dense = self._as_ops(trial.network, trial.temperature)
         return scaling.freeze(dense), front
 
-    def _as_stages(
+    def _as_ops(
         self, network: ConvNetwork, temperature: float
     ) -> tuple[Convolutions, Examples, Scaling, Network]:
         """The front, its features of every window, and the dense layer that reads those."""
@@ -174,10 +174,10 @@ class ConvTrials:
         front, x, weights = self._frozen(network, seen)
         schema = replace(self.schema, inputs=front.names, input_units=())
         examples = replace(self.examples, x=x)
-        outline = Problem(schema, examples, are_readings=False).outline
-        scaling = Scaling.of(outline, x, examples.y, self.settings)
+        signature = Problem(schema, examples, are_readings=False).signature
+        scaling = Scaling.of(signature, x, examples.y, self.settings)
         varying = np.flatnonzero(np.ptp(x, axis=0) > SILENT).tolist() or [0]
-        biases = network.blocks()[-1][-1] + [each.offset for each in outline.sensors] @ weights
+        biases = network.blocks()[-1][-1] + [each.offset for each in signature.sensors] @ weights
         scaling = scaling.keeping(varying)
         weights = weights[varying] / np.maximum(scaling.input_gains, SILENT)[:, None]
         dense = Network.of([weights / temperature], [biases / temperature], "relu")
@@ -259,19 +259,19 @@ class ConvTrials:
         ReLU and pooling let any factor through. So each filter is divided by its largest output,
         which the next layer makes up for, and int8 then resolves all of them equally well.
         """
-        stages: list[Stage] = []
+        ops: list[Op] = []
         factors: np.ndarray = np.repeat(
             1 / self.deviations, network.layers[0].inputs // len(self.deviations)
         )
         for layer, block, peaks in zip(network.layers, network.blocks(), seen.peaks, strict=False):
-            if stages:
-                before = network.layers[len(stages) // 2].outputs
-                stages.append(MaxPool(Geometry(Axis.each(1), Axis(before, layer.steps, 2, 2))))
+            if ops:
+                before = network.layers[len(ops) // 2].outputs
+                ops.append(MaxPool(Geometry(Axis.each(1), Axis(before, layer.steps, 2, 2))))
             shares: np.ndarray = np.where(peaks > 0, 1 / np.maximum(peaks, 1e-6), 0)
             weights = block[:-1].reshape(1, layer.width, layer.inputs, -1) * factors[:, None]
             along = Axis(layer.steps, layer.outputs, layer.width, layer.stride, 1, layer.width // 2)
             geometry = Geometry(Axis.each(1), along)
-            stages.append(
+            ops.append(
                 Conv(
                     geometry,
                     (weights * shares).astype(np.float32),
@@ -280,7 +280,7 @@ class ConvTrials:
                 )
             )
             factors = peaks
-        front = replace(self.front, features=tuple(range(2 * len(factors))), layers=tuple(stages))
+        front = replace(self.front, features=tuple(range(2 * len(factors))), layers=tuple(ops))
         x = (seen.features * np.tile(shares, 2)).astype(np.float32)
         return front, x, network.blocks()[-1][:-1] * np.tile(factors, 2)[:, None]
 

@@ -10,12 +10,12 @@ from typing import Any
 
 import numpy as np
 
-from kilonet.model import Sensor, routines
-from kilonet.model.inputs import SHORTEST
-from kilonet.model.signal.features import FORMULAS, link_channels
-from kilonet.model.signal.spectrum import fft_length
-from kilonet.model.signal.sums import FIRST_PASS, MOST_BANDS
-from kilonet.model.stages.features import Features
+from kilonet.graph import Sensor, routines
+from kilonet.graph.inputs import SHORTEST
+from kilonet.graph.ops.features import Features
+from kilonet.graph.signal.features import FORMULAS, link_channels
+from kilonet.graph.signal.spectrum import fft_length
+from kilonet.graph.signal.sums import FIRST_PASS, MOST_BANDS
 
 Pass = tuple[int, str]  # a channel, and a sum over its samples
 
@@ -31,32 +31,30 @@ TIERS: tuple[set[str], ...] = (
 )
 
 
-def passes(stage: Features, inputs: Sequence[int]) -> set[Pass]:
+def passes(op: Features, inputs: Sequence[int]) -> set[Pass]:
     found = set()
-    for feature in (stage.features[index] for index in inputs):
-        channels = (feature.channel, stage.partners[feature.channel])
+    for feature in (op.features[index] for index in inputs):
+        channels = (feature.channel, op.partners[feature.channel])
         for channel, sums in zip(channels, _sums_read(feature.kind), strict=True):
             found |= {(channel, name) for name in sums}
     return found
 
 
-def pool(
-    stage: Features, inputs: Sequence[int], tier: set[str], channels: Sequence[int]
-) -> list[int]:
+def pool(op: Features, inputs: Sequence[int], tier: set[str], channels: Sequence[int]) -> list[int]:
     """Those of the inputs that need no other sums and no other channels."""
     allowed = {(channel, name) for channel in channels for name in (SURVEY, *tier)}
-    return [index for index in inputs if passes(stage, [index]) <= allowed]
+    return [index for index in inputs if passes(op, [index]) <= allowed]
 
 
-def operations(stage: Features, inputs: Sequence[int]) -> float:
+def operations(op: Features, inputs: Sequence[int]) -> float:
     """About how many floating-point operations one window takes."""
-    needed = passes(stage, inputs)
+    needed = passes(op, inputs)
     spectra = sum(name == SPECTRUM for _, name in needed)
     # One routine takes all the sums, on each channel that needs any.
     later = [each for each in needed if each[1] != SURVEY]
     measured, sums = (len({each[part] for each in later}) for part in (0, 1))
-    points = fft_length(stage.length)
-    over_samples = stage.length * (6 * len(stage.channels) + measured * (1 + 2 * sums))
+    points = fft_length(op.length)
+    over_samples = op.length * (6 * len(op.channels) + measured * (1 + 2 * sums))
     return over_samples + spectra * points * (2 * log2(points) + 4) + 12 * len(inputs)
 
 

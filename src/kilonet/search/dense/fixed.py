@@ -7,9 +7,9 @@ from joblib import delayed
 
 from kilonet.data.examples import Examples
 from kilonet.data.split import VALIDATION_SHARE, cross_validation, hold_out
+from kilonet.graph.arrays import Doubles
 from kilonet.learn.scaling import Scaling
 from kilonet.learn.settings import Settings
-from kilonet.model.arrays import Doubles
 from kilonet.search.learner import Fit, Learner, fit_to_budget
 from kilonet.search.options import settings_for
 from kilonet.search.problem import Problem
@@ -27,7 +27,7 @@ class FixedLearner(Learner):
         share = VALIDATION_SHARE if options.early_stopping else 0
         train, validation = hold_out(problem.weighted_examples, share)
         settings = settings_for(options, bool(problem.schema.classes), len(train))
-        run = train_network(problem.outline, train, validation, settings, progress)
+        run = train_network(problem.signature, train, validation, settings, progress)
         if diverged(run.dense, run.history):
             raise divergence_error(settings.learning_rate)
         if options.recall:
@@ -40,13 +40,13 @@ class FixedLearner(Learner):
 
 def _unseen_logits(problem: Problem, settings: Settings) -> tuple[Doubles, Examples]:
     """One held-out part has too few rows of a class to show a high recall, so each takes a turn."""
-    outline, examples = problem.outline, problem.weighted_examples.thinned(MOST_ROWS)
+    signature, examples = problem.signature, problem.weighted_examples.thinned(MOST_ROWS)
     parts, share = cross_validation(examples, FOLDS), VALIDATION_SHARE * settings.early_stopping
     runs = side_by_side(
-        delayed(train_network)(outline, *hold_out(examples.take(rest), share), settings)
+        delayed(train_network)(signature, *hold_out(examples.take(rest), share), settings)
         for _, rest in parts
     )
-    outputs = Scaling.of(outline, examples.x, examples.y, settings).outputs
+    outputs = Scaling.of(signature, examples.x, examples.y, settings).outputs
     logits, is_held = np.zeros((len(examples), outputs)), np.zeros(len(examples), bool)
     for run, (held, _) in zip(runs, parts, strict=True):
         logits[held] = run.scaling.freeze(run.network).forward_unguarded(examples.x[held])

@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from kilonet.errors import CheckError, DoesNotFitError
-from kilonet.model.record import TrialSummary
+from kilonet.results.record import TrialSummary
 from kilonet.search.budget import rules_out
 from kilonet.search.context import Search
 from kilonet.search.dense.sizing import Sizing

@@ -2,7 +2,7 @@
 
 from kilonet.device.chips import find_chip
 from kilonet.errors import CheckError
-from kilonet.quantize import quantize
+from kilonet.passes.quantize import quantize
 from kilonet.search.budget import Excess
 from kilonet.search.dense import feature_costs
 from kilonet.search.dense.trials import DenseTrial, DenseTrials
@@ -24,9 +24,9 @@ class Sizing:
 
     def work(self, trial: DenseTrial) -> float:
         """Orders trials by cost. A windowed model's lies mostly in its features."""
-        if not (stage := self.goal.features):
+        if not (op := self.goal.features):
             return trial.parameters
-        features = feature_costs.operations(stage, trial.recipe.inputs)
+        features = feature_costs.operations(op, trial.recipe.inputs)
         return features + self._weight * trial.parameters
 
     def misfit(self, trial: DenseTrial) -> CheckError | None:
@@ -37,17 +37,17 @@ class Sizing:
 
     def cheaper(self, trials: list[DenseTrial], misfit: DenseTrial) -> list[DenseTrial]:
         """Those that may still fit, where this one does not."""
-        stage, found = self.goal.features, self._misfits[misfit]
+        op, found = self.goal.features, self._misfits[misfit]
         assert found
-        if not stage:
+        if not op:
             return [each for each in trials if each.parameters < SMALLER * misfit.parameters]
-        needed = feature_costs.passes(stage, misfit.recipe.inputs)
+        needed = feature_costs.passes(op, misfit.recipe.inputs)
 
         def may_fit(trial: DenseTrial) -> bool:
             if found[0].slowness * self.work(trial) > SLACK * self.work(misfit):
                 return False
             fewer = trial.parameters < SMALLER * misfit.parameters
-            return fewer or not needed <= feature_costs.passes(stage, trial.recipe.inputs)
+            return fewer or not needed <= feature_costs.passes(op, trial.recipe.inputs)
 
         return list(filter(may_fit, trials))
 

@@ -8,8 +8,8 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from kilonet.model.signal.features import family
-from kilonet.model.stages.features import Features
+from kilonet.graph.ops.features import Features
+from kilonet.graph.signal.features import family
 from kilonet.search.context import Search
 from kilonet.search.dense import feature_costs
 from kilonet.search.dense.recipe import Recipe
@@ -65,7 +65,7 @@ EFFORTS = {
 
 
 def explore(
-    trials: DenseTrials, effort: Effort, frugal: bool, stage: Features | None
+    trials: DenseTrials, effort: Effort, frugal: bool, op: Features | None
 ) -> list[DenseTrial]:
     """The trials to choose from, best first. `frugal` adds the very smallest, for a budget."""
     augmented = trials.setup.jitter is not None and "epochs" not in trials.setup.given
@@ -75,7 +75,7 @@ def explore(
     # Beside its features a windowed model's network costs little, so only a budget shrinks it.
     shrinks = frugal or trials.setup.jitter is None
     methods = explorer.methods(explorer.penalties(with_line=shrinks))
-    by_kind = explorer.kinds(stage, methods[0].recipe) if stage and effort.goes_long else []
+    by_kind = explorer.kinds(op, methods[0].recipe) if op and effort.goes_long else []
     by_inputs = explorer.input_cuts(ranked([methods[0], *by_kind])[0])
     least = min(trial.error for trial in by_inputs)
     lean = next(trial.recipe for trial in by_inputs if trial.error <= LEAN * least + FLOOR)
@@ -85,8 +85,8 @@ def explore(
     if frugal:
         cuts = [replace(explorer.base, inputs=trial.recipe.inputs) for trial in by_inputs]
         found += explorer.run("tiny networks", (replace(c, hidden=s) for c in cuts for s in TINY))
-    if frugal and stage:
-        found += explorer.cheap_features(stage, methods[0].recipe)
+    if frugal and op:
+        found += explorer.cheap_features(op, methods[0].recipe)
     return ranked(dict.fromkeys(found))
 
 
@@ -161,31 +161,31 @@ class _Explorer:
             "inputs", (replace(best.recipe, inputs=_most_relied_on(best, n)) for n in counts)
         )
 
-    def kinds(self, stage: Features, leader: Recipe) -> list[DenseTrial]:
+    def kinds(self, op: Features, leader: Recipe) -> list[DenseTrial]:
         """A kind that misleads, as amplitude does when the load changes, is best left out whole."""
         subsets = (
-            tuple(at for at in leader.inputs if family(stage.features[at].kind) in kinds)
+            tuple(at for at in leader.inputs if family(op.features[at].kind) in kinds)
             for kinds in KINDS
         )
         return self.run(
             "kinds of feature", (replace(leader, inputs=each) for each in subsets if each)
         )
 
-    def cheap_features(self, stage: Features, leader: Recipe) -> list[DenseTrial]:
+    def cheap_features(self, op: Features, leader: Recipe) -> list[DenseTrial]:
         """Each tier of features, on all the channels and on the best few; then its best ones."""
         plain = replace(
             self.base, hidden=(16,), lasso=leader.lasso, weight_decay=leader.weight_decay
         )
 
         def on_pools(pools: list[tuple[set[str], Sequence[int]]]) -> list[DenseTrial]:
-            chosen = (feature_costs.pool(stage, self.base.inputs, *each) for each in pools)
+            chosen = (feature_costs.pool(op, self.base.inputs, *each) for each in pools)
             recipes = (replace(plain, inputs=tuple(each)) for each in chosen if each)
             return self.run("cheaper features", recipes)
 
-        trials, count = [], len(stage.channels)
+        trials, count = [], len(op.channels)
         for tier in feature_costs.TIERS:
             for whole in on_pools([(tier, range(count))]):
-                channels = [stage.features[index].channel for index in whole.recipe.inputs]
+                channels = [op.features[index].channel for index in whole.recipe.inputs]
                 order = np.argsort(-np.bincount(channels, whole.reliance, count), kind="stable")
                 fewer = [order[: 2**power].tolist() for power in range((count - 1).bit_length())]
                 trials += [whole, *on_pools([(tier, each) for each in fewer])]

@@ -6,16 +6,16 @@ from dataclasses import dataclass, replace
 import numpy as np
 from joblib import delayed
 
+from kilonet.graph import Model
+from kilonet.graph.arrays import Doubles
+from kilonet.graph.ops import ACTIVATIONS
 from kilonet.learn.losses import loss_for
 from kilonet.learn.network import Batch, Network
 from kilonet.learn.pruning import prune
 from kilonet.learn.scaling import Scaling
 from kilonet.learn.settings import Settings
 from kilonet.learn.teacher import Teacher
-from kilonet.model import Model
-from kilonet.model.arrays import Doubles
-from kilonet.model.record import TrialSummary
-from kilonet.model.stages import ACTIVATIONS
+from kilonet.results.record import TrialSummary
 from kilonet.search.context import Search
 from kilonet.search.dense.recipe import Recipe
 from kilonet.search.run import TrainingRun, diverged, divergence_error, parameter_count

@@ -3,11 +3,11 @@
 from dataclasses import replace
 from typing import Any
 
-from kilonet.codegen.stages.trees import flash_bytes
+from kilonet.codegen.ops.trees import flash_bytes
 from kilonet.errors import CheckError, DoesNotFitError
+from kilonet.graph.ops.trees import Trees
 from kilonet.learn.boosting import Boosted
-from kilonet.model.record import Boosting, TrialSummary
-from kilonet.model.stages.trees import Trees
+from kilonet.results.record import Boosting, TrialSummary
 from kilonet.search.context import Search
 from kilonet.search.learner import Fit, Learner, fit_to_budget
 from kilonet.search.ranking import as_good, far_outscores, is_unbeatable
@@ -125,8 +125,8 @@ class TreeLearner(Learner):
     def _guarded(self, run: TrainingRun) -> TrainingRun:
         scaling = run.scaling
         sensors = tree_sensors(scaling.freeze(run.network), run.train.x, self.search.problem.stated)
-        outline = replace(scaling.outline, sensors=sensors)
-        return replace(run, scaling=replace(scaling, outline=outline))
+        signature = replace(scaling.signature, sensors=sensors)
+        return replace(run, scaling=replace(scaling, signature=signature))
 
     def _fit_to_budget(self, run: TrainingRun, code_bytes: int) -> Fit:
         """Trees need no FPU at float32 either, so that stands in where int8 would damage them."""

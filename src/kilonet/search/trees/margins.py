@@ -9,10 +9,10 @@ from dataclasses import replace
 
 import numpy as np
 
-from kilonet.model import Model, Sensor
-from kilonet.model.arrays import Doubles, Floats
-from kilonet.model.indices import evenly_spread
-from kilonet.model.stages.trees import Trees
+from kilonet.graph import Model, Sensor
+from kilonet.graph.arrays import Doubles, Floats
+from kilonet.graph.indices import evenly_spread
+from kilonet.graph.ops.trees import Trees
 
 TOLERATED = 0.05  # of the range of the answers: what a flat answer may miss at the guard's edge
 UNSEEN_ROWS = 2  # the true end of a range lies about one row's share past the last reading

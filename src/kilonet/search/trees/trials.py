@@ -6,14 +6,14 @@ from functools import cached_property
 import numpy as np
 from joblib import delayed
 
+from kilonet.graph import Model
+from kilonet.graph.arrays import Doubles
 from kilonet.learn.boosting import Boosted, boost
 from kilonet.learn.descent import History
 from kilonet.learn.losses import loss_for
 from kilonet.learn.network import Batch
 from kilonet.learn.scaling import Scaling
-from kilonet.model import Model
-from kilonet.model.arrays import Doubles
-from kilonet.model.record import Boosting, TrialSummary
+from kilonet.results.record import Boosting, TrialSummary
 from kilonet.search.context import Search
 from kilonet.search.run import TrainingRun
 from kilonet.search.validation import Validated, as_answers, side_by_side

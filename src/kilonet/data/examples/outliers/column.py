@@ -11,7 +11,7 @@ import numpy as np
 from kilonet.data.examples.outliers.codes import is_usual_code
 from kilonet.data.examples.outliers.evidence import Evidence, Mask
 from kilonet.data.examples.ranges import column_ends
-from kilonet.model.sensor import Sensor
+from kilonet.graph.sensor import Sensor
 
 FEWEST_ROWS = 6  # fewer cannot show what is ordinary
 APART = 0.5  # a smaller gap is only a thin tail

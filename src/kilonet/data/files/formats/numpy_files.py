@@ -53,7 +53,7 @@ def read_npz(name: str, data: bytes, options: ReadOptions) -> Log:
 def _npy_variables(name: str, data: bytes) -> Variables:
     variables = Variables(name)
     with reporting_damage(name, "NumPy"):
-        cells, pickled = _claim(name, io.BytesIO(data), len(data))
+        cells, pickled = _case(name, io.BytesIO(data), len(data))
         if pickled:
             raise _pickle(name, "")
         check_cells(name, cells)
@@ -71,7 +71,7 @@ def _npz_variables(name: str, data: bytes, skips_pickles: bool) -> Variables:
             if variable == member.filename:
                 variables.unread[variable] = "no array"
                 continue
-            cells, pickled = _claim(name, archive.open(member), member.file_size)
+            cells, pickled = _case(name, archive.open(member), member.file_size)
             if pickled and cells > 1 and not skips_pickles:
                 raise _pickle(name, variable)
             if pickled:
@@ -96,7 +96,7 @@ def _check_archive(name: str, members: list[zipfile.ZipInfo], size: int) -> None
         raise ValueError("it is shorter than it states")
 
 
-def _claim(name: str, stream: IO[bytes], size: int) -> tuple[int, bool]:
+def _case(name: str, stream: IO[bytes], size: int) -> tuple[int, bool]:
     """From the header alone: the array's cells, and whether it is pickled."""
     head = io.BytesIO(stream.read(_LONGEST_HEADER))
     first_version = npy.read_magic(head) == (1, 0)

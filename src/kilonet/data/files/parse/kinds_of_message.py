@@ -8,12 +8,12 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from kilonet.data.files.lineup import unburst
+from kilonet.data.files.alignment import unburst
 from kilonet.data.table.cells import holds
 from kilonet.data.table.kinds import names_a_source, names_a_tick
 from kilonet.data.table.machines import MOST_MACHINES, is_machine_name
 from kilonet.data.table.names import UNNAMED, Key, is_wanted, name_key
-from kilonet.model.arrays import Integers
+from kilonet.graph.arrays import Integers
 
 _RARE = 0.1  # of the commonest: such names belong to banners and status reports
 _REGULAR = 0.8

@@ -10,12 +10,12 @@ from dataclasses import dataclass, replace
 import numpy as np
 import polars as pl
 
-from kilonet.data.files.parse.turns import (
+from kilonet.data.files.parse.interleaving import (
     ROWS_JUDGED,
-    Turns,
+    Interleaving,
     codes_of,
     differs_within_samples,
-    judge_turns,
+    judge_interleaving,
     restarts,
 )
 from kilonet.data.table import Column, ReadOptions, Table
@@ -31,7 +31,7 @@ from kilonet.data.table.names import is_named, is_numbered, listed, matches, spl
 from kilonet.data.table.time_order import row_times
 from kilonet.data.table.written_time import Times
 from kilonet.errors import InputError
-from kilonet.model.arrays import Integers
+from kilonet.graph.arrays import Integers
 
 _VALUE = re.compile(r"(?i)[_ ]?(?:(?:raw|mean|sensor)[_ ]?)?(?:values?|val|reading|state|wert)")
 _AXIS = re.compile(r"(?i)[xyzw]|(?:values?|val|data)[_ ]?[0-9xyzw]")
@@ -237,12 +237,12 @@ def _are_one_recording(table: Table, name: Column, times: Times) -> bool:
 def _verdict(form: LongForm, dated: bool, options: ReadOptions) -> bool | None:
     """Whether the names are those of quantities; None if that is in doubt."""
     name, codes = form.name, codes_of([form.name])
-    turns = judge_turns(codes, form.parts, form.times, form.in_batches)
+    interleaving = judge_interleaving(codes, form.parts, form.times, form.in_batches)
     labels = [c for c in form.table.columns if c is not name and _is_label(c, options.targets)]
-    if any(differs_within_samples(label, codes, form.parts, turns) for label in labels):
+    if any(differs_within_samples(label, codes, form.parts, interleaving) for label in labels):
         return False
     if names_a_label(name.name):  # classes cannot be recorded at the same moment
-        return dated and turns.share_times
+        return dated and interleaving.share_times
     is_plain = not any(
         codes_of([name, column]).max() > codes.max()
         for column in _readings(form.table, name)
@@ -255,27 +255,33 @@ def _verdict(form: LongForm, dated: bool, options: ReadOptions) -> bool | None:
     is_clear = is_source and not words <= _VAGUE_WORDS
     is_machine = _names_machines(name)
     if name.kind not in ("text", "id") and not form.in_batches:
-        return turns.order == "cycle" or turns.share_times  # else the numbers may be readings
-    if is_source and _follow_as_sources(form, turns, dated, is_plain, is_clear):
+        return (
+            interleaving.order == "cycle" or interleaving.share_times
+        )  # else the numbers may be readings
+    if is_source and _follow_as_sources(form, interleaving, dated, is_plain, is_clear):
         return True
-    if not (is_source or is_machine) and is_plain and _follow_beyond_doubt(form, turns, dated):
+    if (
+        not (is_source or is_machine)
+        and is_plain
+        and _follow_beyond_doubt(form, interleaving, dated)
+    ):
         return True
     if is_plain and form.in_batches:
         return None
     is_labelled = bool(labels) or options.files_differ
-    if turns.order == "apart" and (is_labelled or is_machine):
+    if interleaving.order == "apart" and (is_labelled or is_machine):
         return False
     is_suspect = is_clear or (is_lone and (is_source or is_machine))
     return None if is_suspect and _differ_in_size(form.values[0], codes) else False
 
 
 def _follow_as_sources(
-    form: LongForm, turns: Turns, dated: bool, is_plain: bool, is_clear: bool
+    form: LongForm, interleaving: Interleaving, dated: bool, is_plain: bool, is_clear: bool
 ) -> bool:
     """Under a header such as `sensor`. `is_plain`: no column beside the values has readings."""
     is_lone, timed = is_plain and len(form.values) == 1, form.times is not None
     has_long_header = is_lone or (is_plain and is_clear)
-    match turns.order:
+    match interleaving.order:
         case "cycle":
             return timed or is_clear or is_plain
         case "stacked":
@@ -287,12 +293,12 @@ def _follow_as_sources(
     return is_lone and not timed and _share_a_part(form)
 
 
-def _follow_beyond_doubt(form: LongForm, turns: Turns, dated: bool) -> bool:
+def _follow_beyond_doubt(form: LongForm, interleaving: Interleaving, dated: bool) -> bool:
     """Under any other header. Classes share times too, where each take starts its clock anew."""
-    if turns.order != "cycle":
-        return dated and turns.share_times
+    if interleaving.order != "cycle":
+        return dated and interleaving.share_times
     before = form.table.columns.index(form.name) < form.table.columns.index(form.values[0])
-    return turns.share_times or (before and len(form.values) == 1)
+    return interleaving.share_times or (before and len(form.values) == 1)
 
 
 def _names_machines(column: Column) -> bool:

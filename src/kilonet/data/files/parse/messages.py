@@ -8,8 +8,8 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 import polars as pl
 
-from kilonet.data.files.lineup import (
-    Lineup,
+from kilonet.data.files.alignment import (
+    Alignment,
     busiest,
     find_leader,
     held_note,
@@ -44,7 +44,7 @@ from kilonet.data.table.names import (
     split_list,
 )
 from kilonet.errors import InputError
-from kilonet.model.arrays import Integers
+from kilonet.graph.arrays import Integers
 
 _ONE_NUMBER = re.compile(rf"(?!\S+ [-0-9]){NUMBER}(?: ?{UNIT})?").fullmatch
 _LIST = re.compile(rf"([-+.0-9a-z]+(?:[,;\s]+[-+.0-9a-z]*[0-9nf])+) ?({UNIT})?").fullmatch
@@ -155,16 +155,16 @@ def gather(messages: Messages, options: ReadOptions, quote: Callable[[int], str]
     order = None
     if machine and sources.any():
         machines = np.unique(shapes.cells_of(machine)[used].astype(str), return_inverse=True)[1]
-        lineup = line_up_apart(sources, machines)
+        alignment = line_up_apart(sources, machines)
     elif (order := unburst(sources, *pauses)) is None:
-        lineup = line_up(sources, _leader(sources, sorting, pauses))
+        alignment = line_up(sources, _leader(sources, sorting, pauses))
     else:  # the time of a burst is when it was printed, not when it was measured
         used, sources, spacing, stamps = used[order], sources[order], spacing[order], None
-        lineup = line_up(sources, int(sources[np.argmax(np.isin(sources, busiest(sources)))]))
-    check_size(file, len(lineup.first), len(sorting.columns))
-    keys, cells = _columns(shapes, sorting, lineup, used)
+        alignment = line_up(sources, int(sources[np.argmax(np.isin(sources, busiest(sources)))]))
+    check_size(file, len(alignment.first), len(sorting.columns))
+    keys, cells = _columns(shapes, sorting, alignment, used)
     names = _names(keys, file, options)
-    if stamps is not None and _is_a_clock(own := stamps.gather(lineup.first)):
+    if stamps is not None and _is_a_clock(own := stamps.gather(alignment.first)):
         taken = name_key(stamps.name.partition(" ")[0]) in map(name_key, names)
         clock_name = f"log {stamps.name}" if taken else stamps.name
         names, cells = [*names, clock_name], [*cells, own.to_list()]
@@ -173,9 +173,9 @@ def gather(messages: Messages, options: ReadOptions, quote: Callable[[int], str]
         dict.fromkeys(map(str, range(len(cells))), pl.String),
     )
     # Where the device's own clock shows the gaps, a message between two rows is none.
-    breaks = irregular(np.add.reduceat(spacing, lineup.first)) & (len(names) == len(keys))
-    breaks |= np.isin(used[lineup.first], messages.new_takes)
-    notes = _notes(sorting, lineup, dict(zip(keys, names, strict=False)))
+    breaks = irregular(np.add.reduceat(spacing, alignment.first)) & (len(names) == len(keys))
+    breaks |= np.isin(used[alignment.first], messages.new_takes)
+    notes = _notes(sorting, alignment, dict(zip(keys, names, strict=False)))
     if order is not None:
         notes += ("the readings come in bursts, which were paired by position.",)
     log = Log(
@@ -183,7 +183,7 @@ def gather(messages: Messages, options: ReadOptions, quote: Callable[[int], str]
         names=names if any(names) else [],
         units=[messages.found.units.get(name, "") for name in names],
         columns=read_numbers(grid, file, ",", options.decimal),
-        line=line[used[lineup.first]],
+        line=line[used[alignment.first]],
         take=count_up(breaks),
         damaged=np.zeros(len(breaks), bool),
         skipped=_unused(messages, sorting, quote),
@@ -233,12 +233,12 @@ def _is_a_clock(stamps: pl.Series) -> bool:
 
 
 def _columns(
-    shapes: Shapes, sorting: Sorting, lineup: Lineup, used: Integers
+    shapes: Shapes, sorting: Sorting, alignment: Alignment, used: Integers
 ) -> tuple[list[Key], list[list[str]]]:
     """The key and the cells of each column."""
     columns: dict[tuple[Key, int], np.ndarray] = {}
     for key, source in sorting.columns:
-        pick = lineup.picks[source]
+        pick = alignment.picks[source]
         cells = np.where(pick < 0, "", shapes.cells_of(key)[used[pick]])
         known = columns.setdefault((key, -1 if key in sorting.shared else source), cells)
         known[known == ""] = cells[known == ""]
@@ -299,10 +299,12 @@ def _unused(
     return tuple(Skipped(found.file, line, reason) for line, reason in reasons.items())
 
 
-def _notes(sorting: Sorting, lineup: Lineup, names: dict[Key, str]) -> tuple[str, ...]:
+def _notes(sorting: Sorting, alignment: Alignment, names: dict[Key, str]) -> tuple[str, ...]:
     notes = []
-    if len(lineup.picks) > 1:
-        held = [names.get(key) or key[-1] for key, source in sorting.columns if lineup.held[source]]
+    if len(alignment.picks) > 1:
+        held = [
+            names.get(key) or key[-1] for key, source in sorting.columns if alignment.held[source]
+        ]
         notes.append(
             "the readings that follow one another were gathered into rows."
             + held_note([name for name in dict.fromkeys(held) if UNNAMED not in name])

@@ -11,8 +11,8 @@ from kilonet.data.files.parse.layout import Layout, find_layout, named_separator
 from kilonet.data.files.parse.lines import Lines, no_table, read_lines, sample
 from kilonet.data.files.parse.lists import ListCells
 from kilonet.data.files.parse.log import read_log
+from kilonet.data.files.parse.log_format import LogFormat
 from kilonet.data.files.parse.named import learn_grammar, read_named
-from kilonet.data.files.parse.precedent import Precedent
 from kilonet.data.files.parse.settings import without_header_blocks
 from kilonet.data.table import ReadOptions
 from kilonet.data.table.cells import shown
@@ -23,7 +23,7 @@ _GARBLED = "\ufffd"
 _RAW_FRAME = re.compile(
     r"\b(?:[0-9A-F]{3}|[0-9A-F]{8})(?:#+[0-9A-F]{2}| +\[\d+\] +[0-9A-F]{2}\b|x? +[RT]x +d \d)"
 )
-_MOST_PRECEDENTS = 4
+_MOST_LOG_FORMATS = 4
 _CLEARLY_NAMED = 10  # named numbers for each other one: with more, no table is looked for
 _TABLE_WEIGHT = 0.9  # under 1, so that named readings win a tie with a table
 _CELLS_JUDGED = 1000  # garbled ones: enough for a label to come twice
@@ -37,16 +37,16 @@ class TextReader:
     options: ReadOptions
 
     def __post_init__(self) -> None:
-        self._precedents: list[Precedent] = []
+        self._log_formats: list[LogFormat] = []
         self._last: tuple[Log, Layout, bytes] | None = None
 
     def read(self, file: str, data: bytes) -> Log:
         data = _as_utf8(data, self.options.encoding)
-        if self._last and (new := Precedent.of(*self._last)):
-            self._precedents = [new, *self._precedents][:_MOST_PRECEDENTS]
+        if self._last and (new := LogFormat.of(*self._last)):
+            self._log_formats = [new, *self._log_formats][:_MOST_LOG_FORMATS]
         self._last = None
-        for precedent in self._precedents:
-            if log := precedent.read(file, data):
+        for log_format in self._log_formats:
+            if log := log_format.read(file, data):
                 return log
         log = read_document(file, data, self.options) or self._search(read_lines(file, data), data)
         if not data.isascii() and _GARBLED.encode() in data:

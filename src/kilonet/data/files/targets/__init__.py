@@ -22,7 +22,7 @@ from kilonet.data.table.labels import label_key, read_labels
 from kilonet.data.table.names import listed, matches
 from kilonet.data.table.time_units import EARLIEST_UNIX_TIME
 from kilonet.errors import InputError
-from kilonet.model.arrays import Integers
+from kilonet.graph.arrays import Integers
 from kilonet.options import Labelling
 
 TARGET = "class"

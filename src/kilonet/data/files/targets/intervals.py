@@ -15,7 +15,7 @@ from kilonet.data.table import Table
 from kilonet.data.table.labels import label_key
 from kilonet.data.table.limits import is_much
 from kilonet.errors import InputError
-from kilonet.model.arrays import Integers
+from kilonet.graph.arrays import Integers
 
 EVERY_FILE = -2
 SLACK = 0.1  # of a log's length: how far an interval may stick out of it

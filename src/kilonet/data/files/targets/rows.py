@@ -11,7 +11,7 @@ from kilonet.data.table.labels import label_key
 from kilonet.data.table.names import matches
 from kilonet.data.table.written_time import written_times
 from kilonet.errors import InputError
-from kilonet.model.arrays import Integers
+from kilonet.graph.arrays import Integers
 
 # An index or an id may be left from a table that was shuffled together with the log.
 _ROW_WORDS = {"row", "rownum", "sample", "line"}

@@ -1,0 +1,108 @@
+"""What features.c.j2 needs to compute a window's features, and only those in use."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+from kilonet.codegen.expressions import Listing, Value
+from kilonet.codegen.ops.spectrum import SpectrumCode, spectrum_code
+from kilonet.graph.ops.features import Features
+from kilonet.graph.ops.front import Front
+from kilonet.graph.ops.integer_features import IntegerFeatures
+from kilonet.graph.signal import scaled, spectrum
+from kilonet.graph.signal.features import FORMULAS
+from kilonet.graph.signal.sums import FIRST_PASS, MOST_BANDS, gain
+
+
+@dataclass(frozen=True)
+class Formula:
+    name: str
+    statements: list[str]  # they define the values that it is the first to need
+    expression: str
+
+
+@dataclass(frozen=True)
+class ChannelCode:
+    index: int
+    sums: set[str]  # those of the second pass that its features read
+    partner: int
+    gain: float
+
+
+@dataclass(frozen=True)
+class FeatureCode:
+    channels: list[ChannelCode]
+    formulas: list[Formula]
+    sums: set[str]
+    has_last: bool
+    length: int
+    bands: int
+
+    @property
+    def points(self) -> int:
+        return spectrum.fft_length(self.length) // 2
+
+    @cached_property
+    def spectrum(self) -> SpectrumCode:
+        return spectrum_code(self.length)
+
+
+class _SumNames:
+    """Stands in for one channel's Sums, and notes which of them a formula reads."""
+
+    def __init__(self, listing: Listing, channel: int) -> None:
+        self.listing, self.channel = listing, channel
+        self.read: set[str] = set()
+
+    def __getattr__(self, field: str) -> Value | list[Value]:
+        self.read.add(field)
+        text = f"sums[{self.channel}].{field}"
+        if field == "bands":
+            return [self.listing.value(f"{text}[{index}]") for index in range(MOST_BANDS)]
+        return self.listing.value(text)
+
+
+def feature_code(op: Features, use: Any) -> FeatureCode:
+    """`use` is the templates' own, and names the routines."""
+    return _code(op, Listing(lambda routine: getattr(use, routine)), [1] * len(op.features))
+
+
+def integer_feature_code(op: IntegerFeatures, macros: Any) -> FeatureCode:
+    """`macros` are those of scaled.c.j2."""
+
+    def routine(name: str) -> str:
+        return getattr(macros, name)().strip()
+
+    def literal(value: float) -> str:
+        return "{}({}, {})".format(routine("constant"), *scaled.constant(value))
+
+    return _code(op.source, Listing(routine, routine("type"), literal), op.feature_scales)
+
+
+def guard_code(op: Front) -> FeatureCode:
+    """For an op that needs only the first pass over the samples."""
+    return feature_code(Features(op.channels, op.length, ()), None)
+
+
+def _code(op: Features, listing: Listing, scales: Sequence[float]) -> FeatureCode:
+    sums = [_SumNames(listing, index) for index in range(len(op.channels))]
+    linked = op.linked(sums, listing)
+    formulas = []
+    for feature, scale in zip(op.features, scales, strict=True):
+        start = len(listing.statements)
+        result = FORMULAS[feature.kind](linked[feature.channel]) * scale
+        formulas.append(Formula(op.name_of(feature), listing.statements[start:], result.text))
+    channels = []
+    for index in op.guarded:
+        read = sums[index].read - FIRST_PASS
+        other = op.partners[index] if read & {"joint", "ahead"} else index
+        channels.append(ChannelCode(index, read, other, float(gain(op.channels[index]))))
+    return FeatureCode(
+        channels=channels,
+        formulas=formulas,
+        sums={field for channel in channels for field in channel.sums},
+        has_last=any("last" in each.read for each in sums),
+        length=op.length,
+        bands=op.band_count,
+    )

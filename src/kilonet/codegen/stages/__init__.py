@@ -1,1 +1,0 @@
-"""Portable C for each stage: a template named like its file in model/stages/."""

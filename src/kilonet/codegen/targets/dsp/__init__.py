@@ -1,0 +1,22 @@
+"""The kernels of int8 tensor layers for cores with the DSP extension: the Cortex-M4, M7 and M33."""
+
+from kilonet.codegen.targets.dsp.conv import tune_conv
+from kilonet.codegen.targets.dsp.depthwise import tune_depthwise
+from kilonet.codegen.targets.dsp.elementwise import tune_pool, tune_sum
+from kilonet.codegen.targets.dsp.requantize import is_tunable
+from kilonet.codegen.tensors.kernel import LayerKernel, TunedKernel
+from kilonet.codegen.tensors.portable import ElementwiseKernel
+from kilonet.graph.op import Op, Spec
+from kilonet.graph.ops.arithmetic import IntegerArithmetic
+from kilonet.graph.ops.conv import IntegerConv
+from kilonet.graph.ops.pool import Pool
+
+
+def tune(op: Op, portable: LayerKernel, x: Spec, byte_price: float) -> TunedKernel | None:
+    if isinstance(op, IntegerConv) and is_tunable(op.requantizer):
+        return (tune_depthwise if op.is_depthwise else tune_conv)(op, byte_price)
+    if isinstance(op, IntegerArithmetic) and isinstance(portable, ElementwiseKernel):
+        return tune_sum(op, portable, byte_price)
+    if isinstance(op, Pool) and x.dtype == "int8":
+        return tune_pool(op, portable, x)
+    return None

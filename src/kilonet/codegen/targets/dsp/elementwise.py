@@ -1,0 +1,84 @@
+"""Sums of two tensors, and pooling of four channels at a time."""
+
+from dataclasses import dataclass
+from functools import partial
+from math import prod
+
+from kilonet.codegen.targets.dsp.requantize import CONDITION, TEMPLATE, clamp
+from kilonet.codegen.targets.functions import Thumb2, cheapest
+from kilonet.codegen.targets.schedule import REGISTERS, Block, Operand
+from kilonet.codegen.tensors.kernel import LayerKernel, TunedKernel
+from kilonet.codegen.tensors.linear import LinearForm
+from kilonet.codegen.tensors.portable import ElementwiseKernel
+from kilonet.graph.op import Spec
+from kilonet.graph.ops.arithmetic import IntegerArithmetic
+from kilonet.graph.ops.pool import MaxPool, Pool
+
+A, B, Y, COUNT = range(4)
+FACTORS, OFFSET = (11, 12), 14
+MOST_SUMMED = 256  # bytes, in 16 bits
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class DspSum(TunedKernel):
+    code: Thumb2  # for the innermost loop
+
+
+def tune_sum(
+    op: IntegerArithmetic, portable: ElementwiseKernel, byte_price: float
+) -> DspSum | None:
+    inner = portable.loops[-1]
+    if not portable.linear or inner.steps != (1, 1, 1):
+        return None
+    calls = prod(op.shape) // inner.count
+    makers = (
+        partial(_sum, portable.linear, op.requantizer.ends, inner.count, unroll)
+        for unroll in (1, 3, 12)
+    )
+    code = cheapest(makers, byte_price / calls)
+    assert code
+    return DspSum(
+        condition=CONDITION,
+        template=TEMPLATE,
+        macro="sum",
+        overlap_offsets=portable.overlap_offsets,
+        code=code,
+    )
+
+
+def _sum(form: LinearForm, ends: tuple[int, int], count: int, unroll: int) -> Thumb2:
+    code = Thumb2()
+
+    def some(values: int) -> None:
+        block = Block(REGISTERS[4:10])
+        for at in range(values):
+            a, b = (Operand(("LOAD_BYTE", base, at)) for base in (A, B))
+            block.add("MAC", a, a, FACTORS[0], OFFSET)
+            block.add("MAC", a, b, FACTORS[1], a)
+            block.add("SHIFT_AND_SATURATE", a, form.shift)
+            clamp(block, a, ends)
+            block.add("STORE_BYTE", a, Y, at, size=2)
+        block.write(code)
+
+    with code.frame():
+        for register, value in zip((*FACTORS, OFFSET), (*form.factors, form.offset), strict=True):
+            code.set(register, value)
+        if turns := count // unroll:
+            with code.counting(turns, COUNT):
+                some(unroll)
+                for pointer in (A, B, Y):
+                    code.bump(pointer, unroll)
+        some(count % unroll)
+    return code
+
+
+def tune_pool(op: Pool, portable: LayerKernel, x: Spec) -> TunedKernel | None:
+    fits = isinstance(op, MaxPool) or prod(op.geometry.taps) <= MOST_SUMMED
+    if op.geometry.channels_of(x) % 4 or not fits:
+        return None
+    return TunedKernel(
+        condition=CONDITION,
+        template=TEMPLATE,
+        macro="pool",
+        overlap_offsets=portable.overlap_offsets,
+    )

@@ -1,0 +1,199 @@
+"""What a model's caller passes: a row of readings, or a window of samples."""
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
+from typing import Any, Protocol
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from kilonet.errors import InputError
+from kilonet.graph.arrays import Floats, Integers
+from kilonet.graph.events import Debounce
+from kilonet.graph.integer import INT16_ENDS, are_scales
+from kilonet.graph.op import Op, Spec, require
+from kilonet.graph.sensor import Sensor
+from kilonet.graph.serial import Tagged, stored
+
+SHORTEST, LONGEST = 8, 200_000  # samples in a window: 4 s at 48 kHz
+LONGEST_FOR_FEATURES = 4096  # a longer window is taken as frames
+LONGEST_HOP = 30_000  # or the window's length. A small stream counts in an int, perhaps of 16 bits.
+MOST_CHANNELS = 64
+# These keep the work of one block in the processor's cache.
+ROWS_PER_BLOCK, SAMPLES_PER_BLOCK = 4096, 40_000
+
+
+class Sliceable(Protocol):
+    """Windows that become an array only when some are picked."""
+
+    @property
+    def shape(self) -> tuple[int, ...]: ...
+    def __len__(self) -> int: ...
+    def __getitem__(self, rows: Any, /) -> Floats: ...
+
+
+Readings = Floats | Sliceable  # (rows, *shape)
+
+
+def windows_per_block(length: int) -> int:
+    return max(16 if length <= LONGEST_FOR_FEATURES else 2, SAMPLES_PER_BLOCK // length)
+
+
+@dataclass(frozen=True)
+class Input(Tagged, ABC):
+    sensors: tuple[Sensor, ...] = stored("sensors")
+
+    @property
+    def names(self) -> list[str]:
+        return [sensor.name for sensor in self.sensors]
+
+    @property
+    @abstractmethod
+    def spec(self) -> Spec: ...
+
+    @property
+    def rows_per_block(self) -> int:
+        return ROWS_PER_BLOCK
+
+    @abstractmethod
+    def readings(self, X: ArrayLike | Sliceable) -> Readings:
+        """What the user gave, checked and in the shape of `spec`."""
+
+    def of_windows(self, windows: Readings) -> Readings:
+        """From (rows, samples, channels), as a log is cut."""
+        return windows
+
+    def check(self) -> None:
+        require(self.sensors)
+        for sensor in self.sensors:
+            sensor.check()
+
+
+@dataclass(frozen=True)
+class RowInput(Input, kind="rows"):
+    # The `_int` functions take round(reading * scale). Empty if the model has none.
+    scales: tuple[float, ...] = stored("scales", ())
+
+    @property
+    def spec(self) -> Spec:
+        return Spec((len(self.sensors),), "float32", None, self.sensors, self.scales)
+
+    def check(self) -> None:
+        super().check()
+        require(len(self.scales) in (0, len(self.sensors)) and are_scales(self.scales))
+
+    def readings(self, X: ArrayLike | Sliceable) -> Floats:
+        with np.errstate(all="ignore"):
+            return np.asarray(self._table(X), np.float32)
+
+    def integers(self, X: ArrayLike) -> Integers:
+        """For the `_int` functions. An input that is never read becomes 0."""
+        x = np.where([sensor.guarded for sensor in self.sensors], self._table(X), 0)
+        if not (np.abs(x.astype(np.float64)) <= 2**31).all() or (x != np.rint(x)).any():
+            raise InputError("The _int methods take int32 values: round(reading * input_scales).")
+        return x.astype(np.int64)
+
+    def _table(self, X: Any) -> NDArray[Any]:
+        """A data frame is matched by name, unless the model's inputs have none."""
+        inputs = self.names
+        names = [name for name in getattr(X, "columns", ()) if isinstance(name, str)]
+        missing = [name for name in inputs if name not in names]
+        if names and not missing:
+            X = X[inputs]
+        elif names and inputs != [f"x{index}" for index in range(len(inputs))]:
+            raise InputError(f"The data frame has no column {missing[0]!r}, which the model needs.")
+        try:
+            x = np.asarray(X)
+            x = x if x.dtype.kind in "fiu" else x.astype(np.float64)
+        except ValueError as error:
+            raise InputError(f"The model takes a table of numbers: {error}.") from error
+        if x.ndim != 2 or x.shape[1] != len(inputs):
+            raise InputError(
+                f"The model takes an array of shape (rows, {len(inputs)}), not {x.shape}. "
+                f"Its inputs are {', '.join(inputs)}."
+            )
+        return x
+
+
+@dataclass(frozen=True, eq=False)
+class Recording:
+    """Acts as an array of some rows, but keeps the rows that came before them."""
+
+    samples: Floats  # in order
+    rows: Integers
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        return len(self.rows), self.samples.shape[1]
+
+    def __len__(self) -> int:
+        return len(self.rows)
+
+    def __getitem__(self, rows: Any) -> Any:
+        return Recording(self.samples, self.rows[rows])
+
+    def through(self, op: Op) -> Floats:
+        """What an op that remembers gives for these rows."""
+        with np.errstate(all="ignore"):
+            return op.run(self.samples[: self.rows.max(initial=0) + 1])[self.rows]
+
+
+@dataclass(frozen=True)
+class HistoryInput(Input, kind="history"):
+    """Rows of readings that follow each other in time."""
+
+    @property
+    def spec(self) -> Spec:
+        return RowInput(self.sensors).spec
+
+    def readings(self, X: ArrayLike | Sliceable) -> Recording:
+        if isinstance(X, Recording):
+            return X
+        samples = RowInput(self.sensors).readings(X)
+        return Recording(samples, np.arange(len(samples)))
+
+
+@dataclass(frozen=True)
+class WindowInput(Input, kind="windows"):
+    length: int = stored("length")  # in samples, each with a reading of every sensor
+    hop: int = stored("hop")  # samples from one answer of the stream to the next
+    rate: float | None = stored("rate", None)  # samples a second
+    scales: tuple[float, ...] = stored("scales", ())  # as those of rows
+    debounce: Debounce = stored("debounce", Debounce())  # of a stream of classes
+
+    @property
+    def spec(self) -> Spec:
+        return Spec((self.length, len(self.sensors)), "float32", None, self.sensors, self.scales)
+
+    @property
+    def rows_per_block(self) -> int:
+        return windows_per_block(self.length)
+
+    def check(self) -> None:
+        super().check()
+        require(
+            SHORTEST <= self.length <= LONGEST and 1 <= self.hop <= max(LONGEST_HOP, self.length)
+        )
+        require(len(self.scales) in (0, len(self.sensors)) and are_scales(self.scales))
+        self.debounce.check()
+        require(len(self.sensors) <= MOST_CHANNELS and (self.rate is None or self.rate > 0))
+
+    def integers(self, X: ArrayLike) -> Integers:
+        """For the `_int` functions. A channel that is never read becomes 0."""
+        x = np.where([sensor.guarded for sensor in self.sensors], self.readings(X)[:], 0)
+        if (x != np.clip(np.rint(x), *INT16_ENDS)).any():
+            raise InputError("The _int methods take int16 values: round(reading * input_scales).")
+        return x.astype(np.int64)
+
+    def readings(self, X: Any) -> Readings:
+        """Flat windows, as the C takes them, will do too."""
+        windows, spec = X if hasattr(X, "shape") else np.asarray(X), self.spec
+        if windows.shape[1:] == (spec.size,):
+            return np.reshape(np.asarray(windows), (-1, *spec.shape))
+        if windows.shape[1:] != spec.shape:
+            raise InputError(
+                f"The model takes windows: an array of shape (rows, {self.length}, "
+                f"{len(self.sensors)}), not {windows.shape}. "
+                f"Its channels are {', '.join(self.names)}."
+            )
+        return windows

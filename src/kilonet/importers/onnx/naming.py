@@ -1,0 +1,290 @@
+"""Settle an imported network's task and names.
+
+The options come first, then what the graph or kilonet's own description states. Anything else is
+a guess, which a labelled log may correct.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from kilonet.codegen.onnx_marks import Description
+from kilonet.data.examples.schema import select_readings
+from kilonet.data.table import Column, Table
+from kilonet.data.table.labels import label_key, read_labels
+from kilonet.data.table.names import find_name, listed, matches, split_list
+from kilonet.errors import InputError
+from kilonet.graph import Model
+from kilonet.graph.arrays import Floats
+from kilonet.graph.compose import network_ops, of_rows, with_targets
+from kilonet.graph.heads import Classes
+from kilonet.importers import evidence
+from kilonet.importers.chain import Chain
+from kilonet.importers.onnx.graph import Graph
+from kilonet.importers.onnx.input_names import are_rewritten, real_names
+from kilonet.jobs.guards import is_unnamed
+from kilonet.jobs.log_columns import check_not_ignored, input_columns, numbered
+from kilonet.jobs.output_files import same_weights
+from kilonet.options import ImportOptions
+
+
+def named_model(
+    graph: Graph,
+    options: ImportOptions,
+    table: Table | None,
+    earlier: Sequence[Model],
+    notes: list[str],
+) -> Model:
+    """`earlier` is what the output folder holds."""
+    network = _unnamed(graph, graph.ending(None, False)[0])
+    own = graph.metadata.own(network)
+    if graph.metadata.by_kilonet and not own:
+        notes.append(
+            "Another tool has changed this network since kilonet wrote it, so the names and the "
+            "guard that kilonet left in its metadata are not used."
+        )
+    notes += graph.notes
+    before = next((each for each in earlier if same_weights(each, network)), None)
+    return _Naming(graph, options, table, network, own, before, notes).model()
+
+
+def _unnamed(graph: Graph, chain: Chain) -> Model:
+    inputs, outputs = numbered("x", graph.evaluator.width), numbered("y", chain.width)
+    return chain.freeze("regress", inputs, outputs)
+
+
+@dataclass
+class _Naming:
+    graph: Graph
+    options: ImportOptions
+    table: Table | None
+    network: Model  # its outputs are logits, where the graph ends in classes
+    own: Description | None
+    before: Model | None  # an earlier import of this network into the folder
+    notes: list[str]
+
+    def model(self) -> Model:
+        targets = split_list(self.options.targets, self.table.names if self.table else ())
+        columns = [self._column(name) for name in targets] if self.table else []
+        targets = [column.name for column in columns] or targets
+        inputs = self._inputs(targets, columns)
+        if not targets and (found := self._class_column(inputs)):
+            columns, targets = [found], [found.name]
+        chain, task = self._ending(inputs, columns)
+        source = self.own or (self.before and self.before.head)
+        known = source.targets if source and bool(source.labels) == (task == "classify") else ()
+        targets = targets or [target.name for target in known]
+        if task == "regress":
+            targets = targets or numbered("y", chain.width)
+            model = chain.freeze(
+                "regress", inputs, _counted("--target", targets, chain.width, "outputs")
+            )
+        else:
+            targets = _counted("--target", targets or ["class"], 1, "column of classes")
+            labels = _counted("--classes", self._labels(inputs, columns), self._classes, "classes")
+            model = chain.freeze("classify", inputs, targets, labels)
+        sensors = [
+            replace(sensor, name=name, unit=(self.table and self._column(name).unit) or sensor.unit)
+            for sensor, name in zip((self.own or model).sensors, inputs, strict=True)
+        ]
+        units = {target.name: target.unit for target in known}
+        units |= {column.name: column.unit for column in columns if column.unit}
+        ahead = known[0].ahead if known else 0
+        outputs = (replace(t, unit=units.get(t.name, ""), ahead=ahead) for t in model.targets)
+        head = with_targets(model.head, tuple(outputs))
+        if type(head) is Classes and self.graph.is_one_vs_rest:
+            head = replace(head, one_vs_rest=True)
+        return of_rows(sensors, network_ops(model), head)
+
+    @property
+    def _classes(self) -> int:
+        """How many there are, if the network is a classifier."""
+        return max(self.network.outputs, 2)
+
+    def _column(self, name: str) -> Column:
+        assert self.table
+        return self.table.columns[find_name(name, self.table.names, "--data")]
+
+    def _ignored(self) -> list[str]:
+        assert self.table
+        names = split_list(self.options.ignore, self.table.names)
+        return [self._column(name).name for name in names]
+
+    def _rows(self, inputs: list[str], y: NDArray[Any]) -> tuple[Floats, NDArray[Any]]:
+        assert self.table
+        return evidence.sample(select_readings(self.table, inputs), y)
+
+    def _inputs(self, targets: list[str], columns: list[Column]) -> list[str]:
+        table, unnamed = self.table, self.network.inputs
+        own = [sensor.name for sensor in self.own.sensors] if self.own else []
+        given = split_list(self.options.inputs, table.names if table else ())
+        stated = given or self._graph_inputs(targets) or (own if own != unnamed else [])
+        guess = [] if stated else self._guessed_inputs()
+        names = _counted("--inputs", stated or guess or unnamed, len(unnamed), "inputs")
+        if table is None:
+            return names
+        found = input_columns(names, table, [*targets, *self._ignored()])
+        found = [self._column(name).name for name in found]
+        is_forecast = self.own and self.own.targets[0].ahead
+        if (both := [name for name in found if name in targets]) and not is_forecast:
+            raise InputError(f"{listed(both)} cannot be both an input and the target.")
+        check_not_ignored(found, table, self._ignored())
+        if stated:
+            return found
+        if (y := self._answers(columns)) is not None:
+            order = evidence.input_order(self.network, *self._rows(found, y), found)
+            if (tested := [found[index] for index in order]) != found:
+                self.notes.append(f"The data shows that the inputs' order is {listed(tested)}.")
+                return tested
+        if not guess and found != names:
+            self.notes.append(
+                f"The network names no inputs, so they are taken in order: {listed(found)}."
+            )
+        return found
+
+    def _graph_inputs(self, targets: list[str]) -> list[str]:
+        """The graph's names, as the log or an earlier import spells them."""
+        names = list(self.graph.inputs)
+        if names and self.table:
+            others = {*targets, *self._ignored()}
+            return real_names(names, [name for name in self.table.names if name not in others])
+        if self.before and are_rewritten(names, self.before.inputs):
+            names = self.before.inputs
+        return names
+
+    def _guessed_inputs(self) -> list[str]:
+        """An earlier import's names, or another tool's. With a log, they must be its columns.
+
+        Without one, another tool's entry is not used if it names tensors or reads like prose.
+        """
+        before = self.before.inputs if self.before and not is_unnamed(self.before) else []
+        foreign = list(self.graph.metadata.foreign_names("inputs", len(self.network.inputs)))
+        tensors = {port.name for port in self.graph.evaluator.ports}
+        for names in filter(None, (before, foreign)):
+            if self.table:
+                fits = all(matches(name, self.table.names) for name in names)
+            else:
+                fits = names is before or not any(n in tensors or " " in n for n in names)
+            if fits and len(names) == len(self.network.inputs):
+                if names is foreign:
+                    self.notes.append(f"The file's metadata names the inputs {listed(names)}.")
+                return names
+        return []
+
+    def _answers(self, columns: list[Column]) -> NDArray[Any] | None:
+        """The targets as class indices or as values, if they fit the network's outputs."""
+        if len(columns) == 1 and self._could_be_classes(columns[0]):
+            return read_labels(columns[0]).index
+        if len(columns) == self.network.outputs and self.graph.ending(None, False)[1] is None:
+            return np.column_stack([column.numbers for column in columns])
+        return None
+
+    def _could_be_classes(self, column: Column) -> bool:
+        if column.kind != "text" and len(_values(column)) > self._classes:
+            return False
+        return 2 <= len(read_labels(column).classes) <= self._classes
+
+    def _class_column(self, inputs: list[str]) -> Column | None:
+        """Without --target: the log's one other column whose classes the network predicts."""
+        if not self.table or self.own or self.options.task == "regress":
+            return None
+        taken = {*inputs, *self._ignored()}
+        others = [column for column in self.table.columns if column.name not in taken]
+        found = [
+            column
+            for column in others
+            if self._could_be_classes(column)
+            and len((labels := read_labels(column)).classes) == self._classes
+            and evidence.predicts(self.network, *self._rows(inputs, labels.index))
+        ]
+        return found[0] if len(found) == 1 else None
+
+    def _ending(self, inputs: list[str], columns: list[Column]) -> tuple[Chain, str]:
+        has_classes = bool(self.options.classes or (self.own and self.own.labels))
+        chain, stated = self.graph.ending(self.options.task, has_classes)
+        if self.options.task or has_classes or self.own:
+            return chain, stated or "regress"
+        column = columns[0] if len(columns) == 1 else None
+        if stated:
+            is_fraction = column and len(values := _values(column)) > 2 and (values % 1).any()
+            if is_fraction and isinstance(self.graph.answer, Chain):  # a Sigmoid that bounds it
+                return self.graph.answer, "regress"
+            return chain, stated
+        if column and (chain.width > 1 or column.kind == "text"):
+            return chain, "classify"
+        if column and len(_values(column)) == 2:
+            rows = self._rows(inputs, column.numbers[:, None])
+            if not evidence.gives_the_values(self.network, *rows):
+                return chain, "classify"
+            self.notes.append(
+                f"{column.name!r} has two values, but the network gives them as numbers and not "
+                "as a logit, so it is imported as a regression."
+            )
+        elif not columns and self._guessed_labels():
+            return chain, "classify"
+        elif not columns:
+            self.notes.append(
+                "The graph does not end in Softmax, so its outputs are taken as numbers. "
+                "If they are logits, give --task classify, or --data with the classes."
+            )
+        return chain, "regress"
+
+    def _guessed_labels(self) -> Sequence[str]:
+        before = self.before.classes if self.before else []
+        foreign = self.graph.metadata.foreign_names("classes", self._classes)
+        return (foreign or before) if before == numbered("", self._classes) else (before or foreign)
+
+    def _labels(self, inputs: list[str], columns: list[Column]) -> Sequence[str]:
+        numbers = numbered("", self._classes)
+        if given := split_list(self.options.classes) or self.graph.labels:
+            return given
+        own = list(self.own.labels) if self.own and list(self.own.labels) != numbers else []
+        if own and not self.graph.metadata.from_first_release:
+            return own
+        labels, origin = own or self._guessed_labels(), ""
+        if not own and labels and labels != (self.before and self.before.classes):
+            origin = "The file's metadata names the classes"
+        if columns:
+            found = read_labels(columns[0])
+            keys = [label_key(label) for label in found.classes]
+            is_foreign = len(keys) == self._classes and set(keys).isdisjoint(map(label_key, labels))
+            if not labels or labels == numbers or (is_foreign and not own):
+                labels = self._sorted_labels(columns[0], found.classes)
+                origin = "The network names no classes, so they are taken in sorted order:"
+            known = {label_key(label): index for index, label in enumerate(labels)}
+            y = np.array([*(known.get(key, -1) for key in keys), -1])[found.index]
+            order = evidence.class_order(self.network, *self._rows(inputs, y))
+            if order != sorted(order) and len(labels) == len(order):
+                labels = [labels[index] for index in order]
+                origin = "The data shows that the classes' order is"
+        if origin and labels != numbers:
+            self.notes.append(f"{origin} {listed(labels)}. If that is wrong, give --classes.")
+        return labels or numbers
+
+    def _sorted_labels(self, column: Column, found: Sequence[str]) -> list[str]:
+        """The target's classes, in the order that encoders give them."""
+        numbers = numbered("", self._classes)
+        if set(map(label_key, found)) <= set(numbers):
+            return numbers
+        if len(found) != self._classes:
+            raise InputError(
+                f"The network has {self._classes} classes, and {column.name!r} holds "
+                f"{listed(found)}. Name the network's classes, in its order, with --classes."
+            )
+        return sorted(found) if column.kind == "text" else list(found)
+
+
+def _values(column: Column) -> NDArray[np.float64]:
+    return np.unique(column.numbers[np.isfinite(column.numbers)])
+
+
+def _counted(flag: str, names: Sequence[str], count: int, what: str) -> list[str]:
+    if len(names) != count or len(set(names)) < count:
+        raise InputError(
+            f"The network has {count} {what}, and the names are {listed(names)}. "
+            f"Give {flag} a different name for each, in the network's order."
+        )
+    return list(names)

@@ -1,0 +1,136 @@
+"""Follow a .tflite file from its input to its output."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from math import prod
+from pathlib import Path
+
+import numpy as np
+
+from kilonet.errors import InputError, UnsupportedError
+from kilonet.graph.wiring import wired
+from kilonet.importers.files import distrusting
+from kilonet.importers.tensors.graph import MOST_CONSTANT_VALUES, OpGraph, Value
+from kilonet.importers.tensors.network import Logits, Network, model_of, one_input_and_output
+from kilonet.importers.tflite.call import Argument, OperatorCall, Spread
+from kilonet.importers.tflite.file import FileTensor, TfliteFile, read_file
+from kilonet.importers.tflite.layers import HYBRID, LAYERS
+from kilonet.importers.tflite.shapes import MOVES, ON_CONSTANTS
+
+OPERATORS = LAYERS | MOVES
+TYPES = ("float32", "int8", "uint8")
+HOW_TO_CONVERT = "Convert it as float32, or with int8 weights and activations."
+
+
+def read_tflite(path: Path) -> Network:
+    with distrusting(path, "a TFLite model"):
+        file = read_file(path)
+        _check_operators(file, path)
+        one_input_and_output(path, len(file.inputs), len(file.outputs))
+        return _follow(file)
+
+
+def _check_operators(file: TfliteFile, path: Path) -> None:
+    varying, lacking = set(file.inputs), []
+    for operator in file.operators:
+        varies = operator.name != "SHAPE" and not varying.isdisjoint(operator.inputs)
+        if operator.name not in (OPERATORS if varies else ON_CONSTANTS):
+            lacking.append(operator.name)
+        if varies:
+            varying.update(operator.outputs)
+    if lacking:
+        raise InputError(
+            f"{path} has operators that kilonet cannot compile: "
+            f"{', '.join(dict.fromkeys(lacking))}. It takes dense and convolutional networks; "
+            "docs/reference/tensor-models.md lists their operators."
+        )
+
+
+def _follow(file: TfliteFile) -> Network:
+    tensors = dict(enumerate(file.tensors))
+    first = tensors[file.inputs[0]]
+    if first.dtype not in TYPES:
+        raise InputError(f"The network's input is {first.dtype}. {HOW_TO_CONVERT}")
+    if -1 in first.signature[1:]:
+        raise InputError(
+            f"The network's input has the open shape {list(first.signature)}. Convert it with a "
+            "fixed size for every axis but the batch."
+        )
+    with _naming("The network's input"):
+        first.check()
+        graph = OpGraph(Value(0, first.shape, first.dtype, first.qparams))
+    known: dict[int, Argument] = {file.inputs[0]: graph.input}
+    notes: list[str] = []
+    spread: dict[int, Spread] = {}
+    room = MOST_CONSTANT_VALUES
+
+    def operand(index: int) -> Argument | None:
+        return None if index == -1 else known[index] if index in known else tensors[index].values
+
+    for number, operator in enumerate(file.operators, 1):
+        (output,) = operator.outputs
+        result, given = tensors[output], list(map(tensors.get, operator.inputs))
+        with _naming(f"Operator {number}, {operator.name},"):
+            for tensor in filter(None, (*given, result)):
+                tensor.check()
+            operands = list(map(operand, operator.inputs))
+            call = OperatorCall(graph, operands, given, result, operator.options, notes, spread)
+            if operator.name != "SHAPE" and any(isinstance(each, Value) for each in operands):
+                known[output] = _as_declared(OPERATORS[operator.name](call), result)
+            else:
+                known[output] = np.asarray(ON_CONSTANTS[operator.name](call), result.dtype)
+                if (room := room - known[output].size) < 0:
+                    raise ValueError("its constants work out too large")
+            operator.check_read()
+    last = known[file.outputs[0]]
+    if not isinstance(last, Value):
+        raise ValueError("its output is a constant")
+    computing = [each for each in file.operators if each.name in LAYERS]
+    ending = next((each for each in reversed(computing) if "QUANTIZE" not in each.name), None)
+    is_probability, logits = bool(ending and ending.name in ("SOFTMAX", "LOGISTIC")), None
+    if ending and is_probability and isinstance(x := known[ending.inputs[0]], Value) and x.tensor:
+        before = model_of(graph.input, wired(graph.nodes, x.tensor), x, is_probability=False)
+        logits = Logits(before, ending.inputs[0], x.qparams)
+    model = model_of(graph.input, wired(graph.nodes, last.tensor), last, is_probability)
+    beyond = _beyond_micro(file, known, notes)
+    return Network(model, tuple(dict.fromkeys(notes)), beyond_runtime=beyond, logits=logits)
+
+
+def _beyond_micro(file: TfliteFile, known: dict[int, Argument], notes: list[str]) -> str:
+    """What TFLite Micro gets wrong without an error. LiteRT's answers are those of the C."""
+    if HYBRID in notes:
+        return "int8 weights in a float network"
+    if any(prod(file.tensors[at].shape) != each.size for at, each in known.items()):
+        return "tensors whose stated shapes are placeholders"
+    for operator in file.operators:
+        if operator.name == "SPACE_TO_BATCH_ND":  # it pads with 0, and not with the zero point
+            x, _, pads = operator.inputs
+            amounts = known[pads] if pads in known else file.tensors[pads].values
+            if file.tensors[x].zero_points.any() and np.any(np.asarray(amounts)):
+                return "an int8 SPACE_TO_BATCH_ND that pads"
+    return ""
+
+
+@contextmanager
+def _naming(subject: str) -> Iterator[None]:
+    try:
+        yield
+    except UnsupportedError as reason:
+        raise InputError(
+            f"{subject} {reason}, which kilonet cannot compile. {HOW_TO_CONVERT}"
+        ) from None
+
+
+def _as_declared(value: Value, declared: FileTensor) -> Value:
+    """Shapes are worked out here, since a file with an open batch states only placeholders."""
+    stated = declared.signature
+    fits = -1 in stated or prod(stated) == value.size
+    if len(stated) == len(value.shape):
+        fits = all(size in (-1, own) for size, own in zip(stated, value.shape, strict=True))
+    if not fits or value.dtype != declared.dtype:
+        raise ValueError(
+            f"a tensor is stated as {declared.dtype} {list(stated)}, and works out as "
+            f"{value.dtype} {list(value.shape)}"
+        )
+    shape = value.shape if -1 in stated else stated
+    return Value(value.tensor, shape, value.dtype, declared.qparams)

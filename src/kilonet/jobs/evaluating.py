@@ -1,0 +1,190 @@
+"""`kilonet evaluate`: score a saved model on new logs, and compare it with another."""
+
+from collections.abc import Iterator
+from dataclasses import asdict, replace
+from itertools import chain
+from pathlib import Path
+
+import numpy as np
+
+from kilonet.data.examples.excerpts import holds_any
+from kilonet.data.examples.left_out import unlabelled_rows, windowless
+from kilonet.data.prepare.groups import met_again
+from kilonet.data.table import Skipped
+from kilonet.data.table.names import listed
+from kilonet.diagnosis import diagnose_scores
+from kilonet.diagnosis.drift import drifts
+from kilonet.diagnosis.labels import likeliest, suspects_in, unshifted_outputs
+from kilonet.errors import InputError
+from kilonet.graph.serial import to_json
+from kilonet.jobs.comparing import MOST_LISTED, compare
+from kilonet.jobs.evaluation import Evaluation, evaluation_of
+from kilonet.jobs.log_columns import spec_for
+from kilonet.jobs.saved_logs import rows_left_out
+from kilonet.jobs.streams import events_on
+from kilonet.options import LaterData
+from kilonet.progress import Progress
+from kilonet.report.wording import Report
+from kilonet.results.model_file import read
+from kilonet.results.record import Training
+from kilonet.results.scores import is_healthy
+
+FEW_LEFT_OUT = 0.01
+
+
+def evaluate(path: Path, against: Path | None, given: LaterData, progress: Progress) -> Report:
+    models = [(each, read(each)) for each in (path, against) if each]
+    if len({saved.model.task for _, saved in models}) > 1:
+        raise InputError(f"{path} and {against} have different tasks, so they cannot be compared.")
+    if len({bool(saved.training.logs.normal) for _, saved in models}) > 1:
+        raise InputError(
+            f"Only one of {path} and {against} was trained with --normal. The other takes every "
+            "row as healthy, so they cannot be compared. Train both with --target and --normal."
+        )
+    if against and Path("-") in given.data:
+        raise InputError("Each model reads the logs itself, so --against needs files.")
+    own, *others = (evaluation_of(*each, given, progress) for each in models)
+    progress("Scoring", None)
+    model, training = own.saved.model, own.saved.training
+    records = [_record(each) for each in (own, *others)]
+    found = _scores(own, records[0]) | {
+        "by_file": _by_file(own),
+        "drift": [],
+        "suspects": [],
+        "against": None,
+    }
+    if own.samples and own.examples:
+        healthy = own.samples.take(
+            is_healthy(own.samples.classes, training.logs.classes, training.logs.normal)
+        )
+        outputs = unshifted_outputs(model, own.test.x, training.recall_targets)
+        if model.has_float_functions:
+            found["drift"] = list(map(asdict, drifts(model, training.profile, healthy)))
+        suspects = suspects_in(model, outputs, own.examples, own.places.files)
+        found["suspects"] = to_json(likeliest(suspects))
+    warnings = list(chain(*map(_warnings, (own, *others), records)))
+    if others:
+        found["against"] = _scores(others[0], records[1]) | compare(own, others[0])
+    return found | {"warnings": warnings}
+
+
+def _record(evaluation: Evaluation) -> Training:
+    """The model's record, with the scores of these logs."""
+    saved = evaluation.saved
+    record = saved.training.scored(evaluation.score, events_on(saved, evaluation.table))
+    return replace(record, no_change=evaluation.test.no_change(evaluation.score))
+
+
+def _scores(evaluation: Evaluation, record: Training) -> Report:
+    saved, model, score = evaluation.saved, evaluation.saved.model, evaluation.score
+    return {
+        "file": str(evaluation.path),
+        "model": model.digest,
+        "task": model.task,
+        "classes": model.classes,
+        "refusal": model.head.refusal,
+        "window": model.window and {"length": model.window.length, "rate": model.window.rate},
+        "false_alarms": saved.training.false_alarms,
+        "test": to_json(score),
+        "no_change": record.no_change,
+        "unknown_share": score.unknown / score.rows,
+        "events": to_json(record.events),
+        "left_out": _left_out(evaluation),
+        "trained_on": list(evaluation.trained_on),
+    }
+
+
+def _left_out(evaluation: Evaluation) -> Report:
+    """Every row that was read and is in no score of rows or windows."""
+    table, samples, lines = (
+        evaluation.table,
+        evaluation.samples,
+        list(evaluation.left_out[:MOST_LISTED]),
+    )
+    if not (table and samples):
+        return {"rows": 0, "unlabelled": 0, "by_file": {}, "lines": []}
+    is_short = windowless(samples, spec_for(evaluation.saved.model, table).window)
+    by_file = rows_left_out(evaluation.saved, table, samples)
+    assert samples.line is not None
+    short = np.flatnonzero(is_short)[:MOST_LISTED]
+    lines += (
+        Skipped(table.files[file], line, "its stretch is shorter than the window")
+        for file, line in zip(samples.recording[short], samples.line[short].tolist(), strict=True)
+    )
+    if table.cut_from:
+        whole, kept = table.cut_from
+        rows = np.delete(np.arange(whole.rows), kept)
+        lines += (
+            Skipped(whole.files[whole.file_index[row]], int(whole.line[row]), "it has no label")
+            for row in rows[:MOST_LISTED]
+        )
+    return {
+        "rows": by_file.total(),
+        "unlabelled": unlabelled_rows(table),
+        "by_file": dict(+by_file),
+        "lines": list(map(asdict, lines[:MOST_LISTED])),
+    }
+
+
+def _by_file(evaluation: Evaluation) -> list[Report]:
+    """The worst first."""
+    has_classes, found = bool(evaluation.saved.model.classes), []
+    is_unknown = evaluation.answers < 0 if has_classes else np.isnan(evaluation.answers[:, 0])
+    files, file = evaluation.places.files, evaluation.places.file
+    rows = np.bincount(file)
+    losses, unknown = (np.bincount(file, each) for each in (evaluation.losses, is_unknown))
+    for at in sorted(np.flatnonzero(rows), key=lambda at: -losses[at] / rows[at]):
+        loss = float(losses[at] / rows[at])
+        score = {"accuracy": 1 - loss} if has_classes else {"rmse": loss**0.5}
+        found.append(
+            {"file": files[at], "rows": int(rows[at]), "unknown": int(unknown[at])} | score
+        )
+    return found
+
+
+def _warnings(evaluation: Evaluation, record: Training) -> Iterator[str]:
+    model, logs = evaluation.saved.model, record.logs
+    checks = diagnose_scores(model, record, str(evaluation.path))
+    yield from (each.message for each in checks if each.message)
+    if evaluation.trained_on:
+        yield (
+            f"{evaluation.path} was trained on {listed(evaluation.trained_on)}, "
+            "so its score here is too good. Give logs that it never saw."
+        )
+    elif evaluation.table and (
+        shared := met_again(logs.groups, evaluation.table, logs.group, "these logs")
+    ):
+        yield shared
+    if (lost := len(evaluation.left_out)) > FEW_LEFT_OUT * len(evaluation.samples or ()):
+        yield (
+            f"{lost:,} rows have a bad reading or no label, and the score of {evaluation.path} "
+            "leaves them out. A device gives no answer for a bad reading: check the sensors."
+        )
+    copies, namesakes = _namesakes(evaluation)
+    if copies:
+        yield (
+            f"{evaluation.path} was trained on a log of the same name as {listed(copies)}, "
+            "and the two share rows, so the score is too good. Give logs that it never saw."
+        )
+    if namesakes:
+        yield (
+            f"{evaluation.path} was trained on another log of the same name as "
+            f"{listed(namesakes)}. If that has only grown or been cut, the score is too good."
+        )
+    if model.task == "classify" and (strangers := (evaluation.test.y == len(model.classes)).sum()):
+        yield f"{strangers:,} rows have a class that {evaluation.path} lacks; they count as wrong."
+
+
+def _namesakes(evaluation: Evaluation) -> tuple[list[str], list[str]]:
+    """Of logs named like training's: those that share rows with it, and those that may."""
+    logs, samples, copies, doubtful = evaluation.saved.training.logs, evaluation.samples, [], []
+    trained = set(logs.files) - set(logs.test_files)
+    for at, file in enumerate(evaluation.places.files):
+        if file in evaluation.trained_on or (name := Path(file).name) not in logs.files:
+            continue
+        if samples and name in logs.excerpts:
+            if holds_any(samples.x[samples.recording == at], logs.excerpts[name]):
+                copies.append(file)
+        elif name in trained:
+            doubtful.append(file)
+    return copies, doubtful

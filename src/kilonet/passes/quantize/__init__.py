@@ -1,0 +1,58 @@
+"""From a float model to integers, one layer at a time, guided by real rows.
+
+Each layer is fitted to the integer activations that the layers before it really give.
+"""
+
+from collections.abc import Collection
+from dataclasses import replace
+
+from kilonet.errors import InputError
+from kilonet.graph import Model
+from kilonet.graph.compose import split
+from kilonet.graph.inputs import Readings, RowInput
+from kilonet.graph.op import Op
+from kilonet.graph.ops.dense import Dense
+from kilonet.graph.ops.offset import Offset
+from kilonet.graph.ops.trees import Trees
+from kilonet.passes.quantize.activations import Hidden, quantize_hidden
+from kilonet.passes.quantize.inputs import quantize_entry
+from kilonet.passes.quantize.outputs import quantize_last
+from kilonet.passes.quantize.scales import FREE_SCALES, Scales, input_scale
+from kilonet.passes.quantize.trees import quantize_trees
+from kilonet.passes.quantize.windows import with_integer_front
+
+__all__ = ["FREE_SCALES", "Scales", "quantize", "with_integer_front"]
+
+
+def quantize(
+    model: Model, rows: Readings, wide: Collection[int] = (), kept: Scales = FREE_SCALES
+) -> Model:
+    """`rows` pass the model's guard. The layers numbered in `wide`, from 0, get more bits."""
+    extractor, network = split(model.as_float)
+    if extractor:
+        whole = extractor.feeding(quantize(network, extractor.features(rows), wide))
+        return with_integer_front(replace(whole, head=model.head), kept)
+    scales, ops = RULES[type(network.layers[0])](network, rows, wide, kept)
+    quantised = replace(network, input=RowInput(network.sensors, scales), ops=tuple(ops))
+    if quantised.as_float.fingerprint != network.fingerprint:
+        raise InputError("The model has a stage with no integer form. Use --precision float32.")
+    return quantised
+
+
+def _quantize_dense(
+    network: Model, rows: Readings, wide: Collection[int], kept: Scales
+) -> tuple[tuple[float, ...], list[Op]]:
+    scales = tuple(input_scale(sensor, kept) for sensor in network.sensors)
+    ops, signal = quantize_entry(network, scales, network.network_rows(rows))
+    layers = network.find(Dense)
+    bits = [16 if at in wide else 8 for at in range(len(layers))]
+    for index, activation in enumerate(network.activations[: len(layers) - 1]):
+        hidden = Hidden(layers[index], activation, layers[index + 1], signal, bits[index])
+        integer_ops, signal = quantize_hidden(hidden)
+        ops += integer_ops
+    last = quantize_last(layers[-1], network.find(Offset), signal, bits[-1], kept.outputs)
+    return scales, ops + last
+
+
+# By the first layer. Each gives the inputs' scales, and the ops.
+RULES = {Dense: _quantize_dense, Trees: quantize_trees}

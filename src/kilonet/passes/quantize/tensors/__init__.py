@@ -1,0 +1,1 @@
+"""int8 tensor ops from scales and zero points, with the arithmetic of TFLite Micro."""

@@ -1,0 +1,1 @@
+"""The calls that Python programs use: estimators, export, verify and the gradient check."""

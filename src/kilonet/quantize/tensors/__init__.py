@@ -1,1 +1,0 @@
-"""int8 tensor stages from scales and zero points, with the arithmetic of TFLite Micro."""

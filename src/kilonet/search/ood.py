@@ -1,0 +1,161 @@
+"""Learn what is familiar to a classifier, and set the limit on held-out rows."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from kilonet.data.examples import Examples
+from kilonet.data.split import cross_validation
+from kilonet.graph import Model
+from kilonet.graph.arrays import Doubles, Floats, Integers, Mask
+from kilonet.graph.compose import with_head
+from kilonet.graph.inputs import Readings
+from kilonet.graph.min_max import MinMaxQuantizer
+from kilonet.graph.ood import FAMILIAR, LARGEST_WEIGHT, SHARE_BITS, OodDetector
+from kilonet.graph.ops.convolutions import Convolutions
+from kilonet.graph.ops.front import QUIET, Front
+from kilonet.search.ood_features import chosen_ood_features
+
+MOST_ROWS, FOLDS = 1500, 5
+QUANTILE, USUAL = 0.995, 0.8
+# To the spread within a class are added these shares of that of all rows: as it lies, and by
+# feature.
+BETWEEN, APART = 0.3, 0.01
+REACH = 12  # deviations past the OOD features of training, to the ends of their quantizers
+STEADIEST, LEAST_FALL = 0.01, 1.0  # a share of the windows; and a log of the variance
+ALIKE = 2  # variances within this ratio
+LEAST_MOTION = 0.001  # the share of the windows that may be stiller than the one that counts
+
+
+@dataclass(frozen=True)
+class Strictness:
+    margin: float  # times the distance that nearly every held-out row stays within
+    stillness: float  # how many times weaker than training's weakest a window may be
+
+
+STRICTNESS = {
+    "loose": Strictness(2.2, 5),
+    "normal": Strictness(1.4, 2.5),
+    "strict": Strictness(1, 1.5),
+}
+
+
+def with_ood_detector(model: Model, x: Readings, examples: Examples, strictness: str) -> Model:
+    """`x` is what the model takes for the `examples`. Any front is still the float one."""
+    numbered = replace(examples, x=np.arange(len(examples), dtype=np.float32)[:, None])
+    some, wanted = numbered.thinned(MOST_ROWS), STRICTNESS[strictness]
+    offered = x[some.x[:, 0].astype(np.int64)]
+    if isinstance(front := model.ops[0], Front):
+        weakest = _weakest(front, offered, some.y, wanted.stillness) if front.strongest else ()
+        model = replace(model, ops=(replace(front, weakest=weakest), *model.ops[1:]))
+        offered = front.run_with_ood_features(offered)[1]
+    ood_features, tolerance = chosen_ood_features(model)
+    values, y, classes = offered[:, ood_features].astype(np.float64), some.y, len(model.classes)
+    is_own = ~np.isin(y, model.head.silent)  # a background is broad, and would hide what is not
+
+    def shape_of(rows: Mask) -> _Shape:
+        return _Shape.of(values[rows], y[rows], is_own[rows], classes, tolerance)
+
+    distances = np.zeros(len(y))
+    for held, rest in cross_validation(some, FOLDS) or _in_turn(len(y)):
+        distances[held] = shape_of(rest).distances(values[held], y[held])
+    least = max(np.quantile(distances[is_own], QUANTILE), np.sqrt(len(ood_features)) + 1)
+    # A class that varies more gets a wider limit. Its few furthest rows would be too noisy a guide.
+    own = [np.quantile(np.append(distances[y == each], 0), USUAL) for each in range(classes)]
+    breadths = np.maximum(np.divide(own, max(np.quantile(distances[is_own], USUAL), 1)), 1)
+    limits = wanted.margin * least * breadths
+    shape, steadiness = shape_of(np.ones(len(y), bool)), np.zeros((0, len(ood_features)))
+    if isinstance(front, Convolutions) and front.mel:
+        steadiness = _steadiness((values - shape.means[y])[is_own]) / wanted.margin
+    found = shape.in_integers(ood_features, values, limits, steadiness)
+    return replace(model, head=with_head(model.head, ood=found))
+
+
+def _in_turn(count: int) -> list[tuple[Mask, Mask]]:
+    folds = np.arange(count) % FOLDS
+    return [(folds == each, folds != each) for each in np.unique(folds)]
+
+
+def _weakest(front: Front, windows: Floats, y: Integers, times: float) -> tuple[float, ...]:
+    """Each channel counts against its usual spread, and a window by its liveliest channel."""
+    spreads = np.maximum(front.spreads(windows).astype(np.float64), 0)
+    usual = spreads.mean(axis=0)
+    varying = [at for at in front.guarded if usual[at]]
+    moving = [at for at in varying if not _only_noise(windows[..., at], y)] or varying
+    liveliness = (spreads[:, moving] / usual[moving]).max(axis=1, initial=0)
+    if not (least := np.quantile(liveliness, LEAST_MOTION, method="lower") / times**2):
+        return ()
+    counts = np.isin(np.arange(len(usual)), moving)
+    return tuple(np.where(counts, least * usual, front.strongest).astype(np.float32).tolist())
+
+
+def _only_noise(channel: Floats, y: Integers) -> bool:
+    """Whether it hisses or drifts alike in every class, and so would be as lively at rest."""
+    spreads, steps = (
+        np.array([x[y == each].var(axis=1, dtype=np.float64).mean() for each in np.unique(y)])
+        for x in (channel, np.diff(channel))
+    )
+    hisses = (steps > spreads).all()  # twice the spread, in white noise
+    drifts = spreads.max() < (QUIET * float(np.ptp(channel))) ** 2
+    return bool(spreads.max() <= ALIKE * spreads.min() and (hisses or drifts))
+
+
+def _steadiness(offsets: Doubles) -> Doubles:
+    """(1, OOD features): a product with it passes 1 where the filters' variances are too small.
+
+    Words differ so much in how they vary that the distance alone would take hiss for one of them.
+    """
+    mean_of_variances = np.resize([0, 2 / offsets.shape[1]], offsets.shape[1])
+    fall = -np.quantile(offsets @ mean_of_variances, STEADIEST)
+    return np.asarray(-mean_of_variances[None] / max(fall, LEAST_FALL))
+
+
+@dataclass(frozen=True, eq=False)
+class _Shape:
+    """A mean for each class, and one covariance for all."""
+
+    means: Doubles
+    covariance: Doubles
+
+    @classmethod
+    def of(
+        cls, x: Doubles, y: Integers, is_own: Mask, classes: int, tolerance: Doubles
+    ) -> "_Shape":
+        means = np.array(
+            [x[y == each if each in y else ...].mean(axis=0) for each in range(classes)]
+        )
+        x, y = (x[is_own], y[is_own]) if is_own.any() else (x, y)
+        within, total = (each.T @ each / len(x) for each in (x - means[y], x - x.mean(axis=0)))
+        return cls(means, within + BETWEEN * total + APART * np.diag(np.diag(total)) + tolerance)
+
+    @property
+    def whitening(self) -> Doubles:
+        """Lower triangular. The features' units differ widely, so they are divided out first."""
+        deviations = np.sqrt(np.diag(self.covariance))
+        correlation = self.covariance / np.outer(deviations, deviations)
+        return np.tril(np.linalg.inv(np.linalg.cholesky(correlation))) / deviations
+
+    def distances(self, x: Doubles, y: Integers) -> Doubles:
+        return np.asarray(np.linalg.norm((x - self.means[y]) @ self.whitening.T, axis=1))
+
+    def in_integers(
+        self, ood_features: list[int], x: Doubles, limits: Doubles, steadiness: Doubles
+    ) -> OodDetector:
+        reach = REACH * np.sqrt(np.diag(self.covariance))
+        quantizer = MinMaxQuantizer.of(
+            np.column_stack([x.min(axis=0) - reach, x.max(axis=0) + reach])
+        )
+        radius = np.sqrt(FAMILIAR * 2**SHARE_BITS)
+        weights = np.vstack([self.whitening / limits.min(), steadiness]) / quantizer.gains * radius
+        shift = int(np.clip(np.log2(LARGEST_WEIGHT / np.abs(weights).max()), 0, 30))
+        whole = np.rint(weights * 2**shift).clip(-LARGEST_WEIGHT, LARGEST_WEIGHT).astype(int)
+        shares = np.rint(2**SHARE_BITS * (limits.min() / limits) ** 2).astype(int)
+        return OodDetector(
+            tuple(ood_features),
+            tuple(zip(quantizer.lows.tolist(), quantizer.highs.tolist(), strict=True)),
+            tuple(map(tuple, quantizer.steps(self.means.astype(np.float32)).tolist())),
+            tuple(whole[np.tril_indices(len(ood_features))].tolist()),
+            shift,
+            tuple(shares.tolist()),
+            tuple(whole[len(ood_features) :].ravel().tolist()),
+        )
