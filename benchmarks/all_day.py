@@ -55,8 +55,8 @@ def test_windows(saved, folder):
 def refusals(saved, folder):
     model, test = saved.model, test_windows(saved, folder / "test")
     plain = model.as_float
-    front = replace(plain.ops[0], weakest=(), strongest=())  # with no check for stillness
-    logits = replace(plain, ops=(front, *plain.ops[1:])).examine(test.x)[1]
+    lax = replace(plain.ops[0], weakest=(), strongest=())  # with no check for stillness
+    logits = replace(plain, graph=plain.graph.replacing(plain.ops[0], lax)).examine(test.x)[1]
     right = (logits.argmax(axis=1) == test.y) & ~np.isnan(logits[:, 0])
     yield "right, but unknown", np.mean(model.classify(test.x)[right] < 0)
     is_sound = any((folder / "test").rglob("*.wav"))

@@ -14,7 +14,7 @@ from kilonet.data.examples.windows import Windows
 from kilonet.device.calls import Array, Function
 from kilonet.device.chips import find_chip
 from kilonet.device.measure import measure
-from kilonet.graph.compose import split
+from kilonet.graph.extractor import split
 from kilonet.options import Toolchain
 from kilonet.passes.quantize import quantize
 

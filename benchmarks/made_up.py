@@ -11,7 +11,8 @@ from kilonet.data.examples.schema import Schema
 from kilonet.data.examples.windows import Windows
 from kilonet.data.prepare.features import STRONGEST, Signals
 from kilonet.graph import Sensor, Target
-from kilonet.graph.compose import FeatureExtractor, chained, network_ops, of_rows
+from kilonet.graph.compose import chained, network_ops, of_rows
+from kilonet.graph.extractor import FeatureExtractor
 from kilonet.graph.heads import Classes, Values
 from kilonet.graph.inputs import WindowInput
 from kilonet.graph.ops import ACTIVATIONS
@@ -98,7 +99,9 @@ def windowed_model(signal, hidden=(8, 3), hop=None, kinds=None, task="classify",
         first, weights=first.weights / np.maximum(values.std(axis=0)[used, None], 1e-20)
     )
     network = of_rows([replace(each, used=use) for each, use in inputs], [first, *rest], model.head)
-    return FeatureExtractor(WindowInput(sensors, length, hop or length // 2), op).feeding(network)
+    return FeatureExtractor.of(WindowInput(sensors, length, hop or length // 2), op).feeding(
+        network
+    )
 
 
 def familiar_with(model, x, strictness="normal"):

@@ -51,11 +51,11 @@ def worst(model, chip_name, optimize="speed", rows=None):
 def held_to_micro(model, path):
     """Some inputs in real units, on which Python has given TFLite Micro's answers."""
     low, high = model.sensors[0].low, model.sensors[0].high
-    rng, shape = np.random.default_rng(1), (INPUTS, model.specs[0].size)
+    rng, shape = np.random.default_rng(1), (INPUTS, model.input.size)
     rows = (low + high) / 2 + rng.uniform(-0.5, 0.5, shape) * rng.uniform(
         0, high - low, (INPUTS, 1)
     )
-    x = model.input.encoded(rows := rows.astype(np.float32))
+    x = model.input.encoded(rows := rows.astype(np.float32))[0]
     ours, theirs = model.invoke(x).reshape(INPUTS, -1), micro_outputs(path.read_bytes(), x)
     np.testing.assert_allclose(ours, theirs, rtol=0, atol=1e-5)
     return rows

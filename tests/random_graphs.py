@@ -89,10 +89,10 @@ def model_of(content):
 
 def random_inputs(model, rows, seed=0):
     rng, shape = np.random.default_rng(seed), (rows, *model.input.shape)
-    if model.input.dtype == "float32":
+    if model.input.bindings[0].dtype == "float32":
         return rng.normal(size=shape).astype(np.float32)
-    x = rng.integers(0, 256, shape).astype(model.input.dtype)
-    ends = np.iinfo(model.input.dtype)
+    x = rng.integers(0, 256, shape).astype(model.input.bindings[0].dtype)
+    ends = np.iinfo(model.input.bindings[0].dtype)
     x[1::4] = rng.choice([ends.min, ends.max], x[1::4].shape)
     x[2::4] //= 8
     return x

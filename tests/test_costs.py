@@ -22,7 +22,7 @@ from kilonet.device.measure import measure
 from kilonet.device.probes import proof_vectors
 from kilonet.device.runners.trace import trace
 from kilonet.device.verify import prove
-from kilonet.graph.compose import split
+from kilonet.graph.extractor import FeatureExtractor, split
 from kilonet.graph.heads import Anomaly
 from kilonet.graph.ops.dense import Dense
 from kilonet.options import Toolchain
@@ -202,7 +202,7 @@ def hard_to_pass(precision="float32", task="classify"):
     signal = (np.sin(phases) + rng.normal(0, 0.01, phases.shape)).astype(np.float32)
     extractor, network = split(windowed_model(signal, (24, 24, 3), task=task))
     strict = replace(extractor.op.accepting(signal, 1.5), clamps=False)
-    model = replace(extractor, op=strict).feeding(network)
+    model = FeatureExtractor.of(extractor.input, strict).feeding(network)
     if precision == "int8":
         model = quantize(model, signal)
     assert not model.accepts(proof_vectors(model)).any()
@@ -249,7 +249,9 @@ def test_the_self_test_checks_what_the_guard_would_hide(part):
         source = edited(model, "c->high = high;", "c->high = high * 1.001f;")
     else:
         last = replace(model.ops[-1], biases=model.ops[-1].biases + 1e-3)
-        other = generate(replace(model, ops=(*model.ops[:-1], last)), "net").code
+        other = generate(
+            replace(model, graph=model.graph.replacing(model.ops[-1], last)), "net"
+        ).code
         table = re.compile(r"net_table KN_IN_FLASH = .*?\n};", re.DOTALL)
         source = edited(model, table.search(generate(model, "net").code)[0], table.search(other)[0])
     with pytest.raises(CheckError, match=f"net_self_test returns {1 if part == 'features' else 4}"):

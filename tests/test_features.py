@@ -13,7 +13,7 @@ from tools import need
 from benchmarks.made_up import random_signal, windowed_model
 from kilonet.codegen import generate
 from kilonet.data.examples.windows import Windows
-from kilonet.graph.compose import split
+from kilonet.graph.extractor import split
 from kilonet.passes.quantize import quantize
 
 EXTRAS = ("log variance", "skewness", "autocorrelation", "correlation", "lead")

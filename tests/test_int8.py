@@ -16,6 +16,7 @@ import kilonet as api
 from benchmarks.made_up import as_int8, random_model, random_rows, with_layers
 from kilonet.data.pump import pump_log
 from kilonet.graph import Model, Sensor, Target
+from kilonet.graph.graph import Graph
 from kilonet.graph.heads import Values
 from kilonet.graph.inputs import RowInput
 from kilonet.graph.integer import INT32_MAX, TOP
@@ -82,14 +83,13 @@ def by_hand(first, last, multipliers):
     inputs, outputs = first.inputs, last.outputs
     sensors = tuple(Sensor(f"x{i}", "", 0, TOP, 16384, (0, TOP), whole=True) for i in range(inputs))
     unchanged = IntegerCentre([0] * inputs, [TOP] * inputs, [65536] * inputs)
-    first, last = (replace(e, replaces=(Dense(e.weights, e.biases),)) for e in (first, last))
     ops = (
-        Round((1.0,) * inputs),
-        replace(unchanged, replaces=(Centre.of(sensors),)),
-        *(first, IntegerRelu(shift=1), last),
+        *(Round((1.0,) * inputs), unchanged, first, IntegerRelu(shift=1), last),
         Rescale((1.0,) * outputs, multipliers, [0] * outputs),
     )
-    return Model(RowInput(sensors, (1.0,) * inputs), ops, Values((Target("y"),) * outputs))
+    floats = Graph.chain([Centre.of(sensors), *(Dense(e.weights, e.biases) for e in (first, last))])
+    given, head = RowInput(sensors, scales=(1.0,) * inputs), Values((Target("y"),) * outputs)
+    return Model(given, Graph.chain(ops), head, float_graph=floats)
 
 
 @pytest.mark.parametrize("chip", CHIPS)

@@ -19,8 +19,8 @@ def counts(length, channels, **more):
 
 
 def integer_features(model, windows):
-    front = model.integer_ops[0]
-    return front.run(np.rint(windows * model.input_scales).astype(np.int64)) / front.feature_scales
+    op = model.integer_graph.ops[0]
+    return op.run(np.rint(windows * model.input_scales).astype(np.int64)) / op.feature_scales
 
 
 @pytest.mark.parametrize(
@@ -29,8 +29,8 @@ def integer_features(model, windows):
 def test_integer_features_agree_with_the_float_ones(signal):
     plain = windowed_model(signal)
     whole = quantize(plain, signal)
-    spans = [each.span for each in plain.front.ranges]
-    errors = np.abs(integer_features(whole, signal) - plain.front.run(signal)) / spans
+    spans = [each.span for each in plain.feature_op.ranges]
+    errors = np.abs(integer_features(whole, signal) - plain.feature_op.run(signal)) / spans
     assert np.quantile(errors, 0.99) < 0.005
 
 
@@ -40,7 +40,7 @@ def test_a_signal_60_db_under_full_scale_is_not_silence(has_frames):
     levels = np.resize([0, 33, 32_000], 60)[:, None, None]
     signal = np.rint(levels * np.sin(time * np.linspace(0.3, 2, 60)[:, None, None])).astype("f4")
     plain = convolutional_model(signal, 512, 8000) if has_frames else windowed_model(signal)
-    found, wanted = integer_features(quantize(plain, signal), signal), plain.front.run(signal)
+    found, wanted = integer_features(quantize(plain, signal), signal), plain.feature_op.run(signal)
     gaps = wanted[1::3] - wanted[0::3]
     assert np.abs(found[1::3] - found[0::3] - gaps).mean() < 0.05 * np.abs(gaps).mean()
 

@@ -9,13 +9,14 @@ from proving import ARM_GCC, assert_same_bits
 
 import kilonet as api
 from benchmarks.made_up import as_int8, random_model, random_rows
+from kilonet.graph.graph import Graph
 from kilonet.graph.ops.leaky_relu import LeakyRelu
 
 
 def with_slope(alpha):
     model = random_model((5, 12, 7, 2), task="regress", activation="leaky-relu")
     ops = (LeakyRelu(alpha) if each.kind == "leaky-relu" else each for each in model.ops)
-    return replace(model, ops=tuple(ops))
+    return replace(model, graph=Graph.chain(ops))
 
 
 @pytest.mark.parametrize(

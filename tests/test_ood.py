@@ -79,7 +79,8 @@ def test_the_c_gives_the_same_strangeness_and_events(kind, is_int8, chip):
 def test_the_proof_notices_a_changed_weight_though_every_probe_is_strange():
     plain, x = made_up("features", 32, 1)
     model, last = familiar_with(plain, x), plain.layers[-1]
-    other = replace(model, ops=(*model.ops[:-1], replace(last, weights=last.weights * 1.001)))
+    moved = replace(last, weights=last.weights * 1.001)
+    other = replace(model, graph=model.graph.replacing(last, moved))
     vectors = proof_vectors(model)
     strange = vectors[model.examine(vectors)[0] > 100][:20]
     source = generate(other.known_as(model.digest), "net")

@@ -12,6 +12,7 @@ from benchmarks.made_up import as_int8, random_model, random_rows
 from kilonet import InputError
 from kilonet.codegen.memory import Buffer, plan_memory
 from kilonet.codegen.steps import lay_out
+from kilonet.graph.graph import Graph, GraphBuilder
 from kilonet.graph.heads import Head
 from kilonet.graph.inputs import Input
 from kilonet.graph.op import Op
@@ -30,21 +31,29 @@ class Sum(Op):
 
 def test_a_skip_connection_runs_and_keeps_its_memory():
     plain = random_model((4, 4, 4), task="regress")
-    centre, first, relu, second, offset = plain.ops
-    model = replace(plain, ops=(centre, first, relu, second, Sum(reads=(1, 4)), offset))
+    centre, *layers, offset = plain.ops
+    builder = GraphBuilder()
+    centred = builder.add(centre, *builder.inputs)
+    total = builder.add(Sum(), *builder.extend(Graph.chain(layers), [centred]), centred)
+    model = replace(plain, graph=builder.graph(builder.add(offset, total)))
     x = random_rows(plain, 20)
     np.testing.assert_allclose(model.forward(x), plain.forward(x) + centre.run(x), atol=1e-4)
-    steps = lay_out(model.ops[:-1], model.specs).steps
+    steps = lay_out(model.graph.part(outputs=[total]), model.specs).steps
     kept, *later = (step.y.start for step in steps)
     assert all(abs(start - kept) >= 4 for start in later)
     with pytest.raises(InputError, match="no integer form"):
         as_int8(model)
 
 
-def test_a_op_cannot_read_from_before_the_input():
+@pytest.mark.parametrize(
+    "change", [{"inputs": ("nowhere",)}, {"inputs": ("dense 1",)}, {"outputs": ("centre 1",)}]
+)
+def test_a_node_reads_only_what_is_made_before_it_and_overwrites_nothing(change):
     model = random_model((2, 3))
+    centre, dense = model.graph.nodes
+    dense = replace(dense, **change)
     with pytest.raises(InputError):
-        replace(model, ops=(model.ops[0], replace(model.ops[1], reads=(3,))))
+        replace(model, graph=Graph(model.graph.inputs, (centre, dense), dense.outputs))
 
 
 @pytest.mark.parametrize("seed", range(20))
@@ -75,4 +84,4 @@ def test_the_manual_has_every_kind_with_its_keys():
     listed = [(kind, keys) for kinds, keys in pairwise(rows) for kind in kinds]
     for kind, cls in (Input.kinds | Op.kinds | Head.kinds).items():
         keys = [each.metadata["key"] for each in fields(cls)]
-        assert (kind, [key for key in keys if key not in ("reads", "replaces")]) in listed
+        assert (kind, keys) in listed

@@ -27,7 +27,9 @@ from benchmarks.made_up import (
 from benchmarks.tflite_files import Writer
 from kilonet.codegen import generate
 from kilonet.device.chips import find_chip
-from kilonet.graph.compose import HistoryExtractor, with_sensors
+from kilonet.graph.compose import with_sensors
+from kilonet.graph.extractor import FeatureExtractor
+from kilonet.graph.graph import Graph
 from kilonet.graph.heads import Anomaly
 from kilonet.graph.inputs import HistoryInput
 from kilonet.graph.ops import ACTIVATIONS
@@ -42,7 +44,7 @@ REMARKS = {"variableScope"}  # cppcheck's own taste, and no MISRA rule
 def with_history(network):
     """Its three inputs become a reading and two averages of it."""
     sensors = network.sensors[:1]
-    return HistoryExtractor(HistoryInput(sensors), Averages.of(sensors, [2, 8])).feeding(network)
+    return FeatureExtractor.of(HistoryInput(sensors), Averages.of(sensors, [2, 8])).feeding(network)
 
 
 def of_every_kind():
@@ -54,7 +56,7 @@ def of_every_kind():
     values = random_model((3,) * (len(ACTIVATIONS) + 2), task="regress")
     curves = iter(ACTIVATIONS.values())
     ops = (next(curves) if each in values.activations else each for each in values.ops)
-    values = replace(values, ops=tuple(ops))
+    values = replace(values, graph=Graph.chain(ops))
     huge, sound = random_signal(8, 1, size=1e9), random_signal(600, 1)
     forest, boosted = random_ensemble(1, classes=3), random_ensemble(23, classes=0)
     return {

@@ -14,7 +14,8 @@ import kilonet as api
 from benchmarks.made_up import as_int8, random_model, random_signal, windowed_model, with_layers
 from kilonet.codegen import generate
 from kilonet.device.chips import find_chip
-from kilonet.graph.compose import split, with_sensors
+from kilonet.graph.compose import with_sensors
+from kilonet.graph.extractor import FeatureExtractor, split
 from kilonet.graph.ops.centre import IntegerCentre
 from kilonet.graph.ops.dense import Dense
 from kilonet.graph.ops.offset import Rescale
@@ -195,7 +196,7 @@ def test_a_saved_window_model_still_clamps():
     model = windowed_model(random_signal(32, 1), (1,), task="regress")
     extractor, network = split(model)
     weights = np.array([[name.endswith("deviation")] for name in network.inputs])
-    extractor = replace(extractor, op=replace(extractor.op, strongest=()))
+    extractor = FeatureExtractor.of(extractor.input, replace(extractor.op, strongest=()))
     model = extractor.feeding(with_layers(network, [Dense(weights, [0])]))
     strong, stronger = model.forward([size * tone(1, 32)[:, None] for size in (3, 3.5)])
     assert strong == stronger

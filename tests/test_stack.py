@@ -22,7 +22,6 @@ from kilonet.device.probes import proof_vectors
 from kilonet.device.runners.emulator import STACK_TOP, Emulator
 from kilonet.device.runners.unicorn import Unicorn
 from kilonet.device.verify import prove
-from kilonet.graph.tensor_model import TensorModel
 from kilonet.options import Toolchain
 from kilonet.passes.quantize import quantize
 
@@ -34,7 +33,7 @@ def macro(header, suffix):
 
 def calls(model, source, vectors, built):
     """Each function but the self-test, and a few rows for it."""
-    if isinstance(model, TensorModel):
+    if model.bindings:
         invoke = tensor_proof.invoke_function(model, source)
         invoke = tensor_proof.as_built(invoke, built, Unicorn(), "net")
         cases = tensor_proof.tensor_cases(model, "net", invoke, vectors[:1], built)
@@ -92,7 +91,7 @@ def test_the_header_gives_the_stack(kind, chip, cc, cflags, has_pushes):
     source = generate(model, "net", cores=target.kernels)
     vectors, toolchain = proof_vectors(model)[:4], Toolchain(need(cc), f"{cflags} -fstack-usage")
     header = with_measured_stack(source, prove(model, source, vectors, target, toolchain)).header
-    is_tensors = isinstance(model, TensorModel)
+    is_tensors = model.bindings
     beside = tensor_proof.shim("net") if is_tensors else witnesses(model, "net")
     with build(source.files | beside, target, toolchain) as built:
         found = {f: depths(built, f, rows) for f, rows in calls(model, source, vectors, built)}

@@ -98,7 +98,7 @@ def test_a_dead_microphone_gets_no_answer_at_no_cost(precision, unchecked_cycles
     x = shaken(LEVELS, 2560)[:, :1]
     options = (*CLASSES, *CONV, "--rate", "4000", "--hop", "128", "--precision", precision)
     model = trained(x, LEVELS, *options, window=512)
-    assert model.front.mel
+    assert model.window_op.mel
     report = json.loads(Path("build/log/report.json").read_text())
     assert report["device"]["cycles"] <= unchecked_cycles
     live, dead = x[:512], np.full((512, 1), 0.01)

@@ -19,7 +19,7 @@ from test_onnx_comparison import assert_not_compared, imported
 from benchmarks.tflite_files import Writer, schema
 from kilonet import load
 from kilonet.importers.tflite import layers, source
-from kilonet.passes.quantize.tensors import layers as integer_layers
+from kilonet.passes.quantize import requantizers as integer_layers
 
 
 def written(w, y, cleared=None):
@@ -208,7 +208,7 @@ def test_the_report_s_formula_for_an_input_clamps(file):
         *filling,
         'for (int i = 0; i < 5; i++) printf("%d ", x[i]); }',
     ]
-    expected = load("build/net/net.kilonet").input.encoded(np.float32(real))
+    expected = load("build/net/net.kilonet").input.encoded(np.float32(real))[0]
     assert printed_by("\n".join(program), "net") == expected.tolist()
 
 

@@ -106,7 +106,7 @@ def test_predict_takes_arrays_rows_and_samples(imu):
     file = imu[0] / "imu.kilonet"
     model = load(file)
     x = random_inputs(model, 6)
-    real = model.input.qparams.dequantize(x)
+    real = model.input.bindings[0].qparams.dequantize(x)
     expected = [model.classes[index] for index in model.invoke(x).argmax(axis=1)]
     (
         np.save("own.npy", x),

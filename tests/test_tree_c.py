@@ -123,7 +123,8 @@ def test_a_forest_costs_what_it_did(chip, optimize, golden):
 def test_a_forest_that_leads_outside_itself_is_no_model(changes):
     x = np.arange(24.0).reshape(4, 6)
     model = from_sklearn(DecisionTreeRegressor().fit(x, [0, 1, 10, 11]))
-    bounds, trees = model.ops
+    trees = model.ops[-1]
     arrays = {name: getattr(trees.forest, name) for name in ("sizes", "lefts", "features")}
     with pytest.raises(InputError):
-        replace(model, ops=(bounds, replace(trees, forest=Forest(**arrays | changes))))
+        damaged = replace(trees, forest=Forest(**arrays | changes))
+        replace(model, graph=model.graph.replacing(trees, damaged))

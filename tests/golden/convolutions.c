@@ -460,9 +460,9 @@ typedef struct convolutions_arena {
 
 /* Each tuned kernel saves the registers that it uses, so it builds the same under any flags. None
  * touches r9, which a platform may reserve, or makes an unaligned access. */
-#if defined(__GNUC__) && !defined(__CC_ARM) && !defined(KILONET_PORTABLE) && defined(__thumb2__)
+#if defined(__GNUC__) && !defined(__CC_ARM) && !defined(KILONET_PORTABLE)
 #pragma GCC diagnostic ignored "-Woverlength-strings"
-#if defined(__ARM_FEATURE_DSP) && !defined(__ARM_BIG_ENDIAN)
+#if defined(__thumb2__) && defined(__ARM_FEATURE_DSP) && !defined(__ARM_BIG_ENDIAN)
 #define KN_DSP
 #endif
 #endif
@@ -666,76 +666,6 @@ KN_STATIC void convolutions_fill_int16(volatile int16_t *to, int count, int16_t 
 }
 #endif
 
-/* The first 32 bits of a size above 0, from its highest 1 on. Sets its length in bits. */
-KN_STATIC uint32_t convolutions_leading(uint64_t size, int32_t *length)
-{
-    const uint64_t upper = size >> 32u;
-    uint32_t high = (uint32_t)upper;
-    uint32_t low = (uint32_t)size;
-    int32_t bits = 64;
-    if (high == 0u) {
-        high = low;
-        low = 0u;
-        bits = 32;
-    }
-#if defined(__GNUC__) && defined(__ARM_FEATURE_CLZ)
-    const uint32_t zeros = (uint32_t)__builtin_clz(high | 1u);
-    high = (high << zeros) | ((low >> 1u) >> (31u - zeros));
-    bits -= (int32_t)zeros;
-#else
-    if ((high >> 16u) == 0u) {
-        high = (high << 16u) | (low >> 16u);
-        low <<= 16u;
-        bits -= 16;
-    }
-    if ((high >> 24u) == 0u) {
-        high = (high << 8u) | (low >> 24u);
-        low <<= 8u;
-        bits -= 8;
-    }
-    if ((high >> 28u) == 0u) {
-        high = (high << 4u) | (low >> 28u);
-        low <<= 4u;
-        bits -= 4;
-    }
-    if ((high >> 30u) == 0u) {
-        high = (high << 2u) | (low >> 30u);
-        low <<= 2u;
-        bits -= 2;
-    }
-    if ((high >> 31u) == 0u) {
-        high = (high << 1u) | (low >> 31u);
-        bits -= 1;
-    }
-#endif
-    *length = bits;
-    return high;
-}
-
-/* value / 2^shift, rounded down, in a form that compilers know for one shift. */
-KN_INLINE int32_t convolutions_down(int32_t value, uint32_t shift)
-{
-    const int64_t wide = value;
-    const uint64_t shifted = (uint64_t)wide >> shift;
-    return (int32_t)shifted;
-}
-
-/* ln(size * 2^exponent) for a size above 0, with 15 binary places. */
-KN_APART int32_t convolutions_fixed_log(uint64_t size, int32_t exponent)
-{
-    const int32_t ln2 = 22713;
-    int32_t length;
-    const uint32_t after_the_one = (convolutions_leading(size, &length) << 1u) >> 17u;
-    const int32_t fraction = (int32_t)after_the_one;
-    int32_t series = 0;
-    series = convolutions_down((series + 1332L) * fraction, 15u);
-    series = convolutions_down((series - 5113L) * fraction, 15u);
-    series = convolutions_down((series + 10007L) * fraction, 15u);
-    series = convolutions_down((series - 16279L) * fraction, 15u);
-    series = convolutions_down((series + 32766L) * fraction, 15u);
-    return (((exponent + length) - 1) * ln2) + series;
-}
-
 #define KN_ENTER() "push {r4-r8, r10, r11, lr}\n"
 #define KN_LEAVE() "pop {r4-r8, r10, r11, lr}\n"
 #define KN_LABEL(label) #label ":\n"
@@ -901,8 +831,8 @@ KN_OPAQUE void convolutions_layer1_strip(const int8_t *x, int8_t *y, int16_t *st
 
 KN_OPAQUE void convolutions_layer1(convolutions_arena *a)
 {
-    const int8_t *const x = &a->memory.int8[0];
-    int8_t *const y = &a->memory.int8[0];
+    const int8_t *const x = a->memory.int8;
+    int8_t *const y = a->memory.int8;
     int16_t *const strip = &a->memory.int16[64];
     convolutions_layer1_strip(&x[0], &y[0], strip, 0, 3, 32, 3, 32);
 }
@@ -963,8 +893,8 @@ KN_OPAQUE void convolutions_layer1_strip(const int8_t *x, int8_t *y, int8_t *str
 
 KN_OPAQUE void convolutions_layer1(convolutions_arena *a)
 {
-    const int8_t *const x = &a->memory.int8[0];
-    int8_t *const y = &a->memory.int8[0];
+    const int8_t *const x = a->memory.int8;
+    int8_t *const y = a->memory.int8;
     int8_t *const strip = &a->memory.int8[128];
     convolutions_layer1_strip(&x[0], &y[0], strip, 0, 3, 32, 3, 32);
 }
@@ -975,7 +905,7 @@ KN_OPAQUE void convolutions_layer1(convolutions_arena *a)
 KN_OPAQUE void convolutions_layer2(convolutions_arena *a)
 {
     /* Four channels to a word. */
-    const uint32_t *const x = &a->memory.uint32[0];
+    const uint32_t *const x = a->memory.uint32;
     uint32_t *const y = &a->memory.uint32[55];
     const int top = 0;
     const int rows = 1;
@@ -1000,7 +930,7 @@ KN_OPAQUE void convolutions_layer2(convolutions_arena *a)
 #else
 KN_OPAQUE void convolutions_layer2(convolutions_arena *a)
 {
-    const int8_t *const x = &a->memory.int8[0];
+    const int8_t *const x = a->memory.int8;
     int8_t *const y = &a->memory.int8[220];
     const int top = 0;
     const int rows = 1;
@@ -1143,7 +1073,7 @@ KN_OPAQUE void convolutions_layer3(convolutions_arena *a)
 {
     const int8_t *const x = &a->memory.int8[220];
     int8_t *const y = &a->memory.int8[220];
-    int16_t *const strip = &a->memory.int16[0];
+    int16_t *const strip = a->memory.int16;
     convolutions_layer3_strip(&x[0], &y[0], strip, 0, 2, 16, 2, 16);
 }
 #else
@@ -1206,7 +1136,7 @@ KN_OPAQUE void convolutions_layer3(convolutions_arena *a)
 {
     const int8_t *const x = &a->memory.int8[220];
     int8_t *const y = &a->memory.int8[220];
-    int8_t *const strip = &a->memory.int8[0];
+    int8_t *const strip = a->memory.int8;
     convolutions_layer3_strip(&x[0], &y[0], strip, 0, 2, 16, 2, 16);
 }
 #endif
@@ -1217,7 +1147,7 @@ KN_OPAQUE void convolutions_layer4(convolutions_arena *a)
 {
     /* Four channels to a word. */
     const uint32_t *const x = &a->memory.uint32[55];
-    uint32_t *const y = &a->memory.uint32[0];
+    uint32_t *const y = a->memory.uint32;
     const int top = 0;
     const int rows = 1;
     KN_KEEP_LOOP
@@ -1242,7 +1172,7 @@ KN_OPAQUE void convolutions_layer4(convolutions_arena *a)
 KN_OPAQUE void convolutions_layer4(convolutions_arena *a)
 {
     const int8_t *const x = &a->memory.int8[220];
-    int8_t *const y = &a->memory.int8[0];
+    int8_t *const y = a->memory.int8;
     const int top = 0;
     const int rows = 1;
     KN_KEEP_LOOP
@@ -1297,8 +1227,8 @@ KN_OPAQUE void convolutions_layer5_strip(const int8_t *x, int8_t *y, int16_t *st
 
 KN_OPAQUE void convolutions_layer5(convolutions_arena *a)
 {
-    const int8_t *const x = &a->memory.int8[0];
-    int8_t *const y = &a->memory.int8[0];
+    const int8_t *const x = a->memory.int8;
+    int8_t *const y = a->memory.int8;
     int16_t *const strip = &a->memory.int16[92];
     convolutions_layer5_strip(&x[0], &y[0], strip, 0, 2, 8, 2, 8);
 }
@@ -1360,8 +1290,8 @@ KN_OPAQUE void convolutions_layer5_strip(const int8_t *x, int8_t *y, int8_t *str
 
 KN_OPAQUE void convolutions_layer5(convolutions_arena *a)
 {
-    const int8_t *const x = &a->memory.int8[0];
-    int8_t *const y = &a->memory.int8[0];
+    const int8_t *const x = a->memory.int8;
+    int8_t *const y = a->memory.int8;
     int8_t *const strip = &a->memory.int8[184];
     convolutions_layer5_strip(&x[0], &y[0], strip, 0, 2, 8, 2, 8);
 }
@@ -1390,8 +1320,78 @@ KN_OPAQUE void convolutions_layer5(convolutions_arena *a)
 #undef KN_WHILE_LEFT
 #undef KN_ODD
 
-/* The logarithms of the mean and the variance of some of the first layer's filters. */
-KN_APART void convolutions_traits(const int8_t *y, int32_t *traits)
+/* The first 32 bits of a size above 0, from its highest 1 on. Sets its length in bits. */
+KN_STATIC uint32_t convolutions_leading(uint64_t size, int32_t *length)
+{
+    const uint64_t upper = size >> 32u;
+    uint32_t high = (uint32_t)upper;
+    uint32_t low = (uint32_t)size;
+    int32_t bits = 64;
+    if (high == 0u) {
+        high = low;
+        low = 0u;
+        bits = 32;
+    }
+#if defined(__GNUC__) && defined(__ARM_FEATURE_CLZ)
+    const uint32_t zeros = (uint32_t)__builtin_clz(high | 1u);
+    high = (high << zeros) | ((low >> 1u) >> (31u - zeros));
+    bits -= (int32_t)zeros;
+#else
+    if ((high >> 16u) == 0u) {
+        high = (high << 16u) | (low >> 16u);
+        low <<= 16u;
+        bits -= 16;
+    }
+    if ((high >> 24u) == 0u) {
+        high = (high << 8u) | (low >> 24u);
+        low <<= 8u;
+        bits -= 8;
+    }
+    if ((high >> 28u) == 0u) {
+        high = (high << 4u) | (low >> 28u);
+        low <<= 4u;
+        bits -= 4;
+    }
+    if ((high >> 30u) == 0u) {
+        high = (high << 2u) | (low >> 30u);
+        low <<= 2u;
+        bits -= 2;
+    }
+    if ((high >> 31u) == 0u) {
+        high = (high << 1u) | (low >> 31u);
+        bits -= 1;
+    }
+#endif
+    *length = bits;
+    return high;
+}
+
+/* value / 2^shift, rounded down, in a form that compilers know for one shift. */
+KN_INLINE int32_t convolutions_down(int32_t value, uint32_t shift)
+{
+    const int64_t wide = value;
+    const uint64_t shifted = (uint64_t)wide >> shift;
+    return (int32_t)shifted;
+}
+
+/* ln(size * 2^exponent) for a size above 0, with 15 binary places. */
+KN_APART int32_t convolutions_fixed_log(uint64_t size, int32_t exponent)
+{
+    const int32_t ln2 = 22713;
+    int32_t length;
+    const uint32_t after_the_one = (convolutions_leading(size, &length) << 1u) >> 17u;
+    const int32_t fraction = (int32_t)after_the_one;
+    int32_t series = 0;
+    series = convolutions_down((series + 1332L) * fraction, 15u);
+    series = convolutions_down((series - 5113L) * fraction, 15u);
+    series = convolutions_down((series + 10007L) * fraction, 15u);
+    series = convolutions_down((series - 16279L) * fraction, 15u);
+    series = convolutions_down((series + 32766L) * fraction, 15u);
+    return (((exponent + length) - 1) * ln2) + series;
+}
+
+/* The logarithms of the mean and the variance of some of a layer's filters. */
+KN_APART void convolutions_filter_statistics(const int8_t *y, int32_t *logs)
 {
     const int start = 12;
     const int stop = 116;
@@ -1399,7 +1399,7 @@ KN_APART void convolutions_traits(const int8_t *y, int32_t *traits)
     KN_KEEP_LOOP
     for (int filter = 0; filter < 1; filter++) {
         const int8_t *const own = &y[filter];
-        int32_t *const pair = &traits[2 * filter];
+        int32_t *const pair = &logs[2 * filter];
         const uint32_t count = 26u;
         const int32_t unit = -281025L;
         uint32_t total = 0u;
@@ -1422,7 +1422,7 @@ KN_STATIC void convolutions_convolve(convolutions_arena *a, int32_t *features)
 {
     const int steps = 8;
     const int filters = 4;
-    const int8_t *const y = &a->memory.int8[0];
+    const int8_t *const y = a->memory.int8;
     static const struct {
         uint32_t multiplier;
         int32_t low;
@@ -1439,7 +1439,7 @@ KN_STATIC void convolutions_convolve(convolutions_arena *a, int32_t *features)
         {12549u, -5000L, 15000L, 7},
     };
     convolutions_layer1(a);
-    convolutions_traits(&a->memory.int8[0], &features[8]);
+    convolutions_filter_statistics(a->memory.int8, &features[8]);
     convolutions_layer2(a);
     convolutions_layer3(a);
     convolutions_layer4(a);
@@ -1515,7 +1515,7 @@ KN_APART int convolutions_features(const int16_t *x, int32_t *features)
 {
     convolutions_arena memory;
     convolutions_arena *const a = &memory;
-    int8_t *const series = &a->memory.int8[0];
+    int8_t *const series = a->memory.int8;
     convolutions_range ranges[CONVOLUTIONS_INPUTS];
     int refused;
     refused = convolutions_survey(&x[0], &ranges[0], -21816L, 21703L, 25769840896LL); /* ch0 */

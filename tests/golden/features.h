@@ -71,7 +71,7 @@ typedef struct features_stream {
     int16_t window[32];
     int count; /* of samples in the window; below zero while samples are being skipped */
     int unreadable; /* pushes until a float that int16 cannot hold has left the window */
-    int32_t logits[FEATURES_OUTPUTS]; /* of the latest window, as are the next two */
+    int32_t logits[3]; /* of the latest window, as are the next two */
     int16_t strangeness;
     int16_t confidence; /* percent; 0 if the answer was unknown */
     int16_t event; /* the class that has fired and not yet been asked for */

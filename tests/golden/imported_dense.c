@@ -77,40 +77,12 @@
 
 /* Each tuned kernel saves the registers that it uses, so it builds the same under any flags. None
  * touches r9, which a platform may reserve, or makes an unaligned access. */
-#if defined(__GNUC__) && !defined(__CC_ARM) && !defined(KILONET_PORTABLE) && defined(__thumb2__)
+#if defined(__GNUC__) && !defined(__CC_ARM) && !defined(KILONET_PORTABLE)
 #pragma GCC diagnostic ignored "-Woverlength-strings"
-#if defined(__ARM_FEATURE_DSP) && !defined(__ARM_BIG_ENDIAN)
+#if defined(__thumb2__) && defined(__ARM_FEATURE_DSP) && !defined(__ARM_BIG_ENDIAN)
 #define KN_DSP
 #endif
 #endif
-
-#define KN_ENTER() "push {r4-r8, r10, r11, lr}\n"
-#define KN_LEAVE() "pop {r4-r8, r10, r11, lr}\n"
-#define KN_LABEL(label) #label ":\n"
-#define KN_SET(r, value) "mov r" #r ", #" #value "\n"
-#define KN_FORWARD(r, base, bytes) "addw r" #r ", r" #base ", #" #bytes "\n"
-#define KN_BACK(r, base, bytes) "subw r" #r ", r" #base ", #" #bytes "\n"
-#define KN_ADD(r, a, b) "add r" #r ", r" #a ", r" #b "\n"
-#define KN_LOAD(r, base, offset) "ldr r" #r ", [r" #base ", #" #offset "]\n"
-#define KN_STORE(r, base, offset) "str r" #r ", [r" #base ", #" #offset "]\n"
-#define KN_STORE_BYTE(r, base, offset) "strb r" #r ", [r" #base ", #" #offset "]\n"
-#define KN_COUNT_DOWN_IN(r, slot, label) \
-    "ldr r" #r ", [sp, #" #slot "]\n subs r" #r ", #1\n bne " #label "b\n"
-#define KN_UNTIL(r, end, label) "cmp r" #r ", r" #end "\n bne " #label "b\n"
-/* Bytes 0 and 2 of a word, or bytes 1 and 3, as two 16-bit numbers. */
-#define KN_EVEN(r, word) "sxtb16 r" #r ", r" #word "\n"
-#define KN_ODD(r, word) "sxtb16 r" #r ", r" #word ", ror #8\n"
-/* r = sum + two products. */
-#define KN_MAC2(r, w, x, sum) "smlad r" #r ", r" #w ", r" #x ", r" #sum "\n"
-/* r holds 256 times one channel's sum, plus the other's. */
-#define KN_SPLIT(r, other) "sub r" #r ", r" #r ", r" #other "\n asr r" #r ", r" #r ", #8\n"
-/* r * fraction / 2^31, rounded. The table has twice the fraction, which reads as 2^32 less. */
-#define KN_HIGH(r, twice) "smmlar r" #r ", r" #r ", r" #twice ", r" #r "\n"
-/* So that the shift that follows rounds a half away from zero. */
-#define KN_LEAN(r) "add r" #r ", r" #r ", r" #r ", asr #31\n"
-/* A rounding shift, as a product with 2^(32 - shift). Then the zero point. */
-#define KN_SHIFT(r, power, zero) "smmlar r" #r ", r" #r ", r" #power ", r" #zero "\n"
-#define KN_SATURATE(r) "ssat r" #r ", #8, r" #r "\n"
 
 /* NaN is only ever handled by its bits, since -ffast-math assumes that no float is NaN. */
 typedef union {
@@ -330,31 +302,39 @@ KN_INLINE float imported_dense_decode(int value, float scale, int zero_point)
     return imported_dense_mul(imported_dense_rounded((float)steps), scale);
 }
 
-KN_STATIC uint32_t imported_dense_checksum_uint8(const uint8_t *values, int count)
-{
-    uint32_t sum = 0u;
-    KN_KEEP_LOOP
-    for (int i = 0; i < count; i++) {
-        sum = (sum * 1664525UL) + (uint32_t)values[i];
-    }
-    return sum;
-}
-
-KN_STATIC uint32_t imported_dense_checksum_float32(const float *values, int count)
-{
-    uint32_t sum = 0u;
-    KN_KEEP_LOOP
-    for (int i = 0; i < count; i++) {
-        sum = (sum * 1664525UL) + imported_dense_bits(values[i]);
-    }
-    return sum;
-}
+#define KN_ENTER() "push {r4-r8, r10, r11, lr}\n"
+#define KN_LEAVE() "pop {r4-r8, r10, r11, lr}\n"
+#define KN_LABEL(label) #label ":\n"
+#define KN_SET(r, value) "mov r" #r ", #" #value "\n"
+#define KN_FORWARD(r, base, bytes) "addw r" #r ", r" #base ", #" #bytes "\n"
+#define KN_BACK(r, base, bytes) "subw r" #r ", r" #base ", #" #bytes "\n"
+#define KN_ADD(r, a, b) "add r" #r ", r" #a ", r" #b "\n"
+#define KN_LOAD(r, base, offset) "ldr r" #r ", [r" #base ", #" #offset "]\n"
+#define KN_STORE(r, base, offset) "str r" #r ", [r" #base ", #" #offset "]\n"
+#define KN_STORE_BYTE(r, base, offset) "strb r" #r ", [r" #base ", #" #offset "]\n"
+#define KN_COUNT_DOWN_IN(r, slot, label) \
+    "ldr r" #r ", [sp, #" #slot "]\n subs r" #r ", #1\n bne " #label "b\n"
+#define KN_UNTIL(r, end, label) "cmp r" #r ", r" #end "\n bne " #label "b\n"
+/* Bytes 0 and 2 of a word, or bytes 1 and 3, as two 16-bit numbers. */
+#define KN_EVEN(r, word) "sxtb16 r" #r ", r" #word "\n"
+#define KN_ODD(r, word) "sxtb16 r" #r ", r" #word ", ror #8\n"
+/* r = sum + two products. */
+#define KN_MAC2(r, w, x, sum) "smlad r" #r ", r" #w ", r" #x ", r" #sum "\n"
+/* r holds 256 times one channel's sum, plus the other's. */
+#define KN_SPLIT(r, other) "sub r" #r ", r" #r ", r" #other "\n asr r" #r ", r" #r ", #8\n"
+/* r * fraction / 2^31, rounded. The table has twice the fraction, which reads as 2^32 less. */
+#define KN_HIGH(r, twice) "smmlar r" #r ", r" #r ", r" #twice ", r" #r "\n"
+/* So that the shift that follows rounds a half away from zero. */
+#define KN_LEAN(r) "add r" #r ", r" #r ", r" #r ", asr #31\n"
+/* A rounding shift, as a product with 2^(32 - shift). Then the zero point. */
+#define KN_SHIFT(r, power, zero) "smmlar r" #r ", r" #r ", r" #power ", r" #zero "\n"
+#define KN_SATURATE(r) "ssat r" #r ", #8, r" #r "\n"
 
 /* Layer 1: quantize, to 4. */
 KN_OPAQUE void imported_dense_layer1(imported_dense_arena *a)
 {
-    const float *const x = &a->memory.float32[0];
-    int8_t *const y = &a->memory.int8[0];
+    const float *const x = a->memory.float32;
+    int8_t *const y = a->memory.int8;
     KN_KEEP_LOOP
     for (int i = 0; i < 4; i++) {
         y[i] = (int8_t)imported_dense_encode(x[i], 5.00000007e-02f, 3, -128, 127);
@@ -395,7 +375,7 @@ static __attribute__((noinline)) void imported_dense_layer2_tiles1(const void *x
 
 KN_OPAQUE void imported_dense_layer2(imported_dense_arena *a)
 {
-    const int8_t *const x = &a->memory.int8[0];
+    const int8_t *const x = a->memory.int8;
     int8_t *const y = &a->memory.int8[12];
     imported_dense_layer2_tiles1(&x[0], imported_dense_layer2_table, &y[0], 1);
 }
@@ -429,7 +409,7 @@ KN_OPAQUE void imported_dense_layer2_multiply(const int8_t *x, int8_t *y, int po
 
 KN_OPAQUE void imported_dense_layer2(imported_dense_arena *a)
 {
-    const int8_t *const x = &a->memory.int8[0];
+    const int8_t *const x = a->memory.int8;
     int8_t *const y = &a->memory.int8[12];
     imported_dense_layer2_multiply(x, y, 1);
 }
@@ -439,16 +419,57 @@ KN_OPAQUE void imported_dense_layer2(imported_dense_arena *a)
 KN_OPAQUE void imported_dense_layer3(imported_dense_arena *a)
 {
     const int8_t *const x = &a->memory.int8[12];
-    float *const y = &a->memory.float32[0];
+    float *const y = a->memory.float32;
     KN_KEEP_LOOP
     for (int i = 0; i < 3; i++) {
         y[i] = imported_dense_decode((int)x[i], 5.00000007e-02f, -4);
     }
 }
 
+#undef KN_ENTER
+#undef KN_LEAVE
+#undef KN_LABEL
+#undef KN_SET
+#undef KN_FORWARD
+#undef KN_BACK
+#undef KN_ADD
+#undef KN_LOAD
+#undef KN_STORE
+#undef KN_STORE_BYTE
+#undef KN_COUNT_DOWN_IN
+#undef KN_UNTIL
+#undef KN_EVEN
+#undef KN_ODD
+#undef KN_MAC2
+#undef KN_SPLIT
+#undef KN_HIGH
+#undef KN_LEAN
+#undef KN_SHIFT
+#undef KN_SATURATE
+
+KN_STATIC uint32_t imported_dense_checksum_uint8(const uint8_t *values, int count)
+{
+    uint32_t sum = 0u;
+    KN_KEEP_LOOP
+    for (int i = 0; i < count; i++) {
+        sum = (sum * 1664525UL) + (uint32_t)values[i];
+    }
+    return sum;
+}
+
+KN_STATIC uint32_t imported_dense_checksum_float32(const float *values, int count)
+{
+    uint32_t sum = 0u;
+    KN_KEEP_LOOP
+    for (int i = 0; i < count; i++) {
+        sum = (sum * 1664525UL) + imported_dense_bits(values[i]);
+    }
+    return sum;
+}
+
 float *imported_dense_input(imported_dense_arena *a)
 {
-    return &a->memory.float32[0];
+    return a->memory.float32;
 }
 
 const float *imported_dense_invoke(imported_dense_arena *a)
@@ -456,12 +477,11 @@ const float *imported_dense_invoke(imported_dense_arena *a)
     imported_dense_layer1(a);
     imported_dense_layer2(a);
     imported_dense_layer3(a);
-    return &a->memory.float32[0];
+    return a->memory.float32;
 }
 
 int imported_dense_self_test(imported_dense_arena *a)
 {
-    float *const x = imported_dense_input(a);
     uint32_t state = 0u;
     int failed = 0;
     KN_KEEP_LOOP
@@ -469,10 +489,10 @@ int imported_dense_self_test(imported_dense_arena *a)
         state = (state * 1664525UL) + 1013904223UL;
         const uint32_t top = state >> 24u;
         const int value = (int)top;
-        x[i] = imported_dense_add(imported_dense_mul(imported_dense_rounded((float)value), 5.00000007e-02f), -6.55000019e+00f);
+        a->memory.float32[i] = imported_dense_add(imported_dense_mul(imported_dense_rounded((float)value), 5.00000007e-02f), -6.55000019e+00f);
     }
     imported_dense_layer1(a);
-    if (imported_dense_checksum_uint8(&a->memory.uint8[0], 4) != 0xCE7D1712u) {
+    if (imported_dense_checksum_uint8(a->memory.uint8, 4) != 0xCE7D1712u) {
         failed = 1;
     }
     imported_dense_layer2(a);
@@ -480,7 +500,7 @@ int imported_dense_self_test(imported_dense_arena *a)
         failed = 2;
     }
     imported_dense_layer3(a);
-    if ((failed == 0) && (imported_dense_checksum_float32(&a->memory.float32[0], 3) != 0xA4BD9119u)) {
+    if ((failed == 0) && (imported_dense_checksum_float32(a->memory.float32, 3) != 0xA4BD9119u)) {
         failed = 3;
     }
     return failed;

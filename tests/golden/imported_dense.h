@@ -14,7 +14,6 @@ extern "C" {
 #endif
 
 #define IMPORTED_DENSE_MODEL_HASH 0x0e6885fcUL
-
 /* The input and the output, in the order of the imported file: the last axis runs fastest. */
 #define IMPORTED_DENSE_INPUTS 4
 #define IMPORTED_DENSE_INPUT_RANK 1

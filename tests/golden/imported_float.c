@@ -75,31 +75,12 @@
 
 /* Each tuned kernel saves the registers that it uses, so it builds the same under any flags. None
  * touches r9, which a platform may reserve, or makes an unaligned access. */
-#if defined(__GNUC__) && !defined(__CC_ARM) && !defined(KILONET_PORTABLE) && defined(__thumb2__)
+#if defined(__GNUC__) && !defined(__CC_ARM) && !defined(KILONET_PORTABLE)
 #pragma GCC diagnostic ignored "-Woverlength-strings"
-#ifdef __ARM_FP
+#if defined(__thumb2__) && defined(__ARM_FP)
 #define KN_VFP
 #endif
 #endif
-
-#define KN_ENTER() "push {r4-r8, r10, r11, lr}\n"
-#define KN_LEAVE() "pop {r4-r8, r10, r11, lr}\n"
-#define KN_LABEL(label) #label ":\n"
-#define KN_SET(r, value) "mov r" #r ", #" #value "\n"
-#define KN_COPY(to, from) "mov r" #to ", r" #from "\n"
-#define KN_FORWARD(r, base, bytes) "addw r" #r ", r" #base ", #" #bytes "\n"
-#define KN_BACK(r, base, bytes) "subw r" #r ", r" #base ", #" #bytes "\n"
-#define KN_LOAD(r, base, offset) "ldr r" #r ", [r" #base ", #" #offset "]\n"
-#define KN_STORE(r, base, offset) "str r" #r ", [r" #base ", #" #offset "]\n"
-#define KN_COUNT_DOWN(r, label) "subs r" #r ", #1\n bne " #label "b\n"
-#define KN_COUNT_DOWN_IN(r, slot, label) \
-    "ldr r" #r ", [sp, #" #slot "]\n subs r" #r ", #1\n bne " #label "b\n"
-#define KN_RECTIFY(r) "bic r" #r ", r" #r ", r" #r ", asr #31\n"
-#define KN_FETCH(base, first, last) "vldmia r" #base "!, {s" #first "-s" #last "}\n"
-#define KN_FLOAT_COPY(to, from) "vmov.f32 s" #to ", s" #from "\n"
-#define KN_TIMES(s, a, b) "vmul.f32 s" #s ", s" #a ", s" #b "\n"
-#define KN_PLUS(s, a) "vadd.f32 s" #s ", s" #s ", s" #a "\n"
-#define KN_BITS(r, s) "vmov r" #r ", s" #s "\n"
 
 /* Every product and sum passes through this barrier, which the compiler cannot see through. So no
  * flag, -ffast-math included, can fuse or reorder them, and the bits are the same everywhere. */
@@ -293,15 +274,24 @@ KN_OPAQUE void imported_float_softmax(const float *x, float *y, int count)
     }
 }
 
-KN_STATIC uint32_t imported_float_checksum_float32(const float *values, int count)
-{
-    uint32_t sum = 0u;
-    KN_KEEP_LOOP
-    for (int i = 0; i < count; i++) {
-        sum = (sum * 1664525UL) + imported_float_bits(values[i]);
-    }
-    return sum;
-}
+#define KN_ENTER() "push {r4-r8, r10, r11, lr}\n"
+#define KN_LEAVE() "pop {r4-r8, r10, r11, lr}\n"
+#define KN_LABEL(label) #label ":\n"
+#define KN_SET(r, value) "mov r" #r ", #" #value "\n"
+#define KN_COPY(to, from) "mov r" #to ", r" #from "\n"
+#define KN_FORWARD(r, base, bytes) "addw r" #r ", r" #base ", #" #bytes "\n"
+#define KN_BACK(r, base, bytes) "subw r" #r ", r" #base ", #" #bytes "\n"
+#define KN_LOAD(r, base, offset) "ldr r" #r ", [r" #base ", #" #offset "]\n"
+#define KN_STORE(r, base, offset) "str r" #r ", [r" #base ", #" #offset "]\n"
+#define KN_COUNT_DOWN(r, label) "subs r" #r ", #1\n bne " #label "b\n"
+#define KN_COUNT_DOWN_IN(r, slot, label) \
+    "ldr r" #r ", [sp, #" #slot "]\n subs r" #r ", #1\n bne " #label "b\n"
+#define KN_RECTIFY(r) "bic r" #r ", r" #r ", r" #r ", asr #31\n"
+#define KN_FETCH(base, first, last) "vldmia r" #base "!, {s" #first "-s" #last "}\n"
+#define KN_FLOAT_COPY(to, from) "vmov.f32 s" #to ", s" #from "\n"
+#define KN_TIMES(s, a, b) "vmul.f32 s" #s ", s" #a ", s" #b "\n"
+#define KN_PLUS(s, a) "vadd.f32 s" #s ", s" #s ", s" #a "\n"
+#define KN_BITS(r, s) "vmov r" #r ", s" #s "\n"
 
 /* Layer 1: conv 4x1, to 3 x 1 x 7. */
 static const float imported_float_layer1_weights[] KN_IN_FLASH = {
@@ -467,8 +457,8 @@ KN_OPAQUE void imported_float_layer1_strip(const float *x, float *y, float *stri
 
 KN_OPAQUE void imported_float_layer1(imported_float_arena *a)
 {
-    const float *const x = &a->memory.float32[0];
-    float *const y = &a->memory.float32[0];
+    const float *const x = a->memory.float32;
+    float *const y = a->memory.float32;
     float *const strip = &a->memory.float32[72];
     imported_float_layer1_strip(&x[0], &y[0], strip, 0, 1, 3, 2, 3);
 }
@@ -513,8 +503,8 @@ KN_OPAQUE void imported_float_layer1_strip(const float *x, float *y, float *stri
 
 KN_OPAQUE void imported_float_layer1(imported_float_arena *a)
 {
-    const float *const x = &a->memory.float32[0];
-    float *const y = &a->memory.float32[0];
+    const float *const x = a->memory.float32;
+    float *const y = a->memory.float32;
     float *const strip = &a->memory.float32[72];
     imported_float_layer1_strip(&x[0], &y[0], strip, 0, 1, 3, 2, 3);
 }
@@ -561,7 +551,7 @@ KN_OPAQUE void imported_float_layer2_filter(const float *plane, float *y, int ch
 
 KN_OPAQUE void imported_float_layer2(imported_float_arena *a)
 {
-    const float *const x = &a->memory.float32[0];
+    const float *const x = a->memory.float32;
     float *const y = &a->memory.float32[21];
     float *const plane = &a->memory.float32[117];
     KN_KEEP_LOOP
@@ -579,7 +569,7 @@ KN_OPAQUE void imported_float_layer2(imported_float_arena *a)
 KN_OPAQUE void imported_float_layer3(imported_float_arena *a)
 {
     const float *const x = &a->memory.float32[21];
-    float *const y = &a->memory.float32[0];
+    float *const y = a->memory.float32;
     static const float imported_float_layer3_constant[] KN_IN_FLASH = {
         1.51562500e+00f,
     };
@@ -642,7 +632,7 @@ static __attribute__((noinline)) void imported_float_layer4_tiles1(const float *
 
 KN_OPAQUE void imported_float_layer4(imported_float_arena *a)
 {
-    const float *const x = &a->memory.float32[0];
+    const float *const x = a->memory.float32;
     float *const y = &a->memory.float32[116];
     imported_float_layer4_tiles1(&x[0], imported_float_layer4_weights, &y[0], 1);
 }
@@ -667,7 +657,7 @@ KN_OPAQUE void imported_float_layer4_multiply(const float *x, float *y, int posi
 
 KN_OPAQUE void imported_float_layer4(imported_float_arena *a)
 {
-    const float *const x = &a->memory.float32[0];
+    const float *const x = a->memory.float32;
     float *const y = &a->memory.float32[116];
     imported_float_layer4_multiply(x, y, 1);
 }
@@ -706,7 +696,7 @@ KN_OPAQUE void imported_float_layer5(imported_float_arena *a)
 {
     const float *const x = &a->memory.float32[116];
     float *const y = &a->memory.float32[104];
-    float *const plane = &a->memory.float32[0];
+    float *const plane = a->memory.float32;
     KN_KEEP_LOOP
     for (int channel = 0; channel < 12; channel++) {
         const int source = channel / 3;
@@ -722,13 +712,41 @@ KN_OPAQUE void imported_float_layer5(imported_float_arena *a)
 KN_OPAQUE void imported_float_layer6(imported_float_arena *a)
 {
     const float *const x = &a->memory.float32[104];
-    float *const y = &a->memory.float32[0];
+    float *const y = a->memory.float32;
     imported_float_softmax(&x[0], &y[0], 12);
+}
+
+#undef KN_ENTER
+#undef KN_LEAVE
+#undef KN_LABEL
+#undef KN_SET
+#undef KN_COPY
+#undef KN_FORWARD
+#undef KN_BACK
+#undef KN_LOAD
+#undef KN_STORE
+#undef KN_COUNT_DOWN
+#undef KN_COUNT_DOWN_IN
+#undef KN_RECTIFY
+#undef KN_FETCH
+#undef KN_FLOAT_COPY
+#undef KN_TIMES
+#undef KN_PLUS
+#undef KN_BITS
+
+KN_STATIC uint32_t imported_float_checksum_float32(const float *values, int count)
+{
+    uint32_t sum = 0u;
+    KN_KEEP_LOOP
+    for (int i = 0; i < count; i++) {
+        sum = (sum * 1664525UL) + imported_float_bits(values[i]);
+    }
+    return sum;
 }
 
 float *imported_float_input(imported_float_arena *a)
 {
-    return &a->memory.float32[0];
+    return a->memory.float32;
 }
 
 const float *imported_float_invoke(imported_float_arena *a)
@@ -739,12 +757,11 @@ const float *imported_float_invoke(imported_float_arena *a)
     imported_float_layer4(a);
     imported_float_layer5(a);
     imported_float_layer6(a);
-    return &a->memory.float32[0];
+    return a->memory.float32;
 }
 
 int imported_float_self_test(imported_float_arena *a)
 {
-    float *const x = imported_float_input(a);
     uint32_t state = 0u;
     int failed = 0;
     KN_KEEP_LOOP
@@ -752,10 +769,10 @@ int imported_float_self_test(imported_float_arena *a)
         state = (state * 1664525UL) + 1013904223UL;
         const uint32_t top = state >> 24u;
         const int value = (int)top;
-        x[i] = imported_float_add(imported_float_mul(imported_float_rounded((float)value), 7.84313772e-03f), -1.00000000e+00f);
+        a->memory.float32[i] = imported_float_add(imported_float_mul(imported_float_rounded((float)value), 7.84313772e-03f), -1.00000000e+00f);
     }
     imported_float_layer1(a);
-    if (imported_float_checksum_float32(&a->memory.float32[0], 21) != 0xB9232BF3u) {
+    if (imported_float_checksum_float32(a->memory.float32, 21) != 0xB9232BF3u) {
         failed = 1;
     }
     imported_float_layer2(a);
@@ -763,7 +780,7 @@ int imported_float_self_test(imported_float_arena *a)
         failed = 2;
     }
     imported_float_layer3(a);
-    if ((failed == 0) && (imported_float_checksum_float32(&a->memory.float32[0], 14) != 0xD8912CCCu)) {
+    if ((failed == 0) && (imported_float_checksum_float32(a->memory.float32, 14) != 0xD8912CCCu)) {
         failed = 3;
     }
     imported_float_layer4(a);
@@ -775,7 +792,7 @@ int imported_float_self_test(imported_float_arena *a)
         failed = 5;
     }
     imported_float_layer6(a);
-    if ((failed == 0) && (imported_float_checksum_float32(&a->memory.float32[0], 12) != 0x2CC65B63u)) {
+    if ((failed == 0) && (imported_float_checksum_float32(a->memory.float32, 12) != 0x2CC65B63u)) {
         failed = 6;
     }
     return failed;

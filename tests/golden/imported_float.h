@@ -14,7 +14,6 @@ extern "C" {
 #endif
 
 #define IMPORTED_FLOAT_MODEL_HASH 0x4f4fe1b2UL
-
 /* The input and the output, in the order of the imported file: the last axis runs fastest. */
 #define IMPORTED_FLOAT_INPUTS 72
 #define IMPORTED_FLOAT_INPUT_RANK 3

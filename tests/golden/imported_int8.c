@@ -75,40 +75,12 @@
 
 /* Each tuned kernel saves the registers that it uses, so it builds the same under any flags. None
  * touches r9, which a platform may reserve, or makes an unaligned access. */
-#if defined(__GNUC__) && !defined(__CC_ARM) && !defined(KILONET_PORTABLE) && defined(__thumb2__)
+#if defined(__GNUC__) && !defined(__CC_ARM) && !defined(KILONET_PORTABLE)
 #pragma GCC diagnostic ignored "-Woverlength-strings"
-#if defined(__ARM_FEATURE_DSP) && !defined(__ARM_BIG_ENDIAN)
+#if defined(__thumb2__) && defined(__ARM_FEATURE_DSP) && !defined(__ARM_BIG_ENDIAN)
 #define KN_DSP
 #endif
 #endif
-
-#define KN_ENTER() "push {r4-r8, r10, r11, lr}\n"
-#define KN_LEAVE() "pop {r4-r8, r10, r11, lr}\n"
-#define KN_LABEL(label) #label ":\n"
-#define KN_SET(r, value) "mov r" #r ", #" #value "\n"
-#define KN_FORWARD(r, base, bytes) "addw r" #r ", r" #base ", #" #bytes "\n"
-#define KN_BACK(r, base, bytes) "subw r" #r ", r" #base ", #" #bytes "\n"
-#define KN_LOAD(r, base, offset) "ldr r" #r ", [r" #base ", #" #offset "]\n"
-#define KN_STORE(r, base, offset) "str r" #r ", [r" #base ", #" #offset "]\n"
-#define KN_STORE_BYTE(r, base, offset) "strb r" #r ", [r" #base ", #" #offset "]\n"
-#define KN_COUNT_DOWN_IN(r, slot, label) \
-    "ldr r" #r ", [sp, #" #slot "]\n subs r" #r ", #1\n bne " #label "b\n"
-#define KN_UNTIL(r, end, label) "cmp r" #r ", r" #end "\n bne " #label "b\n"
-/* Bytes 0 and 2 of a word, or bytes 1 and 3, as two 16-bit numbers. */
-#define KN_EVEN(r, word) "sxtb16 r" #r ", r" #word "\n"
-/* r = sum + two products. */
-#define KN_MAC2(r, w, x, sum) "smlad r" #r ", r" #w ", r" #x ", r" #sum "\n"
-/* r holds 256 times one channel's sum, plus the other's. */
-#define KN_SPLIT(r, other) "sub r" #r ", r" #r ", r" #other "\n asr r" #r ", r" #r ", #8\n"
-/* r * fraction / 2^31, rounded. The table has twice the fraction, which reads as 2^32 less. */
-#define KN_HIGH(r, twice) "smmlar r" #r ", r" #r ", r" #twice ", r" #r "\n"
-/* A rounding shift, as a product with 2^(32 - shift). Then the zero point. */
-#define KN_SHIFT(r, power, zero) "smmlar r" #r ", r" #r ", r" #power ", r" #zero "\n"
-#define KN_SATURATE(r) "ssat r" #r ", #8, r" #r "\n"
-/* For a count that only the caller knows: take `n` off it, and loop while that leaves enough. */
-#define KN_SKIP_IF_UNDER(r, n, label) "subs r" #r ", #" #n "\n blt " #label "f\n"
-#define KN_WHILE_LEFT(r, n, label) "subs r" #r ", #" #n "\n bge " #label "b\n"
-#define KN_ODD(r, word) "sxtb16 r" #r ", r" #word ", ror #8\n"
 
 #if defined(__GNUC__) && !defined(__CC_ARM) && !defined(KILONET_PORTABLE) && \
     defined(__thumb__) && !defined(__thumb2__)
@@ -330,15 +302,33 @@ KN_INLINE int32_t imported_int8_scale(int32_t value, int32_t fraction, int shift
     return (high < 0) ? -(int32_t)rounded : (int32_t)rounded;
 }
 
-KN_STATIC uint32_t imported_int8_checksum_uint8(const uint8_t *values, int count)
-{
-    uint32_t sum = 0u;
-    KN_KEEP_LOOP
-    for (int i = 0; i < count; i++) {
-        sum = (sum * 1664525UL) + (uint32_t)values[i];
-    }
-    return sum;
-}
+#define KN_ENTER() "push {r4-r8, r10, r11, lr}\n"
+#define KN_LEAVE() "pop {r4-r8, r10, r11, lr}\n"
+#define KN_LABEL(label) #label ":\n"
+#define KN_SET(r, value) "mov r" #r ", #" #value "\n"
+#define KN_FORWARD(r, base, bytes) "addw r" #r ", r" #base ", #" #bytes "\n"
+#define KN_BACK(r, base, bytes) "subw r" #r ", r" #base ", #" #bytes "\n"
+#define KN_LOAD(r, base, offset) "ldr r" #r ", [r" #base ", #" #offset "]\n"
+#define KN_STORE(r, base, offset) "str r" #r ", [r" #base ", #" #offset "]\n"
+#define KN_STORE_BYTE(r, base, offset) "strb r" #r ", [r" #base ", #" #offset "]\n"
+#define KN_COUNT_DOWN_IN(r, slot, label) \
+    "ldr r" #r ", [sp, #" #slot "]\n subs r" #r ", #1\n bne " #label "b\n"
+#define KN_UNTIL(r, end, label) "cmp r" #r ", r" #end "\n bne " #label "b\n"
+/* Bytes 0 and 2 of a word, or bytes 1 and 3, as two 16-bit numbers. */
+#define KN_EVEN(r, word) "sxtb16 r" #r ", r" #word "\n"
+/* r = sum + two products. */
+#define KN_MAC2(r, w, x, sum) "smlad r" #r ", r" #w ", r" #x ", r" #sum "\n"
+/* r holds 256 times one channel's sum, plus the other's. */
+#define KN_SPLIT(r, other) "sub r" #r ", r" #r ", r" #other "\n asr r" #r ", r" #r ", #8\n"
+/* r * fraction / 2^31, rounded. The table has twice the fraction, which reads as 2^32 less. */
+#define KN_HIGH(r, twice) "smmlar r" #r ", r" #r ", r" #twice ", r" #r "\n"
+/* A rounding shift, as a product with 2^(32 - shift). Then the zero point. */
+#define KN_SHIFT(r, power, zero) "smmlar r" #r ", r" #r ", r" #power ", r" #zero "\n"
+#define KN_SATURATE(r) "ssat r" #r ", #8, r" #r "\n"
+/* For a count that only the caller knows: take `n` off it, and loop while that leaves enough. */
+#define KN_SKIP_IF_UNDER(r, n, label) "subs r" #r ", #" #n "\n blt " #label "f\n"
+#define KN_WHILE_LEFT(r, n, label) "subs r" #r ", #" #n "\n bge " #label "b\n"
+#define KN_ODD(r, word) "sxtb16 r" #r ", r" #word ", ror #8\n"
 
 /* Layer 1: conv 1x2, to 1 x 9 x 4. */
 #ifdef KN_DSP
@@ -431,8 +421,8 @@ KN_OPAQUE void imported_int8_layer1_strip(const int8_t *x, int8_t *y, int16_t *s
 
 KN_OPAQUE void imported_int8_layer1(imported_int8_arena *a)
 {
-    const int8_t *const x = &a->memory.int8[0];
-    int8_t *const y = &a->memory.int8[0];
+    const int8_t *const x = a->memory.int8;
+    int8_t *const y = a->memory.int8;
     int16_t *const strip = &a->memory.int16[18];
     imported_int8_layer1_strip(&x[0], &y[0], strip, 0, 0, 9, 1, 9);
 }
@@ -486,8 +476,8 @@ KN_OPAQUE void imported_int8_layer1_strip(const int8_t *x, int8_t *y, int8_t *st
 
 KN_OPAQUE void imported_int8_layer1(imported_int8_arena *a)
 {
-    const int8_t *const x = &a->memory.int8[0];
-    int8_t *const y = &a->memory.int8[0];
+    const int8_t *const x = a->memory.int8;
+    int8_t *const y = a->memory.int8;
     int8_t *const strip = &a->memory.int8[36];
     imported_int8_layer1_strip(&x[0], &y[0], strip, 0, 0, 9, 1, 9);
 }
@@ -498,7 +488,7 @@ KN_OPAQUE void imported_int8_layer1(imported_int8_arena *a)
 KN_OPAQUE void imported_int8_layer2(imported_int8_arena *a)
 {
     /* Four channels to a word. */
-    const uint32_t *const x = &a->memory.uint32[0];
+    const uint32_t *const x = a->memory.uint32;
     int8_t *const y = &a->memory.int8[100];
     const int top = 0;
     const int rows = 1;
@@ -530,7 +520,7 @@ KN_OPAQUE void imported_int8_layer2(imported_int8_arena *a)
 #else
 KN_OPAQUE void imported_int8_layer2(imported_int8_arena *a)
 {
-    const int8_t *const x = &a->memory.int8[0];
+    const int8_t *const x = a->memory.int8;
     int8_t *const y = &a->memory.int8[100];
     const int top = 0;
     const int rows = 1;
@@ -563,7 +553,7 @@ KN_OPAQUE void imported_int8_layer3(imported_int8_arena *a)
 {
     /* Four channels to a word. */
     const uint32_t *const x = &a->memory.uint32[25];
-    uint32_t *const y = &a->memory.uint32[0];
+    uint32_t *const y = a->memory.uint32;
     const int top = 0;
     const int rows = 1;
     KN_KEEP_LOOP
@@ -592,7 +582,7 @@ KN_OPAQUE void imported_int8_layer3(imported_int8_arena *a)
 KN_OPAQUE void imported_int8_layer3(imported_int8_arena *a)
 {
     const int8_t *const x = &a->memory.int8[100];
-    int8_t *const y = &a->memory.int8[0];
+    int8_t *const y = a->memory.int8;
     const int top = 0;
     const int rows = 1;
     KN_KEEP_LOOP
@@ -652,7 +642,7 @@ KN_OPAQUE void imported_int8_layer4_filter(const int8_t *plane, int8_t *y, int c
 
 KN_OPAQUE void imported_int8_layer4(imported_int8_arena *a)
 {
-    const int8_t *const x = &a->memory.int8[0];
+    const int8_t *const x = a->memory.int8;
     int8_t *const y = &a->memory.int8[8];
     int8_t *const plane = &a->memory.int8[116];
     KN_KEEP_LOOP
@@ -672,7 +662,7 @@ KN_OPAQUE void imported_int8_layer5(imported_int8_arena *a)
 {
     /* Four channels to a word. */
     const uint32_t *const x = &a->memory.uint32[2];
-    int8_t *const y = &a->memory.int8[0];
+    int8_t *const y = a->memory.int8;
     const int top = 0;
     const int rows = 1;
     const int left = 0;
@@ -697,7 +687,7 @@ KN_OPAQUE void imported_int8_layer5(imported_int8_arena *a)
 KN_OPAQUE void imported_int8_layer5(imported_int8_arena *a)
 {
     const int8_t *const x = &a->memory.int8[8];
-    int8_t *const y = &a->memory.int8[0];
+    int8_t *const y = a->memory.int8;
     const int top = 0;
     const int rows = 1;
     const int left = 0;
@@ -719,8 +709,8 @@ KN_OPAQUE void imported_int8_layer5(imported_int8_arena *a)
 /* Layer 6: lookup, to 1 x 1 x 8. */
 KN_OPAQUE void imported_int8_layer6(imported_int8_arena *a)
 {
-    const int8_t *const x = &a->memory.int8[0];
-    int8_t *const y = &a->memory.int8[0];
+    const int8_t *const x = a->memory.int8;
+    int8_t *const y = a->memory.int8;
     static const int8_t imported_int8_layer6_table[] KN_IN_FLASH = {
         -128, -128, -128, -128, -128, -128, -128, -128, -128, -128, -128, -128, -127, -127, -127, -127,
         -127, -127, -127, -127, -127, -127, -127, -127, -127, -127, -127, -127, -127, -127, -127, -127,
@@ -747,7 +737,7 @@ KN_OPAQUE void imported_int8_layer6(imported_int8_arena *a)
 KN_OPAQUE void imported_int8_layer7(imported_int8_arena *a)
 {
     const int8_t *const x = &a->memory.int8[8];
-    const int8_t *const x1 = &a->memory.int8[0];
+    const int8_t *const x1 = a->memory.int8;
     int8_t *const y = &a->memory.int8[104];
     KN_KEEP_LOOP
     for (int i0 = 0; i0 < 2; i0++) {
@@ -760,9 +750,40 @@ KN_OPAQUE void imported_int8_layer7(imported_int8_arena *a)
     }
 }
 
+#undef KN_ENTER
+#undef KN_LEAVE
+#undef KN_LABEL
+#undef KN_SET
+#undef KN_FORWARD
+#undef KN_BACK
+#undef KN_LOAD
+#undef KN_STORE
+#undef KN_STORE_BYTE
+#undef KN_COUNT_DOWN_IN
+#undef KN_UNTIL
+#undef KN_EVEN
+#undef KN_MAC2
+#undef KN_SPLIT
+#undef KN_HIGH
+#undef KN_SHIFT
+#undef KN_SATURATE
+#undef KN_SKIP_IF_UNDER
+#undef KN_WHILE_LEFT
+#undef KN_ODD
+
+KN_STATIC uint32_t imported_int8_checksum_uint8(const uint8_t *values, int count)
+{
+    uint32_t sum = 0u;
+    KN_KEEP_LOOP
+    for (int i = 0; i < count; i++) {
+        sum = (sum * 1664525UL) + (uint32_t)values[i];
+    }
+    return sum;
+}
+
 int8_t *imported_int8_input(imported_int8_arena *a)
 {
-    return &a->memory.int8[0];
+    return a->memory.int8;
 }
 
 const int8_t *imported_int8_invoke(imported_int8_arena *a)
@@ -779,7 +800,6 @@ const int8_t *imported_int8_invoke(imported_int8_arena *a)
 
 int imported_int8_self_test(imported_int8_arena *a)
 {
-    int8_t *const x = imported_int8_input(a);
     uint32_t state = 0u;
     int failed = 0;
     KN_KEEP_LOOP
@@ -787,10 +807,10 @@ int imported_int8_self_test(imported_int8_arena *a)
         state = (state * 1664525UL) + 1013904223UL;
         const uint32_t top = state >> 24u;
         const int value = (int)top - 128;
-        x[i] = (int8_t)value;
+        a->memory.int8[i] = (int8_t)value;
     }
     imported_int8_layer1(a);
-    if (imported_int8_checksum_uint8(&a->memory.uint8[0], 36) != 0xDD7F649Eu) {
+    if (imported_int8_checksum_uint8(a->memory.uint8, 36) != 0xDD7F649Eu) {
         failed = 1;
     }
     imported_int8_layer2(a);
@@ -798,7 +818,7 @@ int imported_int8_self_test(imported_int8_arena *a)
         failed = 2;
     }
     imported_int8_layer3(a);
-    if ((failed == 0) && (imported_int8_checksum_uint8(&a->memory.uint8[0], 8) != 0x8963C0E6u)) {
+    if ((failed == 0) && (imported_int8_checksum_uint8(a->memory.uint8, 8) != 0x8963C0E6u)) {
         failed = 3;
     }
     imported_int8_layer4(a);
@@ -806,11 +826,11 @@ int imported_int8_self_test(imported_int8_arena *a)
         failed = 4;
     }
     imported_int8_layer5(a);
-    if ((failed == 0) && (imported_int8_checksum_uint8(&a->memory.uint8[0], 8) != 0x14106DF1u)) {
+    if ((failed == 0) && (imported_int8_checksum_uint8(a->memory.uint8, 8) != 0x14106DF1u)) {
         failed = 5;
     }
     imported_int8_layer6(a);
-    if ((failed == 0) && (imported_int8_checksum_uint8(&a->memory.uint8[0], 8) != 0x919F7DDDu)) {
+    if ((failed == 0) && (imported_int8_checksum_uint8(a->memory.uint8, 8) != 0x919F7DDDu)) {
         failed = 6;
     }
     imported_int8_layer7(a);

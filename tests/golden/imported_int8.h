@@ -14,7 +14,6 @@ extern "C" {
 #endif
 
 #define IMPORTED_INT8_MODEL_HASH 0x4a6a2fdaUL
-
 /* The input and the output, in the order of the imported file: the last axis runs fastest.
  * A real number is SCALE * (integer - ZERO_POINT). */
 #define IMPORTED_INT8_INPUTS 36

@@ -391,19 +391,18 @@ KN_OPAQUE void sound_layer1_strip(const int8_t *x, int8_t *y, int8_t *strip, int
 
 KN_OPAQUE void sound_layer1(sound_arena *a)
 {
-    const int8_t *const x = &a->memory.int8[0];
-    int8_t *const y = &a->memory.int8[0];
+    const int8_t *const x = a->memory.int8;
+    int8_t *const y = a->memory.int8;
     int8_t *const strip = &a->memory.int8[168];
     sound_layer1_strip(&x[0], &y[0], strip, 0, 1, 7, 1, 7);
 }
-
 
 /* Runs the layers on the series in the arena. A feature is a filter's mean or its maximum. */
 KN_STATIC void sound_convolve(sound_arena *a, int32_t *features)
 {
     const int steps = 7;
     const int filters = 4;
-    const int8_t *const y = &a->memory.int8[0];
+    const int8_t *const y = a->memory.int8;
     static const struct {
         uint32_t multiplier;
         int32_t low;
@@ -693,7 +692,7 @@ KN_APART int sound_features(const int16_t *x, int32_t *features)
 {
     sound_arena memory;
     sound_arena *const a = &memory;
-    int8_t *const series = &a->memory.int8[0];
+    int8_t *const series = a->memory.int8;
     int refused = 0;
     KN_KEEP_LOOP
     for (int32_t i = 0; i < 512L; i++) {
@@ -874,7 +873,7 @@ KN_APART int sound_stream_features(const sound_stream *s, int32_t *features)
 {
     sound_arena memory;
     sound_arena *const a = &memory;
-    volatile int8_t *const series = &a->memory.int8[0]; /* which keeps memcpy out */
+    volatile int8_t *const series = a->memory.int8; /* which keeps memcpy out */
     if (s->unreadable == 0) {
         int32_t from = s->oldest;
         KN_KEEP_LOOP

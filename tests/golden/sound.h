@@ -64,7 +64,7 @@ typedef struct sound_stream {
     int32_t oldest; /* where the ring starts */
     int32_t due; /* samples until the next answer */
     int32_t unreadable; /* pushes from the latest answer to a window that the guard passes */
-    int32_t logits[SOUND_OUTPUTS]; /* of the latest window, as are the next two */
+    int32_t logits[3]; /* of the latest window, as are the next two */
     int16_t strangeness;
     int16_t confidence; /* percent; 0 if the answer was unknown */
     int16_t event; /* the class that has fired and not yet been asked for */

@@ -51,7 +51,7 @@ int windows_probabilities(const float *x, float *p);
 typedef struct windows_stream {
     float window[40];
     int count; /* of samples in the window; below zero while samples are being skipped */
-    float logits[WINDOWS_OUTPUTS]; /* of the latest window, as are the next two */
+    float logits[2]; /* of the latest window, as are the next two */
     int16_t strangeness;
     int16_t confidence; /* percent; 0 if the answer was unknown */
     int16_t event; /* the class that has fired and not yet been asked for */

@@ -15,12 +15,10 @@ import jinja2
 import numpy as np
 
 from kilonet.codegen import text
-from kilonet.codegen.steps import PlacedOp
-from kilonet.graph import Model, routines
+from kilonet.codegen.steps import Step
 from kilonet.graph.c_names import constant_names
 from kilonet.graph.op import Op
 from kilonet.template_cache import TemplateCache
-from kilonet.version import __version__
 
 
 @dataclass(frozen=True)
@@ -29,16 +27,6 @@ class Block:
 
     code: str
     refuses: bool = False
-
-
-def common_context(model: Model, optimize: str, cores: Sequence[str] | None) -> dict[str, Any]:
-    return {
-        "model": model,
-        "version": __version__,
-        "optimize": optimize,
-        "has_assembly": cores is not None,
-        "numerics": routines,
-    }
 
 
 class Emitter:
@@ -67,6 +55,11 @@ class Emitter:
             self._modules[template] = templates().get_template(template).make_module(self.context)
         return self._modules[template]
 
+    def share(self, **templates: str) -> None:
+        """Let every later template call these templates' macros by a short name."""
+        for short_name, template in templates.items():
+            self.context[short_name] = self.module(template)
+
     def routine(self, suffix: str, caller: Callable[[], str], **arguments: Any) -> str:
         if suffix not in self.routines:
             code = caller().strip()
@@ -92,7 +85,7 @@ class Emitter:
         """An elementwise op's expression for one value."""
         return self.part(op, op, value, index)
 
-    def blocks(self, steps: Iterable[PlacedOp]) -> list[Block]:
+    def blocks(self, steps: Iterable[Step]) -> list[Block]:
         each_value = self.module("ops/elementwise.c.j2").each_value
         return [
             Block(

@@ -16,7 +16,6 @@ from kilonet.graph.ops.centre import Centre
 from kilonet.graph.ops.dense import Dense
 from kilonet.graph.ops.offset import Offset
 from kilonet.graph.ops.trees import Trees
-from kilonet.graph.tensor_model import TensorModel
 from kilonet.results.source import CSource, ExtraFile
 from kilonet.version import __version__
 
@@ -29,7 +28,7 @@ def need_onnx() -> None:
 
 
 def onnx_bytes(model: Model, source: CSource) -> bytes:
-    if isinstance(model, TensorModel):
+    if model.in_arena:
         raise InputError(
             "kilonet writes ONNX only for a dense network of rows. Leave --format onnx out, and "
             "use the file that you imported."

@@ -6,7 +6,6 @@ from functools import partial
 
 from kilonet.codegen.emitter import templates
 from kilonet.graph import Model
-from kilonet.graph.tensor_model import TensorModel
 from kilonet.results.source import CSource, ExtraFile
 
 LONGEST_LIBRARY_NAME = 63  # by Arduino's library specification
@@ -24,7 +23,7 @@ def _render(template: str, model: Model, source: CSource) -> str:
 
 def _arduino_library(model: Model, source: CSource) -> bytes:
     """Uncompressed: no version of zlib changes the bytes, and the first lines can be read."""
-    sketch = "Invoke.ino" if isinstance(model, TensorModel) else "Predict.ino"
+    sketch = "Invoke.ino" if model.in_arena else "Predict.ino"
     files = {
         "library.properties": _render("library.properties", model, source),
         **{f"src/{file}": text for file, text in source.files.items()},

@@ -15,9 +15,10 @@ from kilonet.graph import UNKNOWN, Model
 from kilonet.graph.arrays import Floats, Integers
 from kilonet.graph.events import WAIT
 from kilonet.graph.integer import NO_READING
-from kilonet.graph.ops.averages import Averages
-from kilonet.graph.ops.convolutions import Convolutions
-from kilonet.graph.stream import as_readings, culprits_of, kept_by_stream, stream_bytes
+from kilonet.graph.ops.conv import Filters
+from kilonet.graph.ops.series import Series
+from kilonet.graph.state import struct_bytes
+from kilonet.graph.stream import as_readings, culprits_of, kept_by_stream, stream_state
 
 # Several times what soft float at -O0 needs.
 INSTRUCTIONS_PER_WEIGHT, INSTRUCTIONS_PER_NEURON = 1_000, 20_000
@@ -70,10 +71,12 @@ def cases_of(model: Model, name: str, vectors: Floats, chip: Chip) -> list[TestC
         model.widths
     )
     # Room for a stream, and for the features and neurons.
-    stack = Function.stack_limit + 4 * vectors.shape[1] + 16 * model.specs[0].shape[0]
+    stack = Function.stack_limit + 4 * vectors.shape[1] + 16 * model.input.shape[0]
     stack += 8 * max(model.widths)
-    if model.window and isinstance(front := model.front, Convolutions):  # an arena, and no FFT
-        stack += 8 * max(spec.size for spec in front.specs) - 16 * front.length
+    for series in model.as_float.find(Series):  # an arena, and no FFT
+        layers = model.graph.nodes_of(Filters)
+        sizes = (model.specs[name].size for node in layers for name in (node.input, node.output))
+        stack += 8 * max(sizes) - 16 * series.length
 
     like = Function("", instruction_limit=limit, stack_limit=stack)
     more = ("examine",) if model.ood else ()
@@ -125,7 +128,7 @@ def _streams(
 ) -> list[TestCase]:
     """Each row is one push. One that waits must leave y alone."""
     assert model.window
-    state = State(f"{name}_stream_init", stream_bytes(model, 2 if chip.is_avr else 4))
+    state = State(f"{name}_stream_init", struct_bytes(stream_state(model), 2 if chip.is_avr else 4))
 
     def case(suffix: str, rows: NDArray[Any], expected: Answers) -> TestCase:
         takes, gives = (Array(each.dtype.type, each.shape[1]) for each in (rows, expected.y))
@@ -222,7 +225,7 @@ def _shimmed(model: Model, windows: NDArray[Any]) -> NDArray[np.int32]:
 
 def _history_cases(model: Model, name: str, vectors: Floats, like: Function) -> list[TestCase]:
     """The vectors are one recording, and each is a push."""
-    state = State(f"{name}_stream_init", 4 * max(len(model.find(Averages)[0].kept), 1) + 4)
+    state = State(f"{name}_stream_init", struct_bytes(stream_state(model), 4))
     suffixes = {"stream_push": model.head.functions[0]} | (
         {"stream_forward": "forward"} if model.classes else {}
     )

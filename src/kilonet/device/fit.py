@@ -9,7 +9,6 @@ from kilonet.graph import Model
 from kilonet.graph.inputs import LONGEST_HOP
 from kilonet.graph.ops.features import Features
 from kilonet.graph.ops.trees import Trees
-from kilonet.graph.tensor_model import TensorModel
 from kilonet.results.measurement import Measurement, duration
 
 HOP_MARGIN = 1.25  # on the hop that is advised
@@ -82,11 +81,11 @@ def _remedies(model: Model, work: float, wait: float, has_fpu: bool) -> str:
             remedies.append(f"--hop {hop}{', which skips samples' if hop > window.length else ''}")
     if model.precision == "float32" and not has_fpu:
         remedies.append("--precision int8, which export takes too")
-    if not isinstance(model.front, Features):
+    if not isinstance(model.feature_op, Features):
         remedies.append("--model dense")
     elif len(model.network_inputs) > len(model.sensors):
         remedies.append("fewer --features, such as rms")
-        if model.task != "anomaly" and len(model.network_inputs) == model.front.tried:
+        if model.task != "anomaly" and len(model.network_inputs) == model.feature_op.tried:
             remedies.append("no --hidden, so that the search chooses the features")
     if len(model.sensors) > 1:
         remedies.append("fewer --inputs, since each one is guarded")
@@ -101,7 +100,7 @@ def too_much_flash(model: Model, chip: Chip, need: str) -> DoesNotFitError:
 def _misfit(model: Model, chip: Chip, need: str, has: int) -> DoesNotFitError:
     remedies = ["--precision int8"] if model.precision == "float32" else []
     smaller_network = "a smaller --hidden, fewer --inputs"
-    if isinstance(model, TensorModel):
+    if model.in_arena:
         remedies, smaller_network = [*remedies, "--optimize size"], "a smaller network"
     if model.as_float.find(Trees):
         remedies, smaller_network = [], "fewer or shallower trees,"

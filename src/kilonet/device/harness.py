@@ -12,7 +12,6 @@ from kilonet.device.probes import proof_vectors
 from kilonet.graph import Model
 from kilonet.graph.arrays import Floats
 from kilonet.graph.indices import evenly_spread
-from kilonet.graph.tensor_model import TensorModel
 from kilonet.version import __version__
 
 HARNESS_SIGNATURE = "/* {name}_harness.c: written by kilonet "
@@ -32,8 +31,8 @@ FEWEST_VECTORS, MOST_VECTORS = 3, 32
 
 def board_cases(model: Model, name: str, vectors: Floats) -> list[TestCase]:
     """Users call the first. A function may have several, each for a fresh stream."""
-    if isinstance(model, TensorModel):
-        x = _some(model.input.encoded(vectors))
+    if model.in_arena:
+        x = _some(model.input.encoded(vectors)[0])
         y = model.invoke(x).reshape(len(x), -1)
         x, y = (each[np.isfinite(y).all(axis=1)] for each in (x, y))  # chips differ in a NaN's bits
         takes, gives = (Array(each.dtype.type, each.shape[1]) for each in (x, y))
@@ -69,7 +68,7 @@ def layout_mark(functions: list[Function]) -> int:
 def buffer_bytes(model: Model, functions: list[Function]) -> int:
     """A tensor goes straight into the arena."""
     largest = max(each.x.size for each in functions)
-    return largest if isinstance(model, TensorModel) else max(largest, LEAST_BUFFER_BYTES)
+    return largest if model.in_arena else max(largest, LEAST_BUFFER_BYTES)
 
 
 def harness_source(model: Model, name: str) -> str:
@@ -84,6 +83,6 @@ def harness_source(model: Model, name: str) -> str:
         waits=bool(model.window),
         mark=layout_mark(functions),
         buffer_bytes=buffer_bytes(model, functions),
-        is_tensors=isinstance(model, TensorModel),
+        is_tensors=bool(model.in_arena),
         shim=witnesses(model, name, only_outputs=True)["kilonet-shim.c"] if shows else "",
     )

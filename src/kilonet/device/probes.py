@@ -15,7 +15,6 @@ from kilonet.graph.integer import INT16_ENDS, INT32_MAX, INT32_MIN, round_range,
 from kilonet.graph.ops.averages import PATIENCE, Averages
 from kilonet.graph.ops.dense import IntegerDense
 from kilonet.graph.ops.rounding import Round
-from kilonet.graph.tensor_model import TensorModel
 
 # The emulator's work is about proportional to weights x vectors.
 WORK = 4_000_000
@@ -32,7 +31,7 @@ _NANS = np.array([0x7FC00000, 0xFFC00000, 0x7F800001, 0xFFFFFFFF], np.uint32).vi
 
 def proof_vectors(model: Model, rows: Readings | None = None, all_rows: bool = False) -> Floats:
     """`rows` come first. Unless `all_rows`, a large network takes an even sample of them."""
-    if isinstance(model, TensorModel):
+    if model.in_arena:
         return tensor_vectors(model, rows, all_rows)
     allowance = _allowance(model)
     if window := model.window:

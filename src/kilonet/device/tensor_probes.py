@@ -2,9 +2,9 @@
 
 import numpy as np
 
+from kilonet.graph import Model
 from kilonet.graph.arrays import Floats
 from kilonet.graph.inputs import Readings
-from kilonet.graph.tensor_model import TensorModel
 
 WORK = 60_000_000  # multiplications, for all the probes together
 FEWEST, MOST = 4, 200
@@ -12,9 +12,9 @@ MOST_VALUES = 1_000_000
 ALL_ROWS = 10  # times the allowance: a call is costly, so even `all_rows` has a limit
 
 
-def tensor_vectors(model: TensorModel, rows: Readings | None, all_rows: bool) -> Floats:
+def tensor_vectors(model: Model, rows: Readings | None, all_rows: bool) -> Floats:
     """The user's rows; then noise of several strengths, slow waves, and both ends of the range."""
-    size = model.specs[0].size
+    size = model.input.size
     count = int(
         np.clip(min(WORK // max(model.cost.operations, 1), MOST_VALUES // size), FEWEST, MOST)
     )

@@ -12,9 +12,9 @@ from kilonet.device.measure import Footprint
 from kilonet.device.probes import odd_rows
 from kilonet.device.runners import Runner
 from kilonet.errors import CheckError
+from kilonet.graph import Model
 from kilonet.graph.arrays import Floats
 from kilonet.graph.ops.conv import Conv
-from kilonet.graph.tensor_model import TensorModel
 from kilonet.results.measurement import LayerCost, Measurement
 from kilonet.results.source import CSource
 
@@ -29,13 +29,14 @@ def shim(name: str) -> dict[str, str]:
     return {"kilonet-shim.c": TEMPLATES.get_template("arena_shim.c.j2").render(name=name)}
 
 
-def invoke_function(model: TensorModel, source: CSource) -> Function:
+def invoke_function(model: Model, source: CSource) -> Function:
     """Its arena is only the least that it can be, until `as_built` has asked the C."""
     x, y = (
-        Array(np.dtype(spec.dtype).type, spec.size) for spec in (model.specs[0], model.specs[-1])
+        Array(np.dtype(spec.dtype).type, spec.size)
+        for spec in (model.input.specs[0], model.output_spec)
     )
     limit = INSTRUCTIONS_PER_OPERATION * model.cost.operations
-    limit += INSTRUCTIONS_PER_VALUE * sum(spec.size for spec in model.specs)
+    limit += INSTRUCTIONS_PER_VALUE * sum(spec.size for spec in model.specs.values())
     arena = Arena(max(layer.memory_bytes for layer in source.layers), f"{source.name}_input")
     layers = tuple(f"{source.name}_layer{number + 1}" for number in range(len(model.ops)))
     return Function(
@@ -55,13 +56,13 @@ def as_built(function: Function, built: Build, runner: Runner, name: str) -> Fun
 
 
 def tensor_cases(
-    model: TensorModel, name: str, invoke: Function, vectors: Floats, built: Build
+    model: Model, name: str, invoke: Function, vectors: Floats, built: Build
 ) -> list[TestCase]:
     """Users call the first; the last is the self-test, which checks every layer's output."""
     assert invoke.arena
     if _work(model, built) > LONGEST_TIMED:
         vectors = vectors[:1]
-    x = model.input.encoded(vectors)
+    x = model.input.encoded(vectors)[0]
     y = model.invoke(x).reshape(len(x), -1)
     is_finite = np.isfinite(y).all(axis=1)  # chips differ in the bits of a NaN
     if not is_finite.any():
@@ -80,17 +81,16 @@ def tensor_cases(
     return [*cases, TestCase(self_test, no_values(1), Answers(np.zeros(1, np.int32), no_values(1)))]
 
 
-def timed_calls(model: TensorModel, case: TestCase, built: Build) -> TestCase | None:
+def timed_calls(model: Model, case: TestCase, built: Build) -> TestCase | None:
     if (work := _work(model, built)) > LONGEST_TIMED:
         return None
     count = int(np.clip(TIMED_WORK // work, 1 if work > model.cost.operations else 2, MOST_TIMED))
     return case.only(np.arange(min(count, len(case.rows))))
 
 
-def _work(model: TensorModel, built: Build) -> int:
+def _work(model: Model, built: Build) -> int:
     """About how many multiplications a call is worth to the emulator."""
-    layers = zip(model.ops, model.specs, strict=False)
-    floats = sum(op.cost(x).operations for op, x in layers if isinstance(op, Conv))
+    floats = sum(n.op.cost(model.specs[n.input]).operations for n in model.graph.nodes_of(Conv))
     return max(model.cost.operations, 1 if built.chip.has_fpu else SOFT_FLOAT_SLOWNESS * floats, 1)
 
 

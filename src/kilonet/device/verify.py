@@ -17,7 +17,6 @@ from kilonet.device.runners import Run, Runner, runners_for
 from kilonet.errors import CheckError, InputError
 from kilonet.graph import Model
 from kilonet.graph.arrays import Floats
-from kilonet.graph.tensor_model import TensorModel
 from kilonet.options import DEFAULT_TOOLCHAIN, Toolchain
 from kilonet.progress import Progress, silent
 from kilonet.results.measurement import Measurement
@@ -45,7 +44,7 @@ def prove(
     stand_in.check_compiler(chip, toolchain)
     fit.check_weights_fit(model, chip)
     vectors = np.asarray(vectors, np.float32)
-    if isinstance(model, TensorModel):
+    if model.in_arena:
         function, beside = (
             tensor_proof.invoke_function(model, source),
             tensor_proof.shim(source.name),
@@ -78,7 +77,7 @@ def prove(
                 vectors=len(vectors),
                 mismatches=0,
             )
-            if isinstance(model, TensorModel):
+            if model.in_arena:
                 return _prove_tensors(proven, built, runners, model, source, vectors, function)
             if chip.stand_in:
                 _run_all(built, runners, cases)
@@ -98,7 +97,7 @@ def _prove_tensors(
     proven: Measurement,
     built: Build,
     runners: list[Runner],
-    model: TensorModel,
+    model: Model,
     source: CSource,
     vectors: Floats,
     function: Function,
@@ -117,7 +116,7 @@ def _prove_tensors(
         measured = own.bound(built, timed, ())
         _compare(built, [timed], [measured.answers], own.where)
     cost = footprint(built, function, measured)
-    in_integers = all(spec.dtype != "float32" for spec in model.specs)
+    in_integers = all(spec.dtype != "float32" for spec in model.specs.values())
     _check_cost(model, built, function, cost, in_integers)
     proven = _with_stack(proven, cost, cases, runs)
     return tensor_proof.with_tensor_figures(proven, built, source, function, cost)

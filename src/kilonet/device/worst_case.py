@@ -20,7 +20,7 @@ from kilonet.device.runners import Run, Runner
 from kilonet.errors import CheckError
 from kilonet.graph import UNKNOWN, Model
 from kilonet.graph.arrays import Doubles, Floats
-from kilonet.graph.ops.convolutions import Convolutions, roughness_of
+from kilonet.graph.ops.series import Series, roughness_of
 from kilonet.graph.stream import as_readings
 
 AVR_ROWS = 8
@@ -86,7 +86,7 @@ def _probes(model: Model) -> Floats:
     rng = np.random.default_rng(0)
     floor, ceiling = np.array([channel.accepted for channel in model.sensors]).T
     offsets, spans = np.array([(channel.offset, channel.span) for channel in model.sensors]).T
-    shape = (len(STRENGTHS), model.specs[0].size // len(offsets), len(offsets))
+    shape = (len(STRENGTHS), model.input.size // len(offsets), len(offsets))
     signals = rng.uniform(-1, 1, shape)
     if model.window:
         tones = np.sin(np.arange(shape[1])[:, None] * rng.uniform(0, np.pi, (shape[0], 1, 1)))
@@ -100,14 +100,14 @@ def _probes(model: Model) -> Floats:
 
 def _fitting_strengths(model: Model, moves: Doubles) -> Doubles:
     """(rows, channels): each channel's own, since none may suit both a slow and a lively one."""
-    front, squares = model.front, np.ones((len(moves), moves.shape[2]))
-    if front.strongest:
-        spreads = front.spreads(moves.astype(np.float32))
-        squares = np.minimum(squares, FITTED_SHARE**2 * np.divide(front.strongest, spreads))
-    if isinstance(front, Convolutions) and front.roughness:
-        low, high = np.transpose(front.roughness)
+    guard, squares = model.window_op, np.ones((len(moves), moves.shape[2]))
+    if guard.strongest:
+        spreads = guard.spreads(moves.astype(np.float32))
+        squares = np.minimum(squares, FITTED_SHARE**2 * np.divide(guard.strongest, spreads))
+    if isinstance(guard, Series) and guard.roughness:
+        low, high = np.transpose(guard.roughness)
         wanted = low + (high - low) * STRENGTHS[:, None]
-        squares = np.minimum(squares, wanted / roughness_of((moves * front.gains)[..., None]))
+        squares = np.minimum(squares, wanted / roughness_of((moves * guard.gains)[..., None]))
     return np.sqrt(squares)
 
 

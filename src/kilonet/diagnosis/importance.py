@@ -11,8 +11,8 @@ from kilonet.graph import Model
 from kilonet.graph.arrays import Doubles, Floats, Integers
 from kilonet.graph.indices import evenly_spread
 from kilonet.graph.ops.averages import Averages
-from kilonet.graph.ops.convolutions import Convolutions
 from kilonet.graph.ops.features import Features
+from kilonet.graph.ops.series import Series
 from kilonet.graph.signal.features import PAIRED
 from kilonet.learn.losses import log_softmax
 from kilonet.learn.network import Batch
@@ -36,7 +36,7 @@ def sensor_importance(case: Case, model: Model, rows: TestSet, by_input: Shares)
         return _shares(model.inputs, [1])
     if not (model.window or model.has_history):
         return {name: by_input.get(name, 0.0) for name in model.inputs}
-    if model.window and isinstance(model.front, Convolutions):
+    if model.as_float.find(Series):
         return _shuffling_sensors(model.as_float, rows)
     sources = _sources(model)
     read = [sources[each.name] for each in case.model.network_inputs]
@@ -70,13 +70,12 @@ def _sources(model: Model) -> dict[str, set[int]]:
         (averages,) = model.find(Averages)
         pairs = zip(averages.ranges, averages.features, strict=True)
         return {quantity.name: {each.input} for quantity, each in pairs}
-    front = model.front
-    assert isinstance(front, Features)
+    (op,) = model.as_float.find(Features)
     return {
-        quantity.name: {each.channel, front.partners[each.channel]}
+        quantity.name: {each.channel, op.partners[each.channel]}
         if each.kind in PAIRED
         else {each.channel}
-        for quantity, each in zip(front.ranges, front.features, strict=True)
+        for quantity, each in zip(op.ranges, op.features, strict=True)
     }
 
 

@@ -1,9 +1,10 @@
-"""What a model makes of its last op's outputs: classes, values or an anomaly score."""
+"""What a model makes of its graph's outputs: classes, values or an anomaly score."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import chain, count
-from typing import ClassVar, Literal
+from typing import ClassVar, Literal, Self
 
 import numpy as np
 
@@ -15,7 +16,7 @@ from kilonet.graph.events import for_each_class
 from kilonet.graph.inputs import Readings
 from kilonet.graph.integer import INT32_MAX, NO_READING
 from kilonet.graph.ood import OodDetector
-from kilonet.graph.op import Tensor, require
+from kilonet.graph.op import Spec, Tensor, require
 from kilonet.graph.sensor import Sensor
 from kilonet.graph.serial import Tagged, stored
 
@@ -49,8 +50,8 @@ class Outputs:
     accepted: Mask  # (rows,)
     readings: Readings  # what went in
     sensors: tuple[Sensor, ...]
-    strangeness: Integers | None = None  # (rows,) where the model measures it
-    stuck: Mask | np.bool_ = np.False_  # (rows,) for an anomaly model, which has no score for those
+    strangeness: Integers | None  # (rows,) where the model measures it
+    stuck: Mask  # (rows,) for an anomaly model, which has no score for those
 
 
 @dataclass(frozen=True)
@@ -84,6 +85,20 @@ class Head(Tagged, ABC):
         taken = {label.casefold() for label in self.labels}
         words = chain(["unknown", "refused"], (f"refused {number}" for number in count(1)))
         return next(word for word in words if word not in taken)
+
+    @property
+    def as_float(self) -> Self:
+        """That of the model before it was quantised."""
+        return self
+
+    def check(self, specs: Sequence[Spec]) -> None:
+        """Raises InputError unless it can read the graph's outputs."""
+        require(len(specs) == len(specs[0].shape) == 1 and specs[0].largest is not None)
+        require(specs[0].dtype == "float32" or specs[0].scales)
+
+    def values(self, raw: Sequence[Tensor], spec: Spec) -> Floats:
+        """The graph's outputs in the caller's units."""
+        return raw[0].astype(np.float32) * spec.steps if spec.scales else raw[0]
 
     @abstractmethod
     def outputs(self, width: int) -> int:

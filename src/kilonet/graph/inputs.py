@@ -1,8 +1,8 @@
 """What a model's caller passes: a row of readings, or a window of samples."""
 
 from abc import ABC, abstractmethod
-from dataclasses import dataclass
-from typing import Any, Protocol
+from dataclasses import KW_ONLY, dataclass, replace
+from typing import Any, ClassVar, Literal, Protocol, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -11,7 +11,7 @@ from kilonet.errors import InputError
 from kilonet.graph.arrays import Floats, Integers
 from kilonet.graph.events import Debounce
 from kilonet.graph.integer import INT16_ENDS, are_scales
-from kilonet.graph.op import Op, Spec, require
+from kilonet.graph.op import Op, Spec, Tensor, require
 from kilonet.graph.sensor import Sensor
 from kilonet.graph.serial import Tagged, stored
 
@@ -49,15 +49,35 @@ class Input(Tagged, ABC):
 
     @property
     @abstractmethod
-    def spec(self) -> Spec: ...
+    def shape(self) -> tuple[int, ...]:
+        """Of what one call takes."""
 
     @property
-    def rows_per_block(self) -> int:
+    def specs(self) -> list[Spec]:
+        """Of the graph's inputs."""
+        return [Spec(self.shape, "float32", None, self.sensors)]
+
+    @property
+    def size(self) -> int:
+        return sum(spec.size for spec in self.specs)
+
+    @property
+    def as_float(self) -> Self:
+        """That of the model before it was quantised."""
+        return self
+
+    def rows_per_block(self, largest: int) -> int:
+        """For Python to run together, where the `largest` tensor has so many values."""
         return ROWS_PER_BLOCK
+
+    def encoded(self, readings: Readings) -> list[Tensor]:
+        """The graph's inputs."""
+        with np.errstate(all="ignore"):
+            return [np.asarray(readings, np.float32)]
 
     @abstractmethod
     def readings(self, X: ArrayLike | Sliceable) -> Readings:
-        """What the user gave, checked and in the shape of `spec`."""
+        """What the user gave, checked and as (rows, *shape)."""
 
     def of_windows(self, windows: Readings) -> Readings:
         """From (rows, samples, channels), as a log is cut."""
@@ -70,24 +90,49 @@ class Input(Tagged, ABC):
 
 
 @dataclass(frozen=True)
-class RowInput(Input, kind="rows"):
-    # The `_int` functions take round(reading * scale). Empty if the model has none.
+class ScaledInput(Input):
+    """One that may have `_int` functions."""
+
+    _: KW_ONLY
+    # They take round(reading * scale). Empty if the model has none.
     scales: tuple[float, ...] = stored("scales", ())
 
+    integer_type: ClassVar[Literal["int32", "int16"]]
+
     @property
-    def spec(self) -> Spec:
-        return Spec((len(self.sensors),), "float32", None, self.sensors, self.scales)
+    def specs(self) -> list[Spec]:
+        return [replace(super().specs[0], scales=self.scales)]
+
+    @property
+    def integer_spec(self) -> Spec:
+        return replace(self.specs[0], dtype=self.integer_type)
+
+    @property
+    def as_float(self) -> Self:
+        return replace(self, scales=())
 
     def check(self) -> None:
         super().check()
         require(len(self.scales) in (0, len(self.sensors)) and are_scales(self.scales))
+
+    @abstractmethod
+    def integers(self, X: ArrayLike) -> Integers:
+        """For the `_int` functions. An input that is never read becomes 0."""
+
+
+@dataclass(frozen=True)
+class RowInput(ScaledInput, kind="rows"):
+    integer_type = "int32"
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        return (len(self.sensors),)
 
     def readings(self, X: ArrayLike | Sliceable) -> Floats:
         with np.errstate(all="ignore"):
             return np.asarray(self._table(X), np.float32)
 
     def integers(self, X: ArrayLike) -> Integers:
-        """For the `_int` functions. An input that is never read becomes 0."""
         x = np.where([sensor.guarded for sensor in self.sensors], self._table(X), 0)
         if not (np.abs(x.astype(np.float64)) <= 2**31).all() or (x != np.rint(x)).any():
             raise InputError("The _int methods take int32 values: round(reading * input_scales).")
@@ -143,8 +188,8 @@ class HistoryInput(Input, kind="history"):
     """Rows of readings that follow each other in time."""
 
     @property
-    def spec(self) -> Spec:
-        return RowInput(self.sensors).spec
+    def shape(self) -> tuple[int, ...]:
+        return (len(self.sensors),)
 
     def readings(self, X: ArrayLike | Sliceable) -> Recording:
         if isinstance(X, Recording):
@@ -154,19 +199,19 @@ class HistoryInput(Input, kind="history"):
 
 
 @dataclass(frozen=True)
-class WindowInput(Input, kind="windows"):
+class WindowInput(ScaledInput, kind="windows"):
     length: int = stored("length")  # in samples, each with a reading of every sensor
     hop: int = stored("hop")  # samples from one answer of the stream to the next
     rate: float | None = stored("rate", None)  # samples a second
-    scales: tuple[float, ...] = stored("scales", ())  # as those of rows
     debounce: Debounce = stored("debounce", Debounce())  # of a stream of classes
 
-    @property
-    def spec(self) -> Spec:
-        return Spec((self.length, len(self.sensors)), "float32", None, self.sensors, self.scales)
+    integer_type = "int16"
 
     @property
-    def rows_per_block(self) -> int:
+    def shape(self) -> tuple[int, ...]:
+        return self.length, len(self.sensors)
+
+    def rows_per_block(self, largest: int) -> int:
         return windows_per_block(self.length)
 
     def check(self) -> None:
@@ -174,12 +219,10 @@ class WindowInput(Input, kind="windows"):
         require(
             SHORTEST <= self.length <= LONGEST and 1 <= self.hop <= max(LONGEST_HOP, self.length)
         )
-        require(len(self.scales) in (0, len(self.sensors)) and are_scales(self.scales))
         self.debounce.check()
         require(len(self.sensors) <= MOST_CHANNELS and (self.rate is None or self.rate > 0))
 
     def integers(self, X: ArrayLike) -> Integers:
-        """For the `_int` functions. A channel that is never read becomes 0."""
         x = np.where([sensor.guarded for sensor in self.sensors], self.readings(X)[:], 0)
         if (x != np.clip(np.rint(x), *INT16_ENDS)).any():
             raise InputError("The _int methods take int16 values: round(reading * input_scales).")
@@ -187,10 +230,10 @@ class WindowInput(Input, kind="windows"):
 
     def readings(self, X: Any) -> Readings:
         """Flat windows, as the C takes them, will do too."""
-        windows, spec = X if hasattr(X, "shape") else np.asarray(X), self.spec
-        if windows.shape[1:] == (spec.size,):
-            return np.reshape(np.asarray(windows), (-1, *spec.shape))
-        if windows.shape[1:] != spec.shape:
+        windows = X if hasattr(X, "shape") else np.asarray(X)
+        if windows.shape[1:] == (self.size,):
+            return np.reshape(np.asarray(windows), (-1, *self.shape))
+        if windows.shape[1:] != self.shape:
             raise InputError(
                 f"The model takes windows: an array of shape (rows, {self.length}, "
                 f"{len(self.sensors)}), not {windows.shape}. "

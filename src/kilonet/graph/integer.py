@@ -4,14 +4,14 @@ A reading x becomes the integer nearest to x * scale, with ties to even. Everyth
 whole numbers, and every shift rounds down; where a half must round up, the bias holds it.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from kilonet.graph.arrays import Floats, Integers, Mask
-from kilonet.graph.op import IntegerOp, RangeCheck, Spec, require
+from kilonet.graph.op import FeatureOp, Op, RangeCheck, Spec, require
 from kilonet.graph.serial import stored
 
 INT32_MIN, INT32_MAX = -(2**31), 2**31 - 1
@@ -41,7 +41,7 @@ def rescale(sums: Integers, multipliers: Integers) -> Integers:
 
 
 @dataclass(frozen=True, eq=False)
-class IntegerRangeCheck(IntegerOp, RangeCheck):
+class IntegerRangeCheck(RangeCheck):
     # (inputs,) each: the least and the most that pass, in the `_int` functions' units
     lows: Integers = stored("lows")
     highs: Integers = stored("highs")
@@ -73,7 +73,7 @@ class IntegerRangeCheck(IntegerOp, RangeCheck):
 
 
 @dataclass(frozen=True, eq=False)
-class IntegerActivation(IntegerOp):
+class IntegerActivation(Op):
     """From a layer's 32-bit sums to the next one's 16-bit inputs."""
 
     elementwise = True
@@ -92,6 +92,17 @@ class ShiftingActivation(IntegerActivation):
     def output(self, x: Spec) -> Spec:
         require(self.shift in range(31))
         return super().output(x)
+
+
+def feature_bounds(source: FeatureOp, scales: tuple[float, ...]) -> Integers:
+    """(2, features): the ends of its clamp as integers, or else those of int32."""
+    ends = source.bounds.astype(np.float64) if source.clamps else [[-np.inf], [np.inf]]
+    return np.asarray(np.clip(np.rint(np.multiply(ends, scales)), -INT32_MAX, INT32_MAX), np.int64)
+
+
+def integer_features_spec(floats: Spec, scales: tuple[float, ...]) -> Spec:
+    require(floats.shape == (len(scales),) and are_scales(scales))
+    return replace(floats, dtype="int32")
 
 
 def freeze_integers(owner: object, *fields: str) -> None:

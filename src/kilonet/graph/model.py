@@ -1,6 +1,6 @@
-"""A trained model: what it takes, its ops in the order of execution, and its head."""
+"""A model: what its caller passes, the graph that computes, and the head that makes the answer."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
 from os import PathLike
@@ -12,77 +12,40 @@ from numpy.typing import ArrayLike, NDArray
 
 from kilonet.errors import InputError
 from kilonet.files import may_replace, replace_files
-from kilonet.graph import container
+from kilonet.graph import container, display
 from kilonet.graph.arrays import Floats, Integers, Mask
+from kilonet.graph.bindings import TensorInput, TensorOutput
+from kilonet.graph.checks import check_model
 from kilonet.graph.dataset_spec import ColumnSpec, DatasetSpec
-from kilonet.graph.display import few, html_table
 from kilonet.graph.events import CERTAIN, UNKNOWN, Debounce, Debouncer, Events, confidence_of
-from kilonet.graph.examining import examined
+from kilonet.graph.graph import Graph, Run
 from kilonet.graph.heads import Classes, Head, Outputs, Target, Task
-from kilonet.graph.inputs import (
-    HistoryInput,
-    Input,
-    Readings,
-    Recording,
-    RowInput,
-    Sliceable,
-    WindowInput,
-)
-from kilonet.graph.integer import INT16_ENDS, IntegerRangeCheck
+from kilonet.graph.inputs import HistoryInput, Input, Readings, ScaledInput, Sliceable, WindowInput
+from kilonet.graph.integer import IntegerRangeCheck
 from kilonet.graph.ood import FAMILIAR, OodDetector
-from kilonet.graph.op import (
-    Activation,
-    Cost,
-    IntegerOp,
-    Layer,
-    Op,
-    RangeCheck,
-    Spec,
-    Tensor,
-    index_of,
-    require,
-    run_ops,
-    specs_of,
-)
-from kilonet.graph.ops.averages import Averages
-from kilonet.graph.ops.convolutions import Convolutions
-from kilonet.graph.ops.front import Front, IntegerFront
-from kilonet.graph.ops.rounding import RoundSamples
+from kilonet.graph.op import Activation, Cost, FeatureOp, Layer, Op, RangeCheck, Spec
+from kilonet.graph.ops.conv import Filters
+from kilonet.graph.ops.window import IntegerWindowOp, WindowOp
+from kilonet.graph.running import output_rows, outputs_of, runs
 from kilonet.graph.sensor import Quantity, Sensor
 from kilonet.graph.serial import stored, to_json
 
-S = TypeVar("S", bound=Op)
+T = TypeVar("T")
 Given = ArrayLike | Sliceable
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Model:
-    """A trained network. Its methods give the same bits as the exported C."""
+    """A trained or imported network. Its methods give the same bits as the exported C."""
 
     input: Input = stored("input")
-    ops: tuple[Op, ...] = stored("stages")
+    graph: Graph = stored("graph")
     head: Head = stored("head")
     described: DatasetSpec = stored("dataset", DatasetSpec())  # `dataset` completes it
+    float_graph: Graph | None = stored("float_graph", None)  # that kilonet quantised
 
     def __post_init__(self) -> None:
-        """Raises InputError unless the parts fit together, in each form that the model has."""
-        self.input.check()
-        self.dataset.check()
-        last = self.specs[-1]
-        require(self.find(Averages) == list(self.ops[: self.has_history]))
-        require(bool(self.window) == isinstance(self.as_float.ops[0], Front))
-        require(len(last.shape) == 1 and last.largest is not None and self.outputs)
-        require(last.dtype == "float32" or last.scales)
-        require(self.as_float.precision == "float32" and self.as_float.outputs == self.outputs)
-        if self.has_int_functions:
-            specs_of(self.integer_ops, self.integer_spec)
-        if ood := self.ood:
-            require(not self.has_history)
-            offered = self.front.ood_count if self.window else len(self.sensors)
-            ood.check(len(self.classes), offered)
-            is_convolved = self.window and isinstance(self.front, Convolutions)
-            require(not is_convolved or ood.features == tuple(range(len(ood.features) // 2 * 2)))
-            require(self.window or all(self.sensors[at].guarded for at in ood.features))
+        check_model(self)
 
     # What the caller passes and gets.
 
@@ -98,6 +61,25 @@ class Model:
     @property
     def window(self) -> WindowInput | None:
         return self.input if isinstance(self.input, WindowInput) else None
+
+    @property
+    def has_history(self) -> bool:
+        return isinstance(self.input, HistoryInput)
+
+    @property
+    def in_arena(self) -> bool:
+        """Whether its caller fills and reads tensors there, as for an imported network."""
+        return isinstance(self.input, TensorInput)
+
+    @property
+    def tensor_input(self) -> TensorInput:
+        assert isinstance(self.input, TensorInput)
+        return self.input
+
+    @property
+    def tensor_output(self) -> TensorOutput:
+        assert isinstance(self.head, TensorOutput)
+        return self.head
 
     @cached_property
     def dataset(self) -> DatasetSpec:
@@ -116,11 +98,19 @@ class Model:
     @property
     def has_float_functions(self) -> bool:
         """Whether its C takes raw readings, each of which is one of the `sensors`."""
-        return True
+        return not self.in_arena or (self.is_dense and len(self.sensors) == self.input.size)
+
+    @cached_property
+    def is_dense(self) -> bool:
+        """Whether it is an imported network from one row of values to another."""
+        slides = (op.geometry for op in self.graph.ops if hasattr(op, "geometry"))
+        is_flat = self.in_arena and self.tensor_input.is_flat
+        is_pointwise = all(each.positions == 1 and each.is_pointwise for each in slides)
+        return is_flat and is_pointwise and len(self.graph.outputs) == 1
 
     @property
-    def has_history(self) -> bool:
-        return isinstance(self.input, HistoryInput)
+    def has_int_functions(self) -> bool:
+        return isinstance(self.input, ScaledInput) and bool(self.input.scales)
 
     @property
     def task(self) -> Task:
@@ -145,20 +135,18 @@ class Model:
 
     @property
     def outputs(self) -> int:
-        return self.head.outputs(self.specs[-1].size)
+        return self.head.outputs(sum(self.specs[name].size for name in self.graph.outputs))
 
     @property
     def accepted(self) -> list[tuple[float, float]]:
         """For each sensor, the readings that get an answer. int8 ends on a whole step."""
         ends = [sensor.accepted for sensor in self.sensors]
-        if fronts := self.find(IntegerFront):  # type: ignore[type-abstract]
-            pairs = zip(fronts[0].sample_ends, self.input_scales, strict=True)
+        if guards := self.find(IntegerWindowOp):
+            pairs = zip(guards[0].sample_ends, self.input_scales, strict=True)
             return [(low / scale, high / scale) for (low, high), scale in pairs]
         if self.has_int_functions:
-            range_check, scales = self.integer_range_check, self.input_scales
-            for at, low, high in zip(
-                self.positions, range_check.lows, range_check.highs, strict=True
-            ):
+            check, scales = self.integer_range_check, self.input_scales
+            for at, low, high in zip(self.positions, check.lows, check.highs, strict=True):
                 ends[at] = (int(low) / scales[at], int(high) / scales[at])
         return ends
 
@@ -172,10 +160,6 @@ class Model:
         return any(sensor.guessed for sensor in self.sensors)
 
     @property
-    def has_int_functions(self) -> bool:
-        return bool(self.specs[0].scales)
-
-    @property
     def input_scales(self) -> list[float]:
         """The `_int` functions take round(reading * scale)."""
         return list(self._integer_input().scales)
@@ -184,7 +168,7 @@ class Model:
     def output_scales(self) -> list[float]:
         """`forward_int` gives round(value * scale)."""
         self._integer_input()
-        return list(self.specs[-1].scales[: self.outputs])
+        return list(self.output_spec.scales[: self.outputs])
 
     # The answers.
 
@@ -204,26 +188,37 @@ class Model:
         """The values of NAME_explain: the input that is most to blame, -1 for unknown."""
         return self.head.explain(self._outputs(X))
 
-    def invoke(self, X: ArrayLike) -> Tensor:
-        raise InputError("Only an imported network of tensors has invoke(). Call forward().")
+    def invoke(self, X: Any) -> Any:
+        """(rows, *output shape): the bits of NAME_invoke, for inputs of the model's own type.
+
+        With several inputs or outputs, it takes or gives a list in the file's order.
+        """
+        if not self.in_arena:
+            raise InputError("Only an imported network of tensors has invoke(). Call forward().")
+        x, step = self.tensor_input.tensors(X), self.rows_per_block
+        found = [[np.empty((0, *each.shape), each.dtype)] for each in self.tensor_output.bindings]
+        for at in range(0, len(x[0]), step):
+            tensors = self.graph.run(*(each[at : at + step] for each in x)).tensors
+            for blocks, name in zip(found, self.graph.outputs, strict=True):
+                blocks.append(tensors[name].reshape(-1, *blocks[0].shape[1:]))
+        return list(map(np.concatenate, found)) if len(found) > 1 else np.concatenate(found[0])
 
     def forward_int(self, X: ArrayLike) -> NDArray[np.int32]:
         """The values of NAME_forward_int, with INT32_MIN for unknown."""
-        return self.head.forward_int(self._integer_outputs(X)).astype(np.int32)
+        return self.head.forward_int(self._outputs(X, as_integers=True)).astype(np.int32)
 
     def classify_int(self, X: ArrayLike) -> Integers:
         """The values of NAME_classify_int."""
-        return self.head.classify_int(self._integer_outputs(X))
+        return self.head.classify_int(self._outputs(X, as_integers=True))
 
     def examine(self, X: Given) -> tuple[Integers, Floats]:
         """What NAME_examine returns, the strangeness, and the logits that it gives."""
-        y = self._examined(self.ops, self.input.readings(X))
-        return self._strangeness(y), self.head.forward(y)
+        y = self._examined(X)
+        return _strangeness(y), self.head.forward(y)
 
     def examine_int(self, X: ArrayLike) -> tuple[Integers, NDArray[np.int32]]:
-        readings: Any = self._integer_input().integers(X)
-        y = self._examined(self.integer_ops, readings, np.int64)
-        return self._strangeness(y), self.head.forward_int(y).astype(np.int32)
+        y = self._examined(X, as_integers=True)
+        return _strangeness(y), self.head.forward_int(y).astype(np.int32)
 
     def events(self, X: Given) -> Events:
         """What a fresh stream reports, if these are its windows."""
@@ -247,169 +242,152 @@ class Model:
         return self.window.debounce
 
     def forward_unguarded(self, X: Given) -> Floats:
-        """The last op's outputs for any rows, also those that the guard refuses."""
-        return self._outputs(X).values
+        """The graph's outputs for any rows, also those that the guard refuses."""
+        return self._examined(X).values
 
     def accepts(self, X: Given) -> Mask:
         """Which rows pass the guard."""
-        last = max(index for index, op in enumerate(self.ops) if op.refuses)
-        return self._run(self.ops[: last + 1], self.input.readings(X))[1]
+        x = self.input.readings(X)
+        if not (guards := [node for node in self.graph.nodes if node.op.refuses]):
+            return np.asarray(self.passes_input(x))
+        guarded = self.graph.part(outputs=guards[-1].outputs)
+        return np.concatenate([run.accepted for run in self.runs(x, guarded)])
 
-    def _outputs(self, X: Given) -> Outputs:
-        return self._outputs_of(self.ops, self.input.readings(X))
+    def passes_input(self, x: Readings) -> Mask | bool:
+        """An imported network has no guard among its nodes, so its input stands in for one."""
+        return not self.in_arena or self.tensor_input.accepts(x[:], self.has_float_functions)
 
-    def _integer_outputs(self, X: ArrayLike) -> Outputs:
-        readings: Any = self._integer_input().integers(X)
-        return self._outputs_of(self.integer_ops, readings, np.int64)
+    def runs(self, x: Readings, graph: Graph | None = None) -> Iterator[Run]:
+        """Every tensor of its graph, or of a part of that, for a block of readings at a time."""
+        return runs(graph or self.graph, self.input, x, self.rows_per_block)
 
-    def _outputs_of(self, ops: Sequence[Op], x: Readings, dtype: Any = np.float32) -> Outputs:
-        y = self._examined(ops, x, dtype)
+    def _outputs(self, X: Given, as_integers: bool = False) -> Outputs:
+        y = self._examined(X, as_integers)
         if y.strangeness is None:
             return y
         return replace(y, accepted=y.accepted & (y.strangeness <= FAMILIAR))
 
-    def _examined(self, ops: Sequence[Op], x: Readings, dtype: Any = np.float32) -> Outputs:
-        """Only the guard refuses here."""
-        if ood := self.ood:
-            scales = () if dtype is np.float32 else self.input_scales
-            judged = [examined(ood, ops, b, scales) for b in self._blocks(x, dtype)]
-            raw, accepted, strangeness = map(np.concatenate, zip(*judged, strict=True))
-        else:
-            (raw, accepted), strangeness = self._run(ops, x, dtype), None
-        with np.errstate(all="ignore"):
-            values = raw.astype(np.float32) * self.output_steps if self.specs[-1].scales else raw
-        return Outputs(
-            raw, values, accepted, x, self.sensors, strangeness, self._stuck(ops, x, dtype)
-        )
+    def _examined(self, X: Any, as_integers: bool = False) -> Outputs:
+        x: Any = self._integer_input().integers(X) if as_integers else self.input.readings(X)
+        return outputs_of(self, x, as_integers)
 
-    def _stuck(self, ops: Sequence[Op], x: Readings, dtype: Any) -> Mask | np.bool_:
-        """Only an anomaly model tells a stuck window from the others that its front refuses."""
-        if not (self.task == "anomaly" and self.window and self.front.stuck):
-            return np.False_
-        rounding, found = ops[: isinstance(ops[0], RoundSamples)], []
-        for block in self._blocks(x, dtype):
-            samples = run_ops(rounding, block)[0]
-            fits = ((samples == samples.clip(*INT16_ENDS)) | (not rounding)).all(axis=(1, 2))
-            found.append(fits & self.front.is_stuck(samples.transpose(2, 1, 0)))
-        return np.concatenate(found)
-
-    def _strangeness(self, y: Outputs) -> Integers:
-        if y.strangeness is None:
-            raise InputError("This model does not measure strangeness. Train it with --unknown.")
-        return y.strangeness
-
-    def _run(self, ops: Sequence[Op], x: Readings, dtype: Any = np.float32) -> tuple[Tensor, Mask]:
-        if isinstance(x, Recording):  # its first op must see all the rows at once
-            x, ops = x.through(ops[0]), ops[1:]
-        runs = (run_ops(ops, block) for block in self._blocks(x, dtype))
-        outputs, accepted = zip(*runs, strict=True)
-        return np.concatenate(outputs), np.concatenate(accepted)
-
-    def _blocks(self, x: Readings, dtype: Any) -> Iterator[Tensor]:
-        step = self.input.rows_per_block
-        for at in range(0, len(x) or 1, step):
-            with np.errstate(all="ignore"):
-                block = np.asarray(x[at : at + step], dtype)
-            yield block
-
-    def _integer_input(self) -> RowInput | WindowInput:
-        if not (isinstance(self.input, RowInput | WindowInput) and self.input.scales):
+    def _integer_input(self) -> ScaledInput:
+        if not (isinstance(self.input, ScaledInput) and self.input.scales):
             raise InputError(
                 "This model has no integer functions. An int8 model of single rows has them, and "
                 "so has one of windows whose samples fit 16 bits."
             )
         return self.input
 
-    # The ops.
-
-    @cached_property
-    def specs(self) -> list[Spec]:
-        """Of the input, then of each op's output."""
-        return specs_of(self.ops, self.input.spec)
-
-    def find(self, kind: type[S]) -> list[S]:
-        return [op for op in self.ops if isinstance(op, kind)]
+    # The graph.
 
     @property
-    def precision(self) -> str:
-        return "int8" if any(isinstance(each, IntegerOp) for each in self.ops) else "float32"
+    def ops(self) -> tuple[Op, ...]:
+        return self.graph.ops
+
+    def find(self, kind: Callable[..., T]) -> list[T]:
+        return self.graph.find(kind)
 
     @cached_property
-    def as_float(self) -> "Model":
-        """The model that this one was quantised from, or itself."""
-        if self.precision == "float32":
-            return self
-        given = replace(self._integer_input(), scales=()) if self.has_int_functions else self.input
-        ops = tuple(s for each in self.ops for s in each.as_float())
-        return replace(self, input=given, ops=ops)
-
-    @cached_property
-    def integer_ops(self) -> tuple[Op, ...]:
-        """What the `_int` functions run."""
-        pairs = zip(self.ops, self.specs, strict=False)
-        return tuple(each for op, spec in pairs for each in op.for_integers(spec))
+    def specs(self) -> dict[str, Spec]:
+        """Of every tensor, by its name."""
+        return self.graph.specs(self.input.specs)
 
     @property
-    def integer_spec(self) -> Spec:
-        return replace(self.specs[0], dtype="int16" if self.window else "int32")
-
-    @property
-    def output_steps(self) -> Floats:
-        """What the float functions multiply integer outputs by."""
-        return (1 / np.array(self.specs[-1].scales)).astype(np.float32)
+    def output_spec(self) -> Spec:
+        return self.specs[self.graph.outputs[0]]
 
     @cached_property
     def cost(self) -> Cost:
-        costs = [s.cost(self.specs[at + 1 - s.reads[0]]) for at, s in enumerate(self.ops)]
-        return Cost(*map(sum, zip(*(vars(cost).values() for cost in costs), strict=True)))
+        return self.graph.cost(self.specs)
+
+    @cached_property
+    def rows_per_block(self) -> int:
+        return self.input.rows_per_block(max(spec.size for spec in self.specs.values()))
 
     @property
-    def front(self) -> Front:
-        """What gives the features of a window, in float32."""
-        return self.as_float.find(Front)[0]  # type: ignore[type-abstract]
+    def precision(self) -> str:
+        is_narrow = (spec.dtype in ("int8", "uint8") for spec in self.specs.values())
+        return "int8" if self.float_graph or any(is_narrow) else "float32"
+
+    @cached_property
+    def as_float(self) -> "Model":
+        """The model that kilonet quantised. Any other, also a file that came as int8, is itself."""
+        if not self.float_graph:
+            return self
+        return Model(self.input.as_float, self.float_graph, self.head.as_float, self.described)
+
+    @cached_property
+    def integer_graph(self) -> Graph:
+        """What the `_int` functions run."""
+        return self.graph.mapped(lambda node: node.op.for_integers(self.specs[node.input]))
+
+    @property
+    def ood_tensor(self) -> str:
+        """What the OOD detector picks its features from: an op's output, or else the readings."""
+        offered = (node.outputs[-1] for node in self.graph.nodes if node.op.gives_ood_features)
+        return next(offered, self.graph.inputs[0])
+
+    @property
+    def window_op(self) -> WindowOp:
+        """What guards and reads a window's samples, in float32."""
+        return self.as_float.find(WindowOp)[0]
+
+    @property
+    def feature_op(self) -> FeatureOp:
+        """What gives the network its features, in float32."""
+        return self.as_float.find(FeatureOp)[0]
 
     @property
     def range_check(self) -> RangeCheck:
-        return self.find(RangeCheck)[0]  # type: ignore[type-abstract]
+        return self.find(RangeCheck)[0]
 
     @property
     def integer_range_check(self) -> IntegerRangeCheck:
-        return self.find(IntegerRangeCheck)[0]  # type: ignore[type-abstract]
+        return self.find(IntegerRangeCheck)[0]
 
     @property
     def layers(self) -> list[Layer]:
-        """In float32, also where the model is int8."""
-        return self.as_float.find(Layer)  # type: ignore[type-abstract]
+        """Those that make the answer from readings or features, in float32."""
+        return self.as_float.find(Layer)
+
+    @property
+    def weighted(self) -> list[Layer] | list[Filters]:
+        """The `layers`, or an imported network's convolutions."""
+        return self.layers or self.as_float.find(Filters)
+
+    @property
+    def widths(self) -> list[int]:
+        first = self.layers[0].inputs if self.layers else self.input.size
+        return [first, *(layer.outputs for layer in self.weighted)]
 
     @property
     def shape(self) -> str:
         """Such as 2-16-3, or 40-tree."""
-        return self.layers[0].shape(self.widths)
+        return (self.layers[0].shape if self.layers else "") or "-".join(map(str, self.widths))
 
     @property
     def noun(self) -> str:
-        return self.layers[0].noun
-
-    @property
-    def widths(self) -> list[int]:
-        return [self.layers[0].inputs, *(layer.outputs for layer in self.layers)]
+        return self.layers[0].noun if self.layers else Layer.noun
 
     @property
     def activations(self) -> list[Activation]:
-        return self.as_float.find(Activation)  # type: ignore[type-abstract]
+        return self.as_float.find(Activation)
 
     @property
     def network_inputs(self) -> tuple[Quantity, ...]:
         """The sensors or features that the first layer reads."""
-        return self.as_float.specs[self._range_check_index].quantities
+        return self.as_float.specs[self._network_tensor].quantities
 
     def network_rows(self, X: Given) -> Floats:
-        """(rows, network_inputs)"""
-        return self._run(self.as_float.ops[: self._range_check_index], self.input.readings(X))[0]
+        """(rows, network_inputs). A window that is refused gives NaN."""
+        entry = self.as_float.graph.part(outputs=[self._network_tensor])
+        entry = entry.mapped(lambda node: None if node.op.passes_on else node.op)
+        return output_rows(entry, self.input, self.input.readings(X), self.rows_per_block)
 
     @property
-    def _range_check_index(self) -> int:
-        return index_of(self.as_float.ops, RangeCheck)[0]
+    def _network_tensor(self) -> str:
+        return self.as_float.graph.nodes_of(RangeCheck)[0].input
 
     # The model as a whole.
 
@@ -440,23 +418,13 @@ class Model:
         replace_files(path.parent, {path.name: content})
 
     def __repr__(self) -> str:
-        inputs, answers = (few(list(map(repr, each))) for each in (self.inputs, self.head.answers))
-        return f"<kilonet.Model {self._title}; {inputs} -> {answers}>"
+        return display.model_text(self)
 
     def _repr_html_(self) -> str:
-        guards = [
-            f"{sensor.name}: accepted from {low:.6g} to {high:.6g} {sensor.unit}".strip()
-            if sensor.guarded
-            else f"{sensor.name}: never read"
-            for sensor, (low, high) in zip(self.sensors, self.accepted, strict=True)
-        ]
-        answers = ("Classes" if self.classes else "Targets", few(self.head.answers))
-        return html_table([("Model", self._title), ("Inputs", few(guards, "\n")), answers])
+        return display.model_html(self)
 
-    @property
-    def _title(self) -> str:
-        curves = "/".join(dict.fromkeys(each.kind for each in self.activations)) or "linear"
-        curves = curves if self.noun == Layer.noun else self.noun
-        window = f", windows of {self.window.length}" if self.window else ""
-        window = ", with history" if self.has_history else window
-        return f"{self.digest}: {self.task}, {self.shape} {curves}, {self.precision}{window}"
+
+def _strangeness(y: Outputs) -> Integers:
+    if y.strangeness is None:
+        raise InputError("This model does not measure strangeness. Train it with --unknown.")
+    return y.strangeness

@@ -1,8 +1,8 @@
-"""What every op of a model offers. The ops themselves are in stages/."""
+"""What every op of a model offers. The ops themselves are in ops/."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
-from dataclasses import KW_ONLY, dataclass
+from dataclasses import KW_ONLY, astuple, dataclass, replace
 from math import prod
 from typing import TYPE_CHECKING, Any, ClassVar, Literal, Self
 
@@ -11,10 +11,13 @@ from numpy.typing import NDArray
 
 from kilonet.errors import InputError
 from kilonet.graph.arrays import Doubles, Floats, Integers, Mask
-from kilonet.graph.sensor import Quantity
+from kilonet.graph.sensor import WIDE_MARGIN, Quantity
 from kilonet.graph.serial import Tagged, stored
+from kilonet.graph.state import Variable
 
 Tensor = NDArray[Any]  # (rows, ...): float32, int8 or uint8; int64 for the C's wider integers
+Applied = tuple[tuple[Tensor, ...], Mask]  # an op's outputs, and which rows it accepts
+CLAMP_SPANS = 0.5  # how far past its training range a clamped feature may go, as a rule
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,6 +34,11 @@ class Spec:
     def size(self) -> int:
         return prod(self.shape)
 
+    @property
+    def steps(self) -> Floats:
+        """What the float functions multiply these integers by."""
+        return (1 / np.array(self.scales)).astype(np.float32)
+
 
 @dataclass(frozen=True)
 class Cost:
@@ -39,6 +47,9 @@ class Cost:
     operations: int = 0  # about how many multiplications
     weights: int = 0
     least_flash_bytes: int = 0
+
+    def __add__(self, other: "Cost") -> "Cost":
+        return Cost(*map(sum, zip(astuple(self), astuple(other), strict=True)))
 
 
 class OverflowRiskError(InputError):
@@ -61,13 +72,13 @@ def require(holds: object) -> None:
 
 @dataclass(frozen=True, eq=False)
 class Op(Tagged, ABC):
-    _: KW_ONLY
-    # For each input, how many ops back it was made. The model's input lies before the first.
-    reads: tuple[int, ...] = stored("reads", (1,))
+    """What a node computes. Most ops define only `output` and `run`."""
 
     refuses: ClassVar[bool] = False  # its C may refuse a row
     elementwise: ClassVar[bool] = False  # each output comes from one input, so C works in place
     passes_on: ClassVar[bool] = False  # its output is its input, so that needs no memory
+    also_gives: ClassVar[tuple[str, ...]] = ()  # what to call its outputs after the first
+    gives_ood_features: ClassVar[bool] = False  # in its last output, for the OOD detector
 
     @abstractmethod
     def output(self, x: Spec, /) -> Spec:
@@ -81,6 +92,18 @@ class Op(Tagged, ABC):
         """(rows,) which rows get an answer, by the first input."""
         return np.ones(len(x), bool)
 
+    def output_specs(self, *inputs: Spec) -> tuple[Spec, ...]:
+        return (self.output(*inputs),)
+
+    def apply(self, *inputs: Tensor) -> Applied:
+        """An op overrides this if it has several outputs, or refuses by what it computes."""
+        return (self.run(*inputs),), self.accepts(inputs[0])
+
+    @property
+    def state(self) -> tuple[Variable, ...]:
+        """What it keeps between calls. With any, `run` takes consecutive calls from a reset."""
+        return ()
+
     def cost(self, x: Spec, /) -> Cost:
         return Cost()
 
@@ -88,23 +111,51 @@ class Op(Tagged, ABC):
         """Rows like the `usual` one that try the op hardest, for the proof."""
         return usual[None][:0]
 
-    def for_integers(self, x: Spec, /) -> tuple["Op", ...]:
-        """What does this op's job where the caller passes integers."""
-        return (self,)
-
-    def as_float(self) -> tuple["Op", ...]:
-        return (self,)
+    def for_integers(self, x: Spec, /) -> "Op | None":
+        """What does this op's job where the caller passes integers, if any is needed."""
+        return self
 
 
 @dataclass(frozen=True, eq=False)
-class IntegerOp(Op):
-    """It keeps the float ops that it replaced, so that the model can be turned back."""
+class FeatureOp(Op):
+    """It gives the row of features that a network reads in place of readings."""
 
+    features: tuple[Any, ...] = stored("features")
     _: KW_ONLY
-    replaces: tuple[Op, ...] = stored("replaces", ())
+    ranges: tuple[Quantity, ...] = stored("ranges", ())  # of each feature, once it is trained on
+    clamps: bool = stored("clamps", False)  # holds each feature near that range
+    clamp_spans: float = stored("clamp_spans", CLAMP_SPANS)
+    tried: int = stored("tried", 0)  # how many features training chose these from
 
-    def as_float(self) -> tuple[Op, ...]:
-        return self.replaces
+    refuses = True  # its C includes the guard of the samples
+
+    @property
+    def channels_read(self) -> set[int] | None:
+        """None stands for all."""
+        return None
+
+    @property
+    def bounds(self) -> Floats:
+        """(2, features): the ends of the clamp."""
+        room = self.clamp_spans
+        ends = [(q.low - room * q.span, q.high + room * q.span) for q in self.ranges]
+        return np.array(ends, np.float32).T
+
+    def features_spec(self) -> Spec:
+        require(len(self.ranges) == len(self.features) > 0 and 0 <= self.clamp_spans < WIDE_MARGIN)
+        for each in self.ranges:
+            each.check()
+        return Spec((len(self.features),), "float32", quantities=self.ranges)
+
+    def clamped(self, values: Floats) -> Floats:
+        return np.clip(values, *self.bounds) if self.clamps and self.ranges else values
+
+    def keeping(self, indices: Sequence[int]) -> Self:
+        return replace(
+            self,
+            features=tuple(self.features[index] for index in indices),
+            ranges=self.ranges and tuple(self.ranges[index] for index in indices),
+        )
 
 
 @dataclass(frozen=True, eq=False)
@@ -144,7 +195,7 @@ class Layer(Op):
 
     @abstractmethod
     def range_check(self, quantities: Sequence[Quantity]) -> list[Op]:
-        """What must stand before it, where it reads these. The last is a Range check."""
+        """What must stand before it, where it reads these. The last is a RangeCheck."""
 
     @abstractmethod
     def plus(self, shifts: Doubles) -> Self:
@@ -154,14 +205,10 @@ class Layer(Op):
         """The same answers, once its inputs' offsets have moved by so much."""
         return self
 
-    def shape(self, widths: Sequence[int]) -> str:
-        """In a word, of a model that begins with it and has these widths."""
-        return "-".join(map(str, widths))
-
-
-def index_of(ops: Sequence[Op], kind: type) -> list[int]:
-    """Where the ops of a kind are, or the integer ops that replace them."""
-    return [at for at, s in enumerate(ops) if any(isinstance(f, kind) for f in s.as_float())]
+    @property
+    def shape(self) -> str:
+        """In a word, of a model that begins with it, unless the layers' widths say it."""
+        return ""
 
 
 @dataclass(frozen=True, eq=False)
@@ -175,7 +222,7 @@ class Activation(Op):
 
     @property
     def parameters(self) -> dict[str, float]:
-        return {name: value for name, value in vars(self).items() if name != "reads"}
+        return dict(vars(self))
 
     @abstractmethod
     def run(self, x: Floats, /) -> Floats: ...
@@ -192,24 +239,3 @@ class Activation(Op):
         require(x.dtype == "float32")
         is_bounded = self.bounded and x.largest is not None  # a NaN would stay one
         return Spec(x.shape, x.dtype, np.ones(x.shape) if is_bounded else x.largest)
-
-
-def specs_of(ops: Sequence[Op], first: Spec) -> list[Spec]:
-    """Of every tensor: the input, then each op's output."""
-    specs = [first]
-    for op in ops:
-        require(op.reads and all(0 < back <= len(specs) for back in op.reads))
-        specs.append(op.output(*(specs[-back] for back in op.reads)))
-    return specs
-
-
-def run_ops(ops: Sequence[Op], x: Tensor) -> tuple[Tensor, Mask]:
-    """The last op's output for every row, and which rows all the ops accept."""
-    tensors, accepted = [x], np.ones(len(x), bool)
-    furthest = max((back for op in ops for back in op.reads), default=1)
-    with np.errstate(all="ignore"):
-        for op in ops:
-            inputs = [tensors[-back] for back in op.reads]
-            accepted &= op.accepts(inputs[0])
-            tensors = [*tensors, op.run(*inputs)][-furthest:]
-    return tensors[-1], accepted

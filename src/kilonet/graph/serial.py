@@ -47,9 +47,9 @@ def to_json(value: object) -> Any:
     return map_leaves(_converter.unstructure(value), lambda path, leaf: leaf)
 
 
-def from_json(kind: type[T], tree: object) -> T:
+def from_json(kind: Callable[..., T], tree: object) -> T:
     """Raises one of MISMATCH unless `tree` is of that type."""
-    return _converter.structure(tree, kind)
+    return _converter.structure(tree, kind)  # type: ignore[arg-type]
 
 
 def map_leaves(tree: Any, change: Callable[[str, Any], Any], path: str = "") -> Any:

@@ -1,5 +1,7 @@
 """What the C's stream keeps between one sample and the next."""
 
+from math import prod
+
 import numpy as np
 
 from kilonet.graph.arrays import Floats, Integers, Mask
@@ -7,18 +9,77 @@ from kilonet.graph.integer import INT16_ENDS, NO_READING
 from kilonet.graph.model import Model
 from kilonet.graph.ood import FAR
 from kilonet.graph.op import Tensor
-from kilonet.graph.ops.convolutions import Convolutions
-from kilonet.graph.ops.front import IntegerFront
+from kilonet.graph.ops.series import Series
+from kilonet.graph.ops.window import IntegerWindowOp
 from kilonet.graph.signal.mel import Mel
+from kilonet.graph.state import Variable
 
-FRAME_COUNTERS = 4
-EVENT_BYTES = 18
+_EVENT_STATE = {
+    "confidence": "percent; 0 if the answer was unknown",
+    "event": "the class that has fired and not yet been asked for",
+    "event_confidence": "",
+    "state": "the steady answer",
+    "vote": "the latest window's",
+    "agreed": "windows in a row with that vote",
+    "missed": "windows in a row that differ from the steady answer",
+    "resting": "windows until the next event may fire",
+}
 
 
 def kept_frames(model: Model) -> Mel | None:
     """A stream keeps frames in place of samples where every window's frames fall alike."""
-    mel = model.front.mel if model.window and isinstance(model.front, Convolutions) else None
-    return mel if mel and model.window and not model.window.hop % mel.step else None
+    series, hop = model.as_float.find(Series), model.dataset.hop
+    return mel if series and hop and (mel := series[0].mel) and not hop % mel.step else None
+
+
+def stream_state(model: Model) -> list[Variable]:
+    """The members of NAME_stream: its ops' state, then any window and what became of the last."""
+    if not model.window:
+        return list(model.graph.state)
+    number, latest = "int32_t" if model.has_int_functions else "float", "of the latest window"
+    state = [*model.graph.state, *(_frames if kept_frames(model) else _samples)(model)]
+    if model.task == "classify":
+        state.append(Variable("logits", number, model.outputs, f"{latest}, as are the next two"))
+        state.append(Variable("strangeness", "int16_t"))
+    elif model.task == "anomaly":
+        state.append(Variable("score", number, meaning=f"{latest}, as are the next two"))
+        state.append(Variable("culprit", "int16_t"))
+    if model.has_events:
+        state += (Variable(name, "int16_t", meaning=each) for name, each in _EVENT_STATE.items())
+    return state
+
+
+def _samples(model: Model) -> list[Variable]:
+    counters = {"count": "of samples in the window; below zero while samples are being skipped"}
+    if whole := model.has_int_functions:
+        which = "is not finite" if model.task == "anomaly" else "int16 cannot hold"
+        counters["unreadable"] = f"pushes until a float that {which} has left the window"
+        if model.task == "anomaly":
+            counters["beyond"] = "the same for one that int16 cannot hold"
+    window = Variable("window", "int16_t" if whole else "float", model.input.size)
+    return [window, *(Variable(name, "int", meaning=each) for name, each in counters.items())]
+
+
+def _frames(model: Model) -> list[Variable]:
+    (series,), whole = model.as_float.find(Series), model.has_int_functions
+    assert series.mel
+    counters = {
+        "count": "of samples in the frame; below zero before the first",
+        "oldest": "where the ring starts",
+        "due": "samples until the next answer",
+        "unreadable": "pushes from the latest answer to a window that the guard passes",
+    }
+    if series.stuck:
+        counters["flat"] = "frames in a row whose samples stood still"
+    if model.ood:
+        counters["broken"] = "above zero if the next window to be judged holds a bad reading"
+    sample, band = ("int16_t", "int8_t") if whole else ("float", "float")
+    frame = series.mel.frame * len(series.channels)
+    return [
+        Variable("samples", sample, frame, "of the frame that is being filled"),
+        Variable("frames", band, prod(series.shape), "a ring that holds one window's"),
+        *(Variable(name, "int32_t", meaning=each) for name, each in counters.items()),
+    ]
 
 
 def as_readings(model: Model, integers: Tensor) -> Floats:
@@ -27,7 +88,7 @@ def as_readings(model: Model, integers: Tensor) -> Floats:
 
 
 def is_refused(model: Model, rows: Tensor) -> Mask:
-    """For features or outputs in the stream's own number type."""
+    """For outputs in the stream's own number type."""
     return np.asarray(rows[:, 0] == NO_READING if model.has_int_functions else np.isnan(rows[:, 0]))
 
 
@@ -55,21 +116,5 @@ def culprits_of(model: Model, windows: Tensor) -> Integers:
 
 def blame_ends(model: Model) -> Integers:
     """(channels, 2): a sample outside these can be blamed. So can one at an end of int16."""
-    front = model.find(IntegerFront)[0]  # type: ignore[type-abstract]
-    ends = np.clip(front.sample_ends, INT16_ENDS[0] + 1, INT16_ENDS[1] - 1)
+    ends = np.clip(model.find(IntegerWindowOp)[0].sample_ends, INT16_ENDS[0] + 1, INT16_ENDS[1] - 1)
     return np.where([[sensor.guarded] for sensor in model.sensors], ends, INT16_ENDS)
-
-
-def stream_bytes(model: Model, int_bytes: int) -> int:
-    """sizeof NAME_stream, for a model of windows."""
-    sample, band = (2, 1) if model.has_int_functions else (4, 4)
-    if isinstance(front := model.front, Convolutions) and (mel := kept_frames(model)):
-        size = mel.frame * len(model.sensors) * sample + front.specs[0].size * band
-        size += 4 * (FRAME_COUNTERS + bool(model.ood) + bool(front.stuck))
-    else:
-        size = model.specs[0].size * sample
-        counters = 1 + model.has_int_functions * (1 + (model.task == "anomaly"))
-        size += -size % int_bytes + counters * int_bytes
-    if model.has_events:
-        size += 4 * model.outputs + EVENT_BYTES
-    return size + -size % int_bytes

@@ -1,10 +1,11 @@
 """Turn the contents of a version 1 file into today's model, with the same bits and digest."""
 
-from dataclasses import replace
 from typing import Any
 
-from kilonet.graph.compose import FeatureExtractor, chained, of_rows
+from kilonet.graph.compose import chained, of_rows
 from kilonet.graph.container import Tensors, checksum
+from kilonet.graph.extractor import FeatureExtractor
+from kilonet.graph.graph import Graph
 from kilonet.graph.heads import Head, Target, head_for
 from kilonet.graph.inputs import RowInput, WindowInput
 from kilonet.graph.model import Model
@@ -58,20 +59,17 @@ def _head(tree: Tree) -> Head:
 
 
 def _integer_network(source: Model, tree: Tree, tensors: Tensors) -> Model:
-    first_layer = source.ops.index(source.layers[0])
-    *entry, centre = source.ops[:first_layer]
-    floats = iter(source.ops[first_layer:])
     scales = from_json(tuple[float, ...], tree["input_scales"])
     ends = (tensors[tree["inputs"][key]] for key in ("lows", "highs", "multipliers"))
     ops: list[Op] = [
         *source.find(Select),
-        Round(scales, replaces=tuple(each for each in entry if not isinstance(each, Select))),
-        IntegerCentre(*ends, replaces=(centre,)),  # type: ignore[arg-type]
+        Round(scales),
+        IntegerCentre(*ends),  # type: ignore[arg-type]
     ]
     for layer in tree["layers"]:
         weights, biases = tensors[layer["weights"]], tensors[layer["biases"]]
         bits = from_json(int, layer.get("bits", 8))
-        ops.append(IntegerDense(weights, biases, bits, replaces=(next(floats),)))
+        ops.append(IntegerDense(weights, biases, bits))
         multipliers, shift = tensors[layer["multipliers"]], from_json(int, layer.get("shift", 0))
         if layer["activation"] != "none":
             activation = {
@@ -80,13 +78,14 @@ def _integer_network(source: Model, tree: Tree, tensors: Tensors) -> Model:
                 "tanh": IntegerTanh(multipliers),
                 "step": IntegerStep(),
             }[layer["activation"]]
-            ops.append(replace(activation, replaces=(next(floats),)))
+            ops.append(activation)
     offsets = tensors[tree["output_offsets"]][: len(multipliers)]
     output_scales = from_json(tuple[float, ...], tree["output_scales"])
-    ops.append(Rescale(output_scales, multipliers, offsets, replaces=tuple(floats)))
+    ops.append(Rescale(output_scales, multipliers, offsets))
     by_position = dict(zip(source.positions, scales, strict=True))
     every_scale = tuple(by_position.get(at, 1.0) for at in range(len(source.sensors)))
-    return Model(RowInput(source.sensors, every_scale), tuple(ops), source.head)
+    given = RowInput(source.sensors, scales=every_scale)
+    return Model(given, Graph.chain(ops), source.head, float_graph=source.graph)
 
 
 def _extractor(tree: Tree) -> FeatureExtractor:
@@ -94,4 +93,4 @@ def _extractor(tree: Tree) -> FeatureExtractor:
     window = from_json(WindowInput, given | {"sensors": tree["channels"]})
     channels = tuple(sensor.quantity for sensor in window.sensors)
     features = from_json(tuple[Feature, ...], tree["features"])
-    return FeatureExtractor(window, Features(channels, window.length, features, clamps=True))
+    return FeatureExtractor.of(window, Features(channels, window.length, features, clamps=True))

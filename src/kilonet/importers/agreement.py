@@ -58,7 +58,7 @@ class Comparison:
 
     def _of_trees(self) -> Doubles:
         """Every path must be the same. Only the sum may round, once for each tree."""
-        (trees,), largest = self.model.find(Trees), self.model.specs[-1].largest
+        (trees,), largest = self.model.find(Trees), self.model.output_spec.largest
         assert largest is not None
         return (
             SHARE_OF_SIZE * largest + len(trees.forest.sizes) * (2.0**-24 * largest + 1)

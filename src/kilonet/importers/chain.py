@@ -14,8 +14,9 @@ from kilonet.errors import InputError
 from kilonet.graph import Model, Sensor, Target, Task
 from kilonet.graph.arrays import Doubles
 from kilonet.graph.compose import chained, of_rows
+from kilonet.graph.graph import Graph
 from kilonet.graph.heads import Classes, Head, Shares, head_for
-from kilonet.graph.op import Activation, Op, OverflowRiskError, Spec, specs_of
+from kilonet.graph.op import Activation, Op, OverflowRiskError, Spec
 from kilonet.graph.ops import ACTIVATIONS
 from kilonet.graph.ops.dense import Dense
 from kilonet.graph.ops.offset import Offset
@@ -252,7 +253,7 @@ class Chain:
 
 def _can_overflow(ops: list[Op], largest: Doubles) -> bool:
     try:
-        specs_of(ops, Spec(largest.shape, "float32", largest))
+        Graph.chain(ops).specs([Spec(largest.shape, "float32", largest)])
     except OverflowRiskError:
         return True
     return False

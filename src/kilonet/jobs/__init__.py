@@ -12,7 +12,7 @@ from kilonet.data.examples.schema import choose_schema
 from kilonet.data.prepare import prepare
 from kilonet.errors import InputError
 from kilonet.graph import Model
-from kilonet.graph.compose import FeatureExtractor, with_ahead, with_dataset
+from kilonet.graph.compose import with_ahead, with_dataset
 from kilonet.jobs.naming import default_name
 from kilonet.jobs.pinning import check_pinned, check_planned
 from kilonet.jobs.post_processing import PostProcessing
@@ -74,7 +74,7 @@ def train(
 
     if signals:
         extractor = fitted.extractor
-        assert isinstance(extractor, FeatureExtractor)
+        assert extractor
         progress("Choosing when to answer", None)
         fitted = with_scales(fitted, Scales(outputs=kept_scales(fitted.model).outputs))
         model = all_day.tuned(all_day.complete(extractor.feeding(fitted.model)), fitted, extractor)

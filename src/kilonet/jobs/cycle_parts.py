@@ -11,7 +11,7 @@ from kilonet.device.measure import measure
 from kilonet.device.probes import as_integers
 from kilonet.graph import Model
 from kilonet.graph.arrays import Floats
-from kilonet.graph.compose import split
+from kilonet.graph.extractor import split
 from kilonet.options import DEFAULT_OPTIMIZE, Toolchain
 from kilonet.results.measurement import Measurement
 from kilonet.search.budget import Goal

@@ -14,7 +14,6 @@ from kilonet.data.table.names import listed, matches
 from kilonet.errors import InputError
 from kilonet.graph import Model
 from kilonet.graph.dataset_spec import ColumnSpec, DatasetSpec
-from kilonet.graph.tensor_model import TensorModel
 
 
 def numbered(stem: str, count: int) -> list[str]:
@@ -43,22 +42,22 @@ def check_not_ignored(inputs: Sequence[str], table: Table, ignored: Sequence[str
 def spec_for(model: Model, table: Table, ignored: Sequence[str] = ()) -> DatasetSpec:
     """The model's own, with this table's columns where it has no names."""
     spec = model.dataset
-    if not (isinstance(model, TensorModel) or model.has_guessed_ranges):
+    if not (model.in_arena or model.has_guessed_ranges):
         return spec
     own = list(spec.input_names)
     besides = [*ignored, *(name for name in table.names if names_a_label(name))]
-    if isinstance(model, TensorModel) and not model.head.columns:
+    if model.in_arena and not model.tensor_output.columns:
         # Nobody named the target, so a column y is a reading wherever the network has room for it.
-        has_room = model.input.takes_columns(
-            len(_readings(table, besides, model.input.takes_columns))
+        has_room = model.tensor_input.takes_columns(
+            len(_readings(table, besides, model.tensor_input.takes_columns))
         )
         if not model.classes and (matches("y", own) or has_room):
             spec = replace(spec, targets=())
     besides += [table.names[at] for name in spec.target_names for at in matches(name, table.names)]
-    if not isinstance(model, TensorModel) or model.has_float_functions:
+    if not model.in_arena or model.has_float_functions:
         names = input_columns(own, table, besides)
         return spec if names == own else replace(spec, inputs=tuple(map(ColumnSpec, names)))
-    size, names = model.specs[0].size, _readings(table, besides, model.input.takes_columns)
+    size, names = model.input.size, _readings(table, besides, model.tensor_input.takes_columns)
     has_other_form = (len(names) == size) == bool(spec.window)
     if own and (not has_other_form or any(matches(name, table.names) for name in own)):
         return spec
@@ -67,10 +66,10 @@ def spec_for(model: Model, table: Table, ignored: Sequence[str] = ()) -> Dataset
     return with_channels(model, spec, names)
 
 
-def with_channels(model: TensorModel, spec: DatasetSpec, names: Sequence[str]) -> DatasetSpec:
+def with_channels(model: Model, spec: DatasetSpec, names: Sequence[str]) -> DatasetSpec:
     """These columns hold a whole input in each row, or else one sample of it."""
     length = None
-    if len(names) != model.specs[0].size and not (length := model.input.samples_of(len(names))):
+    if len(names) != model.input.size and not (length := model.tensor_input.samples_of(len(names))):
         raise InputError(
             f"The model takes inputs of shape {model.input.shape}, which {len(names)} columns of "
             f"readings do not fill: {listed(names)}. Give a .npy file of such inputs, a log with "
@@ -79,7 +78,7 @@ def with_channels(model: TensorModel, spec: DatasetSpec, names: Sequence[str]) -
     return replace(spec, inputs=tuple(map(ColumnSpec, names)), window=length, hop=length)
 
 
-def with_class_names(table: Table, model: TensorModel) -> Table:
+def with_class_names(table: Table, model: Model) -> Table:
     """Labels that only number the network's outputs become the names of those."""
     if not model.classes or not (found := matches(model.targets[0].name, table.names)):
         return table

@@ -51,7 +51,7 @@ def refuse_foreign_files(folder: Path, name: str, extras: Iterable[ExtraFile] = 
 
 def same_weights(one: Model, other: Model) -> bool:
     """Biases do not count, since they change where data moves an input's offset."""
-    ours, theirs = ([layer.weights.tobytes() for layer in m.layers] for m in (one, other))
+    ours, theirs = ([layer.weights.tobytes() for layer in m.weighted] for m in (one, other))
     return ours == theirs
 
 

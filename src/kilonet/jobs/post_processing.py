@@ -5,7 +5,8 @@ from dataclasses import dataclass, replace
 from kilonet.data.prepare import Prepared
 from kilonet.errors import InputError
 from kilonet.graph import Model
-from kilonet.graph.compose import FeatureExtractor, with_head
+from kilonet.graph.compose import with_head
+from kilonet.graph.extractor import FeatureExtractor
 from kilonet.options import LearningOptions
 from kilonet.search.events import chosen_debounce, usual_debounce, with_debounce
 from kilonet.search.learner import Fit
@@ -48,8 +49,8 @@ class PostProcessing:
         signals, fold = self.prepared.signals, fitted.run.fold
         if not (signals and signals.train_takes and fold):
             return model
-        network, front = fold.frozen()
-        extractor = replace(extractor, op=front or extractor.op)
+        network, learnt = fold.frozen()
+        extractor = learnt or extractor
         stand_in = self.complete(extractor.feeding(with_recall(network, fitted.run.recall)))
         return with_debounce(
             model, chosen_debounce(stand_in, signals.train_takes.holding(fold.held))

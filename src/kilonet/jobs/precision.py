@@ -7,7 +7,6 @@ from numpy.typing import NDArray
 
 from kilonet.errors import InputError
 from kilonet.graph.inputs import Readings
-from kilonet.graph.tensor_model import TensorModel
 from kilonet.jobs.shipping import ExportOptions
 from kilonet.results.model_file import SavedModel
 from kilonet.search.precision import to_int8
@@ -39,13 +38,13 @@ def at_precision(
                 "loses. Add --data FILE, such as the log that it was trained on. In Python, give "
                 "data=."
             )
-        if isinstance(model, TensorModel):
+        if model.in_arena:
             model, quantization = tensors_to_int8(model, rows, answers)
         else:
             model, quantization = to_int8(
                 model, rows, answers, kept=export_options.scales_for(model)
             )
     training = replace(saved.training.scored(None), quantization=quantization)
-    if isinstance(model, TensorModel):  # its only warning is about its calibration
+    if model.in_arena:  # its only warning is about its calibration
         training = replace(training, warnings=())
     return replace(saved, model=replace(model, described=saved.model.described), training=training)

@@ -13,7 +13,6 @@ from kilonet.data.table.names import listed, matches
 from kilonet.errors import InputError
 from kilonet.graph import Model
 from kilonet.graph.c_names import constant_names
-from kilonet.graph.tensor_model import TensorModel
 from kilonet.jobs.dataset_changes import dataset_changes
 from kilonet.jobs.last_run import last_run
 from kilonet.jobs.output_files import model_files
@@ -173,7 +172,7 @@ def with_scales(fitted: Fit, kept: Scales) -> Fit:
 
 def interface_changes(before: Model, after: Model) -> list[str]:
     """Whatever firmware that calls `before` must know about `after`."""
-    if type(before) is not type(after):
+    if bool(before.in_arena) != bool(after.in_arena):
         return ["One model works in an arena and the other does not, so the functions differ."]
     if before.task != after.task:
         return [f"The task was {before.task} and is now {after.task}, so the functions differ."]
@@ -192,7 +191,7 @@ def interface_changes(before: Model, after: Model) -> list[str]:
 
 
 def _tensor_changes(before: Model, after: Model) -> Iterator[str]:
-    if not (isinstance(before, TensorModel) and isinstance(after, TensorModel)):
+    if not (before.in_arena and after.in_arena):
         return
     old, new = ({"tensors": tensor_facts(model)} for model in (before, after))
     for role in ("input", "output"):

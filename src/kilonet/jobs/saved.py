@@ -14,7 +14,6 @@ from kilonet.device.verify import prove
 from kilonet.errors import CheckError, InputError
 from kilonet.graph import Model
 from kilonet.graph.inputs import Readings
-from kilonet.graph.tensor_model import TensorModel
 from kilonet.jobs.export_precision import converted_for_chip
 from kilonet.jobs.guards import earlier_limits, with_earlier_guard, with_limits
 from kilonet.jobs.last_run import last_build, retargeted
@@ -52,7 +51,7 @@ def export(
     saved: SavedModel, export_options: ExportOptions, logs: LaterData, progress: Progress = silent
 ) -> ExportResult:
     export_options.check()
-    if isinstance(saved.model, TensorModel):
+    if saved.model.in_arena:
         data, scored = read_data(saved, logs, progress)
         if scored and not scored.labelled:
             names = listed(saved.model.dataset.target_names)
@@ -70,7 +69,7 @@ def export_with_rows(
 ) -> ExportResult:
     """For rows that come from Python, and have no answers."""
     export_options.check()
-    if isinstance(saved.model, TensorModel):
+    if saved.model.in_arena:
         return ship_tensors(
             saved, export_options, None if rows is None else TensorData(rows[:]), None
         )

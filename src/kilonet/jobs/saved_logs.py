@@ -26,7 +26,6 @@ from kilonet.graph.arrays import Integers
 from kilonet.graph.inputs import Readings
 from kilonet.graph.op import Tensor
 from kilonet.graph.ops.offset import Offset
-from kilonet.graph.tensor_model import TensorModel
 from kilonet.jobs.log_columns import spec_for, with_class_names
 from kilonet.options import Labelling, LaterData, Reading
 from kilonet.progress import Progress, silent
@@ -82,7 +81,7 @@ def read_labelled(
 
 def as_model_reads(saved: SavedModel, table: Table) -> Table:
     """Windows are cut in time order. Single rows are answered as they stand."""
-    if isinstance(model := saved.model, TensorModel):
+    if (model := saved.model).in_arena:
         table = with_class_names(table, model)
     spec = spec_for(model, table)
     return _timing(saved).in_order(table, spec.group) if spec.window else table

@@ -13,11 +13,10 @@ from kilonet.errors import CheckError, InputError
 from kilonet.graph import Model
 from kilonet.graph.arrays import Floats
 from kilonet.graph.indices import evenly_spread
-from kilonet.graph.tensor_model import TensorModel
 from kilonet.options import DEFAULT_OPTIMIZE, Toolchain
 from kilonet.passes.quantize import quantize
-from kilonet.passes.quantize.tensors.calibration import calibrations
-from kilonet.passes.quantize.tensors.network import encoded
+from kilonet.passes.quantize.affine import encoded
+from kilonet.passes.quantize.calibration import calibrations
 from kilonet.results.measurement import Measurement
 from kilonet.search.budget import Goal
 
@@ -67,6 +66,6 @@ def _cost_as_int8(model: Model, goal: Goal, toolchain: Toolchain) -> Measurement
 
 
 def _quantized(model: Model, rows: Floats) -> Model:
-    if isinstance(model, TensorModel):
+    if model.in_arena:
         return encoded(model, next(calibrations(model, rows)), takes_floats=False)
     return quantize(model, model.input.readings(rows))

@@ -14,7 +14,6 @@ from kilonet.data.table.names import listed, short_paths
 from kilonet.errors import InputError
 from kilonet.graph import Model
 from kilonet.graph.arrays import Floats
-from kilonet.graph.tensor_model import TensorModel
 from kilonet.options import LaterData
 from kilonet.results.intervals import Sampling
 from kilonet.results.scores import Places, TestSet
@@ -31,7 +30,7 @@ def read_arrays(
     model: Model, given: LaterData, targets: Sequence[str] | None = None
 ) -> Arrays | None:
     """None for logs, and for a model that takes only those. Answers need to be in every file."""
-    if not (given.data and isinstance(model, TensorModel)):
+    if not (given.data and model.in_arena):
         return None
     targets = model.dataset.target_names if targets is None else targets
     sources = find_sources(given.data, model.dataset.labels_from == "folder")[0]
@@ -61,14 +60,16 @@ def read_arrays(
     return Arrays(np.concatenate([part.x for part in parts]), every, places)
 
 
-def _fitting(model: TensorModel, arrays: dict[str, Any], targets: Sequence[str]) -> list[str]:
-    return [name for name in arrays if name not in targets and model.input.fits(arrays[name])]
+def _fitting(model: Model, arrays: dict[str, Any], targets: Sequence[str]) -> list[str]:
+    return [
+        name for name in arrays if name not in targets and model.tensor_input.fits(arrays[name])
+    ]
 
 
-def _of_file(model: TensorModel, arrays: dict[str, Any], targets: Sequence[str]) -> Arrays:
+def _of_file(model: Model, arrays: dict[str, Any], targets: Sequence[str]) -> Arrays:
     if len(names := _fitting(model, arrays, targets)) > 1:
         raise InputError(f"{listed(names)} could each be the inputs. Save only one of them.")
-    x = model.input.readings(arrays[names[0]])
+    x = model.tensor_input.readings(arrays[names[0]])
     if not targets or not all(name in arrays for name in targets):
         return Arrays(x)
     if any(

@@ -12,10 +12,9 @@ from kilonet.data.table import Table
 from kilonet.data.table.labels import read_labels
 from kilonet.diagnosis import with_test
 from kilonet.errors import InputError
-from kilonet.graph import Sensor
+from kilonet.graph import Model, Sensor
 from kilonet.graph.arrays import Floats
 from kilonet.graph.compose import with_dataset
-from kilonet.graph.tensor_model import TensorModel
 from kilonet.jobs.precision import at_precision
 from kilonet.jobs.saved_logs import as_examples, labelled_samples, model_rows, read_labelled
 from kilonet.jobs.shipping import ExportOptions, ExportResult, ship
@@ -51,7 +50,6 @@ def ship_tensors(
 ) -> ExportResult:
     """`data` calibrates and joins the proof. `scored` gives the score, if it has answers."""
     model = saved.model
-    assert isinstance(model, TensorModel)
     if data and model.has_guessed_ranges:
         model = with_ranges(model, data.x, {})
     known, test = (each.labelled if each else None for each in (data, scored))
@@ -71,7 +69,7 @@ def ship_tensors(
     return ship(saved, export_options, rows, progress, plot_data(saved.model, test))
 
 
-def with_ranges(model: TensorModel, rows: Floats, limits: Limits) -> TensorModel:
+def with_ranges(model: Model, rows: Floats, limits: Limits) -> Model:
     """The guard of a dense network is that of a trained one. Any other only places its probes."""
     x = rows[np.isfinite(rows).all(axis=1)]
     if model.has_float_functions and len(x):
@@ -94,7 +92,7 @@ def with_ranges(model: TensorModel, rows: Floats, limits: Limits) -> TensorModel
     return with_dataset(with_sensors(model, measured), model.dataset)
 
 
-def with_sensors(model: TensorModel, sensors: tuple[Sensor, ...]) -> TensorModel:
+def with_sensors(model: Model, sensors: tuple[Sensor, ...]) -> Model:
     return replace(model, input=replace(model.input, sensors=sensors))
 
 

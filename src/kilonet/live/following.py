@@ -17,7 +17,6 @@ from kilonet.graph.arrays import Floats, Integers
 from kilonet.graph.events import WAIT, Debouncer
 from kilonet.graph.inputs import Recording
 from kilonet.graph.ops.averages import Averages
-from kilonet.graph.tensor_model import TensorModel
 from kilonet.jobs.log_columns import spec_for
 from kilonet.jobs.saved_logs import read_as_printed
 from kilonet.options import Answering, Listening, Reading
@@ -35,7 +34,7 @@ SETTLED = 32  # time constants, after which an average has forgotten its start
 def follow(saved: SavedModel, how: Listening, reading: Reading, wanted: Answering) -> Iterator[str]:
     """CSV, piece by piece. Raises at the end if the port went away."""
     assert how.port
-    if isinstance(saved.model, TensorModel) or saved.model.dataset.layout:
+    if saved.model.in_arena or saved.model.dataset.layout:
         raise InputError(
             "This model takes a whole window or tensor at once, so it cannot follow a port. Save "
             "a log with kilonet record, and predict from that."

@@ -1,40 +1,41 @@
 """Drop the int8 channels that provably never change, or that nothing reads. No answer changes."""
 
-from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
 
 from kilonet.graph.arrays import Integers, Mask
 from kilonet.graph.fixed_point import INT8_ENDS, wrapped
-from kilonet.graph.op import Op, Spec
+from kilonet.graph.graph import Graph, Node, Specs
+from kilonet.graph.op import Op
 from kilonet.graph.ops.conv import IntegerConv
 from kilonet.graph.ops.lookup import Lookup
 from kilonet.graph.ops.pool import AveragePool, MaxPool, Pool
-from kilonet.graph.wiring import Node, nodes_of
 
 WORD = 4  # channels stay a multiple of it if they were, since kernels read whole words
 
 
-def fold_channels(ops: Sequence[Op], specs: Sequence[Spec]) -> tuple[Op, ...]:
-    """As many ops as before, in the same order."""
-    nodes = _without_constant_inputs(nodes_of(ops), specs)
-    origins = _origins(nodes, specs)
-    kept = _kept_channels(nodes, origins)
-    narrowed = []
-    for made, (op, inputs) in enumerate(nodes, 1):
-        if isinstance(op, IntegerConv):
-            op = _narrowed(op, kept.get(origins[inputs[0]]), kept.get(origins[made]))
-        narrowed.append(op)
-    return tuple(narrowed)
+def fold_channels(graph: Graph, specs: Specs) -> Graph:
+    """The same nodes, in the same order."""
+    graph = _without_constant_inputs(graph, specs)
+    origins = _origins(graph, specs)
+    kept = _kept_channels(graph, origins)
+
+    def narrowed(node: Node) -> Op:
+        if not isinstance(node.op, IntegerConv):
+            return node.op
+        return _narrowed(node.op, kept.get(origins[node.input]), kept.get(origins[node.output]))
+
+    return graph.mapped(narrowed)
 
 
-def _without_constant_inputs(nodes: list[Node], specs: Sequence[Spec]) -> list[Node]:
+def _without_constant_inputs(graph: Graph, specs: Specs) -> Graph:
     """Follow each channel's range. A constant one goes into the biases, and loses its weights."""
     anything = np.array(INT8_ENDS)[:, None]
-    ranges, changed = [anything], []  # (2, channels), repeated along the tensor
-    for op, inputs in nodes:
-        ends, after = ranges[inputs[0]], anything
+    ranges = dict.fromkeys(graph.inputs, anything)  # (2, channels), repeated along the tensor
+    changed: dict[Node, Op] = {}
+    for node in graph.nodes:
+        op, ends, after = node.op, ranges[node.input], anything
         if isinstance(op, IntegerConv):
             ends = _repeated(ends if op.inputs % ends.shape[1] == 0 else anything, op.inputs)
             steps = ends - op.zero_point
@@ -44,13 +45,12 @@ def _without_constant_inputs(nodes: list[Node], specs: Sequence[Spec]) -> list[N
             if not op.is_depthwise:
                 op = _with_constants_in_biases(op, steps)
         elif isinstance(op, MaxPool | AveragePool):
-            after = ends if op.geometry.channels_of(specs[inputs[0]]) == len(ends.T) else anything
-        elif isinstance(op, Lookup) and specs[inputs[0]].dtype == op.dtype == "int8":
+            after = ends if op.geometry.channels_of(specs[node.input]) == len(ends.T) else anything
+        elif isinstance(op, Lookup) and specs[node.input].dtype == op.dtype == "int8":
             parts = [op.table[low : high + 1] for low, high in ends.T - INT8_ENDS[0]]
             after = np.array([(part.min(), part.max()) for part in parts]).T
-        ranges.append(after)
-        changed.append((op, inputs))
-    return changed
+        ranges[node.output], changed[node] = after, op
+    return graph.mapped(changed.get)
 
 
 def _repeated(values: np.ndarray, channels: int) -> np.ndarray:
@@ -74,34 +74,38 @@ def _with_constants_in_biases(op: IntegerConv, steps: Integers) -> IntegerConv:
     return replace(op, weights=weights, biases=wrapped(op.biases + added))
 
 
-def _origins(nodes: list[Node], specs: Sequence[Spec]) -> list[int]:
-    """For each tensor, the convolution's output whose channels it still has, one for one; or 0."""
-    origins, channels = [0], {0: 0}
-    for made, (op, inputs) in enumerate(nodes, 1):
-        origin = origins[inputs[0]]
+def _origins(graph: Graph, specs: Specs) -> dict[str, str]:
+    """For each tensor, the convolution's output whose channels it still has, one for one; or ""."""
+    origins, channels = dict.fromkeys(graph.inputs, ""), {"": 0}
+    for node in graph.nodes:
+        op, origin = node.op, origins[node.input]
         if isinstance(op, IntegerConv) and not op.is_depthwise:
-            origin, channels[made] = made, op.outputs
+            origin, channels[node.output] = node.output, op.outputs
         elif isinstance(op, IntegerConv):
-            origin = origin if op.inputs == op.outputs == channels[origin] else 0
+            origin = origin if op.inputs == op.outputs == channels[origin] else ""
         elif isinstance(op, Pool):
-            origin = origin if op.geometry.channels_of(specs[inputs[0]]) == channels[origin] else 0
+            origin = (
+                origin if op.geometry.channels_of(specs[node.input]) == channels[origin] else ""
+            )
         elif not isinstance(op, Lookup):
-            origin = 0
-        origins.append(origin)
+            origin = ""
+        origins[node.output] = origin
     return origins
 
 
-def _kept_channels(nodes: list[Node], origins: list[int]) -> dict[int, Mask]:
-    """By origin. From the last op back, so each mask is whole when its maker's turn comes."""
+def _kept_channels(graph: Graph, origins: dict[str, str]) -> dict[str, Mask]:
+    """By origin. From the last node back, so each mask is whole when its maker's turn comes."""
+    given_out = {origins[name] for name in graph.outputs}
     needed = {
-        made: np.full(op.outputs, made == origins[-1])
-        for made, (op, _) in enumerate(nodes, 1)
-        if isinstance(op, IntegerConv) and origins[made] == made
+        node.output: np.full(node.op.outputs, node.output in given_out)
+        for node in graph.nodes
+        if isinstance(node.op, IntegerConv) and origins[node.output] == node.output
     }
-    for made, (op, inputs) in reversed(list(enumerate(nodes, 1))):
+    for node in reversed(graph.nodes):
+        op, made = node.op, node.output
         if made in needed:
             _fill_words(needed[made])
-        for origin in {origins[each] for each in inputs} - {0, origins[made]}:
+        for origin in {origins[each] for each in node.inputs} - {"", origins[made]}:
             mask = needed[origin]
             if made in needed and isinstance(op, IntegerConv) and op.inputs % len(mask) == 0:
                 is_read = op.weights[..., needed[made]].any(axis=(0, 1, 3))

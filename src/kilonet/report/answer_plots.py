@@ -111,7 +111,7 @@ def confusion_map(confusion: list[list[int]]) -> Plot:
 
 
 def _has_a_plane(model: Model) -> bool:
-    return bool(model.classes) and model.specs[0].shape == (2,) and not model.has_history
+    return bool(model.classes) and model.input.shape == (2,) and not model.has_history
 
 
 def _palette(model: Model) -> NDArray[np.float64]:

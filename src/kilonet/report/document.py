@@ -3,11 +3,11 @@
 from collections.abc import Sequence
 from dataclasses import asdict
 
-from kilonet.graph.ops.convolutions import Convolutions
-from kilonet.graph.ops.front import Front
+from kilonet.graph import Model
+from kilonet.graph.ops.conv import Filters
+from kilonet.graph.ops.series import Series
 from kilonet.graph.ops.trees import Trees
 from kilonet.graph.serial import to_json
-from kilonet.graph.tensor_model import TensorModel
 from kilonet.report.tensors import tensor_facts
 from kilonet.report.wording import Report
 from kilonet.results.measurement import Measurement
@@ -59,15 +59,15 @@ def report_document(
         ],
         "history": [each.name for each in model.network_inputs] if model.has_history else None,
         "ahead": model.targets[0].ahead,
-        "tensors": tensor_facts(model) if isinstance(model, TensorModel) else None,
+        "tensors": tensor_facts(model) if model.in_arena else None,
         "window": model.window
         and {
             "length": model.window.length,
             "hop": model.window.hop,
             "rate": model.window.rate,
             "features": [feature.name for feature in model.network_inputs],
-            "features_tried": model.front.tried,
-            "convolutions": _convolutions(model.front),
+            "features_tried": model.feature_op.tried,
+            "convolutions": _convolutions(model.as_float),
             "debounce": asdict(model.window.debounce) if model.has_events else None,
         },
     }
@@ -89,12 +89,12 @@ def _trees(trees: Trees) -> Report:
     }
 
 
-def _convolutions(front: Front) -> Report | None:
-    if not isinstance(front, Convolutions):
+def _convolutions(model: Model) -> Report | None:
+    if not isinstance(series := model.window_op, Series):
         return None
+    layers, mel = model.find(Filters), series.mel
     return {
-        "filters": [layer.outputs for layer in front.filters],
-        "weights": sum(layer.weights.size for layer in front.filters),
-        "frames": front.mel
-        and {"count": front.series_shape[0], "length": front.mel.frame, "step": front.mel.step},
+        "filters": [layer.outputs for layer in layers],
+        "weights": sum(layer.weights.size for layer in layers),
+        "frames": mel and {"count": series.shape[0], "length": mel.frame, "step": mel.step},
     }

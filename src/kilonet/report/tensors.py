@@ -1,20 +1,23 @@
 """A tensor model in the report: its ends, and the lines that call it."""
 
+from dataclasses import astuple
 from typing import Any
 
-from kilonet.graph.fixed_point import ENDS, QuantParams
-from kilonet.graph.tensor_model import TensorModel
+from kilonet.graph import Model
+from kilonet.graph.bindings import Binding
+from kilonet.graph.fixed_point import ENDS
 from kilonet.report.wording import Report
 
 
-def tensor_facts(model: TensorModel) -> dict[str, Any]:
-    def end(shape: tuple[int, ...], dtype: str, qparams: QuantParams | None) -> dict[str, Any]:
-        scale, zero_point = (qparams.scale, qparams.zero_point) if qparams else (None, None)
-        return {"shape": list(shape), "type": dtype, "scale": scale, "zero_point": zero_point}
+def tensor_facts(model: Model) -> dict[str, Any]:
+    def end(binding: Binding) -> dict[str, Any]:
+        scale, zero_point = astuple(binding.qparams) if binding.qparams else (None, None)
+        shape, dtype = list(binding.shape), binding.dtype
+        return {"shape": shape, "type": dtype, "scale": scale, "zero_point": zero_point}
 
     return {
-        "input": end(model.input.shape, model.input.dtype, model.input.qparams),
-        "output": end(model.head.shape, model.specs[-1].dtype, model.head.qparams),
+        "input": end(model.tensor_input.bindings[0]),
+        "output": end(model.tensor_output.bindings[0]),
         "layers": len(model.ops),
         "float_functions": model.has_float_functions,
     }

@@ -11,7 +11,7 @@ from kilonet.graph import Model
 from kilonet.graph.arrays import Floats, Integers
 from kilonet.graph.indices import evenly_spread
 from kilonet.graph.inputs import Readings
-from kilonet.graph.ops.convolutions import Convolutions
+from kilonet.graph.ops.series import Series
 from kilonet.graph.serial import stored
 from kilonet.graph.signal.mel import SILENCE, Mel
 from kilonet.graph.signal.spectrum import power_spectrum, taper
@@ -111,8 +111,8 @@ class WindowPicker:
         return tuple(self._trace(window[:, at], at) for at in self.channels)
 
     def _trace(self, samples: Floats, at: int) -> Trace:
-        front, mel, rate = self.model.front, self.mel, _rate(self.model)
-        channel = front.channels[at]
+        op, mel, rate = self.model.window_op, self.mel, _rate(self.model)
+        channel = op.channels[at]
         if not mel:
             return Trace(channel.name, tuple(float(f"{x:.7g}") for x in _envelope(samples)))
         with np.errstate(all="ignore"):  # a refused window may hold anything
@@ -124,12 +124,12 @@ class WindowPicker:
         return Trace(channel.name, frames=frames, hertz=hertz)
 
     def _spectrum(self, kind: Kind) -> Signal:
-        front, rows = self.model.front, kind.rows
-        span = front.channels[self.channels[0]].span
+        op, rows = self.model.window_op, kind.rows
+        span = op.channels[self.channels[0]].span
         picked = rows[evenly_spread(len(rows), MOST_WINDOWS)]
         samples = kind.windows[picked][:, :, self.channels[0]].T
         centred = ((samples - samples.mean(axis=0, dtype=np.float64)) / span).clip(-1e6, 1e6)
-        rising, falling = power_spectrum(centred.astype(np.float32) * taper(front.length)[:, None])
+        rising, falling = power_spectrum(centred.astype(np.float32) * taper(op.length)[:, None])
         power = np.concatenate([rising[:-1], falling[::-1]]).mean(axis=1, dtype=np.float64)
         return Signal(kind.label, tuple((power * span**2).tolist()))
 
@@ -140,11 +140,11 @@ def _rate(model: Model) -> float:
 
 def _mel(model: Model, training: Training) -> Mel | None:
     """The model's own bands, or the usual ones for sound that it takes in another way."""
-    if isinstance(front := model.front, Convolutions) and front.mel:
-        return front.mel
+    if isinstance(op := model.window_op, Series) and op.mel:
+        return op.mel
     is_sound = any(map(wording.is_sound_file, training.logs.files))
-    if is_sound and _rate(model) >= LEAST_SOUND_RATE and front.length >= SHORTEST_SOUND:
-        return Mel.of(_rate(model), front.length, front.length // 8)
+    if is_sound and _rate(model) >= LEAST_SOUND_RATE and op.length >= SHORTEST_SOUND:
+        return Mel.of(_rate(model), op.length, op.length // 8)
     return None
 
 

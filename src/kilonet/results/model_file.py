@@ -10,12 +10,11 @@ import numpy as np
 import safetensors
 
 from kilonet.errors import InputError
-from kilonet.graph import container, version1
+from kilonet.graph import container, version1, version2
 from kilonet.graph.compose import with_dataset
 from kilonet.graph.dataset_spec import ColumnSpec, DatasetSpec
 from kilonet.graph.model import Model
 from kilonet.graph.serial import MISMATCH, from_json, stored, to_json
-from kilonet.graph.tensor_model import TensorInput, TensorModel
 from kilonet.options import DEFAULT_CHIP, DEFAULT_OPTIMIZE, Device
 from kilonet.options.clock import megahertz
 from kilonet.results.record import Logs, Training
@@ -90,8 +89,8 @@ def _decode(description: dict[str, Any], tensors: container.Tensors) -> SavedMod
         if not re.fullmatch("[0-9a-f]{8}", digest := description["digest"]):
             raise ValueError("the digest is not eight hex digits")
         tree = container.with_arrays(description["model"], tensors)
-        kind = TensorModel if tree["input"]["kind"] == TensorInput.kind else Model
-        model = from_json(kind, tree).known_as(digest)
+        is_current = description["format_version"] == container.FORMAT_VERSION
+        model = (from_json(Model, tree) if is_current else version2.model_of(tree)).known_as(digest)
     if len(model.widths) > MOST_STORED_LAYERS + 1:
         raise ValueError("too many layers")
     training, build = from_json(Training, record), description.get("build")

@@ -11,11 +11,11 @@ from kilonet.device.verify import prove
 from kilonet.errors import CheckError, DoesNotFitError, InputError
 from kilonet.graph import Model
 from kilonet.graph.arrays import Floats
-from kilonet.graph.compose import Extractor, FeatureExtractor
-from kilonet.graph.inputs import Readings
+from kilonet.graph.extractor import FeatureExtractor
+from kilonet.graph.inputs import Readings, WindowInput
 from kilonet.graph.ops.features import Features
 from kilonet.options import DEFAULT_CHIP, OPTIMIZE_GOALS, Budget
-from kilonet.passes.quantize import with_integer_front
+from kilonet.passes.quantize import with_integer_features
 from kilonet.results.measurement import Measurement
 
 # Each budget's figure in a Measurement, and its unit.
@@ -93,7 +93,7 @@ class Goal:
     budget: Budget = field(default_factory=Budget)
     portable: bool = False
     clock: float | None = None  # in MHz
-    extractor: Extractor | None = None  # what comes before the network
+    extractor: FeatureExtractor | None = None  # what comes before the network
     readings: Readings | None = None  # those that the proof will run the whole model on
     complete: Callable[[Model], Model] | None = None  # adds what ships beside the network
 
@@ -126,7 +126,9 @@ class Goal:
     def is_limited(self) -> bool:
         """By a budget, or by having to keep up with samples at a known rate on a known clock."""
         chip = self.target
-        rate = isinstance(self.extractor, FeatureExtractor) and self.extractor.window.rate
+        rate = (
+            self.extractor and isinstance(given := self.extractor.input, WindowInput) and given.rate
+        )
         return bool(self.budget or (rate and chip.is_timed and chip.part and chip.part.megahertz))
 
     @property
@@ -142,7 +144,7 @@ class Goal:
         if not self.is_limited:
             return None
         model = self.extractor.feeding(model) if self.extractor else model
-        model = with_integer_front(self.complete(model) if self.complete else model)
+        model = with_integer_features(self.complete(model) if self.complete else model)
         source = generate(model, "model", variant.optimize, self.cores)
         vectors = proof_vectors(model, self.readings or rows)
         try:

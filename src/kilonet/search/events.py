@@ -12,7 +12,7 @@ from kilonet.graph import Model
 from kilonet.graph.arrays import Integers, Mask
 from kilonet.graph.events import CERTAIN, WAIT, Debounce, Debouncer, Events
 from kilonet.graph.inputs import WindowInput
-from kilonet.graph.ops.convolutions import Convolutions
+from kilonet.graph.ops.series import Series
 from kilonet.results.intervals import count_interval
 from kilonet.results.record import EventScore
 
@@ -59,7 +59,7 @@ def usual_debounce(window: WindowInput, takes: Takes) -> Debounce:
 def chosen_debounce(model: Model, unseen: Takes) -> Debounce:
     """The rule with the fewest missed and false events, for a model that never saw these takes."""
     assert model.window
-    is_sound = isinstance(front := model.front, Convolutions) and bool(front.mel)
+    is_sound = any(series.mel for series in model.as_float.find(Series))
     usual, hop, most = usual_debounce(model.window, unseen), model.window.hop, _most_windows(model)
     overlap = model.window.length / model.window.hop
     agreements = np.geomspace(1, max(MOST_AGREEMENT, 1.5 * overlap), AGREEMENTS).round()

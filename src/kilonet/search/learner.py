@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from kilonet.errors import CheckError, DoesNotFitError
 from kilonet.graph import Model
 from kilonet.graph.arrays import Doubles
-from kilonet.graph.compose import Extractor
+from kilonet.graph.extractor import FeatureExtractor
 from kilonet.progress import Progress
 from kilonet.results.record import Quantization, SearchSummary, TrialSummary
 from kilonet.search.budget import BuildVariant, Excess, Goal
@@ -24,7 +24,7 @@ class Fit:
     model: Model  # takes the extractor's features, if there is one
     run: TrainingRun
     variant: BuildVariant
-    extractor: Extractor | None
+    extractor: FeatureExtractor | None
     quantization: Quantization | None = None
     search: SearchSummary | None = None  # the trials of every learner, as the report lists them
     # The rest is known only of a model that cross-validation chose.

@@ -8,12 +8,15 @@ from kilonet.data.examples import Examples
 from kilonet.data.split import cross_validation
 from kilonet.graph import Model
 from kilonet.graph.arrays import Doubles, Floats, Integers, Mask
-from kilonet.graph.compose import with_head
+from kilonet.graph.compose import with_graphs, with_head
+from kilonet.graph.graph import Graph
 from kilonet.graph.inputs import Readings
 from kilonet.graph.min_max import MinMaxQuantizer
 from kilonet.graph.ood import FAMILIAR, LARGEST_WEIGHT, SHARE_BITS, OodDetector
-from kilonet.graph.ops.convolutions import Convolutions
-from kilonet.graph.ops.front import QUIET, Front
+from kilonet.graph.ops.conv import Filters
+from kilonet.graph.ops.filter_pool import FilterStatistics
+from kilonet.graph.ops.series import Series
+from kilonet.graph.ops.window import QUIET, WindowOp
 from kilonet.search.ood_features import chosen_ood_features
 
 MOST_ROWS, FOLDS = 1500, 5
@@ -41,14 +44,16 @@ STRICTNESS = {
 
 
 def with_ood_detector(model: Model, x: Readings, examples: Examples, strictness: str) -> Model:
-    """`x` is what the model takes for the `examples`. Any front is still the float one."""
+    """`x` is what the model takes for the `examples`. Any features are still floats."""
     numbered = replace(examples, x=np.arange(len(examples), dtype=np.float32)[:, None])
     some, wanted = numbered.thinned(MOST_ROWS), STRICTNESS[strictness]
     offered = x[some.x[:, 0].astype(np.int64)]
-    if isinstance(front := model.ops[0], Front):
-        weakest = _weakest(front, offered, some.y, wanted.stillness) if front.strongest else ()
-        model = replace(model, ops=(replace(front, weakest=weakest), *model.ops[1:]))
-        offered = front.run_with_ood_features(offered)[1]
+    if isinstance(guard := model.ops[0], WindowOp):
+        weakest = _weakest(guard, offered, some.y, wanted.stillness) if guard.strongest else ()
+        stricter = replace(guard, weakest=weakest)
+        model = with_graphs(model, lambda graph: _with_statistics(graph.replacing(guard, stricter)))
+        runs = model.runs(offered, model.graph.part(outputs=[model.ood_tensor]))
+        offered = np.concatenate([run.tensors[model.ood_tensor] for run in runs])
     ood_features, tolerance = chosen_ood_features(model)
     values, y, classes = offered[:, ood_features].astype(np.float64), some.y, len(model.classes)
     is_own = ~np.isin(y, model.head.silent)  # a background is broad, and would hide what is not
@@ -65,10 +70,17 @@ def with_ood_detector(model: Model, x: Readings, examples: Examples, strictness:
     breadths = np.maximum(np.divide(own, max(np.quantile(distances[is_own], USUAL), 1)), 1)
     limits = wanted.margin * least * breadths
     shape, steadiness = shape_of(np.ones(len(y), bool)), np.zeros((0, len(ood_features)))
-    if isinstance(front, Convolutions) and front.mel:
+    if any(series.mel for series in model.find(Series)):
         steadiness = _steadiness((values - shape.means[y])[is_own]) / wanted.margin
     found = shape.in_integers(ood_features, values, limits, steadiness)
     return replace(model, head=with_head(model.head, ood=found))
+
+
+def _with_statistics(graph: Graph) -> Graph:
+    """Of its first convolution, if it has any."""
+    if not (layers := graph.find(Filters)) or graph.find(FilterStatistics):
+        return graph
+    return graph.with_branch(graph.nodes_of(Filters)[0], FilterStatistics.of(layers[0]))
 
 
 def _in_turn(count: int) -> list[tuple[Mask, Mask]]:
@@ -76,17 +88,17 @@ def _in_turn(count: int) -> list[tuple[Mask, Mask]]:
     return [(folds == each, folds != each) for each in np.unique(folds)]
 
 
-def _weakest(front: Front, windows: Floats, y: Integers, times: float) -> tuple[float, ...]:
+def _weakest(guard: WindowOp, windows: Floats, y: Integers, times: float) -> tuple[float, ...]:
     """Each channel counts against its usual spread, and a window by its liveliest channel."""
-    spreads = np.maximum(front.spreads(windows).astype(np.float64), 0)
+    spreads = np.maximum(guard.spreads(windows).astype(np.float64), 0)
     usual = spreads.mean(axis=0)
-    varying = [at for at in front.guarded if usual[at]]
+    varying = [at for at in guard.guarded if usual[at]]
     moving = [at for at in varying if not _only_noise(windows[..., at], y)] or varying
     liveliness = (spreads[:, moving] / usual[moving]).max(axis=1, initial=0)
     if not (least := np.quantile(liveliness, LEAST_MOTION, method="lower") / times**2):
         return ()
     counts = np.isin(np.arange(len(usual)), moving)
-    return tuple(np.where(counts, least * usual, front.strongest).astype(np.float32).tolist())
+    return tuple(np.where(counts, least * usual, guard.strongest).astype(np.float32).tolist())
 
 
 def _only_noise(channel: Floats, y: Integers) -> bool:

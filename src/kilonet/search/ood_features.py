@@ -6,8 +6,9 @@ from kilonet.graph import Model
 from kilonet.graph.arrays import Doubles
 from kilonet.graph.indices import evenly_spread
 from kilonet.graph.ood import MOST_OOD_FEATURES
-from kilonet.graph.ops.convolutions import Convolutions
 from kilonet.graph.ops.features import Features
+from kilonet.graph.ops.filter_pool import FilterStatistics
+from kilonet.graph.ops.series import Series
 from kilonet.graph.signal.features import family
 
 MOST_FEATURES = 16
@@ -36,35 +37,36 @@ def chosen_ood_features(model: Model) -> tuple[list[int], Doubles]:
         ood_features = _evenly(model.positions, MOST_OOD_FEATURES)
         spans = np.array([model.sensors[at].span for at in ood_features])
         return ood_features, np.diag(READING_TOLERANCE * spans) ** 2
-    if isinstance(front := model.front, Convolutions):
-        return _of_filters(model, front)
-    assert isinstance(front, Features)
-    return _of_features(model, front)
+    if statistics := model.find(FilterStatistics):
+        return _of_filters(model, statistics[0], *model.find(Series))
+    return _of_features(model, *model.find(Features))
 
 
-def _of_filters(model: Model, front: Convolutions) -> tuple[list[int], Doubles]:
-    each = PER_FILTER + PER_FILTER_STEP * len(front.ood_steps)
+def _of_filters(
+    model: Model, statistics: FilterStatistics, series: Series
+) -> tuple[list[int], Doubles]:
+    each = PER_FILTER + PER_FILTER_STEP * len(statistics.steps)
     affordable = _affordable(PER_WEIGHT * model.cost.operations, PER_OOD_FEATURE + each)
-    count = 2 * max(min(affordable, front.ood_count) // 2, 1)
+    count = 2 * max(min(affordable, 2 * statistics.filters) // 2, 1)
     powers = np.resize([1, 2], count)  # of the level, in a mean and in a variance
-    gain = GAIN_TOLERANCE * powers * (not front.mel)  # frames are logs: a gain only shifts them
+    gain = GAIN_TOLERANCE * powers * (not series.mel)  # frames are logs: a gain only shifts them
     return list(range(count)), np.diag(FILTER_TOLERANCE * powers) ** 2 + np.outer(gain, gain)
 
 
-def _of_features(model: Model, front: Features) -> tuple[list[int], Doubles]:
-    kinds = [family(each.kind) for each in front.features]
-    pairs = list(zip(kinds, front.features, strict=True))
+def _of_features(model: Model, op: Features) -> tuple[list[int], Doubles]:
+    kinds = [family(each.kind) for each in op.features]
+    pairs = list(zip(kinds, op.features, strict=True))
     spectra = {each.channel for kind, each in pairs if kind in ("bands", "peak-frequency")}
-    cycles = front.length * (PER_SAMPLE * len(front.guarded) + PER_SPECTRUM_SAMPLE * len(spectra))
+    cycles = op.length * (PER_SAMPLE * len(op.guarded) + PER_SPECTRUM_SAMPLE * len(spectra))
     cycles += PER_FEATURE * len(kinds)
     most = min(
         _affordable(cycles + PER_WEIGHT * model.cost.weights, PER_OOD_FEATURE), MOST_FEATURES
     )
     tolerances = {
-        at: TOLERANCES.get(kind) or MEAN_TOLERANCE * front.channels[each.channel].span
+        at: TOLERANCES.get(kind) or MEAN_TOLERANCE * op.channels[each.channel].span
         for at, (kind, each) in enumerate(pairs)
         if kind in (*TOLERANCES, "mean")
-    } or {at: OTHER_TOLERANCE * each.span for at, each in enumerate(front.ranges)}
+    } or {at: OTHER_TOLERANCE * each.span for at, each in enumerate(op.ranges)}
     ood_features = _evenly(list(tolerances), most)
     return ood_features, np.diag([float(tolerances[at]) for at in ood_features]) ** 2
 

@@ -12,13 +12,13 @@ from kilonet.data.examples import Examples
 from kilonet.errors import CheckError, InputError
 from kilonet.graph import Model
 from kilonet.graph.arrays import Floats
-from kilonet.graph.compose import split
+from kilonet.graph.extractor import split
 from kilonet.graph.indices import evenly_spread
 from kilonet.graph.inputs import Readings
 from kilonet.graph.integer import round_readings
 from kilonet.graph.ops.centre import GAIN_BITS, IntegerCentre
 from kilonet.learn.contrast import Contrast
-from kilonet.passes.quantize import FREE_SCALES, Scales, quantize, with_integer_front
+from kilonet.passes.quantize import FREE_SCALES, Scales, quantize, with_integer_features
 from kilonet.results.record import Quantization
 
 MOST_ACCURACY_LOST = 0.005
@@ -27,7 +27,7 @@ LEAST_RMSE = 0.002  # in deviations: a tree may have none at all on the rows tha
 MOST_ROWS = 20_000
 WORK = 3e8  # weights x rows, at most
 MOST_WINDOWS = 2000
-FRONT_ALLOWANCE = 2  # times what the network alone may lose: 1 point, or 4 % of RMSE
+FEATURES_ALLOWANCE = 2  # times what the network alone may lose: 1 point, or 4 % of RMSE
 FEWEST_ROWS = 3
 ENOUGH_ROWS = 500  # judged even for the largest network: fewer cannot show half a point
 CLEARLY_BETTER = 0.75  # of a constant answer's error
@@ -140,8 +140,8 @@ def to_int8(
 
 
 def in_integers(model: Model, windows: Readings, y: NDArray[Any] | None, kept: Scales) -> Model:
-    """An int8 model of windows gets an integer front, unless that would spoil its answers."""
-    if (whole := with_integer_front(model, kept)) is model:
+    """An int8 model of windows gets integer features, unless that would spoil its answers."""
+    if (whole := with_integer_features(model, kept)) is model:
         return model
     count = int(np.clip(WORK / model.cost.operations, ENOUGH_ROWS, MOST_WINDOWS))
     rows = evenly_spread(len(windows), count)
@@ -149,7 +149,9 @@ def in_integers(model: Model, windows: Readings, y: NDArray[Any] | None, kept: S
         model.as_float, windows[rows], None if y is None or model.task == "anomaly" else y[rows]
     )
     return (
-        whole if not len(judge.x) or judge.loss(whole) <= FRONT_ALLOWANCE * judge.allowed else model
+        whole
+        if not len(judge.x) or judge.loss(whole) <= FEATURES_ALLOWANCE * judge.allowed
+        else model
     )
 
 

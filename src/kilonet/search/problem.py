@@ -9,7 +9,7 @@ from kilonet.data.examples.ranges import Guarding, guarding_of, measure_sensors
 from kilonet.data.examples.schema import Schema
 from kilonet.data.prepare import Prepared
 from kilonet.data.prepare.features import Signals
-from kilonet.graph.compose import Extractor, FeatureExtractor
+from kilonet.graph.extractor import FeatureExtractor
 from kilonet.graph.heads import Target, head_for
 from kilonet.learn.scaling import Signature
 from kilonet.options import Limits
@@ -28,19 +28,21 @@ class Problem:
     are_readings: bool = True  # and not features, which need no guard where they are not used
     stated: tuple[str, ...] = ()  # the inputs whose limits the user gave
     signals: Signals | None = None  # the samples of each example, if it is a window
-    extractor: Extractor | None = None  # what computed the examples' inputs from the readings
+    extractor: FeatureExtractor | None = (
+        None  # what computed the examples' inputs from the readings
+    )
 
     @classmethod
     def of(cls, prepared: Prepared) -> "Problem":
         """For windows and history, the network's inputs are their features."""
         schema, signals, history = prepared.schema, prepared.signals, prepared.history
-        extractor: Extractor | None = None
+        extractor: FeatureExtractor | None = None
         if signals and signals.features:
-            extractor = FeatureExtractor(signals.window, signals.features)
+            extractor = FeatureExtractor.of(signals.window, signals.features)
             schema = replace(schema, inputs=signals.features.names, input_units=())
         if history:
             extractor = history.extractor
-            names = (each.name(extractor.given.sensors) for each in extractor.op.features)
+            names = (each.name(extractor.input.sensors) for each in extractor.op.features)
             schema = replace(schema, inputs=tuple(names), input_units=())
         are_readings, stated = not (signals or history), tuple(prepared.preparation.limits)
         limits = signals.limits if signals else prepared.limits

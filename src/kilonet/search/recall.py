@@ -114,4 +114,4 @@ def with_recall(model: Model, targets: Sequence[RecallTarget]) -> Model:
     for target in targets:
         shifts[model.classes.index(target.label)] = target.shift
     moved = last.plus(np.diff(shifts) if last.outputs == 1 else shifts)
-    return replace(model, ops=tuple(moved if each is last else each for each in model.ops))
+    return replace(model, graph=model.graph.replacing(last, moved))

@@ -10,7 +10,7 @@ from kilonet.data.examples import Examples
 from kilonet.errors import InputError
 from kilonet.graph import Model
 from kilonet.graph.arrays import Doubles
-from kilonet.graph.ops.front import Front
+from kilonet.graph.extractor import FeatureExtractor
 from kilonet.learn.boosting import Boosted
 from kilonet.learn.compiled import descend_compiled
 from kilonet.learn.descent import History
@@ -25,7 +25,8 @@ from kilonet.results.record import Boosting, RecallTarget
 MOST_PARAMETERS = 2_000_000
 DIVERGED = 10  # a kept epoch this many times worse than guessing has diverged
 
-Frozen = Callable[[], tuple[Model, Front | None]]  # a model, and its front if that was learnt too
+# A model, and its features if those were learnt too.
+Frozen = Callable[[], tuple[Model, FeatureExtractor | None]]
 
 
 @dataclass(frozen=True)

@@ -5,10 +5,10 @@ from typing import Any
 from numpy.typing import NDArray
 
 from kilonet.errors import CheckError
+from kilonet.graph import Model
 from kilonet.graph.inputs import Readings
-from kilonet.graph.tensor_model import TensorModel
-from kilonet.passes.quantize.tensors.calibration import calibrations
-from kilonet.passes.quantize.tensors.network import encoded
+from kilonet.passes.quantize.affine import encoded
+from kilonet.passes.quantize.calibration import calibrations
 from kilonet.results.record import Quantization
 from kilonet.search.precision import Judge
 
@@ -16,8 +16,8 @@ FEWEST_ROWS = 10  # they set the range of every layer
 
 
 def tensors_to_int8(
-    model: TensorModel, x: Readings, y: NDArray[Any] | None
-) -> tuple[TensorModel, Quantization]:
+    model: Model, x: Readings, y: NDArray[Any] | None
+) -> tuple[Model, Quantization]:
     """Of several calibrations, the one that stays nearest to the floats and is within the limit."""
     judge = Judge(model, x[:], y)
     judge.check_rows(FEWEST_ROWS)

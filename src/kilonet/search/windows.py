@@ -4,7 +4,7 @@ from dataclasses import replace
 
 from kilonet.data.prepare.features import features_of
 from kilonet.errors import InputError
-from kilonet.graph.compose import FeatureExtractor
+from kilonet.graph.extractor import FeatureExtractor
 from kilonet.graph.inputs import LONGEST_FOR_FEATURES
 from kilonet.graph.signal.spectrum import fft_length
 from kilonet.graph.signal.sums import MOST_BANDS, USUAL_BANDS
@@ -50,7 +50,7 @@ def with_finer_bands(search: Search) -> Search:
         schema=replace(problem.schema, inputs=op.names),
         examples=replace(problem.examples, x=x),
         signals=replace(signals, features=op),
-        extractor=FeatureExtractor(signals.window, op),
+        extractor=FeatureExtractor.of(signals.window, op),
     )
     finer = replace(search, problem=problem, goal=replace(goal, extractor=problem.extractor))
     return finer if clearly_beats(first_look(finer), coarse) else search

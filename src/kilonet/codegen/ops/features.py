@@ -7,9 +7,8 @@ from typing import Any
 
 from kilonet.codegen.expressions import Listing, Value
 from kilonet.codegen.ops.spectrum import SpectrumCode, spectrum_code
-from kilonet.graph.ops.features import Features
-from kilonet.graph.ops.front import Front
-from kilonet.graph.ops.integer_features import IntegerFeatures
+from kilonet.graph.ops.features import Features, IntegerFeatures
+from kilonet.graph.ops.window import WindowOp
 from kilonet.graph.signal import scaled, spectrum
 from kilonet.graph.signal.features import FORMULAS
 from kilonet.graph.signal.sums import FIRST_PASS, MOST_BANDS, gain
@@ -80,7 +79,7 @@ def integer_feature_code(op: IntegerFeatures, macros: Any) -> FeatureCode:
     return _code(op.source, Listing(routine, routine("type"), literal), op.feature_scales)
 
 
-def guard_code(op: Front) -> FeatureCode:
+def guard_code(op: WindowOp) -> FeatureCode:
     """For an op that needs only the first pass over the samples."""
     return feature_code(Features(op.channels, op.length, ()), None)
 

@@ -48,7 +48,7 @@ class Signals:
     train_takes: Takes | None = None  # where the answers are classes
     test_takes: Takes | None = None
     _: KW_ONLY
-    stuck: tuple[tuple[int, ...], ...] = ()  # what any front of these windows refuses
+    stuck: tuple[tuple[int, ...], ...] = ()  # what any model of these windows refuses
     limits: Limits = field(default_factory=dict)  # of the features
 
 

@@ -10,7 +10,7 @@ from kilonet.data.examples.schema import Schema
 from kilonet.data.examples.timeline import Timeline
 from kilonet.errors import InputError
 from kilonet.graph.arrays import Floats
-from kilonet.graph.compose import HistoryExtractor
+from kilonet.graph.extractor import FeatureExtractor
 from kilonet.graph.inputs import HistoryInput, Recording
 from kilonet.graph.ops.averages import Averages
 from kilonet.options import Limits
@@ -25,7 +25,7 @@ ROOM = 1.01  # on the guard of an average, for rounding
 
 @dataclass(frozen=True)
 class Histories:
-    extractor: HistoryExtractor
+    extractor: FeatureExtractor
     train: Recording
     test: Recording
     limits: Limits  # of the features
@@ -68,7 +68,7 @@ def with_history(
         else op.ends[each.input]
         for each in op.features
     }
-    extractor = HistoryExtractor(HistoryInput(sensors), op)
+    extractor = FeatureExtractor.of(HistoryInput(sensors), op)
     histories = Histories(extractor, recording, timelines[1].recording(test.place), feature_limits)
     return replace(train, x=x, original=None).take(np.isfinite(x).all(axis=1)), histories
 

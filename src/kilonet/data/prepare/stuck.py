@@ -12,7 +12,7 @@ LONGEST_REST = 0.25
 
 
 def stuck_groups(samples: Examples, length: int, task: str) -> tuple[tuple[int, ...], ...]:
-    """The value of `Front.stuck` for a model of these samples.
+    """The value of `WindowOp.stuck` for a model of these samples.
 
     One dead channel is a fault that an anomaly model finds and names, so it keeps its answer there.
     """

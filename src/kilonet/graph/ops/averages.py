@@ -5,15 +5,16 @@ one over the number of readings so far if that is more. So after a start it is t
 A row with a bad reading gets NaN and changes nothing. A long run of them is a new start.
 """
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
 
 from kilonet.graph.arrays import Floats
-from kilonet.graph.op import Cost, Op, Spec, require
+from kilonet.graph.op import Cost, FeatureOp, Spec, require
 from kilonet.graph.sensor import Quantity, Sensor
 from kilonet.graph.serial import stored
+from kilonet.graph.state import Variable
 
 PATIENCE = 32  # bad rows in a row that the averages outlive
 LONGEST = 1 << 15  # time constant: the C counts rows in 16 bits
@@ -22,9 +23,7 @@ LONGEST = 1 << 15  # time constant: the C counts rows in 16 bits
 @dataclass(frozen=True)
 class Average:
     input: int = stored("input")
-    rows: int = stored(
-        "rows"
-    )  # the time constant, a power of two. 1 stands for the reading itself.
+    rows: int = stored("rows")  # the time constant, a power of two; 1 is the reading itself
 
     def name(self, sensors: tuple[Quantity, ...]) -> str:
         name = sensors[self.input].name
@@ -32,14 +31,11 @@ class Average:
 
 
 @dataclass(frozen=True, eq=False)
-class Averages(Op, kind="averages"):
+class Averages(FeatureOp, kind="averages"):
+    features: tuple[Average, ...] = stored("features")
     ends: tuple[tuple[float, float], ...] = stored("ends")  # of each reading that is good
     # An average is of the reading less this, or float32 would lose the small steps of a slow one.
     offsets: tuple[float, ...] = stored("offsets")
-    features: tuple[Average, ...] = stored("features")
-    ranges: tuple[Quantity, ...] = stored("ranges", ())  # of the features, as training saw them
-
-    refuses = True
 
     @classmethod
     def of(cls, sensors: tuple[Sensor, ...], time_constants: list[int]) -> Self:
@@ -47,7 +43,7 @@ class Averages(Op, kind="averages"):
             Average(at, rows) for rows in (1, *time_constants) for at in range(len(sensors))
         )
         ends, offsets = zip(*((each.exact_ends, each.offset) for each in sensors), strict=True)
-        return cls(ends, offsets, tuple(features))
+        return cls(tuple(features), ends, offsets)
 
     @property
     def kept(self) -> list[Average]:
@@ -58,19 +54,28 @@ class Averages(Op, kind="averages"):
     def longest(self) -> int:
         return max(each.rows for each in self.features)
 
-    def keeping(self, positions: list[int]) -> Self:
-        features, ranges = (
-            tuple(each[at] for at in positions) for each in (self.features, self.ranges)
+    @property
+    def channels_read(self) -> set[int]:
+        return {each.input for each in self.features}
+
+    @property
+    def state(self) -> tuple[Variable, ...]:
+        return (
+            Variable("averages", "float", len(self.kept) or 1),
+            Variable(
+                "count",
+                "uint16_t",
+                meaning="of good samples since the start, as far as that matters",
+            ),
+            Variable("missed", "uint16_t", meaning="bad samples in a row"),
         )
-        return replace(self, features=features, ranges=ranges)  # type: ignore[arg-type]
 
     def output(self, x: Spec) -> Spec:
         require(x.dtype == "float32" and x.shape == (len(self.ends),) == (len(self.offsets),))
         require(np.all(np.abs([*np.ravel(self.ends), *self.offsets]) < 2.0**120))
-        require(len(self.features) == len(self.ranges) > 0)
         require(all(f.input < x.size and f.rows.bit_count() == 1 for f in self.features))
-        require(self.longest <= LONGEST)
-        return Spec((len(self.features),), "float32", None, self.ranges)
+        require(self.longest <= LONGEST and not self.clamps)
+        return self.features_spec()
 
     def run(self, x: Floats) -> Floats:
         """`x` is one recording, in order."""

@@ -69,7 +69,7 @@ class IntegerCentre(IntegerRangeCheck, kind="integer-centre"):
 
     @property
     def as_rounded(self) -> "IntegerCentre":
-        return IntegerCentre(*self.steps, replaces=self.replaces) if self.fraction_bits else self
+        return IntegerCentre(*self.steps) if self.fraction_bits else self
 
     def words(self, widths: Integers | None = None) -> Integers:
         lows, highs, multipliers = self.steps
@@ -91,5 +91,5 @@ class IntegerCentre(IntegerRangeCheck, kind="integer-centre"):
         lows, highs, multipliers = self.steps
         return (np.clip(readings, lows, highs) - lows) * multipliers >> GAIN_BITS
 
-    def for_integers(self, x: Spec) -> tuple[Op, ...]:
-        return (replace(self, fraction_bits=()),)
+    def for_integers(self, x: Spec) -> Op:
+        return replace(self, fraction_bits=())

@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 
 from kilonet.graph.arrays import Doubles, Floats, Integers
 from kilonet.graph.integer import INT32_MAX, freeze_integers, within
-from kilonet.graph.op import Cost, IntegerOp, Layer, Op, OverflowRiskError, Spec, require
+from kilonet.graph.op import Cost, Layer, Op, OverflowRiskError, Spec, require
 from kilonet.graph.ops.centre import Centre
 from kilonet.graph.ops.guard import Guard
 from kilonet.graph.sensor import Quantity
@@ -95,7 +95,7 @@ class Dense(_Matrix, Layer, kind="dense"):
 
 
 @dataclass(frozen=True, eq=False)
-class IntegerDense(IntegerOp, _Matrix, kind="integer-dense"):
+class IntegerDense(_Matrix, Op, kind="integer-dense"):
     """Sums in 32 bits. A neuron's scale is in its weights, and the next layer's undo it."""
 
     weights: Integers = stored("weights")

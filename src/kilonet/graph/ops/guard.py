@@ -40,10 +40,10 @@ class Guard(Op, kind="guard"):
     def run(self, x: Tensor) -> Tensor:
         return x
 
-    def for_integers(self, x: Spec) -> tuple[Op, ...]:
+    def for_integers(self, x: Spec) -> Op:
         ends = []
         for at in self.positions:
             quantity, scale = x.quantities[at], x.scales[at]
             require(max(map(abs, quantity.accepted)) * scale < LARGEST_END)
             ends.append(round_range(quantity.accepted, scale, bool(quantity.limit)))
-        return (replace(self, ends=tuple(ends)),)
+        return replace(self, ends=tuple(ends))

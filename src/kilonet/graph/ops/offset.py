@@ -6,7 +6,7 @@ import numpy as np
 
 from kilonet.graph.arrays import Floats, Integers
 from kilonet.graph.integer import INT32_MAX, are_scales, freeze_integers, rescale, within
-from kilonet.graph.op import IntegerOp, Op, OverflowRiskError, Spec, require
+from kilonet.graph.op import Op, OverflowRiskError, Spec, require
 from kilonet.graph.sensor import LARGEST_READING
 from kilonet.graph.serial import stored
 
@@ -28,7 +28,7 @@ class Offset(Op, kind="offset"):
 
 
 @dataclass(frozen=True, eq=False)
-class Rescale(IntegerOp, kind="rescale"):
+class Rescale(Op, kind="rescale"):
     """sums * multipliers / 2^32 * factors + offsets, which is about value * scale."""
 
     scales: tuple[float, ...] = stored("scales")

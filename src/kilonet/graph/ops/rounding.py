@@ -6,12 +6,12 @@ import numpy as np
 
 from kilonet.graph.arrays import Floats, Integers
 from kilonet.graph.integer import are_scales, round_readings
-from kilonet.graph.op import IntegerOp, Op, Spec, require
+from kilonet.graph.op import Op, Spec, require
 from kilonet.graph.serial import stored
 
 
 @dataclass(frozen=True, eq=False)
-class Round(IntegerOp, kind="round"):
+class Round(Op, kind="round"):
     """A reading that has no nearest int32, such as NaN, becomes one that no guard accepts."""
 
     scales: tuple[float, ...] = stored("scales")  # float32 values
@@ -25,12 +25,12 @@ class Round(IntegerOp, kind="round"):
     def run(self, x: Floats) -> Integers:
         return round_readings(x, np.array(self.scales, np.float32))
 
-    def for_integers(self, x: Spec) -> tuple[Op, ...]:
-        return ()
+    def for_integers(self, x: Spec) -> None:
+        return None
 
 
 @dataclass(frozen=True, eq=False)
-class RoundSamples(IntegerOp, kind="round-samples"):
+class RoundSamples(Op, kind="round-samples"):
     """A window's readings, by its input's scales. The next op refuses one that int16 lacks."""
 
     scales: tuple[float, ...] = stored("scales")
@@ -44,5 +44,5 @@ class RoundSamples(IntegerOp, kind="round-samples"):
     def run(self, x: Floats) -> Integers:
         return round_readings(x, np.array(self.scales, np.float32))
 
-    def for_integers(self, x: Spec) -> tuple[Op, ...]:
-        return ()
+    def for_integers(self, x: Spec) -> None:
+        return None

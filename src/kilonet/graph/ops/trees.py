@@ -16,7 +16,7 @@ from kilonet.errors import InputError
 from kilonet.graph.arrays import Doubles, Floats, Integers
 from kilonet.graph.forest import Forest, check_size
 from kilonet.graph.integer import INT32_MAX, INT32_MIN, are_scales, freeze_integers, within
-from kilonet.graph.op import Cost, IntegerOp, Layer, Op, Spec, require
+from kilonet.graph.op import Cost, Layer, Op, Spec, require
 from kilonet.graph.ops.bounds import Bounds
 from kilonet.graph.routines import ordered, unordered
 from kilonet.graph.sensor import Quantity
@@ -147,7 +147,8 @@ class Trees(Ensemble, Layer, kind="trees"):
     def plus(self, shifts: Doubles) -> Self:
         return replace(self, starts=self.starts + np.ceil(shifts * self.scales).astype(np.int64))
 
-    def shape(self, widths: Sequence[int]) -> str:
+    @property
+    def shape(self) -> str:
         return f"{len(self.forest.sizes)}-tree"
 
     def edge_rows(self, usual: Floats, most: int) -> Floats:
@@ -155,7 +156,7 @@ class Trees(Ensemble, Layer, kind="trees"):
 
 
 @dataclass(frozen=True, eq=False)
-class IntegerTrees(Ensemble, IntegerOp, kind="integer-trees"):
+class IntegerTrees(Ensemble, Op, kind="integer-trees"):
     forest: Forest = stored("forest")
     thresholds: Integers = stored("thresholds")
     leaves: Integers = stored("leaves")

@@ -8,10 +8,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from kilonet.errors import CheckError
+from kilonet.graph import Model
 from kilonet.graph.arrays import Doubles, Floats
 from kilonet.graph.fixed_point import QuantParams
 from kilonet.graph.ops.quantize import Dequantize, Quantize
-from kilonet.graph.tensor_model import TensorModel
 from kilonet.importers.runtimes import Compared
 from kilonet.importers.runtimes.rounding import MARGIN, STEPS, Noise, rounding_noise
 from kilonet.importers.runtimes.worker import NotComparedError
@@ -35,7 +35,7 @@ class Runtime:
 
 
 def compare_tensors(
-    model: TensorModel,
+    model: Model,
     data: Floats | None,
     runtime: Runtime,
     ending: Callable[[Doubles], Doubles] = np.asarray,
@@ -70,11 +70,11 @@ def real_numbers(raw: NDArray[Any], qparams: QuantParams | None) -> Doubles:
     return (qparams.dequantize(raw) if qparams else raw).astype(np.float64)
 
 
-def _rows(model: TensorModel, data: Floats | None) -> Floats:
+def _rows(model: Model, data: Floats | None) -> Floats:
     """Up to half of them are the data's."""
-    work = max(model.cost.operations, *(spec.size for spec in model.specs))
+    work = max(model.cost.operations, *(spec.size for spec in model.specs.values()))
     count = int(np.clip(COMPARED_WORK // work, FEWEST_COMPARED, MOST_COMPARED))
-    size = model.specs[0].size
+    size = model.input.size
     low, high = np.resize([(sensor.low, sensor.high) for sensor in model.sensors], (size, 2)).T
     rest = np.where((low <= 0) & (high >= 0), 0, (low + high) / 2)
     swings = np.random.default_rng(0).uniform(low, high, (count, size)) - rest
@@ -92,17 +92,19 @@ def _differences(ours: Doubles, theirs: Doubles) -> Doubles:
     return np.where(np.isfinite(differences), differences, np.inf)
 
 
-def _input_step(model: TensorModel, rows: Floats) -> tuple[Doubles | float, bool]:
+def _input_step(model: Model, rows: Floats) -> tuple[Doubles | float, bool]:
     """And whether it is a guess, since layers of floats come before the first rounding."""
     first = model.ops[0]
-    if qparams := first.qparams if isinstance(first, Quantize) else model.input.qparams:
+    if qparams := (
+        first if isinstance(first, Quantize) else model.tensor_input.bindings[0]
+    ).qparams:
         return qparams.scale, False
     return np.ptp(rows, axis=0).astype(np.float64) / STEPS, True
 
 
-def _output_step(model: TensorModel) -> float:
+def _output_step(model: Model) -> float:
     last = model.ops[-1]
-    qparams = last.qparams if isinstance(last, Dequantize) else model.head.qparams
+    qparams = (last if isinstance(last, Dequantize) else model.tensor_output.bindings[0]).qparams
     return qparams.scale if qparams else 0.0
 
 

@@ -9,9 +9,8 @@ from kilonet.data.table import Table
 from kilonet.data.table.labels import read_labels
 from kilonet.data.table.names import is_numbered, listed, split_list
 from kilonet.errors import InputError
-from kilonet.graph import Target
+from kilonet.graph import Model, Target
 from kilonet.graph.compose import with_dataset
-from kilonet.graph.tensor_model import TensorModel
 from kilonet.importers.logs import columns_named, described, read_logs, with_class_column
 from kilonet.jobs.log_columns import check_not_ignored, spec_for
 from kilonet.jobs.saved_logs import as_model_reads, placed_rows
@@ -24,7 +23,7 @@ from kilonet.results.model_file import SavedModel
 
 @dataclass(frozen=True, eq=False)
 class Given:
-    model: TensorModel  # with what the logs say of their columns and rate
+    model: Model  # with what the logs say of their columns and rate
     options: ImportOptions  # with the target that the labels gave
     arrays: Arrays | None = None  # of logs: each input, with the answers of its last row
     table: Table | None = None
@@ -37,7 +36,7 @@ class Given:
             Target(c.name, c.unit) for c in columns_named(self.options.targets, self.table)
         )
 
-    def for_named(self, model: TensorModel) -> tuple[TensorModel, TensorData | None]:
+    def for_named(self, model: Model) -> tuple[Model, TensorData | None]:
         """Once the classes have names. Columns that have none are not remembered."""
         saved, spec = SavedModel(model), model.dataset
         source = as_model_reads(saved, self.table) if self.table else self.arrays
@@ -46,9 +45,7 @@ class Given:
         return model, data_of(saved, source) if source else None
 
 
-def read_given(
-    model: TensorModel, options: ImportOptions, notes: list[str], progress: Progress
-) -> Given:
+def read_given(model: Model, options: ImportOptions, notes: list[str], progress: Progress) -> Given:
     given = LaterData(options.data, label_files=options.labelling)
     arrays = read_arrays(model, given, split_list(options.targets))
     if arrays and options.targets and arrays.answers is None:
@@ -57,15 +54,15 @@ def read_given(
     if not loaded:
         return Given(with_dataset(model, described(model.dataset, options, None)), options, arrays)
     table = loaded.table
-    if options.task != "regress" and (options.task or options.classes or model.head.is_probability):
+    if options.task != "regress" and (
+        options.task or options.classes or model.tensor_output.is_probability
+    ):
         options, table = with_class_column(options, table, model.outputs, ())
     model = _with_columns(model, options, replace(loaded, table=table), notes)
     return Given(model, options, _with_last_answers(SavedModel(model), table, options), table)
 
 
-def _with_columns(
-    model: TensorModel, options: ImportOptions, loaded: Loaded, notes: list[str]
-) -> TensorModel:
+def _with_columns(model: Model, options: ImportOptions, loaded: Loaded, notes: list[str]) -> Model:
     table, own = loaded.table, model.dataset.input_names
     ignored, targets = (
         [each.name for each in columns_named(names, table)]

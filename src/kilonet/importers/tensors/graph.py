@@ -1,7 +1,7 @@
 """Another tool's operators, gathered as ops. Channels come last, and a reshape costs nothing."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from itertools import pairwise
 from math import prod
 from typing import Any
@@ -10,15 +10,15 @@ import numpy as np
 from numpy.typing import NDArray
 
 from kilonet.errors import UnsupportedError
+from kilonet.graph.bindings import check_limits
 from kilonet.graph.fixed_point import QuantParams
 from kilonet.graph.geometry import Axis, Geometry, check_size
+from kilonet.graph.graph import Graph, GraphBuilder, Node
 from kilonet.graph.op import Op, Spec
 from kilonet.graph.ops.arithmetic import Shape
 from kilonet.graph.ops.clip import NO_ENDS
 from kilonet.graph.ops.conv import Conv, Filters, IntegerConv
 from kilonet.graph.ops.rearrange import Piece, Rearrange, Walk
-from kilonet.graph.tensor_model import check_limits
-from kilonet.graph.wiring import Node
 
 MOST_CONSTANT_VALUES = 1 << 25  # in all the constants that are worked out
 Pads = Sequence[Sequence[int]]  # for each axis, the places before and after
@@ -28,7 +28,7 @@ Pads = Sequence[Sequence[int]]  # for each axis, the places before and after
 class Value:
     """A tensor that depends on the input."""
 
-    tensor: int  # its number among the graph's
+    tensor: str  # its name in the graph
     shape: Shape  # as the file sees it, with the batch
     dtype: str
     qparams: QuantParams | None = None
@@ -41,31 +41,41 @@ class Value:
         return replace(self, shape=_places(self.shape).reshape([int(n) for n in shape]).shape)
 
 
-@dataclass
 class OpGraph:
-    input: Value
-    nodes: list[Node] = field(default_factory=list)
-    _specs: list[Spec] = field(default_factory=list)
-    _padded: dict[int, tuple[Value, Pads]] = field(default_factory=dict)
+    def __init__(self) -> None:
+        self.inputs: list[Value] = []
+        self._builder = GraphBuilder(0)
+        self._specs: dict[str, Spec] = {}
+        self._padded: dict[str, tuple[Value, Pads]] = {}
 
-    def __post_init__(self) -> None:
-        check_size(*self.input.shape)
-        self._specs.append(Spec(self.input.shape, self.input.dtype))  # type: ignore[arg-type]
+    def add_input(self, shape: Shape, dtype: str, qparams: QuantParams | None = None) -> Value:
+        check_size(*shape)
+        self.inputs.append(Value(name := self._builder.add_input(), shape, dtype, qparams))
+        self._specs[name] = Spec(shape, dtype)  # type: ignore[arg-type]
+        return self.inputs[-1]
 
     def add(
         self, op: Op, inputs: Sequence[Value], shape: Shape, qparams: QuantParams | None = None
     ) -> Value:
         spec = op.output(*(self._specs[each.tensor] for each in inputs))
-        self.nodes.append((op, tuple(each.tensor for each in inputs)))
-        self._specs.append(spec)
-        check_limits([each for each, _ in self.nodes], self._specs)
-        return Value(len(self.nodes), spec.shape, spec.dtype, qparams).reshaped(shape)
+        name = self._builder.add(op, *(each.tensor for each in inputs))
+        self._specs[name] = spec
+        check_limits([node.op for node in self._builder.nodes], self._specs.values())
+        return Value(name, spec.shape, spec.dtype, qparams).reshaped(shape)
 
-    def size_of(self, tensor: int) -> int:
+    def leading_to(self, outputs: Sequence[Value]) -> Graph:
+        return self._builder.graph(*(each.tensor for each in outputs)).part()
+
+    def size_of(self, tensor: str) -> int:
         return self._specs[tensor].size
 
     def maker(self, x: Value) -> Node | None:
-        return self.nodes[x.tensor - 1] if x.tensor else None
+        """None for an input."""
+        return next((node for node in self._builder.nodes if node.output == x.tensor), None)
+
+    def change(self, node: Node, op: Op) -> None:
+        """For an op of the same kind and shape."""
+        self._builder.nodes[self._builder.nodes.index(node)] = replace(node, op=op)
 
     def filter(self, op: Filters, x: Value, qparams: QuantParams | None = None) -> Value:
         """`x` and the result are (images, down, across, channels)."""

@@ -9,10 +9,9 @@ import numpy as np
 from kilonet.data.table.labels import label_key, sort_classes
 from kilonet.data.table.names import find_name, listed, split_list
 from kilonet.errors import InputError
-from kilonet.graph import Target
+from kilonet.graph import Model, Target
 from kilonet.graph.arrays import Floats
 from kilonet.graph.compose import with_dataset
-from kilonet.graph.tensor_model import TensorModel
 from kilonet.importers import evidence
 from kilonet.importers.tensors.data import read_given
 from kilonet.importers.tensors.network import Network
@@ -30,7 +29,7 @@ MOST_READINGS = 2048  # of a dense network that gets float functions, whose aren
 MOST_CLASSES = 4096
 
 # It holds a model to a runtime's answers, on flat inputs, and gives the last fields of `Origin`.
-Comparer = Callable[[TensorModel, Floats | None], tuple[int, float | None, str, str]]
+Comparer = Callable[[Model, Floats | None], tuple[int, float | None, str, str]]
 
 
 def import_tensors(
@@ -45,7 +44,7 @@ def import_tensors(
         check_calibration(options, export_options)
     notes = list(network.notes)
     there = (each.model for each in saved_in(export_options.folder, export_options.name).values())
-    earlier = [each for each in there if isinstance(each, TensorModel)]
+    earlier = [each for each in there if each.in_arena]
     before = next((each for each in earlier if same_weights(each, network.model)), None)
     model = _with_readings(network.model, options, before)
     if network.is_classifier and not options.task:
@@ -69,13 +68,11 @@ def check_calibration(options: ImportOptions, export_options: ExportOptions) -> 
         )
 
 
-def _with_readings(
-    model: TensorModel, options: ImportOptions, before: TensorModel | None
-) -> TensorModel:
+def _with_readings(model: Model, options: ImportOptions, before: Model | None) -> Model:
     """A dense network has a sensor for each reading. Any other may have names for its channels."""
-    size, given = model.specs[0].size, split_list(options.inputs)
+    size, given = model.input.size, split_list(options.inputs)
     model = replace(model, described=before.described) if before else model
-    if not (model.is_dense and max(spec.size for spec in model.specs) <= MOST_READINGS):
+    if not (model.is_dense and max(spec.size for spec in model.specs.values()) <= MOST_READINGS):
         if options.limits:
             raise InputError(
                 "--limit is for the readings of a dense network, and this one takes the shape "
@@ -95,28 +92,32 @@ def _with_readings(
 
 
 def _with_answers(
-    model: TensorModel,
+    model: Model,
     options: ImportOptions,
     given_targets: tuple[Target, ...],
     data: Arrays | None,
-    before: TensorModel | None,
+    before: Model | None,
     notes: list[str],
-) -> TensorModel:
+) -> Model:
     count, answers = max(model.outputs, 2), data.answers if data else None
     given = split_list(options.classes)
-    is_one_choice = max(model.head.shape) == model.outputs <= MOST_CLASSES
+    is_one_choice = (
+        max(shape := model.tensor_output.bindings[0].shape) == model.outputs <= MOST_CLASSES
+    )
     has_labels = answers is not None and (
         answers.dtype.kind not in "fiu" or answers.shape[1] < model.outputs
     )
     is_stated = bool(given) or options.task == "classify"
-    is_likely = has_labels or (before.task == "classify" if before else model.head.is_probability)
-    columns = given_targets or (before.head.columns if before else ())
+    is_likely = has_labels or (
+        before.task == "classify" if before else model.tensor_output.is_probability
+    )
+    columns = given_targets or (before.tensor_output.columns if before else ())
     if options.task == "regress" or not (is_stated or (is_likely and is_one_choice)):
         columns = columns if len(columns) == model.outputs else ()
-        return replace(model, head=replace(model.head, columns=columns))
+        return replace(model, head=replace(model.tensor_output, columns=columns))
     if not is_one_choice:
         raise InputError(
-            f"The network's output has the shape {model.head.shape}, which is not one choice among "
+            f"The network's output has the shape {shape}, which is not one choice among "
             f"up to {MOST_CLASSES:,} classes. Leave --classes and --task out."
         )
     names = given or (before.classes if before else []) or numbered("", count)
@@ -127,19 +128,19 @@ def _with_answers(
             f"The network has {count} classes, and the names are {listed(names)}. "
             "Give --classes a different name for each, in the network's order."
         )
-    return replace(model, head=replace(model.head, names=tuple(names), columns=columns[:1]))
+    return replace(
+        model, head=replace(model.tensor_output, names=tuple(names), columns=columns[:1])
+    )
 
 
-def _classes_by_data(
-    model: TensorModel, x: Floats, labels: list[str], notes: list[str]
-) -> list[str]:
+def _classes_by_data(model: Model, x: Floats, labels: list[str], notes: list[str]) -> list[str]:
     """In the order that encoders give them, unless another is clearly right more often."""
     numbers, found = numbered("", max(model.outputs, 2)), sort_classes(set(labels) - {"", "nan"})
     if len(found) != len(numbers) or {*map(label_key, found)} <= set(numbers):
         return []
     names = list(found) if found[0].lstrip("-").isdigit() else sorted(found)
     y = np.array([names.index(label) if label in names else -1 for label in labels])
-    unnamed = replace(model, head=replace(model.head, names=tuple(numbers)))
+    unnamed = replace(model, head=replace(model.tensor_output, names=tuple(numbers)))
     x, y = evidence.sample(x, y)
     order = evidence.order_of_classes(np.maximum(unnamed.classify(x), 0), y, len(names))
     origin = "The network names no classes, so they are taken in sorted order:"
@@ -149,7 +150,7 @@ def _classes_by_data(
     return names
 
 
-def _check_range(model: TensorModel, rows: Floats) -> None:
+def _check_range(model: Model, rows: Floats) -> None:
     """A file's own int8 shows the range that the network was made for."""
     sensor, x = model.sensors[0], rows[np.isfinite(rows).all(axis=1)]
     if not sensor.guessed and len(x) and sensor.accepts(x).all(axis=1).mean() < 0.5:
@@ -160,12 +161,12 @@ def _check_range(model: TensorModel, rows: Floats) -> None:
 
 
 def _guarded(
-    model: TensorModel,
+    model: Model,
     options: ImportOptions,
     rows: Floats | None,
-    earlier: list[TensorModel],
+    earlier: list[Model],
     notes: list[str],
-) -> TensorModel:
+) -> Model:
     """By the data, or else by the folder's model, or else by the range of the file's own int8."""
     alike = [
         each.sensors

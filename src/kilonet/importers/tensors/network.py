@@ -1,17 +1,17 @@
 """What an importer makes of a file, before the options and the data have their say."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 from kilonet.errors import InputError
-from kilonet.graph import Sensor
+from kilonet.graph import Model, Sensor
+from kilonet.graph.bindings import Binding, TensorInput, TensorOutput
 from kilonet.graph.fixed_point import QuantParams
-from kilonet.graph.op import Op
 from kilonet.graph.ops.arithmetic import Shape
 from kilonet.graph.ops.quantize import Quantize
 from kilonet.graph.ops.softmax import IntegerSoftmax, Softmax
-from kilonet.graph.tensor_model import TensorInput, TensorModel, TensorOutput, encoded_range
-from kilonet.importers.tensors.graph import Value
+from kilonet.importers.tensors.graph import OpGraph, Value
 
 UNGUARDED = 2.0**40  # with no range to go by, only readings past this are refused
 UNKNOWN_RANGE = Sensor("x", "", -1.0, 1.0, 0.0, (-UNGUARDED, UNGUARDED), guessed=True)
@@ -21,17 +21,17 @@ UNKNOWN_RANGE = Sensor("x", "", -1.0, 1.0, 0.0, (-UNGUARDED, UNGUARDED), guessed
 class Logits:
     """The network without its last softmax or sigmoid, which can saturate and hide a misreading."""
 
-    model: TensorModel
+    model: Model
     tensor: int | str  # the file's number or name for them
     qparams: QuantParams | None  # of that tensor
 
-    def with_input_of(self, whole: TensorModel) -> TensorModel:
+    def with_input_of(self, whole: Model) -> Model:
         return replace(self.model, input=whole.input)
 
 
 @dataclass(frozen=True)
 class Network:
-    model: TensorModel  # with one sensor for all its values, and no names
+    model: Model  # with one sensor for all its values, and no names
     notes: tuple[str, ...] = ()
     producer: str = ""
     is_classifier: bool = False  # although it gives logits
@@ -39,24 +39,34 @@ class Network:
     logits: Logits | None = None
 
 
-def model_of(x: Value, ops: tuple[Op, ...], y: Value, is_probability: bool) -> TensorModel:
+def model_of(built: OpGraph, outputs: Sequence[Value], is_probability: bool) -> Model:
     """`is_probability` says that the last layer is a softmax, or a sigmoid."""
-    if not ops:
+    if not (graph := built.leading_to(outputs)).nodes:
         raise InputError("No layer lies between the network's input and its output.")
-    given = TensorInput((UNKNOWN_RANGE,), _of_one(x.shape), x.dtype, x.qparams)  # type: ignore[arg-type]
-    widths = [op.width for op in ops if isinstance(op, Softmax | IntegerSoftmax)]
-    is_probability &= y.size in (1, *widths[-1:])  # of one choice, and not of several
-    head = TensorOutput(_of_one(y.shape), y.qparams, is_probability=is_probability)
-    return with_encoded_range(TensorModel(given, ops, head))
+    given = TensorInput((UNKNOWN_RANGE,) * len(built.inputs), tuple(map(_binding, built.inputs)))
+    widths = [op.width for op in graph.ops if isinstance(op, Softmax | IntegerSoftmax)]
+    is_one_choice = len(outputs) == 1 and outputs[0].size in (1, *widths[-1:])
+    head = TensorOutput(
+        tuple(map(_binding, outputs)), is_probability=is_probability and is_one_choice
+    )
+    return with_encoded_range(Model(given, graph, head))
 
 
-def with_encoded_range(model: TensorModel) -> TensorModel:
-    first, qparams, dtype = model.ops[0], model.input.qparams, model.input.dtype
-    if isinstance(first, Quantize):
-        qparams, dtype = first.qparams, first.dtype
-    if not qparams:
-        return model
-    return replace(model, input=replace(model.input, sensors=(encoded_range(qparams, dtype),)))
+def with_encoded_range(model: Model) -> Model:
+    """An input's range is that of its integers, or of those that the first op makes of it."""
+    bindings, first = (
+        dict(zip(model.graph.inputs, model.tensor_input.bindings, strict=True)),
+        model.graph.nodes[0],
+    )
+    if isinstance(first.op, Quantize):
+        bindings[first.input] = Binding((), first.op.dtype, first.op.qparams)
+    pairs = zip(bindings.values(), model.sensors, strict=True)
+    sensors = tuple(binding.encoded_range or sensor for binding, sensor in pairs)
+    return replace(model, input=replace(model.input, sensors=sensors))
+
+
+def _binding(value: Value) -> Binding:
+    return Binding(_of_one(value.shape), value.dtype, value.qparams)  # type: ignore[arg-type]
 
 
 def one_input_and_output(path: Path, inputs: int, outputs: int) -> None:

@@ -41,7 +41,7 @@ class OperatorCall:
     result: FileTensor
     options: Any
     notes: list[str]
-    spread: dict[int, Spread]  # by the number of the tensor that it gave
+    spread: dict[str, Spread]  # by the name of the tensor that it gave
 
     @property
     def x(self) -> Value:

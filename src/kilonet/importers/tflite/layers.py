@@ -24,7 +24,7 @@ from kilonet.graph.ops.softmax import PROBABILITIES, Softmax
 from kilonet.graph.ops.tanh import Tanh
 from kilonet.importers.tensors.graph import Value, broadcast_shapes
 from kilonet.importers.tflite.call import RELU, RELU1, RELU6, OperatorCall
-from kilonet.passes.quantize.tensors import curves, layers
+from kilonet.passes.quantize import requantizers, tables
 
 HYBRID = (
     "The file has int8 weights in a float network. They are widened to float32, so the answers "
@@ -76,7 +76,7 @@ def _filters(
     if call.has(2) and call.tensor(2).zero_points.any():
         raise UnsupportedError("has biases with a zero_point")
     require(np.all((scales >= 0) & np.isfinite(scales)))
-    last = layers.requantizer(scales.astype(np.float64) * x.scale, y, call.ends)
+    last = requantizers.requantizer(scales.astype(np.float64) * x.scale, y, call.ends)
     integer_kind = IntegerDepthwise if is_depthwise else IntegerConv
     return integer_kind(geometry, arranged(weights), sums, x.zero_point, last)
 
@@ -120,11 +120,13 @@ def _pool(call: OperatorCall, kind: type[Pool]) -> Value:
 def clipped(call: OperatorCall, y: Value) -> Value:
     """With the activation that the operator has fused in."""
     if call.ends == NO_ENDS or (
-        y.qparams and layers.integer_ends(call.ends, y.qparams) == INT8_ENDS
+        y.qparams and requantizers.integer_ends(call.ends, y.qparams) == INT8_ENDS
     ):
         return y
     op = (
-        curves.clipping(layers.integer_ends(call.ends, y.qparams)) if y.qparams else Clip(call.ends)
+        tables.clipping(requantizers.integer_ends(call.ends, y.qparams))
+        if y.qparams
+        else Clip(call.ends)
     )
     return call.graph.add(op, [y], y.shape, y.qparams)
 
@@ -132,7 +134,7 @@ def clipped(call: OperatorCall, y: Value) -> Value:
 def _reduce(call: OperatorCall, kind: type[Pool]) -> Value:
     x, geometry, shape = call.graph.to_reduce(call.x, call.numbers(1), call.option("KeepDims", 0))
     if kind is AveragePool and (qparams := call.qparams):
-        return call.graph.add(layers.mean(geometry, *qparams), [x], shape, call.y)
+        return call.graph.add(requantizers.mean(geometry, *qparams), [x], shape, call.y)
     return call.graph.add(kind(geometry), [x], shape, _same_scale(call, "REDUCE_MAX"))
 
 
@@ -150,7 +152,7 @@ def _arithmetic(call: OperatorCall, operation: Operation) -> Value:
     if (qparams := call.qparams) and (second := call.tensor(1).qparams):
         constants = tuple(each.astype(np.int64) for each in constants)
         operands = (qparams[0], second)
-        op = layers.arithmetic(operation, shapes, constants, operands, qparams[1], call.ends)
+        op = requantizers.arithmetic(operation, shapes, constants, operands, qparams[1], call.ends)
     return call.graph.add(op, inputs, shape, call.y)
 
 
@@ -164,16 +166,16 @@ def _relu(call: OperatorCall, ends: Ends) -> Value:
     x, y = qparams
     if ends == RELU6:
         _same_scale(call, "RELU6")
-        return _each_value(call, curves.clipping(layers.integer_ends(ends, x)))
+        return _each_value(call, tables.clipping(requantizers.integer_ends(ends, x)))
     ratio = float(np.float32(x.scale) / np.float32(y.scale))
-    return _each_value(call, curves.rescaling(x, y, ratio, layers.integer_ends(ends, y)))
+    return _each_value(call, tables.rescaling(x, y, ratio, requantizers.integer_ends(ends, y)))
 
 
 def _leaky_relu(call: OperatorCall) -> Value:
     alpha, qparams = call.options.Alpha(), call.qparams
     if not 0 <= alpha <= 1:
         raise UnsupportedError(f"has the slope {alpha:g}, outside 0 to 1")
-    return _each_value(call, curves.leaky_relu(*qparams, alpha) if qparams else LeakyRelu(alpha))
+    return _each_value(call, tables.leaky_relu(*qparams, alpha) if qparams else LeakyRelu(alpha))
 
 
 def _curve(
@@ -195,7 +197,7 @@ def _softmax(call: OperatorCall) -> Value:
         shapes, shape = broadcast_shapes(call.x.shape, ())
         scaling = Arithmetic("multiply", shapes, (np.array([beta], np.float32),))
         call = replace(call, operands=[call.graph.add(scaling, [call.x], shape)])
-    return _curve(call, Softmax(width), lambda x: curves.softmax(width, x, beta), PROBABILITIES)
+    return _curve(call, Softmax(width), lambda x: tables.softmax(width, x, beta), PROBABILITIES)
 
 
 def _quantize(call: OperatorCall) -> Value:
@@ -203,7 +205,7 @@ def _quantize(call: OperatorCall) -> Value:
     if not call.y:
         raise UnsupportedError(f"works in {dtype}")
     if x.qparams:
-        return _each_value(call, curves.requantizing(x.qparams, call.y, (x.dtype, dtype)))
+        return _each_value(call, tables.requantizing(x.qparams, call.y, (x.dtype, dtype)))
     return _each_value(call, Quantize(call.y, dtype))  # type: ignore[arg-type]
 
 
@@ -228,8 +230,8 @@ LAYERS: dict[str, Callable[[OperatorCall], Value]] = {
     "RELU6": partial(_relu, ends=RELU6),
     "RELU_N1_TO_1": partial(_relu, ends=RELU1),
     "LEAKY_RELU": _leaky_relu,
-    "LOGISTIC": lambda call: _curve(call, Sigmoid(), curves.sigmoid, PROBABILITIES),
-    "TANH": lambda call: _curve(call, Tanh(), curves.tanh, curves.TANH_OUTPUT),
+    "LOGISTIC": lambda call: _curve(call, Sigmoid(), tables.sigmoid, PROBABILITIES),
+    "TANH": lambda call: _curve(call, Tanh(), tables.tanh, tables.TANH_OUTPUT),
     "SOFTMAX": _softmax,
     "QUANTIZE": _quantize,
     "DEQUANTIZE": _dequantize,

@@ -8,7 +8,6 @@ from pathlib import Path
 import numpy as np
 
 from kilonet.errors import InputError, UnsupportedError
-from kilonet.graph.wiring import wired
 from kilonet.importers.files import distrusting
 from kilonet.importers.tensors.graph import MOST_CONSTANT_VALUES, OpGraph, Value
 from kilonet.importers.tensors.network import Logits, Network, model_of, one_input_and_output
@@ -58,10 +57,10 @@ def _follow(file: TfliteFile) -> Network:
         )
     with _naming("The network's input"):
         first.check()
-        graph = OpGraph(Value(0, first.shape, first.dtype, first.qparams))
-    known: dict[int, Argument] = {file.inputs[0]: graph.input}
+        x = (graph := OpGraph()).add_input(first.shape, first.dtype, first.qparams)
+    known: dict[int, Argument] = {file.inputs[0]: x}
     notes: list[str] = []
-    spread: dict[int, Spread] = {}
+    spread: dict[str, Spread] = {}
     room = MOST_CONSTANT_VALUES
 
     def operand(index: int) -> Argument | None:
@@ -88,10 +87,15 @@ def _follow(file: TfliteFile) -> Network:
     computing = [each for each in file.operators if each.name in LAYERS]
     ending = next((each for each in reversed(computing) if "QUANTIZE" not in each.name), None)
     is_probability, logits = bool(ending and ending.name in ("SOFTMAX", "LOGISTIC")), None
-    if ending and is_probability and isinstance(x := known[ending.inputs[0]], Value) and x.tensor:
-        before = model_of(graph.input, wired(graph.nodes, x.tensor), x, is_probability=False)
-        logits = Logits(before, ending.inputs[0], x.qparams)
-    model = model_of(graph.input, wired(graph.nodes, last.tensor), last, is_probability)
+    if (
+        ending
+        and is_probability
+        and isinstance(z := known[ending.inputs[0]], Value)
+        and graph.maker(z)
+    ):
+        before = model_of(graph, [z], is_probability=False)
+        logits = Logits(before, ending.inputs[0], z.qparams)
+    model = model_of(graph, [last], is_probability)
     beyond = _beyond_micro(file, known, notes)
     return Network(model, tuple(dict.fromkeys(notes)), beyond_runtime=beyond, logits=logits)
 

@@ -117,8 +117,8 @@ def _batch_to_space(call: OperatorCall) -> Value:
 
 def _dilated(call: OperatorCall, blocks: list[int], kept: Sequence[slice]) -> Value | None:
     """One dilated layer for SPACE_TO_BATCH_ND, a plain layer and BATCH_TO_SPACE_ND."""
-    op, inputs = call.graph.maker(call.x) or (None, (0,))
-    spread = call.spread.get(inputs[0])
+    node = call.graph.maker(call.x)
+    op, spread = (node.op, call.spread.get(node.input)) if node else (None, None)
     if not (isinstance(op, Filters) and spread and spread.blocks == blocks):
         return None
     source, geometry = spread.source, op.geometry

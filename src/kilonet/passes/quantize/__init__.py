@@ -8,7 +8,9 @@ from dataclasses import replace
 
 from kilonet.errors import InputError
 from kilonet.graph import Model
-from kilonet.graph.compose import split
+from kilonet.graph.compose import chained, network_ops
+from kilonet.graph.extractor import split
+from kilonet.graph.graph import Graph
 from kilonet.graph.inputs import Readings, RowInput
 from kilonet.graph.op import Op
 from kilonet.graph.ops.dense import Dense
@@ -19,9 +21,9 @@ from kilonet.passes.quantize.inputs import quantize_entry
 from kilonet.passes.quantize.outputs import quantize_last
 from kilonet.passes.quantize.scales import FREE_SCALES, Scales, input_scale
 from kilonet.passes.quantize.trees import quantize_trees
-from kilonet.passes.quantize.windows import with_integer_front
+from kilonet.passes.quantize.windows import with_integer_features
 
-__all__ = ["FREE_SCALES", "Scales", "quantize", "with_integer_front"]
+__all__ = ["FREE_SCALES", "Scales", "quantize", "with_integer_features"]
 
 
 def quantize(
@@ -31,12 +33,10 @@ def quantize(
     extractor, network = split(model.as_float)
     if extractor:
         whole = extractor.feeding(quantize(network, extractor.features(rows), wide))
-        return with_integer_front(replace(whole, head=model.head), kept)
+        return with_integer_features(replace(whole, head=model.head), kept)
     scales, ops = RULES[type(network.layers[0])](network, rows, wide, kept)
-    quantised = replace(network, input=RowInput(network.sensors, scales), ops=tuple(ops))
-    if quantised.as_float.fingerprint != network.fingerprint:
-        raise InputError("The model has a stage with no integer form. Use --precision float32.")
-    return quantised
+    given = RowInput(network.sensors, scales=scales)
+    return replace(network, input=given, graph=Graph.chain(ops), float_graph=network.graph)
 
 
 def _quantize_dense(
@@ -44,9 +44,12 @@ def _quantize_dense(
 ) -> tuple[tuple[float, ...], list[Op]]:
     scales = tuple(input_scale(sensor, kept) for sensor in network.sensors)
     ops, signal = quantize_entry(network, scales, network.network_rows(rows))
-    layers = network.find(Dense)
+    layers, activations = network.find(Dense), network.activations
+    is_chain = len(activations) == len(layers) - 1
+    if not is_chain or network_ops(network) != chained(layers, activations) + network.find(Offset):
+        raise InputError("The model has a stage with no integer form. Use --precision float32.")
     bits = [16 if at in wide else 8 for at in range(len(layers))]
-    for index, activation in enumerate(network.activations[: len(layers) - 1]):
+    for index, activation in enumerate(activations):
         hidden = Hidden(layers[index], activation, layers[index + 1], signal, bits[index])
         integer_ops, signal = quantize_hidden(hidden)
         ops += integer_ops

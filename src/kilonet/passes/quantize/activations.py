@@ -58,7 +58,7 @@ def quantize_hidden(hidden: Hidden) -> tuple[list[Op], LayerInput]:
     choice, each = rule(hidden.activation, hidden), np.ones(hidden.layer.outputs)
     layer = round_layer(hidden.layer, hidden.x, choice.scales, hidden.bits)
     layer = replace(layer, biases=layer.biases + choice.added)
-    activation = replace(choice.op, replaces=(hidden.activation,))
+    activation = choice.op
     integers = activation.run(layer.run(hidden.x.integers))
     passed = LayerInput(
         hidden.floats, integers, each * choice.steps, each * choice.zero, np.full(len(each), TOP)

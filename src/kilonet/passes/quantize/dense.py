@@ -52,7 +52,7 @@ def round_layer(layer: Dense, x: LayerInput, scales: Doubles, bits: int) -> Inte
         weights[row + 1 :] -= np.outer(triangle[row, row + 1 :], error)
         weights[row] = rounded
     biases = np.rint(wanted_means - means @ weights)
-    return IntegerDense(weights.astype(np.int64), biases.astype(np.int64), bits, replaces=(layer,))
+    return IntegerDense(weights.astype(np.int64), biases.astype(np.int64), bits)
 
 
 def multipliers_for(wanted: Doubles, scales: Doubles) -> tuple[Doubles, Integers]:

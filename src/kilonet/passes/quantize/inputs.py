@@ -44,9 +44,9 @@ def quantize_entry(
     bits = (np.minimum(resolved, room).clip(0) * (scales * spans < STEPS_PER_SPAN)).astype(np.int64)
     multipliers = multipliers >> bits << bits
 
-    rounding = Round(tuple(np.ldexp(scales, bits).tolist()), replaces=tuple(entry[stays:]))
+    rounding = Round(tuple(np.ldexp(scales, bits).tolist()))
     fraction_bits = tuple(bits.tolist()) if bits.any() else ()
-    scaling = IntegerCentre(lows, highs, multipliers, fraction_bits, replaces=(centre,))
+    scaling = IntegerCentre(lows, highs, multipliers, fraction_bits)
     steps = 2**GAIN_BITS / multipliers / scales
     received = LayerInput(
         floats=x - offsets,

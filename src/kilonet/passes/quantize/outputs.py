@@ -56,7 +56,6 @@ def _values(
         multipliers,
         np.rint(offsets * wanted).astype(np.int64),
         unless_ones(factors),
-        replaces=(offset,),
     )
     return [round_layer(layer, x, scales, bits), rescale]
 

@@ -29,7 +29,7 @@ def quantize_trees(
     model: Model, rows: Readings, wide: Collection[int], kept: Scales
 ) -> tuple[tuple[float, ...], list[Op]]:
     """If `wide`, the readings get finer steps, and the leaves keep the bits that they have."""
-    *entry, bounds, trees = model.ops
+    *entry, _, trees = model.ops
     assert isinstance(trees, Trees)
     steps = FINEST_STEPS if wide else STEPS_PER_SPAN
     scales = tuple(input_scale(sensor, kept, steps) for sensor in model.sensors)
@@ -48,8 +48,8 @@ def quantize_trees(
     return scales, [
         *entry,
         Round(tuple(own.tolist())),
-        IntegerBounds(lows, highs, replaces=(bounds,)),
-        IntegerTrees(forest, thresholds.astype(np.int64), *whole, replaces=(trees,)),
+        IntegerBounds(lows, highs),
+        IntegerTrees(forest, thresholds.astype(np.int64), *whole),
         Rescale(tuple(wanted.tolist()), nothing, nothing, unless_ones(factors.astype(np.int64))),
     ]
 

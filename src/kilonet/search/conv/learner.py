@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from kilonet.errors import CheckError
-from kilonet.graph.compose import FeatureExtractor
+from kilonet.graph.extractor import FeatureExtractor
 from kilonet.learn.views import AUGMENTED, NOT_AUGMENTED, OTHER_GAINS
 from kilonet.results.record import TrialSummary
 from kilonet.search.conv.trials import NARROW, TINY, WIDE, ConvRecipe, ConvTrial, ConvTrials
@@ -69,7 +69,7 @@ class ConvLearner(Learner):
 
 def _explore(trials: ConvTrials) -> list[ConvTrial]:
     """A narrow network with each augmentation, and then a wide one with the best of those."""
-    gains = [] if trials.front.mel else [OTHER_GAINS]  # log-mel frames are logarithms
+    gains = [] if trials.reader.mel else [OTHER_GAINS]  # log-mel frames are logarithms
     narrow = trials.run([ConvRecipe(NARROW, each) for each in (NOT_AUGMENTED, AUGMENTED, *gains)])
     if is_unbeatable(best := ranked(narrow)[0]):
         return narrow

@@ -1,4 +1,4 @@
-"""Cross-validate convolutional networks, and freeze one into a front and a dense layer."""
+"""Cross-validate convolutional networks, and freeze one into features and a dense layer."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -12,12 +12,13 @@ from kilonet.data.examples import Examples
 from kilonet.data.prepare.features import STRONGEST, Signals
 from kilonet.graph import Model
 from kilonet.graph.arrays import Doubles, Floats
-from kilonet.graph.compose import FeatureExtractor
+from kilonet.graph.extractor import FeatureExtractor
 from kilonet.graph.geometry import Axis, Geometry
 from kilonet.graph.op import Op
+from kilonet.graph.ops import series as series_ops
 from kilonet.graph.ops.clip import LARGEST
 from kilonet.graph.ops.conv import Conv
-from kilonet.graph.ops.convolutions import Convolutions, roughness_of, unscaled_series
+from kilonet.graph.ops.filter_pool import FilterPool
 from kilonet.graph.ops.pool import MaxPool
 from kilonet.learn.conv_compiled import BATCH, CompiledNetwork, Seen
 from kilonet.learn.conv_descent import Schedule, descend, epoch_steps
@@ -93,7 +94,7 @@ class ConvTrials:
         self.loss = loss_for(self.settings.loss, self.classify)
         scaling = Scaling.of(problem.signature, numbered.x, numbered.y, self.settings)
         rows = scaling.batch(numbered.x, numbered.y, self.examples.importance)
-        self.front, self.deviations, self.series = self._series(rows.targets, rows.importance)
+        self.reader, self.deviations, self.series = self._series(rows.targets, rows.importance)
         sample = self.examples.thinned(MOST_ROWS)
         self.sampled = sample.x[:, 0].astype(np.int64)
         setup = TrialSetup(self.classify, self.settings, set())
@@ -103,8 +104,8 @@ class ConvTrials:
         self.done: list[ConvTrial] = []
 
     def layers(self, recipe: ConvRecipe) -> tuple[Layer, ...]:
-        width = FIRST_WIDTH_OF_FRAMES if self.front.mel else FIRST_WIDTH
-        return design(*self.front.series_shape, recipe.filters, width)
+        width = FIRST_WIDTH_OF_FRAMES if self.reader.mel else FIRST_WIDTH
+        return design(*self.reader.shape, recipe.filters, width)
 
     def work(self, recipe: ConvRecipe) -> int:
         return sum(layer.multiplications for layer in self.layers(recipe))
@@ -136,9 +137,9 @@ class ConvTrials:
     def describe(self, trial: ConvTrial, chosen: bool) -> TrialSummary:
         network = ConvNetwork(self.layers(trial.recipe), self.series.targets.shape[1])
         filters = [layer.filters for layer in network.layers]
-        method = "convolutions on log-mel frames" if self.front.mel else "convolutions"
+        method = "convolutions on log-mel frames" if self.reader.mel else "convolutions"
         return TrialSummary(
-            [self.front.series_shape[1], *filters, network.outputs],
+            [self.reader.shape[1], *filters, network.outputs],
             network.parameters.size,
             trial.score,
             f"{method}, {trial.recipe.augmentation.name}",
@@ -154,25 +155,32 @@ class ConvTrials:
         if history.blew_up:
             raise divergence_error(self.settings.learning_rate)
         temperature, history = (trial.temperature, trial.history) if trial else (1, history)
-        front, examples, scaling, dense = self._as_ops(network, temperature)
+        extractor, examples, scaling, dense = self._as_ops(network, temperature)
         settings = replace(self.settings, epochs=len(history.train_loss))
         run = TrainingRun(dense, scaling, settings, history, examples, examples.take(np.arange(0)))
         frozen = partial(self._frozen_fold, trial) if trial else None
         answers = trial.held_answers if trial else None
         run = self.validation.completed(run, frozen, answers, temperature)
-        return run, FeatureExtractor(self.signals.window, front)
+        return run, extractor
 
-    def _frozen_fold(self, trial: ConvTrial) -> tuple[Model, Convolutions]:
-        front, _, scaling, dense = self._as_ops(trial.network, trial.temperature)
-        return scaling.freeze(dense), front
+    def _frozen_fold(self, trial: ConvTrial) -> tuple[Model, FeatureExtractor]:
+        extractor, _, scaling, dense = self._as_ops(trial.network, trial.temperature)
+        return scaling.freeze(dense), extractor
 
     def _as_ops(
         self, network: ConvNetwork, temperature: float
-    ) -> tuple[Convolutions, Examples, Scaling, Network]:
-        """The front, its features of every window, and the dense layer that reads those."""
+    ) -> tuple[FeatureExtractor, Examples, Scaling, Network]:
+        """The extractor, its features of every window, and the dense layer that reads those."""
         seen = CompiledNetwork(network, self.loss).run(self.series)
-        front, x, weights = self._frozen(network, seen)
-        schema = replace(self.schema, inputs=front.names, input_units=())
+        ops, x, weights = self._frozen(network, seen)
+        pool = FilterPool(
+            tuple(range(x.shape[1])),
+            network.layers[-1].outputs,
+            x.shape[1] // 2,
+            clamps=self.classify,
+        )
+        extractor = FeatureExtractor.of(self.signals.window, self.reader, *ops, pool)
+        schema = replace(self.schema, inputs=pool.names, input_units=())
         examples = replace(self.examples, x=x)
         signature = Problem(schema, examples, are_readings=False).signature
         scaling = Scaling.of(signature, x, examples.y, self.settings)
@@ -181,27 +189,29 @@ class ConvTrials:
         scaling = scaling.keeping(varying)
         weights = weights[varying] / np.maximum(scaling.input_gains, SILENT)[:, None]
         dense = Network.of([weights / temperature], [biases / temperature], "relu")
-        return front, examples, scaling, dense
+        return extractor, examples, scaling, dense
 
-    def _series(self, targets: Doubles, importance: Doubles) -> tuple[Convolutions, Floats, Series]:
-        """The front without its layers, each channel's deviation, and what the layers read."""
+    def _series(
+        self, targets: Doubles, importance: Doubles
+    ) -> tuple[series_ops.Series, Floats, Series]:
+        """The op that reads a window, each channel's deviation, and what the layers read."""
         window, windows, mel = self.signals.window, self.signals.train, self.signals.mel
         channels = tuple(sensor.quantity for sensor in window.sensors)
-        front = Convolutions(channels, window.length, (), (), (), (), mel, clamps=self.classify)
-        front = _refusing_stuck(front, self.signals)
-        (steps, inputs), strongest = front.series_shape, STRONGEST[self.schema.task]
+        reader = series_ops.Series(channels, window.length, (), (), mel)
+        reader = _refusing_stuck(reader, self.signals)
+        (steps, inputs), strongest = reader.shape, STRONGEST[self.schema.task]
         starts, slack = windows.starts, np.zeros(len(windows), np.int64)
         if mel:
             self.progress("Computing frames", None)
-            blocks = (delayed(unscaled_series)(block, front) for _, block in front.blocks(windows))
+            blocks = (delayed(reader.unscaled)(block) for block in reader.blocks(windows))
             values = np.concatenate(list(side_by_side(blocks))).reshape(
                 len(starts) * steps, len(channels), -1
             )
             starts = np.arange(len(starts)) * steps
             loudest = values.max(axis=(0, 2)) + np.float32(2 * log(strongest))
-            front = replace(front, loudest=tuple(loudest.tolist()))
+            reader = replace(reader, loudest=tuple(loudest.tolist()))
         else:
-            front, values = front.accepting(windows, strongest), windows.samples[..., None]
+            reader, values = reader.accepting(windows, strongest), windows.samples[..., None]
             if self.classify and (place := self.examples.place) is not None:
                 gaps = np.diff(starts)
                 slack[:-1] = gaps * ((np.diff(place) == gaps) & (gaps < steps))
@@ -214,15 +224,19 @@ class ConvTrials:
         centred /= (reaches * deviations)[:, None]
         gains = np.where(reaches > 1e-30, 1 / reaches, 0)
         if not (mel or self.classify):
-            blocks = (block.transpose(2, 1, 0)[..., None] for _, block in front.blocks(windows))
-            seen = np.concatenate([roughness_of(each * gains[:, None]) for each in blocks])
+            blocks = (block.transpose(2, 1, 0)[..., None] for block in reader.blocks(windows))
+            seen = np.concatenate(
+                [series_ops.roughness_of(each * gains[:, None]) for each in blocks]
+            )
             ends = zip(seen.min(axis=0) / SMOOTHER, seen.max(axis=0) * strongest**2, strict=True)
-            front = replace(front, roughness=tuple((float(low), float(high)) for low, high in ends))
-        front = replace(
-            front, levels=tuple(levels.astype(np.float32).tolist()), gains=tuple(gains.tolist())
+            reader = replace(
+                reader, roughness=tuple((float(low), float(high)) for low, high in ends)
+            )
+        reader = replace(
+            reader, levels=tuple(levels.astype(np.float32).tolist()), gains=tuple(gains.tolist())
         )
         return (
-            front,
+            reader,
             deviations,
             Series(centred.reshape(-1, inputs), steps, starts, slack, targets, importance),
         )
@@ -253,8 +267,8 @@ class ConvTrials:
         with np.errstate(all="ignore"):
             return as_answers(outputs, self.classify), history, network
 
-    def _frozen(self, network: ConvNetwork, seen: Seen) -> tuple[Convolutions, Floats, Doubles]:
-        """The front, its features of each window, and the dense layer's weights for those.
+    def _frozen(self, network: ConvNetwork, seen: Seen) -> tuple[list[Op], Floats, Doubles]:
+        """The layers, their features of each window, and the dense layer's weights for those.
 
         ReLU and pooling let any factor through. So each filter is divided by its largest output,
         which the next layer makes up for, and int8 then resolves all of them equally well.
@@ -280,15 +294,14 @@ class ConvTrials:
                 )
             )
             factors = peaks
-        front = replace(self.front, features=tuple(range(2 * len(factors))), layers=tuple(ops))
         x = (seen.features * np.tile(shares, 2)).astype(np.float32)
-        return front, x, network.blocks()[-1][:-1] * np.tile(factors, 2)[:, None]
+        return ops, x, network.blocks()[-1][:-1] * np.tile(factors, 2)[:, None]
 
 
-def _refusing_stuck(front: Convolutions, signals: Signals) -> Convolutions:
+def _refusing_stuck(reader: series_ops.Series, signals: Signals) -> series_ops.Series:
     """Frames are judged on all channels at once, and by a few samples that a click may miss."""
-    if not (front.mel and signals.stuck):
-        return replace(front, stuck=signals.stuck)
-    strict = replace(front, stuck=(tuple(range(len(front.channels))),))
-    has_seen = any(strict.is_stuck(block).any() for _, block in front.blocks(signals.train))
-    return front if has_seen else strict
+    if not (reader.mel and signals.stuck):
+        return replace(reader, stuck=signals.stuck)
+    strict = replace(reader, stuck=(tuple(range(len(reader.channels))),))
+    has_seen = any(strict.is_stuck(block).any() for block in reader.blocks(signals.train))
+    return reader if has_seen else strict

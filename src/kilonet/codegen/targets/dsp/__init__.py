@@ -1,11 +1,11 @@
 """The kernels of int8 tensor layers for cores with the DSP extension: the Cortex-M4, M7 and M33."""
 
+from kilonet.codegen.kernel import LayerKernel, TunedKernel
+from kilonet.codegen.ops.layer_kernels import ElementwiseKernel
 from kilonet.codegen.targets.dsp.conv import tune_conv
 from kilonet.codegen.targets.dsp.depthwise import tune_depthwise
 from kilonet.codegen.targets.dsp.elementwise import tune_pool, tune_sum
 from kilonet.codegen.targets.dsp.requantize import is_tunable
-from kilonet.codegen.tensors.kernel import LayerKernel, TunedKernel
-from kilonet.codegen.tensors.portable import ElementwiseKernel
 from kilonet.graph.op import Op, Spec
 from kilonet.graph.ops.arithmetic import IntegerArithmetic
 from kilonet.graph.ops.conv import IntegerConv

@@ -6,13 +6,13 @@ from functools import partial
 
 import numpy as np
 
+from kilonet.codegen.kernel import TunedKernel
+from kilonet.codegen.ops.layer_kernels import raw_biases
+from kilonet.codegen.ops.strips import Strips, flattened, pointwise_overlap_offset, tile_counts
 from kilonet.codegen.targets.dsp.multiply import Product, Source, multiply
 from kilonet.codegen.targets.dsp.requantize import CONDITION, TEMPLATE, constants
 from kilonet.codegen.targets.dsp.widen import WORD_ORDER, gather
 from kilonet.codegen.targets.functions import OutOfReachError, Thumb2, cheapest
-from kilonet.codegen.tensors.kernel import TunedKernel
-from kilonet.codegen.tensors.portable import raw_biases
-from kilonet.codegen.tensors.strips import Strips, flattened, pointwise_overlap_offset, tile_counts
 from kilonet.graph.arrays import Integers
 from kilonet.graph.ops.conv import IntegerConv
 

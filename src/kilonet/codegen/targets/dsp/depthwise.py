@@ -10,6 +10,9 @@ from itertools import product
 
 import numpy as np
 
+from kilonet.codegen.kernel import TunedKernel
+from kilonet.codegen.ops.layer_kernels import in_place, raw_biases
+from kilonet.codegen.ops.strips import directions
 from kilonet.codegen.targets.dsp.requantize import (
     CONDITION,
     TEMPLATE,
@@ -20,9 +23,6 @@ from kilonet.codegen.targets.dsp.requantize import (
 from kilonet.codegen.targets.dsp.widen import Widener
 from kilonet.codegen.targets.functions import LONGEST_OFFSET, Thumb2, cheapest, reach
 from kilonet.codegen.targets.schedule import REGISTERS, STACK, Block, Operand, word_at
-from kilonet.codegen.tensors.kernel import TunedKernel
-from kilonet.codegen.tensors.portable import in_place, raw_biases
-from kilonet.codegen.tensors.strips import directions
 from kilonet.graph.arrays import Integers
 from kilonet.graph.ops.conv import IntegerConv
 

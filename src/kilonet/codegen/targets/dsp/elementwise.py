@@ -4,12 +4,12 @@ from dataclasses import dataclass
 from functools import partial
 from math import prod
 
+from kilonet.codegen.kernel import LayerKernel, TunedKernel
+from kilonet.codegen.ops.layer_kernels import ElementwiseKernel
+from kilonet.codegen.ops.linear import LinearForm
 from kilonet.codegen.targets.dsp.requantize import CONDITION, TEMPLATE, clamp
 from kilonet.codegen.targets.functions import Thumb2, cheapest
 from kilonet.codegen.targets.schedule import REGISTERS, Block, Operand
-from kilonet.codegen.tensors.kernel import LayerKernel, TunedKernel
-from kilonet.codegen.tensors.linear import LinearForm
-from kilonet.codegen.tensors.portable import ElementwiseKernel
 from kilonet.graph.op import Spec
 from kilonet.graph.ops.arithmetic import IntegerArithmetic
 from kilonet.graph.ops.pool import MaxPool, Pool

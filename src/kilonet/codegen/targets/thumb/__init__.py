@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from kilonet.codegen.ops.dense import IntegerLayer
 from kilonet.codegen.targets.assembly import Assembly, macros_used, render_steps
-from kilonet.codegen.targets.kernel import Kernel, Layers
+from kilonet.codegen.targets.target import DenseKernel, DenseLayers
 from kilonet.codegen.targets.thumb.multiply import END, IN, SCRATCH, SUMS, TABLE, Multiplier, bump
 from kilonet.graph.ops.centre import IntegerCentre
 from kilonet.graph.ops.dense import IntegerDense
@@ -18,15 +18,15 @@ NEXT_OUT, LAST_OUT, WORK, RESULT = 0, 4, 8, 12  # stack slots
 
 
 @dataclass(frozen=True)
-class ThumbKernel(Kernel):
+class ThumbKernel(DenseKernel):
     core: Multiplier
     text: str
     macros: dict[str, str]
 
 
-def match(core: Multiplier, run: Layers) -> ThumbKernel | None:
+def match(core: Multiplier, run: DenseLayers) -> ThumbKernel | None:
     """For an IntegerCentre, and then layers with ReLU between each two."""
-    first, *steps = run.steps.steps
+    first, *steps = run.section.steps
     layers = [IntegerLayer(step.op) for step in steps if isinstance(step.op, IntegerDense)]
     shifts = [step.then.shift for step in steps if isinstance(step.then, IntegerRelu)]
     is_chain = len(layers) == len(steps) == len(shifts) + 1 and first.y.start == 0

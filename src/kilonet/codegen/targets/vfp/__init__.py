@@ -1,11 +1,12 @@
 """Arm's FPU takes over a chain of float32 layers, as a few asm statements."""
 
 from dataclasses import dataclass, field
+from itertools import pairwise
 
 from kilonet.codegen.memory import ANY_OVERLAP, Buffer, Plan, plan_memory
 from kilonet.codegen.ops.dense import Tiles
 from kilonet.codegen.targets.assembly import Assembly, macros_used, registers_used, render_steps
-from kilonet.codegen.targets.kernel import Kernel, Layers
+from kilonet.codegen.targets.target import DenseKernel, DenseLayers
 from kilonet.codegen.targets.vfp import layer as vfp_layer
 from kilonet.codegen.targets.vfp.layer import InputPlace
 from kilonet.codegen.targets.vfp.plan import VfpPlan, plan_vfp
@@ -46,7 +47,7 @@ class Statement:
 
 
 @dataclass(frozen=True)
-class VfpKernel(Kernel):
+class VfpKernel(DenseKernel):
     statements: list[Statement]
     registers: int
     work_size: int
@@ -63,12 +64,14 @@ class VfpKernel(Kernel):
         return [n for n in SCRATCH_REGISTERS if any(n in s.operands for s in self.statements)]
 
 
-def match(run: Layers) -> VfpKernel | None:
+def match(run: DenseLayers) -> VfpKernel | None:
     """For a Centre, and then layers with an activation between each two."""
-    first, *rest = (step.op for step in run.steps.steps)
+    steps = run.section.steps
+    first, *rest = (step.op for step in steps)
     layers = [each for each in rest[::2] if isinstance(each, Dense)]
     activations = [each for each in rest[1::2] if isinstance(each, Activation)]
-    is_chain = len(layers) + len(activations) == len(rest) and {s.reads for s in rest} == {(1,)}
+    is_chain = len(layers) + len(activations) == len(rest)
+    is_chain &= all(b.node.inputs == a.node.outputs for a, b in pairwise(steps))
     if not (isinstance(first, Centre) and is_chain):
         return None
     widths = (layers[0].inputs, *(layer.outputs for layer in layers))

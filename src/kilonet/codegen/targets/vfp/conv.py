@@ -4,11 +4,11 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from kilonet.codegen.kernel import LayerKernel, TunedKernel
+from kilonet.codegen.ops.layer_kernels import GROUP, ConvKernel
+from kilonet.codegen.ops.strips import Strips, flattened, tile_counts
 from kilonet.codegen.targets.functions import Thumb2
 from kilonet.codegen.targets.schedule import STACK
-from kilonet.codegen.tensors.kernel import LayerKernel, TunedKernel
-from kilonet.codegen.tensors.portable import GROUP, ConvKernel
-from kilonet.codegen.tensors.strips import Strips, flattened, tile_counts
 from kilonet.graph.op import Op, Spec
 from kilonet.graph.ops.clip import LARGEST, NO_ENDS
 from kilonet.graph.ops.conv import Conv
@@ -56,6 +56,7 @@ def _plan(op: Conv, portable: Strips | None, tile: int) -> tuple[float, int, Vfp
         condition="VFP",
         template="targets/vfp/layers.c.j2",
         macro="conv",
+        shares_weights=True,
         scratch_bytes=4 * scratch,
         overlap_offsets=(None if overlap_offset is None else 4 * overlap_offset,),
         op=op,

@@ -108,9 +108,10 @@ def _copied_from(state: State, x: Value) -> tuple[Value, NDArray[np.int64]] | No
 
     So flattening needs no copy, since the next layer's weights can be reordered instead.
     """
-    op, (source, *_) = state.graph.maker(x) or (None, (0,))
-    if not isinstance(op, Rearrange) or len(op.pieces) > 1 or op.has_gaps:
+    node = state.graph.maker(x)
+    if not (node and isinstance(op := node.op, Rearrange)) or len(op.pieces) > 1 or op.has_gaps:
         return None
+    source = node.input
     is_same = state.qparams.get(x.tensor) in (None, state.qparams.get(source))
     if not is_same or state.graph.size_of(source) != x.size:
         return None
@@ -260,7 +261,9 @@ def _quantize(call: NodeCall) -> Ordered:
     stated, qparams = _file_qparams(call, call.attributes.get("output_dtype") or TensorProto.UINT8)
     call.attributes.accept("precision", TensorProto.FLOAT)
     known = state.qparams.get(x.value.tensor)
-    if known != qparams and (known or (x.value.tensor in state.shared and x.value.tensor)):
+    if known != qparams and (
+        known or (x.value.tensor in state.shared and state.graph.maker(x.value))
+    ):
         x = call.each_value(Clip(NO_ENDS))
     state.qparams[x.value.tensor] = qparams
     return replace(x, integers=stated)

@@ -14,13 +14,12 @@ from numpy.typing import NDArray
 from scipy.special import log_softmax
 
 from kilonet.errors import InputError, UnsupportedError
+from kilonet.graph import Model
 from kilonet.graph.arrays import Doubles, Floats
 from kilonet.graph.fixed_point import QuantParams
 from kilonet.graph.geometry import check_size
 from kilonet.graph.ops.sigmoid import Sigmoid
 from kilonet.graph.ops.softmax import Softmax
-from kilonet.graph.tensor_model import TensorModel
-from kilonet.graph.wiring import needed_tensors, wired
 from kilonet.importers.files import distrusting
 from kilonet.importers.onnx.attributes import Attributes
 from kilonet.importers.onnx.constants import (
@@ -48,7 +47,7 @@ from kilonet.importers.tensors.network import (
     one_input_and_output,
     with_encoded_range,
 )
-from kilonet.passes.quantize.tensors.network import QuantParamsByTensor, encoded
+from kilonet.passes.quantize.affine import QuantParamsByTensor, encoded
 
 OPERATORS = LAYERS | MOVES
 FLOATS = (onnx.TensorProto.FLOAT, onnx.TensorProto.DOUBLE)
@@ -81,13 +80,13 @@ class OnnxTensors:
     port: Port
     network: Network
 
-    def compare(self, model: TensorModel, data: Floats | None) -> Compared:
+    def compare(self, model: Model, data: Floats | None) -> Compared:
         """Hold the model to onnxruntime, whose fused integer kernels round in their own way."""
         source, network = self.source, self.network
 
         def runtime_of(name: str, qparams: QuantParams | None = None) -> Runtime:
             def run(rows: Floats, fuses: bool) -> Doubles:
-                widest = max(spec.size for spec in model.specs)
+                widest = max(spec.size for spec in model.specs.values())
                 step = source.rows_per_call(widest) if self.port.shape[0] == -1 else 1
                 (raw,) = source.answers([self.port], rows, [name], step, fuses)
                 return real_numbers(raw, qparams)
@@ -131,8 +130,10 @@ def read_tensors(path: Path, proto: onnx.ModelProto) -> OnnxTensors:
         source = Source.of(path)
         load_weights(proto, path, most_rows=1 if has_batch else None)
         shape = _shape_of(given[0], has_batch)
-        state = State(OpGraph(Value(0, shape, "float32")), opset_of(proto))
-        known: dict[str, NodeInput] = {given[0].name: Ordered.plain(state.graph.input)}
+        state = State(OpGraph(), opset_of(proto))
+        known: dict[str, NodeInput] = {
+            given[0].name: Ordered.plain(state.graph.add_input(shape, "float32"))
+        }
         model = _model(state, _follow(proto, state, known))
         notes = (LOGITS,) if _last_log_softmax(proto.graph) else ()
         beyond, logits = state.beyond_runtime, _logits(proto.graph, state, known)
@@ -194,7 +195,7 @@ def _logits(graph: onnx.GraphProto, state: State, known: dict[str, NodeInput]) -
     name = last.input[0]
     if (maker := _maker(graph, name)) and maker.op_type == "DequantizeLinear":
         name = maker.input[0]  # a file of fused operators has only the integers
-    if not (isinstance(x := known[name], Ordered) and x.value.tensor):
+    if not (isinstance(x := known[name], Ordered) and state.graph.maker(x.value)):
         return None
     return Logits(_model(state, state.in_order(x, sorted(x.order))), name, x.integers)
 
@@ -274,18 +275,13 @@ def _constant(node: onnx.NodeProto, operands: list[Any], opset: int) -> NDArray[
     return np.asarray(function_of(node, opset)(arrays)[0])
 
 
-def _model(state: State, y: Value) -> TensorModel:
-    ops = wired(state.graph.nodes, y.tensor)
-    is_probability = any(isinstance(last, Softmax | Sigmoid) for last in ops[-1:])
-    model = model_of(state.graph.input, ops, y, is_probability)
+def _model(state: State, y: Value) -> Model:
+    last = state.graph.maker(y)
+    model = model_of(state.graph, [y], bool(last and isinstance(last.op, Softmax | Sigmoid)))
     if not state.qparams:
         return model
-    numbers = needed_tensors(state.graph.nodes, y.tensor)
-    tensors = {numbers[old]: each for old, each in state.qparams.items() if old in numbers}
-    scales = {numbers[old]: each for old, each in state.weight_scales.items() if old in numbers}
-    return with_encoded_range(
-        encoded(model, QuantParamsByTensor(tensors, scales), takes_floats=True)
-    )
+    qparams = QuantParamsByTensor(state.qparams, state.weight_scales)
+    return with_encoded_range(encoded(model, qparams, takes_floats=True))
 
 
 def _refusal(fault: str) -> InputError:

@@ -56,9 +56,9 @@ NodeInput = Ordered | NDArray[Any]
 class State:
     graph: OpGraph
     opset: int
-    qparams: dict[int, QuantParams] = field(default_factory=dict)  # by the tensor's number
-    weight_scales: dict[int, Doubles] = field(default_factory=dict)  # of the layer that makes it
-    shared: set[int] = field(default_factory=set)  # the tensors that several nodes read
+    qparams: dict[str, QuantParams] = field(default_factory=dict)  # by the tensor's name
+    weight_scales: dict[str, Doubles] = field(default_factory=dict)  # of the layer that makes it
+    shared: set[str] = field(default_factory=set)  # the tensors that several nodes read
     beyond_runtime: str = ""  # as in `Network`
 
     def in_order(self, x: Ordered, order: Sequence[int]) -> Value:
@@ -68,11 +68,12 @@ class State:
         """The op that made it, if the next operator may still be fused into that."""
         made = self.graph.maker(x.value)
         is_final = x.value.tensor in self.shared or x.value.tensor in self.qparams
-        return made[0] if made and not is_final else None
+        return made.op if made and not is_final else None
 
     def change_maker(self, x: Ordered, **fields: Any) -> Ordered:
-        op, inputs = self.graph.nodes[x.value.tensor - 1]
-        self.graph.nodes[x.value.tensor - 1] = replace(op, **fields), inputs
+        node = self.graph.maker(x.value)
+        assert node
+        self.graph.change(node, replace(node.op, **fields))
         return x
 
 

@@ -1,0 +1,44 @@
+"""Whether a model's parts fit together. A model file may be damaged, so nothing is assumed."""
+
+from typing import TYPE_CHECKING
+
+from kilonet.graph.bindings import TensorOutput, check_limits
+from kilonet.graph.inputs import ScaledInput
+from kilonet.graph.op import require
+from kilonet.graph.ops.filter_pool import FilterStatistics
+from kilonet.graph.ops.window import WindowOp
+
+if TYPE_CHECKING:
+    from kilonet.graph.model import Model
+
+
+def check_model(model: "Model") -> None:
+    """Raises InputError unless they do, in each form that the model has."""
+    require(model.in_arena == isinstance(model.head, TensorOutput))
+    model.input.check()
+    if model.in_arena:
+        check_limits(model.ops)  # before the work that specs take
+        check_limits(model.ops, model.specs.values(), model.cost.operations)
+    model.head.check([model.specs[name] for name in model.graph.outputs])
+    require(model.ops and model.outputs)
+    (spec := model.dataset).check()
+    require(len(spec.inputs) * (spec.window or 1) in (0, model.input.size))
+    require([op for op in model.ops if op.state] == list(model.ops[: model.has_history]))
+    require(bool(model.window) == isinstance(model.as_float.ops[0], WindowOp))
+    if model.float_graph:
+        require(model.as_float.precision == "float32" and model.as_float.outputs == model.outputs)
+    if isinstance(model.input, ScaledInput) and model.input.scales:
+        require(model.float_graph)
+        model.integer_graph.specs([model.input.integer_spec])
+    if model.ood:
+        _check_ood_detector(model)
+
+
+def _check_ood_detector(model: "Model") -> None:
+    assert model.ood
+    features, offered = model.ood.features, model.specs[model.ood_tensor]
+    require(not model.has_history and len(offered.shape) == 1)
+    model.ood.check(len(model.classes), offered.size)
+    if model.as_float.find(FilterStatistics):  # whose C computes the first few pairs
+        require(features == tuple(range(len(features) // 2 * 2)))
+    require(model.window or all(model.sensors[at].guarded for at in features))

@@ -1,0 +1,27 @@
+"""What the C keeps from one call to the next. It gives the header's struct, and its size."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+TYPE_BYTES = {"float": 4, "int32_t": 4, "int16_t": 2, "uint16_t": 2, "int8_t": 1}
+
+
+@dataclass(frozen=True)
+class Variable:
+    """A member of the caller's struct."""
+
+    name: str
+    c_type: str  # one of TYPE_BYTES, or int
+    count: int | None = None  # of an array
+    meaning: str = ""
+
+
+def struct_bytes(state: Iterable[Variable], int_bytes: int) -> int:
+    """A chip whose int has two bytes is an AVR, which aligns nothing."""
+    size, widest = 0, 1
+    for variable in state:
+        each = TYPE_BYTES.get(variable.c_type, int_bytes)
+        alignment = each if int_bytes > 2 else 1
+        size += -size % alignment + each * (variable.count or 1)
+        widest = max(widest, alignment)
+    return size + -size % widest

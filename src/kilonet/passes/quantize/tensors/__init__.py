@@ -1,1 +1,0 @@
-"""int8 tensor ops from scales and zero points, with the arithmetic of TFLite Micro."""
