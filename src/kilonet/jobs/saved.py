@@ -1,7 +1,7 @@
 """The jobs that start from a saved model: export and verify."""
 
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass, replace
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from kilonet.codegen import generate
@@ -26,9 +26,8 @@ from kilonet.jobs.tensor_arrays import read_arrays
 from kilonet.jobs.tensors import TensorData, read_data, ship_tensors
 from kilonet.options import Connection, Device, LaterData, Reading, Toolchain
 from kilonet.progress import Progress, silent
-from kilonet.report.document import report_document
+from kilonet.report.document import Report, report_document
 from kilonet.report.plot_data import plot_data
-from kilonet.report.wording import Report
 from kilonet.results.model_file import BuildSettings, SavedModel, load
 from kilonet.results.source import CSource
 from kilonet.search.budget import Goal, enforce
@@ -132,9 +131,10 @@ def verify(
     if not (measured.verified or (connection and connection.port)):
         raise CheckError(f"The C is not verified. {measured.remark}")
     enforce(device.budget, measured)
-    report = report_document(replace(saved, build=build), measured)
+    on_port = None
     if connection and connection.port:
-        report["port"] = asdict(prove_on_port(model, build.name, vectors, connection, progress))
+        on_port = prove_on_port(model, build.name, vectors, connection, progress)
+    report = report_document(replace(saved, build=build), measured, port=on_port)
     return Verified(report, path.with_name(f"{build.name}.c") if path and on_disk else None)
 
 

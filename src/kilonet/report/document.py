@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import asdict
+from typing import Any
 
 from kilonet.graph import Model
 from kilonet.graph.ops.conv import Filters
@@ -9,7 +10,7 @@ from kilonet.graph.ops.series import Series
 from kilonet.graph.ops.trees import Trees
 from kilonet.graph.serial import to_json
 from kilonet.report.tensors import tensor_facts
-from kilonet.report.wording import Report
+from kilonet.report.wording import Report as Report
 from kilonet.results.measurement import Measurement
 from kilonet.results.model_file import SavedModel
 from kilonet.version import __version__
@@ -22,7 +23,7 @@ _MAY_BE_TRAINING_ROWS = (
 
 
 def report_document(
-    saved: SavedModel, measured: Measurement, changes: Sequence[str] = ()
+    saved: SavedModel, measured: Measurement, changes: Sequence[str] = (), port: Any = None
 ) -> Report:
     """`changes` are those since the model that this one replaces."""
     model, build = saved.model, saved.build
@@ -77,7 +78,7 @@ def report_document(
     if saved.training.imported and saved.training.test:
         record["warnings"].append(_MAY_BE_TRAINING_ROWS)
     device = to_json(measured) | {"optimize": build.optimize, "portable": build.portable}
-    return facts | record | {"device": device}
+    return facts | record | {"device": device} | ({"port": asdict(port)} if port else {})
 
 
 def _trees(trees: Trees) -> Report:
