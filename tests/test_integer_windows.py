@@ -10,6 +10,8 @@ from kilonet.codegen import generate
 from kilonet.device.chips import find_chip
 from kilonet.device.verify import prove
 from kilonet.errors import InputError
+from kilonet.graph.extractor import split
+from kilonet.graph.op import RangeCheck
 from kilonet.passes.quantize import quantize
 
 
@@ -19,8 +21,9 @@ def counts(length, channels, **more):
 
 
 def integer_features(model, windows):
-    op = model.integer_graph.ops[0]
-    return op.run(np.rint(windows * model.input_scales).astype(np.int64)) / op.feature_scales
+    (check,) = model.integer_graph.nodes_of(RangeCheck)
+    run = model.integer_graph.run(np.rint(windows * model.input_scales).astype(np.int64))
+    return run.tensors[check.input] / split(model)[1].input_scales
 
 
 @pytest.mark.parametrize(
@@ -30,7 +33,7 @@ def test_integer_features_agree_with_the_float_ones(signal):
     plain = windowed_model(signal)
     whole = quantize(plain, signal)
     spans = [each.span for each in plain.feature_op.ranges]
-    errors = np.abs(integer_features(whole, signal) - plain.feature_op.run(signal)) / spans
+    errors = np.abs(integer_features(whole, signal) - plain.network_rows(signal)) / spans
     assert np.quantile(errors, 0.99) < 0.005
 
 
@@ -40,7 +43,7 @@ def test_a_signal_60_db_under_full_scale_is_not_silence(has_frames):
     levels = np.resize([0, 33, 32_000], 60)[:, None, None]
     signal = np.rint(levels * np.sin(time * np.linspace(0.3, 2, 60)[:, None, None])).astype("f4")
     plain = convolutional_model(signal, 512, 8000) if has_frames else windowed_model(signal)
-    found, wanted = integer_features(quantize(plain, signal), signal), plain.feature_op.run(signal)
+    found, wanted = integer_features(quantize(plain, signal), signal), plain.network_rows(signal)
     gaps = wanted[1::3] - wanted[0::3]
     assert np.abs(found[1::3] - found[0::3] - gaps).mean() < 0.05 * np.abs(gaps).mean()
 
