@@ -25,6 +25,7 @@ from kilonet.jobs.saved_logs import as_examples, labelled_samples, read_labelled
 from kilonet.options import LaterData
 from kilonet.progress import silent
 from kilonet.report import all_day
+from kilonet.report.document import ScoredModel
 
 HOUR, PAUSES, NOISE_SHARE = 3600, (0.5, 2.5), 0.2  # seconds; and of the pauses, those with a noise
 FLOOR = (1, 10)  # counts: the microphone's own hiss
@@ -166,7 +167,8 @@ def main():
                 shares = ", ".join(f"{what} {share:.1%}" for what, share in refusals(saved, folder))
                 accuracy, seconds = report["test"]["accuracy"], report["seconds"]
                 print(f"{name}, seed {seed}: {accuracy:.1%} right, in {seconds} s; {shares}")
-                print(f"  events: {'; '.join(all_day.events(report))}")
+                events = all_day.events(ScoredModel(saved.model, saved.training))
+                print(f"  events: {'; '.join(events)}")
                 if any((folder / "test").rglob("*.wav")):
                     print(f"  an hour: {listen(saved, folder, out)}")
                 if arguments.left_out and not seed:

@@ -81,19 +81,17 @@ def main(sets):
             run = TrainOptions(options, output=Output(name, Path(folder, name)))
             runs = (replace(run, learning=LearningOptions(seed=seed)) for seed in range(SEEDS))
             reports = [train([log], each).report for each in runs]
-            tests = [report["test"] for report in reports]
-            recall = {
-                kind: np.mean([t["recall"][kind] for t in tests]) for kind in tests[0]["recall"]
-            }
+            tests = [report.training.test for report in reports]
+            recall = {kind: np.mean([t.recall[kind] for t in tests]) for kind in tests[0].recall}
             cells = [
                 name,
                 *(
                     f"{auc:.3f}"
-                    for auc in (np.mean([t["auc"] for t in tests]), *peer_aucs(log, options))
+                    for auc in (np.mean([t.auc for t in tests]), *peer_aucs(log, options))
                 ),
-                f"{np.mean([test['false_alarms'] for test in tests]):.1%}",
+                f"{np.mean([test.false_alarms for test in tests]):.1%}",
                 ", ".join(f"{kind}: {share:.1%}" for kind, share in recall.items()),
-                f"{max(report['device']['cycles'] for report in reports):,}",
+                f"{max(report.device.cycles for report in reports):,}",
             ]
             print("| " + " | ".join(cells) + " |", flush=True)
 

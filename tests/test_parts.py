@@ -182,7 +182,7 @@ def test_a_stand_in_gives_only_the_memory_that_the_caller_declares():
     model = tensor_model()
     found = proven(model, chip="esp32", most=2)
     report = report_document(SavedModel(model, BuildSettings("net")), found)
-    page = report_page(report, model, NO_PLOTS)
+    page = report_page(report, NO_PLOTS)
     assert f"the arena takes {found.arena_bytes:,} B of RAM" in page
     assert {(layer.flash_bytes, layer.instructions) for layer in found.by_layer} == {(None, None)}
 

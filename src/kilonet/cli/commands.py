@@ -52,7 +52,7 @@ def train(
     with progress_display() as progress:
         exported = jobs.train(logs, options, progress, config.pinned)
     assert exported.interface
-    config.save(exported.interface, exported.report)
+    config.save(exported.interface, exported.report.build)
     show_export(exported, as_json)
 
 
@@ -74,8 +74,7 @@ def inspect(
     found = survey(loaded.table, loaded.selection)
     for note in found.notes:
         complain("note", note)
-    document = asdict(found)
-    typer.echo(json.dumps(document, indent=2) if as_json else inspection(document, everything))
+    typer.echo(json.dumps(asdict(found), indent=2) if as_json else inspection(found, everything))
     if found.refusal:
         raise InputError(found.refusal)
 
@@ -119,14 +118,15 @@ def evaluate(
     """Score a saved model on new logs, or compare two."""
     from kilonet.jobs import evaluating
     from kilonet.report.evaluation import evaluation_summary
+    from kilonet.report.json_output import evaluation_json
 
     given = LaterData(data=tuple(logs), label_files=labels, reading=reading)
     with progress_display() as progress:
         found = evaluating.evaluate(model_file, against, given, progress)
-    for warning in found["warnings"]:
+    for warning in found.warnings:
         complain("warning", warning)
     if as_json:
-        print(json.dumps(found, indent=2))
+        print(json.dumps(evaluation_json(found), indent=2))
     else:
         show_rows(evaluation_summary(found))
 
@@ -193,6 +193,7 @@ def import_network(
     export_options = ExportOptions.of(device, output, toolchain, BuildSettings(network.stem))
     with progress_display() as progress:
         exported = importing.import_network(network, options, export_options, progress)
-    for note in exported.report["imported"]["notes"]:
+    assert exported.report.training.imported
+    for note in exported.report.training.imported.notes:
         complain("note", note)
     show_export(exported, as_json)

@@ -9,7 +9,7 @@ import tomllib
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import MISSING, Field, dataclass, fields
 from pathlib import Path
-from typing import Annotated, Any, get_args, get_origin
+from typing import TYPE_CHECKING, Annotated, Any, get_args, get_origin
 
 import typer
 
@@ -17,6 +17,9 @@ from kilonet.errors import InputError
 from kilonet.files import check_writable, may_replace, replace_files
 from kilonet.options import Interface
 from kilonet.options.declare import flag_of, typed_as
+
+if TYPE_CHECKING:
+    from kilonet.results.model_file import BuildSettings
 
 SIGNATURE = "# A run of kilonet train."
 _FILES = {
@@ -68,10 +71,10 @@ class Config:
         if Path("-") in [*self.given["logs"], *(self.given["test"] or ())]:
             raise InputError("A run that reads standard input cannot be repeated. Name a file.")
 
-    def save(self, interface: Interface, report: dict[str, Any]) -> None:
+    def save(self, interface: Interface, build: "BuildSettings") -> None:
         if self.target:
             # The folder remembers --portable, and a fresh clone would not.
-            settled = {"name": report["kilonet_report"], "portable": report["device"]["portable"]}
+            settled = {"name": build.name, "portable": build.portable}
             text = "\n".join(self._lines(self.given | settled, interface, self.target.parent))
             replace_files(self.target.parent, {self.target.name: text.encode()})
 

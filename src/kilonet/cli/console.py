@@ -4,13 +4,16 @@ import json
 import sys
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
-from typing import Any
+from typing import TYPE_CHECKING
 
 import typer
 
 from kilonet.progress import Progress
-from kilonet.report.inspection import lost_lines
 from kilonet.report.wording import listed, printable
+
+if TYPE_CHECKING:
+    from kilonet.jobs.shipping import ExportResult
+    from kilonet.report.document import Report
 
 COLOURS = {"error": "red", "changed": "yellow", "warning": "yellow", "note": "cyan"}
 
@@ -25,22 +28,25 @@ def show_rows(rows: Iterable[tuple[str, str]]) -> None:
         typer.echo(typer.style(f"{heading:<10}", bold=True) + indented)
 
 
-def show_report(report: dict[str, Any], as_json: bool, last_row: tuple[str, str]) -> None:
+def show_report(report: "Report", as_json: bool, last_row: tuple[str, str]) -> None:
+    from kilonet.report.json_output import report_json
     from kilonet.report.summary import summary
 
     if as_json:
-        print(json.dumps(report, indent=2))
+        print(json.dumps(report_json(report), indent=2))
     else:
         show_rows([*summary(report), last_row])
 
 
-def show_export(exported: Any, as_json: bool) -> None:
-    for change in exported.report["changes"]:
+def show_export(exported: "ExportResult", as_json: bool) -> None:
+    from kilonet.report.inspection import lost_lines
+
+    training = exported.report.training
+    for change in exported.report.changes:
         complain("changed", change)
-    notes = [*exported.report.get("data", {}).get("notes", []), lost_lines(exported.report)]
-    for note in filter(None, [*notes, *exported.notes]):
+    for note in filter(None, [*training.logs.notes, lost_lines(training.logs), *exported.notes]):
         complain("note", note)
-    for warning in exported.report["warnings"]:
+    for warning in training.warnings:
         complain("warning", warning)
     folder = exported.written[0].parent
     files = listed([path.relative_to(folder).as_posix() for path in exported.written])

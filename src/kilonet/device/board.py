@@ -3,7 +3,6 @@
 import io
 import struct
 from contextlib import closing
-from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
@@ -19,27 +18,12 @@ from kilonet.graph.events import UNKNOWN, WAIT
 from kilonet.options import Connection
 from kilonet.port import Port, known_ports
 from kilonet.progress import Progress
+from kilonet.results.measurement import PortProof, Timing
 
 OPERATIONS_PER_SECOND = 20_000  # of a slow AVR, in floats
 LONGEST_SECONDS = 120
 GREETING = struct.Struct("<IIIBB")
 UNITS = {harness.CYCLES: "cycles", harness.MICROSECONDS: "microseconds"}
-
-
-@dataclass(frozen=True)
-class Timing:
-    function: str
-    unit: str
-    median: int
-    most: int
-
-
-@dataclass(frozen=True)
-class PortProof:
-    name: str
-    is_device: bool  # the system lists it as a serial port; an emulator's pseudo-terminal is not
-    calls: int
-    timing: Timing | None
 
 
 def prove_on_port(

@@ -1,28 +1,17 @@
 """Which inputs of a new log lie elsewhere than they did in training."""
 
-from dataclasses import dataclass
-
 import numpy as np
 
 from kilonet.data.examples import Examples
 from kilonet.graph import Model
 from kilonet.graph.arrays import Doubles, Floats, Integers
+from kilonet.results.evaluation import Drift
 from kilonet.results.record import Profile
 
 LEAST_SHIFT, SURE = 0.5, 3  # deviations of a class; and standard errors of the new mean
 MOST_SPREAD, LEAST_SPREAD = 2, 0.25  # times that deviation
 MOST_OUTSIDE, MARGIN = 0.05, 0.02  # of the rows; and of the span, past its ends
 FEWEST_ROWS = 20  # to judge a spread by
-
-
-@dataclass(frozen=True)
-class Drift:
-    input: str
-    outside: float  # the share of readings past the range of training
-    shift: float | None  # from the training mean of each row's class, in the input's unit
-    deviations: float | None  # the same, in deviations within a class
-    spread: float | None  # that deviation now, over what it was
-    drifted: bool
 
 
 def profile_of(x: Floats, classes: Integers, count: int) -> Profile:

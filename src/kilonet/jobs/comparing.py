@@ -9,27 +9,20 @@ from kilonet.data.table.labels import label_key
 from kilonet.data.table.names import name_key
 from kilonet.graph.arrays import Integers
 from kilonet.jobs.evaluation import Evaluation
-from kilonet.report.wording import Report
+from kilonet.results.evaluation import Comparison, Difference
 from kilonet.results.intervals import mean_interval
 
 MOST_LISTED = 1000
 MOSTLY = 0.5  # of the rows or windows: two models must share so many to be compared
 
 
-def compare(own: Evaluation, other: Evaluation) -> Report:
+def compare(own: Evaluation, other: Evaluation) -> Comparison:
     """On the rows that both answer, so that what is hard for both cancels out."""
     keys = [_keys(each) for each in (own, other)]
     _, ours, theirs = np.intersect1d(keys[0], keys[1], return_indices=True)
     are_few = len(ours) < MOSTLY * min(map(len, keys))
     if are_few or _job(own) != _job(other) or _truths_differ(own, ours, other, theirs):
-        return {
-            "verdict": "not comparable",
-            "rows": 0,
-            "gain": None,
-            "gain_interval": None,
-            "differing": 0,
-            "differences": [],
-        }
+        return Comparison("not comparable")
     ours, theirs = ours[np.argsort(ours)], theirs[np.argsort(ours)]
     gains = other.losses[theirs] - own.losses[ours]
     sampling = own.test.sampling.among(np.isin(np.arange(len(own.losses)), ours))
@@ -39,24 +32,24 @@ def compare(own: Evaluation, other: Evaluation) -> Report:
         differing = np.flatnonzero(answers[0] != answers[1])
     else:
         differing = np.argsort(-np.abs(gains), kind="stable")[: np.count_nonzero(gains)]
-    differences = [
-        {
-            "file": own.places.files[own.places.file[a]],
-            "line": int(own.places.line[a]),
-            "truth": own.shown(own.truth[a]),
-            "answer": own.shown(own.answers[a]),
-            "other": other.shown(other.answers[b]),
-        }
+    differences = tuple(
+        Difference(
+            own.places.files[own.places.file[a]],
+            int(own.places.line[a]),
+            truth=own.shown(own.truth[a]),
+            answer=own.shown(own.answers[a]),
+            other=other.shown(other.answers[b]),
+        )
         for a, b in zip(ours[differing[:MOST_LISTED]], theirs[differing], strict=False)
-    ]
-    return {
-        "verdict": "worse" if low > 0 else "better" if high < 0 else "no clear difference",
-        "rows": len(ours),
-        "gain": 0 - float(gains.mean()),
-        "gain_interval": [0 - high, 0 - low],
-        "differing": len(differing),
-        "differences": differences,
-    }
+    )
+    return Comparison(
+        "worse" if low > 0 else "better" if high < 0 else "no clear difference",
+        rows=len(ours),
+        gain=0 - float(gains.mean()),
+        gain_interval=(0 - high, 0 - low),
+        differing=len(differing),
+        differences=differences,
+    )
 
 
 def _job(evaluation: Evaluation) -> list[Any]:

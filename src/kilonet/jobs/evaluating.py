@@ -1,7 +1,7 @@
 """`kilonet evaluate`: score a saved model on new logs, and compare it with another."""
 
 from collections.abc import Iterator
-from dataclasses import asdict, replace
+from dataclasses import replace
 from itertools import chain
 from pathlib import Path
 
@@ -16,7 +16,6 @@ from kilonet.diagnosis import diagnose_scores
 from kilonet.diagnosis.drift import drifts
 from kilonet.diagnosis.labels import likeliest, suspects_in, unshifted_outputs
 from kilonet.errors import InputError
-from kilonet.graph.serial import to_json
 from kilonet.jobs.comparing import MOST_LISTED, compare
 from kilonet.jobs.evaluation import Evaluation, evaluation_of
 from kilonet.jobs.log_columns import spec_for
@@ -24,15 +23,18 @@ from kilonet.jobs.saved_logs import rows_left_out
 from kilonet.jobs.streams import events_on
 from kilonet.options import LaterData
 from kilonet.progress import Progress
-from kilonet.report.wording import Report
+from kilonet.report.document import EvaluatedModel, EvaluationReport
+from kilonet.results.evaluation import Drift, FileScore, UnscoredRows
 from kilonet.results.model_file import read
-from kilonet.results.record import Training
+from kilonet.results.record import Suspect, Training
 from kilonet.results.scores import is_healthy
 
 FEW_LEFT_OUT = 0.01
 
 
-def evaluate(path: Path, against: Path | None, given: LaterData, progress: Progress) -> Report:
+def evaluate(
+    path: Path, against: Path | None, given: LaterData, progress: Progress
+) -> EvaluationReport:
     models = [(each, read(each)) for each in (path, against) if each]
     if len({saved.model.task for _, saved in models}) > 1:
         raise InputError(f"{path} and {against} have different tasks, so they cannot be compared.")
@@ -45,64 +47,39 @@ def evaluate(path: Path, against: Path | None, given: LaterData, progress: Progr
         raise InputError("Each model reads the logs itself, so --against needs files.")
     own, *others = (evaluation_of(*each, given, progress) for each in models)
     progress("Scoring", None)
-    model, training = own.saved.model, own.saved.training
-    records = [_record(each) for each in (own, *others)]
-    found = _scores(own, records[0]) | {
-        "by_file": _by_file(own),
-        "drift": [],
-        "suspects": [],
-        "against": None,
-    }
-    if own.samples and own.examples:
-        healthy = own.samples.take(
-            is_healthy(own.samples.classes, training.logs.classes, training.logs.normal)
-        )
-        outputs = unshifted_outputs(model, own.test.x, training.recall_targets)
-        if model.has_float_functions:
-            found["drift"] = list(map(asdict, drifts(model, training.profile, healthy)))
-        suspects = suspects_in(model, outputs, own.examples, own.places.files)
-        found["suspects"] = to_json(likeliest(suspects))
-    warnings = list(chain(*map(_warnings, (own, *others), records)))
-    if others:
-        found["against"] = _scores(others[0], records[1]) | compare(own, others[0])
-    return found | {"warnings": warnings}
+    scored = [_evaluated(each) for each in (own, *others)]
+    warnings = list(chain(*map(_warnings, (own, *others), (each.training for each in scored))))
+    rival = (scored[1], compare(own, others[0])) if others else None
+    return EvaluationReport(scored[0], _by_file(own), _drift(own), _suspects(own), rival, warnings)
 
 
-def _record(evaluation: Evaluation) -> Training:
-    """The model's record, with the scores of these logs."""
-    saved = evaluation.saved
-    record = saved.training.scored(evaluation.score, events_on(saved, evaluation.table))
-    return replace(record, no_change=evaluation.test.no_change(evaluation.score))
+def _evaluated(evaluation: Evaluation) -> EvaluatedModel:
+    saved, path, score = evaluation.saved, str(evaluation.path), evaluation.score
+    record = saved.training.scored(score, events_on(saved, evaluation.table))
+    record = replace(record, no_change=evaluation.test.no_change(score))
+    return EvaluatedModel(saved.model, record, path, _left_out(evaluation), evaluation.trained_on)
 
 
-def _scores(evaluation: Evaluation, record: Training) -> Report:
-    saved, model, score = evaluation.saved, evaluation.saved.model, evaluation.score
-    return {
-        "file": str(evaluation.path),
-        "model": model.digest,
-        "task": model.task,
-        "classes": model.classes,
-        "refusal": model.head.refusal,
-        "window": model.window and {"length": model.window.length, "rate": model.window.rate},
-        "false_alarms": saved.training.false_alarms,
-        "test": to_json(score),
-        "no_change": record.no_change,
-        "unknown_share": score.unknown / score.rows,
-        "events": to_json(record.events),
-        "left_out": _left_out(evaluation),
-        "trained_on": list(evaluation.trained_on),
-    }
+def _drift(evaluation: Evaluation) -> list[Drift]:
+    model, training, samples = evaluation.saved.model, evaluation.saved.training, evaluation.samples
+    if not (samples and evaluation.examples and model.has_float_functions):
+        return []
+    healthy = is_healthy(samples.classes, training.logs.classes, training.logs.normal)
+    return drifts(model, training.profile, samples.take(healthy))
 
 
-def _left_out(evaluation: Evaluation) -> Report:
-    """Every row that was read and is in no score of rows or windows."""
-    table, samples, lines = (
-        evaluation.table,
-        evaluation.samples,
-        list(evaluation.left_out[:MOST_LISTED]),
-    )
-    if not (table and samples):
-        return {"rows": 0, "unlabelled": 0, "by_file": {}, "lines": []}
+def _suspects(evaluation: Evaluation) -> tuple[Suspect, ...]:
+    if not (evaluation.samples and evaluation.examples):
+        return ()
+    model, training = evaluation.saved.model, evaluation.saved.training
+    outputs = unshifted_outputs(model, evaluation.test.x, training.recall_targets)
+    return likeliest(suspects_in(model, outputs, evaluation.examples, evaluation.places.files))
+
+
+def _left_out(evaluation: Evaluation) -> UnscoredRows:
+    if not ((table := evaluation.table) and (samples := evaluation.samples)):
+        return UnscoredRows()
+    lines = list(evaluation.left_out[:MOST_LISTED])
     is_short = windowless(samples, spec_for(evaluation.saved.model, table).window)
     by_file = rows_left_out(evaluation.saved, table, samples)
     assert samples.line is not None
@@ -118,16 +95,11 @@ def _left_out(evaluation: Evaluation) -> Report:
             Skipped(whole.files[whole.file_index[row]], int(whole.line[row]), "it has no label")
             for row in rows[:MOST_LISTED]
         )
-    return {
-        "rows": by_file.total(),
-        "unlabelled": unlabelled_rows(table),
-        "by_file": dict(+by_file),
-        "lines": list(map(asdict, lines[:MOST_LISTED])),
-    }
+    first = tuple(lines[:MOST_LISTED])
+    return UnscoredRows(by_file.total(), unlabelled_rows(table), dict(+by_file), first)
 
 
-def _by_file(evaluation: Evaluation) -> list[Report]:
-    """The worst first."""
+def _by_file(evaluation: Evaluation) -> list[FileScore]:
     has_classes, found = bool(evaluation.saved.model.classes), []
     is_unknown = evaluation.answers < 0 if has_classes else np.isnan(evaluation.answers[:, 0])
     files, file = evaluation.places.files, evaluation.places.file
@@ -135,10 +107,8 @@ def _by_file(evaluation: Evaluation) -> list[Report]:
     losses, unknown = (np.bincount(file, each) for each in (evaluation.losses, is_unknown))
     for at in sorted(np.flatnonzero(rows), key=lambda at: -losses[at] / rows[at]):
         loss = float(losses[at] / rows[at])
-        score = {"accuracy": 1 - loss} if has_classes else {"rmse": loss**0.5}
-        found.append(
-            {"file": files[at], "rows": int(rows[at]), "unknown": int(unknown[at])} | score
-        )
+        accuracy, rmse = (1 - loss, None) if has_classes else (None, loss**0.5)
+        found.append(FileScore(files[at], int(rows[at]), int(unknown[at]), accuracy, rmse))
     return found
 
 

@@ -18,7 +18,7 @@ from kilonet.jobs.last_run import last_run
 from kilonet.jobs.output_files import model_files
 from kilonet.options import Interface, Selection
 from kilonet.passes.quantize import FREE_SCALES, Scales
-from kilonet.report.tensors import described, tensor_facts
+from kilonet.report.tensors import described, ends
 from kilonet.results.model_file import SavedModel, read
 from kilonet.results.record import LeftOut, Logs
 from kilonet.search.learner import Fit
@@ -193,9 +193,8 @@ def interface_changes(before: Model, after: Model) -> list[str]:
 def _tensor_changes(before: Model, after: Model) -> Iterator[str]:
     if not (before.in_arena and after.in_arena):
         return
-    old, new = ({"tensors": tensor_facts(model)} for model in (before, after))
-    for role in ("input", "output"):
-        if (was := described(old, role)) != (now := described(new, role)):
+    for role, end in ends(before).items():
+        if (was := described(end)) != (now := described(ends(after)[role])):
             yield f"The {role} was {was}, and is now {now}."
 
 

@@ -34,9 +34,9 @@ from kilonet.options import (
 )
 from kilonet.passes.quantize import FREE_SCALES, Scales
 from kilonet.progress import Progress, silent
-from kilonet.report.document import report_document
+from kilonet.report.document import Report, report_document
+from kilonet.report.json_output import report_json
 from kilonet.report.plot_data import NO_PLOTS, PlotData
-from kilonet.report.wording import Report
 from kilonet.results.model_file import BuildSettings, SavedModel, encode
 from kilonet.results.source import ExtraFile
 from kilonet.search.budget import Goal, enforce
@@ -114,7 +114,7 @@ def _projects(chip: str, formats: Sequence[str]) -> Sequence[str]:
 
 @dataclass(frozen=True)
 class ExportResult:
-    report: Report  # what report.json holds
+    report: Report
     written: tuple[Path, ...] = ()
     notes: tuple[str, ...] = ()  # on what became of the folder's earlier files
     interface: Interface | None = None  # of a model that was trained
@@ -151,8 +151,7 @@ def ship(
         *(interface_changes(earlier.saved.model, model) if earlier and earlier.saved else ()),
         *log_changes,
     ]
-    report = report_document(saved, measured, changes)
-    report["warnings"] += soft_float_warnings(
+    warnings = soft_float_warnings(
         model,
         measured,
         goal,
@@ -160,13 +159,14 @@ def ship(
         export_options.folder / f"{name}.kilonet",
         export_options.int8_refusal,
     )
+    report = report_document(saved, measured, changes, warnings)
 
     contents = {file: text.encode() for file, text in source.files.items()} | extras.contents
     contents |= {file: encode(each) for file, each in models.items()}
-    contents["report.json"] = (json.dumps(report, indent=2) + "\n").encode()
+    contents["report.json"] = (json.dumps(report_json(report), indent=2) + "\n").encode()
     if (last := last_run(export_options.folder, name)) and last.digest == model.digest:
         plots = plots.completed_by(last.plots)
-    contents["report.html"] = report_page(report, model, plots).encode()
+    contents["report.html"] = report_page(report, plots).encode()
     contents[file_of(name)] = LastRun.of(build, model, plots).encode()
     # While the model file is the earlier one, verify notices newer C and export restores the rest.
     replace_files(

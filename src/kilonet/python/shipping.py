@@ -2,9 +2,10 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from os import PathLike
 from pathlib import Path
-from typing import TYPE_CHECKING, TypeAlias
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 from numpy.typing import ArrayLike
 
@@ -15,8 +16,9 @@ from kilonet.jobs import saved as jobs
 from kilonet.jobs.last_run import last_build
 from kilonet.options import Device, LaterData, Output, Reading, Toolchain
 from kilonet.options.clock import megahertz
+from kilonet.report.document import Report
+from kilonet.report.json_output import report_json
 from kilonet.report.summary import summary
-from kilonet.report.wording import Report
 from kilonet.results.model_file import BuildSettings, SavedModel, read
 
 if TYPE_CHECKING:
@@ -31,14 +33,20 @@ class Result:
     """A model whose C has been built. It prints as the command's summary."""
 
     model: Model
-    report: Report  # what report.json holds
+    _report: Report
     files: tuple[Path, ...] = ()  # those written
     model_file: Path | None = None
     checked: str = ""  # the C that verify ran
     notes: tuple[str, ...] = ()  # on what became of the folder's earlier files
 
+    @cached_property
+    def report(self) -> dict[str, Any]:
+        """What report.json holds."""
+        return report_json(self._report)
+
     def _rows(self) -> list[tuple[str, str]]:
-        rows = summary(self.report) + [("Warning", text) for text in self.report["warnings"]]
+        rows = summary(self._report)
+        rows += [("Warning", text) for text in self._report.training.warnings]
         rows += [("Note", text) for text in self.notes]
         if self.files:
             return [*rows, ("Wrote", "\n".join(map(str, self.files)))]
@@ -94,7 +102,7 @@ def export(
         *filter(None, [path]),
         export_options.folder / f"{export_options.name}.kilonet",
     )
-    model_file = next(f for f in files if read(f).model.digest == exported.report["model"])
+    model_file = next(f for f in files if read(f).model.digest == exported.report.model.digest)
     shipped = read(model_file).model
     return Result(shipped, exported.report, exported.written, model_file, notes=exported.notes)
 

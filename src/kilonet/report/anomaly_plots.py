@@ -8,26 +8,25 @@ from matplotlib.axes import Axes
 from kilonet.report import wording
 from kilonet.report.plot_data import PlotData
 from kilonet.report.plots import GREY, Curve, Key, Plot, colour, line_plot, picture
-from kilonet.report.wording import Report
+from kilonet.results.record import Histogram
 
 KINDS = ("healthy", "faulty")
 
 
-def score_histogram(report: Report) -> Plot | None:
-    if not (counts := (report["test"] or {}).get("histogram")):
-        return None
-    middles = [(low + high) / 2 for low, high in pairwise(counts["edges"])]
-    lines = [Curve(kind, middles, counts[kind]) for kind in KINDS if any(counts[kind])]
+def score_histogram(counts: Histogram, row: str) -> Plot:
+    middles = [(low + high) / 2 for low, high in pairwise(counts.edges)]
+    parts = zip(KINDS, (counts.healthy, counts.faulty), strict=True)
+    lines = [Curve(kind, middles, rows) for kind, rows in parts if any(rows)]
     caption = "A score above the threshold is an alarm. The last point takes every higher one too."
-    rows = f"test {wording.row(report)}s"
+    rows = f"test {row}s"
     return line_plot("Scores", "score", rows, lines, mark=("the threshold", 0), caption=caption)
 
 
-def scores_by_row(report: Report, data: PlotData) -> Plot | None:
-    if not (data.scores and (counts := (report["test"] or {}).get("histogram"))):
+def scores_by_row(counts: Histogram, row: str, data: PlotData) -> Plot | None:
+    if not data.scores:
         return None
     rows, scores, kinds = np.array(data.scores).T
-    scores = np.minimum(scores, counts["edges"][-1])
+    scores = np.minimum(scores, counts.edges[-1])
     present = [at for at in range(len(KINDS)) if at in kinds]
 
     def draw(axes: Axes) -> None:
@@ -35,7 +34,6 @@ def scores_by_row(report: Report, data: PlotData) -> Plot | None:
             axes.plot(rows[kinds == at], scores[kinds == at], ".", color=colour(at), markersize=4)
         axes.axhline(0, color=GREY, linestyle="--", linewidth=1)
 
-    row = wording.row(report)
     legend = [Key(KINDS[at], colour(at), "dot") for at in present]
     legend.append(Key("the threshold", GREY, "dashed"))
     caption = (

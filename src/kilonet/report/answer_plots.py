@@ -13,10 +13,9 @@ from kilonet.report.wording import counted, natural_order, some_of, with_unit
 _CROSS = Key("answered wrongly", INK, "cross")
 
 
-def answer_plots(model: Model, data: PlotData) -> list[Plot]:
+def answer_plots(model: Model, data: PlotData, noun: str = "row") -> list[Plot]:
     if _has_a_plane(model):
         return [regions(model, data)]
-    noun = "window" if model.window else "row"
     misses = data.misses or [()] * len(data.pairs)
     return [
         against_true(target, pairs, worst, some_of(len(pairs), data.test_rows, noun))

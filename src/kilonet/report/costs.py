@@ -1,80 +1,81 @@
 """What the model costs on its chip, as short phrases."""
 
-from kilonet.report.wording import Report, percent
+from kilonet.report.document import Report
+from kilonet.report.wording import percent
 from kilonet.results.measurement import duration
 
 LITTLE_ROOM = 0.5  # of the processor
 
 
 def cost(report: Report) -> str:
-    device = report["device"]
-    if not device["verified"]:
+    device = report.device
+    if not device.verified:
         return "not measured"
-    if device["stand_in"]:
+    if device.stand_in:
         return "; ".join(filter(None, ["not measured", declared(report)]))
-    parts = [f"{device['flash_bytes']:,} B flash", f"{device['ram_bytes']:,} B RAM"]
-    if device["stream_bytes"]:
-        parts[-1] += f" with the {device['stream_bytes']:,} B stream"
-    if device["arena_bytes"]:
-        parts[-1] += f" with the {device['arena_bytes']:,} B arena"
-    if device["instructions"] is not None:
-        parts.append(f"{device['instructions']:,} instructions")
-    if device["cycles"] is not None:
-        parts.append(f"{device['cycles']:,} modelled cycles")
+    parts = [f"{device.flash_bytes:,} B flash", f"{device.ram_bytes:,} B RAM"]
+    if device.stream_bytes:
+        parts[-1] += f" with the {device.stream_bytes:,} B stream"
+    if device.arena_bytes:
+        parts[-1] += f" with the {device.arena_bytes:,} B arena"
+    if device.instructions is not None:
+        parts.append(f"{device.instructions:,} instructions")
+    if device.cycles is not None:
+        parts.append(f"{device.cycles:,} modelled cycles")
     return ", ".join(parts)
 
 
 def declared(report: Report) -> str:
     """The memory that the caller provides, which needs no build to be known."""
-    sizes = {kind: report["device"][f"{kind}_bytes"] for kind in ("stream", "arena")}
+    sizes = {"stream": report.device.stream_bytes, "arena": report.device.arena_bytes}
     return "".join(f"the {kind} takes {size:,} B of RAM" for kind, size in sizes.items() if size)
 
 
 def cycles_by_part(report: Report) -> str:
-    features, network = (report["device"][f"{part}_cycles"] for part in ("feature", "network"))
+    features, network = report.device.feature_cycles, report.device.network_cycles
     if features is None:
         return ""
-    if report["window"]["convolutions"]:
+    if report.window and report.window.convolutions:
         return f"{features:,} for the convolutions, {network:,} for the last layer"
-    rest = "trees" if report["trees"] else "network"
+    rest = "trees" if report.trees else "network"
     return f"{features:,} for the features, {network:,} for the {rest}"
 
 
 def bound(report: Report) -> str:
-    device = report["device"]
-    if (cycles := device["cycle_bound"]) is None:
+    device = report.device
+    if (cycles := device.cycle_bound) is None:
         return ""
-    has_neurons = not (report["tensors"] or report["trees"]) and len(report["layers"]) > 2
+    has_neurons = not (report.model.in_arena or report.trees) and len(report.model.widths) > 2
     firing = ", with every neuron firing" if has_neurons else ""
-    if device["bound_is_strict"]:
+    if device.bound_is_strict:
         return f"at most {cycles:,} for any input{firing}"
     return f"an estimated {cycles:,} at worst{firing}"
 
 
 def time(report: Report) -> str:
-    device = report["device"]
-    if device["microseconds"] is None:
+    device = report.device
+    if device.microseconds is None:
         return ""
-    call = "push" if report["window"] else "call"
-    basis = f"modelled at {device['megahertz']} MHz with no wait states"
-    if device["cycles"] is None:
-        basis = f"estimated at {device['megahertz']} MHz from one instruction a cycle"
-    if device["soft_float"]:
-        basis += f" and the floating-point routines of {device['compiler']}"
-    return f"{duration(device['microseconds'])} for the worst {call} seen, {basis}"
+    call = "push" if report.window else "call"
+    basis = f"modelled at {device.megahertz} MHz with no wait states"
+    if device.cycles is None:
+        basis = f"estimated at {device.megahertz} MHz from one instruction a cycle"
+    if device.soft_float:
+        basis += f" and the floating-point routines of {device.compiler}"
+    return f"{duration(device.microseconds)} for the worst {call} seen, {basis}"
 
 
 def load(report: Report) -> str:
-    device, window = report["device"], report["window"]
-    if device["hop_microseconds"] is None:
+    device, window = report.device, report.window
+    if device.hop_microseconds is None or not window:
         return ""
-    work = f"{duration(device['hop_microseconds'])} of work"
-    if (share := device["processor_share"]) is None:
+    work = f"{duration(device.hop_microseconds)} of work"
+    if (share := device.processor_share) is None or not window.rate:
         return f"{work} for each hop; train with --rate to check that it keeps up"
-    every = duration(1e6 * window["hop"] / window["rate"])
+    every = duration(1e6 * window.hop / window.rate)
     amount = percent(share) if share >= 0.001 else "under 0.1 %"
     caution = ""
-    if share > LITTLE_ROOM and device["cycles"] is None:
+    if share > LITTLE_ROOM and device.cycles is None:
         caution = "; that is an estimate, so time it on a board"
     elif share > LITTLE_ROOM:
         caution = "; a board is slower than the model, so time it there"
@@ -83,20 +84,19 @@ def load(report: Report) -> str:
 
 def passed_over(report: Report) -> str:
     """What it cost to make the model fit the part."""
-    search = report.get("search") or {}
-    if not (usual := search.get("passed_over")):
+    if not ((search := report.training.search) and (usual := search.passed_over)):
         return ""
-    chosen = next(trial for trial in search["trials"] if trial["chosen"])
+    chosen = next(trial for trial in search.trials if trial.chosen)
     return (
-        f"the usual choice was too slow or too large for the part; its {search['measure']} was "
-        f"{usual['score']:.3f}, and this one's {chosen['score']:.3f}"
+        f"the usual choice was too slow or too large for the part; its {search.measure} was "
+        f"{usual.score:.3f}, and this one's {chosen.score:.3f}"
     )
 
 
 def self_test(report: Report) -> str:
-    device = report["device"]
-    if (stack := device["self_test_stack_bytes"]) is None:
+    device = report.device
+    if (stack := device.self_test_stack_bytes) is None:
         return ""
-    beside = " beside your own stream" if device["stream_bytes"] else ""
-    lack = "" if device["self_test_fits"] else f", more than the part has{beside}"
-    return f"{report['kilonet_report']}_self_test takes {stack:,} B of stack{lack}"
+    beside = " beside your own stream" if device.stream_bytes else ""
+    lack = "" if device.self_test_fits else f", more than the part has{beside}"
+    return f"{report.name}_self_test takes {stack:,} B of stack{lack}"

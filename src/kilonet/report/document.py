@@ -1,101 +1,156 @@
-"""report.json. The other reports are views of it. The manual describes the fields."""
+"""What the reports tell. The summary, the page and the JSON are views of these."""
 
 from collections.abc import Sequence
-from dataclasses import asdict
-from typing import Any
+from dataclasses import dataclass, replace
+from functools import cached_property
 
 from kilonet.graph import Model
+from kilonet.graph.events import Debounce
+from kilonet.graph.inputs import WindowInput
 from kilonet.graph.ops.conv import Filters
 from kilonet.graph.ops.series import Series
 from kilonet.graph.ops.trees import Trees
-from kilonet.graph.serial import to_json
-from kilonet.report.tensors import tensor_facts
-from kilonet.report.wording import Report as Report
-from kilonet.results.measurement import Measurement
-from kilonet.results.model_file import SavedModel
-from kilonet.version import __version__
+from kilonet.results.evaluation import Comparison, Drift, FileScore, UnscoredRows
+from kilonet.results.measurement import Measurement, PortProof
+from kilonet.results.model_file import BuildSettings, SavedModel
+from kilonet.results.record import Suspect, Training
 
-_ABSENT_IF_NONE = ("curves", "data", "settings", "boosting", "imported")
 _MAY_BE_TRAINING_ROWS = (
     "kilonet cannot know whether the model was trained on the rows that scored it. If it was, "
     "the score is too good: score it on a log that it never saw."
 )
 
 
+@dataclass(frozen=True)
+class TreeFacts:
+    count: int
+    leaves: int
+    depth: int
+
+
+@dataclass(frozen=True)
+class FrameFacts:
+    count: int
+    length: int
+    step: int
+
+
+@dataclass(frozen=True)
+class ConvolutionFacts:
+    filters: list[int]
+    weights: int
+    frames: FrameFacts | None  # of log-mel bands
+
+
+@dataclass(frozen=True)
+class WindowFacts:
+    length: int
+    hop: int
+    rate: float | None
+    features: list[str]
+    features_tried: int
+    convolutions: ConvolutionFacts | None
+    debounce: Debounce | None
+
+
+@dataclass(frozen=True)
+class ScoredModel:
+    model: Model
+    training: Training  # with the scores to report, which may be those of later logs
+
+    @cached_property
+    def window(self) -> WindowFacts | None:
+        if not isinstance(window := self.model.input, WindowInput):
+            return None
+        features = [feature.name for feature in self.model.network_inputs]
+        tried, learnt = self.model.feature_op.tried, _convolutions(self.model.as_float)
+        rule = window.debounce if self.model.has_events else None
+        return WindowFacts(window.length, window.hop, window.rate, features, tried, learnt, rule)
+
+    @property
+    def row(self) -> str:
+        """What gets one answer."""
+        return "window" if self.window else "row"
+
+    @property
+    def refusal(self) -> str:
+        return self.model.head.refusal
+
+
+@dataclass(frozen=True)
+class Report(ScoredModel):
+    """Of a model whose C was built."""
+
+    build: BuildSettings
+    device: Measurement
+    changes: tuple[str, ...]  # since the model that this one replaces
+    port: PortProof | None
+
+    @property
+    def name(self) -> str:
+        return self.build.name
+
+    @cached_property
+    def trees(self) -> TreeFacts | None:
+        forests = (each.forest for each in self.model.as_float.find(Trees))
+        facts = (TreeFacts(len(f.sizes), f.leaf_count, int(f.depths.max())) for f in forests)
+        return next(facts, None)
+
+    @property
+    def activation(self) -> str:
+        return "/".join(dict.fromkeys(each.kind for each in self.model.activations)) or "identity"
+
+    @property
+    def background(self) -> list[str]:
+        return [self.model.classes[at] for at in self.model.head.silent]
+
+    @property
+    def history(self) -> list[str] | None:
+        return [each.name for each in self.model.network_inputs] if self.model.has_history else None
+
+    @property
+    def scales(self) -> Sequence[float | None]:
+        """Of each reading, for the `_int` functions."""
+        model = self.model
+        return model.input_scales if model.has_int_functions else [None] * len(model.sensors)
+
+
+@dataclass(frozen=True)
+class EvaluatedModel(ScoredModel):
+    file: str
+    left_out: UnscoredRows
+    trained_on: tuple[str, ...]  # of the logs that scored it
+
+
+@dataclass(frozen=True)
+class EvaluationReport:
+    own: EvaluatedModel
+    by_file: Sequence[FileScore]  # the worst first
+    drift: Sequence[Drift]
+    suspects: Sequence[Suspect]
+    against: tuple[EvaluatedModel, Comparison] | None
+    warnings: Sequence[str]
+
+
 def report_document(
-    saved: SavedModel, measured: Measurement, changes: Sequence[str] = (), port: Any = None
+    saved: SavedModel,
+    measured: Measurement,
+    changes: Sequence[str] = (),
+    warnings: Sequence[str] = (),
+    port: PortProof | None = None,
 ) -> Report:
-    """`changes` are those since the model that this one replaces."""
-    model, build = saved.model, saved.build
-    assert build is not None
-    scales = model.input_scales if model.has_int_functions else [None] * len(model.sensors)
-    facts = {
-        "kilonet_report": build.name,
-        "version": __version__,
-        "model": model.digest,
-        "changes": list(changes),
-        "task": model.task,
-        "inputs": model.inputs,
-        "targets": [target.name for target in model.targets],
-        "classes": model.classes,
-        "refusal": model.head.refusal,
-        "refuses_unfamiliar": bool(model.ood),
-        "background": [model.classes[at] for at in model.head.silent],
-        "layers": model.widths,
-        "trees": next(map(_trees, model.as_float.find(Trees)), None),
-        "activation": "/".join(dict.fromkeys(each.kind for each in model.activations))
-        or "identity",
-        "sensors": [
-            {
-                "name": sensor.name,
-                "unit": sensor.unit,
-                "used": sensor.used,
-                "guarded": sensor.guarded,
-                "scale": scale,
-                "range": None if sensor.guessed else [sensor.low, sensor.high],
-                "accepted": list(accepted),
-                "bounded": sensor.is_bounded,
-            }
-            for sensor, accepted, scale in zip(model.sensors, model.accepted, scales, strict=True)
-        ],
-        "history": [each.name for each in model.network_inputs] if model.has_history else None,
-        "ahead": model.targets[0].ahead,
-        "tensors": tensor_facts(model) if model.in_arena else None,
-        "window": model.window
-        and {
-            "length": model.window.length,
-            "hop": model.window.hop,
-            "rate": model.window.rate,
-            "features": [feature.name for feature in model.network_inputs],
-            "features_tried": model.feature_op.tried,
-            "convolutions": _convolutions(model.as_float),
-            "debounce": asdict(model.window.debounce) if model.has_events else None,
-        },
-    }
-    record = to_json(saved.training)
-    record = {key: value for key, value in record.items() if value or key not in _ABSENT_IF_NONE}
-    del record["profile"]  # only `evaluate` has a use for it
-    if saved.training.imported and saved.training.test:
-        record["warnings"].append(_MAY_BE_TRAINING_ROWS)
-    device = to_json(measured) | {"optimize": build.optimize, "portable": build.portable}
-    return facts | record | {"device": device} | ({"port": asdict(port)} if port else {})
+    """`warnings` are those of the build, which the model's file does not keep."""
+    assert saved.build is not None
+    if (training := saved.training).imported and training.test:
+        warnings = (_MAY_BE_TRAINING_ROWS, *warnings)
+    training = replace(training, warnings=(*training.warnings, *warnings))
+    return Report(saved.model, training, saved.build, measured, tuple(changes), port)
 
 
-def _trees(trees: Trees) -> Report:
-    forest = trees.forest
-    return {
-        "count": len(forest.sizes),
-        "leaves": forest.leaf_count,
-        "depth": int(forest.depths.max()),
-    }
-
-
-def _convolutions(model: Model) -> Report | None:
+def _convolutions(model: Model) -> ConvolutionFacts | None:
     if not isinstance(series := model.window_op, Series):
         return None
     layers, mel = model.find(Filters), series.mel
-    return {
-        "filters": [layer.outputs for layer in layers],
-        "weights": sum(layer.weights.size for layer in layers),
-        "frames": mel and {"count": series.shape[0], "length": mel.frame, "step": mel.step},
-    }
+    frames = FrameFacts(series.shape[0], mel.frame, mel.step) if mel else None
+    weights = sum(layer.weights.size for layer in layers)
+    return ConvolutionFacts([layer.outputs for layer in layers], weights, frames)

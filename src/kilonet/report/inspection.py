@@ -1,9 +1,11 @@
 """What `inspect` prints, and what `train` says of the lines that it left out."""
 
 from collections import defaultdict
-from typing import Any
+from collections.abc import Sequence
 
-from kilonet.report.wording import Report, counted, listed, printable
+from kilonet.report.wording import counted, listed, printable
+from kilonet.results.record import Logs
+from kilonet.results.survey import ColumnSurvey, Skipped, Survey
 
 MOST_LINES = 10
 MOST_COLUMNS = 40
@@ -12,20 +14,20 @@ MOST_RUNS = 8
 _NUMBERS = ("min", "max", "mean", "missing")
 
 
-def inspection(survey: Report, everything: bool = False) -> str:
-    """A view of `inspect --json`. Unless asked for everything, it cuts long lists short."""
-    files, columns = survey["files"], survey["columns"]
-    read = f"{counted(survey['rows'], 'row')} and {counted(len(columns), 'column')}"
-    read += _rates(list(survey["rates"].values()))
-    usable = f"; {survey['usable_rows']:,} rows are usable" if survey["bad_rows"] else ""
-    task = f"; the task is to {survey['task']}" if survey["task"] else ""
+def inspection(survey: Survey, everything: bool = False) -> str:
+    """Unless asked for everything, it cuts long lists short."""
+    files, columns = survey.files, survey.columns
+    read = f"{counted(survey.rows, 'row')} and {counted(len(columns), 'column')}"
+    read += _rates(list(survey.rates.values()))
+    usable = f"; {survey.usable_rows:,} rows are usable" if survey.bad_rows else ""
+    task = f"; the task is to {survey.task}" if survey.task else ""
     shown = columns if everything else columns[:MOST_COLUMNS]
     blocks = [
         [f"{listed(files, len(files) if everything else 3)}: {read}{usable}{task}"],
         _column_table(shown) + _more(len(columns) - len(shown)),
-        [_classes(column, everything) for column in shown if column["classes"]],
-        _lines("skipped line", survey["skipped_lines"], len(files) > 1, everything),
-        _lines("bad row", survey["bad_rows"], len(files) > 1, everything),
+        [_classes(column, everything) for column in shown if column.classes],
+        _lines("skipped line", survey.skipped_lines, len(files) > 1, everything),
+        _lines("bad row", survey.bad_rows, len(files) > 1, everything),
     ]
     return "\n\n".join("\n".join(map(_one_line, block)) for block in blocks if block)
 
@@ -35,14 +37,19 @@ def _rates(rates: list[float]) -> str:
     return f" at {' to '.join(ends)} Hz" if ends else ""
 
 
-def lost_lines(report: Report) -> str:
-    """Where the lines that training left out are, or nothing if there are none."""
+def lines_by_file(logs: Logs) -> dict[str, list[int]]:
+    """The first that training left out."""
     by_file = defaultdict(list)
-    for line in report.get("data", {}).get("lines", []):
-        by_file[line.get("path", line["file"])].append(line["line"])
+    for line in logs.lines:
+        by_file[line.path or line.file].append(line.line)
+    return by_file
+
+
+def lost_lines(logs: Logs) -> str:
+    """Where those are, or nothing if there are none."""
     places = [
         f"line{'s' * (len(lines) > 1)} {_runs(sorted(lines))} of {_one_line(file)}"
-        for file, lines in by_file.items()
+        for file, lines in lines_by_file(logs).items()
     ]
     if not places:
         return ""
@@ -69,10 +76,11 @@ def _more(count: int) -> list[str]:
     return [f"  and {count:,} more; --all lists them"] if count > 0 else []
 
 
-def _column_table(columns: list[Report]) -> list[str]:
+def _column_table(columns: Sequence[ColumnSurvey]) -> list[str]:
+    found = [vars(column) for column in columns]
     keys = ["name", "kind", "unit", "role", *_NUMBERS]
-    keys = [key for key in keys if any(column[key] not in (None, "") for column in columns)]
-    rows = [["column", *keys[1:]], *([_cell(column[key]) for key in keys] for column in columns)]
+    keys = [key for key in keys if any(column[key] not in (None, "") for column in found)]
+    rows = [["column", *keys[1:]], *([_cell(column[key]) for key in keys] for column in found)]
     widths = [max(map(len, cells)) for cells in zip(*rows, strict=True)]
     return [
         "  ".join(
@@ -83,21 +91,18 @@ def _column_table(columns: list[Report]) -> list[str]:
     ]
 
 
-def _cell(value: Any) -> str:
+def _cell(value: object) -> str:
     if isinstance(value, float):
         return f"{value:.0f}" if 1e6 <= abs(value) < 1e15 else f"{value:.6g}"
     return "" if value is None else _one_line(str(value))
 
 
-def _classes(column: Report, everything: bool) -> str:
-    counts = [f"{label} ({rows:,})" for label, rows in column["classes"].items()]
-    return f"{column['name']}: {listed(counts, len(counts) if everything else MOST_CLASSES)}"
+def _classes(column: ColumnSurvey, everything: bool) -> str:
+    counts = [f"{label} ({rows:,})" for label, rows in (column.classes or {}).items()]
+    return f"{column.name}: {listed(counts, len(counts) if everything else MOST_CLASSES)}"
 
 
-def _lines(noun: str, lines: list[Report], with_file: bool, everything: bool) -> list[str]:
+def _lines(noun: str, lines: Sequence[Skipped], with_file: bool, everything: bool) -> list[str]:
     shown = lines if everything else lines[:MOST_LINES]
-    texts = [
-        f"  {(line['file'] + ', ') * with_file}line {line['line']}: {line['reason']}"
-        for line in shown
-    ]
+    texts = [f"  {(line.file + ', ') * with_file}line {line.line}: {line.reason}" for line in shown]
     return [counted(len(lines), noun), *texts, *_more(len(lines) - len(shown))] if lines else []

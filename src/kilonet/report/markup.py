@@ -5,8 +5,7 @@ from functools import cache, partial
 import jinja2
 from markupsafe import Markup
 
-from kilonet.report import costs, tensors, wording
-from kilonet.report.usage import class_lines, usage
+from kilonet.report import wording
 from kilonet.template_cache import TemplateCache
 from kilonet.version import __version__
 
@@ -26,14 +25,7 @@ def templates(*packages: str) -> jinja2.Environment:
         keep_trailing_newline=True,
         finalize=_visible,
     )
-    environment.globals |= {
-        "wording": wording,
-        "costs": costs,
-        "tensors": tensors,
-        "usage": usage,
-        "class_lines": class_lines,
-        "version": __version__,
-    }
+    environment.globals |= {"wording": wording, "version": __version__}
     environment.filters |= {
         "percent": wording.percent,
         "amount": wording.amount,

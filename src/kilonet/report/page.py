@@ -1,4 +1,4 @@
-"""report.html: a view of report.json, with plots of the frozen model.
+"""report.html: a view of the report, with plots of the frozen model.
 
 To add a section, write templates/sections/NAME.html.j2 and list it in SECTIONS. It sees `report`
 and whatever `report_page` adds to the context. One that renders to nothing is left out.
@@ -9,18 +9,21 @@ from dataclasses import dataclass
 import numpy as np
 from markupsafe import Markup
 
-from kilonet.graph import Model
-from kilonet.report import all_day
+from kilonet.report import all_day, costs, phrases, tensors
 from kilonet.report.anomaly_plots import score_histogram, scores_by_row
 from kilonet.report.answer_plots import answer_plots, confusion_map, two_sensors
+from kilonet.report.document import Report
+from kilonet.report.inspection import lines_by_file
 from kilonet.report.learning_plots import epochs, learning_curves
 from kilonet.report.markup import templates
 from kilonet.report.plot_data import PlotData
 from kilonet.report.plots import Curve, Plot, line_plot
+from kilonet.report.scores import score_view
 from kilonet.report.signal_plots import galleries, mean_spectrum
 from kilonet.report.trials_plot import trials_plot
+from kilonet.report.usage import class_lines, usage
 from kilonet.report.verdict import verdict
-from kilonet.report.wording import Report
+from kilonet.results.record import AnomalyScore, ClassScore
 
 SECTIONS = {
     "usage": "Calling the C",
@@ -56,20 +59,30 @@ class MixUp:
     rows: int
 
 
-def report_page(report: Report, model: Model, plots: PlotData) -> str:
-    confusion = (report["test"] or {}).get("confusion", [])
+def report_page(report: Report, plots: PlotData) -> str:
+    model, test = report.model, report.training.test
+    confusion = test.confusion if isinstance(test, ClassScore) else []
+    counts = test.histogram if isinstance(test, AnomalyScore) else None
     too_wide = len(confusion) > MOST_CLASSES_IN_A_MATRIX
     typical, worst = galleries(model, plots)
     context = {
         "report": report,
+        "model": model,
+        "training": report.training,
+        "score": score_view(report),
+        "all_day": all_day,
+        "costs": costs,
+        "phrases": phrases,
+        "tensors": tensors,
+        "usage": usage(report) + class_lines(report),
+        "lost_lines": lines_by_file(report.training.logs),
         "verdict": verdict(report),
         "curves": learning_curves(report),
         "epochs": epochs,
-        "alarms": score_histogram(report),
-        "scores_by_row": scores_by_row(report, plots),
+        "alarms": counts and score_histogram(counts, report.row),
+        "scores_by_row": counts and scores_by_row(counts, report.row, plots),
         "trials": trials_plot(report),
-        "answer_plots": answer_plots(model, plots),
-        "all_day": all_day,
+        "answer_plots": answer_plots(model, plots, report.row),
         "trade_offs": _trade_offs(report),
         "two_sensors": two_sensors(model, plots),
         "typical_windows": typical,
@@ -91,15 +104,15 @@ def report_page(report: Report, model: Model, plots: PlotData) -> str:
 
 def _trade_offs(report: Report) -> list[Plot]:
     plots = []
-    for each in report["recall_targets"]:
-        false_alarms, caught = 100 * np.array(each["curve"]).T
+    for each in report.training.recall_targets:
+        false_alarms, caught = 100 * np.array(each.curve).T
         plots.append(
             line_plot(
-                f"The cost of catching {each['label']}",
+                f"The cost of catching {each.label}",
                 "false alarms, %",
                 "caught, %",
-                [Curve(each["label"], false_alarms, caught)],
-                mark=("the decision that ships", 100 * each["after"][0]),
+                [Curve(each.label, false_alarms, caught)],
+                mark=("the decision that ships", 100 * each.after[0]),
                 caption="On validation data. A false alarm is this answer for another class.",
             )
         )
@@ -107,8 +120,8 @@ def _trade_offs(report: Report) -> list[Plot]:
 
 
 def _mix_ups(report: Report, confusion: list[list[int]]) -> list[MixUp]:
-    classes = report["classes"]
-    answers = [*classes, report["refusal"]]
+    classes = report.model.classes
+    answers = [*classes, report.refusal]
     mistakes = [
         MixUp(classes[true], answers[predicted], rows)
         for true, counts in enumerate(confusion)

@@ -67,7 +67,7 @@ class Plot:
 class Curve:
     label: str
     x: ArrayLike
-    y: ArrayLike  # None and NaN leave a gap
+    y: ArrayLike | Sequence[float | None]  # None and NaN leave a gap
 
 
 def colour(index: int) -> str:

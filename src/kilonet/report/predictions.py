@@ -52,8 +52,8 @@ def events_csv(
     columns: dict[str, Any] = {"event": labels, "confidence": confidence}
     if files is not None:
         columns["file"] = pl.Series(list(map(_as_text, files)), dtype=pl.String)
-    if model.window and model.window.rate:
-        columns["time"] = ((samples + missed) / model.window.rate).round(6)
+    if rate := model.dataset.rate:
+        columns["time"] = ((samples + missed) / rate).round(6)
     return pl.DataFrame(columns | {"sample": samples, "line": lines}).write_csv()
 
 

@@ -65,9 +65,9 @@ def _gallery(model: Model, shown: Sequence[Excerpt], also_on_scale: Sequence[Exc
 
 
 def mean_spectrum(model: Model, data: PlotData) -> Plot | None:
-    if not (model.window and data.signals):
+    if not data.signals:
         return None
-    rate = model.window.rate
+    rate = model.dataset.rate
     spectra = [
         Curve(each.label, np.linspace(0, (rate or 1) / 2, len(each.power))[1:], each.power[1:])
         for each in data.signals
@@ -77,11 +77,10 @@ def mean_spectrum(model: Model, data: PlotData) -> Plot | None:
 
 
 def _caption(model: Model, is_sound: bool) -> str:
-    if not (window := model.window):
-        return ""
-    length = counted(window.length, "sample")
-    if window.rate:
-        length = f"{amount(window.length / window.rate, 's')} ({length})"
+    samples, rate = model.dataset.window or 0, model.dataset.rate
+    length = counted(samples, "sample")
+    if rate:
+        length = f"{amount(samples / rate, 's')} ({length})"
     if is_sound:
         return (
             f"Spectrograms of {length}. Pitch rises upwards, on the mel scale. Brighter is louder, "

@@ -3,16 +3,16 @@
 import numpy as np
 from matplotlib.axes import Axes
 
+from kilonet.report.document import Report
 from kilonet.report.plots import GREY, Key, Plot, colour, log_ticks, picture
-from kilonet.report.wording import Report
 
 
 def trials_plot(report: Report) -> Plot | None:
-    if not (search := report.get("search")):
+    if not (search := report.training.search):
         return None
-    classify = "accuracy" in search["measure"]
+    classify = "accuracy" in search.measure
     costs, scores, chosen = np.array(
-        [(trial["parameters"], trial["score"], trial["chosen"]) for trial in search["trials"]]
+        [(trial.parameters, trial.score, trial.chosen) for trial in search.trials]
     ).T
     scores = scores * (100 if classify else 1)
 
@@ -26,7 +26,7 @@ def trials_plot(report: Report) -> Plot | None:
     return Plot(
         "Score against cost",
         "parameters",
-        search["measure"] + (", %" if classify else ""),
+        search.measure + (", %" if classify else ""),
         picture(draw),
         (Key("a trial", GREY, "dot"), Key("the chosen one", colour(1), "dot")),
         "Each trial is scored on rows that it did not train on. No test row played a part.",

@@ -3,8 +3,9 @@
 from collections.abc import Iterator
 
 from kilonet.graph.c_names import constant_names
+from kilonet.report.document import Report
 from kilonet.report.tensors import tensor_usage
-from kilonet.report.wording import Report, natural_order
+from kilonet.report.wording import natural_order
 
 MOST_INPUTS_SHOWN, MOST_CLASSES_SHOWN = 4, 16
 # A reading's variable must hide none of these.
@@ -17,12 +18,12 @@ _TAKEN = """
 
 
 def usage(report: Report) -> list[str]:
-    if report["tensors"]:
-        return tensor_usage(report)
-    name, has_classes = report["kilonet_report"], bool(report["classes"])
-    prefix, whole = name.upper(), report["device"]["function"].endswith("_int")
-    has_stream = report["window"] or report["history"]
-    integer = "int16_t" if report["window"] else "int32_t"
+    if report.model.in_arena:
+        return tensor_usage(report.model, report.name)
+    name, has_classes = report.name, bool(report.model.classes)
+    prefix, whole = name.upper(), report.device.function.endswith("_int")
+    has_stream = report.window or report.history
+    integer = "int16_t" if report.window else "int32_t"
     number, array = integer if whole else "float", "sample" if has_stream else "x"
     arguments = array if has_classes else f"{array}, y"
     lines = [f'#include "{name}.h"']
@@ -33,12 +34,12 @@ def usage(report: Report) -> list[str]:
     lines += [f"{number} {array}[{prefix}_INPUTS]{outputs};", *_readings(report, array, number)]
     if has_stream:
         push = f"{name}_stream_push{'_int' if whole else ''}(&stream, {arguments})"
-        remark = f"{prefix}_WAIT between hops" if report["window"] else f"or {prefix}_UNKNOWN"
+        remark = f"{prefix}_WAIT between hops" if report.window else f"or {prefix}_UNKNOWN"
         lines.append(f"int answer = {push}; /* {remark} */")
-        if report["window"] and has_classes:
+        if report.window and has_classes:
             event = f"{name}_stream_event(&stream, 0)"
             lines.append(f"int event = {event}; /* a class, once; else {prefix}_WAIT */")
-        if report["task"] == "anomaly":
+        if report.model.task == "anomaly":
             lines.append(
                 f"int culprit = {name}_stream_explain(&stream); /* an index into sample */"
             )
@@ -48,7 +49,7 @@ def usage(report: Report) -> list[str]:
     )
     if not has_classes:
         return [*lines, f"int status = {call}; /* 0, or {prefix}_UNKNOWN */"]
-    if report["task"] != "anomaly":
+    if report.model.task != "anomaly":
         return [*lines, f"int answer = {call}; /* a class, or {prefix}_UNKNOWN */"]
     lines.append(f"int answer = {call}; /* 1 for an anomaly, or {prefix}_UNKNOWN */")
     return lines if whole else [*lines, f"int culprit = {name}_explain(x); /* an index into x */"]
@@ -56,25 +57,25 @@ def usage(report: Report) -> list[str]:
 
 def class_lines(report: Report) -> list[str]:
     """The constants that firmware compares an answer with."""
-    if not report["classes"]:
+    if not report.model.classes:
         return []
-    name, constants = report["kilonet_report"], constant_names(report["classes"])
-    order = natural_order(report["classes"])
+    name, constants = report.name, constant_names(report.model.classes)
+    order = natural_order(report.model.classes)
     shown = ", ".join(f"{name.upper()}_CLASS_{constants[at]}" for at in order[:MOST_CLASSES_SHOWN])
     if (rest := len(order) - MOST_CLASSES_SHOWN) > 0:
         shown += f" and {rest} more in {name}.h"
-    if report["tensors"]:
+    if report.model.in_arena:
         return [f"/* The classes: {shown} */"]
     return [f"/* The classes: {shown} */", f"const char *text = {name}_label(answer);"]
 
 
 def _readings(report: Report, array: str, number: str) -> Iterator[str]:
-    name, constants = report["kilonet_report"], constant_names(report["inputs"])
+    name, constants = report.name, constant_names(report.model.inputs)
     shown = constants if len(constants) <= MOST_INPUTS_SHOWN else constants[:2]
     clashes = any(each.lower() in _TAKEN.split() or each[0].isdigit() for each in shown)
-    for constant, sensor in zip(shown, report["sensors"], strict=False):
+    for constant, scale in zip(shown, report.scales, strict=False):
         reading = f"reading_{constant.lower()}" if clashes else constant.lower()
-        if number == "int16_t" and sensor["scale"] != 1:  # the guard lies near the ends of int16
+        if number == "int16_t" and scale != 1:  # the guard lies near the ends of int16
             yield f"float scaled_{reading} = {reading} * {name.upper()}_SCALE_X_{constant};"
             reading = f"scaled_{reading}"
             reading = f"{reading} > -32768 && {reading} < 32767 ? (int16_t){reading} : -32768"
@@ -82,7 +83,7 @@ def _readings(report: Report, array: str, number: str) -> Iterator[str]:
             reading = f"({number})({reading} * {name.upper()}_SCALE_X_{constant})"
         remark = (
             " /* whole numbers; the float functions take fractions */"
-            if sensor["scale"] == 1 and not report["window"]
+            if scale == 1 and not report.window
             else ""
         )
         yield f"{array}[{name.upper()}_INPUT_{constant}] = {reading};{remark}"

@@ -135,7 +135,7 @@ class WindowPicker:
 
 
 def _rate(model: Model) -> float:
-    return (model.window and model.window.rate) or 1
+    return model.dataset.rate or 1
 
 
 def _mel(model: Model, training: Training) -> Mel | None:

@@ -55,6 +55,22 @@ class Measurement:
     processor_share: float | None = None  # that, over the time that a hop's samples take to arrive
 
 
+@dataclass(frozen=True)
+class Timing:
+    function: str
+    unit: str
+    median: int
+    most: int
+
+
+@dataclass(frozen=True)
+class PortProof:
+    name: str
+    is_device: bool  # the system lists it as a serial port; an emulator's pseudo-terminal is not
+    calls: int
+    timing: Timing | None
+
+
 def duration(microseconds: float) -> str:
     for unit, size in (("s", 1e6), ("ms", 1e3)):
         if microseconds >= 0.9995 * size:

@@ -1,6 +1,6 @@
 """What a table holds, column by column, and which of its rows cannot be used."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
 
@@ -14,7 +14,7 @@ from kilonet.data.examples.schema import (
 )
 from kilonet.data.examples.sensor_files import check_one_sensor
 from kilonet.data.examples.task import FEW_VALUES, MOST_SPELLINGS
-from kilonet.data.table import Column, Kind, Skipped, Table
+from kilonet.data.table import Column, Skipped, Table
 from kilonet.data.table.clock import read_clock
 from kilonet.data.table.counters import counting_columns
 from kilonet.data.table.labels import read_labels
@@ -24,38 +24,9 @@ from kilonet.errors import InputError
 from kilonet.graph.arrays import Doubles, Mask
 from kilonet.graph.ops.clip import LARGEST
 from kilonet.options import Selection
+from kilonet.results.survey import ColumnSurvey, Survey
 
 _BLOCK = 1 << 16  # rows that are sorted at once
-
-
-@dataclass(frozen=True)
-class ColumnSurvey:
-    name: str
-    kind: Kind
-    unit: str
-    role: str | None  # with a target: input, target, group or left out
-    min: float | None
-    max: float | None
-    mean: float | None
-    missing: int  # rows without a value, damaged lines aside
-    classes: dict[str, int] | None  # the rows of each label, where the column could be a class
-
-
-@dataclass(frozen=True)
-class Survey:
-    """The fields of `inspect --json`."""
-
-    files: tuple[str, ...]
-    rows: int  # damaged lines aside
-    usable_rows: int
-    rate: float | None  # in hertz, of the median file
-    rates: dict[str, float]  # of each file that states its rate, or has a clock with a unit
-    task: str | None
-    columns: tuple[ColumnSurvey, ...]
-    skipped_lines: tuple[Skipped, ...]
-    bad_rows: tuple[Skipped, ...]
-    notes: tuple[str, ...]
-    refusal: str | None  # why training would stop at this table
 
 
 def survey(table: Table, selection: Selection) -> Survey:

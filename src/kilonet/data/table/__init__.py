@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from kilonet.data.table.lazy_text import LAZY_TEXT, LazyText, has_text
 from kilonet.options import Reading
+from kilonet.results.survey import Skipped as Skipped
 
 Kind = Literal["number", "text", "clock", "counter", "id", "empty"]
 
@@ -25,15 +26,6 @@ class ReadOptions(Reading):
     subfolders: bool = False  # set by --target-from-folder
     filled: tuple[str, ...] = ()  # the columns that have a --fill; "" stands for every input
     not_logs: tuple[Path, ...] = ()  # the files of --labels
-
-
-@dataclass(frozen=True)
-class Skipped:
-    """A line that is not a row, or a row that cannot be used."""
-
-    file: str
-    line: int  # from 1, as an editor shows it
-    reason: str
 
 
 @dataclass(frozen=True, eq=False)
