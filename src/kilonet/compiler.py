@@ -15,7 +15,7 @@ from pathlib import Path
 from typing import Literal
 
 from kilonet.errors import InputError
-from kilonet.user_cache import cache_folder
+from kilonet.user_cache import cache_folder, writable_folder
 
 Family = Literal["zig", "gcc", "clang"]
 
@@ -103,9 +103,7 @@ def _zig_cache(scratch: Path, uses_libraries: bool) -> Iterator[Path]:
     with suppress(OSError):
         if not {seal.name for seal in seals.iterdir()} <= _seals(folder):
             shutil.rmtree(folder, ignore_errors=True)
-    with suppress(OSError):
-        seals.mkdir(parents=True, exist_ok=True)
-    yield folder if os.access(seals, os.W_OK) else scratch / "zig"
+    yield folder if writable_folder("zig/seals") else scratch / "zig"
     with suppress(OSError):
         for seal in _seals(folder):
             (seals / seal).touch()

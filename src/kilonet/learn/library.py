@@ -1,7 +1,6 @@
 """Build the compiled trainer for this processor on first use, and keep it in the user's cache."""
 
 import ctypes
-import hashlib
 import os
 import platform
 import tempfile
@@ -14,17 +13,16 @@ from pathlib import Path
 from numpy._core._multiarray_umath import __cpu_features__  # type: ignore[import-not-found]
 
 from kilonet.compiler import Compiler, find_compiler
-from kilonet.errors import InputError
-from kilonet.files import replace_files
 from kilonet.learn.job import header
 from kilonet.progress import Progress, silent
-from kilonet.user_cache import cache_folder
+from kilonet.user_cache import CachedFile, checksum
 
 SOURCES = Path(__file__).with_name("kernel")
 FLAGS = "-O2 -g0 -shared -nostdlib -ffreestanding -fno-builtin -fno-stack-protector -Wno-psabi"
 EXACT = "-ffp-contract=off -fno-math-errno -fno-sanitize=undefined"
 
 _building = threading.Lock()
+_loaded: dict[str, ctypes.CDLL] = {}  # by processor
 
 
 def processor() -> str:
@@ -44,9 +42,6 @@ def trainer_library(progress: Progress = silent) -> ctypes.CDLL:
         return _loaded[cpu]
 
 
-_loaded: dict[str, ctypes.CDLL] = {}
-
-
 @cache
 def _recipe() -> bytes:
     sources = b"".join(path.read_bytes() for path in sorted(SOURCES.glob("*.[ch]")))
@@ -63,27 +58,18 @@ def compile_trainer(compiler: Compiler, cpu: str, folder: Path) -> Path:
     return built
 
 
-def _digest(content: bytes) -> str:
-    return hashlib.sha256(content).hexdigest()[:16]
-
-
 def _load(cpu: str, progress: Progress) -> ctypes.CDLL:
-    """A library's name ends in its checksum, so that a damaged one is built again and never run.
-
-    The file itself stays as it was linked, since on macOS it is signed.
-    """
-    kept = cache_folder()
-    prefix = f"trainer-{_digest(_recipe() + cpu.encode())}-"
-    with suppress(OSError):
-        for path in kept.glob(f"{prefix}*.so"):
-            if path.stem == prefix + _digest(path.read_bytes()):
-                return ctypes.CDLL(str(path))
+    cached = CachedFile(f"trainer-{checksum(_recipe() + cpu.encode())}", ".so")
+    if library := _opened(cached.find()):
+        return library
     progress("Building the trainer, once", None)
     with tempfile.TemporaryDirectory(prefix="kilonet-", ignore_cleanup_errors=True) as folder:
         built = compile_trainer(find_compiler(), cpu, Path(folder))
-        content = built.read_bytes()
-        name = f"{prefix}{_digest(content)}.so"
-        with suppress(InputError, OSError):  # without a cache, every run builds it
-            replace_files(kept, {name: content})
-            return ctypes.CDLL(str(kept / name))  # Windows could not delete a loaded `built`
-        return ctypes.CDLL(str(built))
+        # The kept copy first, since Windows could not delete a loaded `built`.
+        return _opened(cached.keep(built.read_bytes())) or ctypes.CDLL(str(built))
+
+
+def _opened(path: Path | None) -> ctypes.CDLL | None:
+    with suppress(OSError):  # the cache may be on a drive that runs no programs
+        return ctypes.CDLL(str(path)) if path else None
+    return None
