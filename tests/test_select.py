@@ -1,6 +1,7 @@
 """The contest between learners, with kinds of model that the search has never heard of."""
 
 from dataclasses import replace
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -8,9 +9,11 @@ import pytest
 from kilonet.data.examples import Examples
 from kilonet.data.examples.schema import Schema
 from kilonet.errors import DoesNotFitError
+from kilonet.graph.inputs import WindowInput
 from kilonet.options import LearningOptions
 from kilonet.progress import silent
 from kilonet.results.record import TrialSummary
+from kilonet.search.budget import Goal
 from kilonet.search.context import Search
 from kilonet.search.dense.fixed import FixedLearner
 from kilonet.search.problem import Problem
@@ -18,9 +21,9 @@ from kilonet.search.select import ANY_COST, select
 from kilonet.search.validation import Validated
 
 
-def kind(name, error, fits=True):
+def kind(name, error, fits=True, scored=Validated):
     """A learner with one trial."""
-    trial = Validated(np.full(4, error), None, 40, 3, 1.0)
+    trial = scored(np.full(4, error), None, 40, 3, 1.0)
 
     class OneTrial(FixedLearner):
         def fit(self, rival):
@@ -61,3 +64,17 @@ def test_a_later_kind_stands_in_where_the_first_does_not_fit():
 def test_when_nothing_fits_the_first_kind_says_why():
     with pytest.raises(DoesNotFitError, match="a is too large"):
         contest(kind("a", 0.5, fits=False), kind("b", 0.1, fits=False))
+
+
+def test_a_kind_names_its_own_score():
+    class ByEvents(Validated):
+        measure = "events caught"
+
+    assert contest(kind("a", 0.5, scored=ByEvents)).search.measure == "events caught"
+    assert contest(kind("a", 0.5)).search.measure == "validation RMSE / deviation"
+
+
+def test_a_model_that_reads_samples_itself_must_keep_up():
+    rows, goal = contest(kind("a", 0.5)).model, Goal("uno")
+    stream = SimpleNamespace(input=WindowInput(rows.sensors, 16, 8, 100.0))
+    assert (goal.limits(rows), goal.limits(stream)) == (False, True)

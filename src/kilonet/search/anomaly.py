@@ -39,7 +39,7 @@ SMALLER = ((32, 16), (16, 8), (16,), (8,), (4,))  # for a budget
 
 
 @dataclass(frozen=True, eq=False)
-class _DetectorSetup:
+class _AnomalySetup:
     reach: Doubles
     culprits: np.ndarray
     outputs: int
@@ -63,35 +63,53 @@ class _DetectorSetup:
 
 class AnomalyLearner(Learner):
     def fit(self, rival: Fit | None) -> Fit:
-        search = self.search
-        problem, options, progress = search.problem, search.options, search.progress
-        inputs = len(problem.schema.inputs)
-        if len(problem.examples) < FEWEST_ROWS:
-            raise InputError(
-                f"An anomaly model needs {FEWEST_ROWS} healthy rows or windows beside the test's, "
-                f"and has {len(problem.examples)}. Log for longer."
-            )
-        if inputs > MOST_INPUTS:
-            raise InputError(
-                f"An anomaly model takes {MOST_INPUTS} inputs or features at most, not {inputs}. "
-                "Choose some with --inputs or --features."
-            )
-        if options.model == "trees":
-            raise InputError("An anomaly model is a network. Leave --model trees out.")
-        if options.loss == "mse" or not options.normalize:
-            raise InputError("An anomaly model takes neither --loss mse nor --no-normalize.")
-        roomy = (min(2 * inputs + 16, MOST_NEURONS), 16)
-        smaller = SMALLER if search.goal.is_limited else ()
+        problem, options, progress = self.search.problem, self.search.options, self.search.progress
+        _check(problem, options)
+        roomy = (min(2 * len(problem.schema.inputs) + 16, MOST_NEURONS), 16)
+        smaller = SMALLER if self.goal.limits() else ()
         shapes = [roomy, *(each for each in smaller if sum(each) < sum(roomy))]
         for hidden in shapes if options.hidden is None else [options.hidden]:
             progress("Training", None)
             try:
                 sized = replace(options, hidden=hidden)
-                run = _run(problem, sized, search.goal, options.hidden is None)
-                return fit_to_budget(run, search.goal, progress)
+                run = _run(problem, sized, self.goal, options.hidden is None)
+                return fit_to_budget(run, self.goal, progress)
             except DoesNotFitError as error:
                 failure: CheckError = error
         raise failure
+
+
+def _check(problem: Problem, options: LearningOptions) -> None:
+    if len(problem.examples) < FEWEST_ROWS:
+        raise InputError(
+            f"An anomaly model needs {FEWEST_ROWS} healthy rows or windows beside the test's, "
+            f"and has {len(problem.examples)}. Log for longer."
+        )
+    if (inputs := len(problem.schema.inputs)) > MOST_INPUTS:
+        raise InputError(
+            f"An anomaly model takes {MOST_INPUTS} inputs or features at most, not {inputs}. "
+            "Choose some with --inputs or --features."
+        )
+    if options.model == "trees":
+        raise InputError("An anomaly model is a network. Leave --model trees out.")
+    if options.loss == "mse" or not options.normalize:
+        raise InputError("An anomaly model takes neither --loss mse nor --no-normalize.")
+
+
+def _schedule(options: LearningOptions, inputs: int) -> tuple[int, Settings]:
+    """How many made-up rows to learn from, and how. Each comes with a healthy one."""
+    lessons, steps = EFFORTS[options.effort]
+    usual_lessons, usual_steps = EFFORTS["normal"]
+    steps = max(steps, min(STEPS_PER_INPUT * inputs, usual_steps))
+    lessons = max(lessons, min(LESSONS_PER_INPUT * inputs, usual_lessons))
+    lessons = min(lessons, MOST_LESSON_VALUES // (2 * inputs))
+    settings = settings_for(options, True, rows := 2 * lessons)
+    return lessons, replace(
+        settings,
+        epochs=options.epochs or ceil(steps * settings.rows_per_step(rows) / rows),
+        weight_decay=settings.weight_decay and DECAY,
+        early_stopping=False,
+    )
 
 
 def _run(problem: Problem, options: LearningOptions, goal: Goal, may_grow: bool) -> TrainingRun:
@@ -99,21 +117,11 @@ def _run(problem: Problem, options: LearningOptions, goal: Goal, may_grow: bool)
     sensors = signature.sensors
     features = goal.features
     channels = [each.channel for each in features.features] if features else range(len(sensors))
-    lessons, steps = EFFORTS[options.effort]
-    steps = max(steps, min(STEPS_PER_INPUT * len(sensors), EFFORTS["normal"][1]))
-    lessons = max(lessons, min(LESSONS_PER_INPUT * len(sensors), EFFORTS["normal"][0]))
-    lessons = min(lessons, MOST_LESSON_VALUES // (2 * len(sensors)))
-    settings = settings_for(options, True, 2 * lessons)
-    settings = replace(
-        settings,
-        epochs=options.epochs or ceil(steps * settings.rows_per_step(2 * lessons) / (2 * lessons)),
-        weight_decay=settings.weight_decay and DECAY,
-        early_stopping=False,
-    )
+    lessons, settings = _schedule(options, len(sensors))
     inputs = len(features.channels) if features else len(sensors)
     scaling = Scaling.of_detector(signature, examples.x, inputs, settings)
     reach = np.array([sensor.reach for sensor in sensors]) * scaling.input_gains
-    setup = _DetectorSetup(reach, np.array(channels), scaling.outputs, lessons, settings)
+    setup = _AnomalySetup(reach, np.array(channels), scaling.outputs, lessons, settings)
 
     x, parts = scaling.inputs(examples.x), cross_validation(examples, FOLDS)
     if not parts:

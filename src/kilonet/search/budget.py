@@ -122,13 +122,13 @@ class Goal:
         """Those whose kernels the C holds. None is for C with no assembly at all."""
         return None if self.portable else self.target.kernels
 
-    @property
-    def is_limited(self) -> bool:
-        """By a budget, or by having to keep up with samples at a known rate on a known clock."""
-        chip = self.target
-        rate = (
-            self.extractor and isinstance(given := self.extractor.input, WindowInput) and given.rate
-        )
+    def limits(self, model: Model | None = None) -> bool:
+        """By a budget, or by having to keep up with samples at a known rate on a known clock.
+
+        The samples go to the extractor, or else to a `model` that reads them itself.
+        """
+        chip, reader = self.target, self.extractor or model
+        rate = reader and isinstance(reader.input, WindowInput) and reader.input.rate
         return bool(self.budget or (rate and chip.is_timed and chip.part and chip.part.megahertz))
 
     @property
@@ -141,7 +141,8 @@ class Goal:
         return variants if self.budget else variants[:1]
 
     def excess(self, model: Model, variant: BuildVariant, rows: Floats) -> Excess | None:
-        if not self.is_limited:
+        """By how much the compiled model misses the goal, or None if it meets it."""
+        if not self.limits(model):
             return None
         model = self.extractor.feeding(model) if self.extractor else model
         model = with_integer_features(self.complete(model) if self.complete else model)

@@ -1,6 +1,6 @@
 """What every learner is given: the problem, the options, the goal, and shared folds."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -27,6 +27,13 @@ class Search:
     goal: Goal
     progress: Progress
 
+    @classmethod
+    def of(
+        cls, problem: Problem, options: LearningOptions, goal: Goal, progress: Progress
+    ) -> "Search":
+        """The problem's features count against the goal too."""
+        return cls(problem, options, replace(goal, extractor=problem.extractor), progress)
+
     @property
     def needs_convolutions(self) -> bool:
         """They were asked for, or the window is too long for features."""
@@ -41,7 +48,7 @@ class Search:
     def settings(self) -> Settings:
         """Those that the trials start from."""
         rows = len(self.examples.thinned(MOST_ROWS))
-        return settings_for(self.options, self.problem.schema.task == "classify", rows)
+        return settings_for(self.options, self.problem.classify, rows)
 
     @cached_property
     def scaling(self) -> Scaling:
@@ -50,7 +57,7 @@ class Search:
     @cached_property
     def validation(self) -> CrossValidation:
         """For any learner that reads the problem's own inputs."""
-        classify, sample = self.problem.schema.task == "classify", self.examples.thinned(MOST_ROWS)
+        classify, sample = self.problem.classify, self.examples.thinned(MOST_ROWS)
         rows, jitter = self.scaling.batch(sample.x, sample.y, sample.importance), None
         if classify and sample.extent > 1 and self.settings.normalize:
             jitter = _jitter(rows.x, sample.y)

@@ -1,11 +1,12 @@
 """What every kind of model offers to the search, and the trained model that it gives."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Callable
 from dataclasses import dataclass
 
 from kilonet.errors import CheckError, DoesNotFitError
 from kilonet.graph import Model
-from kilonet.graph.arrays import Doubles
+from kilonet.graph.arrays import Doubles, Floats
 from kilonet.graph.extractor import FeatureExtractor
 from kilonet.progress import Progress
 from kilonet.results.record import Quantization, SearchSummary, TrialSummary
@@ -16,30 +17,43 @@ from kilonet.search.recall import with_recall
 from kilonet.search.run import TrainingRun
 from kilonet.search.validation import Validated
 
+Quantizer = Callable[[Model], tuple[Model, Quantization]]  # raises CheckError if int8 does damage
+
 
 @dataclass(frozen=True)
-class Fit:
-    """A trained model that meets the goal."""
+class Built:
+    """A model in a variant that meets the goal."""
 
     model: Model  # takes the extractor's features, if there is one
-    run: TrainingRun
     variant: BuildVariant
+    quantization: Quantization | None  # None at float32
+
+
+@dataclass(frozen=True)
+class Fit(Built):
+    """The same, with how it was trained and chosen."""
+
+    run: TrainingRun
     extractor: FeatureExtractor | None
-    quantization: Quantization | None = None
-    search: SearchSummary | None = None  # the trials of every learner, as the report lists them
-    # The rest is known only of a model that cross-validation chose.
+    # A learner adds these if validation chose the model.
     chosen: Validated | None = None
+    best: Validated | None = None  # the best trial of its kind that fits, which a rival must beat
     held_answers: Doubles | None = None  # of the chosen trial, for windows
-    best: Validated | None = None  # the best trial of its kind that fits
     passed_over: TrialSummary | None = None  # the usual choice, if the chip cannot run it
+    # And `select` adds these.
     displaced: "Fit | None" = None  # the rival that it was clearly better than
+    search: SearchSummary | None = None  # the trials of every learner, as the report lists them
 
 
-@dataclass(eq=False)
 class Learner(ABC):
-    """One kind of model."""
+    """One kind of model. To add one, give it a `fit`, and name it in `select.learners_for`.
 
-    search: Search
+    It may split and score as it likes: `search.validation` is only made for those that ask for it.
+    A subclass of `Validated` gives a trial another score, and `build` meets the goal for any Model.
+    """
+
+    def __init__(self, search: Search) -> None:
+        self.search, self.goal = search, search.goal
 
     @abstractmethod
     def fit(self, rival: Fit | None) -> Fit | None:
@@ -54,20 +68,31 @@ class Learner(ABC):
 
 
 def fit_to_budget(run: TrainingRun, goal: Goal, progress: Progress) -> Fit:
-    """In the first of the goal's variants in which the model is undamaged and within the budget."""
-    plain, train = with_recall(run.scaling.freeze(run.network), run.recall), run.train
+    """Freeze and build a network or an ensemble that answers one row at a time."""
+
+    def quantize(model: Model) -> tuple[Model, Quantization]:
+        progress("Quantising", None)
+        return to_int8(model, run.train.x, run.train.y, [run.validation])
+
+    plain = with_recall(run.scaling.freeze(run.network), run.recall)
+    built = build(plain, goal, run.train.x, quantize)
+    return Fit(built.model, built.variant, built.quantization, run, goal.extractor)
+
+
+def build(plain: Model, goal: Goal, rows: Floats, quantize: Quantizer) -> Built:
+    """In the first of the goal's variants in which the model is undamaged and within the budget.
+
+    Its cost is measured on the goal's readings, or else on `rows`.
+    """
     failures: list[tuple[float, CheckError]] = []  # by how far each is from fitting
     for variant in goal.variants:
-        model, quantization = plain, None
-        if variant.precision == "int8":
-            progress("Quantising", None)
-            try:
-                model, quantization = to_int8(plain, train.x, train.y, [run.validation])
-            except CheckError as damage:
-                failures.append((float("inf"), damage))
-                continue
-        if not (excess := goal.excess(model, variant, train.x)):
-            return Fit(model, run, variant, goal.extractor, quantization)
+        try:
+            model, quantization = quantize(plain) if variant.precision == "int8" else (plain, None)
+        except CheckError as damage:
+            failures.append((float("inf"), damage))
+            continue
+        if not (excess := goal.excess(model, variant, rows)):
+            return Built(model, variant, quantization)
         failures.insert(0, (excess.ratio, over_budget("The", model, variant, excess)))
     raise min(failures, key=lambda failure: failure[0])[1]
 

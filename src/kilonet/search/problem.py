@@ -8,7 +8,7 @@ from kilonet.data.examples import Examples
 from kilonet.data.examples.ranges import Guarding, guarding_of, measure_sensors
 from kilonet.data.examples.schema import Schema
 from kilonet.data.prepare import Prepared
-from kilonet.data.prepare.features import Signals
+from kilonet.data.prepare.features import Signals, features_of
 from kilonet.graph.extractor import FeatureExtractor
 from kilonet.graph.heads import Target, head_for
 from kilonet.learn.scaling import Signature
@@ -27,10 +27,8 @@ class Problem:
     limits: Limits = field(default_factory=dict)
     are_readings: bool = True  # and not features, which need no guard where they are not used
     stated: tuple[str, ...] = ()  # the inputs whose limits the user gave
-    signals: Signals | None = None  # the samples of each example, if it is a window
-    extractor: FeatureExtractor | None = (
-        None  # what computed the examples' inputs from the readings
-    )
+    signals: Signals | None = None  # for windows: their samples, and the streams that they lie in
+    extractor: FeatureExtractor | None = None  # what made the examples' inputs of the readings
 
     @classmethod
     def of(cls, prepared: Prepared) -> "Problem":
@@ -47,6 +45,24 @@ class Problem:
         are_readings, stated = not (signals or history), tuple(prepared.preparation.limits)
         limits = signals.limits if signals else prepared.limits
         return cls(schema, prepared.train, limits, are_readings, stated, signals, extractor)
+
+    def with_bands(self, bands: int) -> "Problem":
+        """The same windows, with this many bands among their features."""
+        signals = self.signals
+        assert signals
+        op, x = features_of(signals.window, signals.train, self.schema, (), bands)
+        op = replace(op, stuck=signals.stuck)
+        return replace(
+            self,
+            schema=replace(self.schema, inputs=op.names),
+            examples=replace(self.examples, x=x),
+            signals=replace(signals, features=op),
+            extractor=FeatureExtractor.of(signals.window, op),
+        )
+
+    @property
+    def classify(self) -> bool:
+        return self.schema.task == "classify"
 
     @property
     def guarding(self) -> Guarding:
@@ -68,7 +84,7 @@ class Problem:
             self.guarding,
         )
         targets = tuple(map(Target, schema.targets, target_units))
-        classes = range(len(schema.classes) if schema.task == "classify" else 0)
+        classes = range(len(schema.classes) if self.classify else 0)
         absent = np.setdiff1d(classes, self.examples.classes).tolist()
         return Signature(sensors, head_for(schema.task, targets, schema.classes), tuple(absent))
 
@@ -76,7 +92,7 @@ class Problem:
     def weighted_examples(self) -> Examples:
         """Left alone, a network finds it cheapest never to predict a rare class."""
         examples = self.examples
-        if self.schema.task != "classify" or examples.importance is not None:
+        if not self.classify or examples.importance is not None:
             return examples
         counts = np.bincount(examples.y)
         boost = np.maximum(1, LEAST_CLASS_WEIGHT * counts.max() / np.maximum(counts, 1))

@@ -26,7 +26,7 @@ def fit(
     problem: Problem, options: LearningOptions, goal: Goal = ANY_COST, progress: Progress = silent
 ) -> Fit:
     """The best model that the options allow and that meets the goal."""
-    search = Search(problem, options, replace(goal, extractor=problem.extractor), progress)
+    search = Search.of(problem, options, goal, progress)
     if problem.signals:
         check_for_windows(search)
         search = with_finer_bands(search)
@@ -75,8 +75,7 @@ def select(search: Search, kinds: Sequence[type[Learner]]) -> Fit:
 def _summary(search: Search, best: Fit, trials: list[TrialSummary]) -> SearchSummary | None:
     if not (chosen := best.chosen):
         return None
-    measure = "validation RMSE / deviation" if chosen.accuracy is None else "validation accuracy"
     has_own_features = best.extractor is not search.goal.extractor
     unused = [] if has_own_features else [s.name for s in best.model.sensors if not s.used]
     effort = search.options.effort
-    return SearchSummary(effort, chosen.folds, measure, unused, trials, best.passed_over)
+    return SearchSummary(effort, chosen.folds, chosen.measure, unused, trials, best.passed_over)

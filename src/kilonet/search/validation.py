@@ -71,6 +71,11 @@ class Validated:
     def score(self) -> float:
         return round(self.error**0.5 if self.accuracy is None else self.accuracy, 5)
 
+    @property
+    def measure(self) -> str:
+        """What the report calls the score."""
+        return "validation RMSE / deviation" if self.accuracy is None else "validation accuracy"
+
 
 class CrossValidation:
     """The folds. Each row is scored by the fold that held it out."""
@@ -84,12 +89,15 @@ class CrossValidation:
         temperatures: tuple[float, ...] = TEMPERATURES,
     ) -> None:
         """`rows` are the `examples` as the network sees them."""
-        self.rows, self.setup, self.recall = setup.with_noise(rows, 2), setup, options.recall
-        self.real_rows, self.temperatures = len(rows), temperatures
-        self.examples, self.keeps_answers = examples, examples.extent > 1 or bool(options.recall)
-        parts = self.parts = cross_validation(examples, FOLDS[options.effort])
-        self.held = [np.resize(held, len(self.rows)) for held, _ in parts]
-        self.trains = [rows[rest] for _, rest in parts]
+        self.examples, self.setup = examples, setup
+        self.recall, self.temperatures = options.recall, temperatures
+        self.keeps_answers = examples.extent > 1 or bool(options.recall)
+        self.rows = setup.with_noise(rows, 2)  # the real rows, and then any noisy copy of them
+        self.real_rows = len(rows)
+        # For each fold: masks of the real rows that it holds out, and of those that it trains on.
+        self.parts = cross_validation(examples, FOLDS[options.effort])
+        self.held = [np.resize(held, len(self.rows)) for held, _ in self.parts]  # with the copies
+        self.trains = [rows[rest] for _, rest in self.parts]
         scored = np.flatnonzero(np.any(self.held, axis=0))
         self.scored = scored[np.argsort(scored % len(rows), kind="stable")]  # each beside its copy
 

@@ -1,10 +1,6 @@
 """Before the search on windows: which options go together, and how many bands features have."""
 
-from dataclasses import replace
-
-from kilonet.data.prepare.features import features_of
 from kilonet.errors import InputError
-from kilonet.graph.extractor import FeatureExtractor
 from kilonet.graph.inputs import LONGEST_FOR_FEATURES
 from kilonet.graph.signal.spectrum import fft_length
 from kilonet.graph.signal.sums import MOST_BANDS, USUAL_BANDS
@@ -43,16 +39,7 @@ def with_finer_bands(search: Search) -> Search:
         return search
     if not search.validation.parts or is_unbeatable(coarse := first_look(search)):
         return search
-    op, x = features_of(signals.window, signals.train, problem.schema, (), bands)
-    op = replace(op, stuck=signals.stuck)
-    problem = replace(
-        problem,
-        schema=replace(problem.schema, inputs=op.names),
-        examples=replace(problem.examples, x=x),
-        signals=replace(signals, features=op),
-        extractor=FeatureExtractor.of(signals.window, op),
-    )
-    finer = replace(search, problem=problem, goal=replace(goal, extractor=problem.extractor))
+    finer = Search.of(problem.with_bands(bands), search.options, goal, search.progress)
     return finer if clearly_beats(first_look(finer), coarse) else search
 
 

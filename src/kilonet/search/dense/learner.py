@@ -18,7 +18,7 @@ from kilonet.search.validation import Validated
 class DenseLearner(Learner):
     def __init__(self, search: Search) -> None:
         super().__init__(search)
-        self.goal, self.effort = search.goal, EFFORTS[search.options.effort]
+        self.effort = EFFORTS[search.options.effort]
         self.trials = DenseTrials(search)
 
     def fit(self, rival: Fit | None) -> Fit:

@@ -1,6 +1,5 @@
 """Which trials fit the goal, found with as few builds as may be."""
 
-from kilonet.device.chips import find_chip
 from kilonet.errors import CheckError
 from kilonet.passes.quantize import quantize
 from kilonet.search.budget import Excess
@@ -19,7 +18,7 @@ class Sizing:
         goal = self.goal = trials.search.goal
         self.trials = trials
         self._misfits: dict[DenseTrial, tuple[Excess, CheckError] | None] = {}
-        integers = goal.variants[0].precision == "int8" and not find_chip(goal.chip).has_fpu
+        integers = goal.variants[0].precision == "int8" and not goal.target.has_fpu
         self._weight = INTEGER_WEIGHT if integers else 2
 
     def work(self, trial: DenseTrial) -> float:

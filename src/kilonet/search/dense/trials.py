@@ -50,11 +50,8 @@ class DenseTrial(Validated):
 
 class DenseTrials:
     def __init__(self, search: Search) -> None:
-        self.search, self.validation, self.setup = (
-            search,
-            search.validation,
-            search.validation.setup,
-        )
+        self.search, self.validation = search, search.validation
+        self.setup = search.validation.setup
         self.varying = tuple(np.flatnonzero(search.scaling.input_gains).tolist()) or (0,)  # inputs
         self.lessons: list[Batch] = []  # a teacher's, for each fold
         self.done: dict[Recipe, DenseTrial] = {}

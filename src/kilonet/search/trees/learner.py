@@ -35,7 +35,7 @@ UNVALIDATED = Boosting(20, 4, DEPTH, 0.25, 1)  # for a log too short to hold any
 class TreeLearner(Learner):
     def __init__(self, search: Search) -> None:
         super().__init__(search)
-        self.goal, self.trials = search.goal, TreeTrials(search)
+        self.trials = TreeTrials(search)
         self.room = search.goal.budget.flash_bytes or USUAL_FLASH
         self.candidates: list[TreeTrial] = []  # the trials that seem to have room
 
@@ -51,7 +51,7 @@ class TreeLearner(Learner):
             useful = [trial for trial in self.candidates if trial.error < usable]
             if useful or self.search.options.model != "trees":  # those asked for always ship
                 self.candidates = useful
-        return self._best_that_fits(to_beat)
+        return self._highest_that_fits(self._ladder(to_beat))
 
     def listed(self, chosen: Validated | None) -> list[TrialSummary]:
         """The best of each run, and the chosen one."""
@@ -72,6 +72,7 @@ class TreeLearner(Learner):
         )
 
     def _best_of(self, choices: list[Boosting]) -> Boosting:
+        """Their trials become candidates, if they seem to have room."""
         outputs = self.search.scaling.outputs - self.trials.classify
         errors = {}
         for each in choices:
@@ -85,20 +86,25 @@ class TreeLearner(Learner):
             errors[each] = min(t.error for t in (first, *rest) if t in self.candidates)
         return min(errors, key=errors.__getitem__)
 
-    def _best_that_fits(self, rival: Validated | None) -> Fit | None:
-        """By bisection, among the trials that no smaller one matches."""
-        ladder: list[TreeTrial] = []
+    def _ladder(self, rival: Validated | None) -> list[TreeTrial]:
+        """Ever larger and better trials that beat the rival, up to one as good as the best."""
         winners = [t for t in self.candidates if rival is None or far_outscores(t, rival)]
-        worst = max((trial.error for trial in winners), default=-1)
-        best = min(self.candidates, key=lambda trial: trial.error, default=None)
+        if not winners:
+            return []
+        worst = max(trial.error for trial in winners)
+        best = min(self.candidates, key=lambda trial: trial.error)
+        ladder: list[TreeTrial] = []
         for trial in sorted(self.candidates, key=lambda trial: (trial.parameters, trial.error)):
-            if best and trial.error <= worst and (not ladder or trial.error < ladder[-1].error):
+            if trial.error <= worst and (not ladder or trial.error < ladder[-1].error):
                 ladder.append(trial)
                 # --recall needs the order of the probabilities too, and not only the winners.
-                if as_good(
-                    replace(trial, accuracy=None) if self.search.options.recall else trial, best
-                ):
+                judged = replace(trial, accuracy=None) if self.search.options.recall else trial
+                if as_good(judged, best):
                     break
+        return ladder
+
+    def _highest_that_fits(self, ladder: list[TreeTrial]) -> Fit | None:
+        """By bisection, which starts at the top since that mostly fits."""
         found, failure = None, None
         low, high, at = 0, len(ladder), len(ladder) - 1
         while low < high:
