@@ -97,3 +97,11 @@ def test_a_short_file_of_another_rate_is_found(name, step, words):
     write_log("rough.csv", **{name: step * np.arange(100)}, x=tone(2, 100))
     result = kilonet("train", "calm.csv", "rough.csv", *TRAIN)
     assert result.refused("calm.csv", "rough.csv", *words)
+
+
+def test_a_clock_is_read_once_for_each_choice_of_ignored_columns(tmp_path):
+    times = (10 * row + 500 * (row >= 50) for row in range(100))
+    (tmp_path / "log.csv").write_text("time_ms,x\n" + "".join(f"{t},{t % 7}.5\n" for t in times))
+    table = read_table([tmp_path / "log.csv"])
+    assert read_clock(table) is read_clock(table, [])
+    assert (read_clock(table).gaps.sum(), read_clock(table, ["time_ms"]).gaps.sum()) == (1, 0)

@@ -8,13 +8,14 @@ import numpy as np
 from kilonet.data.examples import Examples
 from kilonet.data.examples.clips import SCRAP_SHARE
 from kilonet.data.examples.schema import select_readings
-from kilonet.data.examples.timing import LogTiming
+from kilonet.data.examples.timing import sample_places
 from kilonet.data.examples.windows import Windows, window_starts
 from kilonet.data.files.absent import filled
 from kilonet.data.table import Table
 from kilonet.data.table.clock import read_clock
 from kilonet.data.table.labels import read_labels
 from kilonet.data.table.names import find_name, matches
+from kilonet.data.table.time_order import sample_order
 from kilonet.graph.arrays import Floats, Integers, Mask
 from kilonet.graph.dataset_spec import DatasetSpec
 from kilonet.results.scores import true_answers
@@ -151,12 +152,12 @@ class LabelledLog:
         """`samples` are all the table's examples."""
         assert samples.place is not None
         classes = true_answers(samples.y, task, spec.classes, spec.normal)
-        timing, inputs = LogTiming(**vars(spec.timing)), spec.input_names
-        places, runs = timing.places(table), Runs.of(table, spec)
+        inputs = spec.input_names
+        places, runs = sample_places(table, spec.timing), Runs.of(table, spec)
         rows = np.append(0, np.flatnonzero(np.diff(places) != 1) + 1)
         places = places[rows]
         x = samples.x if len(samples) == table.rows else select_readings(table, inputs)
-        if uncut := _uncut(table, timing, spec.group):
+        if uncut := _uncut(table, spec):
             whole, kept = uncut  # the table may go on with backgrounds
             runs, moved = Runs.of(whole, spec).followed_by(runs, len(kept)), whole.rows - len(kept)
             rows = np.where(rows < len(kept), kept[rows.clip(max=len(kept) - 1)], rows + moved)
@@ -190,13 +191,13 @@ class LabelledLog:
         return replace(self, episodes=episodes, classes=self.classes[begins])
 
 
-def _uncut(table: Table, timing: LogTiming, group: str | None) -> tuple[Table, Integers] | None:
+def _uncut(table: Table, spec: DatasetSpec) -> tuple[Table, Integers] | None:
     """The table before a file of labels cut it, in time order; and which of its rows were kept."""
     if not table.cut_from:
         return None
     whole, kept = table.cut_from
     if not np.array_equal(whole.line[kept], table.line[: len(kept)]):
-        order = timing.order(whole, group)
+        order = sample_order(whole, spec.timing.ignored, spec.group)
         whole, kept = whole.reordered(order), np.sort(np.argsort(order)[kept])
     # They still differ where each row held a window, and such windows are no stream.
     return (whole, kept) if np.array_equal(whole.line[kept], table.line[: len(kept)]) else None

@@ -7,11 +7,13 @@ import numpy as np
 
 from kilonet.data.examples import Examples
 from kilonet.data.examples.schema import select_readings
-from kilonet.data.examples.timing import LogTiming
+from kilonet.data.examples.timing import sample_places
 from kilonet.data.table import Table
 from kilonet.data.table.labels import read_labels
 from kilonet.data.table.names import matches
+from kilonet.data.table.time_order import sample_order
 from kilonet.graph.arrays import Floats, Integers, Mask
+from kilonet.graph.dataset_spec import Sampled
 from kilonet.graph.inputs import Recording
 from kilonet.graph.ops.averages import PATIENCE
 
@@ -26,12 +28,10 @@ class Timeline:
     positions: Integers  # (rows,) where each of the table's rows lies in that order
 
     @classmethod
-    def of(
-        cls, table: Table, inputs: tuple[str, ...], timing: LogTiming, group: str | None
-    ) -> Self:
-        order = timing.order(table, group)
+    def of(cls, table: Table, inputs: tuple[str, ...], timing: Sampled, group: str | None) -> Self:
+        order = sample_order(table, timing.ignored, group)
         table = table.reordered(order)
-        starts = np.diff(timing.places(table), prepend=0) > 1
+        starts = np.diff(sample_places(table, timing), prepend=0) > 1
         for at in matches(group, table.names)[:1] if group else ():
             starts[1:] |= np.diff(read_labels(table.columns[at]).index) != 0
         return cls(select_readings(table, inputs), np.cumsum(starts), np.argsort(order))

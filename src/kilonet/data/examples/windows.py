@@ -45,11 +45,6 @@ class Windows:
         return self.samples[self.starts[rows][..., None] + np.arange(self.length)]
 
 
-def sample_places(table: Table, clock: Clock) -> Integers:
-    """(rows,) rises by 1 from sample to sample, and by more at a new take or a gap in the clock."""
-    return np.arange(table.rows) + table.take + np.cumsum(clock.gaps)
-
-
 def stretches(samples: Examples) -> Integers:
     """(samples,) the number of each unbroken stretch of one class and one group."""
     assert samples.place is not None

@@ -8,6 +8,7 @@ from kilonet.data.examples import Examples
 from kilonet.data.examples.clips import are_clips
 from kilonet.data.examples.copies import copied_from
 from kilonet.data.examples.schema import Schema, select_examples
+from kilonet.data.examples.timing import placed, with_clips
 from kilonet.data.examples.windows import stretches, unused_samples
 from kilonet.data.files.targets.patterns import GROUP
 from kilonet.data.prepare.groups import (
@@ -33,16 +34,14 @@ def examples_of(
     examples, dropped = select_examples(table, schema)
     preparation.skipped += table.skipped
     preparation.dropped += dropped
-    if preparation.window and schema.task == "classify":
-        examples = preparation.timing.with_clips(
-            examples, table, preparation.window, preparation.background
-        )
-        if not is_test:
-            preparation.has_clips = are_clips(examples, stretches(examples), preparation.window)
-        return examples if preparation.has_clips else replace(examples, clip=None)
-    if preparation.window:
-        return preparation.timing.placed(examples, table)
-    return holdout.in_time_order(examples, table)
+    if not (length := preparation.window):
+        return holdout.in_time_order(examples, table)
+    if schema.task != "classify":
+        return placed(examples, table, preparation.timing)
+    examples = with_clips(examples, table, preparation.timing, length, preparation.background)
+    if not is_test:
+        preparation.has_clips = are_clips(examples, stretches(examples), length)
+    return examples if preparation.has_clips else replace(examples, clip=None)
 
 
 def split_examples(
@@ -99,15 +98,18 @@ def _split(
                 preparation.warnings if copied.sum() > FEW_COPIES * len(test) else preparation.notes
             )
             said.append(f"{copied.sum()} rows are also in --test, so training left them out.")
-    examples = _without_copies(examples, preparation)
+    if length := preparation.window:  # copies of single rows stay, and follow their originals
+        examples = _without_copies(examples, length, preparation)
     suspects = groups_in_names(examples, schema, preparation)
     # An anomaly model must know each machine that it is to watch.
     may_choose = test is None and not schema.group and schema.task != "anomaly"
     chosen = next((each for each in suspects if each.is_sure and may_choose), None)
     if chosen:
         examples = with_name_groups(examples, chosen, preparation)
-    hold_out_test = _hold_out_windows if preparation.window else _hold_out_rows
-    train, test = hold_out_test(examples, test, schema, preparation)
+    if length:
+        train, test = _hold_out_windows(examples, test, length, schema, preparation)
+    else:
+        train, test = _hold_out_rows(examples, test, schema, preparation)
     preparation.groups = trained_groups(
         [chosen] if chosen else suspects, train, schema, preparation
     )
@@ -125,27 +127,25 @@ def _split(
     return train, test
 
 
-def _without_copies(examples: Examples, preparation: PreparationRecord) -> Examples:
-    """Copies of single rows stay, and follow their originals."""
-    if not preparation.window:
-        return examples
-    own = holdout.without_copied_samples(examples, preparation.window)
+def _without_copies(examples: Examples, length: int, preparation: PreparationRecord) -> Examples:
+    own = holdout.without_copied_samples(examples, length)
     if copies := len(examples) - len(own):
         preparation.notes.append(f"{copies:,} samples are copies of others, and were used once.")
     return own
 
 
 def _hold_out_windows(
-    samples: Examples, given: Examples | None, schema: Schema, preparation: PreparationRecord
+    samples: Examples,
+    given: Examples | None,
+    length: int,
+    schema: Schema,
+    preparation: PreparationRecord,
 ) -> tuple[Examples, Examples]:
-    assert preparation.window
-    found = sections(
-        samples, preparation.window, preparation.background, by_stretch=not preparation.layout
-    )
+    found = sections(samples, length, preparation.background, by_stretch=not preparation.layout)
     samples, preparation.split_by = with_units(samples, found), "from the end of each recording"
     if given is not None:
         return samples, given
-    rest, test = hold_out_samples(samples, preparation.window, found)
+    rest, test = hold_out_samples(samples, length, found)
     by_time = np.zeros(len(samples), bool)
     for at, each in enumerate(found):
         if each.units is not None:

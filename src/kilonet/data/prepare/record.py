@@ -5,7 +5,6 @@ from dataclasses import dataclass, field
 from kilonet.data.examples import Examples
 from kilonet.data.examples.outliers import Codes
 from kilonet.data.examples.schema import Schema
-from kilonet.data.examples.timing import LogTiming
 from kilonet.data.files.absent import Fills
 from kilonet.data.files.targets import LabelSource
 from kilonet.data.table import Skipped
@@ -20,18 +19,18 @@ from kilonet.results.scores import is_healthy
 class PreparationRecord:
     files: tuple[str, ...]
     labels: LabelSource
-    window: int | None
     layout: WindowRow | None  # where each row is a window
     fills: Fills  # of the inputs
     limits: Limits  # those of --limit
     normal: tuple[str, ...]  # the healthy classes, for an anomaly model
     background: tuple[int, ...] = ()  # the classes that stand for nothing
     tags: tuple[tuple[str, str], ...] = ()  # that the inputs stood under
+    window: int | None = None  # in samples
     hop: int = 0
     rate: float | None = None  # at which firmware must sample, where that matters
     has_clips: bool = False  # takes that are shorter than the window are placed in one
     test_files: tuple[str, ...] = ()
-    timing: LogTiming = field(default_factory=LogTiming)
+    timing: Sampled = field(default_factory=Sampled)
     fingerprints: list[str] = field(default_factory=list)  # of each file's rows
     split_by: str = "in contiguous blocks"
     split_from: str | None = None  # the fingerprint of the rows that the test was held out of
@@ -63,7 +62,7 @@ class PreparationRecord:
             tags=self.tags,
             unread=tuple(each.name for each in schema.left_out) if self.fills else (),
             rate=self.rate,
-            timing=Sampled(**vars(self.timing)),
+            timing=self.timing,
             window=self.window,
             hop=self.hop or None,
             layout=self.layout,

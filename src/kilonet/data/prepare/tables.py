@@ -1,33 +1,26 @@
-"""Read the training and the test logs alike, and settle what their columns are for."""
+"""Settle what the columns of the training and the test logs are for, and how they were sampled."""
 
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 
 from kilonet.data.examples.healthy import all_healthy, normal_classes, with_faults_of
 from kilonet.data.examples.schema import Schema
-from kilonet.data.examples.timing import LogTiming
+from kilonet.data.examples.timing import timing_of
 from kilonet.data.files.absent import Fills
-from kilonet.data.files.loading import for_test, load_alike, load_logs, reading_for
 from kilonet.data.files.log_check import check_log
-from kilonet.data.files.sources import find_sources
-from kilonet.data.files.targets import LabelSource
-from kilonet.data.files.targets.stated import marked_for_testing
-from kilonet.data.prepare.background import with_background
 from kilonet.data.prepare.groups import groups_in_columns, met_again
-from kilonet.data.prepare.long_background import excerpted
+from kilonet.data.prepare.logs import TrainingLogs
 from kilonet.data.prepare.record import PreparationRecord
 from kilonet.data.prepare.window_size import is_sound, window_size
-from kilonet.data.table import ReadOptions, Table
+from kilonet.data.table import Table
 from kilonet.data.table.labels import label_key
 from kilonet.data.table.machines import check_one_machine
 from kilonet.data.table.names import find_name, matches
 from kilonet.data.table.rates import firmware_rate
-from kilonet.data.table.time_order import row_times
+from kilonet.data.table.time_order import in_sample_order, row_times
 from kilonet.errors import InputError
-from kilonet.graph.dataset_spec import ColumnSpec, DatasetSpec
 from kilonet.options import DataOptions, Limits, Selection
 from kilonet.progress import Progress
 
@@ -37,129 +30,102 @@ FEWEST_STEPS = 32  # of float32 across a column's range; with fewer, its reading
 
 
 def read_tables(
-    logs: Sequence[Path], options: DataOptions, choose: SchemaChooser, progress: Progress
+    paths: Sequence[Path], options: DataOptions, choose: SchemaChooser, progress: Progress
 ) -> tuple[Table, Table | None, Schema, PreparationRecord]:
     """Each table has its target column. With windows, its rows are in time order."""
-    source = LabelSource.of(options.labelling, options.rate)
-    reading, test_logs = reading_for(options.reading, source), []
-    logs, options, notes = _with_export_test(logs, options, source, reading)
-    if source.file and not source.test_file:
-        found = find_sources(options.test, not_logs=reading.not_logs)[0]
-        test_logs = [each.name for each in found]
-    loaded = load_logs(logs, options, test_logs, progress)
-    table, selection = loaded.table, loaded.selection
+    logs = TrainingLogs(paths, options, progress)
+    table, test, schema, normal = _with_schema(logs, choose)
+    preparation = _record(logs, table, test, schema, normal)
+    table, test = _timed(logs, table, test, schema, preparation)
+    for each in filter(None, [test, *logs.backgrounds]):
+        check_log(each, preparation.dataset(schema))
+    return table, test, schema, preparation
 
-    # Later logs are read before the schema is known, and checked in full after that.
-    reading, later = replace(reading, named=(*selection.inputs, *selection.ignore)), []
-    alike = DatasetSpec(
-        tuple(ColumnSpec(name, fill=value) for name, value in loaded.fills.items()),
-        unread=table.names,
-        window=options.window_samples,
-        layout=loaded.layout,
-    )
 
-    own_sizes = np.bincount(table.file_index)  # a background's recordings are no clips
-    passed_over = 0
-
-    def read_background(paths: list[Path]) -> Table:
-        nonlocal passed_over
-        more = load_alike(paths, reading, alike, LabelSource(), (), progress)
-        read = more.rows
-        if is_sound(more) and (rate := options.rate or max(more.rates.values(), default=None)):
-            more = excerpted(more, window_size(options, own_sizes, rate, "classify")[0], table.rows)
-        passed_over += read - more.rows
-        later.append(more)
-        return more
-
-    background: list[str] = []
-    if options.background:
-        table, background = with_background(table, selection, options.background, read_background)
-
-    def read_test(targets: tuple[str, ...], classes: tuple[str, ...] = ()) -> Table:
-        chosen = next(iter(options.selection.targets), None)
-        labels = for_test(source, [*table.files, *test_logs], chosen, reading.encoding)
-        spec = replace(
-            alike, targets=tuple(map(ColumnSpec, targets)), classes=classes, group=selection.group
-        )
-        others = () if source.test_file else table.files
-        return load_alike(options.test, reading, spec, labels, others, progress)
-
-    test = read_test(selection.targets) if options.test and source.kind == "column" else None
+def _with_schema(
+    logs: TrainingLogs, choose: SchemaChooser
+) -> tuple[Table, Table | None, Schema, tuple[str, ...]]:
+    """The tables, their schema, and the healthy classes of an anomaly model."""
+    table, selection, options = logs.table, logs.loaded.selection, logs.options
+    # Such a test is read first, since the training log of an anomaly model may lack the column.
+    has_column = options.test and logs.source.kind == "column"
+    test = logs.read_test(selection.targets) if has_column else None
     if test and options.normal and selection.targets:
         target = selection.targets[0]
         if bool(matches(target, table.names)) != bool(matches(target, test.names)):
-            notes.append(f"The log that has no column {target} is taken to be all healthy.")
+            logs.notes.append(f"The log that has no column {target} is taken to be all healthy.")
             table, test = (all_healthy(each, target, options.normal) for each in (table, test))
     schema = choose(table, selection)
     normal = normal_classes(schema, options.normal)
     if options.test and not test:  # its labels come from paths or a file, and must match these
-        test = read_test(schema.targets, schema.classes)
-        if source.file:
-            notes += [f"--test: {note}" for note in test.notes if note not in table.notes]
+        test = logs.read_test(schema.targets, schema.classes)
+        if logs.source.file:
+            logs.notes += [f"--test: {note}" for note in test.notes if note not in table.notes]
     if test and normal and matches(schema.targets[0], test.names):
         schema = with_faults_of(schema, test)
+    return table, test, schema, normal
 
+
+def _record(
+    logs: TrainingLogs, table: Table, test: Table | None, schema: Schema, normal: tuple[str, ...]
+) -> PreparationRecord:
+    loaded = logs.loaded
     fills = {name: value for name, value in loaded.fills.items() if name in schema.inputs}
-    limits = _limits_by_input(options.limits, schema, fills)
-    preparation = PreparationRecord(table.files, source, None, loaded.layout, fills, limits, normal)
-    preparation.passed_over = passed_over
-    keys = set(map(label_key, background))
-    preparation.background = tuple(
-        at for at, each in enumerate(schema.classes) if label_key(each) in keys
-    )
-    if not selection.inputs:  # which declares a name one quantity, under whatever tag
-        preparation.tags = tuple(
-            (n, tag) for n in schema.inputs for tag in loaded.table.tags.get(n, ())
-        )
-    preparation.test_files = test.files if test else ()
-    group = schema.group if source.has_group else None
+    limits = _limits_by_input(logs.options.limits, schema, fills)
+    silent = set(map(label_key, logs.background_labels))
+    # --inputs declares a name one quantity, under whatever tag.
+    tagged = () if loaded.selection.inputs else schema.inputs
+    group = schema.group if logs.source.has_group else None
     groups = groups_in_columns(table, group, (*schema.inputs, *schema.targets))
-    preparation.groups = groups if len(groups) > 1 else []  # a single one is what the model is for
-    preparation.unproven = met_again(preparation.groups, test, group) if test else None
-    preparation.notes += [*table.notes, *schema.notes, *notes]
-    preparation.warnings += _blurred_columns(table, schema)
+    groups = groups if len(groups) > 1 else []  # a single one is what the model is for
+    return PreparationRecord(
+        files=table.files,
+        labels=logs.source,
+        layout=loaded.layout,
+        fills=fills,
+        limits=limits,
+        normal=normal,
+        background=tuple(at for at, each in enumerate(schema.classes) if label_key(each) in silent),
+        tags=tuple((name, tag) for name in tagged for tag in loaded.table.tags.get(name, ())),
+        test_files=test.files if test else (),
+        passed_over=logs.passed_over,
+        groups=groups,
+        unproven=met_again(groups, test, group) if test else None,
+        notes=[*table.notes, *schema.notes, *logs.notes],
+        warnings=list(_blurred_columns(table, schema)),
+    )
+
+
+def _timed(
+    logs: TrainingLogs,
+    table: Table,
+    test: Table | None,
+    schema: Schema,
+    preparation: PreparationRecord,
+) -> tuple[Table, Table | None]:
+    """Record the rate and the window, where time matters. For windows, order the tables too."""
+    options, selection = logs.options, logs.loaded.selection
     ignored = tuple(column.name for column in schema.left_out if column.reason == "ignored")
-    if is_in_time := options.history or selection.ahead:
-        preparation.timing = LogTiming.of(LogTiming(ignored).in_order(table, schema.group), ignored)
+    has_windows = _has_windows(options, table)
+    if needs_clock := has_windows or options.history or selection.ahead:
+        in_order = in_sample_order(table, ignored, schema.group)
+        preparation.timing = timing_of(in_order, ignored)
         preparation.rate = firmware_rate(options.rate, preparation.timing)
-    if _has_windows(options, table):
-        table = LogTiming(ignored).in_order(table, schema.group)
-        test = test and LogTiming(ignored).in_order(test, schema.group)
-        preparation.timing = LogTiming.of(table, ignored)
-        preparation.rate = firmware_rate(options.rate, preparation.timing)
+    if has_windows:
+        table, test = in_order, test and in_sample_order(test, ignored, schema.group)
         preparation.window, preparation.hop = window_size(
-            options, own_sizes, preparation.rate, schema.task
+            options, logs.file_sizes, preparation.rate, schema.task
         )
         if options.window is None:
             preparation.notes.append(
                 f"The window is {preparation.window:,} samples, to suit the clips. "
                 "--window changes it."
             )
-    if background and not preparation.window:
+    elif logs.background_labels:
         raise InputError("--background keeps a class from firing events, which need --window.")
-    if (preparation.window or is_in_time) and not (selection.inputs or schema.group):
+    if needs_clock and not (selection.inputs or schema.group):
         check_one_machine(table, schema.inputs, row_times(table, ignored))
-    for each in filter(None, [test, *later]):
-        check_log(each, preparation.dataset(schema))
-    return table, test, schema, preparation
-
-
-def _with_export_test(
-    logs: Sequence[Path], options: DataOptions, source: LabelSource, reading: ReadOptions
-) -> tuple[Sequence[Path], DataOptions, list[str]]:
-    """Edge Impulse's own test is the test, unless an option chooses another split."""
-    if options.test or options.selection.group or source.has_group or source.file:
-        return logs, options, []
-    sources, notes = find_sources(logs, reading.subfolders, reading.not_logs)
-    files = [each.path for each in sources]
-    if not 0 < len(test := marked_for_testing(files)) < len(files):
-        return logs, options, []
-    notes.append(
-        f"The {len(test):,} files that the export marks for testing are the test. To split all "
-        "the files anew, give --group file."
-    )
-    held = set(test)
-    return [each for each in files if each not in held], replace(options, test=tuple(test)), notes
+    return table, test
 
 
 def _has_windows(options: DataOptions, table: Table) -> bool:

@@ -4,6 +4,7 @@ from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 from itertools import pairwise
 from statistics import median_low
+from weakref import WeakKeyDictionary
 
 import numpy as np
 from numpy.typing import NDArray
@@ -49,7 +50,19 @@ class Clock:
         return median_low(self.steps.values()) if self.steps else None
 
 
+_clocks_read: WeakKeyDictionary[Table, dict[frozenset[str], Clock]] = WeakKeyDictionary()
+
+
 def read_clock(table: Table, ignored: Collection[str] = ()) -> Clock:
+    """Read once while the table lives, since checks, windows and streams all ask for it."""
+    known, key = _clocks_read.setdefault(table, {}), frozenset(ignored)
+    if key not in known:
+        known[key] = _read_clock(table, key)
+        known[key].gaps.flags.writeable = False
+    return known[key]
+
+
+def _read_clock(table: Table, ignored: Collection[str]) -> Clock:
     """From each file's first clock that moves, and every row counter."""
     gaps, rates, unitless, doubts = np.zeros(table.rows, bool), {}, {}, {}
     columns = [column for column in table.columns if column.name not in ignored]
