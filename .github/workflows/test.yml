@@ -43,4 +43,4 @@ jobs:
       - run: uv pip install --system --resolution ${{ matrix.resolution }} ".[onnx,tflite]"
       - run: .github/examples.sh
       - run: uv pip install --system openpyxl pytest
-      - run: pytest tests/test_replacing_files.py tests/test_released_files.py tests/test_reading.py
+      - run: pytest tests/test_replacing_files.py tests/test_released_files.py tests/test_reading.py tests/test_reading_lines.py tests/test_reading_cells.py tests/test_reading_files.py
