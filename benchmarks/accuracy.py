@@ -19,10 +19,11 @@ from sklearn.preprocessing import StandardScaler
 
 from benchmarks.real_sets import parse_sets, trained
 from kilonet.data.examples.schema import Schema, select_examples
-from kilonet.data.examples.timing import LogTiming
+from kilonet.data.examples.timing import placed
 from kilonet.data.examples.windows import cut
 from kilonet.data.files.read import read_table
 from kilonet.data.files.targets import LabelSource, with_path_target
+from kilonet.graph.dataset_spec import Sampled
 
 PEERS = ("mlp16", "mlp100", "forest", "boosted")
 FEWEST_SHARED = 0.95  # of kilonet's test rows: peers that see fewer get no score
@@ -59,7 +60,7 @@ def peer_rows(folder, schema, report):
     rows = select_examples(table, schema)[0]
     if not (window := report["window"]):
         return rows
-    windows, rows = cut(LogTiming().placed(rows, table), window["length"], window["hop"])
+    windows, rows = cut(placed(rows, table, Sampled()), window["length"], window["hop"])
     x = windows[:].astype(np.float64).transpose(0, 2, 1)
     tapered = (x - x.mean(axis=2, keepdims=True)) * np.hanning(x.shape[2])
     power = np.abs(np.fft.rfft(tapered)[..., 1:]) ** 2

@@ -20,6 +20,7 @@ from kilonet.search.budget import Goal
 from kilonet.search.learner import Fit, Learner, fit_to_budget
 from kilonet.search.options import settings_for
 from kilonet.search.problem import Problem
+from kilonet.search.recall import safe_rank
 from kilonet.search.run import Fold, TrainingRun, diverged, divergence_error, learn
 from kilonet.search.validation import side_by_side
 
@@ -158,10 +159,4 @@ def _ordinary(by_fold: list[Doubles], false_alarms: float) -> Doubles:
 
 
 def _threshold(scores: Doubles, false_alarms: float) -> float:
-    """A new healthy row passes the k-th highest of n scores with a chance of k / (n + 1).
-
-    That holds only on average, to within about the root of k, so k is lowered by that much.
-    """
-    expected = false_alarms * (len(scores) + 1)
-    rank = max(1, round(expected - expected**0.5))
-    return round(float(np.sort(scores)[-rank]), 3)
+    return round(float(np.sort(scores)[-safe_rank(false_alarms, len(scores))]), 3)

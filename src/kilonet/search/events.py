@@ -34,8 +34,8 @@ class Tally:
 
     delays: list[int]  # of each episode that was caught, in samples from its start
     false: int
-    repeats: int  # of those that are false, as are
-    strays: int  # those in a pause
+    repeats: int  # the false events in an episode that was already caught
+    strays: int  # the false events in a pause
 
 
 def play(model: Model, stream: Stream) -> Events:

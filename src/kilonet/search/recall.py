@@ -68,7 +68,9 @@ def recall_targets(
         for at, share in shares.items():
             own = unseen.take(y == at)
             margins = np.sort(_margins(logits + shifts, at)[y == at])
-            if (last := margins[_misses(share, own.independent_rows, len(own))]) <= 0:
+            independent = own.independent_rows
+            misses = int((safe_rank(1 - share, independent) - 1) * len(own) / independent)
+            if (last := margins[misses]) <= 0:
                 shifts[at] += CLEARANCE - last
         if (shifts == before).all():
             return tuple(_target(classes, at, s, shifts, logits, y) for at, s in shares.items())
@@ -78,13 +80,14 @@ def recall_targets(
     )
 
 
-def _misses(share: float, independent: float, rows: int) -> int:
-    """A new row falls below the k-th lowest of n with a chance of k / (n + 1).
+def safe_rank(chance: float, rows: float) -> int:
+    """The k, from 1, for which a new row passes the k-th most extreme of n by this chance.
 
-    That holds only on average, to within about the root of k, so k is lowered by that much.
+    That chance is k / (n + 1). It holds only on average, to within about the root of k, so k is
+    lowered by that much.
     """
-    expected = (1 - share) * (independent + 1)
-    return int(max(round(expected - expected**0.5) - 1, 0) * rows / independent)
+    expected = chance * (rows + 1)
+    return int(max(round(expected - expected**0.5), 1))
 
 
 def _margins(logits: Doubles, at: int) -> Doubles:

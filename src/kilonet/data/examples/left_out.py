@@ -3,7 +3,7 @@
 import numpy as np
 
 from kilonet.data.examples import Examples
-from kilonet.data.examples.streams import stretch_firsts
+from kilonet.data.examples.windows import stretch_firsts
 from kilonet.data.table import Table
 from kilonet.graph.arrays import Mask
 

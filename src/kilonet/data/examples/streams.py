@@ -9,7 +9,7 @@ from kilonet.data.examples import Examples
 from kilonet.data.examples.clips import SCRAP_SHARE
 from kilonet.data.examples.schema import select_readings
 from kilonet.data.examples.timing import sample_places
-from kilonet.data.examples.windows import Windows, window_starts
+from kilonet.data.examples.windows import Windows, stretch_firsts, window_starts
 from kilonet.data.files.absent import filled
 from kilonet.data.table import Table
 from kilonet.data.table.clock import read_clock
@@ -126,15 +126,6 @@ class Runs:
             [*self.files, *others.files[first:]],
             np.append(self.is_short_take, others.is_short_take[first:]),
         )
-
-
-def stretch_firsts(samples: Examples, classes: Integers) -> Integers:
-    """Where each unbroken stretch of one class and one group begins."""
-    assert samples.place is not None
-    breaks = (np.diff(samples.place) != 1) | (classes[1:] != classes[:-1])
-    if samples.group is not None:
-        breaks |= samples.group[1:] != samples.group[:-1]
-    return np.flatnonzero(np.append(True, breaks)[: len(samples)])
 
 
 @dataclass(frozen=True, eq=False)

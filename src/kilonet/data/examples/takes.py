@@ -8,7 +8,8 @@ import numpy as np
 
 from kilonet.data.examples import Examples
 from kilonet.data.examples.joining import PAUSES, are_steady, joined
-from kilonet.data.examples.streams import BRIEF, LabelledLog, Spans, Stream, stretch_firsts
+from kilonet.data.examples.streams import BRIEF, LabelledLog, Spans, Stream
+from kilonet.data.examples.windows import stretch_firsts
 from kilonet.graph.arrays import Integers, Mask
 from kilonet.graph.indices import evenly_spread
 

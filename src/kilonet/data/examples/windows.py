@@ -47,12 +47,21 @@ class Windows:
 
 def stretches(samples: Examples) -> Integers:
     """(samples,) the number of each unbroken stretch of one class and one group."""
+    return np.concatenate([[0], np.cumsum(_breaks(samples, samples.classes))])[: len(samples)]
+
+
+def stretch_firsts(samples: Examples, classes: Integers) -> Integers:
+    """Where each such stretch begins, if the samples have these classes."""
+    return np.flatnonzero(np.append(True, _breaks(samples, classes))[: len(samples)])
+
+
+def _breaks(samples: Examples, classes: Integers | None) -> Mask:
     assert samples.place is not None
-    breaks = np.diff(samples.place) != 1
-    for marks in (samples.group, samples.classes):
+    breaks: Mask = np.diff(samples.place) != 1
+    for marks in (samples.group, classes):
         if marks is not None:
-            breaks |= np.diff(marks) != 0
-    return np.concatenate([[0], np.cumsum(breaks)])[: len(samples)]
+            breaks |= marks[1:] != marks[:-1]
+    return breaks
 
 
 def window_starts(firsts: Integers, ends: Integers, length: int, hop: int) -> Integers:
