@@ -5,9 +5,9 @@ import numpy as np
 from benchmarks.made_up import as_int8, random_model
 from kilonet.codegen import generate
 from kilonet.device.calls import NOTHING, Array, Function
+from kilonet.device.cases import as_integers
 from kilonet.device.chips import find_chip
 from kilonet.device.measure import measure
-from kilonet.device.probes import as_integers
 from kilonet.device.verify import prove
 from kilonet.options import Toolchain
 

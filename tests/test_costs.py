@@ -16,8 +16,8 @@ from kilonet import CheckError
 from kilonet.codegen import generate
 from kilonet.device.build import build
 from kilonet.device.calls import Array, Function
-from kilonet.device.cases import cases_of
 from kilonet.device.chips import find_chip
+from kilonet.device.interfaces import interface_of
 from kilonet.device.measure import measure
 from kilonet.device.probes import proof_vectors
 from kilonet.device.runners.trace import trace
@@ -138,7 +138,7 @@ def test_the_stream_is_proven_over_many_hops(runner, hop):
 @pytest.mark.parametrize(("length", "hop"), [(16, 1), (16, 5), (16, 23), (4096, 1), (4096, 2048)])
 def test_the_proofs_recording_meets_a_bad_sample_and_recovers(length, hop):
     model = windowed_model(random_signal(length, 1, 8), hop=hop)
-    push = cases_of(model, "net", proof_vectors(model), find_chip("host"))[0]
+    push = interface_of(model, "net").cases(proof_vectors(model), find_chip("host"))[0]
     answers = "".join("?" if each < 0 else "a" for each in push.expected.returned if each != -2)
     assert len(answers) >= (50 if length == 16 else 6)
     assert "?a" in answers
@@ -236,7 +236,7 @@ def test_no_signal_passes_a_streams_bound(cc, cflags):
     shapes = [time * (-1.0) ** time / 64, time / 64, -time / 64, rising / rising.max()]
     samples = np.repeat(np.concatenate(shapes)[:, None], 2, axis=1)
     found, chip = proven(model, cc, cflags, most=4), find_chip("cortex-m4f")
-    push = cases_of(model, "net", proof_vectors(model), chip)[0].function
+    push = interface_of(model, "net").cases(proof_vectors(model), chip)[0].function
     cost = measure(generate(model, "net").files, push, samples, chip, Toolchain(cc, cflags))
     assert found.bound_is_strict
     assert cost.cycles.max() <= found.cycle_bound < 1.1 * cost.cycles.max()
@@ -359,7 +359,7 @@ def slowest_seen(model, chip, cc=None):
     low, high = np.array([sensor.accepted for sensor in model.sensors]).T
     shares = rng.random((3, 30, len(low))) ** [[[1]], [[0.01]], [[8]]]
     rows = np.concatenate([low + (high - low) * shares.reshape(90, -1), [2 * high - low]])
-    case = cases_of(model, "net", rows.astype(np.float32), find_chip(chip))[0]
+    case = interface_of(model, "net").cases(rows.astype(np.float32), find_chip(chip))[0]
     files = generate(model, "net", cores=find_chip(chip).kernels).files
     return measure(files, case.function, case.rows, find_chip(chip), Toolchain(cc)).cycles.max()
 

@@ -17,8 +17,8 @@ from benchmarks.made_up import random_model
 from kilonet.codegen import generate
 from kilonet.compiler import Compiler, find_compiler
 from kilonet.device.build import build
-from kilonet.device.cases import cases_of
 from kilonet.device.chips import find_chip
+from kilonet.device.interfaces import interface_of
 from kilonet.device.probes import proof_vectors
 from kilonet.device.runners.process import compile_driver
 from kilonet.learn.library import compile_trainer
@@ -48,7 +48,7 @@ def is_for(target, program):
 def driver_for(target):
     """A build for the host of that system, and the object file of its driver."""
     chip = replace(HOST, zig_flags=("-target", target))
-    cases = cases_of(MODEL, "net", proof_vectors(MODEL), chip)
+    cases = interface_of(MODEL, "net").cases(proof_vectors(MODEL), chip)
     with build(generate(MODEL, "net").files, chip, DEFAULT_TOOLCHAIN) as built:
         yield built, compile_driver(built, cases, "port_host.c.j2")
 

@@ -14,10 +14,9 @@ from tools import ROOT, need
 from benchmarks.made_up import random_signal, windowed_model
 from kilonet.codegen import generate
 from kilonet.codegen.stack import with_measured_stack
-from kilonet.device import tensor_proof
 from kilonet.device.build import build
-from kilonet.device.cases import cases_of, witnesses
 from kilonet.device.chips import find_chip
+from kilonet.device.interfaces import interface_of
 from kilonet.device.probes import proof_vectors
 from kilonet.device.runners.emulator import STACK_TOP, Emulator
 from kilonet.device.runners.unicorn import Unicorn
@@ -31,14 +30,9 @@ def macro(header, suffix):
     return found and int(found[1])
 
 
-def calls(model, source, vectors, built):
+def calls(interface, vectors, built):
     """Each function but the self-test, and a few rows for it."""
-    if model.bindings:
-        invoke = tensor_proof.invoke_function(model, source)
-        invoke = tensor_proof.as_built(invoke, built, Unicorn(), "net")
-        cases = tensor_proof.tensor_cases(model, "net", invoke, vectors[:1], built)
-    else:
-        cases = cases_of(model, "net", vectors, built.chip)
+    cases = interface.as_built(interface.cases(vectors, built.chip), built, Unicorn())
     return [(each.function, each.rows[: 16 if each.function.state else 2]) for each in cases[:-1]]
 
 
@@ -91,15 +85,15 @@ def test_the_header_gives_the_stack(kind, chip, cc, cflags, has_pushes):
     source = generate(model, "net", cores=target.kernels)
     vectors, toolchain = proof_vectors(model)[:4], Toolchain(need(cc), f"{cflags} -fstack-usage")
     header = with_measured_stack(source, prove(model, source, vectors, target, toolchain)).header
-    is_tensors = model.bindings
-    beside = tensor_proof.shim("net") if is_tensors else witnesses(model, "net")
+    interface = interface_of(model, "net")
+    beside = {"shim.c": shim} if (shim := interface.shim(only_costs=False)) else {}
     with build(source.files | beside, target, toolchain) as built:
-        found = {f: depths(built, f, rows) for f, rows in calls(model, source, vectors, built)}
+        found = {f: depths(built, f, rows) for f, rows in calls(interface, vectors, built)}
     whole, unseen = map(max, zip(*found.values(), strict=True))
     assert macro(header, "ASM_STACK_BYTES") == unseen
     assert (unseen > 0) == has_pushes
     assert whole <= macro(header, "STACK_BYTES") < whole + 8
-    own = macro(header, "INVOKE_STACK_BYTES" if is_tensors else "STREAM_STACK_BYTES")
+    own = macro(header, "INVOKE_STACK_BYTES" if model.in_arena else "STREAM_STACK_BYTES")
     in_state = [depth for function, (depth, _) in found.items() if function.state or function.arena]
     assert 0 <= own - max(in_state) < 8 if in_state else own is None
 

@@ -13,8 +13,9 @@ from tools import need
 
 from kilonet import CheckError, InputError, from_sklearn
 from kilonet.codegen import generate
+from kilonet.device.cases import as_integers
 from kilonet.device.chips import find_chip
-from kilonet.device.probes import as_integers, proof_vectors
+from kilonet.device.probes import proof_vectors
 from kilonet.device.verify import prove
 from kilonet.graph.forest import Forest
 from kilonet.graph.stream import as_readings

@@ -7,6 +7,7 @@ from kilonet.codegen.emitter import Emitter
 from kilonet.codegen.lower import lower
 from kilonet.codegen.ops import features, layer_kernels, trees
 from kilonet.codegen.ops.spectrum import spectrum_code
+from kilonet.codegen.tables import ProgramTables
 from kilonet.codegen.targets import TARGETS
 from kilonet.codegen.targets.functions import AssemblyFunctions
 from kilonet.graph import Model, events, fixed_point, min_max, ood, routines
@@ -84,4 +85,5 @@ def generate(
         network = NETWORK_TEMPLATES[program.layers.result.spec.dtype]
         emitter.share(network=f"templates/{network}.c.j2", head=f"heads/{model.head.kind}.c.j2")
     code = emitter.render("templates/model.c.j2")
-    return CSource(name, code, emitter.render(f"api/{interface.name}.h.j2"), program.costs)
+    header = emitter.render(f"api/{interface.name}.h.j2")
+    return CSource(name, code, header, program.costs, ProgramTables(program, name, optimize))

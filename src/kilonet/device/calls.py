@@ -51,15 +51,25 @@ class State:
 
 
 @dataclass(frozen=True)
+class Port:
+    """An input or an output in an arena."""
+
+    getter: str  # the function that returns its address
+    size: int
+    start: int = 0
+
+
+@dataclass(frozen=True)
 class Arena:
-    """The one argument of a tensor model's functions. x and y lie in it. All of it may change."""
+    """The one argument of a tensor model's functions. All of it may change."""
 
     size: int
-    getter: str = (
-        ""  # the function that says where x goes. What this one returns is then y's place.
-    )
-    x_at: int = 0
-    y_at: int = 0
+    inputs: tuple[Port, ...] = ()  # x is all their bytes in turn
+    outputs: tuple[Port, ...] = ()  # and so is y. The function then returns an address.
+
+    @property
+    def ports(self) -> tuple[Port, ...]:
+        return self.inputs + self.outputs
 
 
 @dataclass(frozen=True)
@@ -83,8 +93,8 @@ class Function:
     @property
     def entries(self) -> list[str]:
         """What the caller links."""
-        beside = self.state.init if self.state else self.arena.getter if self.arena else ""
-        return [self.name, beside] if beside else [self.name]
+        getters = [port.getter for port in self.arena.ports] if self.arena else []
+        return list(dict.fromkeys([self.name, *([self.state.init] if self.state else getters)]))
 
     @property
     def state_bytes(self) -> int:
@@ -97,14 +107,22 @@ class Function:
 
     @property
     def x_bytes(self) -> slice:
-        start = MARGIN_BYTES + (self.arena.x_at if self.arena else 0)
-        return slice(start, start + self.x.size)
+        """Where there is no arena."""
+        return slice(MARGIN_BYTES, MARGIN_BYTES + self.x.size)
 
     @property
     def y_bytes(self) -> slice:
         start = _round_up(self.x_bytes.stop) + MARGIN_BYTES
-        start = MARGIN_BYTES + self.arena.y_at if self.arena else start
         return slice(start, start + self.y.size)
+
+    @property
+    def x_spans(self) -> list[slice]:
+        """The parts of the frame that hold x, in turn."""
+        return _spans(self.arena.inputs) if self.arena else [self.x_bytes]
+
+    @property
+    def y_spans(self) -> list[slice]:
+        return _spans(self.arena.outputs) if self.arena else [self.y_bytes]
 
     @property
     def written_bytes(self) -> slice:
@@ -132,7 +150,7 @@ class Function:
     def frames(self, rows: NDArray[Any]) -> Bytes:
         """(rows, frame_size): a row in the place of x, and poison all around it."""
         frames = np.tile(np.frombuffer(poison(self.frame_size), np.uint8), (len(rows), 1))
-        frames[:, self.x_bytes] = np.ascontiguousarray(rows, self.x.dtype).view(np.uint8)
+        frames[:, places(self.x_spans)] = np.ascontiguousarray(rows, self.x.dtype).view(np.uint8)
         return frames
 
     def failure(self, row: int, what: str) -> CheckError:
@@ -161,11 +179,11 @@ def answers_in(function: Function, before: Bytes, after: Bytes, returned: NDArra
     changed[:, function.written_bytes] = False
     if changed.any():
         row, place = np.argwhere(changed)[0]
-        in_x = function.x_bytes.start <= place < function.x_bytes.stop
+        in_x = place in places(function.x_spans)
         outside = f"wrote outside its {'arena' if function.arena else 'output'}"
         raise function.failure(row, "wrote into its input" if in_x else outside)
-    y = np.ascontiguousarray(after[:, function.y_bytes]).view(function.y.dtype)
-    if function.arena and function.arena.getter:  # an address, which the proof has asked for
+    y = np.ascontiguousarray(after[:, places(function.y_spans)]).view(function.y.dtype)
+    if function.arena and function.arena.outputs:  # an address, which the proof has asked for
         returned = np.zeros_like(returned)
     return Answers(returned.astype(np.int32), y)
 
@@ -175,6 +193,14 @@ def check_state(function: Function, after: bytes) -> None:
     fresh, end = function.fresh_state, MARGIN_BYTES + function.state_bytes
     if (after[:MARGIN_BYTES], after[end:]) != (fresh[:MARGIN_BYTES], fresh[end:]):
         raise CheckError(f"{function.name} wrote outside its state.")
+
+
+def places(spans: list[slice]) -> NDArray[np.int64]:
+    return np.r_[tuple(spans)].astype(np.int64)
+
+
+def _spans(ports: tuple[Port, ...]) -> list[slice]:
+    return [slice(start := MARGIN_BYTES + port.start, start + port.size) for port in ports]
 
 
 def _round_up(size: int) -> int:

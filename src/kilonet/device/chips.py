@@ -32,6 +32,7 @@ class Memory:
 
 # Unicorn's memory, which is larger than any real chip's.
 EMULATED_MEMORY = Memory(0x08000000, 64 * MIB, 0x20000000, 64 * MIB)
+RETURN_ADDRESS = 0x07000000  # of every call there, apart from that memory
 
 
 @dataclass(frozen=True)

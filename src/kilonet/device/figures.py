@@ -1,108 +1,114 @@
-"""From the counts of single calls to the figures of a report."""
+"""From the runs of a proof to the figures of a report."""
 
-from dataclasses import replace
+import re
+from dataclasses import dataclass, replace
 
-import numpy as np
-from numpy.typing import NDArray
-
-from kilonet.device import fit
 from kilonet.device.build import Build
-from kilonet.device.cases import TestCase
+from kilonet.device.calls import Function
 from kilonet.device.chips import Chip
+from kilonet.device.interfaces import Interface
 from kilonet.device.measure import Footprint
-from kilonet.device.recordings import LEAD_HOPS, answer_rows, windows_in
-from kilonet.device.runners import Run, Runner
-from kilonet.device.worst_case import bound_of, slowest_runs
-from kilonet.graph import Model
-from kilonet.graph.arrays import Floats, Integers
-from kilonet.graph.stream import as_readings
-from kilonet.results.measurement import Measurement
+from kilonet.device.runners import Run
+from kilonet.graph.arrays import Integers, Mask
+from kilonet.results.measurement import LayerCost, Measurement
 
-# Software floating point branches so often that timing it is slow. These cap the work x calls.
-SOFT_FLOAT_WORK, FEWEST_TIMED = 50_000, 8
+STACK_ALIGNMENT = 8  # a run sees only the stack that is written, and not a frame's padding
 
 
-def timed_part(model: Model, case: TestCase, vectors: Floats, chip: Chip) -> TestCase:
-    """The rows of the test case that are worth the time that timing takes."""
-    total = len(case.rows)
-    if chip.core is None or chip.has_fpu or (model.has_int_functions and not model.window):
-        return case
-    if window := model.window:
-        hops = max(LEAD_HOPS, SOFT_FLOAT_WORK // model.cost.operations)
-        return case.only(np.arange(min(total, window.length + hops * window.hop)))
-    count = min(total, max(FEWEST_TIMED, SOFT_FLOAT_WORK // model.cost.operations))
-    if model.has_history:
-        return case.only(np.arange(count))
-    return case.only(np.union1d(np.arange(count) * total // count, model.accepts(vectors).argmax()))
+@dataclass(frozen=True, eq=False)
+class Runs:
+    """All that ran on the chip's own runner."""
+
+    proven: list[tuple[Function, Run]]  # each test case, if they ran. The last is the self-test.
+    timed: Footprint  # calls of the function that users call
+    answered: Mask  # those of them that ran the whole network
+    slowest: list[Run]  # of that function too, each with a bound. The first takes the whole path.
 
 
-def with_figures(
-    proven: Measurement,
-    built: Build,
-    runner: Runner,
-    model: Model,
-    vectors: Floats,
-    timed: TestCase,
-    cost: Footprint,
+def measurement(
+    proven: Measurement, built: Build, interface: Interface, function: Function, runs: Runs | None
 ) -> Measurement:
-    """`cost` is that of `timed`. Raises if the model cannot keep up with its samples."""
-    chip, stream = built.chip, timed.function.state_bytes
-    beside_stream = stream + (proven.self_test_stack_bytes or 0)
+    """A stand-in has no `runs`. The stream and the arena are as large on every 32-bit chip."""
     found = replace(
         proven,
-        flash_bytes=cost.flash_bytes,
-        ram_bytes=cost.ram_bytes,
-        stream_bytes=stream or None,
-        self_test_fits=not chip.part or beside_stream <= chip.part.ram_bytes,
-        soft_float=bool(cost.float_routines),
+        stream_bytes=function.state.size if function.state else None,
+        arena_bytes=function.arena.size if function.arena else None,
+        by_layer=interface.layers if function.parts else (),
     )
-    if not runner.can_time:
+    if not runs:
         return found
-    built.progress("Timing the slowest call", None)
-    slowest = slowest_runs(built, runner, model, timed.function, vectors)
-    answered = _answered(model, timed, vectors)
+    found = _with_counts(_with_memory(found, built.chip, function, runs), runs)
+    found = replace(found, by_layer=_by_layer(found.by_layer, built, function, runs.timed))
+    megahertz = built.chip.part and built.chip.part.megahertz
+    if not (megahertz and (ticks := found.cycles or found.instructions)):
+        return found
+    found = replace(found, megahertz=megahertz, microseconds=ticks * 100 // megahertz / 100)
+    if not (pace := interface.pace):
+        return found
+    work = max(_worst_hop(ticks_of(run), pace.hop) for run in [runs.timed, *runs.slowest])
+    work_microseconds = work / megahertz
+    share = work_microseconds * 1e-6 * pace.rate / pace.hop if pace.rate else None
+    return replace(found, hop_microseconds=round(work_microseconds, 2), processor_share=share)
+
+
+def _with_memory(found: Measurement, chip: Chip, function: Function, runs: Runs) -> Measurement:
+    def deepest(some: list[Run]) -> int:
+        most = max(run.stack_bytes for run in [runs.timed, *some])
+        return most + -most % STACK_ALIGNMENT
+
+    if runs.proven:
+        *others, (_, self_test) = runs.proven
+        with_state = [run for each, run in others if each.state_bytes]
+        found = replace(
+            found,
+            stack_bytes=deepest([run for _, run in others]),
+            state_stack_bytes=deepest(with_state) if with_state else None,
+            self_test_stack_bytes=self_test.stack_bytes,
+        )
+    self_test_bytes = function.state_bytes + (found.self_test_stack_bytes or 0)
+    return replace(
+        found,
+        flash_bytes=runs.timed.flash_bytes,
+        ram_bytes=runs.timed.ram_bytes,
+        self_test_fits=not chip.part or self_test_bytes <= chip.part.ram_bytes,
+        soft_float=bool(runs.timed.float_routines),
+    )
+
+
+def _with_counts(found: Measurement, runs: Runs) -> Measurement:
+    timed, has_answers = runs.timed, runs.answered.any()
     # Where the guard refused every row, the calls seen say nothing of the model's cost.
-    seen: list[Run] = [cost] if answered.any() else [cost, slowest[0]]
-    instructions = [int(each.instructions.max()) for each in seen if each.instructions is not None]
-    cycles = [int(each.cycles.max()) for each in seen if each.cycles is not None]
+    seen = [timed] if has_answers else [timed, *runs.slowest[:1]]
+    instructions = [int(run.instructions.max()) for run in seen if run.instructions is not None]
+    cycles = [int(run.cycles.max()) for run in seen if run.cycles is not None]
     found = replace(
         found, instructions=max(instructions, default=None), cycles=max(cycles, default=None)
     )
-    if cost.cycles is not None and (bound := bound_of(slowest)):
-        most = max(bound.cycles, *cycles)
-        found = replace(
-            found,
-            mean_cycles=round(cost.cycles[answered].mean()) if answered.any() else None,
-            cycle_bound=most,
-            busiest_cycles=most,
-            bound_is_strict=bound.strict and most == bound.cycles,
-        )
-    if not (chip.part and (megahertz := chip.part.megahertz)):
+    if timed.cycles is not None and has_answers:
+        found = replace(found, mean_cycles=round(timed.cycles[runs.answered].mean()))
+    if not (bounds := [run.bound for run in runs.slowest if run.bound]):
         return found
-    ticks = max(cycles or instructions)
-    found = replace(found, megahertz=megahertz, microseconds=ticks * 100 // megahertz / 100)
-    if window := model.window:
-        hops = (_worst_hop(_ticks(each), window.hop) for each in [*seen, *slowest])
-        work = max(hops) / megahertz
-        share = work * 1e-6 * window.rate / window.hop if window.rate else None
-        found = replace(found, hop_microseconds=round(work, 2), processor_share=share)
-        fit.check_speed(model, chip, found, _ticks(cost)[0] / megahertz)
-    return found
+    bound = max(each.cycles for each in bounds)
+    most = max(bound, *cycles)
+    is_strict = most == bound and all(each.strict for each in bounds)
+    return replace(found, cycle_bound=most, busiest_cycles=most, bound_is_strict=is_strict)
 
 
-def _answered(model: Model, timed: TestCase, vectors: Floats) -> NDArray[np.bool_]:
-    """Which calls ran the whole network."""
-    if window := model.window:
-        samples = as_readings(model, timed.rows) if model.has_int_functions else timed.rows
-        answered = np.zeros(len(timed.rows), bool)
-        answered[answer_rows(window, len(answered))] = model.accepts(windows_in(window, samples))
-        return answered
-    if model.has_int_functions:  # the vectors, and then probes at the guard's edge
-        return np.isin(np.arange(len(timed.rows)), np.flatnonzero(model.accepts(vectors)))
-    return model.accepts(timed.rows)
+def _by_layer(
+    layers: tuple[LayerCost, ...], built: Build, function: Function, timed: Run
+) -> tuple[LayerCost, ...]:
+    """All that a layer owns has a name that starts with its function's."""
+    sizes = built.link(function.entries).sizes
+    counts = timed.parts or [(None, None)] * len(layers)
+    found = []
+    for layer, part, (instructions, cycles) in zip(layers, function.parts, counts, strict=True):
+        is_own = re.compile(rf"{part}(?!\d)").match
+        flash = sum(size for symbol, size in sizes.items() if is_own(symbol))
+        found.append(replace(layer, flash_bytes=flash, instructions=instructions, cycles=cycles))
+    return tuple(found)
 
 
-def _ticks(run: Run) -> Integers:
+def ticks_of(run: Run) -> Integers:
     """At their worst. Where cycles are not modelled, each instruction counts as one."""
     return next(n for n in (run.worst_cycles, run.cycles, run.instructions) if n is not None)
 

@@ -8,10 +8,9 @@ whether or not any input takes it. A routine without loops counts as its own lon
 from dataclasses import dataclass, field
 from itertools import pairwise
 
-from kilonet.device.chips import Core
+from kilonet.device.chips import RETURN_ADDRESS, Core
 from kilonet.device.flow_graph import FlowGraph
 from kilonet.device.image import Image
-from kilonet.device.runners.emulator import RETURN_ADDRESS
 
 # How a stretch ends: ("loop", its head), ("leave", a call or indirect jump) or ("return", 0).
 End = tuple[str, int]

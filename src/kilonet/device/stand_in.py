@@ -1,14 +1,9 @@
 """The proof for a chip that kilonet cannot build for. It shows the bits, and no cost."""
 
-from dataclasses import replace
-
 from kilonet.compiler import find_compiler
-from kilonet.device.calls import Function
 from kilonet.device.chips import Chip
 from kilonet.errors import InputError
 from kilonet.options import Toolchain
-from kilonet.results.measurement import Measurement
-from kilonet.results.source import CSource
 
 
 def remark(chip: Chip) -> str:
@@ -32,18 +27,3 @@ def check_compiler(chip: Chip, toolchain: Toolchain) -> None:
             f"build for the stand-in, a {chip.stand_in.core}. Leave out --cc. To check your own "
             "compiler, run kilonet verify MODEL --port PORT."
         )
-
-
-def without_costs(
-    proven: Measurement, chip: Chip, source: CSource, function: Function
-) -> Measurement:
-    """The stream and the arena keep their sizes, which are the same on every 32-bit chip."""
-    assert chip.stand_in
-    return replace(
-        proven,
-        stand_in=chip.stand_in.core,
-        remark=remark(chip),
-        stream_bytes=None if function.arena else function.state_bytes or None,
-        arena_bytes=function.arena.size if function.arena else None,
-        by_layer=source.layers,
-    )

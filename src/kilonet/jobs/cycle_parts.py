@@ -6,9 +6,9 @@ import numpy as np
 
 from kilonet.codegen import generate
 from kilonet.device.calls import NOTHING, Array, Function
+from kilonet.device.cases import as_integers
 from kilonet.device.chips import find_chip
 from kilonet.device.measure import measure
-from kilonet.device.probes import as_integers
 from kilonet.graph import Model
 from kilonet.graph.arrays import Floats
 from kilonet.graph.extractor import split

@@ -119,12 +119,13 @@ def verify(
     connection: Connection | None = None,
 ) -> Verified:
     """Prove the C beside the model's file, which is what ships. Without any, generate it."""
-    model, build = saved.model, last_build(saved, path) if path else BuildSettings("model")
-    build = retargeted(build, device)
+    model, written = saved.model, last_build(saved, path) if path else BuildSettings("model")
+    build = retargeted(written, device)
     on_disk = _source_beside(model, path.parent, build.name) if path else None
-    cores = Goal(build.chip, portable=build.portable).cores
+    # C that is there has the tables and the arena of the chip that it was written for.
+    cores = Goal((written if on_disk else build).chip, portable=build.portable).cores
     source = generate(model, build.name, build.optimize, cores)
-    source = replace(on_disk, layers=source.layers) if on_disk else source
+    source = replace(source, code=on_disk.code, header=on_disk.header) if on_disk else source
     vectors = proof_vectors(model, rows, all_rows=True)
     chip = find_chip(build.chip, build.clock)
     measured = prove(model, source, vectors, chip, toolchain, progress)

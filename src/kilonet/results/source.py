@@ -1,10 +1,36 @@
 """A model restated in C: what codegen writes and device proves."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from typing import Protocol
 
+from kilonet.graph.arrays import Floats, Integers
 from kilonet.graph.model import Model
 from kilonet.results.measurement import LayerCost
+
+
+@dataclass(frozen=True)
+class Patch:
+    """Some bytes of a constant table, and as many to take their place in the linked program."""
+
+    table: str  # its name in the C
+    offset: int
+    old: bytes
+    new: bytes
+    is_needed: bool = True  # or else a build may lack the table, and then has no loop to steer
+
+
+class Tables(Protocol):
+    """Patches that give other numbers to the function that users call."""
+
+    def with_widths(self, widths: Integers) -> Patch:
+        """Of each input's range, as the range check counts them."""
+
+    def with_biases(self, layer: int, biases: Floats | Integers) -> Patch:
+        """The dense layers count from 0."""
+
+    def with_deepest_trees(self) -> Patch:
+        """Any row then takes as many steps as each tree is deep."""
 
 
 @dataclass(frozen=True)
@@ -13,6 +39,7 @@ class CSource:
     code: str
     header: str
     layers: tuple[LayerCost, ...] = ()  # of a tensor model, as far as they are known unbuilt
+    tables: Tables | None = field(default=None, compare=False, repr=False)  # the proof needs them
 
     @property
     def files(self) -> dict[str, str]:

@@ -13,11 +13,12 @@ from math import ceil
 import numpy as np
 
 from kilonet.codegen.text import float_literal, wrapped
+from kilonet.graph.arrays import Floats
 from kilonet.graph.op import Op
 from kilonet.graph.ops.centre import IntegerCentre
 from kilonet.graph.ops.dense import Dense, IntegerDense
-from kilonet.graph.tiles import INTEGER_TILE as TILE
-from kilonet.graph.tiles import in_tiles
+
+TILE = 4  # the neurons that an integer kernel sums at once
 
 
 @dataclass(frozen=True)
@@ -39,9 +40,24 @@ class FloatLayer:
         return ceil(self.layer.outputs / neurons) * neurons * (1 + self.layer.inputs)
 
     @property
+    def values(self) -> Floats:
+        """For each tile of neurons: its biases, then each input's weights.
+
+        The last tile ends with the last neuron, so it may overlap the one before.
+        """
+        layer, tile = self.layer, self.tiles.neurons
+        weights = layer.weights * np.float32(0.5 if self.tiles.halved else 1)
+        rows = np.vstack([layer.biases, weights])
+        starts = [min(start, layer.outputs - tile) for start in range(0, layer.outputs, tile)]
+        return np.concatenate([rows[:, start : start + tile].ravel() for start in starts])
+
+    @property
     def numbers(self) -> str:
-        values = in_tiles(self.layer, self.tiles.neurons, self.tiles.halved)
-        return wrapped(f"{float_literal(value):>16}," for value in values.tolist())
+        return wrapped(f"{float_literal(value):>16}," for value in self.values.tolist())
+
+    @property
+    def content(self) -> bytes:
+        return self.values.astype("<f4").tobytes()
 
 
 @dataclass(frozen=True)
@@ -79,16 +95,21 @@ class IntegerLayer:
         biases = np.pad(self.layer.biases, (0, spare)).reshape(self.tiles, TILE)
         return list(zip(biases.tolist(), tiled.reshape(self.tiles, -1).tolist(), strict=True))
 
+    @property
+    def content(self) -> bytes:
+        weights = (f"<i{self.layer.bits // 8}", 2 * TILE * self.pairs)
+        return np.array(self.numbers, [("biases", "<i4", TILE), ("weights", *weights)]).tobytes()
+
 
 class WeightTable:
     """The layers among some ops. A float one is a single tile, unless `tilings` are given."""
 
     def __init__(self, ops: Sequence[Op], tilings: Sequence[Tiles]) -> None:
-        self._layers = [each for each in ops if isinstance(each, Dense | IntegerDense)]
+        self.layers = [each for each in ops if isinstance(each, Dense | IntegerDense)]
         self._tilings = tilings
 
     def number(self, layer: Dense | IntegerDense) -> int:
-        return 1 + self._layers.index(layer)
+        return 1 + self.layers.index(layer)
 
     def entry(self, layer: Dense | IntegerDense) -> FloatLayer | IntegerLayer:
         if isinstance(layer, IntegerDense):

@@ -8,13 +8,12 @@ import unicorn
 from numpy.typing import NDArray
 
 from kilonet.device.calls import POISON, Answers, Function, answers_in, check_state, poison
-from kilonet.device.chips import EMULATED_MEMORY, Core
+from kilonet.device.chips import EMULATED_MEMORY, RETURN_ADDRESS, Core
 from kilonet.device.image import Image
 from kilonet.errors import InputError
 
 # Each region lies alone, so that a stray access meets unmapped memory.
 PAGE_BYTES = 4096
-RETURN_ADDRESS = 0x07000000
 FRAME_START = 0x28000000
 STACK_TOP, SPARE_STACK_BYTES = 0x30000000, 1 << 20
 # Reading the registers takes longer than a small call. One that is spoilt stays so until then.

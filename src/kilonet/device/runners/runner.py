@@ -8,10 +8,10 @@ from typing import ClassVar
 from kilonet.device.build import Build
 from kilonet.device.calls import Answers, Job
 from kilonet.device.chips import Chip
-from kilonet.device.image import Patch
 from kilonet.device.longest_path import Bound
 from kilonet.graph.arrays import Integers
 from kilonet.options import Toolchain
+from kilonet.results.source import Patch
 
 
 @dataclass(frozen=True, eq=False)

@@ -16,13 +16,14 @@ import numpy as np
 
 from kilonet.compiler import find_compiler
 from kilonet.device.build import TEMPLATES, Build
-from kilonet.device.calls import Bytes, Job, answers_in, check_state, poison
+from kilonet.device.calls import Bytes, Job, answers_in, check_state, places, poison
 from kilonet.device.chips import Chip
-from kilonet.device.image import Patch, patched
+from kilonet.device.image import patch_file
 from kilonet.device.longest_path import Bound
 from kilonet.device.runners.process import GRACE_SECONDS
 from kilonet.device.runners.runner import Run, Runner
 from kilonet.options import Toolchain
+from kilonet.results.source import Patch
 
 SIMULATED, LAST_RAM_ADDRESS = "atmega1284p", 0x40FF
 BATCH_BYTES = 16 << 10  # of rows in flash
@@ -75,10 +76,11 @@ def _run(built: Build, job: Job, patches: Sequence[Patch] = ()) -> Run:
     lines: list[bytes] = []
     stack_bytes, state = 0, function.fresh_state  # each batch hands the state to the next
     for start in range(0, len(before), step):
-        batch = before[start : start + step, function.x_bytes]
+        batch = before[start : start + step, places(function.x_spans)]
         seconds = GRACE_SECONDS + len(batch) * function.instruction_limit / CYCLES_PER_SECOND
         firmware = _firmware(built, job, batch, state, starts_anew=not start)
-        firmware.write_bytes(patched(firmware.read_bytes(), patches))
+        if patches:
+            patch_file(firmware, patches)
         printed = _simulate(firmware, seconds, len(batch) + 1)
         if len(printed) <= len(batch):
             raise function.failure(start + len(printed), "crashed or did not return in simavr")

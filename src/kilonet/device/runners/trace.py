@@ -14,11 +14,11 @@ import unicorn
 from numpy.typing import NDArray
 
 from kilonet.device.calls import Function
-from kilonet.device.chips import Core
+from kilonet.device.chips import RETURN_ADDRESS, Core
 from kilonet.device.cycles import Instruction
 from kilonet.device.image import Image
 from kilonet.device.longest_path import LongestPaths, Waypoint
-from kilonet.device.runners.emulator import RETURN_ADDRESS, STACK_TOP, Emulator
+from kilonet.device.runners.emulator import STACK_TOP, Emulator
 from kilonet.device.runners.runner import Run
 from kilonet.files import uninterrupted
 

@@ -4,10 +4,10 @@ from collections.abc import Sequence
 
 from kilonet.device.build import Build
 from kilonet.device.calls import Job
-from kilonet.device.image import Patch
 from kilonet.device.runners.emulator import Emulator
 from kilonet.device.runners.runner import Run, Runner
 from kilonet.device.runners.trace import trace
+from kilonet.results.source import Patch
 
 
 class Unicorn(Runner):

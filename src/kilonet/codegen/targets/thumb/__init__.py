@@ -4,14 +4,13 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 
-from kilonet.codegen.ops.dense import IntegerLayer
+from kilonet.codegen.ops.dense import TILE, IntegerLayer
 from kilonet.codegen.targets.assembly import Assembly, macros_used, render_steps
 from kilonet.codegen.targets.target import DenseKernel, DenseLayers
 from kilonet.codegen.targets.thumb.multiply import END, IN, SCRATCH, SUMS, TABLE, Multiplier, bump
 from kilonet.graph.ops.centre import IntegerCentre
 from kilonet.graph.ops.dense import IntegerDense
 from kilonet.graph.ops.relu import IntegerRelu
-from kilonet.graph.tiles import INTEGER_TILE as TILE
 
 INPUT_LOOP, TILE_LOOP = 1, 2  # labels
 NEXT_OUT, LAST_OUT, WORK, RESULT = 0, 4, 8, 12  # stack slots
