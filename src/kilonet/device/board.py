@@ -10,6 +10,7 @@ import numpy as np
 from kilonet.device import harness
 from kilonet.device.calls import Answers
 from kilonet.device.cases import TestCase
+from kilonet.device.interfaces import Interface, interface_of
 from kilonet.device.link import FRAME_BYTES, PATIENCE_SECONDS, Link
 from kilonet.errors import CheckError, InputError
 from kilonet.graph import Model
@@ -30,17 +31,18 @@ def prove_on_port(
     model: Model, name: str, vectors: Floats, connection: Connection, progress: Progress
 ) -> PortProof:
     assert connection.port
-    cases = harness.board_cases(model, name, vectors)
+    interface = interface_of(model, name)
+    cases = interface.board_cases(vectors)
     functions = harness.functions_of(cases)
     numbers = {each.name: harness.FIRST_CALL + at for at, each in enumerate(functions)}
-    room, times = harness.buffer_bytes(model, functions), []
+    room, times = harness.buffer_bytes(functions), []
     with closing(Port(connection.port, connection.baud)) as port:
         progress(f"Waiting for the harness on {port.name}", None)
         link = Link(port)
         overhead, clock = _greeting(link, model, harness.layout_mark(functions))
         for done, case in enumerate(cases):
             progress(f"Comparing the C on {port.name} with Python", done / len(cases))
-            answers, ticks = _run(link, model, case, numbers[case.function.name], room)
+            answers, ticks = _run(link, interface, case, numbers[case.function.name], room)
             if (found := case.differences(answers)).any():
                 first = case.describe(answers, *np.argwhere(found)[0])
                 raise CheckError(
@@ -71,12 +73,13 @@ def _greeting(link: Link, model: Model, mark: int) -> tuple[int, int]:
 
 
 def _run(
-    link: Link, model: Model, case: TestCase, number: int, room: int
+    link: Link, interface: Interface, case: TestCase, number: int, room: int
 ) -> tuple[Answers, Integers]:
     function, rows = case.function, np.ascontiguousarray(case.rows, case.function.x.dtype)
     each = min(room // function.x.size, harness.MOST_ROWS)
-    answering = -(-each // model.window.hop) if model.window else each
-    seconds = PATIENCE_SECONDS + answering * model.cost.operations / OPERATIONS_PER_SECOND
+    answering = -(-each // interface.pace.hop) if interface.pace else each
+    operations = answering * interface.model.cost.operations
+    seconds = PATIENCE_SECONDS + operations / OPERATIONS_PER_SECOND
     reply_bytes = FRAME_BYTES + each + answering * (8 + function.y.size)
     if function.state:
         link.ask(harness.START_STREAM, 0, b"", FRAME_BYTES, PATIENCE_SECONDS, function.state.init)

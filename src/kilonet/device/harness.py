@@ -8,7 +8,6 @@ from kilonet.device.cases import TestCase
 from kilonet.device.interfaces import interface_of
 from kilonet.device.interfaces.interface import FEWEST_ON_BOARD
 from kilonet.graph import Model
-from kilonet.graph.arrays import Floats
 from kilonet.version import __version__
 
 HARNESS_SIGNATURE = "/* {name}_harness.c: written by kilonet "
@@ -24,10 +23,6 @@ NO_CLOCK, CYCLES, MICROSECONDS = 0, 1, 2
 LEAST_BUFFER_BYTES, MOST_ROWS = 128, 255
 
 
-def board_cases(model: Model, name: str, vectors: Floats) -> list[TestCase]:
-    return interface_of(model, name).board_cases(vectors)
-
-
 def functions_of(cases: list[TestCase]) -> list[Function]:
     return list({each.function.name: each.function for each in cases}.values())
 
@@ -37,7 +32,7 @@ def layout_mark(functions: list[Function]) -> int:
     return zlib.crc32(repr([(each.name, each.x.size, each.y.size) for each in functions]).encode())
 
 
-def buffer_bytes(model: Model, functions: list[Function]) -> int:
+def buffer_bytes(functions: list[Function]) -> int:
     """A tensor goes straight into the arena."""
     largest = max(each.x.size for each in functions)
     return largest if functions[0].arena else max(largest, LEAST_BUFFER_BYTES)
@@ -55,6 +50,6 @@ def harness_source(model: Model, name: str) -> str:
         functions=functions,
         waits=bool(interface.pace),
         mark=layout_mark(functions),
-        buffer_bytes=buffer_bytes(model, functions),
+        buffer_bytes=buffer_bytes(functions),
         shim=interface.board_shim(),
     )
