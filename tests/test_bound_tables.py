@@ -9,10 +9,10 @@ import pytest
 from commands import PUMP, kilonet, train
 from proving import ARM_GCC, proven
 from sklearn.tree import DecisionTreeRegressor
-from tools import ROOT, need
+from tools import need
 
 from benchmarks.made_up import as_int8, random_model
-from kilonet import from_sklearn, load
+from kilonet import from_sklearn
 from kilonet.codegen import generate
 from kilonet.device import patches
 from kilonet.device.build import build
@@ -20,13 +20,23 @@ from kilonet.device.chips import find_chip
 from kilonet.device.interfaces import interface_of
 from kilonet.graph.ops.dense import Dense, IntegerDense
 from kilonet.options import Toolchain
+from kilonet.passes.quantize import quantize
+
+
+def with_fractions():
+    """Whole readings of a small range, so that the `_int` functions get steps of their own."""
+    rows = np.random.default_rng(0).integers(-1, 2, (200, 24)).astype(np.float32)
+    model = quantize(random_model([24, 9, 3]), rows)
+    assert model.integer_range_check.keeps_fractions
+    return model
+
 
 # Large enough that no compiler folds a table away.
 X = np.random.default_rng(0).normal(size=(60, 24))
 MODELS = {
     "float": lambda: random_model([24, 37, 21, 3]),
     "int8": lambda: as_int8(random_model([25, 37, 21, 3])),
-    "fractions": lambda: load(ROOT / "tests" / "released" / "format1-searched-int8.kilonet"),
+    "fractions": with_fractions,
     "trees": lambda: from_sklearn(DecisionTreeRegressor(random_state=0).fit(X, X.sum(axis=1)), X),
 }
 BUILDS = [
