@@ -20,15 +20,14 @@ from kilonet.device.chips import find_chip
 from kilonet.device.interfaces import interface_of
 from kilonet.graph.ops.dense import Dense, IntegerDense
 from kilonet.options import Toolchain
-from kilonet.passes.quantize import quantize
 
 
 def with_fractions():
-    """Whole readings of a small range, so that the `_int` functions get steps of their own."""
-    rows = np.random.default_rng(0).integers(-1, 2, (200, 24)).astype(np.float32)
-    model = quantize(random_model([24, 9, 3]), rows)
-    assert model.integer_range_check.keeps_fractions
-    return model
+    """Its float readings keep a binary place, so the `_int` functions get steps of their own."""
+    model = as_int8(random_model([24, 9, 3]))
+    centre = model.integer_range_check
+    finer = replace(centre, fraction_bits=(1,) * 24)
+    return replace(model, graph=model.graph.replacing(centre, finer))
 
 
 # Large enough that no compiler folds a table away.
