@@ -12,9 +12,12 @@ import numpy as np
 import torch
 
 from kilonet.learn.conv_descent import Schedule, descend
-from kilonet.learn.convolution import ConvNetwork, design
+from kilonet.learn.conv_design import design
+from kilonet.learn.initial import he_with_bias
+from kilonet.learn.layers.convolution import ConvLayer
 from kilonet.learn.losses import cross_entropy
-from kilonet.learn.views import Series
+from kilonet.learn.network import Sequential
+from kilonet.learn.views import LabelledWindows
 from kilonet.search.conv.trials import WIDE
 
 # steps, channels, the first filters' width
@@ -25,17 +28,19 @@ WINDOWS, CLASSES, STEPS, ROUNDS = 1000, 10, 500, 3
 def with_kilonet(x, y, layers):
     starts, steps = np.arange(len(x)) * x.shape[1], x.shape[1]
     values, targets = x.reshape(-1, x.shape[2]), np.eye(CLASSES)[y]
-    series = Series(values, steps, starts, 0 * starts, targets, np.ones(len(x)))
-    network = ConvNetwork(layers, CLASSES).initialize(np.random.default_rng(0))
-    descend(network, cross_entropy, series, None, Schedule(STEPS))
+    windows = LabelledWindows(values, steps, starts, 0 * starts, targets, np.ones(len(x)))
+    network = Sequential(layers).initialize(he_with_bias, np.random.default_rng(0))
+    descend(network, cross_entropy, windows, None, Schedule(STEPS))
 
 
 def with_torch(x, y, layers):
     x, y, parts = torch.from_numpy(x).transpose(1, 2).contiguous(), torch.from_numpy(y), []
-    for each in layers:
-        conv = torch.nn.Conv1d(each.inputs, each.filters, each.width, each.stride, each.width // 2)
+    for each in (layer for layer in layers if isinstance(layer, ConvLayer)):
+        conv = torch.nn.Conv1d(
+            each.shape[1], each.filters, each.width, each.stride, each.width // 2
+        )
         parts += [conv, torch.nn.ReLU(), torch.nn.MaxPool1d(2)]
-    body, dense = torch.nn.Sequential(*parts[:-1]), torch.nn.Linear(2 * layers[-1].filters, CLASSES)
+    body, dense = torch.nn.Sequential(*parts[:-1]), torch.nn.Linear(*layers[-1].matrix)
     optimizer = torch.optim.AdamW([*body.parameters(), *dense.parameters()], 0.005)
     for rows in torch.randint(len(x), (STEPS, 32)):
         optimizer.zero_grad()
@@ -57,7 +62,11 @@ def main():
     print(f"| window | kilonet | PyTorch {torch.__version__} | times faster |\n|---|--:|--:|--:|")
     for name, (steps, channels, width) in SHAPES.items():
         x = rng.standard_normal((WINDOWS, steps, channels), np.float32)
-        task = x, rng.integers(CLASSES, size=WINDOWS), design(steps, channels, WIDE, width)
+        task = (
+            x,
+            rng.integers(CLASSES, size=WINDOWS),
+            design((steps, channels), WIDE, width, CLASSES),
+        )
         times = [[seconds(f, *task) for f in (with_kilonet, with_torch)] for _ in range(ROUNDS)]
         own, peer = np.min(times, axis=0)
         print(f"| {name} | {own:.2f} s | {peer:.2f} s | {peer / own:.1f} |")

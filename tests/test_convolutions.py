@@ -16,10 +16,12 @@ from tools import ROOT, need
 import kilonet as api
 from kilonet.learn.conv_compiled import CompiledNetwork
 from kilonet.learn.conv_descent import Schedule, defining_stepper, descend
-from kilonet.learn.convolution import ConvNetwork, design
-from kilonet.learn.gradient_check import largest_difference
+from kilonet.learn.conv_design import design
+from kilonet.learn.gradient_check import gradient_check
+from kilonet.learn.initial import he_with_bias
 from kilonet.learn.losses import cross_entropy, squared_error
-from kilonet.learn.views import AUGMENTED, NOT_AUGMENTED, OTHER_GAINS, Series, Views
+from kilonet.learn.network import Batch, Sequential
+from kilonet.learn.views import AUGMENTED, NOT_AUGMENTED, OTHER_GAINS, LabelledWindows, Views
 
 BRIEF = ("--effort", "quick")
 
@@ -28,20 +30,19 @@ def problem(steps, inputs, loss):
     rng = np.random.default_rng(0)
     values = rng.standard_normal((21 * steps, inputs), np.float32)
     targets = np.eye(3)[np.arange(20) % 3] if loss is cross_entropy else rng.normal(size=(20, 3))
-    series = Series(values, steps, np.arange(20) * steps, np.full(20, 3), targets, np.ones(20))
-    network = ConvNetwork(design(steps, inputs, (4, 8), 7), 3).initialize(rng)
+    windows = LabelledWindows(
+        values, steps, np.arange(20) * steps, np.full(20, 3), targets, np.ones(20)
+    )
+    network = Sequential(design((steps, inputs), (4, 8), 7, 3)).initialize(he_with_bias, rng)
     network.parameters += rng.normal(0, 0.01, network.parameters.size)
-    return network, series
+    return network, windows
 
 
 @pytest.mark.parametrize(("steps", "loss"), [(27, cross_entropy), (131, squared_error)])
 def test_backpropagation_gives_the_derivative(steps, loss):
-    network, series = problem(steps, 1, loss)
-    x, targets = Views.plain(series).array()[:2], series.targets[:2]
-    difference = largest_difference(
-        network.parameters, lambda: network.loss_and_gradient(x, targets, loss)
-    )
-    assert difference < 1e-5
+    network, windows = problem(steps, 1, loss)
+    rows = Batch(Views.plain(windows).array(), windows.targets, windows.importance)
+    assert gradient_check(network, rows[:2], loss) < 1e-5
 
 
 @pytest.mark.parametrize(
@@ -54,17 +55,17 @@ def test_backpropagation_gives_the_derivative(steps, loss):
     ],
 )
 def test_the_compiled_trainer_takes_the_definitions_steps(steps, inputs, loss, augmentation):
-    (fast, series), (plain, _) = problem(steps, inputs, loss), problem(steps, inputs, loss)
+    (fast, windows), (plain, _) = problem(steps, inputs, loss), problem(steps, inputs, loss)
     start, schedule = fast.parameters.copy(), Schedule(6, augmentation, weight_decay=2)
-    found = descend(fast, loss, series, None, schedule)
-    defined = descend(plain, loss, series, None, schedule, defining_stepper(plain, loss, 2))
+    found = descend(fast, loss, windows, None, schedule)
+    defined = descend(plain, loss, windows, None, schedule, defining_stepper(plain, loss, 2))
     assert found.train_loss == pytest.approx(defined.train_loss, rel=1e-4)
     assert (
         np.abs(fast.parameters - plain.parameters).max()
         < 0.01 * np.abs(plain.parameters - start).max()
     )
-    outputs = fast.forward(Views.plain(series).array())[1][-1]
-    np.testing.assert_allclose(CompiledNetwork(fast, loss).run(series).outputs, outputs, atol=1e-4)
+    outputs = fast.forward(Views.plain(windows).array())[-1]
+    np.testing.assert_allclose(CompiledNetwork(fast, loss).outputs(windows), outputs, atol=1e-4)
 
 
 def strokes(count=90, lengths=(40, 41)):

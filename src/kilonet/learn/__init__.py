@@ -1,1 +1,1 @@
-"""Training: backpropagation by hand, in numpy. Start with network.py, then descent.py."""
+"""Training: backpropagation by hand, in numpy. Read network.py, layers/ and descent.py."""

@@ -1,81 +1,149 @@
-"""A ConvNetwork in the compiled trainer, which works in float32 and without the GIL."""
+"""A list of layers in the compiled trainer, which works in float32 and without the GIL."""
 
 import ctypes
 from dataclasses import dataclass
+from math import ceil, prod
 from typing import Any
 
 import numpy as np
 
 from kilonet.graph.arrays import Doubles, Floats
 from kilonet.learn import losses
-from kilonet.learn.convolution import ConvNetwork
-from kilonet.learn.job import CONV_BATCH, ConvJob
+from kilonet.learn.freezer import Peaks
+from kilonet.learn.job import CONV_BATCH, LANES, ConvJob, LayerJob, TensorJob, kernel_names
+from kilonet.learn.layers.layer import TrainableLayer
 from kilonet.learn.library import trainer_library
-from kilonet.learn.views import Series, Views
+from kilonet.learn.network import Sequential
+from kilonet.learn.views import LabelledWindows, Views
 
 BATCH = CONV_BATCH
-FILTER_TILE = 4  # the kernel works on so many filters at once
 
 
 @dataclass(frozen=True)
-class Seen:
-    outputs: Doubles  # (windows, outputs)
-    features: Floats  # (windows, 2 x filters): what the dense layer read
-    peaks: list[Floats]  # for each layer, the largest output of each filter
+class Survey:
+    """What freezing needs to know of a network's values."""
+
+    features: Floats  # (windows, ...): what the last layer read
+    peaks: Peaks
 
 
 class CompiledNetwork:
-    """It keeps Adam's state from one call of `step` to the next."""
+    """It owns all the memory of the C, and keeps Adam's state from one `step` to the next."""
 
-    def __init__(self, network: ConvNetwork, loss: losses.Loss, weight_decay: float = 0) -> None:
-        assert not any(layer.filters % FILTER_TILE for layer in network.layers)
+    def __init__(self, network: Sequential, loss: losses.Loss, weight_decay: float = 0) -> None:
         self.network, self.library = network, trainer_library()
+        self.layers = [each for layer in network.layers for each in layer.unrolled()]
+        count = network.parameters.size
+        self.parameters, self.gradient, self.mean, self.mean_square = (
+            _vectors(ceil(count / LANES)) for _ in range(4)
+        )
         self.job = ConvJob(
-            layers=len(network.layers),
-            outputs=network.outputs,
+            layer_count=len(self.layers),
+            vectors=len(self.parameters) // LANES,
+            # Fewer windows at once stay in the cache better.
+            parts=BATCH // LANES if any(each.whole_batch for each in self.layers) else 1,
             loss=losses.LOSSES.index(loss),
             weight_decay=weight_decay,
+            parameters=self.parameters.ctypes.data,
+            gradient=self.gradient.ctypes.data,
+            mean=self.mean.ctypes.data,
+            mean_square=self.mean_square.ctypes.data,
+            mean_decay=1,
+            square_decay=1,
         )
         self._arrays: dict[str, Any] = {}
-        shapes = [(e.steps, e.inputs, e.filters, e.width, e.stride) for e in network.layers]
-        self._give(shapes=np.array(shapes, np.int64))
-        self.library.conv_memory_needed.restype = ctypes.c_int64
-        self._memory = np.zeros(self.library.conv_memory_needed(ctypes.byref(self.job)), np.uint8)
-        self.job.memory = self._memory.ctypes.data
+        self._memory: list[Floats] = []
+        self._tensors = self._lay_out()
+        self.job.layers = self._describe()
 
     def step(self, views: Views, rates: Doubles) -> float:
+        """A step of training at each rate, each on BATCH of the views. Returns the mean loss."""
         self._show(views, targets=views.targets.astype(np.float32), rates=rates.astype(np.float32))
         self.library.conv_train(ctypes.byref(self.job))
         with np.errstate(invalid="ignore"):
-            self.network.parameters[:] = self._arrays["parameters"]
+            self.network.parameters[:] = self.parameters[: self.network.parameters.size]
         return float(self.job.total_loss / len(views.starts))
 
-    def run(self, series: Series) -> Seen:
-        filters = [layer.filters for layer in self.network.layers]
-        outputs = np.zeros((len(series), self.network.outputs), np.float32)
-        features = np.zeros((len(series), 2 * filters[-1]), np.float32)
-        peaks = np.zeros(sum(filters), np.float32)
-        self._show(Views.plain(series), answers=outputs, features=features, peaks=peaks)
-        self.library.conv_run(ctypes.byref(self.job))
-        return Seen(outputs.astype(np.float64), features, np.split(peaks, np.cumsum(filters)[:-1]))
+    def outputs(self, windows: LabelledWindows) -> Doubles:
+        return self._run(windows, len(self.layers), None).astype(np.float64)
+
+    def survey(self, windows: LabelledWindows) -> Survey:
+        *body, _ = self.layers
+        ends = np.cumsum([layer.output_shape[-1] for layer in body])
+        peaks = np.zeros(ends[-1], np.float32)
+        features = self._run(windows, len(body), peaks)
+        return Survey(features, dict(zip(body, np.split(peaks, ends[:-1]), strict=True)))
+
+    def _run(self, windows: LabelledWindows, depth: int, peaks: Floats | None) -> Floats:
+        """What the first `depth` layers give. Their channels' largest outputs go into `peaks`."""
+        answers = np.zeros((len(windows), *self.layers[depth - 1].output_shape), np.float32)
+        self._show(Views.plain(windows), answers=answers)
+        to_peaks = None if peaks is None else np.ctypeslib.as_ctypes(peaks)
+        self.library.conv_run(ctypes.byref(self.job), ctypes.c_int64(depth), to_peaks)
+        return answers
+
+    def _lay_out(self) -> "ctypes.Array[TensorJob]":
+        """The input, and then each layer's output."""
+        margin = max(layer.margin for layer in self.layers)
+        tensors = [self._tensor(self.layers[0].shape, margin, needs_errors=False)]
+        before: TrainableLayer | None = None
+        for layer in self.layers:
+            needs_errors = bool(tensors[-1].needs_errors or layer.parameter_count)
+            if layer.elementwise and before and before.spares_output:
+                tensors.append(TensorJob.from_buffer_copy(tensors[-1]))
+                tensors[-1].needs_errors = needs_errors
+            else:
+                tensors.append(self._tensor(layer.output_shape, margin, needs_errors))
+            before = layer
+        return (TensorJob * len(tensors))(*tensors)
+
+    def _tensor(self, shape: tuple[int, ...], margin: int, needs_errors: bool) -> TensorJob:
+        steps, channels = prod(shape[:-1]), shape[-1]
+        pitch = (steps + 2 * margin) * channels
+        self._memory += [_vectors(self.job.parts * pitch) for _ in range(2)]
+        values, errors = (each[margin * channels * LANES :] for each in self._memory[-2:])
+        return TensorJob(
+            steps=steps,
+            channels=channels,
+            pitch=pitch,
+            needs_errors=needs_errors,
+            values=values.ctypes.data,
+            errors=errors.ctypes.data,
+        )
+
+    def _describe(self) -> "ctypes.Array[LayerJob]":
+        described, start = (LayerJob * len(self.layers))(), 0
+        for at, layer in enumerate(self.layers):
+            settings = [getattr(layer, name) for name in layer.kernel_settings]
+            described[at] = LayerJob(
+                kernel=kernel_names().index(layer.kernel),
+                weight_count=layer.weight_count,
+                settings=(ctypes.c_int64 * len(settings))(*settings),
+                x=ctypes.pointer(self._tensors[at]),
+                y=ctypes.pointer(self._tensors[at + 1]),
+                parameters=self.parameters[start:].ctypes.data,
+                gradient=self.gradient[start:].ctypes.data,
+            )
+            start += layer.parameter_count
+        return described
 
     def _show(self, views: Views, **more: Any) -> None:
-        self.job.views, self.job.offset, self.job.noise = (
-            len(views.starts),
-            views.offset,
-            views.noise,
-        )
-        self._give(
-            parameters=self.network.parameters.astype(np.float32),
-            values=views.series.values,
-            starts=views.starts,
-            warps=views.warps,
-            noise_starts=views.noise_starts,
-            noise_table=views.noise_table,
-            **more,
-        )
-
-    def _give(self, **arrays: Any) -> None:
-        for name, array in arrays.items():
+        job = self.job
+        job.views, job.offset, job.noise = len(views.starts), views.offset, views.noise
+        self.parameters[: self.network.parameters.size] = self.network.parameters
+        arrays = {
+            "values": views.windows.values,
+            "starts": views.starts,
+            "warps": views.warps,
+            "noise_starts": views.noise_starts,
+            "noise_table": views.noise_table,
+        }
+        for name, array in (arrays | more).items():
             kept = self._arrays[name] = np.ascontiguousarray(array)
-            setattr(self.job, name, np.ctypeslib.as_ctypes(kept.reshape(-1)))
+            setattr(job, name, np.ctypeslib.as_ctypes(kept.reshape(-1)))
+
+
+def _vectors(count: int) -> Floats:
+    """Zeros for so many of the C's vectors, which must start at a multiple of their size."""
+    room = np.zeros((count + 1) * LANES, np.float32)
+    return room[-room.ctypes.data // room.itemsize % LANES :][: count * LANES]

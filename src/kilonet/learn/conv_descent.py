@@ -8,11 +8,11 @@ import numpy as np
 
 from kilonet.graph.arrays import Doubles
 from kilonet.learn.conv_compiled import BATCH, CompiledNetwork
-from kilonet.learn.convolution import ConvNetwork
 from kilonet.learn.descent import History
 from kilonet.learn.losses import Loss, cross_entropy
+from kilonet.learn.network import Batch, Sequential, with_parameters
 from kilonet.learn.optimizers import Adam
-from kilonet.learn.views import NOT_AUGMENTED, Augmentation, Series, Views
+from kilonet.learn.views import NOT_AUGMENTED, Augmentation, LabelledWindows, Views
 
 WARM_UP = 0.1  # of the steps
 SMOOTHING = 0.05  # of a label, shared among all classes, so that no logit grows without end
@@ -40,17 +40,17 @@ def epoch_steps(windows: int) -> int:
     return max(ceil(windows / BATCH), LEAST_EPOCH)
 
 
-def defining_stepper(network: ConvNetwork, loss: Loss, weight_decay: float) -> Stepper:
+def defining_stepper(network: Sequential, loss: Loss, weight_decay: float) -> Stepper:
     """What CompiledNetwork.step does, in numpy."""
     optimizer = Adam(network.parameters.size)
+    layers = [each for layer in network.layers for each in layer.unrolled()]
 
     def step(views: Views, rates: Doubles) -> float:
-        x, total = views.array(), 0.0
+        rows, total = Batch(views.array(), views.targets, np.ones(len(views.starts))), 0.0
         for at, rate in enumerate(rates):
-            batch = slice(at * BATCH, (at + 1) * BATCH)
-            value, gradient = network.loss_and_gradient(x[batch], views.targets[batch], loss)
-            for block in network.blocks():
-                block[:-1] *= 1 - rate * weight_decay
+            value, gradient = network.loss_and_gradient(rows[at * BATCH : (at + 1) * BATCH], loss)
+            for layer, own in with_parameters(layers, network.parameters):
+                own[: layer.weight_count] *= 1 - rate * weight_decay
             network.parameters -= rate * optimizer.direction(gradient)
             total += value
         return total / len(rates)
@@ -59,10 +59,10 @@ def defining_stepper(network: ConvNetwork, loss: Loss, weight_decay: float) -> S
 
 
 def descend(
-    network: ConvNetwork,
+    network: Sequential,
     loss: Loss,
-    train: Series,
-    validation: Series | None,
+    train: LabelledWindows,
+    validation: LabelledWindows | None,
     schedule: Schedule,
     step: Stepper | None = None,
 ) -> History:
@@ -70,15 +70,14 @@ def descend(
     compiled = CompiledNetwork(network, loss, schedule.weight_decay)
     rng, each = np.random.default_rng(schedule.seed), min(epoch_steps(len(train)), schedule.steps)
 
-    def loss_on(series: Series) -> float:
-        some = series.take(slice(None, None, ceil(len(series) / CURVE_WINDOWS)))
-        return float(loss(compiled.run(some).outputs, some.targets)[0].mean())
+    def loss_on(windows: LabelledWindows) -> float:
+        some = windows.take(slice(None, None, ceil(len(windows) / CURVE_WINDOWS)))
+        return float(loss(compiled.outputs(some), some.targets)[0].mean())
 
     first_loss, train_losses, validation_losses = loss_on(train), [], []
     if loss is cross_entropy:
-        train = replace(
-            train, targets=(1 - SMOOTHING) * train.targets + SMOOTHING / network.outputs
-        )
+        classes = train.targets.shape[-1]
+        train = replace(train, targets=(1 - SMOOTHING) * train.targets + SMOOTHING / classes)
     # A smoothed label leaves a loss that no network can remove. The curve is shown without it.
     least = (
         -float(np.sum(train.targets[0] * np.log(train.targets[0]))) if loss is cross_entropy else 0

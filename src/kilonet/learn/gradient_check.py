@@ -6,14 +6,14 @@ import numpy as np
 
 from kilonet.graph.arrays import Doubles
 from kilonet.learn.losses import Loss
-from kilonet.learn.network import Batch, Network
+from kilonet.learn.network import Batch, Sequential
 
 STEP = 1e-5
 FLOOR = 1e-3  # of the largest gradient: keeps rounding noise in one near zero from counting
 
 
 def gradient_check(
-    network: Network, batch: Batch, loss: Loss, l2: float = 0, masks: Sequence[Doubles] = ()
+    network: Sequential, batch: Batch, loss: Loss, l2: float = 0, masks: Sequence[Doubles] = ()
 ) -> float:
     """The largest relative difference between backpropagation and central differences.
 
@@ -32,7 +32,7 @@ def gradient_check(
 def largest_difference(
     parameters: Doubles, loss_and_gradient: Callable[[], tuple[float, Doubles]]
 ) -> float:
-    """The same for any network whose loss depends on `parameters`."""
+    """The same for any loss that depends on `parameters`."""
     computed = loss_and_gradient()[1]
     measured = np.empty_like(computed)
     for index, original in enumerate(parameters.copy()):

@@ -22,6 +22,11 @@ def he(rng: np.random.Generator, inputs: int, outputs: int) -> Doubles:
     return rng.normal(0, sqrt(2 / inputs), (inputs, outputs))
 
 
+def he_with_bias(rng: np.random.Generator, inputs: int, outputs: int) -> Doubles:
+    """He's rule, with the bias counted as one more input. Convolutional networks start so."""
+    return rng.standard_normal((inputs, outputs)) * sqrt(2 / (inputs + 1))
+
+
 def xavier(rng: np.random.Generator, inputs: int, outputs: int) -> Doubles:
     """Variance 2 / (inputs + outputs): between what the two directions of flow would like."""
     return rng.normal(0, sqrt(2 / (inputs + outputs)), (inputs, outputs))

@@ -1,14 +1,24 @@
 """What Python hands to the compiled trainer. The C's struct and enums are written from this."""
 
 import ctypes
+from collections.abc import Sequence
 from ctypes import POINTER, c_double, c_float, c_int32, c_int64, c_uint8, c_uint64, c_void_p
+from typing import Any
 
 from kilonet.graph.ops import ACTIVATIONS
 from kilonet.learn import optimizers
 from kilonet.learn.descent import FIRST_LOSS_ROWS
+from kilonet.learn.layers import layer_kinds
 from kilonet.learn.losses import LOSSES
 from kilonet.learn.optimizers import OPTIMIZERS
 from kilonet.learn.settings import MOST_LAYERS
+
+Fields = Sequence[tuple[str, Any, str]]  # a type in C and in ctypes, and the members that have it
+
+
+def _members(fields: Fields) -> list[tuple[str, Any]]:
+    return [(name, kind) for _, kind, names in fields for name in names.split()]
+
 
 # A row of `train` and `validation` is its inputs, its targets and its importance. `parameters` is
 # laid out as in network.py, and `memory` is zeroed.
@@ -24,14 +34,37 @@ _FIELDS = (
     ("int64_t ", c_int64, "epoch best_epoch finished"),
     ("double ", c_double, "first_loss"),
 )
-# `shapes` has each layer's steps, inputs, filters, width and stride. views.py describes the rest.
+# conv_compiled.py fills in the next three. `pitch` counts the vectors of one part of a batch.
+_TENSOR_FIELDS = (
+    ("int32_t ", c_int32, "steps channels pitch needs_errors"),
+    ("Lanes *", c_void_p, "values errors"),
+)
+
+
+class TensorJob(ctypes.Structure):
+    _fields_ = _members(_TENSOR_FIELDS)
+
+
+_LAYER_FIELDS = (
+    ("int64_t ", c_int64, "kernel weight_count"),
+    ("const int64_t *", POINTER(c_int64), "settings"),
+    ("const TensorJob *", POINTER(TensorJob), "x y"),
+    ("float *", c_void_p, "parameters gradient"),
+)
+
+
+class LayerJob(ctypes.Structure):
+    _fields_ = _members(_LAYER_FIELDS)
+
+
+# Each of Adam's decays is kept to the power of the steps so far. views.py describes the views.
 _CONV_FIELDS = (
-    ("int64_t ", c_int64, "layers outputs loss views"),
-    ("double ", c_double, "weight_decay offset noise total_loss"),
-    ("int64_t *", POINTER(c_int64), "shapes starts noise_starts"),
-    ("float *", POINTER(c_float), "parameters values warps noise_table targets rates"),
-    ("float *", POINTER(c_float), "answers features peaks"),
-    ("void *", c_void_p, "memory"),
+    ("int64_t ", c_int64, "layer_count vectors parts loss views"),
+    ("double ", c_double, "weight_decay mean_decay square_decay offset noise total_loss"),
+    ("const LayerJob *", POINTER(LayerJob), "layers"),
+    ("Lanes *", c_void_p, "parameters gradient mean mean_square"),
+    ("int64_t *", POINTER(c_int64), "starts noise_starts"),
+    ("float *", POINTER(c_float), "values warps noise_table targets rates answers"),
 )
 # boosting.py lays these out. The C counts what it has written in the last three.
 _TREE_FIELDS = (
@@ -43,6 +76,7 @@ _TREE_FIELDS = (
     ("int32_t *", POINTER(c_int32), "order sizes lefts features cuts"),
     ("int64_t ", c_int64, "trees splits leaf_count"),
 )
+LANES = 16  # floats in a vector of lanes.h
 CONV_BATCH = 32
 LARGEST_STEP = 4.0  # of a logit in a leaf, before the rate
 NODE_WORDS = 5  # of 64 bits, for each node of the tree that is growing
@@ -57,18 +91,28 @@ CHOICES = {
 
 
 class TrainerJob(ctypes.Structure):
-    _fields_ = [(name, kind) for _, kind, names in _FIELDS for name in names.split()]
+    _fields_ = _members(_FIELDS)
 
 
 class ConvJob(ctypes.Structure):
-    _fields_ = [(name, kind) for _, kind, names in _CONV_FIELDS for name in names.split()]
+    _fields_ = _members(_CONV_FIELDS)
 
 
 class TreeJob(ctypes.Structure):
-    _fields_ = [(name, kind) for _, kind, names in _TREE_FIELDS for name in names.split()]
+    _fields_ = _members(_TREE_FIELDS)
 
 
-def _struct(title: str, fields: tuple[tuple[str, object, str], ...]) -> str:
+def kernel_names() -> list[str]:
+    """A layer's job gives its kernel by its place in these."""
+    return sorted({kind.kernel for kind in layer_kinds() if kind.kernel})
+
+
+def _each(title: str, names: Sequence[str]) -> str:
+    calls = " ".join(f"DO({at}, {name})" for at, name in enumerate(names))
+    return f"#define {title}(DO) {calls}"
+
+
+def _struct(title: str, fields: Fields) -> str:
     members = (f"{kind}{name};" for kind, _, names in fields for name in names.split())
     return f"typedef struct {{ {' '.join(members)} }} {title};"
 
@@ -79,7 +123,11 @@ def header() -> str:
         f"enum {{ {', '.join(f'{choice}_{name}'.upper() for name in CHOICES[choice])} }};"
         for choice in ("loss", "optimizer")
     )
-    each = " ".join(f"DO({at}, {name})" for at, name in enumerate(CHOICES["activation"]))
+    settings = (
+        f"#define {kind.kernel.upper()}_{name.upper()} {at}"
+        for kind in layer_kinds()
+        for at, name in enumerate(kind.kernel_settings)
+    )
     constants = (
         f"#define {name.upper()}_{parameter.upper()} {value}f"
         for name, activation in zip(CHOICES["activation"], ACTIVATIONS.values(), strict=True)
@@ -87,8 +135,11 @@ def header() -> str:
     )
     lines = [
         _struct("Job", _FIELDS),
+        _struct("TensorJob", _TENSOR_FIELDS),
+        _struct("LayerJob", _LAYER_FIELDS),
         _struct("ConvJob", _CONV_FIELDS),
         _struct("TreeJob", _TREE_FIELDS),
+        f"#define JOB_LANES {LANES}",
         f"#define CONV_BATCH {CONV_BATCH}",
         f"#define LARGEST_STEP {LARGEST_STEP}",
         f"#define NODE_WORDS {NODE_WORDS}",
@@ -97,7 +148,9 @@ def header() -> str:
         f"#define MOST_LAYERS {MOST_LAYERS + 1}",
         f"#define FIRST_LOSS_ROWS {FIRST_LOSS_ROWS}",
         *(f"#define {name} {getattr(optimizers, name)}" for name in _OPTIMIZER_CONSTANTS.split()),
-        f"#define EACH_ACTIVATION(DO) {each}",
+        _each("EACH_ACTIVATION", CHOICES["activation"]),
         *constants,
+        _each("EACH_LAYER", kernel_names()),
+        *settings,
     ]
     return "\n".join(lines) + "\n"

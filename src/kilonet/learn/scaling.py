@@ -8,11 +8,9 @@ from numpy.typing import NDArray
 
 from kilonet.graph import Model, Sensor
 from kilonet.graph.arrays import Doubles, Floats
-from kilonet.graph.compose import chained, of_rows
+from kilonet.graph.compose import of_rows
 from kilonet.graph.heads import Anomaly, Head
 from kilonet.graph.op import Op
-from kilonet.graph.ops import ACTIVATIONS
-from kilonet.graph.ops.dense import Dense
 from kilonet.graph.ops.offset import Offset
 from kilonet.graph.ops.trees import Trees, finest_scales
 from kilonet.learn.boosting import Boosted
@@ -124,8 +122,7 @@ class Scaling:
         middles = np.array([each.middle for each in self.signature.sensors if each.used])
         biases[0] = biases[0] + (middles - self._offsets * self.normalize) @ weights[0]
         weights[-1], biases[-1] = self._in_target_units(weights[-1], biases[-1])
-        layers = [Dense(*pair) for pair in zip(weights, biases, strict=True)]  # type: ignore[arg-type]
-        ops = chained(layers, [ACTIVATIONS[network.activation]] * (len(layers) - 1))
+        ops = list(Network.of(weights, biases, network.activation).graph().ops)
         if self.target_means:
             ops.append(Offset(self.target_means))
         return ops

@@ -28,7 +28,7 @@ OTHER_GAINS = Augmentation("augmented by gain alone", gain=0.3)
 
 
 @dataclass(frozen=True)
-class Series:
+class LabelledWindows:
     """Windows of `steps` rows of `values`, each with its targets."""
 
     values: Floats  # (rows, inputs), normalised
@@ -41,7 +41,7 @@ class Series:
     def __len__(self) -> int:
         return len(self.starts)
 
-    def take(self, rows: np.ndarray | slice) -> "Series":
+    def take(self, rows: np.ndarray | slice) -> "LabelledWindows":
         """A window keeps its slack only if the next one, which that reaches into, is kept too."""
         kept = np.arange(len(self))[rows]
         slack = self.slack[kept] * (np.diff(kept, append=-1) == 1)
@@ -53,7 +53,7 @@ class Series:
 class Views:
     """Step t is the window at `first + speed * t`, times `gain`, plus `lift` and noise."""
 
-    series: Series
+    windows: LabelledWindows
     starts: Integers
     targets: Doubles
     warps: Floats  # (views, 4): first, speed, gain, lift
@@ -62,23 +62,25 @@ class Views:
     noise: float = 0.0  # and at each step
 
     @classmethod
-    def plain(cls, series: Series) -> "Views":
-        warps = np.tile(np.array([0, 1, 1, 0], np.float32), (len(series), 1))
-        return cls(series, series.starts, series.targets, warps, np.zeros(len(series), np.int64))
+    def plain(cls, windows: LabelledWindows) -> "Views":
+        warps = np.tile(np.array([0, 1, 1, 0], np.float32), (len(windows), 1))
+        return cls(
+            windows, windows.starts, windows.targets, warps, np.zeros(len(windows), np.int64)
+        )
 
     @classmethod
     def drawn(
-        cls, series: Series, count: int, by: Augmentation, rng: np.random.Generator
+        cls, windows: LabelledWindows, count: int, by: Augmentation, rng: np.random.Generator
     ) -> "Views":
-        rows = rng.choice(len(series), count, p=series.importance / series.importance.sum())
-        starts = series.starts[rows] + rng.integers(series.slack[rows] + 1)
+        rows = rng.choice(len(windows), count, p=windows.importance / windows.importance.sum())
+        starts = windows.starts[rows] + rng.integers(windows.slack[rows] + 1)
         stretch, shift, gain, lift = rng.uniform(-1, 1, (4, count))
-        first = by.time * (shift - stretch / 2) * series.steps
+        first = by.time * (shift - stretch / 2) * windows.steps
         warps = [first, 1 + by.time * stretch, 1 + by.gain * gain, by.offset * lift]
         return Views(
-            series,
+            windows,
             starts,
-            series.targets[rows],
+            windows.targets[rows],
             np.column_stack(warps).astype(np.float32),
             rng.integers(NOISE_STARTS, size=count),
             by.offset,
@@ -87,16 +89,16 @@ class Views:
 
     @property
     def noise_table(self) -> Floats:
-        return _noise(NOISE_STARTS + (self.series.steps + 1) * self.series.values.shape[1])
+        return _noise(NOISE_STARTS + (self.windows.steps + 1) * self.windows.values.shape[1])
 
     def array(self) -> Doubles:
         """(views, steps, inputs). No view reads past its own window, which may border on a test."""
-        steps, inputs = self.series.steps, self.series.values.shape[1]
+        steps, inputs = self.windows.steps, self.windows.values.shape[1]
         first, speed, gain, lift = self.warps.T[:, :, None].astype(np.float64)
         time = np.clip(first + speed * np.arange(steps), 0, steps - 1)
         before = np.minimum(time.astype(int), max(steps - 2, 0))
         rows, share = self.starts[:, None] + before, (time - before)[..., None]
-        values = self.series.values
+        values = self.windows.values
         x = values[rows] + share * (values[rows + (steps > 1)] - values[rows])
         noise = self.noise_table[self.noise_starts[:, None] + np.arange((steps + 1) * inputs)]
         noise = noise.reshape(-1, steps + 1, inputs)

@@ -10,19 +10,22 @@ from kilonet.lab.bench import Bench, Experiment
 from kilonet.lab.outcome import Outcome, ResultTable, Row
 from kilonet.lab.run_plots import median_caption, median_seed
 from kilonet.learn.conv_descent import Schedule, descend
-from kilonet.learn.convolution import ConvNetwork, Layer
-from kilonet.learn.gradient_check import largest_difference
+from kilonet.learn.conv_design import rectified, with_head
+from kilonet.learn.gradient_check import gradient_check
+from kilonet.learn.initial import he_with_bias
+from kilonet.learn.layers.convolution import ConvLayer
 from kilonet.learn.losses import cross_entropy
-from kilonet.learn.network import Batch
+from kilonet.learn.network import Batch, Sequential
 from kilonet.learn.settings import Settings
-from kilonet.learn.views import Series
+from kilonet.learn.views import LabelledWindows
 from kilonet.report.plots import Curve, Plot, line_plot
 from kilonet.search.run import learn
 
 LENGTH, PULSE, TRAIN, TEST = 48, 9, 400, 200
 KNOCK = np.exp(-np.arange(PULSE) / 3)  # it strikes, and dies away
 NOISE = 0.05
-FILTERS = Layer(LENGTH, 1, filters=4, width=PULSE)
+FILTERS = ConvLayer((LENGTH, 1), filters=4, width=PULSE)
+LAYERS = with_head(rectified(FILTERS), outputs=2)
 
 
 def _windows(count: int, rng: np.random.Generator) -> tuple[Floats, Doubles]:
@@ -44,28 +47,30 @@ def _by_features(x: Floats, targets: Doubles, asked: Floats, seed: int) -> np.nd
     return np.asarray(network.forward((op.run(asked) - mean) / deviation)[-1].argmax(axis=1))
 
 
-def _convolutions(x: Floats, targets: Doubles, seed: int) -> ConvNetwork:
-    network = ConvNetwork([FILTERS], 2).initialize(np.random.default_rng(seed))
+def _convolutions(x: Floats, targets: Doubles, seed: int) -> Sequential:
+    network = Sequential(LAYERS).initialize(he_with_bias, np.random.default_rng(seed))
     starts = np.arange(len(x)) * LENGTH
-    series = Series(x.reshape(-1, 1), LENGTH, starts, 0 * starts, targets, np.ones(len(x)))
-    descend(network, cross_entropy, series, None, Schedule(1000, rate=0.02, seed=seed))
+    windows = LabelledWindows(
+        x.reshape(-1, 1), LENGTH, starts, 0 * starts, targets, np.ones(len(x))
+    )
+    descend(network, cross_entropy, windows, None, Schedule(1000, rate=0.02, seed=seed))
     return network
 
 
-def _plots(network: ConvNetwork, knocks: Floats, caption: str) -> tuple[Plot, ...]:
-    filters, dense = network.blocks()
-    votes = dense[FILTERS.filters : -1] @ [1, -1]  # of each filter's maximum, for a knock
+def _plots(network: Sequential, knocks: Floats, caption: str) -> tuple[Plot, ...]:
+    filters, dense = network.by_layer(network.parameters)[0]
+    votes = dense[FILTERS.filters :] @ [1, -1]  # of each filter's maximum, for a knock
     best = {"knock filter": int(votes.argmax()), "swell filter": int(votes.argmin())}
     knock = knocks[np.abs(knocks[:, :, 0].argmax(axis=1) - LENGTH // 2).argmin()]  # a central one
     windows, time = {"knock": knock, "swell": knock[::-1]}, np.arange(LENGTH)
     signals = [Curve(name, time, window[:, 0]) for name, window in windows.items()]
-    weights = [Curve(label, np.arange(PULSE), filters[:-1, at]) for label, at in best.items()]
+    weights = [Curve(label, np.arange(PULSE), filters[:, at]) for label, at in best.items()]
     which = f"The filter that counts most for each class. {caption}"
     plots = [
         line_plot("The two classes", "sample", "value", signals, caption="One window of each."),
         line_plot("Two of the learned filters", "tap", "weight", weights, caption=which),
     ]
-    outputs = network.forward(np.array(list(windows.values()), np.float64))[1][0]
+    outputs = network.forward(np.array(list(windows.values()), np.float64))[0]
     for label, at in best.items():
         lines = [Curve(name, time, y[:, at]) for name, y in zip(windows, outputs, strict=True)]
         title = f"Output of the {label}"
@@ -84,16 +89,14 @@ def _convolution(bench: Bench) -> Outcome:
         trained.append((network, test[truth[:, 0] == 1]))
         answers = (
             _by_features(x, targets, asked, seed),
-            network.forward(asked.astype(np.float64))[1][-1].argmax(axis=1),
+            network.forward(asked.astype(np.float64))[-1].argmax(axis=1),
         )
         for label, found in zip(right, answers, strict=True):
             right[label].append(float((found[:TEST] == truth.argmax(axis=1)).sum()))
             changed[label].append(float((found[:TEST] != found[TEST:]).sum()))
-    fresh, few = ConvNetwork([FILTERS], 2).initialize(rng), x[:5].astype(np.float64)
+    fresh, few = Sequential(LAYERS).initialize(he_with_bias, rng), x[:5].astype(np.float64)
     fresh.parameters += rng.normal(0, 0.01, fresh.parameters.size)
-    difference = largest_difference(
-        fresh.parameters, lambda: fresh.loss_and_gradient(few, targets[:5], cross_entropy)
-    )
+    difference = gradient_check(fresh, Batch(few, targets[:5], np.ones(5)), cross_entropy)
     tables = (
         ResultTable("score", f"Correct answers on {TEST} test windows", _rows(right)),
         ResultTable(

@@ -1,4 +1,5 @@
-/* For each activation of model/stages/: its value at z, and its slope given z and that value. */
+/* For each activation of graph/ops/: its value at z, and its slope given z and that value.
+ * A slope may use only the sign of z, which must be that of the value. */
 
 INLINE Lanes identity_value(Lanes z) { return z; }
 INLINE Lanes identity_slope(Lanes z, Lanes a) { return 1.0f; }

@@ -1,0 +1,62 @@
+"""Freeze a convolutional network into an extractor of features, and the dense layer after it."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from kilonet.data.examples import Examples
+from kilonet.graph.extractor import FeatureExtractor
+from kilonet.graph.graph import Graph
+from kilonet.graph.ops.filter_pool import FilterPool
+from kilonet.learn.conv_compiled import CompiledNetwork
+from kilonet.learn.freezer import Freezer, inverse
+from kilonet.learn.losses import loss_for
+from kilonet.learn.network import Network, Sequential, with_parameters
+from kilonet.learn.scaling import Scaling
+from kilonet.learn.settings import Settings
+from kilonet.search.conv.series import PreparedSeries
+from kilonet.search.problem import Problem
+
+SILENT = 1e-3  # of a filter's largest output: a feature that varies by less is left out
+
+
+@dataclass(frozen=True)
+class FrozenNetwork:
+    extractor: FeatureExtractor
+    examples: Examples  # its features of every window
+    scaling: Scaling
+    dense: Network  # it reads those features, once they are scaled
+
+
+def freeze(
+    network: Sequential,
+    temperature: float,
+    problem: Problem,
+    series: PreparedSeries,
+    settings: Settings,
+) -> FrozenNetwork:
+    """The last layer stays a Network, so that the rest of the search treats it like any other."""
+    assert problem.signals
+    classify = problem.schema.task == "classify"
+    survey = CompiledNetwork(network, loss_for(settings.loss, classify)).survey(series.windows)
+    freezer = Freezer(series.scales, survey.peaks)
+    for layer, own in with_parameters(network.layers[:-1], network.parameters):
+        layer.freeze(own, freezer)
+    graph = Graph.chain([series.reader]).then(freezer.graph())
+    (pool,) = graph.find(FilterPool)
+    graph = graph.replacing(pool, replace(pool, clamps=classify))
+
+    x = (survey.features * inverse(freezer.scales)).astype(np.float32)
+    examples = replace(problem.weighted_examples, x=x)
+    schema = replace(problem.schema, inputs=pool.names, input_units=())
+    signature = Problem(schema, examples, are_readings=False).signature
+    varying = np.flatnonzero(np.ptp(x, axis=0) > SILENT).tolist() or [0]
+    scaling = Scaling.of(signature, x, examples.y, settings).keeping(varying)
+
+    # The dense layer makes up for that scaling, which centres each feature and gives it a gain.
+    weights, biases = (each[-1] for each in network.by_layer(network.parameters))
+    weights = freezer.absorbed(weights)
+    biases = biases + [each.offset for each in signature.sensors] @ weights
+    weights = weights[varying] / np.maximum(scaling.input_gains, SILENT)[:, None]
+    dense = Network.of([weights / temperature], [biases / temperature], "relu")
+    return FrozenNetwork(FeatureExtractor(problem.signals.window, graph), examples, scaling, dense)
