@@ -19,8 +19,7 @@ from tools import ROOT
 
 from kilonet import load
 from kilonet.importers import runtimes
-from kilonet.importers.onnx import source
-from kilonet.importers.onnx.tensors import layers
+from kilonet.importers.onnx import layers, source
 
 MICROSOFT = "com.microsoft"
 WEIGHTS = np.random.default_rng(0).integers(-20, 20, (4, 3)).astype(np.int8)
@@ -167,7 +166,7 @@ def test_same_padding_that_leaves_samples_over_drops_the_last(operator):
 
 
 def test_a_misreading_of_a_dense_network_that_rounds_as_it_runs_is_caught(monkeypatch):
-    from kilonet.importers.chain import Chain
+    from kilonet.passes.fold_affine import Chain
 
     quantization.quantize_dynamic(dense().save(), "net.onnx")
     assert "rounding moves its own answers" in imported("net.onnx")[0]["remark"]

@@ -14,9 +14,7 @@ from onnx.helper import make_node as node
 from tools import ROOT
 
 from kilonet import KilonetError, load
-from kilonet.importers.files import distrusting
-from kilonet.importers.onnx.file import read_proto
-from kilonet.importers.onnx.graph import read_graph
+from kilonet.importers.onnx.network import read_onnx
 
 rng = np.random.default_rng(0)
 W, V, B = rng.normal(size=(3, 4)), rng.normal(size=(4, 2)), rng.normal(size=4)
@@ -43,11 +41,8 @@ def save(nodes, inputs=None, outputs=("y",), opset=13, **constants):
 
 def converted(path):
     """The conversion alone, which spares the compiler."""
-    graph = read_graph(Path(path), onnx.load(path))
-    chain, _ = graph.ending("regress", False)
-    names = [str(index) for index in range(max(graph.evaluator.width, chain.width))]
-    model = chain.freeze("regress", names[: graph.evaluator.width], names[: chain.width])
-    graph.compare(model, None)
+    imported = read_onnx(Path(path))
+    imported.compare(model := imported.for_task("regress"), None)
     return model
 
 
@@ -165,11 +160,10 @@ def test_a_mangled_file_is_read_or_refused(fixture):
             content[: chance.integers(len(whole))] if attempt < 9 else content
         )
         try:
-            with distrusting(path := Path("net.onnx")):
-                proto = read_proto(path)
-            graph = read_graph(path, proto)
-            chain, _ = graph.ending("classify", False)
-            graph.compare(chain.freeze("classify", "ab", ["class"], "abc"), None)
+            imported = read_onnx(Path("net.onnx"))
+            imported.compare(
+                imported.for_task("classify") if imported.for_task else imported.model, None
+            )
         except KilonetError:
             refused += 1
     assert 30 < refused < 100

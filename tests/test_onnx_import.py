@@ -11,7 +11,7 @@ from commands import PUMP, kilonet, pump_columns, write_log
 from tools import ROOT
 
 from kilonet import load
-from kilonet.importers.onnx.operators import OPERATORS
+from kilonet.passes.fold_affine import Chain
 
 FIXTURES = ROOT / "tests" / "fixtures"
 ANSWERS = json.loads((FIXTURES / "answers.json").read_text())
@@ -53,8 +53,8 @@ def test_it_gives_the_framework_s_own_answers(fixture, layers, classes):
 
 @pytest.mark.parametrize("fixture", ["torch_softmax", "torch_logits", "sklearn_classes"])
 def test_a_wrong_conversion_is_caught_before_anything_is_written(fixture, monkeypatch):
-    relu = OPERATORS["Relu"]
-    monkeypatch.setitem(OPERATORS, "Relu", lambda step: relu(step).times(1.002))
+    activated = Chain.activated
+    monkeypatch.setattr(Chain, "activated", lambda *given: activated(*given).times(1.002))
     assert run(fixture).refused("does not agree with onnxruntime", status=1)
     assert not Path("build").exists()
 

@@ -11,7 +11,7 @@ from scipy.special import log_expit, softmax
 from tools import ROOT
 
 from kilonet import load
-from kilonet.importers.chain import Chain
+from kilonet.passes.fold_affine import Chain
 
 FIXTURES = ROOT / "tests" / "fixtures"
 ROWS = np.random.default_rng(0).normal(1, 2, (100, 3)).astype(np.float32)

@@ -13,8 +13,7 @@ from onnxruntime import quantization
 from tools import ROOT
 
 from kilonet import InputError, load
-from kilonet.importers.onnx.quantised import unfuse
-from kilonet.importers.onnx.tensors.network import read_tensors
+from kilonet.importers.onnx.network import read_onnx
 
 FIXTURES = ROOT / "tests" / "fixtures"
 
@@ -76,10 +75,9 @@ def runtime_outputs(path, x):
 
 def read(path):
     """As `import` reads and compares it, but without building it."""
-    unfuse(proto := onnx.load(path))
-    found = read_tensors(Path(path), proto)
-    found.compare(found.network.model, None)
-    return found.network.model
+    imported = read_onnx(Path(path))
+    imported.compare(imported.model, None)
+    return imported.model
 
 
 def inputs_for(model, rows=8):
@@ -328,9 +326,7 @@ def test_a_huge_constant_or_padding_is_refused():
 
 
 def test_a_short_fuzz_run_finds_no_crash(monkeypatch):
-    monkeypatch.setattr(
-        "kilonet.importers.tensors.importing.ship_tensors", lambda *given: sys.exit(0)
-    )
+    monkeypatch.setattr("kilonet.importers.job.arena.ship_tensors", lambda *given: sys.exit(0))
     rng, statuses = np.random.default_rng(0), []
     files = [Path(network().save()).read_bytes() for network in NETWORKS]
     for number in range(250):

@@ -1,6 +1,7 @@
 """A network or trees that scikit-learn trained, as a kilonet model."""
 
 import warnings
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -19,10 +20,14 @@ from kilonet.graph import Model
 from kilonet.graph.arrays import Floats
 from kilonet.graph.ops import ACTIVATIONS
 from kilonet.importers.agreement import Comparison, comparison_rows
-from kilonet.importers.chain import Chain
+from kilonet.importers.imported import Imported
+from kilonet.importers.rows import model_of_rows
+from kilonet.importers.runtimes import Compared
 from kilonet.importers.sklearn_trees import HISTOGRAM_BOOSTING, TREE_ESTIMATORS, nodes_of
+from kilonet.importers.trees import with_trees
 from kilonet.jobs.log_columns import numbered
 from kilonet.jobs.ranges import with_ranges
+from kilonet.passes.fold_affine import Chain
 
 
 def from_sklearn(estimator: BaseEstimator, data: ArrayLike | None = None) -> Model:
@@ -39,6 +44,16 @@ def is_float32(data: Any) -> bool:
 
 
 def converted(estimator: Any, data: ArrayLike | None, in_float32: bool) -> Model:
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "X does not have valid feature names")
+        imported = read_sklearn(estimator, in_float32)
+        rows = None if data is None else imported.model.input.readings(data)[:]
+        model = imported.model if rows is None else with_ranges(imported.model, rows)
+        imported.compare(model, rows)
+    return model
+
+
+def read_sklearn(estimator: Any, in_float32: bool) -> Imported:
     """scikit-learn's scalers round in the type of the rows, which decides ties with a threshold."""
     estimator = getattr(estimator, "best_estimator_", estimator)
     *scalers, network = steps = steps_of(estimator)
@@ -54,18 +69,10 @@ def converted(estimator: Any, data: ArrayLike | None, in_float32: bool) -> Model
     inputs = list(getattr(steps[0], "feature_names_in_", numbered("x", width)))
     are_trees, chain = isinstance(network, TREE_ESTIMATORS), Chain.of(range(width))
     dtype = np.float32 if are_trees and in_float32 else np.float64
-    with warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "X does not have valid feature names")
-        chain = (
-            _trees(chain, scalers, network, dtype)
-            if are_trees
-            else _layers(chain, scalers, network)
-        )
-        model = _frozen(chain, network, inputs)
-        rows = None if data is None else model.input.readings(data)[:]
-        model = model if rows is None else with_ranges(model, rows)
-        _compare(model, estimator, comparison_rows(model, rows).astype(dtype))
-    return model
+    chain = (
+        _trees(chain, scalers, network, dtype) if are_trees else _layers(chain, scalers, network)
+    )
+    return Imported(_frozen(chain, network, inputs), partial(_compare, estimator, dtype))
 
 
 def _layers(chain: Chain, scalers: list[Any], network: Any) -> Chain:
@@ -90,7 +97,7 @@ def _trees(chain: Chain, scalers: list[Any], estimator: Any, dtype: type) -> Cha
         return np.asarray(x, None if isinstance(estimator, HISTOGRAM_BOOSTING) else np.float32)
 
     with config_context(assume_finite=True):  # one scaler may hand the next an overflow
-        return chain.trees(*nodes_of(estimator), chain.width, scaled)
+        return with_trees(chain, *nodes_of(estimator), chain.width, scaled)
 
 
 def steps_of(estimator: Any) -> list[Any]:
@@ -130,14 +137,15 @@ def _scaled(chain: Chain, scaler: Any) -> Chain:
 
 def _frozen(chain: Chain, network: Any, inputs: list[str]) -> Model:
     if not is_classifier(network):
-        return chain.freeze("regress", inputs, numbered("y", chain.width))
+        return model_of_rows(chain, "regress", inputs)
     labels = [label_of(label) for label in network.classes_]
     if len(set(labels)) < max(len(labels), 2):
         raise InputError("The classifier needs two or more classes, which differ beyond spaces.")
-    return chain.freeze("classify", inputs, ["class"], labels)
+    return model_of_rows(chain, "classify", inputs, labels)
 
 
-def _compare(model: Model, estimator: Any, x: NDArray[Any]) -> None:
+def _compare(estimator: Any, dtype: type, model: Model, data: Floats | None) -> Compared:
+    x: NDArray[Any] = comparison_rows(model, data).astype(dtype)
     comparison = Comparison(model, x.astype(np.float32), "scikit-learn")
     answers = estimator.predict(x.copy())  # a scaler may work in place
     if model.classes:
@@ -145,3 +153,4 @@ def _compare(model: Model, estimator: Any, x: NDArray[Any]) -> None:
         comparison.classes(np.array([model.classes.index(label_of(each)) for each in answers]))
     else:
         comparison.values(answers.reshape(len(x), -1))
+    return comparison.result

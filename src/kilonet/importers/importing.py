@@ -1,13 +1,14 @@
 """The import command's job: find out what a file holds, and hand it to its importer."""
 
-from functools import partial
 from importlib.util import find_spec
 from pathlib import Path
 
 from kilonet.codegen.onnx_file import need_onnx
 from kilonet.errors import InputError
 from kilonet.importers.files import kind_of
-from kilonet.importers.tensors.importing import import_tensors
+from kilonet.importers.imported import Imported
+from kilonet.importers.job.arena import import_tensors
+from kilonet.importers.job.rows import import_rows
 from kilonet.jobs import ExportOptions, ExportResult
 from kilonet.options import ImportOptions
 from kilonet.progress import Progress, silent
@@ -20,19 +21,22 @@ def import_network(
     kind = kind_of(path)
     _check(options, export_options)
     progress("Reading", None)
+    imported = _read(path, kind)
+    finish = import_tensors if imported.model.in_arena else import_rows
+    return finish(path, imported, options, export_options, progress)
+
+
+def _read(path: Path, kind: str) -> Imported:
     if kind == "onnx":
         need_onnx()
-        from kilonet.importers.onnx.importing import import_onnx
+        from kilonet.importers.onnx.network import read_onnx
 
-        return import_onnx(path, options, export_options, progress)
+        return read_onnx(path)
     if find_spec("tflite") is None:
         raise InputError(".tflite files need the extra kilonet[tflite]. Run: pip install tflite")
     from kilonet.importers.tflite.network import read_tflite
-    from kilonet.importers.tflite.source import compare_tflite
 
-    network = read_tflite(path)
-    compare = partial(compare_tflite, path, network)
-    return import_tensors(path, network, options, export_options, progress, compare)
+    return read_tflite(path)
 
 
 def _check(options: ImportOptions, export_options: ExportOptions) -> None:

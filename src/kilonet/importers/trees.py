@@ -1,7 +1,7 @@
 """Another tool's trees as an op, which takes the same path for every float32 reading."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import KW_ONLY, dataclass
 from typing import Any
 
 import numpy as np
@@ -12,6 +12,7 @@ from kilonet.graph.forest import Forest, check_size
 from kilonet.graph.indices import ranks_in_groups
 from kilonet.graph.ops.trees import LARGEST_SUM, Trees, finest_scales
 from kilonet.graph.routines import ordered, unordered
+from kilonet.passes.fold_affine import Affine, Chain
 
 # From rows of readings to the values that the trees test, in the other tool's own arithmetic.
 Preparation = Callable[[Floats], NDArray[Any]]
@@ -80,6 +81,27 @@ class Splits:
             margin = np.ptp(own) / 4 or abs(own[0]) / 2 or 1
             ends[:, at] = own.min() - margin, own.max() + margin
         return ends
+
+
+@dataclass(frozen=True, eq=False)
+class Branching(Affine):
+    """Trees. `weights` are the leaves' values, (leaves, outputs), and `biases` the starts."""
+
+    _: KW_ONLY
+    splits: Splits
+
+    @property
+    def are_votes(self) -> bool:
+        return self.splits.are_votes(self.weights, self.biases)
+
+
+def with_trees(
+    chain: Chain, nodes: Nodes, starts: Doubles, readings: int, prepared: Preparation
+) -> Chain:
+    """They stand in the place of a first layer. `prepared` gives the chain's exact value."""
+    splits, leaves = Splits.of(nodes, chain.columns, readings, prepared)
+    used = Chain.of(np.unique(chain.columns).tolist())
+    return used.with_layers((Branching(leaves, starts, splits=splits),))
 
 
 def _turning_points(

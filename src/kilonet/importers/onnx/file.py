@@ -45,7 +45,7 @@ def producer_of(proto: onnx.ModelProto) -> str:
     return " ".join(f"{proto.producer_name} {proto.producer_version}".split())[:60]
 
 
-def load_weights(proto: onnx.ModelProto, path: Path, most_rows: int | None = SMALL_BATCH) -> None:
+def load_weights(proto: onnx.ModelProto, path: Path, most_rows: int | None) -> None:
     """Complete the file. A large batch is then made small."""
     folder, size = path.absolute().parent.resolve(), 0
     attributes = [each.t for node in proto.graph.node for each in node.attribute]
@@ -167,24 +167,24 @@ def ports_of(graph: onnx.GraphProto) -> list[Port]:
     return ports
 
 
+def weights_of(graph: onnx.GraphProto) -> dict[str, NDArray[Any]]:
+    return {each.name: onnx.numpy_helper.to_array(each) for each in graph.initializer}
+
+
 def feed_of(ports: Sequence[Port], rows: NDArray[Any]) -> dict[str, NDArray[Any]]:
     return {p.name: rows[:, p.columns].astype(p.dtype).reshape(p.shape) for p in ports}
 
 
-class Evaluator:
-    """The graph's inputs and weights, from which its nodes are worked out one by one."""
+class Readings:
+    """The graph's inputs, as one row of readings."""
 
-    def __init__(self, proto: onnx.ModelProto) -> None:
+    def __init__(self, proto: onnx.ModelProto, has_batch: bool) -> None:
         self.ports = ports_of(proto.graph)
         self.width = self.ports[-1].columns.stop
         self.fixed_rows = next((port.rows for port in self.ports if port.rows), None)
-        self.opset = opset_of(proto)
-        self._nodes = proto.graph.node
-        self._weights = {w.name: onnx.numpy_helper.to_array(w) for w in proto.graph.initializer}
-
-    def given(self, rows: NDArray[Any]) -> dict[str, Any]:
-        """The tensors that no node makes. An input that is left out has the empty name."""
-        return {"": None, **self._weights, **feed_of(self.ports, rows)}
+        self.rows = self.fixed_rows or 1  # that the graph is walked with
+        self.has_batch = has_batch or self.rows > 1  # the file takes several rows at once
+        self._proto = proto
 
     def as_fed(self, rows: NDArray[np.float32]) -> NDArray[np.float32]:
         """Whole numbers, where the graph takes only those."""
@@ -194,16 +194,17 @@ class Evaluator:
     def preparation(self, name: str) -> tuple[int, Preparation]:
         """The number of readings, and what makes this tensor from them."""
         needed, steps = {name}, list[tuple[onnx.NodeProto, Any]]()
-        for node in reversed(self._nodes):
+        for node in reversed(self._proto.graph.node):
             if needed.intersection(node.output):
                 needed.update(filter(None, node.input))
-                steps.insert(0, (node, function_of(node, self.opset)))
+                steps.insert(0, (node, function_of(node, opset_of(self._proto))))
+        weights = weights_of(self._proto.graph)
         largest = np.concatenate(
             [np.full(len(p.columns), np.inf if p.dtype.kind == "f" else 2**30) for p in self.ports]
         )
 
         def of_batch(rows: NDArray[Any]) -> NDArray[Any]:
-            tensors = self.given(rows)
+            tensors = {"": None, **weights, **feed_of(self.ports, rows)}
             for node, function in steps:
                 results = function([tensors[each] for each in node.input])
                 tensors.update(zip(filter(None, node.output), results, strict=False))

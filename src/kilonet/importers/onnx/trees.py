@@ -1,6 +1,7 @@
 """ONNX's three tree operators, in which scikit-learn, XGBoost and LightGBM export."""
 
 from dataclasses import replace
+from math import prod
 from typing import Any
 
 import numpy as np
@@ -11,10 +12,17 @@ from kilonet.errors import InputError, UnsupportedError
 from kilonet.graph.arrays import Doubles, Integers
 from kilonet.graph.forest import check_size
 from kilonet.graph.ops import ACTIVATIONS
-from kilonet.importers.chain import Branching, Chain
+from kilonet.graph.ops.arithmetic import Shape
 from kilonet.importers.onnx.attributes import Attributes
-from kilonet.importers.onnx.operators import Decision, EvaluatedNode, Value, labels_of
-from kilonet.importers.trees import Nodes
+from kilonet.importers.onnx.call import (
+    ROWS,
+    NodeCall,
+    Operator,
+)
+from kilonet.importers.onnx.classifiers import labels_of
+from kilonet.importers.onnx.folding import Decision, Folded, Row
+from kilonet.importers.trees import Branching, Nodes, with_trees
+from kilonet.passes.fold_affine import Chain
 
 # TreeEnsemble gives each of these by its place.
 MODES = ("BRANCH_LEQ", "BRANCH_LT", "BRANCH_GTE", "BRANCH_GT", "BRANCH_EQ", "BRANCH_NEQ", "MEMBER")
@@ -35,10 +43,13 @@ def check_targets(graph: GraphProto) -> None:
             )
 
 
-def _regressor(step: EvaluatedNode) -> tuple[Value]:
-    nodes, transform = _read_trees(step.attributes)
-    chain = _grown(step, nodes, _numbers(step.attributes, "base_values"))
-    return (_transformed(chain, transform),)
+def _regressor(call: NodeCall) -> None:
+    (nodes, transform), shape = _read_trees(call.attributes), call.x.shape
+    starts = _numbers(call.attributes, "base_values")
+    call.on_rows(
+        lambda row: _transformed(_grown(row, shape, nodes, starts), transform),
+        (prod(shape[:-1]), nodes.values.shape[1]),
+    )
 
 
 def _read_trees(flags: Attributes) -> tuple[Nodes, str]:
@@ -80,12 +91,12 @@ def _by_places(flags: Attributes) -> Nodes:
     return _nodes(np.array(flags["tree_roots"]), modes, padded, values)
 
 
-def _classifier(step: EvaluatedNode) -> tuple[Decision, Value]:
+def _classifier(call: NodeCall) -> None:
     """Its two outputs: the label, and the scores after their `post_transform`.
 
     With two classes, exporters put one score under a single class. It counts for the second.
     """
-    flags, starts = step.attributes, _numbers(step.attributes, "base_values")
+    flags, starts = call.attributes, _numbers(call.attributes, "base_values")
     (nodes, transform), labels = _read_trees(flags), _labels(flags)
     if len(labels) < 2:
         raise UnsupportedError("has fewer than two classes")
@@ -95,18 +106,24 @@ def _classifier(step: EvaluatedNode) -> tuple[Decision, Value]:
         if transform == "NONE" and 0 <= scores.min() <= scores.max() <= vote * (1 + 1e-5):
             scores = np.hstack([vote - scores, scores])
         nodes = replace(nodes, values=scores)
-    chain = _grown(step, nodes, starts)
-    (trees,) = chain.layers
-    assert isinstance(trees, Branching)
-    result: Value
-    if transform == "NONE":
-        result = Decision(chain, "probabilities" if trees.are_votes else "scores")
-    elif transform == "LOGISTIC" and is_single:
-        result = Decision(chain, "probabilities")
-    else:
-        result = _transformed(chain, transform)
-    label = Decision(chain, "label", labels, by_sigmoids=isinstance(result, Chain))
-    return label, replace(result, labels=labels) if isinstance(result, Decision) else result
+    shape = call.x.shape
+
+    def decide(row: Row) -> tuple[Decision, Folded]:
+        chain = _grown(row, shape, nodes, starts)
+        (trees,) = chain.layers
+        assert isinstance(trees, Branching)
+        result: Folded
+        if transform == "NONE":
+            result = Decision(chain, "probabilities" if trees.are_votes else "scores")
+        elif transform == "LOGISTIC" and is_single:
+            result = Decision(chain, "probabilities")
+        else:
+            result = _transformed(chain, transform)
+        label = Decision(chain, "label", labels, by_sigmoids=isinstance(result, Chain))
+        return label, replace(result, labels=labels) if isinstance(result, Decision) else result
+
+    rows = prod(shape[:-1])
+    call.on_rows(decide, (rows,), (rows, len(labels)))
 
 
 def _numbers(flags: Attributes, name: str) -> Doubles:
@@ -154,16 +171,16 @@ def _nodes(roots: Integers, modes: NDArray[Any], parts: list[Any], values: Doubl
     return Nodes(roots, np.where(modes == "LEAF", -1, left), right, features, thresholds, values)
 
 
-def _grown(step: EvaluatedNode, nodes: Nodes, starts: Doubles) -> Chain:
-    chain = step.chain()
+def _grown(row: Row, shape: Shape, nodes: Nodes, starts: Doubles) -> Chain:
+    chain = row.chain()
     if chain.layers:
         raise UnsupportedError("has trees after a layer, where only a scaler may stand")
-    step.check_axis(-1, chain.width)
+    row.check_axes(shape, [-1], chain.width)
     starts = np.resize(starts, nodes.values.shape[1])  # zeros, if there are none
-    return chain.trees(nodes, starts, *step.preparation())
+    return with_trees(chain, nodes, starts, *row.readings.preparation(row.step.node.input[0]))
 
 
-def _transformed(chain: Chain, transform: str) -> Value:
+def _transformed(chain: Chain, transform: str) -> Folded:
     if transform == "NONE":
         return chain
     if transform == "LOGISTIC":
@@ -176,7 +193,7 @@ def _transformed(chain: Chain, transform: str) -> Value:
 
 
 TREE_OPERATORS = {
-    "ai.onnx.ml.TreeEnsembleRegressor": _regressor,
-    "ai.onnx.ml.TreeEnsembleClassifier": _classifier,
-    "ai.onnx.ml.TreeEnsemble": _regressor,
+    "ai.onnx.ml.TreeEnsembleRegressor": Operator(_regressor, ROWS),
+    "ai.onnx.ml.TreeEnsembleClassifier": Operator(_classifier, ROWS),
+    "ai.onnx.ml.TreeEnsemble": Operator(_regressor, ROWS),
 }

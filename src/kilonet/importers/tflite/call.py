@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from kilonet.errors import UnsupportedError
 from kilonet.graph.fixed_point import QuantParams
 from kilonet.graph.ops.clip import LARGEST, NO_ENDS, Ends
-from kilonet.importers.tensors.graph import OpGraph, Pads, Value
+from kilonet.importers.op_graph import OpGraph, Pads, Value
 from kilonet.importers.tflite.file import FileTensor
 
 Argument = Value | NDArray[Any]

@@ -22,7 +22,7 @@ from kilonet.graph.ops.quantize import Dequantize, Quantize
 from kilonet.graph.ops.sigmoid import Sigmoid
 from kilonet.graph.ops.softmax import PROBABILITIES, Softmax
 from kilonet.graph.ops.tanh import Tanh
-from kilonet.importers.tensors.graph import Value, broadcast_shapes
+from kilonet.importers.op_graph import Value, broadcast_shapes
 from kilonet.importers.tflite.call import RELU, RELU1, RELU6, OperatorCall
 from kilonet.passes.quantize import requantizers, tables
 

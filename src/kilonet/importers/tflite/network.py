@@ -2,31 +2,35 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import partial
 from math import prod
 from pathlib import Path
 
 import numpy as np
 
 from kilonet.errors import InputError, UnsupportedError
+from kilonet.importers.agreement import Logits, compare_tensors
+from kilonet.importers.arena import model_of, one_input_and_output
 from kilonet.importers.files import distrusting
-from kilonet.importers.tensors.graph import MOST_CONSTANT_VALUES, OpGraph, Value
-from kilonet.importers.tensors.network import Logits, Network, model_of, one_input_and_output
+from kilonet.importers.imported import Imported
+from kilonet.importers.op_graph import MOST_CONSTANT_VALUES, OpGraph, Value
 from kilonet.importers.tflite.call import Argument, OperatorCall, Spread
 from kilonet.importers.tflite.file import FileTensor, TfliteFile, read_file
 from kilonet.importers.tflite.layers import HYBRID, LAYERS
 from kilonet.importers.tflite.shapes import MOVES, ON_CONSTANTS
+from kilonet.importers.tflite.source import runtime_of
 
 OPERATORS = LAYERS | MOVES
 TYPES = ("float32", "int8", "uint8")
 HOW_TO_CONVERT = "Convert it as float32, or with int8 weights and activations."
 
 
-def read_tflite(path: Path) -> Network:
+def read_tflite(path: Path) -> Imported:
     with distrusting(path, "a TFLite model"):
         file = read_file(path)
         _check_operators(file, path)
         one_input_and_output(path, len(file.inputs), len(file.outputs))
-        return _follow(file)
+        return _follow(file, path)
 
 
 def _check_operators(file: TfliteFile, path: Path) -> None:
@@ -45,7 +49,7 @@ def _check_operators(file: TfliteFile, path: Path) -> None:
         )
 
 
-def _follow(file: TfliteFile) -> Network:
+def _follow(file: TfliteFile, path: Path) -> Imported:
     tensors = dict(enumerate(file.tensors))
     first = tensors[file.inputs[0]]
     if first.dtype not in TYPES:
@@ -94,10 +98,10 @@ def _follow(file: TfliteFile) -> Network:
         and graph.maker(z)
     ):
         before = model_of(graph, [z], is_probability=False)
-        logits = Logits(before, ending.inputs[0], z.qparams)
+        logits = Logits(before, ending.inputs[0])
     model = model_of(graph, [last], is_probability)
-    beyond = _beyond_micro(file, known, notes)
-    return Network(model, tuple(dict.fromkeys(notes)), beyond_runtime=beyond, logits=logits)
+    runtime = partial(runtime_of, path, _beyond_micro(file, known, notes))
+    return Imported(model, partial(compare_tensors, runtime, logits), tuple(dict.fromkeys(notes)))
 
 
 def _beyond_micro(file: TfliteFile, known: dict[int, Argument], notes: list[str]) -> str:

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from kilonet.graph.geometry import Axis, check_size
 from kilonet.graph.ops.conv import Filters
-from kilonet.importers.tensors.graph import Value
+from kilonet.importers.op_graph import Value
 from kilonet.importers.tflite.call import OperatorCall, Spread
 from kilonet.importers.tflite.layers import NO_RESCALING, clipped
 

@@ -11,7 +11,7 @@ from kilonet.data.table.names import is_numbered, listed, split_list
 from kilonet.errors import InputError
 from kilonet.graph import Model, Target
 from kilonet.graph.compose import with_dataset
-from kilonet.importers.logs import columns_named, described, read_logs, with_class_column
+from kilonet.importers.job.logs import columns_named, described, read_logs, with_class_column
 from kilonet.jobs.log_columns import check_not_ignored, spec_for
 from kilonet.jobs.saved_logs import as_model_reads, placed_rows
 from kilonet.jobs.tensor_arrays import Arrays, read_arrays

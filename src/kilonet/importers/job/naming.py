@@ -17,14 +17,12 @@ from kilonet.data.table import Column, Table
 from kilonet.data.table.labels import label_key, read_labels
 from kilonet.data.table.names import find_name, listed, matches, split_list
 from kilonet.errors import InputError
-from kilonet.graph import Model
+from kilonet.graph import Model, Target, Task
 from kilonet.graph.arrays import Floats
-from kilonet.graph.compose import network_ops, of_rows, with_targets
-from kilonet.graph.heads import Classes
-from kilonet.importers import evidence
-from kilonet.importers.chain import Chain
-from kilonet.importers.onnx.graph import Graph
-from kilonet.importers.onnx.input_names import are_rewritten, real_names
+from kilonet.graph.compose import network_ops, of_rows, with_head, with_targets
+from kilonet.importers.imported import Imported
+from kilonet.importers.job import evidence
+from kilonet.importers.job.input_names import are_rewritten, real_names
 from kilonet.jobs.guards import is_unnamed
 from kilonet.jobs.log_columns import check_not_ignored, input_columns, numbered
 from kilonet.jobs.output_files import same_weights
@@ -32,33 +30,30 @@ from kilonet.options import ImportOptions
 
 
 def named_model(
-    graph: Graph,
+    imported: Imported,
     options: ImportOptions,
     table: Table | None,
     earlier: Sequence[Model],
     notes: list[str],
 ) -> Model:
     """`earlier` is what the output folder holds."""
-    network = _unnamed(graph, graph.ending(None, False)[0])
-    own = graph.metadata.own(network)
-    if graph.metadata.by_kilonet and not own:
-        notes.append(
-            "Another tool has changed this network since kilonet wrote it, so the names and the "
-            "guard that kilonet left in its metadata are not used."
-        )
-    notes += graph.notes
+    network = imported.model
     before = next((each for each in earlier if same_weights(each, network)), None)
-    return _Naming(graph, options, table, network, own, before, notes).model()
+    return _Naming(imported, options, table, network, imported.stated.own, before, notes).model()
 
 
-def _unnamed(graph: Graph, chain: Chain) -> Model:
-    inputs, outputs = numbered("x", graph.evaluator.width), numbered("y", chain.width)
-    return chain.freeze("regress", inputs, outputs)
+def task_of(imported: Imported, asked: str | None, has_classes: bool) -> Task | None:
+    """As the user or the file states it. Raises InputError if the network cannot do it."""
+    if not (asked or has_classes):
+        return imported.stated.task
+    task: Task = "regress" if asked == "regress" else "classify"
+    assert imported.for_task
+    return imported.for_task(task).task
 
 
 @dataclass
 class _Naming:
-    graph: Graph
+    imported: Imported
     options: ImportOptions
     table: Table | None
     network: Model  # its outputs are logits, where the graph ends in classes
@@ -73,19 +68,18 @@ class _Naming:
         inputs = self._inputs(targets, columns)
         if not targets and (found := self._class_column(inputs)):
             columns, targets = [found], [found.name]
-        chain, task = self._ending(inputs, columns)
+        assert self.imported.for_task
+        model = self.imported.for_task(task := self._task(inputs, columns))
         source = self.own or (self.before and self.before.head)
         known = source.targets if source and bool(source.labels) == (task == "classify") else ()
         targets = targets or [target.name for target in known]
         if task == "regress":
-            targets = targets or numbered("y", chain.width)
-            model = chain.freeze(
-                "regress", inputs, _counted("--target", targets, chain.width, "outputs")
-            )
+            targets = targets or numbered("y", model.outputs)
+            targets, head = _counted("--target", targets, model.outputs, "outputs"), model.head
         else:
             targets = _counted("--target", targets or ["class"], 1, "column of classes")
             labels = _counted("--classes", self._labels(inputs, columns), self._classes, "classes")
-            model = chain.freeze("classify", inputs, targets, labels)
+            head = with_head(model.head, names=tuple(labels))
         sensors = [
             replace(sensor, name=name, unit=(self.table and self._column(name).unit) or sensor.unit)
             for sensor, name in zip((self.own or model).sensors, inputs, strict=True)
@@ -93,10 +87,7 @@ class _Naming:
         units = {target.name: target.unit for target in known}
         units |= {column.name: column.unit for column in columns if column.unit}
         ahead = known[0].ahead if known else 0
-        outputs = (replace(t, unit=units.get(t.name, ""), ahead=ahead) for t in model.targets)
-        head = with_targets(model.head, tuple(outputs))
-        if type(head) is Classes and self.graph.is_one_vs_rest:
-            head = replace(head, one_vs_rest=True)
+        head = with_targets(head, tuple(Target(t, units.get(t, ""), ahead=ahead) for t in targets))
         return of_rows(sensors, network_ops(model), head)
 
     @property
@@ -147,7 +138,7 @@ class _Naming:
 
     def _graph_inputs(self, targets: list[str]) -> list[str]:
         """The graph's names, as the log or an earlier import spells them."""
-        names = list(self.graph.inputs)
+        names = list(self.imported.stated.inputs)
         if names and self.table:
             others = {*targets, *self._ignored()}
             return real_names(names, [name for name in self.table.names if name not in others])
@@ -161,8 +152,8 @@ class _Naming:
         Without one, another tool's entry is not used if it names tensors or reads like prose.
         """
         before = self.before.inputs if self.before and not is_unnamed(self.before) else []
-        foreign = list(self.graph.metadata.foreign_names("inputs", len(self.network.inputs)))
-        tensors = {port.name for port in self.graph.evaluator.ports}
+        foreign = list(self.imported.stated.guessed_inputs)
+        tensors = self.imported.stated.tensors
         for names in filter(None, (before, foreign)):
             if self.table:
                 fits = all(matches(name, self.table.names) for name in names)
@@ -178,7 +169,7 @@ class _Naming:
         """The targets as class indices or as values, if they fit the network's outputs."""
         if len(columns) == 1 and self._could_be_classes(columns[0]):
             return read_labels(columns[0]).index
-        if len(columns) == self.network.outputs and self.graph.ending(None, False)[1] is None:
+        if len(columns) == self.network.outputs and self.imported.stated.task is None:
             return np.column_stack([column.numbers for column in columns])
         return None
 
@@ -202,47 +193,47 @@ class _Naming:
         ]
         return found[0] if len(found) == 1 else None
 
-    def _ending(self, inputs: list[str], columns: list[Column]) -> tuple[Chain, str]:
+    def _task(self, inputs: list[str], columns: list[Column]) -> Task:
         has_classes = bool(self.options.classes or (self.own and self.own.labels))
-        chain, stated = self.graph.ending(self.options.task, has_classes)
+        stated = task_of(self.imported, self.options.task, has_classes)
         if self.options.task or has_classes or self.own:
-            return chain, stated or "regress"
+            return stated or "regress"
         column = columns[0] if len(columns) == 1 else None
         if stated:
             is_fraction = column and len(values := _values(column)) > 2 and (values % 1).any()
-            if is_fraction and isinstance(self.graph.answer, Chain):  # a Sigmoid that bounds it
-                return self.graph.answer, "regress"
-            return chain, stated
-        if column and (chain.width > 1 or column.kind == "text"):
-            return chain, "classify"
+            if is_fraction and not self.imported.stated.ends_in_classes:  # a Sigmoid bounds it
+                return "regress"
+            return stated
+        if column and (self.network.outputs > 1 or column.kind == "text"):
+            return "classify"
         if column and len(_values(column)) == 2:
             rows = self._rows(inputs, column.numbers[:, None])
             if not evidence.gives_the_values(self.network, *rows):
-                return chain, "classify"
+                return "classify"
             self.notes.append(
                 f"{column.name!r} has two values, but the network gives them as numbers and not "
                 "as a logit, so it is imported as a regression."
             )
         elif not columns and self._guessed_labels():
-            return chain, "classify"
+            return "classify"
         elif not columns:
             self.notes.append(
                 "The graph does not end in Softmax, so its outputs are taken as numbers. "
                 "If they are logits, give --task classify, or --data with the classes."
             )
-        return chain, "regress"
+        return "regress"
 
     def _guessed_labels(self) -> Sequence[str]:
         before = self.before.classes if self.before else []
-        foreign = self.graph.metadata.foreign_names("classes", self._classes)
+        foreign = self.imported.stated.guessed_labels
         return (foreign or before) if before == numbered("", self._classes) else (before or foreign)
 
     def _labels(self, inputs: list[str], columns: list[Column]) -> Sequence[str]:
         numbers = numbered("", self._classes)
-        if given := split_list(self.options.classes) or self.graph.labels:
+        if given := split_list(self.options.classes) or self.imported.stated.labels:
             return given
         own = list(self.own.labels) if self.own and list(self.own.labels) != numbers else []
-        if own and not self.graph.metadata.from_first_release:
+        if own and not self.imported.stated.from_first_release:
             return own
         labels, origin = own or self._guessed_labels(), ""
         if not own and labels and labels != (self.before and self.before.classes):

@@ -1,6 +1,5 @@
-"""An ONNX file becomes a named, guarded, checked and scored model."""
+"""An imported model of rows is named, guarded, checked and scored."""
 
-from copy import deepcopy
 from dataclasses import replace
 from pathlib import Path
 
@@ -14,65 +13,42 @@ from kilonet.errors import InputError
 from kilonet.graph import Model
 from kilonet.graph.arrays import Floats
 from kilonet.graph.compose import with_dataset
-from kilonet.importers.files import distrusting
-from kilonet.importers.logs import described, read_logs, with_class_column
-from kilonet.importers.onnx.file import read_proto
-from kilonet.importers.onnx.graph import Graph, NotDenseError, read_graph
-from kilonet.importers.onnx.naming import named_model
-from kilonet.importers.onnx.quantised import unfuse
-from kilonet.importers.onnx.tensors.network import read_tensors
-from kilonet.importers.tensors.importing import check_calibration, import_tensors
+from kilonet.importers.imported import Imported
+from kilonet.importers.job.arena import check_calibration
+from kilonet.importers.job.logs import described, read_logs, with_class_column
+from kilonet.importers.job.naming import named_model, task_of
 from kilonet.jobs import ExportOptions, ExportResult, ship
 from kilonet.jobs.guards import earlier_limits, has_guard, with_earlier_guard, with_limits
 from kilonet.jobs.precision import at_precision
 from kilonet.jobs.ranges import with_ranges
 from kilonet.jobs.saved_logs import as_examples, labelled_samples
 from kilonet.options import ImportOptions
-from kilonet.progress import Progress, silent
+from kilonet.progress import Progress
 from kilonet.report.plot_data import plot_data
 from kilonet.results.model_file import SavedModel
 from kilonet.results.record import Origin, RowCounts, Training
 from kilonet.results.scores import TestSet
 
 
-def import_onnx(
-    path: Path, options: ImportOptions, export_options: ExportOptions, progress: Progress = silent
-) -> ExportResult:
-    """A chain of dense layers gets the functions of a trained model. Others get an arena."""
-    with distrusting(path):
-        proto = read_proto(path)
-        notes = unfuse(proto)
-    try:
-        graph = read_graph(path, deepcopy(proto))
-    except NotDenseError:
-        if any(node.domain == "ai.onnx.ml" for node in proto.graph.node):
-            raise
-    else:
-        return _import_dense(graph, options, export_options, notes, progress)
-    found = read_tensors(path, proto)
-    network = replace(found.network, notes=(*notes, *found.network.notes))
-    return import_tensors(path, network, options, export_options, progress, found.compare)
-
-
-def _import_dense(
-    graph: Graph,
+def import_rows(
+    path: Path,
+    imported: Imported,
     options: ImportOptions,
     export_options: ExportOptions,
-    notes: list[str],
     progress: Progress,
 ) -> ExportResult:
-    path = graph.path
+    notes, stated = list(imported.notes), imported.stated
     check_calibration(options, export_options)
     options, loaded = read_logs(options, progress)
     table = loaded.table if loaded else None
-    chain, task = graph.ending(options.task, bool(options.classes))
-    if table and task != "regress" and not graph.metadata.by_kilonet:
-        options, table = with_class_column(options, table, chain.width, graph.labels)
+    task = task_of(imported, options.task, bool(options.classes))
+    if table and task != "regress" and not stated.by_kilonet:
+        options, table = with_class_column(options, table, imported.model.outputs, stated.labels)
     export_options, earlier = (
         replace(export_options, imported=path),
         export_options.earlier_models(),
     )
-    model = named_model(graph, options, table, earlier, notes)
+    model = named_model(imported, options, table, earlier, notes)
     rows = select_readings(table, model.inputs) if table else None
     model = _guarded(model, rows, options, earlier, notes)
     spec = described(model.dataset, options, loaded, is_forecast=bool(model.targets[0].ahead))
@@ -81,7 +57,7 @@ def _import_dense(
     test = as_examples(unscored, samples, table)
 
     progress("Comparing with onnxruntime", None)
-    origin = Origin(path.name, graph.producer, notes, *graph.compare(model, rows))
+    origin = Origin(path.name, imported.producer, notes, *imported.compare(model, rows))
     saved = SavedModel(model, training=Training(imported=origin))
     saved = at_precision(saved, export_options, *((test.x, test.y) if test else (rows, None)))
     if table and test:

@@ -1,6 +1,5 @@
 """A network of tensors becomes a named, guarded and scored model, and then C."""
 
-from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
 
@@ -12,9 +11,9 @@ from kilonet.errors import InputError
 from kilonet.graph import Model, Target
 from kilonet.graph.arrays import Floats
 from kilonet.graph.compose import with_dataset
-from kilonet.importers import evidence
-from kilonet.importers.tensors.data import read_given
-from kilonet.importers.tensors.network import Network
+from kilonet.importers.imported import Imported
+from kilonet.importers.job import evidence
+from kilonet.importers.job.data import read_given
 from kilonet.jobs import ExportOptions, ExportResult
 from kilonet.jobs.log_columns import numbered, with_channels
 from kilonet.jobs.output_files import same_weights, saved_in
@@ -28,26 +27,22 @@ from kilonet.results.record import Origin, Training
 MOST_READINGS = 2048  # of a dense network that gets float functions, whose arena is on the stack
 MOST_CLASSES = 4096
 
-# It holds a model to a runtime's answers, on flat inputs, and gives the last fields of `Origin`.
-Comparer = Callable[[Model, Floats | None], tuple[int, float | None, str, str]]
-
 
 def import_tensors(
     path: Path,
-    network: Network,
+    imported: Imported,
     options: ImportOptions,
     export_options: ExportOptions,
     progress: Progress,
-    compare: Comparer | None = None,
 ) -> ExportResult:
-    if network.model.precision == "float32":
+    if imported.model.precision == "float32":
         check_calibration(options, export_options)
-    notes = list(network.notes)
+    notes = list(imported.notes)
     there = (each.model for each in saved_in(export_options.folder, export_options.name).values())
     earlier = [each for each in there if each.in_arena]
-    before = next((each for each in earlier if same_weights(each, network.model)), None)
-    model = _with_readings(network.model, options, before)
-    if network.is_classifier and not options.task:
+    before = next((each for each in earlier if same_weights(each, imported.model)), None)
+    model = _with_readings(imported.model, options, before)
+    if imported.stated.task == "classify" and not options.task:
         options = replace(options, task="classify")
     given = read_given(model, options, notes, progress)
     if arrays := given.arrays:
@@ -55,8 +50,8 @@ def import_tensors(
     model = _with_answers(given.model, given.options, given.targets, arrays, before, notes)
     model = _guarded(model, options, arrays.x if arrays else None, earlier, notes)
     model, data = given.for_named(model)
-    compared = compare(model, data.x if data else None) if compare else (0, None, "", "")
-    origin = Origin(path.name, network.producer, notes, *compared)
+    compared = imported.compare(model, data.x if data else None)
+    origin = Origin(path.name, imported.producer, notes, *compared)
     saved = SavedModel(model, training=Training(imported=origin))
     return ship_tensors(saved, replace(export_options, imported=path), data, data, progress)
 

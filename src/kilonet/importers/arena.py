@@ -1,42 +1,19 @@
-"""What an importer makes of a file, before the options and the data have their say."""
+"""A graph of ops as a model in an arena, with one sensor for each input and no names."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
 
 from kilonet.errors import InputError
 from kilonet.graph import Model, Sensor
 from kilonet.graph.bindings import Binding, TensorInput, TensorOutput
-from kilonet.graph.fixed_point import QuantParams
 from kilonet.graph.ops.arithmetic import Shape
 from kilonet.graph.ops.quantize import Quantize
 from kilonet.graph.ops.softmax import IntegerSoftmax, Softmax
-from kilonet.importers.tensors.graph import OpGraph, Value
+from kilonet.importers.op_graph import OpGraph, Value
 
 UNGUARDED = 2.0**40  # with no range to go by, only readings past this are refused
 UNKNOWN_RANGE = Sensor("x", "", -1.0, 1.0, 0.0, (-UNGUARDED, UNGUARDED), guessed=True)
-
-
-@dataclass(frozen=True)
-class Logits:
-    """The network without its last softmax or sigmoid, which can saturate and hide a misreading."""
-
-    model: Model
-    tensor: int | str  # the file's number or name for them
-    qparams: QuantParams | None  # of that tensor
-
-    def with_input_of(self, whole: Model) -> Model:
-        return replace(self.model, input=whole.input)
-
-
-@dataclass(frozen=True)
-class Network:
-    model: Model  # with one sensor for all its values, and no names
-    notes: tuple[str, ...] = ()
-    producer: str = ""
-    is_classifier: bool = False  # although it gives logits
-    beyond_runtime: str = ""  # what it has that its runtime is known to get wrong
-    logits: Logits | None = None
 
 
 def model_of(built: OpGraph, outputs: Sequence[Value], is_probability: bool) -> Model:

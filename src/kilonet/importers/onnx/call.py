@@ -4,8 +4,9 @@ ONNX puts channels first, and the ops put them last. So a tensor keeps whatever 
 in, and is transposed only when an operator needs another.
 """
 
-from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from enum import Flag, auto
 from typing import Any
 
 import numpy as np
@@ -15,8 +16,10 @@ from kilonet.errors import UnsupportedError
 from kilonet.graph.arrays import Doubles
 from kilonet.graph.fixed_point import QuantParams
 from kilonet.graph.op import Op
+from kilonet.graph.ops.arithmetic import Shape
 from kilonet.importers.onnx.attributes import Attributes
-from kilonet.importers.tensors.graph import OpGraph, Value
+from kilonet.importers.onnx.folding import Rule
+from kilonet.importers.op_graph import OpGraph, Value
 
 
 @dataclass(frozen=True)
@@ -59,7 +62,7 @@ class State:
     qparams: dict[str, QuantParams] = field(default_factory=dict)  # by the tensor's name
     weight_scales: dict[str, Doubles] = field(default_factory=dict)  # of the layer that makes it
     shared: set[str] = field(default_factory=set)  # the tensors that several nodes read
-    beyond_runtime: str = ""  # as in `Network`
+    beyond_runtime: str = ""  # what the file has that onnxruntime is known to get wrong
 
     def in_order(self, x: Ordered, order: Sequence[int]) -> Value:
         return self.graph.transpose(x.value, [x.place(axis) for axis in order])
@@ -70,19 +73,28 @@ class State:
         is_final = x.value.tensor in self.shared or x.value.tensor in self.qparams
         return made.op if made and not is_final else None
 
-    def change_maker(self, x: Ordered, **fields: Any) -> Ordered:
+    def change_maker(self, x: Ordered, op: Op) -> Ordered:
         node = self.graph.maker(x.value)
         assert node
-        self.graph.change(node, replace(node.op, **fields))
+        self.graph.change(node, op)
         return x
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(eq=False)
 class NodeCall:
     state: State
     operands: list[NodeInput | None]
     attributes: Attributes
     scales: Doubles | None  # of the weights, where they were quantised
+    rule: Rule | None = None
+    shapes: tuple[Shape, ...] = ()
+
+    def on_rows(self, rule: Rule, *shapes: Shape) -> None:
+        """State what the node does to a row, and its results' shapes if they are not its input's.
+
+        A refusal after this bars only a model in an arena. With no rule, a row stays as it is.
+        """
+        self.rule, self.shapes = rule, shapes or (self.x.shape,)
 
     @property
     def x(self) -> Ordered:
@@ -103,6 +115,11 @@ class NodeCall:
             raise UnsupportedError("has weights or a shape that depend on the input")
         return np.asarray(default if operand is None else operand)
 
+    def array(self, index: int) -> NDArray[Any]:
+        """A constant, or zeros in the shape of a tensor."""
+        x = self.operands[index]
+        return np.broadcast_to(0, x.shape) if isinstance(x, Ordered) else self.constant(index)
+
     def setting(self, name: str, index: int, default: Any = None) -> Any:
         """Older opsets have as an attribute what newer ones take as an input."""
         found = self.constant(index, self.attributes.get(name, default))
@@ -111,3 +128,24 @@ class NodeCall:
     def each_value(self, op: Op) -> Ordered:
         x = self.x
         return Ordered(self.graph.add(op, [x.value], x.value.shape), x.order)
+
+
+class Kind(Flag):
+    """Of a model."""
+
+    NONE = 0
+    ROWS = auto()
+    ARENA = auto()
+
+
+ROWS, ARENA, BOTH = Kind.ROWS, Kind.ARENA, Kind.ROWS | Kind.ARENA
+
+
+@dataclass(frozen=True)
+class Operator:
+    """An entry of the table. `read` gives None if it states a rule for rows and adds no op."""
+
+    read: Callable[[NodeCall], Ordered | None] | None
+    on_readings: Kind = ARENA  # the models that may have it there
+    on_constants: Kind = Kind.NONE  # there, ONNX's evaluator works it out
+    on_integers: bool = False  # whether it may stand between QuantizeLinear and its inverse

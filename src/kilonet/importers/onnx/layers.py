@@ -14,19 +14,30 @@ from scipy.linalg import block_diag
 from kilonet.errors import UnsupportedError
 from kilonet.graph.fixed_point import ENDS, QuantParams
 from kilonet.graph.geometry import Axis, Geometry, check_size
+from kilonet.graph.op import Activation
+from kilonet.graph.ops import ACTIVATIONS
 from kilonet.graph.ops.arithmetic import Arithmetic, Operation
 from kilonet.graph.ops.clip import LARGEST, NO_ENDS, Clip
 from kilonet.graph.ops.conv import Conv, Depthwise
-from kilonet.graph.ops.leaky_relu import LeakyRelu
 from kilonet.graph.ops.pool import AveragePool, MaxPool, Pool
 from kilonet.graph.ops.rearrange import Rearrange
-from kilonet.graph.ops.sigmoid import Sigmoid
+from kilonet.graph.ops.relu import Relu
 from kilonet.graph.ops.softmax import Softmax
-from kilonet.graph.ops.tanh import Tanh
-from kilonet.importers.onnx.attributes import softmax_axes
-from kilonet.importers.onnx.tensors.state import NodeCall, NodeInput, Ordered, State
+from kilonet.importers.onnx.attributes import IN_PLACE_HINT, softmax_axes
+from kilonet.importers.onnx.call import (
+    ARENA,
+    BOTH,
+    ROWS,
+    NodeCall,
+    NodeInput,
+    Operator,
+    Ordered,
+    State,
+)
+from kilonet.importers.onnx.folding import Decision, Folded, Row
 from kilonet.importers.onnx.windows import axes_of
-from kilonet.importers.tensors.graph import Value, broadcast_shapes
+from kilonet.importers.op_graph import Value, broadcast_shapes
+from kilonet.passes.fold_affine import Chain, fold_into_conv
 
 
 def _images(call: NodeCall) -> tuple[Value, tuple[int, ...]]:
@@ -88,12 +99,36 @@ def _conv(call: NodeCall) -> Ordered:
 
 def _dense(call: NodeCall) -> Ordered:
     """Gemm and MatMul."""
-    flags, weights = call.attributes, call.constant(1)
-    if flags.get("transA") or weights.ndim != 2:
+    flags, side = call.attributes, int(not isinstance(call.operands[0], Ordered))
+    # With the weights on the left, the product is read as its transpose.
+    is_turned = [bool(flags.get(name)) != bool(side) for name in ("transA", "transB")]
+    weights = flags.get("alpha", 1.0) * call.constant(1 - side).astype(float)
+    weights = weights.T if is_turned[1 - side] else weights
+    biases = flags.get("beta", 1.0) * call.constant(2, 0.0).astype(float)
+    given = call.tensor(side).shape[:: -1 if is_turned[side] else 1]
+
+    def product(row: Row) -> Chain:
+        chain, has_batch = row.chain(side), row.readings.has_batch
+        if weights.ndim > 2 or given[-1] != chain.width or (is_turned[side] and has_batch):
+            raise UnsupportedError("does not multiply whole rows by one matrix")
+        if side and has_batch:
+            raise UnsupportedError("gives a column for each row")
+        if len(weights) != chain.width:
+            raise ValueError("a layer's weights do not fit its input")
+        chain = chain.dense(weights.reshape(chain.width, -1))
+        return chain.plus(row.per_value(biases, chain.width))
+
+    call.on_rows(product, (*given[:-1], *weights.shape[1:][-1:])[:: -1 if side else 1])
+    call.constant(1)  # an op has its weights on the right
+    if is_turned[0] or weights.ndim != 2:
         raise UnsupportedError("does not multiply rows by one matrix")
-    weights = flags.get("alpha", 1.0) * (weights.T if flags.get("transB") else weights)
+    if biases.ndim > 1 and len(biases) > 1:
+        raise UnsupportedError("has other biases for each row")
+    return _pointwise(call, weights, np.broadcast_to(biases, (1, weights.shape[1]))[0])
+
+
+def _pointwise(call: NodeCall, weights: NDArray[Any], biases: NDArray[Any]) -> Ordered:
     inputs, outputs = weights.shape
-    biases = flags.get("beta", 1.0) * np.broadcast_to(call.constant(2, 0.0), (1, outputs))[0]
     if call.x.shape[-1] != inputs:
         raise ValueError("a layer's weights do not fit its input")
     x = call.state.in_order(call.x, range(len(call.x.shape))).reshaped((1, 1, -1, inputs))
@@ -150,14 +185,32 @@ def _reduce(call: NodeCall, kind: type[Pool], is_global: bool = False) -> Ordere
     return y.with_unit_axes([size for axis, size in enumerate(y.shape) if axis not in axes])
 
 
-def _arithmetic(call: NodeCall, operation: Operation) -> Ordered:
-    first, second = call.operands
-    assert first is not None and second is not None
-    if isinstance(first, Ordered):
-        return _combine(call.state, operation, first, second)
-    return _combine(
-        call.state, "subtract-from" if operation == "subtract" else operation, call.tensor(1), first
-    )
+def _arithmetic(call: NodeCall, operation: Operation, divides: bool = False) -> Ordered:
+    side = int(not isinstance(call.operands[0], Ordered))
+    x, other = call.tensor(side), call.operands[1 - side]
+    assert other is not None
+    if divides and isinstance(call.operands[1], Ordered):
+        raise UnsupportedError("divides by the readings")
+    operation = "subtract-from" if side and operation == "subtract" else operation
+    if isinstance(other, Ordered):
+        return _combine(call.state, operation, x, other)
+    constant = 1 / other.astype(float) if divides else other
+
+    def affine(row: Row) -> Folded:
+        is_one = operation == "multiply" and constant.ravel().tolist() == [1]
+        if is_one and isinstance(row.values[0], Decision):  # as LightGBM's exporter writes it
+            return row.value()
+        chain = row.chain(side)
+        if other.dtype.kind != "f":
+            raise UnsupportedError("computes in whole numbers")
+        values = row.per_value(constant, chain.width)
+        if operation == "multiply":
+            return chain.times(values)
+        chain = chain.times(-1) if operation == "subtract-from" else chain
+        return chain.plus(-values if operation == "subtract" else values)
+
+    call.on_rows(affine, np.broadcast_shapes(x.shape, other.shape))
+    return _combine(call.state, operation, x, constant)
 
 
 def _combine(state: State, operation: Operation, x: Ordered, other: NodeInput) -> Ordered:
@@ -173,32 +226,13 @@ def _combine(state: State, operation: Operation, x: Ordered, other: NodeInput) -
         constants, second_shape = (), inputs[1].shape
     else:
         order, inputs, values = x.order, [x.value], second.transpose(x.order).astype(np.float32)
-        if x.shape == shape and _fold(state, operation, x, values):
-            return x
+        if x.shape == shape:
+            whole = np.broadcast_to(values, x.value.shape)
+            if layer := fold_into_conv(state.open_maker(x), operation, whole):
+                return state.change_maker(x, layer)
         constants, second_shape = (values.ravel(),), values.shape
     op = Arithmetic(operation, (inputs[0].shape, second_shape), constants)
     return Ordered(state.graph.add(op, inputs, op.shape), order)
-
-
-def _fold(state: State, operation: Operation, x: Ordered, values: NDArray[Any]) -> bool:
-    """A constant for each channel goes into the layer before, if nothing else reads that."""
-    op = state.open_maker(x)
-    if not isinstance(op, Conv) or op.ends != NO_ENDS or x.value.size % op.outputs:
-        return False
-    table = np.broadcast_to(values, x.value.shape).reshape(-1, op.outputs).astype(np.float64)
-    if (table != table[0]).any():
-        return False
-    signs = {"add": (1, 1), "subtract": (1, -1), "subtract-from": (-1, 1)}
-    gains, sign = (table[0], 0) if operation == "multiply" else signs[operation]
-    weights = (op.weights.reshape(-1, op.outputs) * gains).reshape(op.weights.shape)
-    state.change_maker(x, weights=weights, biases=op.biases * gains + sign * table[0])
-    return True
-
-
-def _divide(call: NodeCall) -> Ordered:
-    if isinstance(call.operands[1], Ordered):
-        raise UnsupportedError("divides by the readings")
-    return _combine(call.state, "multiply", call.x, 1 / call.constant(1))
 
 
 def _batch_normalization(call: NodeCall) -> Ordered:
@@ -209,6 +243,13 @@ def _batch_normalization(call: NodeCall) -> Ordered:
         call.constant(at).astype(float).reshape(along) for at in range(1, 5)
     )
     gains = scale / np.sqrt(variance + call.attributes.get("epsilon", 1e-5))
+
+    def affine(row: Row) -> Chain:
+        chain = row.chain()
+        before, times, after = (row.per_value(each, chain.width) for each in (-mean, gains, bias))
+        return chain.plus(before).times(times).plus(after)
+
+    call.on_rows(affine)
     return _combine(
         call.state, "add", _combine(call.state, "multiply", call.x, gains), bias - mean * gains
     )
@@ -222,19 +263,42 @@ def _clip(call: NodeCall, low: float | None = None) -> Ordered:
     ends = tuple(np.clip(np.ravel(given), *NO_ENDS).astype(np.float32).tolist())
     op = call.state.open_maker(call.x)
     if isinstance(op, Conv | Arithmetic) and op.ends == NO_ENDS:
-        return call.state.change_maker(call.x, ends=ends)
+        return call.state.change_maker(call.x, replace(op, ends=ends))
     return call.each_value(Clip(ends))
 
 
-def softmax_axes_of(call: NodeCall) -> tuple[int, ...]:
-    axes = softmax_axes(call.attributes.get("axis"), len(call.x.shape), call.state.opset)
-    if all(call.x.shape[axis] == 1 for axis in axes):
+def _activation(call: NodeCall, kind: Callable[..., Activation]) -> Ordered:
+    """The node's attributes are the op's fields."""
+    op = kind(**{name: call.attributes[name] for name in call.attributes if name != IN_PLACE_HINT})
+    call.on_rows(lambda row: row.chain().activated(op))
+    return _clip(call, low=0.0) if isinstance(op, Relu) else call.each_value(op)
+
+
+def _softmax_axes(call: NodeCall, is_log: bool) -> tuple[int, ...]:
+    shape = call.x.shape
+    axes = softmax_axes(call.attributes.get("axis"), len(shape), call.state.opset)
+
+    def decide(row: Row) -> Decision:
+        row.check_axes(shape, axes, (chain := row.chain()).width)
+        if chain.width == 1:
+            raise UnsupportedError("has one input, and so always gives the same answer")
+        return Decision(chain, "log probabilities" if is_log else "probabilities")
+
+    call.on_rows(decide)
+    if all(shape[axis] == 1 for axis in axes):
         raise UnsupportedError("works along another axis than a row's values")
     return axes
 
 
+def _log_softmax(call: NodeCall) -> Ordered:
+    """In an arena it may only come last, and the C gives the logits before it."""
+    if prod(call.x.shape[axis] for axis in _softmax_axes(call, is_log=True)) < call.x.value.size:
+        raise UnsupportedError("works on more than one row")
+    return call.x
+
+
 def _softmax(call: NodeCall) -> Ordered:
-    x, axes = call.x, softmax_axes_of(call)
+    x, axes = call.x, _softmax_axes(call, is_log=False)
     order = (*(axis for axis in x.order if axis not in axes), *axes)
     source, op = call.state.in_order(x, order), Softmax(prod(x.shape[axis] for axis in axes))
     return Ordered(call.graph.add(op, [source], source.shape), order)
@@ -282,27 +346,27 @@ def _dequantize(call: NodeCall) -> Ordered:
     return replace(call.x, integers=None)
 
 
-LAYERS: dict[str, Callable[[NodeCall], Ordered]] = {
-    "Conv": _conv,
-    "Gemm": _dense,
-    "MatMul": _dense,
-    "MaxPool": partial(_pool, kind=MaxPool),
-    "AveragePool": partial(_pool, kind=AveragePool),
-    "GlobalMaxPool": partial(_reduce, kind=MaxPool, is_global=True),
-    "GlobalAveragePool": partial(_reduce, kind=AveragePool, is_global=True),
-    "ReduceMax": partial(_reduce, kind=MaxPool),
-    "ReduceMean": partial(_reduce, kind=AveragePool),
-    "Add": partial(_arithmetic, operation="add"),
-    "Sub": partial(_arithmetic, operation="subtract"),
-    "Mul": partial(_arithmetic, operation="multiply"),
-    "Div": _divide,
-    "BatchNormalization": _batch_normalization,
-    "Relu": partial(_clip, low=0.0),
-    "Clip": _clip,
-    "LeakyRelu": lambda call: call.each_value(LeakyRelu(call.attributes.get("alpha", 0.01))),
-    "Sigmoid": lambda call: call.each_value(Sigmoid()),
-    "Tanh": lambda call: call.each_value(Tanh()),
-    "Softmax": _softmax,
-    "QuantizeLinear": _quantize,
-    "DequantizeLinear": _dequantize,
+# The activations that are one operator, by its name.
+CURVES = {a.onnx_operators[0]: type(a) for a in ACTIVATIONS.values() if len(a.onnx_operators) == 1}
+LAYERS = {
+    "Conv": Operator(_conv),
+    "Gemm": Operator(_dense, BOTH, ROWS),
+    "MatMul": Operator(_dense, BOTH, ROWS),
+    "MaxPool": Operator(partial(_pool, kind=MaxPool), on_integers=True),
+    "AveragePool": Operator(partial(_pool, kind=AveragePool)),
+    "GlobalMaxPool": Operator(partial(_reduce, kind=MaxPool, is_global=True)),
+    "GlobalAveragePool": Operator(partial(_reduce, kind=AveragePool, is_global=True)),
+    "ReduceMax": Operator(partial(_reduce, kind=MaxPool), on_integers=True),
+    "ReduceMean": Operator(partial(_reduce, kind=AveragePool)),
+    "Add": Operator(partial(_arithmetic, operation="add"), BOTH, BOTH),
+    "Sub": Operator(partial(_arithmetic, operation="subtract"), BOTH, BOTH),
+    "Mul": Operator(partial(_arithmetic, operation="multiply"), BOTH, BOTH),
+    "Div": Operator(partial(_arithmetic, operation="multiply", divides=True), BOTH, BOTH),
+    "BatchNormalization": Operator(_batch_normalization, BOTH, ROWS),
+    **{name: Operator(partial(_activation, kind=op), BOTH, ROWS) for name, op in CURVES.items()},
+    "Clip": Operator(_clip, on_integers=True),
+    "Softmax": Operator(_softmax, BOTH, ROWS),
+    "LogSoftmax": Operator(_log_softmax, ROWS, ROWS),
+    "QuantizeLinear": Operator(_quantize, ARENA, BOTH),
+    "DequantizeLinear": Operator(_dequantize, ARENA, BOTH),
 }

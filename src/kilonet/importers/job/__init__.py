@@ -1,0 +1,1 @@
+"""The import job: the options and the data have their say on what an importer read."""

@@ -1,1 +1,0 @@
-"""Import the ONNX graphs that are more than a chain of dense layers."""

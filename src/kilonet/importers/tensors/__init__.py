@@ -1,1 +1,0 @@
-"""What the importers of tensor networks share."""
