@@ -14,6 +14,7 @@ from onnx.helper import make_node as node
 from tools import ROOT
 
 from kilonet import KilonetError, load
+from kilonet.graph.bindings import MOST_OPS
 from kilonet.importers.onnx.network import read_onnx
 
 rng = np.random.default_rng(0)
@@ -83,6 +84,22 @@ def test_it_agrees_with_onnxruntime(case):
     shape = (inputs or {}).get("x", (1, 3))
     theirs = [session.run(None, {"x": row.reshape(shape)})[0].ravel() for row in rows]
     np.testing.assert_allclose(converted(path).forward(rows), theirs, atol=1e-5)
+
+
+@pytest.mark.parametrize(
+    ("last", "in_arena"),
+    [(node("Mul", ["h", "B"], ["y"]), False), (node("Mul", ["h", "h"], ["y"]), True)],
+)
+def test_the_graph_and_not_its_operators_decides_the_kind_of_model(last, in_arena):
+    assert read_onnx(Path(save([DENSE, last]))).model.in_arena == in_arena
+
+
+def test_a_dense_network_is_not_held_to_the_limits_of_an_arena():
+    names = ["x", *map(str, range(MOST_OPS)), "y"]
+    nodes = [node("Add", [x, "S"], [y]) for x, y in pairwise(names[:-1])]
+    model = converted(save([*nodes, node("MatMul", [names[-2], "W"], ["y"])]))
+    expected = MOST_OPS * CONSTANTS["S"] @ W
+    np.testing.assert_allclose(model.forward(np.zeros((1, 3)))[0], expected, atol=1e-3)
 
 
 def test_an_input_for_each_column_gives_names():

@@ -133,8 +133,8 @@ def _zip_map(call: NodeCall) -> None:
 CLASSIFIERS = {
     "ArgMax": Operator(_argmax, ROWS, ROWS),
     "ai.onnx.ml.Scaler": Operator(_scaler, ROWS, ROWS),
-    "ai.onnx.ml.LinearRegressor": Operator(_linear_regressor, ROWS),
-    "ai.onnx.ml.LinearClassifier": Operator(_linear_classifier, ROWS),
-    "ai.onnx.ml.Normalizer": Operator(_normalizer, ROWS),
-    "ai.onnx.ml.ZipMap": Operator(_zip_map, ROWS),
+    "ai.onnx.ml.LinearRegressor": Operator(_linear_regressor, ROWS, ROWS),
+    "ai.onnx.ml.LinearClassifier": Operator(_linear_classifier, ROWS, ROWS),
+    "ai.onnx.ml.Normalizer": Operator(_normalizer, ROWS, ROWS),
+    "ai.onnx.ml.ZipMap": Operator(_zip_map, ROWS, ROWS),
 }

@@ -204,7 +204,7 @@ class Readings:
         )
 
         def of_batch(rows: NDArray[Any]) -> NDArray[Any]:
-            tensors = {"": None, **weights, **feed_of(self.ports, rows)}
+            tensors: dict[str, Any] = {"": None, **weights, **feed_of(self.ports, rows)}
             for node, function in steps:
                 results = function([tensors[each] for each in node.input])
                 tensors.update(zip(filter(None, node.output), results, strict=False))

@@ -116,7 +116,8 @@ def _slice(call: NodeCall) -> Ordered:
     starts, ends = call.setting("starts", 1), call.setting("ends", 2)
     axes = call.setting("axes", 3, list(range(len(starts))))
     parts = map(slice, starts, ends, call.setting("steps", 4, [1] * len(starts)))
-    along, shape = dict(zip(axes, parts, strict=True)), call.x.shape
+    along: dict[int, slice] = dict(zip(axes, parts, strict=True))
+    shape = call.x.shape
     kept = [range(size) for size in shape]
     for axis, part in along.items():
         kept[axis] = kept[axis][part]

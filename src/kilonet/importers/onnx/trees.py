@@ -193,7 +193,7 @@ def _transformed(chain: Chain, transform: str) -> Folded:
 
 
 TREE_OPERATORS = {
-    "ai.onnx.ml.TreeEnsembleRegressor": Operator(_regressor, ROWS),
-    "ai.onnx.ml.TreeEnsembleClassifier": Operator(_classifier, ROWS),
-    "ai.onnx.ml.TreeEnsemble": Operator(_regressor, ROWS),
+    "ai.onnx.ml.TreeEnsembleRegressor": Operator(_regressor, ROWS, ROWS),
+    "ai.onnx.ml.TreeEnsembleClassifier": Operator(_classifier, ROWS, ROWS),
+    "ai.onnx.ml.TreeEnsemble": Operator(_regressor, ROWS, ROWS),
 }

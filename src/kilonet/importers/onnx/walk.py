@@ -119,12 +119,11 @@ def walk(proto: onnx.ModelProto, nodes: Nodes, inputs: Mapping[str, Shape], kind
         try:
             y = _apply(node, call, any(readers[each] for each in node.output[1:] if each))
         except (UnsupportedError, InputError) as error:
-            is_named = isinstance(error, UnsupportedError)
             fault = fault or (
                 error if isinstance(error, InputError) else f"The node {title} {error}"
             )
             if not (call.rule and ROWS in kinds):
-                if not is_named:
+                if isinstance(error, InputError):
                     raise
                 steps.append(Step(title, node, (), partial(_refuse, error)))
                 break
