@@ -196,7 +196,7 @@ def check_state(function: Function, after: bytes) -> None:
 
 
 def places(spans: list[slice]) -> NDArray[np.int64]:
-    return np.r_[tuple(spans)].astype(np.int64)
+    return np.r_[tuple(spans)] if spans else np.empty(0, np.int64)
 
 
 def _spans(ports: tuple[Port, ...]) -> list[slice]:
