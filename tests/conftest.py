@@ -13,7 +13,7 @@ pytest.register_assert_rewrite("commands", "golden_files", "manual")
 # `pytest -m quick`: reading, training, importing, the C and its proof, each at least once.
 QUICK_FILES = "array_files columns golden_c named_readings onnx_export ops reading wav"
 if not find_spec("tflite_micro"):  # it has wheels only for Linux on x86-64
-    NEED_IT = ("portable_c", "tensor_costs", "tensor_exactness", "tflite_import")
+    NEED_IT = ("portable_c", "several_tensors", "tensor_costs", "tensor_exactness", "tflite_import")
     collect_ignore = [f"test_{name}.py" for name in NEED_IT]
 
 

@@ -173,8 +173,12 @@ class TensorInput(Input, kind="tensor"):
         return [each.own_type(x) for each, x in zip(self.bindings, self._arrays(X), strict=True)]
 
     def encoded(self, readings: Readings) -> list[Tensor]:
-        parts = self._split(readings[:])
+        parts = self.split(readings[:])
         return [each.encoded(x) for each, x in zip(self.bindings, parts, strict=True)]
+
+    def split(self, rows: Tensor) -> list[Tensor]:
+        """(rows, size) for each input."""
+        return np.split(rows, np.cumsum([each.size for each in self.bindings])[:-1], axis=1)
 
     def accepts(self, x: Floats, is_guarded: bool) -> Mask:
         """By the C's guard. Without one: any finite input that is not far past its integers."""
@@ -205,14 +209,11 @@ class TensorInput(Input, kind="tensor"):
         shape = _long_axes(self.shape)
         return [*shape, 1] if shape and len(shape) == len(self.bindings) == 1 else shape
 
-    def _split(self, rows: Tensor) -> list[Tensor]:
-        return np.split(rows, np.cumsum([each.size for each in self.bindings])[:-1], axis=1)
-
     def _arrays(self, X: Any) -> list[Tensor]:
         """(rows, size) for each input. Several come as a list, or side by side in one array."""
         count = len(self.bindings)
         if count == 1 or isinstance(X, np.ndarray):
-            return self._split(Binding(self.shape).rows(X))
+            return self.split(Binding(self.shape).rows(X))
         if not isinstance(X, list | tuple) or len(X) != count:
             raise InputError(f"The model has {count} inputs. Give a list with an array for each.")
         arrays = [binding.rows(x) for binding, x in zip(self.bindings, X, strict=True)]

@@ -11,14 +11,15 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from kilonet.device.probes import edge_rows
+from kilonet.device.interfaces.row_probes import edge_rows
 from kilonet.errors import CheckError
 from kilonet.graph import Model
 from kilonet.graph.arrays import Doubles, Floats
 from kilonet.graph.fixed_point import QuantParams
 from kilonet.graph.heads import Shares, probabilities_of
-from kilonet.graph.ops.quantize import Dequantize, Quantize
+from kilonet.graph.ops.quantize import Dequantize
 from kilonet.graph.ops.trees import Trees
+from kilonet.importers.arena import first_rounded
 from kilonet.importers.runtimes import Compared
 from kilonet.importers.runtimes.rounding import MARGIN, STEPS, Noise, rounding_noise
 from kilonet.importers.runtimes.worker import NotComparedError
@@ -163,25 +164,25 @@ class Runtime:
 
 
 @dataclass(frozen=True)
-class Logits:
-    """The network without its last softmax or sigmoid, which can saturate and hide a misreading."""
+class Part:
+    """The network up to one tensor, such as the logits: a softmax can hide a misreading."""
 
     model: Model
-    tensor: int | str  # the file's number or name for them
+    tensor: int | str  # the file's number or name for it
     qparams: QuantParams | None = None  # of that tensor, where the runtime gives its integers
 
 
 def compare_tensors(
-    runtime_of: Callable[[Model, Logits | None], Runtime],
-    logits: Logits | None,
+    runtime_of: Callable[[Model, Part | None], Runtime],
+    parts: Sequence[Part],
     model: Model,
     data: Floats | None,
     ending: Callable[[Doubles], Doubles] = np.asarray,
 ) -> Compared:
     """Raises CheckError unless they agree. `ending` is what the file does after the model."""
-    if logits:
-        part = replace(logits.model, input=model.input)
-        _hold_tensor(part, data, runtime_of(part, logits), np.asarray)
+    for part in parts:
+        shorter = replace(part.model, input=model.input)
+        _hold_tensor(shorter, data, runtime_of(shorter, part), np.asarray)
     return _hold_tensor(model, data, runtime_of(model, None), ending)
 
 
@@ -218,7 +219,7 @@ def _tensor_rows(model: Model, data: Floats | None) -> Floats:
     work = max(model.cost.operations, *(spec.size for spec in model.specs.values()))
     count = int(np.clip(COMPARED_WORK // work, FEWEST_COMPARED, MOST_COMPARED))
     size = model.input.size
-    low, high = np.resize([(sensor.low, sensor.high) for sensor in model.sensors], (size, 2)).T
+    low, high = model.tensor_input.by_value([(each.low, each.high) for each in model.sensors]).T
     rest = np.where((low <= 0) & (high >= 0), 0, (low + high) / 2)
     swings = np.random.default_rng(0).uniform(low, high, (count, size)) - rest
     rows = (rest + swings * np.resize(AMPLITUDES, (count, 1))).astype(np.float32)
@@ -235,17 +236,17 @@ def _differences(ours: Doubles, theirs: Doubles) -> Doubles:
     return np.where(np.isfinite(differences), differences, np.inf)
 
 
-def _input_step(model: Model, rows: Floats) -> tuple[Doubles | float, bool]:
+def _input_step(model: Model, rows: Floats) -> tuple[Doubles, bool]:
     """And whether it is a guess, since layers of floats come before the first rounding."""
-    first = model.ops[0]
-    if qparams := (
-        first if isinstance(first, Quantize) else model.tensor_input.bindings[0]
-    ).qparams:
-        return qparams.scale, False
+    steps = [each.qparams.scale for each in first_rounded(model) if each.qparams]
+    if len(steps) == len(model.graph.inputs):
+        return model.tensor_input.by_value(steps), False
     return np.ptp(rows, axis=0).astype(np.float64) / STEPS, True
 
 
 def _output_step(model: Model) -> float:
-    last = model.ops[-1]
-    qparams = (last if isinstance(last, Dequantize) else model.tensor_output.bindings[0]).qparams
-    return qparams.scale if qparams else 0.0
+    """The largest, of several outputs."""
+    rounded = {n.output: n.op.qparams for n in model.graph.nodes if isinstance(n.op, Dequantize)}
+    pairs = zip(model.graph.outputs, model.tensor_output.bindings, strict=True)
+    qparams = (rounded.get(name, binding.qparams) for name, binding in pairs)
+    return max((each.scale for each in qparams if each), default=0.0)

@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from pathlib import Path
 
 from kilonet.errors import InputError
 from kilonet.graph import Model, Sensor
@@ -30,28 +29,23 @@ def model_of(built: OpGraph, outputs: Sequence[Value], is_probability: bool) -> 
 
 
 def with_encoded_range(model: Model) -> Model:
-    """An input's range is that of its integers, or of those that the first op makes of it."""
-    bindings, first = (
-        dict(zip(model.graph.inputs, model.tensor_input.bindings, strict=True)),
-        model.graph.nodes[0],
-    )
-    if isinstance(first.op, Quantize):
-        bindings[first.input] = Binding((), first.op.dtype, first.op.qparams)
-    pairs = zip(bindings.values(), model.sensors, strict=True)
+    """An input's range is that of its integers."""
+    pairs = zip(first_rounded(model), model.sensors, strict=True)
     sensors = tuple(binding.encoded_range or sensor for binding, sensor in pairs)
     return replace(model, input=replace(model.input, sensors=sensors))
 
 
+def first_rounded(model: Model) -> list[Binding]:
+    """Each input as it is, or as the integers that the first op to read it makes of it."""
+    found = []
+    for name, binding in zip(model.graph.inputs, model.tensor_input.bindings, strict=True):
+        op = next((node.op for node in model.graph.nodes if name in node.inputs), None)
+        found.append(Binding((), op.dtype, op.qparams) if isinstance(op, Quantize) else binding)
+    return found
+
+
 def _binding(value: Value) -> Binding:
     return Binding(_of_one(value.shape), value.dtype, value.qparams)  # type: ignore[arg-type]
-
-
-def one_input_and_output(path: Path, inputs: int, outputs: int) -> None:
-    if (inputs, outputs) != (1, 1):
-        raise InputError(
-            f"{path} has {inputs} inputs and {outputs} outputs, and the C takes one of each. "
-            "Join them with a concatenation, or export only the output that you need."
-        )
 
 
 def _of_one(shape: Shape) -> Shape:

@@ -193,9 +193,13 @@ def interface_changes(before: Model, after: Model) -> list[str]:
 def _tensor_changes(before: Model, after: Model) -> Iterator[str]:
     if not (before.in_arena and after.in_arena):
         return
-    for role, end in ends(before).items():
-        if (was := described(end)) != (now := described(ends(after)[role])):
-            yield f"The {role} was {was}, and is now {now}."
+    old, new = ({role: described(end) for role, end in ends(m).items()} for m in (before, after))
+    if old.keys() != new.keys():
+        yield f"The tensors were {', '.join(old)}, and are now {', '.join(new)}."
+        return
+    for role, was in old.items():
+        if was != new[role]:
+            yield f"The {role} was {was}, and is now {new[role]}."
 
 
 def _order(names: Sequence[str], earlier: Sequence[str]) -> list[int]:

@@ -6,7 +6,7 @@ import numpy as np
 
 from kilonet.data.examples import Examples
 from kilonet.data.examples.outliers import screen
-from kilonet.data.examples.ranges import Guarding, measure_sensors
+from kilonet.data.examples.ranges import measure_sensors
 from kilonet.data.examples.schema import find_column
 from kilonet.data.table import Table
 from kilonet.data.table.labels import read_labels
@@ -85,10 +85,14 @@ def with_ranges(model: Model, rows: Floats, limits: Limits) -> Model:
             f"The data gives the input's range, and only {len(x)} of its rows are usable. "
             "Give rows like those that the network was trained on."
         )
-    columns = x.reshape(-1, len(model.sensors))
-    guarding: Guarding = "rows" if model.has_float_functions else "wide"
-    units = [""] * len(model.sensors)
-    measured = measure_sensors(columns, model.inputs, units, limits, guarding=guarding)
+    if model.has_float_functions:
+        measured = measure_sensors(x, model.inputs, [""] * x.shape[1], limits, guarding="rows")
+    else:  # a sensor stands for all the values of one input
+        pairs = zip(model.inputs, model.tensor_input.split(x), strict=True)
+        measured = tuple(
+            measure_sensors(values.reshape(-1, 1), [name], [""], limits)[0]
+            for name, values in pairs
+        )
     return with_dataset(with_sensors(model, measured), model.dataset)
 
 

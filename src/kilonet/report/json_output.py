@@ -7,7 +7,6 @@ from kilonet.graph import Model
 from kilonet.graph.bindings import Binding
 from kilonet.graph.serial import to_json
 from kilonet.report.document import EvaluatedModel, EvaluationReport, Report
-from kilonet.report.tensors import ends
 from kilonet.version import __version__
 
 _ABSENT_IF_NONE = ("curves", "data", "settings", "boosting", "imported")
@@ -67,7 +66,12 @@ def evaluation_json(found: EvaluationReport) -> dict[str, Any]:
 
 
 def _tensors(model: Model) -> dict[str, Any]:
-    found = {role: _binding(end) for role, end in ends(model).items()}
+    inputs, outputs = (
+        list(map(_binding, each.bindings)) for each in (model.tensor_input, model.tensor_output)
+    )
+    found: dict[str, Any] = {"inputs": inputs, "outputs": outputs}
+    if len(inputs) == len(outputs) == 1:
+        found |= {"input": inputs[0], "output": outputs[0]}
     return found | {"layers": len(model.ops), "float_functions": model.has_float_functions}
 
 

@@ -39,7 +39,7 @@ def job(report: Report) -> str:
     if model.in_arena and model.classes:
         return f"tells {len(model.classes)} classes apart"
     if model.in_arena:
-        return f"gives {counted(model.tensor_output.bindings[0].size, 'number')}"
+        return f"gives {counted(model.outputs, 'number')}"
     if model.task == "anomaly":
         return "detects anomalies"
     later = f" {counted(ahead, 'row')} ahead" if (ahead := model.targets[0].ahead) else ""

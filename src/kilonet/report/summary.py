@@ -5,7 +5,7 @@ from kilonet.report.board import on_the_port
 from kilonet.report.document import Report
 from kilonet.report.evaluation import suspects
 from kilonet.report.scores import ScoreView, score_view
-from kilonet.report.tensors import described, ends
+from kilonet.report.tensors import tensor_facts
 from kilonet.report.usage import usage
 from kilonet.report.verdict import judgement
 from kilonet.report.wording import counted, listed
@@ -23,7 +23,7 @@ def summary(report: Report) -> list[tuple[str, str]]:
         ("Verdict", judgement(report)[1] if training.test or training.data else ""),
         ("Model", f"{phrases.network(report)}; {phrases.job(report)}"),
         ("Inputs", listed(model.inputs) if model.has_float_functions else ""),
-        *((role.capitalize(), described(end)) for role, end in ends(model).items()),
+        *tensor_facts(model),
         ("Unused", phrases.unused(report)),
         ("Guard", phrases.guard(report)),
         ("Imported", phrases.origin(report)),

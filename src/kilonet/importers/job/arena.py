@@ -111,8 +111,10 @@ def _with_answers(
         columns = columns if len(columns) == model.outputs else ()
         return replace(model, head=replace(model.tensor_output, columns=columns))
     if not is_one_choice:
+        several = len(model.graph.outputs)
+        what = f" has {several} outputs" if several > 1 else f"'s output has the shape {shape}"
         raise InputError(
-            f"The network's output has the shape {shape}, which is not one choice among "
+            f"The network{what}, which is not one choice among "
             f"up to {MOST_CLASSES:,} classes. Leave --classes and --task out."
         )
     names = given or (before.classes if before else []) or numbered("", count)
@@ -147,12 +149,14 @@ def _classes_by_data(model: Model, x: Floats, labels: list[str], notes: list[str
 
 def _check_range(model: Model, rows: Floats) -> None:
     """A file's own int8 shows the range that the network was made for."""
-    sensor, x = model.sensors[0], rows[np.isfinite(rows).all(axis=1)]
-    if not sensor.guessed and len(x) and sensor.accepts(x).all(axis=1).mean() < 0.5:
-        raise InputError(
-            f"The network takes values from {sensor.low:.4g} to {sensor.high:.4g}, and --data has "
-            f"{x.min():.4g} to {x.max():.4g}. Scale the data as it was for training."
-        )
+    inputs = model.tensor_input.split(rows[np.isfinite(rows).all(axis=1)])
+    for at, (sensor, x) in enumerate(zip(model.sensors, inputs, strict=False)):
+        if not sensor.guessed and len(x) and sensor.accepts(x).all(axis=1).mean() < 0.5:
+            taker = f"Input {at}" if len(inputs) > 1 else "The network"
+            raise InputError(
+                f"{taker} takes values from {sensor.low:.4g} to {sensor.high:.4g}, and --data has "
+                f"{x.min():.4g} to {x.max():.4g}. Scale the data as it was for training."
+            )
 
 
 def _guarded(

@@ -11,7 +11,7 @@ from kilonet.graph import Model
 from kilonet.graph.arrays import Doubles, Floats
 from kilonet.graph.ops.sigmoid import Sigmoid
 from kilonet.graph.ops.softmax import Softmax
-from kilonet.importers.agreement import Logits, Runtime, compare_tensors
+from kilonet.importers.agreement import Part, Runtime, compare_tensors
 from kilonet.importers.arena import model_of, with_encoded_range
 from kilonet.importers.imported import Imported, Stated
 from kilonet.importers.onnx.call import (
@@ -33,7 +33,7 @@ def in_arena(graph: onnx.GraphProto, walked: Walked, source: Source, port: Port)
     state, ends = walked.state, [walked.known[each.name] for each in graph.output]
     model = _model(state, [end for end in ends if isinstance(end, Ordered)])
 
-    def runtime_of(_: Model, logits: Logits | None) -> Runtime:
+    def runtime_of(_: Model, logits: Part | None) -> Runtime:
         """Its fused integer kernels round in their own way, so it runs both with and without."""
         name = str(logits.tensor) if logits else graph.output[0].name
 
@@ -70,16 +70,16 @@ def last_log_softmax(graph: onnx.GraphProto) -> onnx.NodeProto | None:
     return last if last and last.op_type == "LogSoftmax" else None
 
 
-def _logits(graph: onnx.GraphProto, state: State, known: dict[str, NodeInput]) -> Logits | None:
+def _logits(graph: onnx.GraphProto, state: State, known: dict[str, NodeInput]) -> list[Part]:
     last = _maker(graph, graph.output[0].name, ("Identity", "QuantizeLinear", "DequantizeLinear"))
     if not (last and last.op_type in ("Softmax", "Sigmoid")):
-        return None
+        return []
     name = last.input[0]
     if (maker := _maker(graph, name)) and maker.op_type == "DequantizeLinear":
         name = maker.input[0]  # a file of fused operators has only the integers
     if not (isinstance(x := known[name], Ordered) and state.graph.maker(x.value)):
-        return None
-    return Logits(_model(state, [x]), name, x.integers)
+        return []
+    return [Part(_model(state, [x]), name, x.integers)]
 
 
 def _model(state: State, outputs: list[Ordered]) -> Model:

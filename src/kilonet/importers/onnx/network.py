@@ -11,7 +11,6 @@ from pathlib import Path
 import onnx
 
 from kilonet.errors import InputError
-from kilonet.importers.arena import one_input_and_output
 from kilonet.importers.files import distrusting
 from kilonet.importers.imported import Imported
 from kilonet.importers.onnx.arena import in_arena, last_log_softmax
@@ -111,7 +110,12 @@ def _check_for_arena(path: Path, graph: onnx.GraphProto) -> None:
     nodes = {number: node for number, node in enumerate(graph.node, 1) if node != last}
     if lacking := strangers(graph, nodes, ARENA):
         raise _no_arena(f"{path} has nodes that kilonet cannot compile: {_each_kind_once(lacking)}")
-    one_input_and_output(path, len(inputs_of(graph)), len(graph.output))
+    if (inputs := len(inputs_of(graph))) != 1 or len(graph.output) != 1:
+        raise InputError(
+            f"{path} has {inputs} inputs and {len(graph.output)} outputs, and an ONNX file may "
+            "have one of each. Join them with a concatenation, or export only the output that you "
+            "need."
+        )
 
 
 def _obstacle(folding: Folding, outputs: tuple[str, ...]) -> str:

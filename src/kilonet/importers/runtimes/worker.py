@@ -67,20 +67,24 @@ def _session(content: bytes, fuses: bool, unsigned_weights: bool) -> Any:
     )
 
 
-def run_tflite(content: bytes, rows: NDArray[Any], tensor: int | str | None) -> NDArray[Any]:
-    """(rows, values) of the output, or of this inner tensor, in the file's own type."""
+def run_tflite(
+    content: bytes, inputs: Sequence[NDArray[Any]], tensor: int | str | None, outputs: int
+) -> list[NDArray[Any]]:
+    """(rows, values) of each output, or of this inner tensor, in the file's own type."""
     from tflite_micro import runtime
 
     keeping = runtime.InterpreterConfig.kPreserveAllTensors  # else later tensors overwrite it
     interpreter = runtime.Interpreter.from_bytes(
         content, arena_size=ARENA_BYTES, intrepreter_config=keeping
     )
-    shape, outputs = interpreter.get_input_details(0)["shape"], []
-    for row in rows:
-        interpreter.set_input(np.ascontiguousarray(row).reshape(shape), 0)
+    found = []
+    for row in zip(*inputs, strict=True):
+        for at, x in enumerate(row):
+            shape = interpreter.get_input_details(at)["shape"]
+            interpreter.set_input(np.ascontiguousarray(x).reshape(shape), at)
         interpreter.invoke()
         if tensor is None:
-            outputs.append(interpreter.get_output(0).flatten())
+            found.append([interpreter.get_output(at).flatten() for at in range(outputs)])
         else:
-            outputs.append(interpreter.GetTensor(tensor, 0)["tensor_data"].flatten())
-    return np.array(outputs)
+            found.append([interpreter.GetTensor(tensor, 0)["tensor_data"].flatten()])
+    return [np.array(each) for each in zip(*found, strict=True)]

@@ -1,4 +1,4 @@
-"""Follow a .tflite file from its input to its output."""
+"""Follow a .tflite file from its inputs to its outputs."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -9,8 +9,8 @@ from pathlib import Path
 import numpy as np
 
 from kilonet.errors import InputError, UnsupportedError
-from kilonet.importers.agreement import Logits, compare_tensors
-from kilonet.importers.arena import model_of, one_input_and_output
+from kilonet.importers.agreement import Part, compare_tensors
+from kilonet.importers.arena import model_of
 from kilonet.importers.files import distrusting
 from kilonet.importers.imported import Imported
 from kilonet.importers.op_graph import MOST_CONSTANT_VALUES, OpGraph, Value
@@ -29,7 +29,8 @@ def read_tflite(path: Path) -> Imported:
     with distrusting(path, "a TFLite model"):
         file = read_file(path)
         _check_operators(file, path)
-        one_input_and_output(path, len(file.inputs), len(file.outputs))
+        if not (file.inputs and file.outputs) or len(set(file.inputs)) < len(file.inputs):
+            raise ValueError("it lacks an input or an output, or has the same input twice")
         return _follow(file, path)
 
 
@@ -51,18 +52,10 @@ def _check_operators(file: TfliteFile, path: Path) -> None:
 
 def _follow(file: TfliteFile, path: Path) -> Imported:
     tensors = dict(enumerate(file.tensors))
-    first = tensors[file.inputs[0]]
-    if first.dtype not in TYPES:
-        raise InputError(f"The network's input is {first.dtype}. {HOW_TO_CONVERT}")
-    if -1 in first.signature[1:]:
-        raise InputError(
-            f"The network's input has the open shape {list(first.signature)}. Convert it with a "
-            "fixed size for every axis but the batch."
-        )
-    with _naming("The network's input"):
-        first.check()
-        x = (graph := OpGraph()).add_input(first.shape, first.dtype, first.qparams)
-    known: dict[int, Argument] = {file.inputs[0]: x}
+    graph, known = OpGraph(), dict[int, Argument]()
+    for at, index in enumerate(file.inputs):
+        subject = "The network's input" + (f" {at}" if len(file.inputs) > 1 else "")
+        known[index] = _add_input(graph, tensors[index], subject)
     notes: list[str] = []
     spread: dict[str, Spread] = {}
     room = MOST_CONSTANT_VALUES
@@ -85,23 +78,45 @@ def _follow(file: TfliteFile, path: Path) -> Imported:
                 if (room := room - known[output].size) < 0:
                     raise ValueError("its constants work out too large")
             operator.check_read()
-    last = known[file.outputs[0]]
-    if not isinstance(last, Value):
+    outputs = [each for at in file.outputs if isinstance(each := known[at], Value)]
+    if len(outputs) < len(file.outputs):
         raise ValueError("its output is a constant")
-    computing = [each for each in file.operators if each.name in LAYERS]
-    ending = next((each for each in reversed(computing) if "QUANTIZE" not in each.name), None)
-    is_probability, logits = bool(ending and ending.name in ("SOFTMAX", "LOGISTIC")), None
-    if (
-        ending
-        and is_probability
-        and isinstance(z := known[ending.inputs[0]], Value)
-        and graph.maker(z)
-    ):
-        before = model_of(graph, [z], is_probability=False)
-        logits = Logits(before, ending.inputs[0])
-    model = model_of(graph, [last], is_probability)
+    logits = [_logits_of(file, index) for index in file.outputs]
+    model = model_of(graph, outputs, is_probability=logits[0] is not None)
+    # Each is compared alone, so that no saturated or larger output hides a misreading.
+    inner = dict.fromkeys([*logits, *(file.outputs if len(outputs) > 1 else ())])
+    parts = [
+        Part(model_of(graph, [value], is_probability=False), index)
+        for index in inner
+        if index is not None and isinstance(value := known[index], Value) and graph.maker(value)
+    ]
     runtime = partial(runtime_of, path, _beyond_micro(file, known, notes))
-    return Imported(model, partial(compare_tensors, runtime, logits), tuple(dict.fromkeys(notes)))
+    return Imported(model, partial(compare_tensors, runtime, parts), tuple(dict.fromkeys(notes)))
+
+
+def _add_input(graph: OpGraph, tensor: FileTensor, subject: str) -> Value:
+    if tensor.dtype not in TYPES:
+        raise InputError(f"{subject} is {tensor.dtype}. {HOW_TO_CONVERT}")
+    if -1 in tensor.signature[1:]:
+        raise InputError(
+            f"{subject} has the open shape {list(tensor.signature)}. Convert it with a "
+            "fixed size for every axis but the batch."
+        )
+    with _naming(subject):
+        tensor.check()
+        return graph.add_input(tensor.shape, tensor.dtype, tensor.qparams)
+
+
+def _logits_of(file: TfliteFile, output: int) -> int | None:
+    """The input of the last layer that leads to this output, if that is a softmax or a sigmoid."""
+    needed = {output}
+    for operator in reversed(file.operators):
+        if needed.isdisjoint(operator.outputs):
+            continue
+        if operator.name in LAYERS and "QUANTIZE" not in operator.name:
+            return operator.inputs[0] if operator.name in ("SOFTMAX", "LOGISTIC") else None
+        needed.update(operator.inputs)
+    return None
 
 
 def _beyond_micro(file: TfliteFile, known: dict[int, Argument], notes: list[str]) -> str:
