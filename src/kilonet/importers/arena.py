@@ -19,7 +19,9 @@ def model_of(built: OpGraph, outputs: Sequence[Value], is_probability: bool) -> 
     """`is_probability` says that the last layer is a softmax, or a sigmoid."""
     if not (graph := built.leading_to(outputs)).nodes:
         raise InputError("No layer lies between the network's input and its output.")
-    given = TensorInput((UNKNOWN_RANGE,) * len(built.inputs), tuple(map(_binding, built.inputs)))
+    names = [f"x{at}" for at in range(len(built.inputs))] if len(built.inputs) > 1 else ["x"]
+    sensors = tuple(replace(UNKNOWN_RANGE, name=name) for name in names)
+    given = TensorInput(sensors, tuple(map(_binding, built.inputs)))
     widths = [op.width for op in graph.ops if isinstance(op, Softmax | IntegerSoftmax)]
     is_one_choice = len(outputs) == 1 and outputs[0].size in (1, *widths[-1:])
     head = TensorOutput(
@@ -31,7 +33,7 @@ def model_of(built: OpGraph, outputs: Sequence[Value], is_probability: bool) -> 
 def with_encoded_range(model: Model) -> Model:
     """An input's range is that of its integers."""
     pairs = zip(first_rounded(model), model.sensors, strict=True)
-    sensors = tuple(binding.encoded_range or sensor for binding, sensor in pairs)
+    sensors = tuple(replace(end.encoded_range or old, name=old.name) for end, old in pairs)
     return replace(model, input=replace(model.input, sensors=sensors))
 
 
