@@ -48,16 +48,17 @@ class Writer:
         self.tensors, self.operators, self.codes = [], [], []
         self.buffers = [schema.BufferT()]
         self.input = self.tensor((1, *shape), 0.05, self.zero_point())
-        self.inputs = [self.input]
+        self.more_inputs = []
 
     def add_input(self, shape, scale=0.05, dtype=None):
-        self.inputs.append(self.tensor((1, *shape), scale, self.zero_point(), dtype))
-        return self.inputs[-1]
+        self.more_inputs.append(self.tensor((1, *shape), scale, self.zero_point(), dtype))
+        return self.more_inputs[-1]
 
     def content(self, *outputs):
         graph, model = schema.SubGraphT(), schema.ModelT()
         graph.tensors, graph.operators = self.tensors, self.operators
-        graph.inputs, graph.outputs = ([t.index for t in each] for each in (self.inputs, outputs))
+        graph.inputs = [each.index for each in (self.input, *self.more_inputs)]
+        graph.outputs = [each.index for each in outputs]
         model.version, model.subgraphs, model.buffers = 3, [graph], self.buffers
         model.operatorCodes = []
         for name in self.codes:

@@ -178,7 +178,7 @@ class TensorInput(Input, kind="tensor"):
 
     def split(self, rows: Tensor) -> list[Tensor]:
         """(rows, size) for each input."""
-        return np.split(rows, np.cumsum([each.size for each in self.bindings])[:-1], axis=1)
+        return np.split(rows, np.cumsum([each.size for each in self.bindings])[:-1], axis=-1)
 
     def accepts(self, x: Floats, is_guarded: bool) -> Mask:
         """By the C's guard. Without one: any finite input that is not far past its integers."""
