@@ -306,10 +306,10 @@ def test_no_damaged_model_ships_and_labels_judge_and_score():
 
 def test_every_operator_that_is_lacking_is_named_at_once():
     net = Net((2, 8))
-    net.conv(2, 2, 3), net("HardSwish"), net("Softplus"), net("HardSwish")
+    net.conv(2, 2, 3), net("Selu"), net("Softplus"), net("Selu")
     refusal = kilonet("import", net.save())
-    assert refusal.refused("(HardSwish)", "(Softplus)")
-    assert refusal.err.count("HardSwish") == 1
+    assert refusal.refused("(Selu)", "(Softplus)")
+    assert refusal.err.count("Selu") == 1
     assert "(Conv)" not in refusal.err
 
 

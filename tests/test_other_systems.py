@@ -33,7 +33,7 @@ SIGNATURES = {
     "x86_64-macos": b"\xcf\xfa\xed\xfe\x07\0\0\x01",
     "aarch64-macos": b"\xcf\xfa\xed\xfe\x0c\0\0\x01",
 }
-TRAINER_CALLS = "memory_needed start advance conv_memory_needed conv_train conv_run"
+TRAINER_CALLS = "memory_needed start advance conv_train conv_run"
 SLOW = pytest.mark.skipif(
     not os.environ.get("KILONET_LINK_WINDOWS"),
     reason="zig takes minutes to build MinGW's library; set KILONET_LINK_WINDOWS=1",

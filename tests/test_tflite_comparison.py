@@ -208,7 +208,7 @@ def test_the_report_s_formula_for_an_input_clamps(file):
         *filling,
         'for (int i = 0; i < 5; i++) printf("%d ", x[i]); }',
     ]
-    expected = load("build/net/net.kilonet").input.encoded(np.float32(real))[0]
+    expected = load("build/net/net.kilonet").input.encoded(np.float32([real]))[0][0]
     assert printed_by("\n".join(program), "net") == expected.tolist()
 
 

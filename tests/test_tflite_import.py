@@ -223,11 +223,11 @@ def test_a_dilation_with_other_operators_inside_is_computed_as_written():
 def test_every_operator_that_is_lacking_is_named_at_once():
     def layers(w):
         x = w.input
-        for name in ("LSTM", "TRANSPOSE_CONV", "LSTM", "HARD_SWISH"):
+        for name in ("LSTM", "TRANSPOSE_CONV", "LSTM", "GELU"):
             x = w.operator(name, [x], w.like(x, x.shape))
         return x
 
-    assert kilonet("import", written(layers, (4,))).refused(": LSTM, TRANSPOSE_CONV, HARD_SWISH.")
+    assert kilonet("import", written(layers, (4,))).refused(": LSTM, TRANSPOSE_CONV, GELU.")
     assert not Path("build").exists()
 
 

@@ -19,6 +19,7 @@ from kilonet.graph.ops import ACTIVATIONS
 from kilonet.graph.ops.arithmetic import Arithmetic, Operation
 from kilonet.graph.ops.clip import LARGEST, NO_ENDS, Clip
 from kilonet.graph.ops.conv import Conv, Depthwise
+from kilonet.graph.ops.hard_swish import HardSwish
 from kilonet.graph.ops.pool import AveragePool, MaxPool, Pool
 from kilonet.graph.ops.rearrange import Rearrange
 from kilonet.graph.ops.relu import Relu
@@ -364,6 +365,7 @@ LAYERS = {
     "Div": Operator(partial(_arithmetic, operation="multiply", divides=True), BOTH, BOTH),
     "BatchNormalization": Operator(_batch_normalization, BOTH, ROWS),
     **{name: Operator(partial(_activation, kind=op), BOTH, ROWS) for name, op in CURVES.items()},
+    "HardSwish": Operator(lambda call: call.each_value(HardSwish())),
     "Clip": Operator(_clip, on_integers=True),
     "Softmax": Operator(_softmax, BOTH, ROWS),
     "LogSoftmax": Operator(_log_softmax, ROWS, ROWS),

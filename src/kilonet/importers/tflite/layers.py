@@ -16,6 +16,7 @@ from kilonet.graph.op import Op, require
 from kilonet.graph.ops.arithmetic import Arithmetic, Operation
 from kilonet.graph.ops.clip import NO_ENDS, Clip, Ends
 from kilonet.graph.ops.conv import Conv, Depthwise, Filters, IntegerConv, IntegerDepthwise
+from kilonet.graph.ops.hard_swish import HardSwish
 from kilonet.graph.ops.leaky_relu import LeakyRelu
 from kilonet.graph.ops.pool import AveragePool, MaxPool, Pool
 from kilonet.graph.ops.quantize import Dequantize, Quantize
@@ -230,6 +231,9 @@ LAYERS: dict[str, Callable[[OperatorCall], Value]] = {
     "RELU6": partial(_relu, ends=RELU6),
     "RELU_N1_TO_1": partial(_relu, ends=RELU1),
     "LEAKY_RELU": _leaky_relu,
+    "HARD_SWISH": lambda call: _each_value(
+        call, tables.hard_swish(*call.qparams) if call.qparams else HardSwish()
+    ),
     "LOGISTIC": lambda call: _curve(call, Sigmoid(), tables.sigmoid, PROBABILITIES),
     "TANH": lambda call: _curve(call, Tanh(), tables.tanh, tables.TANH_OUTPUT),
     "SOFTMAX": _softmax,

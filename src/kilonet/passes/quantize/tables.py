@@ -17,7 +17,7 @@ from kilonet.graph.fixed_point import (
     saturating_shift,
     twice_inverse,
 )
-from kilonet.graph.integer import INT32_MAX
+from kilonet.graph.integer import INT16_ENDS, INT32_MAX
 from kilonet.graph.ops.lookup import Lookup
 from kilonet.graph.ops.softmax import PROBABILITIES, IntegerSoftmax
 
@@ -53,6 +53,20 @@ def leaky_relu(x: QuantParams, y: QuantParams, alpha: float) -> Lookup:
     return Lookup(np.where(_steps(x) >= 0, above.table, below.table))
 
 
+def hard_swish(x: QuantParams, y: QuantParams) -> Lookup:
+    """TFLite works it out in 16 bits: the input times a ramp, which rises from -3 to 3."""
+    fine, step = _steps(x) << 7, np.float32(x.scale) / np.float32(128)
+    to_output, to_ramp = (Multiplier.of(step / np.float32(n)) for n in (y.scale, 3 / 32768))
+    if (down := -int(to_output.shifts[0])) < 0:
+        raise InputError("A hard swish has an output over 128 times as fine as its input.")
+    up = int(to_ramp.shifts[0])  # one doubling waits until after the product, to saturate less
+    ramp = _short_product(np.clip(fine << max(up - 1, 0), *INT16_ENDS), to_ramp)
+    ramp = np.clip(2 * ramp, *INT16_ENDS) if up > 0 else rounding_shift(ramp, -up)
+    product = (ramp + 32768 >> 1) * _short_product(fine, to_output)
+    steps = rounding_shift(np.sign(product) * (np.abs(product) >> 15), down)
+    return Lookup(np.clip(steps + y.zero_point, *INT8_ENDS))
+
+
 def sigmoid(x: QuantParams) -> Lookup:
     """Its output is encoded as PROBABILITIES."""
     z, is_far = _curve_inputs(x)
@@ -76,6 +90,12 @@ def softmax(width: int, x: QuantParams, beta: float = 1.0) -> IntegerSoftmax:
 
 def _steps(x: QuantParams, dtype: str = "int8") -> Integers:
     return np.arange(256) + ENDS[dtype][0] - x.zero_point
+
+
+def _short_product(values: Integers, multiplier: Multiplier) -> Integers:
+    """With the upper 16 bits of the multiplier's fraction, and without its shift."""
+    fraction = min(int(multiplier.fractions[0]) + (1 << 15) >> 16, INT16_ENDS[1])
+    return high_product(values, fraction << 16)
 
 
 def _to_fixed_point(scale: float, whole_bits: int) -> tuple[Multiplier, int]:
