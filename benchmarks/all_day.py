@@ -21,9 +21,8 @@ import kilonet
 from benchmarks.foreign import sounds, stillness
 from benchmarks.real_sets import command, parse_sets, trained
 from kilonet.data.pump import STATES, pump_log
-from kilonet.jobs.saved_logs import as_examples, labelled_samples, read_labelled
+from kilonet.jobs.data import read_labelled
 from kilonet.options import LaterData
-from kilonet.progress import silent
 from kilonet.report import all_day
 from kilonet.report.document import ScoredModel
 
@@ -49,8 +48,7 @@ int main(void) {
 
 
 def test_windows(saved, folder):
-    table = read_labelled(saved, LaterData(test=(folder,)), silent)[1]
-    return as_examples(saved, labelled_samples(saved, table), table)
+    return read_labelled(saved, LaterData(test=(folder,)))[1].labelled
 
 
 def refusals(saved, folder):

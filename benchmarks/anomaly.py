@@ -18,7 +18,7 @@ from sklearn.preprocessing import StandardScaler
 
 from kilonet.data.prepare import prepare
 from kilonet.data.pump import pump_log
-from kilonet.jobs import train
+from kilonet.jobs.training import train
 from kilonet.options import DataOptions, Labelling, LearningOptions, Output, Selection, TrainOptions
 
 SEEDS = 3

@@ -326,7 +326,7 @@ def test_a_huge_constant_or_padding_is_refused():
 
 
 def test_a_short_fuzz_run_finds_no_crash(monkeypatch):
-    monkeypatch.setattr("kilonet.importers.job.arena.ship_tensors", lambda *given: sys.exit(0))
+    monkeypatch.setattr("kilonet.jobs.importing.ship", lambda *given: sys.exit(0))
     rng, statuses = np.random.default_rng(0), []
     files = [Path(network().save()).read_bytes() for network in NETWORKS]
     for number in range(250):

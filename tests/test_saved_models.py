@@ -3,6 +3,7 @@
 import json
 import re
 import shutil
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -11,8 +12,11 @@ import pytest
 import safetensors
 import safetensors.numpy
 from commands import PUMP, QUICK, kilonet, pump_columns, snapshot, train, write_log
+from tools import ROOT
 
 import kilonet as api
+from kilonet.jobs.output_files import last_build
+from kilonet.results.model_file import BuildSettings, read
 
 MODEL = Path("build/pump/pump.kilonet")
 
@@ -20,6 +24,29 @@ MODEL = Path("build/pump/pump.kilonet")
 @pytest.fixture(autouse=True)
 def copy_of_the_pump(in_scratch_folder, pump_folder):
     shutil.copytree(pump_folder, MODEL.parent)
+
+
+@pytest.mark.parametrize("precision", ["int8", "float32"])
+def test_a_released_folder_keeps_the_chip_of_its_last_export(precision):
+    """The release's note has a fingerprint of the network, which a later format does not give."""
+    model = Path("old/net.kilonet")
+    model.parent.mkdir()
+    shutil.copy(ROOT / "tests/released/format2-activations-int8.kilonet", model)
+    name = (read(model).build or BuildSettings("net")).name
+    model = model.rename(model.with_stem(name))
+    where = ("--out", "old", "--json")
+    last = kilonet("export", model, "--chip", "cortex-m3", "--precision", precision, *where).report
+    note = {
+        "kilonet_build": {"name": name, "chip": "cortex-m3"},
+        "model": last["model"],
+        "network": "0123456789abcdef" * 4,
+        "plots": {},
+    }
+    Path(f"old/{name}.build.json").write_text(json.dumps(note))
+    assert last_build(read(model), model).chip == "cortex-m3"
+    shutil.copy(ROOT / "tests/released/format2-recall-int8.kilonet", model)
+    another = replace(read(model), build=BuildSettings(name))
+    assert last_build(another, model).chip == "cortex-m4f"
 
 
 def test_predict_matches_columns_by_name_and_answers_every_row():

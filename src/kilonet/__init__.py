@@ -8,8 +8,8 @@ from kilonet.version import __version__
 
 if TYPE_CHECKING:
     from kilonet.graph import Model
-    from kilonet.importers.from_sklearn import from_sklearn
     from kilonet.python.estimators import Classifier, Regressor
+    from kilonet.python.from_sklearn import from_sklearn
     from kilonet.python.gradients import gradient_check
     from kilonet.python.shipping import export, verify
     from kilonet.results.model_file import load
@@ -20,7 +20,7 @@ _HOMES = {
     "Regressor": "kilonet.python.estimators",
     "export": "kilonet.python.shipping",
     "verify": "kilonet.python.shipping",
-    "from_sklearn": "kilonet.importers.from_sklearn",
+    "from_sklearn": "kilonet.python.from_sklearn",
     "gradient_check": "kilonet.python.gradients",
     "Model": "kilonet.graph",
     "load": "kilonet.results.model_file",

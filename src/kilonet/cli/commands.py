@@ -44,13 +44,13 @@ def train(
     options: TrainOptions, config: Config, logs: SomeLogs = None, as_json: Json = False
 ) -> None:
     """Train on logs, write the C, prove it and measure it."""
-    from kilonet import jobs
+    from kilonet.jobs import training
 
     if not logs:
         raise InputError("Name the logs to train on, or give --config.")
     config.check()
     with progress_display() as progress:
-        exported = jobs.train(logs, options, progress, config.pinned)
+        exported = training.train(logs, options, progress, config.pinned)
     assert exported.interface
     config.save(exported.interface, exported.report.build)
     show_export(exported, as_json)
@@ -98,7 +98,7 @@ def predict(
 
         if wanted.truth:
             raise InputError("A port brings no labels. Leave --truth out.")
-        for answers in follow(read(model_file), how, reading, wanted):
+        for answers in follow(read(model_file).model, how, reading, wanted):
             typer.echo(answers.encode(), nl=False)
         return
     given = LaterData(data=tuple(logs or ()), label_files=labels, reading=reading)
@@ -140,9 +140,9 @@ def export(
     as_json: Json = False,
 ) -> None:
     """Write and prove a model's C again. What you leave out stays as it was."""
-    from kilonet.jobs import ExportOptions
-    from kilonet.jobs import saved as jobs
-    from kilonet.jobs.last_run import last_build
+    from kilonet.jobs import exporting
+    from kilonet.jobs.output_files import last_build
+    from kilonet.jobs.shipping import ExportOptions
     from kilonet.results.model_file import read
 
     saved = read(model_file)
@@ -150,7 +150,7 @@ def export(
         device, output, toolchain, last_build(saved, model_file), model_file
     )
     with progress_display() as progress:
-        exported = jobs.export(saved, export_options, logs, progress)
+        exported = exporting.export(saved, export_options, logs, progress)
     show_export(exported, as_json)
 
 
@@ -166,13 +166,12 @@ def verify(
 
     For --port, flash the harness that export --format harness writes.
     """
-    from kilonet.jobs import saved as jobs
+    from kilonet.jobs import verifying
     from kilonet.results.model_file import read
 
     saved = read(model_file)
-    rows = jobs.read_readings(saved, logs.data, logs.reading)
     with progress_display() as progress:
-        verified = jobs.verify(saved, model_file, device, toolchain, rows, progress, board)
+        verified = verifying.verify(saved, model_file, device, toolchain, logs, progress, board)
     checked = str(verified.source or "freshly generated C, since no C beside the model is its own")
     show_report(verified.report, as_json, ("Checked", checked))
 
@@ -186,8 +185,8 @@ def import_network(
     as_json: Json = False,
 ) -> None:
     """Turn a network trained elsewhere into C, prove it and measure it."""
-    from kilonet.importers import importing
-    from kilonet.jobs import ExportOptions
+    from kilonet.jobs import importing
+    from kilonet.jobs.shipping import ExportOptions
     from kilonet.results.model_file import BuildSettings
 
     export_options = ExportOptions.of(device, output, toolchain, BuildSettings(network.stem))

@@ -6,20 +6,17 @@ from dataclasses import replace
 from kilonet.data.examples import Examples
 from kilonet.diagnosis import alarms, data, learning, scores
 from kilonet.diagnosis.case import Case
-from kilonet.diagnosis.mistakes import find_mistakes
 from kilonet.diagnosis.outcome import NotChecked, Outcome
 from kilonet.graph import Model
-from kilonet.graph.op import Tensor
 from kilonet.results.record import (
     AnomalyScore,
     ClassScore,
     Diagnosis,
-    EventScore,
     MadeUpFaults,
     NumberScore,
     Training,
 )
-from kilonet.results.scores import TestSet, mostly_missed, score_test
+from kilonet.results.scores import mostly_missed
 
 CHECKS = {
     "stuck": ("The loss fell below chance", learning.stuck),
@@ -73,24 +70,8 @@ def diagnose_scores(model: Model, training: Training, name: str = "this model") 
     return [_verdict(*each) for each in checks]
 
 
-def with_test(
-    training: Training,
-    model: Model,
-    test: TestSet | None,
-    learnt: Tensor | None = None,
-    events: EventScore | None = None,
-) -> Training:
-    """With this test's scores and their checks, and the decisive warnings first.
-
-    `learnt` are training's answers, for the baseline; by default, the test's own.
-    """
-    if test:
-        spec = model.dataset
-        score = score_test(
-            model, test, test.y if learnt is None else learnt, spec.classes, spec.normal
-        )
-        training = training.scored(score, events, find_mistakes(model, test, training.logs))
-        training = replace(training, no_change=test.no_change(score))
+def with_score_checks(training: Training, model: Model) -> Training:
+    """With fresh checks of its scores, and the decisive warnings first."""
     fresh = diagnose_scores(model, training)
     if training.data and isinstance(found := training.test, ClassScore):
         lacking = scores.coverage(model, found, training.logs.absent_classes)

@@ -5,16 +5,16 @@ import numpy as np
 from kilonet.graph import UNKNOWN, Model
 from kilonet.graph.arrays import Integers
 from kilonet.results.misses import Misses, misses_of
-from kilonet.results.record import FileMistakes, Logs, MistakeRun, Mistakes
+from kilonet.results.record import FileMistakes, MistakeRun, Mistakes
 from kilonet.results.scores import Places, TestSet
 
 MOST_LISTED = 100  # runs, and files
 
 
-def find_mistakes(model: Model, test: TestSet | None, logs: Logs) -> Mistakes | None:
-    if not (test and (places := test.places)):
+def find_mistakes(model: Model, test: TestSet) -> Mistakes | None:
+    if not (places := test.places):
         return None
-    misses = misses_of(model, test, logs)
+    misses = misses_of(model, test)
     rows, starts = _runs(misses, places, test.y if model.classes else misses.truth)
     sizes = np.diff(starts, append=len(rows))
     badness = np.maximum.reduceat(misses.badness[rows], starts) if len(rows) else sizes
@@ -23,7 +23,7 @@ def find_mistakes(model: Model, test: TestSet | None, logs: Logs) -> Mistakes | 
     return Mistakes(
         rows=len(rows),
         run_count=len(starts),
-        runs=tuple(_described(run, model, test, misses, logs) for run in runs),
+        runs=tuple(_described(run, model, test, misses) for run in runs),
         files=_by_file(places, rows),
     )
 
@@ -43,9 +43,7 @@ def _runs(misses: Misses, places: Places, kinds: Integers) -> tuple[Integers, In
     return rows, np.flatnonzero(is_start)
 
 
-def _described(
-    run: Integers, model: Model, test: TestSet, misses: Misses, logs: Logs
-) -> MistakeRun:
+def _described(run: Integers, model: Model, test: TestSet, misses: Misses) -> MistakeRun:
     places, worst = test.places, run[misses.badness[run].argmax()]
     assert places
     truth, answer, error = misses.truth[worst], misses.answer[worst], None
@@ -54,7 +52,7 @@ def _described(
         if answer != UNKNOWN:
             error = float(f"{test.values(model)[worst, truth] - test.y[worst, truth]:.4g}")
     else:
-        kinds = (logs.classes if model.task == "anomaly" else model.classes) or ["normal"]
+        kinds = model.dataset.classes or ["normal"]
         label = kinds[test.y[worst]] if test.y[worst] < len(kinds) else "a class not in training"
         answers = model.classes
     return MistakeRun(

@@ -1,8 +1,13 @@
-"""Two ways to number the items of an array."""
+"""Ways to number the items of an array."""
 
 import numpy as np
 
 from kilonet.graph.arrays import Integers
+
+
+def numbered(stem: str, count: int) -> list[str]:
+    """Names for things that have none, such as x0 and x1."""
+    return [f"{stem}{index}" for index in range(count)]
 
 
 def evenly_spread(total: int, most: int) -> Integers:

@@ -1,13 +1,12 @@
 """A network or trees that scikit-learn trained, as a kilonet model."""
 
-import warnings
 from functools import partial
 from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import NDArray
 from sklearn import config_context
-from sklearn.base import BaseEstimator, is_classifier
+from sklearn.base import is_classifier
 from sklearn.exceptions import NotFittedError
 from sklearn.neural_network import MLPClassifier, MLPRegressor
 from sklearn.pipeline import Pipeline
@@ -18,6 +17,7 @@ from kilonet.data.table.labels import label_of
 from kilonet.errors import InputError
 from kilonet.graph import Model
 from kilonet.graph.arrays import Floats
+from kilonet.graph.indices import numbered
 from kilonet.graph.ops import ACTIVATIONS
 from kilonet.importers.agreement import Comparison, comparison_rows
 from kilonet.importers.imported import Imported
@@ -25,32 +25,7 @@ from kilonet.importers.rows import model_of_rows
 from kilonet.importers.runtimes import Compared
 from kilonet.importers.sklearn_trees import HISTOGRAM_BOOSTING, TREE_ESTIMATORS, nodes_of
 from kilonet.importers.trees import with_trees
-from kilonet.jobs.log_columns import numbered
-from kilonet.jobs.ranges import with_ranges
 from kilonet.passes.fold_affine import Chain
-
-
-def from_sklearn(estimator: BaseEstimator, data: ArrayLike | None = None) -> Model:
-    """Convert a fitted MLP, tree, forest or boosting estimator, alone or behind scalers.
-
-    `data`, such as the training rows, gives the guard its ranges. Without it the guard catches
-    only NaN, infinity and overflow. The model is compared with the estimator's own answers.
-    """
-    return converted(estimator, data, is_float32(data))
-
-
-def is_float32(data: Any) -> bool:
-    return np.asarray(data).dtype == np.float32
-
-
-def converted(estimator: Any, data: ArrayLike | None, in_float32: bool) -> Model:
-    with warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "X does not have valid feature names")
-        imported = read_sklearn(estimator, in_float32)
-        rows = None if data is None else imported.model.input.readings(data)[:]
-        model = imported.model if rows is None else with_ranges(imported.model, rows)
-        imported.compare(model, rows)
-    return model
 
 
 def read_sklearn(estimator: Any, in_float32: bool) -> Imported:

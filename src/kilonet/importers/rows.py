@@ -13,11 +13,11 @@ from kilonet.graph.arrays import Doubles
 from kilonet.graph.compose import chained, of_rows
 from kilonet.graph.graph import Graph
 from kilonet.graph.heads import Classes, Head, Shares, head_for
+from kilonet.graph.indices import numbered
 from kilonet.graph.op import Op, OverflowRiskError, Spec
 from kilonet.graph.ops.dense import Dense
 from kilonet.graph.ops.offset import Offset
 from kilonet.importers.trees import Branching
-from kilonet.jobs.log_columns import numbered
 from kilonet.passes.fold_affine import Chain
 
 # With no rows to measure, probes lie within this many of the scaler's units of the offset.

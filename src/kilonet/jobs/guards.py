@@ -6,11 +6,23 @@ from dataclasses import replace
 from kilonet.data.table.names import listed, matches
 from kilonet.errors import InputError
 from kilonet.graph import Model, Sensor
-from kilonet.graph.compose import with_sensors
-from kilonet.jobs.log_columns import numbered
+from kilonet.graph.indices import numbered
+from kilonet.graph.inputs import RowInput
 from kilonet.jobs.output_files import same_weights
-from kilonet.jobs.ranges import with_moved_offsets
+from kilonet.jobs.ranges import with_guard
 from kilonet.options import Limits
+
+
+def comparable(model: Model, earlier: Sequence[Model]) -> list[Model]:
+    """Those whose guard can stand for this model's. For tensors, data must have given it."""
+    if not model.in_arena:
+        return [each for each in earlier if isinstance(each.input, RowInput)]
+    return [
+        each
+        for each in earlier
+        if each.in_arena and (each.inputs, each.input.shape) == (model.inputs, model.input.shape)
+        if all(sensor.always_guarded for sensor in each.sensors)
+    ]
 
 
 def has_guard(model: Model) -> bool:
@@ -40,17 +52,16 @@ def with_limits(model: Model, limits: Limits) -> Model:
         low, high = limit if sensor.guessed else (sensor.low, sensor.high)
         return replace(sensor, low=low, high=high, limit=limit)
 
-    return with_sensors(model, tuple(map(limited, model.sensors)))
+    return with_guard(model, map(limited, model.sensors))
 
 
 def with_earlier_guard(model: Model, earlier: Sequence[Model]) -> Model:
     """A model without ranges takes those of the same network, or of the one that it replaces."""
-    if not model.has_guessed_ranges:
-        return model
     guarded = [each for each in earlier if has_guard(each)]
     sources = [each for each in guarded if same_weights(each, model)]
     sources.sort(key=lambda each: each.has_guessed_ranges)
-    if not (sources := sources or ([] if has_guard(model) else guarded)):
+    states_its_own = model.has_guessed_ranges and has_guard(model)
+    if not (sources := sources or ([] if states_its_own else guarded)):
         return model
     source = sources[0]
     found = _counterparts(model, source)
@@ -69,14 +80,15 @@ def with_earlier_guard(model: Model, earlier: Sequence[Model]) -> Model:
         else new
         for new, old in pairs
     )
-    return with_moved_offsets(model, sensors)
+    return with_guard(model, sensors)
 
 
 def _suits(old: Sensor | None, new: Sensor) -> bool:
     """A scaler's mean outside the old range shows that the readings are others."""
     if old is None or not old.guarded:
         return False
-    return new.offset == 0 or old.accepted[0] <= new.offset <= old.accepted[1]
+    has_mean = new.guessed and new.offset != 0
+    return not has_mean or old.accepted[0] <= new.offset <= old.accepted[1]
 
 
 def _counterparts(model: Model, source: Model) -> list[Sensor | None]:

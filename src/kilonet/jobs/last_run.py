@@ -8,14 +8,12 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from kilonet.codegen import model_name
 from kilonet.device.chips import find_chip
 from kilonet.errors import InputError
-from kilonet.graph import Model
 from kilonet.graph.serial import MISMATCH, from_json, stored, to_json
 from kilonet.options import Device
 from kilonet.report.plot_data import PlotData
-from kilonet.results.model_file import BuildSettings, SavedModel
+from kilonet.results.model_file import BuildSettings
 
 SIGNATURE = '"kilonet_build": '
 
@@ -24,12 +22,7 @@ SIGNATURE = '"kilonet_build": '
 class LastRun:
     build: BuildSettings = stored("kilonet_build")
     digest: str = stored("model")  # of the model whose C is in the folder
-    network: str = stored("network")  # the same for each of its precisions
     plots: PlotData = stored("plots")  # the points that report.html shows
-
-    @classmethod
-    def of(cls, build: BuildSettings, model: Model, plots: PlotData) -> "LastRun":
-        return cls(build, model.digest, model.as_float.fingerprint, plots)
 
     def encode(self) -> bytes:
         return json.dumps(to_json(self)).encode()
@@ -42,20 +35,12 @@ def file_of(name: str) -> str:
 def last_run(folder: Path, name: str) -> LastRun | None:
     """None also for a file that is damaged. The next run writes it anew."""
     with suppress(OSError, RecursionError, InputError, *MISMATCH):
-        last = from_json(LastRun, json.loads((folder / file_of(name)).read_bytes()))
+        note = json.loads((folder / file_of(name)).read_bytes())
+        note.pop("network", None)  # a released note has a fingerprint there, of its own format
+        last = from_json(LastRun, note)
         find_chip(last.build.chip, last.build.clock)
         return last
     return None
-
-
-def last_build(saved: SavedModel, path: Path) -> BuildSettings:
-    """How the model in this file was last built. One that was saved from Python never was."""
-    build = saved.build or BuildSettings(path.stem)
-    build = replace(build, name=model_name(build.name))
-    last = last_run(path.parent, build.name)
-    if last and last.network == saved.model.as_float.fingerprint:
-        return replace(last.build, name=build.name)
-    return build
 
 
 def retargeted(build: BuildSettings, device: Device) -> BuildSettings:

@@ -5,14 +5,15 @@ from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
+from kilonet.codegen import model_name
 from kilonet.errors import InputError
 from kilonet.files import may_replace
 from kilonet.graph import Model
 from kilonet.graph.container import SIGNATURE
 from kilonet.jobs.last_run import SIGNATURE as LAST_RUN_SIGNATURE
-from kilonet.jobs.last_run import file_of
+from kilonet.jobs.last_run import file_of, last_run
 from kilonet.options import PRECISIONS
-from kilonet.results.model_file import SavedModel, read
+from kilonet.results.model_file import BuildSettings, SavedModel, read
 from kilonet.results.source import ExtraFile
 
 
@@ -70,6 +71,18 @@ def saved_in(folder: Path, name: str) -> dict[str, SavedModel]:
             found[file] = read(folder / file)
     main = next((saved.model for saved in found.values()), None)
     return {file: each for file, each in found.items() if main and same_weights(main, each.model)}
+
+
+def last_build(saved: SavedModel, path: Path) -> BuildSettings:
+    """How the model in this file was last built. One that was saved from Python never was."""
+    build = saved.build or BuildSettings(path.stem)
+    build = replace(build, name=model_name(build.name))
+    if last := last_run(path.parent, build.name):
+        # The folder's C may be of this network at its other precision.
+        models = (each.model for each in (saved, *saved_in(path.parent, build.name).values()))
+        if any(each.digest == last.digest and same_training(each, saved.model) for each in models):
+            return replace(last.build, name=build.name)
+    return build
 
 
 def outdated_models(folder: Path, name: str) -> list[str]:

@@ -1,25 +1,26 @@
 """The one place where a saved model changes its precision."""
 
 from dataclasses import replace
-from typing import Any
-
-from numpy.typing import NDArray
 
 from kilonet.errors import InputError
 from kilonet.graph.inputs import Readings
 from kilonet.jobs.shipping import ExportOptions
+from kilonet.progress import Progress
 from kilonet.results.model_file import SavedModel
+from kilonet.results.record import Quantization
+from kilonet.results.scores import TestSet
 from kilonet.search.precision import to_int8
-from kilonet.search.tensor_precision import tensors_to_int8
+
+ENOUGH_ROWS = 200  # for one changed answer to be within the allowed loss
 
 
 def at_precision(
     saved: SavedModel,
     export_options: ExportOptions,
-    rows: Readings | None,
-    answers: NDArray[Any] | None = None,
+    rows: TestSet | Readings | None,
+    progress: Progress,
 ) -> SavedModel:
-    """int8 is calibrated on `rows`, and judged by their `answers` if those are known.
+    """int8 is calibrated on `rows`, and judged by their answers if they have any.
 
     The earlier score is another model's, so it goes.
     """
@@ -38,13 +39,19 @@ def at_precision(
                 "loses. Add --data FILE, such as the log that it was trained on. In Python, give "
                 "data=."
             )
-        if model.in_arena:
-            model, quantization = tensors_to_int8(model, rows, answers)
-        else:
-            model, quantization = to_int8(
-                model, rows, answers, kept=export_options.scales_for(model)
-            )
+        progress("Calibrating int8", None)
+        x, y = (rows.x, rows.y) if isinstance(rows, TestSet) else (rows, None)
+        model, quantization = to_int8(model, x, y, kept=export_options.scales_for(model))
     training = replace(saved.training.scored(None), quantization=quantization)
-    if model.in_arena:  # its only warning is about its calibration
-        training = replace(training, warnings=())
+    if model.in_arena:  # the rows set the range of each of its tensors
+        training = replace(training, warnings=_calibration_warnings(quantization))
     return replace(saved, model=replace(model, described=saved.model.described), training=training)
+
+
+def _calibration_warnings(made: Quantization | None) -> tuple[str, ...]:
+    if not made or made.rows >= ENOUGH_ROWS:
+        return ()
+    return (
+        f"int8 was calibrated and checked on only {made.rows} inputs, too few to show a loss "
+        f"of {made.allowed:.1%}. Give {ENOUGH_ROWS} or more, of all that the device will meet.",
+    )

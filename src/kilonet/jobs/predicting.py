@@ -1,4 +1,4 @@
-"""`kilonet predict`, for logs."""
+"""`kilonet predict`, for files."""
 
 import numpy as np
 
@@ -10,19 +10,10 @@ from kilonet.data.table.names import matches
 from kilonet.data.table.runs import run_starts
 from kilonet.data.table.time_order import machine_names
 from kilonet.errors import InputError
-from kilonet.graph.arrays import Integers
-from kilonet.graph.dataset_spec import DatasetSpec
-from kilonet.jobs.log_columns import spec_for
-from kilonet.jobs.saved_logs import (
-    as_model_reads,
-    placed_rows,
-    read_as_printed,
-    read_labelled,
-    read_unlabelled,
-    timeline_of,
-)
-from kilonet.jobs.streams import events_in
-from kilonet.jobs.tensor_arrays import class_labels, read_arrays
+from kilonet.jobs.data import Arrays, Log, read_labelled, read_unlabelled
+from kilonet.jobs.data.arrays import class_labels
+from kilonet.jobs.data.events import events_in
+from kilonet.jobs.data.logs import read_as_printed
 from kilonet.options import Answering, LaterData
 from kilonet.progress import Progress
 from kilonet.report.predictions import events_csv, predictions_csv
@@ -34,30 +25,31 @@ def predict(saved: SavedModel, given: LaterData, wanted: Answering, progress: Pr
     model = saved.model
     if wanted.events:
         model.stream_rule()
-        return _events(saved, read_as_printed(saved, given.data, given.reading, progress))
-    if arrays := read_arrays(model, given):
-        if wanted.truth and (arrays.answers is None or not model.classes):
-            name = model.targets[0].name
-            raise InputError(f"--truth needs classes under {name!r}, and the data has none.")
-        more = {"truth": class_labels(arrays.answers)} if wanted.truth else {}  # type: ignore[arg-type]
-        return predictions_csv(model, arrays.x, wanted.probabilities, more)
+        return _events(saved, read_as_printed(model, given.data, given.reading, progress))
     if wanted.truth:
-        table = read_labelled(saved, given, progress)[0]
-        assert table
+        data = read_labelled(saved, given, progress)[0]
+        assert data
     else:
-        table = read_unlabelled(saved, given.data, given.reading, progress)
-    (x, rows), spec = placed_rows(saved, table), spec_for(model, table)
-    more = _truth(saved, spec, table, rows) if wanted.truth else {}
-    if spec.window:
-        more["file"] = [table.files[index] for index in table.file_index[rows]]
-        more["line"] = list(map(str, table.line[rows]))
+        data = read_unlabelled(saved, given, progress)
+    x, more = data.x, {}
+    if wanted.truth:
+        more = _truth_in_arrays(data) if isinstance(data, Arrays) else _truth_in_log(data)
+    if isinstance(data, Log) and data.spec.window:
+        more["file"] = [data.table.files[index] for index in data.table.file_index[data.starts]]
+        more["line"] = list(map(str, data.table.line[data.starts]))
     return predictions_csv(model, x, wanted.probabilities, more)
 
 
-def _truth(
-    saved: SavedModel, spec: DatasetSpec, table: Table, rows: Integers
-) -> dict[str, list[str]]:
+def _truth_in_arrays(arrays: Arrays) -> dict[str, list[str]]:
+    if arrays.answers is None or not arrays.model.classes:
+        name = arrays.model.targets[0].name
+        raise InputError(f"--truth needs classes under {name!r}, and the data has none.")
+    return {"truth": class_labels(arrays.answers)}
+
+
+def _truth_in_log(log: Log) -> dict[str, list[str]]:
     """That of a window's last sample, or of the row that the model looks ahead to."""
+    table, spec, rows = log.table, log.spec, log.starts
     if not (targets := spec.target_names):
         raise InputError("The model was trained without labels, so --truth has none to show.")
     if spec.labels_from == "file" and not matches(targets[0], table.names):
@@ -65,8 +57,8 @@ def _truth(
     if spec.window:
         last = np.searchsorted(table.take, table.take[rows], "right") - 1
         rows = np.minimum(rows + spec.window - 1, last)
-    elif ahead := saved.model.targets[0].ahead:
-        rows = timeline_of(saved, table).later(rows, ahead)
+    elif ahead := log.model.targets[0].ahead:
+        rows = log.timeline.later(rows, ahead)
     columns = {}
     for name in targets:
         cells = find_column(table, name).text.gather(rows.clip(0))
@@ -77,8 +69,9 @@ def _truth(
 
 def _events(saved: SavedModel, printed: Table) -> str:
     """A row names the sample that fired. Machines that take turns each count their own."""
-    spec, table = saved.model.dataset, as_model_reads(saved, printed)
-    rows, classes, confidence = events_in(saved, table)
+    log = Log.of(saved, printed)
+    table, spec = log.table, log.spec
+    rows, classes, confidence = events_in(log)
     files = table.file_index[rows]
     firsts = np.searchsorted(table.file_index, files)
     for name in machine_names(printed, spec.timing.ignored, spec.group):

@@ -11,7 +11,7 @@ from kilonet.device.probes import proof_vectors
 from kilonet.device.verify import prove
 from kilonet.files import check_writable, replace_files
 from kilonet.graph import Model
-from kilonet.graph.inputs import Readings, RowInput
+from kilonet.graph.inputs import Readings
 from kilonet.jobs.cycle_parts import with_cycles_by_part
 from kilonet.jobs.extras import extra_files, plan_extras
 from kilonet.jobs.last_run import LastRun, file_of, last_run, retargeted
@@ -99,12 +99,11 @@ class ExportOptions:
         return earlier.scales_for(model) if earlier else FREE_SCALES
 
     def earlier_models(self) -> list[Model]:
-        """The models of rows that the folder holds, and those beside the file being exported."""
+        """The models that the folder holds, and those beside the file being exported."""
         places = [(self.folder, self.name)]
         if self.keep:
             places.insert(0, (self.keep.parent, self.keep.name.split(".")[0]))
-        found = (saved.model for place in places for saved in saved_in(*place).values())
-        return [model for model in found if isinstance(model.input, RowInput)]
+        return [saved.model for place in places for saved in saved_in(*place).values()]
 
 
 def _projects(chip: str, formats: Sequence[str]) -> Sequence[str]:
@@ -167,7 +166,7 @@ def ship(
     if (last := last_run(export_options.folder, name)) and last.digest == model.digest:
         plots = plots.completed_by(last.plots)
     contents["report.html"] = report_page(report, plots).encode()
-    contents[file_of(name)] = LastRun.of(build, model, plots).encode()
+    contents[file_of(name)] = LastRun(build, model.digest, plots).encode()
     # While the model file is the earlier one, verify notices newer C and export restores the rest.
     replace_files(
         export_options.folder,

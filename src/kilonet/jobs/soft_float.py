@@ -11,12 +11,9 @@ from kilonet.device.probes import proof_vectors
 from kilonet.device.verify import prove
 from kilonet.errors import CheckError, InputError
 from kilonet.graph import Model
-from kilonet.graph.arrays import Floats
 from kilonet.graph.indices import evenly_spread
 from kilonet.options import DEFAULT_OPTIMIZE, Toolchain
 from kilonet.passes.quantize import quantize
-from kilonet.passes.quantize.affine import encoded
-from kilonet.passes.quantize.calibration import calibrations
 from kilonet.results.measurement import Measurement
 from kilonet.search.budget import Goal
 
@@ -58,14 +55,8 @@ def _cost_as_int8(model: Model, goal: Goal, toolchain: Toolchain) -> Measurement
     rows = vectors[model.accepts(vectors)]
     with suppress(CheckError, InputError):
         if len(rows := rows[np.isfinite(model.forward(rows)).all(axis=1)]):
-            whole = _quantized(model, rows)
+            whole = quantize(model, model.input.readings(rows))
             source = generate(whole, "model", goal.optimize or DEFAULT_OPTIMIZE, goal.cores)
             timed = rows[evenly_spread(len(rows), TIMED_VECTORS)]
             return prove(whole, source, timed, goal.target, toolchain, only_costs=True)
     return None
-
-
-def _quantized(model: Model, rows: Floats) -> Model:
-    if model.in_arena:
-        return encoded(model, next(calibrations(model, rows)), takes_floats=False)
-    return quantize(model, model.input.readings(rows))

@@ -17,12 +17,11 @@ from kilonet.graph.arrays import Floats, Integers
 from kilonet.graph.events import WAIT, Debouncer
 from kilonet.graph.inputs import Recording
 from kilonet.graph.ops.averages import Averages
-from kilonet.jobs.log_columns import spec_for
-from kilonet.jobs.saved_logs import read_as_printed
+from kilonet.jobs.data.columns import spec_for
+from kilonet.jobs.data.logs import read_as_printed
 from kilonet.options import Answering, Listening, Reading
 from kilonet.port import HangUpError, Listener, Port
 from kilonet.report.predictions import events_csv, predictions_csv
-from kilonet.results.model_file import SavedModel
 
 BATCH_SECONDS = 0.2
 # The reader learns a log's layout from many lines, so new ones come after these first and latest.
@@ -31,17 +30,17 @@ PATIENCE_SECONDS = 10  # for a header, before lines that cannot be read are an e
 SETTLED = 32  # time constants, after which an average has forgotten its start
 
 
-def follow(saved: SavedModel, how: Listening, reading: Reading, wanted: Answering) -> Iterator[str]:
+def follow(model: Model, how: Listening, reading: Reading, wanted: Answering) -> Iterator[str]:
     """CSV, piece by piece. Raises at the end if the port went away."""
     assert how.port
-    if saved.model.in_arena or saved.model.dataset.layout:
+    if model.in_arena or model.dataset.layout:
         raise InputError(
             "This model takes a whole window or tensor at once, so it cannot follow a port. Save "
             "a log with kilonet record, and predict from that."
         )
-    answerer, is_first = _Answerer(saved.model, wanted), True
+    answerer, is_first = _Answerer(model, wanted), True
     with tempfile.TemporaryDirectory() as folder, closing(Port(how.port, how.baud)) as port:
-        listener, parser = Listener(port, how.seconds), _Parser(saved, reading, Path(folder), port)
+        listener, parser = Listener(port, how.seconds), _Parser(model, reading, Path(folder), port)
         for lines, is_last in _gathered(listener):
             if (found := parser.rows(lines, is_last)) and (text := answerer.answers(*found)):
                 yield text if is_first else text.partition("\n")[2]
@@ -63,7 +62,7 @@ def _gathered(listener: Listener) -> Iterator[tuple[list[str], bool]]:
 
 @dataclass
 class _Parser:
-    saved: SavedModel
+    model: Model
     reading: Reading
     folder: Path
     port: Port
@@ -98,10 +97,10 @@ class _Parser:
         return x[is_new], numbers[is_new]
 
     def _read(self) -> tuple[Table, Floats]:
-        path, model = self.folder / "port.txt", self.saved.model
+        path, model = self.folder / "port.txt", self.model
         path.write_text("".join(f"{line}\n" for _, line in self.kept), "utf-8")
         try:
-            table = read_as_printed(self.saved, [path], self.reading)
+            table = read_as_printed(model, [path], self.reading)
             return table, select_readings(table, spec_for(model, table).input_names)
         except InputError as error:
             advice = "If the board prints a header, reset it once kilonet is listening."

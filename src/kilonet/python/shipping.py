@@ -11,10 +11,11 @@ from numpy.typing import ArrayLike
 
 from kilonet.errors import InputError
 from kilonet.graph import Model, display
-from kilonet.jobs import ExportOptions
-from kilonet.jobs import saved as jobs
-from kilonet.jobs.last_run import last_build
-from kilonet.options import Device, LaterData, Output, Reading, Toolchain
+from kilonet.graph.inputs import Readings
+from kilonet.jobs import exporting, verifying
+from kilonet.jobs.output_files import last_build
+from kilonet.jobs.shipping import ExportOptions
+from kilonet.options import Device, LaterData, Output, Toolchain
 from kilonet.options.clock import megahertz
 from kilonet.report.document import Report
 from kilonet.report.json_output import report_json
@@ -91,11 +92,7 @@ def export(
         last_build(saved, path) if path else fresh,
         keep=path,
     )
-    if isinstance(data, str | PathLike):
-        exported = jobs.export(saved, export_options, LaterData((Path(data),)))
-    else:
-        rows = None if data is None else saved.model.input.readings(data)
-        exported = jobs.export_with_rows(saved, export_options, rows)
+    exported = exporting.export(saved, export_options, _given(saved.model, data))
     written = [file for file in exported.written if file.suffix == ".kilonet"]
     files = (
         *written,
@@ -122,14 +119,16 @@ def verify(
     Raises CheckError if any bit differs from Python's.
     """
     saved, path = _source(model, data)
-    if isinstance(data, str | PathLike):
-        rows = jobs.read_readings(saved, [Path(data)], Reading())
-    else:
-        rows = None if data is None else saved.model.input.readings(data)
-    device = Device(chip, clock=_megahertz(clock))
-    verified = jobs.verify(saved, path, device, Toolchain(cc, cflags, emulator), rows)
+    device, toolchain = Device(chip, clock=_megahertz(clock)), Toolchain(cc, cflags, emulator)
+    verified = verifying.verify(saved, path, device, toolchain, _given(saved.model, data))
     checked = str(verified.source or "freshly generated C")
     return Result(saved.model, verified.report, (), path, checked)
+
+
+def _given(model: Model, data: ArrayLike | FilePath | None) -> LaterData | Readings:
+    if isinstance(data, str | PathLike):
+        return LaterData((Path(data),))
+    return LaterData() if data is None else model.input.readings(data)
 
 
 def _megahertz(clock: str | float | None) -> float | None:
@@ -145,8 +144,9 @@ def _source(model: AnyModel, data: object) -> tuple[SavedModel, Path | None]:
 
 
 def _model_of(estimator: "BaseEstimator", data: object) -> Model:
-    from kilonet.importers.from_sklearn import converted, is_float32, steps_of
+    from kilonet.importers.from_sklearn import steps_of
     from kilonet.python.estimators import Classifier, Regressor
+    from kilonet.python.from_sklearn import converted, is_float32
 
     *before, last = steps_of(getattr(estimator, "best_estimator_", estimator))
     if not isinstance(last, Classifier | Regressor):

@@ -94,7 +94,7 @@ def _of_classes(model: Model, test: TestSet, training: Training) -> PlotData:
     found, axes = PlotData(len(test.y)), _axes(model, test, training)
     if not (axes or model.task == "anomaly"):
         return found
-    misses = misses_of(model, test, training.logs)
+    misses = misses_of(model, test)
 
     def dots(points: NDArray[Any], rows: Integers) -> tuple[Dot, ...]:
         return tuple(zip(*points.T.tolist(), misses.truth[rows].tolist(), strict=True))

@@ -7,7 +7,6 @@ import numpy as np
 from kilonet.graph.arrays import Doubles, Integers, Mask
 from kilonet.graph.heads import UNKNOWN
 from kilonet.graph.model import Model
-from kilonet.results.record import Logs
 from kilonet.results.scores import TestSet, true_answers
 
 WORST_SHARE = 0.05  # of a regression's rows count as its mistakes
@@ -27,14 +26,14 @@ class Misses:
         return rows[np.argsort(-self.badness[rows], kind="stable")[:most]]
 
 
-def misses_of(model: Model, test: TestSet, logs: Logs) -> Misses:
+def misses_of(model: Model, test: TestSet) -> Misses:
     if model.task == "classify":
         answer, confidence = test.votes(model)
         return Misses(answer != test.y, confidence.astype(float), test.y, answer)
     values = test.values(model).astype(float)
     is_refused = np.isnan(values[:, 0])
     if model.task == "anomaly":
-        truth = true_answers(test.y, model.task, logs.classes, logs.normal)
+        truth = true_answers(test.y, model.task, model.dataset.classes, model.dataset.normal)
         answer = np.where(is_refused, UNKNOWN, values[:, 0] > 0)
         return Misses(answer != truth, np.abs(np.nan_to_num(values[:, 0])), truth, answer)
     errors = np.abs(np.where(is_refused[:, None], test.y.mean(axis=0), values) - test.y)

@@ -88,19 +88,14 @@ class TestSet:
         return float(np.mean((self.y == self.current_y) & (self.y < len(score.recall))))
 
 
-def score_test(
-    model: Model,
-    test: TestSet,
-    training_y: NDArray[Any],
-    kinds: Sequence[str] = (),
-    normal: Sequence[str] = (),
-) -> Score:
+def score_test(model: Model, test: TestSet, training_y: NDArray[Any]) -> Score:
     """`training_y` gives the baseline its answer.
 
-    For an anomaly model, `y` indexes the `kinds` of health and fault that the log has.
+    For an anomaly model, `y` indexes the kinds of health and fault that its logs had.
     """
     if model.task == "anomaly":
-        return score_anomalies(test.values(model)[:, 0], test.y, kinds, normal, test.sampling)
+        scores, spec = test.values(model)[:, 0], model.dataset
+        return score_anomalies(scores, test.y, spec.classes, spec.normal, test.sampling)
     if model.task == "classify":
         commonest = int(np.bincount(training_y).argmax())
         return _score_classes(model, test, commonest)

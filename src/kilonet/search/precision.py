@@ -18,7 +18,13 @@ from kilonet.graph.inputs import Readings
 from kilonet.graph.integer import round_readings
 from kilonet.graph.ops.centre import GAIN_BITS, IntegerCentre
 from kilonet.learn.contrast import Contrast
-from kilonet.passes.quantize import FREE_SCALES, Scales, quantize, with_integer_features
+from kilonet.passes.quantize import (
+    FREE_SCALES,
+    Scales,
+    affine_forms,
+    quantize,
+    with_integer_features,
+)
 from kilonet.results.record import Quantization
 
 MOST_ACCURACY_LOST = 0.005
@@ -29,6 +35,7 @@ WORK = 3e8  # weights x rows, at most
 MOST_WINDOWS = 2000
 FEATURES_ALLOWANCE = 2  # times what the network alone may lose: 1 point, or 4 % of RMSE
 FEWEST_ROWS = 3
+FEWEST_TENSOR_ROWS = 10  # they set the range of every layer
 ENOUGH_ROWS = 500  # judged even for the largest network: fewer cannot show half a point
 CLEARLY_BETTER = 0.75  # of a constant answer's error
 SHAKY = 0.6  # of the allowed loss, where only trained-on rows can judge
@@ -102,6 +109,16 @@ class Judge:
             return "accuracy" if self.labelled else "agreement with float32"
         return "RMSE" if self.labelled else "the outputs' deviation"
 
+    def passed(self, loss: float, wide: Sequence[int] = ()) -> Quantization:
+        numbers = sorted(index + 1 for index in wide)
+        return Quantization(self.measure, loss, self.allowed, len(self.x), numbers)
+
+    def complaint(self, loss: float) -> str:
+        return (
+            f"As int8 the model is {loss:.1%} worse in {self.measure}, past the "
+            f"{self.allowed:.1%} allowed"
+        )
+
 
 def to_int8(
     model: Model,
@@ -115,6 +132,8 @@ def to_int8(
     Scales that cannot be `kept` without damage are given up: first the outputs', then the inputs'
     that are coarser than the column needs.
     """
+    if model.in_arena:
+        return _best_calibrated(model, x[:], y)
     extractor, network = split(model)
     if extractor:
         network, quantization = to_int8(network, extractor.features(x), y)
@@ -177,15 +196,30 @@ def _undamaged(
         if loss <= allowed and not (shaky and narrow and main.labelled):
             break
         if not narrow:
-            raise CheckError(
-                f"As int8 the model is {loss:.1%} worse in {main.measure}, past the {allowed:.1%} "
-                f"allowed, even with more bits. {_blame(candidate, calibration, wide[0])}"
-            )
+            blame = _blame(candidate, calibration, wide[0])
+            raise CheckError(f"{main.complaint(loss)}, even with more bits. {blame}")
         repairs = {index: quantize(model, calibration, [*wide, index], kept) for index in narrow}
         wide.append(min(repairs, key=lambda index: main.drift(repairs[index])))
         candidate = repairs[wide[-1]]
-    numbers = sorted(index + 1 for index in wide)
-    return candidate, Quantization(main.measure, loss, allowed, len(main.x), numbers)
+    return candidate, main.passed(loss, wide)
+
+
+def _best_calibrated(model: Model, x: Floats, y: NDArray[Any] | None) -> tuple[Model, Quantization]:
+    """Of a tensor model's int8 forms, the nearest to the floats that is within the limit."""
+    judge = Judge(model, x, y)
+    judge.check_rows(FEWEST_TENSOR_ROWS)
+    if y is not None and not judge.fits_the_answers:  # then int8 would have nothing to lose
+        judge = Judge(model, x, None)
+    losses = []
+    for candidate in sorted(affine_forms(model, judge.x), key=judge.drift):
+        losses.append(judge.loss(candidate))
+        if losses[-1] <= judge.allowed:
+            return candidate, judge.passed(losses[-1])
+    advice = " Without answers that fit it, every changed one counts as lost, so give --target."
+    raise CheckError(
+        f"{judge.complaint(min(losses))}.{'' if judge.labelled else advice} Keep it as float32, "
+        "or train it with quantisation in your own tool and import that file."
+    )
 
 
 def _with_made_up_faults(model: Model, x: Floats) -> Floats:

@@ -13,6 +13,7 @@ from kilonet.errors import InputError
 from kilonet.graph import Model, Task
 from kilonet.graph.arrays import Doubles, Floats
 from kilonet.graph.heads import Classes
+from kilonet.graph.indices import numbered
 from kilonet.importers.agreement import Comparison, comparison_rows
 from kilonet.importers.files import distrusting
 from kilonet.importers.imported import Imported, Stated
@@ -23,7 +24,6 @@ from kilonet.importers.onnx.source import Source
 from kilonet.importers.rows import model_of_rows
 from kilonet.importers.runtimes import Compared
 from kilonet.importers.runtimes.rounding import MARGIN, STEPS, Noise, rounding_noise
-from kilonet.jobs.log_columns import numbered
 from kilonet.passes.fold_affine import Chain
 
 EDITED = (

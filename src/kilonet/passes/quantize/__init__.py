@@ -1,9 +1,10 @@
 """From a float model to integers, one layer at a time, guided by real rows.
 
-Each layer is fitted to the integer activations that the layers before it really give.
+Each layer is fitted to the integer activations that the layers before it really give. A tensor
+model takes another arithmetic, TFLite's, which is in `affine.py`.
 """
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
 from dataclasses import replace
 
 from kilonet.errors import InputError
@@ -17,19 +18,23 @@ from kilonet.graph.ops.dense import Dense
 from kilonet.graph.ops.offset import Offset
 from kilonet.graph.ops.trees import Trees
 from kilonet.passes.quantize.activations import Hidden, quantize_hidden
+from kilonet.passes.quantize.affine import encoded
+from kilonet.passes.quantize.calibration import calibrations
 from kilonet.passes.quantize.inputs import quantize_entry
 from kilonet.passes.quantize.outputs import quantize_last
 from kilonet.passes.quantize.scales import FREE_SCALES, Scales, input_scale
 from kilonet.passes.quantize.trees import quantize_trees
 from kilonet.passes.quantize.windows import with_integer_features
 
-__all__ = ["FREE_SCALES", "Scales", "quantize", "with_integer_features"]
+__all__ = ["FREE_SCALES", "Scales", "affine_forms", "quantize", "with_integer_features"]
 
 
 def quantize(
     model: Model, rows: Readings, wide: Collection[int] = (), kept: Scales = FREE_SCALES
 ) -> Model:
     """`rows` pass the model's guard. The layers numbered in `wide`, from 0, get more bits."""
+    if model.in_arena:
+        return next(affine_forms(model, rows))
     extractor, network = split(model.as_float)
     if extractor:
         whole = extractor.feeding(quantize(network, extractor.features(rows), wide))
@@ -37,6 +42,11 @@ def quantize(
     scales, ops = RULES[type(network.layers[0])](network, rows, wide, kept)
     given = RowInput(network.sensors, scales=scales)
     return replace(network, input=given, graph=Graph.chain(ops), float_graph=network.graph)
+
+
+def affine_forms(model: Model, rows: Readings) -> Iterator[Model]:
+    """A tensor model in TFLite's arithmetic, for each way to calibrate it."""
+    return (encoded(model, each, takes_floats=False) for each in calibrations(model, rows[:]))
 
 
 def _quantize_dense(

@@ -14,10 +14,7 @@ from kilonet.data.table.names import listed, matches
 from kilonet.errors import InputError
 from kilonet.graph import Model
 from kilonet.graph.dataset_spec import ColumnSpec, DatasetSpec
-
-
-def numbered(stem: str, count: int) -> list[str]:
-    return [f"{stem}{index}" for index in range(count)]
+from kilonet.graph.indices import numbered
 
 
 def input_columns(inputs: list[str], table: Table, besides: Sequence[str] = ()) -> list[str]:
@@ -44,6 +41,7 @@ def spec_for(model: Model, table: Table, ignored: Sequence[str] = ()) -> Dataset
     spec = model.dataset
     if not (model.in_arena or model.has_guessed_ranges):
         return spec
+    check_one_input(model)
     own = list(spec.input_names)
     besides = [*ignored, *(name for name in table.names if names_a_label(name))]
     if model.in_arena and not model.tensor_output.columns:
@@ -66,8 +64,18 @@ def spec_for(model: Model, table: Table, ignored: Sequence[str] = ()) -> Dataset
     return with_channels(model, spec, names)
 
 
+def check_one_input(model: Model) -> None:
+    if (count := len(model.graph.inputs)) > 1:
+        raise InputError(
+            f"The network has {count} inputs, and only a network with one reads logs or has named "
+            f"columns. Give a .npy file of shape (rows, {model.input.size}), with the inputs flat "
+            "and in turn."
+        )
+
+
 def with_channels(model: Model, spec: DatasetSpec, names: Sequence[str]) -> DatasetSpec:
     """These columns hold a whole input in each row, or else one sample of it."""
+    check_one_input(model)
     length = None
     if len(names) != model.input.size and not (length := model.tensor_input.samples_of(len(names))):
         raise InputError(

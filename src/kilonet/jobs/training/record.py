@@ -9,7 +9,7 @@ import numpy as np
 from kilonet.data.examples import Examples
 from kilonet.data.prepare import Prepared
 from kilonet.data.split import FEWEST_ROWS
-from kilonet.diagnosis import diagnose, diagnose_alarms, diagnose_test, with_test
+from kilonet.diagnosis import diagnose, diagnose_alarms, diagnose_test
 from kilonet.diagnosis.alarms import push_inputs
 from kilonet.diagnosis.case import Case
 from kilonet.diagnosis.drift import profile_of
@@ -32,7 +32,6 @@ from kilonet.results.record import (
 )
 from kilonet.results.scores import TestSet
 from kilonet.search.anomaly import FOLDS
-from kilonet.search.events import score_events
 from kilonet.search.learner import Fit
 
 MOST_LINES_LISTED = 200
@@ -43,6 +42,7 @@ MOST_FALSE_ALARMS = 0.5
 def describe_training(
     prepared: Prepared, fitted: Fit, model: Model, test: TestSet | None, false_alarms: float | None
 ) -> Training:
+    """All but the test's scores."""
     run, preparation = fitted.run, prepared.preparation
     judged = test or _training_set(prepared)
     if model.task == "anomaly":
@@ -72,9 +72,8 @@ def describe_training(
     is_plain = model.task != "anomaly" and not (model.window or model.has_history)
     if is_plain and (advice := history_advice(model, prepared.train)):
         logs = replace(logs, notes=(*logs.notes, advice))
-    takes = prepared.signals and prepared.signals.test_takes
     in_a_fold = found.folds and len(run.train) // found.folds
-    found = replace(
+    return replace(
         found,
         rows=RowCounts(
             train=len(run.train) - in_a_fold,
@@ -94,7 +93,6 @@ def describe_training(
         boosting=run.boosting,
         quantization=fitted.quantization,
     )
-    return with_test(found, model, test, run.train.y, score_events(model, takes) if takes else None)
 
 
 def _training_set(prepared: Prepared) -> TestSet:

@@ -1,8 +1,4 @@
-"""Settle an imported network's task and names.
-
-The options come first, then what the graph or kilonet's own description states. Anything else is
-a guess, which a labelled log may correct.
-"""
+"""Settle the task and the names of a chain of dense layers or of trees, whose C takes rows."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -19,30 +15,50 @@ from kilonet.data.table.names import find_name, listed, matches, split_list
 from kilonet.errors import InputError
 from kilonet.graph import Model, Target, Task
 from kilonet.graph.arrays import Floats
-from kilonet.graph.compose import network_ops, of_rows, with_head, with_targets
+from kilonet.graph.compose import network_ops, of_rows, with_dataset, with_head, with_targets
+from kilonet.graph.indices import numbered
 from kilonet.importers.imported import Imported
-from kilonet.importers.job import evidence
-from kilonet.importers.job.input_names import are_rewritten, real_names
+from kilonet.jobs.data import Log
+from kilonet.jobs.data.columns import check_not_ignored, input_columns
 from kilonet.jobs.guards import is_unnamed
-from kilonet.jobs.log_columns import check_not_ignored, input_columns, numbered
-from kilonet.jobs.output_files import same_weights
+from kilonet.jobs.importing import evidence
+from kilonet.jobs.importing.input_names import are_rewritten, real_names
+from kilonet.jobs.importing.logs import described, read_logs, with_class_column
+from kilonet.jobs.importing.names import (
+    IN_SORTED_ORDER,
+    Named,
+    counted,
+    earlier_import,
+    guessed_classes,
+    taken_in_order,
+    tested_classes,
+)
 from kilonet.options import ImportOptions
+from kilonet.progress import Progress
+from kilonet.results.model_file import SavedModel
 
 
-def named_model(
+def named_rows(
     imported: Imported,
     options: ImportOptions,
-    table: Table | None,
     earlier: Sequence[Model],
     notes: list[str],
-) -> Model:
-    """`earlier` is what the output folder holds."""
-    network = imported.model
-    before = next((each for each in earlier if same_weights(each, network)), None)
-    return _Naming(imported, options, table, network, imported.stated.own, before, notes).model()
+    progress: Progress,
+) -> Named:
+    network, stated = imported.model, imported.stated
+    options, loaded = read_logs(options, progress)
+    task = _stated_task(imported, options.task, bool(options.classes))
+    if loaded and task != "regress" and not stated.by_kilonet:
+        options, loaded = with_class_column(options, loaded, network.outputs, stated.labels)
+    table, before = loaded.table if loaded else None, earlier_import(network, earlier)
+    model = _Naming(imported, options, table, network, stated.own, before, notes).model()
+    is_forecast = bool(model.targets[0].ahead)
+    model = with_dataset(model, described(model.dataset, options, loaded, is_forecast))
+    log = Log.of(SavedModel(model), table) if table else None
+    return Named(model, log, log.labelled if log and options.targets else None)
 
 
-def task_of(imported: Imported, asked: str | None, has_classes: bool) -> Task | None:
+def _stated_task(imported: Imported, asked: str | None, has_classes: bool) -> Task | None:
     """As the user or the file states it. Raises InputError if the network cannot do it."""
     if not (asked or has_classes):
         return imported.stated.task
@@ -75,10 +91,10 @@ class _Naming:
         targets = targets or [target.name for target in known]
         if task == "regress":
             targets = targets or numbered("y", model.outputs)
-            targets, head = _counted("--target", targets, model.outputs, "outputs"), model.head
+            targets, head = counted("--target", targets, model.outputs, "outputs"), model.head
         else:
-            targets = _counted("--target", targets or ["class"], 1, "column of classes")
-            labels = _counted("--classes", self._labels(inputs, columns), self._classes, "classes")
+            targets = counted("--target", targets or ["class"], 1, "column of classes")
+            labels = counted("--classes", self._labels(inputs, columns), self._classes, "classes")
             head = with_head(model.head, names=tuple(labels))
         sensors = [
             replace(sensor, name=name, unit=(self.table and self._column(name).unit) or sensor.unit)
@@ -114,7 +130,7 @@ class _Naming:
         given = split_list(self.options.inputs, table.names if table else ())
         stated = given or self._graph_inputs(targets) or (own if own != unnamed else [])
         guess = [] if stated else self._guessed_inputs()
-        names = _counted("--inputs", stated or guess or unnamed, len(unnamed), "inputs")
+        names = counted("--inputs", stated or guess or unnamed, len(unnamed), "inputs")
         if table is None:
             return names
         found = input_columns(names, table, [*targets, *self._ignored()])
@@ -131,9 +147,7 @@ class _Naming:
                 self.notes.append(f"The data shows that the inputs' order is {listed(tested)}.")
                 return tested
         if not guess and found != names:
-            self.notes.append(
-                f"The network names no inputs, so they are taken in order: {listed(found)}."
-            )
+            self.notes.append(taken_in_order("inputs", found))
         return found
 
     def _graph_inputs(self, targets: list[str]) -> list[str]:
@@ -195,7 +209,7 @@ class _Naming:
 
     def _task(self, inputs: list[str], columns: list[Column]) -> Task:
         has_classes = bool(self.options.classes or (self.own and self.own.labels))
-        stated = task_of(self.imported, self.options.task, has_classes)
+        stated = _stated_task(self.imported, self.options.task, has_classes)
         if self.options.task or has_classes or self.own:
             return stated or "regress"
         column = columns[0] if len(columns) == 1 else None
@@ -244,15 +258,14 @@ class _Naming:
             is_foreign = len(keys) == self._classes and set(keys).isdisjoint(map(label_key, labels))
             if not labels or labels == numbers or (is_foreign and not own):
                 labels = self._sorted_labels(columns[0], found.classes)
-                origin = "The network names no classes, so they are taken in sorted order:"
+                origin = IN_SORTED_ORDER
             known = {label_key(label): index for index, label in enumerate(labels)}
             y = np.array([*(known.get(key, -1) for key in keys), -1])[found.index]
-            order = evidence.class_order(self.network, *self._rows(inputs, y))
-            if order != sorted(order) and len(labels) == len(order):
-                labels = [labels[index] for index in order]
-                origin = "The data shows that the classes' order is"
+            assert self.table
+            x = select_readings(self.table, inputs)
+            labels, origin = tested_classes(self.network, labels, origin, x, y)
         if origin and labels != numbers:
-            self.notes.append(f"{origin} {listed(labels)}. If that is wrong, give --classes.")
+            self.notes.append(guessed_classes(labels, origin))
         return labels or numbers
 
     def _sorted_labels(self, column: Column, found: Sequence[str]) -> list[str]:
@@ -270,12 +283,3 @@ class _Naming:
 
 def _values(column: Column) -> NDArray[np.float64]:
     return np.unique(column.numbers[np.isfinite(column.numbers)])
-
-
-def _counted(flag: str, names: Sequence[str], count: int, what: str) -> list[str]:
-    if len(names) != count or len(set(names)) < count:
-        raise InputError(
-            f"The network has {count} {what}, and the names are {listed(names)}. "
-            f"Give {flag} a different name for each, in the network's order."
-        )
-    return list(names)

@@ -1,7 +1,6 @@
 """`kilonet evaluate`: score a saved model on new logs, and compare it with another."""
 
 from collections.abc import Iterator
-from dataclasses import replace
 from itertools import chain
 from pathlib import Path
 
@@ -16,17 +15,14 @@ from kilonet.diagnosis import diagnose_scores
 from kilonet.diagnosis.drift import drifts
 from kilonet.diagnosis.labels import likeliest, suspects_in, unshifted_outputs
 from kilonet.errors import InputError
-from kilonet.jobs.comparing import MOST_LISTED, compare
-from kilonet.jobs.evaluation import Evaluation, evaluation_of
-from kilonet.jobs.log_columns import spec_for
-from kilonet.jobs.saved_logs import rows_left_out
-from kilonet.jobs.streams import events_on
+from kilonet.jobs.evaluating.comparing import MOST_LISTED, compare
+from kilonet.jobs.evaluating.evaluation import Evaluation, evaluation_of
 from kilonet.options import LaterData
 from kilonet.progress import Progress
 from kilonet.report.document import EvaluatedModel, EvaluationReport
 from kilonet.results.evaluation import Drift, FileScore, UnscoredRows
 from kilonet.results.model_file import read
-from kilonet.results.record import Suspect, Training
+from kilonet.results.record import Suspect
 from kilonet.results.scores import is_healthy
 
 FEW_LEFT_OUT = 0.01
@@ -38,7 +34,7 @@ def evaluate(
     models = [(each, read(each)) for each in (path, against) if each]
     if len({saved.model.task for _, saved in models}) > 1:
         raise InputError(f"{path} and {against} have different tasks, so they cannot be compared.")
-    if len({bool(saved.training.logs.normal) for _, saved in models}) > 1:
+    if len({bool(saved.model.dataset.normal) for _, saved in models}) > 1:
         raise InputError(
             f"Only one of {path} and {against} was trained with --normal. The other takes every "
             "row as healthy, so they cannot be compared. Train both with --target and --normal."
@@ -48,28 +44,26 @@ def evaluate(
     own, *others = (evaluation_of(*each, given, progress) for each in models)
     progress("Scoring", None)
     scored = [_evaluated(each) for each in (own, *others)]
-    warnings = list(chain(*map(_warnings, (own, *others), (each.training for each in scored))))
+    warnings = list(chain(*map(_warnings, (own, *others))))
     rival = (scored[1], compare(own, others[0])) if others else None
     return EvaluationReport(scored[0], _by_file(own), _drift(own), _suspects(own), rival, warnings)
 
 
 def _evaluated(evaluation: Evaluation) -> EvaluatedModel:
-    saved, path, score = evaluation.saved, str(evaluation.path), evaluation.score
-    record = saved.training.scored(score, events_on(saved, evaluation.table))
-    record = replace(record, no_change=evaluation.test.no_change(score))
-    return EvaluatedModel(saved.model, record, path, _left_out(evaluation), evaluation.trained_on)
+    model, path, left_out = evaluation.saved.model, str(evaluation.path), _left_out(evaluation)
+    return EvaluatedModel(model, evaluation.record, path, left_out, evaluation.trained_on)
 
 
 def _drift(evaluation: Evaluation) -> list[Drift]:
     model, training, samples = evaluation.saved.model, evaluation.saved.training, evaluation.samples
-    if not (samples and evaluation.examples and model.has_float_functions):
+    if not (samples and model.has_float_functions):
         return []
-    healthy = is_healthy(samples.classes, training.logs.classes, training.logs.normal)
+    healthy = is_healthy(samples.classes, model.dataset.classes, model.dataset.normal)
     return drifts(model, training.profile, samples.take(healthy))
 
 
 def _suspects(evaluation: Evaluation) -> tuple[Suspect, ...]:
-    if not (evaluation.samples and evaluation.examples):
+    if not evaluation.examples:
         return ()
     model, training = evaluation.saved.model, evaluation.saved.training
     outputs = unshifted_outputs(model, evaluation.test.x, training.recall_targets)
@@ -77,11 +71,11 @@ def _suspects(evaluation: Evaluation) -> tuple[Suspect, ...]:
 
 
 def _left_out(evaluation: Evaluation) -> UnscoredRows:
-    if not ((table := evaluation.table) and (samples := evaluation.samples)):
+    if not ((log := evaluation.log) and (samples := evaluation.samples)):
         return UnscoredRows()
-    lines = list(evaluation.left_out[:MOST_LISTED])
-    is_short = windowless(samples, spec_for(evaluation.saved.model, table).window)
-    by_file = rows_left_out(evaluation.saved, table, samples)
+    table, lines = log.table, list(evaluation.left_out[:MOST_LISTED])
+    is_short = windowless(samples, log.spec.window)
+    by_file = log.rows_left_out(samples)
     assert samples.line is not None
     short = np.flatnonzero(is_short)[:MOST_LISTED]
     lines += (
@@ -112,17 +106,17 @@ def _by_file(evaluation: Evaluation) -> list[FileScore]:
     return found
 
 
-def _warnings(evaluation: Evaluation, record: Training) -> Iterator[str]:
-    model, logs = evaluation.saved.model, record.logs
-    checks = diagnose_scores(model, record, str(evaluation.path))
+def _warnings(evaluation: Evaluation) -> Iterator[str]:
+    model, logs = evaluation.saved.model, evaluation.saved.training.logs
+    checks = diagnose_scores(model, evaluation.record, str(evaluation.path))
     yield from (each.message for each in checks if each.message)
     if evaluation.trained_on:
         yield (
             f"{evaluation.path} was trained on {listed(evaluation.trained_on)}, "
             "so its score here is too good. Give logs that it never saw."
         )
-    elif evaluation.table and (
-        shared := met_again(logs.groups, evaluation.table, logs.group, "these logs")
+    elif evaluation.log and (
+        shared := met_again(logs.groups, evaluation.log.table, logs.group, "these logs")
     ):
         yield shared
     if (lost := len(evaluation.left_out)) > FEW_LEFT_OUT * len(evaluation.samples or ()):

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from kilonet.graph import Model
 from kilonet.graph.arrays import Floats
-from kilonet.graph.heads import winners as winners_of
+from kilonet.jobs.ranges import unguarded_classes
 
 Misses = NDArray[np.bool_]  # (rows,) where an answer is wrong
 
@@ -30,11 +30,8 @@ def sample(x: Floats, y: NDArray[Any]) -> tuple[Floats, NDArray[Any]]:
 
 def class_order(network: Model, x: Floats, y: NDArray[np.int64]) -> list[int]:
     """For each output, the index of its class. As they stand, unless another order is better."""
-    return order_of_classes(_winners(network, x), y, max(network.outputs, 2))
-
-
-def order_of_classes(winners: NDArray[np.int64], y: NDArray[np.int64], count: int) -> list[int]:
-    best = _best_order(winners, y, count)
+    winners = unguarded_classes(network, x)
+    best = _best_order(winners, y, max(network.outputs, 2))
     return (best if _is_better(best[winners] != y, winners != y) else np.sort(best)).tolist()
 
 
@@ -76,16 +73,12 @@ def gives_the_values(network: Model, x: Floats, y: NDArray[np.float64]) -> bool:
     return bool(is_near) and _is_better(as_numbers, as_logits)
 
 
-def _winners(network: Model, x: Floats) -> NDArray[np.int64]:
-    return winners_of(network.forward_unguarded(x))
-
-
 def _misses(network: Model, x: Floats, y: NDArray[Any]) -> Misses:
     """Classes are taken in their best order. A number misses by half its target's deviation."""
     if y.ndim > 1:
         errors = np.abs(network.forward_unguarded(x) - y)
         return np.asarray(~(errors <= y.std(axis=0) / 2).all(axis=1))
-    winners = _winners(network, x)
+    winners = unguarded_classes(network, x)
     return np.asarray(_best_order(winners, y, max(network.outputs, 2))[winners] != y)
 
 

@@ -65,20 +65,21 @@ def described(
 
 
 def with_class_column(
-    options: ImportOptions, table: Table, width: int, labels: Sequence[str]
-) -> tuple[ImportOptions, Table]:
+    options: ImportOptions, loaded: Loaded, width: int, labels: Sequence[str]
+) -> tuple[ImportOptions, Loaded]:
     """One-hot targets become one column of classes, which take their names and order."""
+    table = loaded.table
     if not 1 < len(split_list(options.targets, table.names)) == width:
-        return options, table
+        return options, loaded
     columns = columns_named(options.targets, table)
     marks = np.column_stack([column.numbers for column in columns])
     complete = np.isfinite(marks).all(axis=1)
     is_one_hot = np.isin(marks, (0, 1)).all(axis=1) & (marks.sum(axis=1) == 1)
     labels = split_list(options.classes) or labels or [column.name for column in columns]
     if not (complete.any() and is_one_hot[complete].all() and len(labels) == width):
-        return options, table
+        return options, loaded
     text = pl.Series(labels).gather(marks.argmax(axis=1)).scatter(np.flatnonzero(~complete), None)
     merged = Column("class", "", "text", np.full(table.rows, np.nan), text)
     others = [each for each in table.columns if each not in columns and each.name != merged.name]
     options = replace(options, targets=(merged.name,), classes=options.classes or tuple(labels))
-    return options, replace(table, columns=(*others, merged))
+    return options, replace(loaded, table=replace(table, columns=(*others, merged)))

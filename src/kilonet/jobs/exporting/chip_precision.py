@@ -2,32 +2,36 @@
 
 from dataclasses import replace
 
-from kilonet.data.table import Table
 from kilonet.device.chips import find_chip
 from kilonet.errors import CheckError
+from kilonet.jobs.data import Data, Log
+from kilonet.jobs.exporting.rescoring import converted
 from kilonet.jobs.last_run import last_run
 from kilonet.jobs.output_files import same_training, saved_in
-from kilonet.jobs.rescoring import converted
-from kilonet.jobs.saved_logs import labelled_samples
 from kilonet.jobs.shipping import ExportOptions
+from kilonet.progress import Progress
 from kilonet.results.model_file import SavedModel
 from kilonet.results.scores import TestSet
 
 
 def converted_for_chip(
-    saved: SavedModel, export_options: ExportOptions, data: Table | None, test_table: Table | None
+    saved: SavedModel,
+    export_options: ExportOptions,
+    data: Data | None,
+    test: Data | None,
+    progress: Progress,
 ) -> tuple[SavedModel, TestSet | None, ExportOptions]:
     """`converted`, at the precision that suits the chip if none was asked for."""
     if _loses_its_fpu(saved, export_options):
         if checked := _saved_as_int8(saved, export_options):
             saved = checked
-        elif _holds_all_training_logs(saved, data):
+        elif isinstance(data, Log) and _holds_all_training_logs(data):
             in_int8 = replace(export_options, goal=replace(export_options.goal, precision="int8"))
             try:
-                return *converted(saved, in_int8, data, test_table), export_options
+                return *converted(saved, in_int8, data, test, progress), export_options
             except CheckError as refusal:
                 export_options = replace(export_options, int8_refusal=str(refusal))
-    return *converted(saved, export_options, data, test_table), export_options
+    return *converted(saved, export_options, data, test, progress), export_options
 
 
 def _loses_its_fpu(saved: SavedModel, export_options: ExportOptions) -> bool:
@@ -56,7 +60,7 @@ def _saved_as_int8(saved: SavedModel, export_options: ExportOptions) -> SavedMod
     return None
 
 
-def _holds_all_training_logs(saved: SavedModel, data: Table | None) -> bool:
+def _holds_all_training_logs(log: Log) -> bool:
     """Fewer may lack a class or a range, in which int8 would then go unchecked."""
-    samples, learnt = labelled_samples(saved, data), set(saved.training.logs.fingerprints)
+    samples, learnt = log.samples, set(log.saved.training.logs.fingerprints)
     return bool(samples and learnt and learnt <= set(samples.fingerprints().values()))

@@ -1,7 +1,8 @@
 """Whole inputs of a tensor model, and their true answers, from NumPy's files."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -13,17 +14,44 @@ from kilonet.data.table.labels import label_key, label_of
 from kilonet.data.table.names import listed, short_paths
 from kilonet.errors import InputError
 from kilonet.graph import Model
-from kilonet.graph.arrays import Floats
+from kilonet.graph.inputs import Readings
 from kilonet.options import LaterData
 from kilonet.results.intervals import Sampling
+from kilonet.results.model_file import SavedModel
 from kilonet.results.scores import Places, TestSet
 
 
 @dataclass(frozen=True, eq=False)
 class Arrays:
-    x: Floats  # (rows, size), in real units
+    """Rows that are ready for a model's functions."""
+
+    model: Model
+    x: Readings  # in real units
     answers: NDArray[Any] | None = None  # (rows, values): numbers or text
     places: Places | None = None  # a row's line is its number
+
+    def bound_to(self, saved: SavedModel) -> "Arrays":
+        """For the same network, which may have gained names since."""
+        return replace(self, model=saved.model)
+
+    @cached_property
+    def labelled(self) -> TestSet | None:
+        if self.answers is None:
+            return None
+        y: NDArray[Any]
+        if self.model.classes:
+            y = class_indices(self.model, class_labels(self.answers))
+            is_known = y >= 0
+        else:
+            check_numbers(self.model, self.answers)
+            y = self.answers.astype(np.float64)
+            is_known = np.isfinite(y).all(axis=1)
+        rows = np.arange(is_known.sum())
+        if not len(rows):
+            return None
+        x, y = self.x[:][is_known], y[is_known]
+        sampling = Sampling.of(rows, rows, y, len(np.unique(x, axis=0)))
+        return TestSet(x, y, sampling, self.places and self.places.take(is_known))
 
 
 def read_arrays(
@@ -57,7 +85,7 @@ def read_arrays(
     rows = np.concatenate([np.arange(1, size + 1, dtype=np.int32) for size in sizes])
     files = tuple(short_paths([source.name for source in sources]))
     places = Places(files, np.repeat(np.arange(len(parts)), sizes), rows, rows)
-    return Arrays(np.concatenate([part.x for part in parts]), every, places)
+    return Arrays(model, np.concatenate([part.x[:] for part in parts]), every, places)
 
 
 def _fitting(model: Model, arrays: dict[str, Any], targets: Sequence[str]) -> list[str]:
@@ -71,7 +99,7 @@ def _of_file(model: Model, arrays: dict[str, Any], targets: Sequence[str]) -> Ar
         raise InputError(f"{listed(names)} could each be the inputs. Save only one of them.")
     x = model.tensor_input.readings(arrays[names[0]])
     if not targets or not all(name in arrays for name in targets):
-        return Arrays(x)
+        return Arrays(model, x)
     if any(
         arrays[name].size % len(x) or (arrays[name].shape[:1] not in ((len(x),), ()) and len(x) > 1)
         for name in targets
@@ -79,7 +107,7 @@ def _of_file(model: Model, arrays: dict[str, Any], targets: Sequence[str]) -> Ar
         raise InputError(
             f"{listed(targets)} must have an answer for each of the {len(x):,} inputs."
         )
-    return Arrays(x, np.hstack([arrays[name].reshape(len(x), -1) for name in targets]))
+    return Arrays(model, x, np.hstack([arrays[name].reshape(len(x), -1) for name in targets]))
 
 
 def class_labels(answers: NDArray[Any]) -> list[str]:
@@ -104,30 +132,12 @@ def class_indices(model: Model, labels: Sequence[str]) -> NDArray[np.int64]:
     return np.array([indices.get(label_key(label), -1) for label in labels], np.int64)
 
 
-def test_set_of(model: Model, data: Arrays) -> TestSet | None:
-    if data.answers is None:
-        return None
-    y: NDArray[Any]
-    if model.classes:
-        y = class_indices(model, class_labels(data.answers))
-        is_known = y >= 0
-    else:
-        check_numbers(model, data.answers)
-        y = data.answers.astype(np.float64)
-        is_known = np.isfinite(y).all(axis=1)
-    rows = np.arange(is_known.sum())
-    if not len(rows):
-        return None
-    x, y = data.x[is_known], y[is_known]
-    sampling = Sampling.of(rows, rows, y, len(np.unique(x, axis=0)))
-    return TestSet(x, y, sampling, data.places and data.places.take(is_known))
-
-
 def check_numbers(model: Model, answers: NDArray[Any]) -> None:
     if not (
         answers.dtype.kind in "fiu" and answers.shape[1] == len(model.targets) == model.outputs
     ):
+        advice = " If they are the logits of classes, give --task classify."
         raise InputError(
             f"The network gives {model.outputs:,} numbers, and --target does not name a column of "
-            "numbers for each. If they are the logits of classes, give --task classify."
+            f"numbers for each.{advice if len(model.graph.outputs) == 1 else ''}"
         )

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from kilonet.data.table.labels import label_key
 from kilonet.data.table.names import name_key
 from kilonet.graph.arrays import Integers
-from kilonet.jobs.evaluation import Evaluation
+from kilonet.jobs.evaluating.evaluation import Evaluation
 from kilonet.results.evaluation import Comparison, Difference
 from kilonet.results.intervals import mean_interval
 

@@ -1,0 +1,103 @@
+"""`kilonet train`: from logs to proven C.
+
+`prepare` reads and splits the logs. `fit` searches for a network that meets the goal: the chip and
+its budget. `ship` writes the C, proves it, and puts the files where the `ExportOptions` says.
+"""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+
+from kilonet.data.examples.schema import choose_schema
+from kilonet.data.prepare import prepare
+from kilonet.errors import InputError
+from kilonet.graph import Model
+from kilonet.graph.compose import with_ahead, with_dataset
+from kilonet.jobs.naming import default_name
+from kilonet.jobs.retraining import Earlier, earlier_in, interface_of, with_scales
+from kilonet.jobs.scoring import score
+from kilonet.jobs.shipping import ExportOptions, ExportResult, ship
+from kilonet.jobs.training.pinning import check_pinned, check_planned
+from kilonet.jobs.training.post_processing import PostProcessing
+from kilonet.jobs.training.record import describe_training
+from kilonet.options import Interface, TrainOptions
+from kilonet.passes.quantize import FREE_SCALES, Scales
+from kilonet.progress import Progress, silent
+from kilonet.report.plot_data import plot_data
+from kilonet.results.model_file import BuildSettings, SavedModel
+from kilonet.results.scores import TestSet
+from kilonet.search.options import check_options
+from kilonet.search.precision import in_integers
+from kilonet.search.problem import Problem
+from kilonet.search.recall import wanted_recall
+from kilonet.search.select import fit
+
+
+def train(
+    logs: Sequence[Path],
+    options: TrainOptions,
+    progress: Progress = silent,
+    pinned: Interface | None = None,
+) -> ExportResult:
+    """Read, split, learn, score, prove, and only then write."""
+    check_options(options.learning)
+    name = default_name(logs[0], options.output.out)
+    export_options = ExportOptions.of(options.device, options.output, last=BuildSettings(name))
+    export_options.check()
+    progress("Reading", None)
+    earlier = (
+        Earlier.pinned(pinned) if pinned else earlier_in(export_options.folder, export_options.name)
+    )
+    choose = earlier.choose_schema if earlier else choose_schema
+    prepared = prepare(logs, options.data, choose, progress)
+    signals, history = prepared.signals, prepared.history
+    if pinned:
+        check_planned(pinned, prepared)
+
+    def kept_scales(model: Model) -> Scales:
+        return earlier.scales_for(model) if earlier else FREE_SCALES
+
+    if options.learning.model == "conv" and not signals:
+        raise InputError("--model conv slides filters along a window. Give --window too.")
+
+    wanted = wanted_recall(options.learning.recall, prepared.schema, prepared.train)
+    learning, all_day = (
+        replace(options.learning, recall=wanted),
+        PostProcessing.of(prepared, options.learning),
+    )
+    recorded = signals or history
+    readings = (recorded.test or recorded.train) if recorded else None
+    proof_rows = (prepared.test or prepared.train).x if readings is None else readings
+    goal = replace(export_options.goal, readings=readings, complete=all_day.complete)
+    fitted = fit(Problem.of(prepared), learning, goal, progress)
+
+    if signals:
+        extractor = fitted.extractor
+        assert extractor
+        progress("Choosing when to answer", None)
+        fitted = with_scales(fitted, Scales(outputs=kept_scales(fitted.model).outputs))
+        model = all_day.tuned(all_day.complete(extractor.feeding(fitted.model)), fitted, extractor)
+        model = in_integers(model, signals.train, prepared.train.y, kept_scales(model))
+    elif history:
+        model = history.extractor.feeding(fitted.model)
+    else:
+        fitted = with_scales(fitted, kept_scales(fitted.model))
+        model = all_day.complete(fitted.model)
+
+    progress("Scoring", None)
+    model = with_dataset(model, prepared.preparation.dataset(prepared.schema))
+    if ahead := options.data.selection.ahead:
+        model = with_ahead(model, ahead)
+    if pinned:
+        check_pinned(pinned, interface_of(model))
+    test = TestSet.of(prepared.test, proof_rows, prepared.preparation.test_paths)
+    training = describe_training(prepared, fitted, model, test, options.learning.false_alarms)
+    takes = signals.test_takes if signals and test else None
+    training = score(SavedModel(model, training=training), test, takes, fitted.run.train.y)
+    plots = plot_data(model, test, training, (signals.train, prepared.train.y) if signals else None)
+    export_options = replace(
+        export_options, goal=replace(export_options.goal, optimize=fitted.variant.optimize)
+    )
+    saved = SavedModel(model, training=training)
+    exported = ship(saved, export_options, proof_rows, progress, plots, prepared.schema.changes)
+    return replace(exported, interface=interface_of(model))
