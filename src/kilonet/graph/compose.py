@@ -1,8 +1,10 @@
 """Put models together from their parts."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 from typing import Any
+
+import numpy as np
 
 from kilonet.graph.dataset_spec import DatasetSpec
 from kilonet.graph.graph import Graph
@@ -44,9 +46,17 @@ def network_ops(model: Model) -> list[Op]:
     return list(ops[ops.index(model.layers[0]) :])
 
 
-def with_sensors(model: Model, sensors: Sequence[Sensor]) -> Model:
-    """A float model of rows, with other names, ranges or limits."""
-    return replace(of_rows(sensors, network_ops(model), model.head), described=model.described)
+def with_sensors(model: Model, given: Iterable[Sensor]) -> Model:
+    """A tensor model, or a float model of rows, with other names, ranges or limits."""
+    sensors = tuple(given)
+    if model.in_arena:
+        return replace(model, input=replace(model.input, sensors=sensors))
+    # It subtracts the middle of its guard, so the biases make up for any move of that.
+    old, new = ([each.middle for each in group if each.used] for group in (model.sensors, sensors))
+    first, *others = network_ops(model)
+    if new != old:
+        first = model.layers[0].recentred(np.subtract(new, old))
+    return replace(of_rows(sensors, [first, *others], model.head), described=model.described)
 
 
 def with_dataset(model: Model, spec: DatasetSpec) -> Model:

@@ -6,10 +6,10 @@ from dataclasses import replace
 from kilonet.data.table.names import listed, matches
 from kilonet.errors import InputError
 from kilonet.graph import Model, Sensor
+from kilonet.graph.compose import with_sensors
 from kilonet.graph.indices import numbered
 from kilonet.graph.inputs import RowInput
 from kilonet.jobs.output_files import same_weights
-from kilonet.jobs.ranges import with_guard
 from kilonet.options import Limits
 
 
@@ -52,7 +52,7 @@ def with_limits(model: Model, limits: Limits) -> Model:
         low, high = limit if sensor.guessed else (sensor.low, sensor.high)
         return replace(sensor, low=low, high=high, limit=limit)
 
-    return with_guard(model, map(limited, model.sensors))
+    return with_sensors(model, map(limited, model.sensors))
 
 
 def with_earlier_guard(model: Model, earlier: Sequence[Model]) -> Model:
@@ -80,7 +80,7 @@ def with_earlier_guard(model: Model, earlier: Sequence[Model]) -> Model:
         else new
         for new, old in pairs
     )
-    return with_guard(model, sensors)
+    return with_sensors(model, sensors)
 
 
 def _suits(old: Sensor | None, new: Sensor) -> bool:

@@ -1,6 +1,5 @@
 """Give a network that was trained elsewhere the ranges that training would have given it."""
 
-from collections.abc import Iterable
 from dataclasses import replace
 
 import numpy as np
@@ -9,9 +8,9 @@ from kilonet.data.examples import Examples
 from kilonet.data.examples.outliers import known_broken, screen
 from kilonet.data.examples.ranges import measure_sensors
 from kilonet.errors import InputError
-from kilonet.graph import Model, Sensor
+from kilonet.graph import Model
 from kilonet.graph.arrays import Floats, Integers
-from kilonet.graph.compose import network_ops, of_rows
+from kilonet.graph.compose import with_sensors
 from kilonet.graph.heads import winners
 from kilonet.options import Limits
 from kilonet.search.precision import FEWEST_ROWS
@@ -40,27 +39,15 @@ def with_ranges(model: Model, rows: Floats, limits: Limits | None = None) -> Mod
             for values, name, unit in zip(model.tensor_input.split(x), names, units, strict=True)
         )
     pairs = zip(model.sensors, measured, strict=True)
-    model = with_guard(
+    model = with_sensors(
         model, (replace(new, used=old.used, absent=old.absent) for old, new in pairs)
     )
-    return with_guard(model, tree_sensors(model, x, stated))
+    return with_sensors(model, tree_sensors(model, x, stated))
 
 
 def unguarded_classes(model: Model, x: Floats) -> Integers:
     """The network's choice for any row, also for one that its guard refuses."""
     return winners(model.head.logits(model.forward_unguarded(x)))
-
-
-def with_guard(model: Model, given: Iterable[Sensor]) -> Model:
-    """The same network, behind sensors with other names, ranges or limits."""
-    sensors = tuple(given)
-    if model.in_arena:
-        return replace(model, input=replace(model.input, sensors=sensors))
-    # It subtracts the middle of its guard, so the biases make up for any move of that.
-    moves = np.array([sensors[at].middle - model.sensors[at].middle for at in model.positions])
-    first = model.layers[0].recentred(moves) if moves.any() else model.layers[0]
-    moved = of_rows(sensors, [first, *network_ops(model)[1:]], model.head)
-    return replace(moved, described=model.described)
 
 
 def _screened(model: Model, x: Floats, limits: Limits) -> tuple[Floats, Limits]:

@@ -3,12 +3,13 @@
 from dataclasses import replace
 
 from kilonet.graph import Model
+from kilonet.graph.compose import with_sensors
 from kilonet.graph.inputs import Readings
 from kilonet.jobs.data import Arrays, Data, Log, read_labelled
 from kilonet.jobs.exporting.chip_precision import converted_for_chip
 from kilonet.jobs.guards import comparable, earlier_limits, with_earlier_guard, with_limits
 from kilonet.jobs.output_files import same_training, same_weights, saved_in
-from kilonet.jobs.ranges import with_guard, with_ranges
+from kilonet.jobs.ranges import with_ranges
 from kilonet.jobs.shipping import ExportOptions, ExportResult, ship
 from kilonet.options import LaterData
 from kilonet.progress import Progress, silent
@@ -65,6 +66,6 @@ def _guarded(model: Model, export_options: ExportOptions, data: Data | None) -> 
     named = model
     if isinstance(data, Log) and not model.in_arena:  # whose inputs only an import names
         pairs = zip(model.sensors, data.spec.input_names, strict=True)
-        named = with_guard(model, (replace(sensor, name=name) for sensor, name in pairs))
+        named = with_sensors(model, (replace(sensor, name=name) for sensor, name in pairs))
     measured = with_ranges(named, data.x[:])
     return with_limits(measured, earlier_limits(measured, [model, *earlier]))

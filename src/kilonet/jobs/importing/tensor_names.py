@@ -11,7 +11,7 @@ from kilonet.data.table.names import is_numbered, listed, split_list
 from kilonet.errors import InputError
 from kilonet.graph import Model, Target
 from kilonet.graph.arrays import Floats
-from kilonet.graph.compose import with_dataset
+from kilonet.graph.compose import with_dataset, with_sensors
 from kilonet.graph.indices import numbered
 from kilonet.importers.imported import Imported
 from kilonet.jobs.data import Arrays, Log
@@ -27,7 +27,6 @@ from kilonet.jobs.importing.names import (
     taken_in_order,
     tested_classes,
 )
-from kilonet.jobs.ranges import with_guard
 from kilonet.options import ImportOptions, LaterData
 from kilonet.progress import Progress
 from kilonet.results.model_file import SavedModel
@@ -91,7 +90,7 @@ def _with_readings(model: Model, options: ImportOptions, before: Model | None) -
         return with_dataset(model, with_channels(model, model.dataset, given)) if given else model
     names = given or (before.inputs if before else numbered("x", size))
     names = counted("--inputs", names, size, "inputs")
-    model = with_guard(model, (replace(model.sensors[0], name=name) for name in names))
+    model = with_sensors(model, (replace(model.sensors[0], name=name) for name in names))
     return with_dataset(model, before.dataset) if before and before.inputs == names else model
 
 
