@@ -12,7 +12,6 @@ from kilonet.data.examples.windows import stretches
 from kilonet.data.table import Table
 from kilonet.data.table.clock import read_clock
 from kilonet.data.table.rates import check_one_rate, spread_of
-from kilonet.data.table.time_order import in_sample_order
 from kilonet.graph.arrays import Integers
 from kilonet.graph.dataset_spec import Sampled
 
@@ -47,20 +46,3 @@ def with_clips(
     if not (is_short := ((sizes < length) & (sizes >= SCRAP_SHARE * length))[stretch]).any():
         return own
     return replace(own, clip=is_short & whole_takes(samples, stretch, table, background))
-
-
-class LogTiming(Sampled):
-    """The functions above, as methods."""
-
-    of = staticmethod(timing_of)
-
-    def in_order(self, table: Table, group: str | None) -> Table:
-        return in_sample_order(table, self.ignored, group)
-
-    def placed(self, samples: Examples, table: Table) -> Examples:
-        return placed(samples, table, self)
-
-    def with_clips(
-        self, samples: Examples, table: Table, length: int, background: Sequence[int]
-    ) -> Examples:
-        return with_clips(samples, table, self, length, background)

@@ -16,7 +16,7 @@ from kilonet.data.examples.schema import Schema, find_column, select_examples, s
 from kilonet.data.examples.streams import LabelledLog
 from kilonet.data.examples.takes import Takes
 from kilonet.data.examples.timeline import Timeline
-from kilonet.data.examples.timing import LogTiming
+from kilonet.data.examples.timing import placed, with_clips
 from kilonet.data.examples.windows import cut, windows_in
 from kilonet.data.files.loading import for_test, load_alike, reading_for
 from kilonet.data.files.sources import find_sources
@@ -26,6 +26,7 @@ from kilonet.data.table import Skipped, Table
 from kilonet.data.table.clock import read_clock
 from kilonet.data.table.labels import read_labels
 from kilonet.data.table.names import matches, short_paths
+from kilonet.data.table.time_order import in_sample_order
 from kilonet.errors import InputError
 from kilonet.graph import Model
 from kilonet.graph.arrays import Integers
@@ -79,7 +80,7 @@ class Log:
         if saved.model.in_arena:
             table = with_class_names(table, saved.model)
         if (spec := spec_for(saved.model, table)).window:
-            table = LogTiming(**vars(spec.timing)).in_order(table, spec.group)
+            table = in_sample_order(table, spec.timing.ignored, spec.group)
         return cls(saved, table, spec)
 
     def bound_to(self, saved: SavedModel) -> "Log":
@@ -103,11 +104,7 @@ class Log:
 
     @cached_property
     def timeline(self) -> Timeline:
-        return Timeline.of(self.table, self.spec.input_names, self._timing, self.spec.group)
-
-    @property
-    def _timing(self) -> LogTiming:
-        return LogTiming(**vars(self.spec.timing))
+        return Timeline.of(self.table, self.spec.input_names, self.spec.timing, self.spec.group)
 
     # All its rows.
 
@@ -177,9 +174,9 @@ class Log:
     def _placed(self, examples: Examples) -> Examples:
         table, length = self.table, self.spec.window
         if length and self.spec.has_clips:
-            return self._timing.with_clips(examples, table, length, self.model.head.silent)
+            return with_clips(examples, table, self.spec.timing, length, self.model.head.silent)
         if length:
-            return self._timing.placed(examples, table)
+            return placed(examples, table, self.spec.timing)
         examples, ahead = holdout.in_time_order(examples, table), self.model.targets[0].ahead
         return self.timeline.ahead(examples, ahead) if ahead else examples
 

@@ -6,12 +6,13 @@ from dataclasses import replace
 import numpy as np
 import polars as pl
 
-from kilonet.data.examples.timing import LogTiming
+from kilonet.data.examples.timing import timing_of
 from kilonet.data.files.loading import Loaded, load_logs
 from kilonet.data.files.targets import LabelSource
 from kilonet.data.table import Column, Table
 from kilonet.data.table.names import find_name, split_list
 from kilonet.data.table.rates import firmware_rate
+from kilonet.data.table.time_order import in_sample_order
 from kilonet.errors import InputError
 from kilonet.graph.dataset_spec import ColumnSpec, DatasetSpec, Sampled
 from kilonet.options import ImportOptions, Labelling, Selection, TableOptions
@@ -52,7 +53,7 @@ def described(
     timing = Sampled()
     if spec.window or is_forecast:
         ignored = tuple(each.name for each in columns_named(options.ignore, table))
-        timing = Sampled(**vars(LogTiming.of(LogTiming(ignored).in_order(table, None), ignored)))
+        timing = timing_of(in_sample_order(table, ignored, None), ignored)
     return replace(
         spec,
         inputs=inputs,
