@@ -3,9 +3,10 @@
 from typing import TYPE_CHECKING
 
 from kilonet.graph.bindings import TensorOutput, check_limits
-from kilonet.graph.inputs import ScaledInput
+from kilonet.graph.inputs import ScaledInput, StreamInput
 from kilonet.graph.op import require
 from kilonet.graph.ops.filter_pool import FilterStatistics
+from kilonet.graph.ops.series import Series
 from kilonet.graph.ops.window import WindowOp
 
 if TYPE_CHECKING:
@@ -22,9 +23,14 @@ def check_model(model: "Model") -> None:
     model.head.check([model.specs[name] for name in model.graph.outputs])
     require(model.ops and model.outputs)
     (spec := model.dataset).check()
-    require(len(spec.inputs) * (spec.window or 1) in (0, model.input.size))
     require([op for op in model.ops if op.state] == list(model.ops[: model.has_history]))
-    require(bool(model.window) == isinstance(model.as_float.ops[0], WindowOp))
+    require(isinstance(model.input, StreamInput) == (model.task == "detect"))
+    if model.task == "detect":
+        require(len(model.as_float.find(Series)) == 1)
+    else:
+        require(len(spec.inputs) * (spec.window or 1) in (0, model.input.size))
+        require(bool(model.window) == isinstance(model.as_float.ops[0], WindowOp))
+        require(not model.graph.memory)
     if model.float_graph:
         require(model.as_float.precision == "float32" and model.as_float.outputs == model.outputs)
     if isinstance(model.input, ScaledInput) and model.input.scales:

@@ -48,16 +48,19 @@ def for_each_class(logits: Tensor) -> Tensor:
     return np.column_stack([np.zeros_like(logits), logits]) if logits.shape[1] == 1 else logits
 
 
-def confidence_of(logits: Tensor, scale: float = 0) -> Integers:
-    """The largest probability, in percent, to within one. Integer logits have a `scale`."""
-    logits = for_each_class(logits)
+def relative_shares(logits: Tensor, scale: float = 0) -> Integers:
+    """exp(logit - the largest), out of 4,096. Integer logits have a `scale`."""
     with np.errstate(all="ignore"):
         gaps = GAPS.steps(logits.max(axis=1, keepdims=True) - logits, [scale])
     whole, fraction = np.divmod(gaps * LOG2_E >> 8, 256)
     one, slope, bend = HALVING
-    shares = (one - slope * fraction + (bend * fraction * fraction >> 8)) >> whole + SHARE_SHIFT
-    total = shares.sum(axis=1)
-    return np.asarray((CERTAIN * (one >> SHARE_SHIFT) + total // 2) // total)
+    return (one - slope * fraction + (bend * fraction * fraction >> 8)) >> whole + SHARE_SHIFT
+
+
+def confidence_of(logits: Tensor, scale: float = 0) -> Integers:
+    """The largest probability, in percent, to within one."""
+    total = relative_shares(for_each_class(logits), scale).sum(axis=1)
+    return np.asarray((CERTAIN * (HALVING[0] >> SHARE_SHIFT) + total // 2) // total)
 
 
 class Debouncer:

@@ -63,6 +63,11 @@ class Graph:
         """What its ops keep from one call to the next."""
         return tuple(variable for op in self.ops for variable in op.state)
 
+    @property
+    def memory(self) -> int:
+        """At least as many calls as the outputs depend on, beside the latest."""
+        return sum(op.memory for op in self.ops)
+
     def find(self, kind: Callable[..., T]) -> list[T]:
         """The ops of a class."""
         return [node.op for node in self.nodes_of(kind)]  # type: ignore[misc]

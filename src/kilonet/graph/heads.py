@@ -20,7 +20,7 @@ from kilonet.graph.op import Spec, Tensor, require
 from kilonet.graph.sensor import Sensor
 from kilonet.graph.serial import Tagged, stored
 
-Task = Literal["classify", "regress", "anomaly"]
+Task = Literal["classify", "regress", "anomaly", "detect"]
 
 LEAST_SHARE = 1e-6  # stands for none, whose log has no value
 UNKNOWN_BITS = 0x7FC00000

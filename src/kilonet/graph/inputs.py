@@ -223,10 +223,8 @@ class WindowInput(ScaledInput, kind="windows"):
         require(len(self.sensors) <= MOST_CHANNELS and (self.rate is None or self.rate > 0))
 
     def integers(self, X: ArrayLike) -> Integers:
-        x = np.where([sensor.guarded for sensor in self.sensors], self.readings(X)[:], 0)
-        if (x != np.clip(np.rint(x), *INT16_ENDS)).any():
-            raise InputError("The _int methods take int16 values: round(reading * input_scales).")
-        return x.astype(np.int64)
+        is_read = [sensor.guarded for sensor in self.sensors]
+        return _as_int16(np.where(is_read, self.readings(X)[:], 0))
 
     def readings(self, X: Any) -> Readings:
         """Flat windows, as the C takes them, will do too."""
@@ -240,3 +238,36 @@ class WindowInput(ScaledInput, kind="windows"):
                 f"Its channels are {', '.join(self.names)}."
             )
         return windows
+
+
+@dataclass(frozen=True)
+class StreamInput(ScaledInput, kind="stream"):
+    """Samples in order, for a detector. Its graph takes one step of `hop` samples in each call."""
+
+    hop: int = stored("hop")
+    rate: float | None = stored("rate", None)  # samples a second
+
+    integer_type = "int16"
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        return self.hop, len(self.sensors)
+
+    def check(self) -> None:
+        super().check()
+        require(1 <= self.hop <= LONGEST_FOR_FEATURES and len(self.sensors) <= MOST_CHANNELS)
+        require(all(each.used for each in self.sensors) and (self.rate is None or self.rate > 0))
+
+    def readings(self, X: Any) -> Floats:
+        """(samples, channels). With one channel, a flat array will do too."""
+        is_flat = len(self.sensors) == 1 and np.ndim(X) == 1
+        return RowInput(self.sensors).readings(np.reshape(X, (-1, 1)) if is_flat else X)
+
+    def integers(self, X: ArrayLike) -> Integers:
+        return _as_int16(self.readings(X))
+
+
+def _as_int16(x: NDArray[Any]) -> Integers:
+    if (x != np.clip(np.rint(x), *INT16_ENDS)).any():
+        raise InputError("The _int methods take int16 values: round(reading * input_scales).")
+    return x.astype(np.int64)

@@ -17,10 +17,20 @@ from kilonet.graph.arrays import Floats, Integers, Mask
 from kilonet.graph.bindings import TensorInput, TensorOutput
 from kilonet.graph.checks import check_model
 from kilonet.graph.dataset_spec import ColumnSpec, DatasetSpec
+from kilonet.graph.detecting import detections
+from kilonet.graph.detection import Detection, Detections
 from kilonet.graph.events import CERTAIN, UNKNOWN, Debounce, Debouncer, Events, confidence_of
 from kilonet.graph.graph import Graph, Run
 from kilonet.graph.heads import Classes, Head, Outputs, Target, Task
-from kilonet.graph.inputs import HistoryInput, Input, Readings, ScaledInput, Sliceable, WindowInput
+from kilonet.graph.inputs import (
+    HistoryInput,
+    Input,
+    Readings,
+    ScaledInput,
+    Sliceable,
+    StreamInput,
+    WindowInput,
+)
 from kilonet.graph.integer import IntegerRangeCheck
 from kilonet.graph.ood import FAMILIAR, OodDetector
 from kilonet.graph.op import Activation, Cost, FeatureOp, Layer, Op, RangeCheck, Spec
@@ -93,6 +103,8 @@ class Model:
             spec = replace(spec, targets=targets, classes=self.head.labels)
         if window := self.window:
             spec = replace(spec, window=window.length, hop=window.hop, rate=window.rate)
+        if isinstance(self.input, StreamInput):
+            spec = replace(spec, rate=self.input.rate)
         return spec
 
     @property
@@ -219,6 +231,16 @@ class Model:
     def examine_int(self, X: ArrayLike) -> tuple[Integers, NDArray[np.int32]]:
         y = self._examined(X, as_integers=True)
         return _strangeness(y), self.head.forward_int(y).astype(np.int32)
+
+    @property
+    def detection(self) -> Detection:
+        if not isinstance(self.head, Detection):
+            raise InputError("Only a detector has detect(). Train one with --task detect.")
+        return self.head
+
+    def detect(self, X: ArrayLike) -> Detections:
+        """The events that a detector's fresh stream returns for these samples."""
+        return detections(self, np.asarray(self.input.readings(X)))
 
     def events(self, X: Given) -> Events:
         """What a fresh stream reports, if these are its windows."""

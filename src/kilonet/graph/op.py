@@ -104,6 +104,11 @@ class Op(Tagged, ABC):
         """What it keeps between calls. With any, `run` takes consecutive calls from a reset."""
         return ()
 
+    @property
+    def memory(self) -> int:
+        """In a detector: how many earlier calls its output depends on."""
+        return 0
+
     def cost(self, x: Spec, /) -> Cost:
         return Cost()
 

@@ -1,0 +1,67 @@
+"""Run a detector on samples, as its stream does. It starts afresh after each broken sample."""
+
+from collections.abc import Iterator
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from kilonet.graph.arrays import Floats, Integers, Mask
+from kilonet.graph.detection import Detections
+from kilonet.graph.graph import Graph, Run
+from kilonet.graph.integer import round_readings
+from kilonet.graph.op import Tensor
+from kilonet.graph.ops.window import IntegerWindowOp
+
+if TYPE_CHECKING:
+    from kilonet.graph.model import Model
+
+SAMPLES_PER_BLOCK, FEWEST_STEPS = 1 << 17, 512  # that Python runs together
+
+
+def good_samples(model: "Model", samples: Floats) -> Mask:
+    """Which pass the guard."""
+    good = np.ones(len(samples), bool)
+    for at, sensor in enumerate(model.sensors):
+        if guards := model.find(IntegerWindowOp):
+            low, high = guards[0].sample_ends[at]
+            whole = round_readings(samples[:, at], np.array(model.input_scales[at], np.float32))
+            good &= (whole >= low) & (whole <= high)
+        else:
+            good &= sensor.accepts(samples[:, at])
+    return good
+
+
+def good_runs(model: "Model", samples: Floats) -> Integers:
+    """(runs, 2): where each unbroken run of good samples starts and ends."""
+    changes = np.diff(good_samples(model, samples), prepend=False, append=False)
+    return np.flatnonzero(changes).reshape(-1, 2)
+
+
+def step_runs(graph: Graph, samples: Tensor, hop: int) -> Iterator[Run]:
+    """Every tensor of each whole step from a reset on, some steps at a time.
+
+    No output depends on more than the graph's memory, so each block starts that much earlier.
+    """
+    steps = samples[: len(samples) // hop * hop].reshape(-1, hop, samples.shape[1])
+    count, memory = max(SAMPLES_PER_BLOCK // hop, FEWEST_STEPS), graph.memory
+    for start in range(0, len(steps), count):
+        early = min(start, memory)
+        run = graph.run(steps[start - early : start + count])
+        yield Run({name: each[early:] for name, each in run.tensors.items()}, run.accepted[early:])
+
+
+def step_logits(model: "Model", samples: Floats) -> Tensor:
+    """(steps, outputs) in the network's own number type, for good samples from a reset on."""
+    runs, (name,) = step_runs(model.graph, samples, model.input.shape[0]), model.graph.outputs
+    none = np.empty((0, model.outputs), model.output_spec.dtype)
+    return np.concatenate([none, *(run.tensors[name].reshape(-1, model.outputs) for run in runs)])
+
+
+def detections(model: "Model", samples: Floats) -> Detections:
+    head, hop, found = model.detection, model.input.shape[0], [np.empty((0, 3), np.int64)]
+    for start, end in good_runs(model, samples).tolist():
+        if (end - start) // hop > head.first_step + head.patience:
+            peaks = head.peaks(head.smoothed(step_logits(model, samples[start:end])))
+            found.append(peaks * [hop, 1, 1] + [start + hop - 1, 0, 0])
+    fired, classes, confidence = np.concatenate(found).T
+    return Detections(fired, fired - head.delay(hop), classes, confidence)
