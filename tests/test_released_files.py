@@ -16,7 +16,7 @@ ANSWERS = json.loads((FOLDER / "answers.json").read_text())
 FORMAT_2 = json.loads((FOLDER / "format2.json").read_text())
 FORMAT_1 = json.loads((FOLDER / "every-method.json").read_text())
 EVERY_METHOD = FORMAT_1 | FORMAT_2
-UNRELEASED_KINDS = {"hard-swish"}
+UNRELEASED_KINDS = {"hard-swish", "sliding", "stream", "events"}
 
 
 @pytest.mark.parametrize("file", ANSWERS)
