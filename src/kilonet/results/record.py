@@ -11,6 +11,7 @@ from typing import Literal
 from kilonet.graph.dataset_spec import LabelsFrom, Sampled, WindowRow
 from kilonet.graph.heads import Head
 from kilonet.graph.serial import stored
+from kilonet.results.detection_score import DetectionScore
 
 Interval = tuple[float, float]  # 95 %
 
@@ -88,7 +89,7 @@ class AnomalyScore:
         return head.task == "anomaly" and len(bins) == 1
 
 
-Score = ClassScore | NumberScore | AnomalyScore
+Score = ClassScore | NumberScore | AnomalyScore | DetectionScore
 
 
 @dataclass(frozen=True)
@@ -354,7 +355,7 @@ class Logs:
 @dataclass(frozen=True)
 class Training:
     rows: RowCounts = field(default_factory=RowCounts)
-    test: ClassScore | NumberScore | AnomalyScore | None = None
+    test: Score | None = None
     warnings: tuple[str, ...] = ()
     diagnosis: tuple[Diagnosis, ...] = ()
     curves: Curves | None = None

@@ -85,6 +85,7 @@ class TestSet:
             return None
         if isinstance(score, NumberScore):
             return _rms(np.array([each.no_change for each in score.targets]))
+        assert isinstance(score, ClassScore)
         return float(np.mean((self.y == self.current_y) & (self.y < len(score.recall))))
 
 
