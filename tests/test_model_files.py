@@ -2,6 +2,7 @@
 
 # ruff: noqa: T201  (a failing test shows what was mangled)
 
+import copy
 import hashlib
 import json
 import os
@@ -15,6 +16,7 @@ import safetensors.numpy
 from commands import PUMP, QUICK, kilonet, pump_columns, train, write_log
 
 import kilonet as api
+from kilonet.codegen import generate
 
 ROUNDS = int(os.environ.get("KILONET_FUZZ_ROUNDS", "1"))
 ODD_VALUES = [
@@ -115,6 +117,31 @@ def test_a_mangled_record_of_training_is_refused_or_reported(models, seed):
         assert out.exists() == (status == 0)
         statuses |= {status, ends_well("verify", path) if attempt % 4 == 0 else status}
     assert statuses == {0, 2} or seed  # the first round meets both ends
+
+
+@pytest.mark.parametrize(
+    "name", ["convolutions-int8", "boosted-int8", "recall-int8", "spare-input"]
+)
+@pytest.mark.parametrize("change", ["unread", "left out"])
+def test_a_graph_with_a_stray_or_missing_node_is_refused_or_gives_c(name, change):
+    api.load(Path(__file__).parent / f"released/format2-{name}.kilonet").save("whole.kilonet")
+    whole, tensors = opened("whole.kilonet")
+    for at, node in enumerate(whole["model"]["graph"]["nodes"]):
+        description = copy.deepcopy(whole)
+        graph = description["model"]["graph"]
+        if change == "unread":
+            graph["nodes"].insert(at + 1, node | {"outputs": [f"{n}'" for n in node["outputs"]]})
+        else:
+            del graph["nodes"][at]
+            for names in [graph["outputs"], *(each["inputs"] for each in graph["nodes"])]:
+                names[:] = [node["inputs"][0] if n == node["outputs"][0] else n for n in names]
+        try:
+            model = api.load(forge(description, tensors))
+        except api.InputError:
+            continue
+        assert change == "left out"
+        assert not {"weights", "forest"} & node["op"].keys()
+        assert generate(model, "m").code
 
 
 def test_damaged_bytes_never_give_another_model(models):

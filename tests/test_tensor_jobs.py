@@ -67,4 +67,6 @@ def test_several_outputs_are_scored_on_a_log_as_numbers():
     log = write_log("log.csv", flow=ROWS[:, 0], heat=ROWS[:, 1], u=y[:, 0], v=y[:, 1])
     command = ("import", "net.tflite", "--data", log, "--target")
     assert kilonet(*command, "u,v", "--json").report["test"]["rmse"] < 1e-5
-    kilonet(*command, "u", "--ignore", "v").refused("gives 2 numbers")
+    assert kilonet(*command, "u", "--ignore", "v").refused("gives 2 numbers")
+    swapped = pytest.importorskip("pandas").DataFrame({"heat": ROWS[:, 1], "flow": ROWS[:, 0]})
+    assert (api.load(MODEL).forward(swapped) == y).all()

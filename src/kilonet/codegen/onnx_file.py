@@ -77,7 +77,7 @@ def onnx_bytes(model: Model, source: CSource) -> bytes:
             for operator in op.onnx_operators:
                 then(operator, output="", **op.parameters)
         else:
-            raise InputError(f"The ONNX file cannot express a {op.kind} stage.")
+            raise InputError(f"The ONNX file cannot express the operator {op.kind}.")
     if isinstance(model.head, Classes) and model.head.one_vs_rest:
         then("Sigmoid")
         then("Normalizer", output="probabilities", domain=onnx_trees.DOMAIN, norm="L1")

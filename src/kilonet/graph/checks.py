@@ -3,10 +3,14 @@
 from typing import TYPE_CHECKING
 
 from kilonet.graph.bindings import TensorOutput, check_limits
+from kilonet.graph.graph import Graph
 from kilonet.graph.inputs import ScaledInput, StreamInput
-from kilonet.graph.op import require
+from kilonet.graph.op import RangeCheck, require
+from kilonet.graph.ops.conv import Filters
+from kilonet.graph.ops.dense import Dense, IntegerDense
 from kilonet.graph.ops.filter_pool import FilterStatistics
 from kilonet.graph.ops.series import Series
+from kilonet.graph.ops.trees import Ensemble
 from kilonet.graph.ops.window import WindowOp
 
 if TYPE_CHECKING:
@@ -31,13 +35,27 @@ def check_model(model: "Model") -> None:
         require(len(spec.inputs) * (spec.window or 1) in (0, model.input.size))
         require(bool(model.window) == isinstance(model.as_float.ops[0], WindowOp))
         require(not model.graph.memory)
+    if not (model.in_arena or model.task == "detect"):
+        _check_network(model)
     if model.float_graph:
         require(model.as_float.precision == "float32" and model.as_float.outputs == model.outputs)
+        require(_depth(model.graph) == _depth(model.float_graph))
     if isinstance(model.input, ScaledInput) and model.input.scales:
         require(model.float_graph)
         model.integer_graph.specs([model.input.integer_spec])
     if model.ood:
         _check_ood_detector(model)
+
+
+def _check_network(model: "Model") -> None:
+    """Its C has one range check, then layers, and no node that nothing reads."""
+    graph = model.graph
+    require(len(graph.find(RangeCheck)) == 1 and model.layers)
+    require(graph.part(outputs=[*graph.outputs, model.ood_tensor]).nodes == graph.nodes)
+
+
+def _depth(graph: Graph) -> int:
+    return len(graph.nodes_of(Dense, IntegerDense, Ensemble, Filters))
 
 
 def _check_ood_detector(model: "Model") -> None:

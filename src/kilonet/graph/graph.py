@@ -1,7 +1,7 @@
 """A graph: nodes in the order of execution, each naming the tensors that it reads and writes."""
 
 from collections import Counter
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import TypeVar
 
@@ -90,14 +90,18 @@ class Graph:
     def cost(self, specs: Specs) -> Cost:
         return sum((node.op.cost(specs[node.input]) for node in self.nodes), Cost())
 
-    def run(self, *given: Tensor) -> Run:
-        """Every tensor of every row, also of the rows that a node refuses."""
+    def run(self, *given: Tensor, kept: Collection[str] | None = None) -> Run:
+        """Every tensor, or else its outputs and the `kept` ones. Refused rows are computed too."""
+        last_readers = {name: node for node in self.nodes for name in node.inputs}
         tensors, accepted = dict(zip(self.inputs, given, strict=True)), np.ones(len(given[0]), bool)
         with np.errstate(all="ignore"):
             for node in self.nodes:
                 made, passes = node.op.apply(*(tensors[name] for name in node.inputs))
                 tensors.update(zip(node.outputs, made, strict=True))
                 accepted &= passes
+                for name in () if kept is None else {*node.inputs} - {*kept, *self.outputs}:
+                    if last_readers[name] is node:
+                        del tensors[name]
         return Run(tensors, accepted)
 
     # Other graphs, made from this one.

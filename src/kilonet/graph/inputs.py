@@ -120,6 +120,15 @@ class ScaledInput(Input):
         """For the `_int` functions. An input that is never read becomes 0."""
 
 
+def by_name(X: Any, inputs: list[str]) -> Any:
+    """A data frame's columns in the order of these inputs, unless they have no names."""
+    names = [name for name in getattr(X, "columns", ()) if isinstance(name, str)]
+    missing = [name for name in inputs if name not in names]
+    if names and missing and inputs != [f"x{index}" for index in range(len(inputs))]:
+        raise InputError(f"The data frame has no column {missing[0]!r}, which the model needs.")
+    return X if missing else X[inputs]
+
+
 @dataclass(frozen=True)
 class RowInput(ScaledInput, kind="rows"):
     integer_type = "int32"
@@ -139,14 +148,8 @@ class RowInput(ScaledInput, kind="rows"):
         return x.astype(np.int64)
 
     def _table(self, X: Any) -> NDArray[Any]:
-        """A data frame is matched by name, unless the model's inputs have none."""
         inputs = self.names
-        names = [name for name in getattr(X, "columns", ()) if isinstance(name, str)]
-        missing = [name for name in inputs if name not in names]
-        if names and not missing:
-            X = X[inputs]
-        elif names and inputs != [f"x{index}" for index in range(len(inputs))]:
-            raise InputError(f"The data frame has no column {missing[0]!r}, which the model needs.")
+        X = by_name(X, inputs)
         try:
             x = np.asarray(X)
             x = x if x.dtype.kind in "fiu" else x.astype(np.float64)

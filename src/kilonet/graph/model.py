@@ -30,6 +30,7 @@ from kilonet.graph.inputs import (
     Sliceable,
     StreamInput,
     WindowInput,
+    by_name,
 )
 from kilonet.graph.integer import IntegerRangeCheck
 from kilonet.graph.ood import FAMILIAR, OodDetector
@@ -210,7 +211,7 @@ class Model:
         x, step = self.tensor_input.tensors(X), self.rows_per_block
         found = [[np.empty((0, *each.shape), each.dtype)] for each in self.tensor_output.bindings]
         for at in range(0, len(x[0]), step):
-            tensors = self.graph.run(*(each[at : at + step] for each in x)).tensors
+            tensors = self.graph.run(*(each[at : at + step] for each in x), kept=()).tensors
             for blocks, name in zip(found, self.graph.outputs, strict=True):
                 blocks.append(tensors[name].reshape(-1, *blocks[0].shape[1:]))
         return list(map(np.concatenate, found)) if len(found) > 1 else np.concatenate(found[0])
@@ -269,7 +270,7 @@ class Model:
 
     def accepts(self, X: Given) -> Mask:
         """Which rows pass the guard."""
-        x = self.input.readings(X)
+        x = self._readings(X)
         if not (guards := [node for node in self.graph.nodes if node.op.refuses]):
             return np.asarray(self.passes_input(x))
         guarded = self.graph.part(outputs=guards[-1].outputs)
@@ -290,8 +291,15 @@ class Model:
         return replace(y, accepted=y.accepted & (y.strangeness <= FAMILIAR))
 
     def _examined(self, X: Any, as_integers: bool = False) -> Outputs:
-        x: Any = self._integer_input().integers(X) if as_integers else self.input.readings(X)
+        x: Any = self._integer_input().integers(X) if as_integers else self._readings(X)
         return outputs_of(self, x, as_integers)
+
+    def _readings(self, X: Given) -> Readings:
+        """An imported network's values may have names in its logs, though they are no sensors."""
+        names = list(self.described.input_names)
+        if hasattr(X, "columns") and len(self.sensors) < len(names) == self.input.size:
+            X = by_name(X, names)
+        return self.input.readings(X)
 
     def _integer_input(self) -> ScaledInput:
         if not (isinstance(self.input, ScaledInput) and self.input.scales):

@@ -1,6 +1,6 @@
 """Run a model's graph on any number of rows, a block at a time."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -18,7 +18,12 @@ if TYPE_CHECKING:
 
 
 def runs(
-    graph: Graph, given: Input, x: Readings, rows_per_block: int, as_integers: bool = False
+    graph: Graph,
+    given: Input,
+    x: Readings,
+    rows_per_block: int,
+    as_integers: bool = False,
+    kept: Collection[str] | None = None,
 ) -> Iterator[Run]:
     """`x` holds readings, or else the integers that the `_int` functions take."""
     if isinstance(x, Recording):  # the op with state must see all the rows at once
@@ -27,7 +32,8 @@ def runs(
     for at in range(0, len(x) or 1, rows_per_block):
         # Not every op can take no rows, so a row of zeros stands in, and is cut off again.
         block = x[at : at + rows_per_block] if len(x) else np.zeros((1, *x.shape[1:]), np.float32)
-        run = graph.run(*([block.astype(np.int64)] if as_integers else given.encoded(block)))
+        inputs = [block.astype(np.int64)] if as_integers else given.encoded(block)
+        run = graph.run(*inputs, kept=kept)
         if not len(x):
             run = Run({name: each[:0] for name, each in run.tensors.items()}, run.accepted[:0])
         yield run
@@ -37,7 +43,7 @@ def output_rows(graph: Graph, given: Input, x: Readings, rows_per_block: int) ->
     """The float output of a graph, with NaN in the rows that it refuses."""
     blocks = (
         np.where(run.accepted[:, None], run.tensors[graph.outputs[0]], np.float32(np.nan))
-        for run in runs(graph, given, x, rows_per_block)
+        for run in runs(graph, given, x, rows_per_block, kept=())
     )
     return np.concatenate(list(blocks))
 
@@ -45,6 +51,7 @@ def output_rows(graph: Graph, given: Input, x: Readings, rows_per_block: int) ->
 def outputs_of(model: "Model", x: Readings, as_integers: bool = False) -> Outputs:
     """Only the guard refuses here, and not yet the strangeness."""
     graph = model.integer_graph if as_integers else model.graph
+    kept = [model.ood_tensor, *(node.input for node in graph.nodes_of(WindowOp, IntegerWindowOp))]
     blocks = [
         (
             run.accepted,
@@ -52,7 +59,7 @@ def outputs_of(model: "Model", x: Readings, as_integers: bool = False) -> Output
             _is_stuck(model, graph, run),
             *(run.tensors[name].reshape(-1, model.specs[name].size) for name in graph.outputs),
         )
-        for run in runs(graph, model.input, x, model.rows_per_block, as_integers)
+        for run in runs(graph, model.input, x, model.rows_per_block, as_integers, kept)
     ]
     accepted, strangeness, stuck, *raw = map(np.concatenate, zip(*blocks, strict=True))
     with np.errstate(all="ignore"):

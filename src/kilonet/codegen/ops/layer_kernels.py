@@ -21,8 +21,10 @@ from kilonet.graph.fixed_point import wrapped
 from kilonet.graph.op import Op, Spec, Tensor
 from kilonet.graph.ops.arithmetic import Elementwise, IntegerArithmetic
 from kilonet.graph.ops.conv import Filters, IntegerConv
+from kilonet.graph.ops.lookup import Lookup
 from kilonet.graph.ops.pool import Pool
-from kilonet.graph.ops.rearrange import Rearrange
+from kilonet.graph.ops.quantize import Dequantize, Quantize
+from kilonet.graph.ops.softmax import IntegerSoftmax, Softmax
 
 GROUP = 4  # channels whose sums are made together
 SHORTEST_STRIP_BYTES = 2  # for a value of int8, so that no strip is longer than a tuned kernel's
@@ -79,6 +81,14 @@ def in_place(op: Filters) -> tuple[int | None]:
 
 @singledispatch
 def portable_kernel(op: Op, inputs: list[Spec], y: Spec) -> LayerKernel:
+    """Unless an op is known to allow more, its output may not lie on an input."""
+    if op.elementwise:
+        return _in_order(op, inputs, y)
+    return LayerKernel(overlap_offsets=(None,) * len(inputs))
+
+
+@portable_kernel.register(Quantize | Dequantize | Lookup | Softmax | IntegerSoftmax)
+def _in_order(op: Op, inputs: list[Spec], y: Spec) -> LayerKernel:
     """Each output comes from the input at its place, or from that row."""
     return LayerKernel(overlap_offsets=(y.size * max(value_bytes(y) - value_bytes(inputs[0]), 0),))
 
@@ -141,8 +151,3 @@ def _elementwise(op: Elementwise, inputs: list[Spec], y: Spec) -> LayerKernel:
         linear=linear_form(op) if isinstance(op, IntegerArithmetic) else None,
         overlap_offsets=tuple(0 if each.size == y.size else None for each in inputs),
     )
-
-
-@portable_kernel.register
-def _rearrange(op: Rearrange, inputs: list[Spec], y: Spec) -> LayerKernel:
-    return LayerKernel(overlap_offsets=(None,) * len(inputs))

@@ -57,7 +57,7 @@ def _quantize_dense(
     layers, activations = network.find(Dense), network.activations
     is_chain = len(activations) == len(layers) - 1
     if not is_chain or network_ops(network) != chained(layers, activations) + network.find(Offset):
-        raise InputError("The model has a stage with no integer form. Use --precision float32.")
+        raise InputError("The model has an operator with no integer form. Use --precision float32.")
     bits = [16 if at in wide else 8 for at in range(len(layers))]
     for index, activation in enumerate(activations):
         hidden = Hidden(layers[index], activation, layers[index + 1], signal, bits[index])

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
+from kilonet.errors import InputError
 from kilonet.graph import Model
 from kilonet.graph.arrays import Doubles
 from kilonet.graph.bindings import Binding
@@ -133,7 +134,8 @@ class _Swapper:
             return requantizers.arithmetic(
                 op.operation, op.shapes, constants, (first, second), y, op.ends
             )
-        assert op.elementwise
+        if not op.elementwise:
+            raise InputError(f"The operator {op.kind} has no int8 form. Use --precision float32.")
         return Lookup(
             y.quantize(op.run(taken[0].dequantize(np.arange(-128, 128)))).astype(np.int64)
         )
