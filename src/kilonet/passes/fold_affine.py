@@ -17,9 +17,9 @@ from kilonet.graph.ops import ACTIVATIONS
 from kilonet.graph.ops.arithmetic import Operation
 from kilonet.graph.ops.clip import NO_ENDS
 from kilonet.graph.ops.conv import Conv
+from kilonet.graph.ops.dense import MOST_PARAMETERS
 from kilonet.results.model_file import MOST_STORED_LAYERS
 
-MOST_DENSE_WEIGHTS = 2_000_000  # as in a network that is trained here
 IDENTITY = ACTIVATIONS["identity"]
 
 
@@ -145,9 +145,9 @@ class Chain:
 
     def _check_room(self, weights: int) -> None:
         total = weights + sum(layer.weights.size for layer in self.layers)
-        if total > MOST_DENSE_WEIGHTS or len(self.layers) >= MOST_STORED_LAYERS:
+        if total > MOST_PARAMETERS or len(self.layers) >= MOST_STORED_LAYERS:
             raise InputError(
-                f"The network passes the limit of {MOST_DENSE_WEIGHTS:,} weights or "
+                f"The network passes the limit of {MOST_PARAMETERS:,} weights or "
                 f"{MOST_STORED_LAYERS} layers. Train a smaller one."
             )
 

@@ -11,6 +11,7 @@ from kilonet.errors import InputError
 from kilonet.graph import Model
 from kilonet.graph.arrays import Doubles
 from kilonet.graph.extractor import FeatureExtractor
+from kilonet.graph.ops.dense import MOST_PARAMETERS
 from kilonet.learn.boosting import Boosted
 from kilonet.learn.compiled import descend_compiled
 from kilonet.learn.descent import History
@@ -22,7 +23,6 @@ from kilonet.learn.settings import Settings
 from kilonet.progress import Progress, silent
 from kilonet.results.record import Boosting, RecallTarget
 
-MOST_PARAMETERS = 2_000_000
 DIVERGED = 10  # a kept epoch this many times worse than guessing has diverged
 
 # A model, and its features if those were learnt too.

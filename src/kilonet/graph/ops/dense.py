@@ -19,6 +19,7 @@ from kilonet.graph.serial import stored
 SMALLEST_WEIGHT = 2.0**-125
 # Sums stay well inside float32, so that a kernel may double one and softmax may subtract two.
 LARGEST_SUM = 2.0**125
+MOST_PARAMETERS = 2_000_000  # of a dense network, whether it is trained or imported
 
 
 def freeze_numbers(values: ArrayLike) -> Floats:
