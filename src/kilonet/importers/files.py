@@ -1,14 +1,17 @@
-"""Tell what kind of file a network is in, and distrust it."""
+"""Tell what kind of file a network is in, hand it to its importer, and distrust it."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from importlib.util import find_spec
 from pathlib import Path
 from typing import Literal
 
 import numpy as np
 
+from kilonet.codegen.onnx_file import need_onnx
 from kilonet.errors import InputError, KilonetError
 from kilonet.graph.op import MisfitError
+from kilonet.importers.imported import Imported
 from kilonet.importers.runtimes.worker import NotComparedError
 from kilonet.results.model_file import MOST_BYTES
 
@@ -39,11 +42,29 @@ def kind_of(path: Path) -> Literal["tflite", "onnx"]:
     if not is_tflite and (foreign := FOREIGN.get(path.suffix.lower())):
         advice = foreign[1].format(path=str(path), stem=path.stem)
         raise InputError(f"{path} is a file that only {foreign[0]} can read. {advice}")
-    if path.stat().st_size > MOST_BYTES:
-        raise InputError(f"{path} is over {MOST_BYTES >> 20} MiB. Train a smaller network.")
+    check_bytes(path, path.stat().st_size)
     if not is_tflite and path.suffix.lower() == ".tflite":
         raise InputError(f"{path} is not a TFLite model: it lacks the mark TFL3. Convert it again.")
     return "tflite" if is_tflite else "onnx"
+
+
+def check_bytes(path: Path, size: int) -> None:
+    if size > MOST_BYTES:
+        raise InputError(f"{path} is over {MOST_BYTES >> 20} MiB. Train a smaller network.")
+
+
+def read_network(path: Path, kind: Literal["tflite", "onnx"]) -> Imported:
+    """An importer's library is an extra, and is loaded only here."""
+    if kind == "onnx":
+        need_onnx()
+        from kilonet.importers.onnx.network import read_onnx
+
+        return read_onnx(path)
+    if find_spec("tflite") is None:
+        raise InputError(".tflite files need the extra kilonet[tflite]. Run: pip install tflite")
+    from kilonet.importers.tflite.network import read_tflite
+
+    return read_tflite(path)
 
 
 @contextmanager

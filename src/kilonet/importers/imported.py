@@ -43,4 +43,4 @@ class Imported:
         try:
             return self.comparison(model, data)
         except NotComparedError as reason:
-            return Compared.not_at_all(reason)
+            return Compared(0, None, "", f"not compared, since {reason}")

@@ -64,9 +64,9 @@ def _frozen_trees(chain: Chain, names: Sequence[str], head: Head) -> Model:
         raise InputError("The model computes on after its trees. Export the trees alone.")
     if isinstance(head, Classes) and trees.are_votes:
         head = Shares(head.target, head.names)
-    op = trees.splits.op(trees.weights, trees.biases, len(chain.columns), bool(head.labels))
+    op = trees.op(len(chain.columns), bool(head.labels))
     ends = np.array([[-1.0], [1.0]]).repeat(len(names), axis=1)
-    ends[:, chain.columns] = trees.splits.spans(len(chain.columns))
+    ends[:, chain.columns] = trees.spans(len(chain.columns))
     sensors = _guessed(chain, names, np.array([*ends, ends.mean(axis=0)]), WIDEST_LIMIT)
     return of_rows(sensors, [op], head)
 

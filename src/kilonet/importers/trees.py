@@ -1,7 +1,7 @@
 """Another tool's trees as an op, which takes the same path for every float32 reading."""
 
 from collections.abc import Callable
-from dataclasses import KW_ONLY, dataclass
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -35,42 +35,29 @@ class Nodes:
     values: Doubles  # (nodes, outputs) what a leaf adds
 
 
-@dataclass(frozen=True, eq=False)
-class Splits:
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Branching(Affine):
+    """Trees. `weights` are the leaves' values, (leaves, outputs), and `biases` the starts."""
+
     forest: Forest
     thresholds: Floats  # on the readings themselves
 
-    @classmethod
-    def of(
-        cls, nodes: Nodes, columns: Integers, width: int, prepared: Preparation
-    ) -> tuple["Splits", Doubles]:
-        """And the leaves' values. Each feature stems from one of `width` readings, in `columns`."""
-        inner = np.flatnonzero(nodes.left >= 0)
-        check_size(len(nodes.left) - len(inner), nodes.values.shape[1])
-        thresholds, falls = np.zeros(len(nodes.left), np.float32), np.zeros(len(nodes.left), bool)
-        tests = np.column_stack([nodes.features[inner], nodes.thresholds[inner]])
-        tests, which = np.unique(tests, axis=0, return_inverse=True)
-        found = _turning_points(tests[:, 0].astype(np.int64), tests[:, 1], columns, width, prepared)
-        thresholds[inner], falls[inner] = (each[which.ravel()] for each in found)
-        left, right = np.where(falls, [nodes.right, nodes.left], [nodes.left, nodes.right]).tolist()
-        places = np.zeros(len(left), np.int64)  # among the readings in use
-        places[inner] = np.searchsorted(np.unique(columns), columns[nodes.features[inner]])
-        forest, splits, leaves = Forest.of(nodes.roots.tolist(), left, right, places)
-        return cls(forest, thresholds[splits]), nodes.values[leaves]
-
-    def are_votes(self, leaves: Doubles, starts: Doubles) -> bool:
+    @property
+    def are_votes(self) -> bool:
         """Whether each tree shares one vote among the outputs, as in a forest of classes."""
+        leaves = self.weights
         totals = leaves.sum(axis=1) * len(self.forest.sizes)
         is_whole = np.allclose(totals, 1, atol=1e-5) and leaves.min() > -1e-6
-        return bool(is_whole and leaves.shape[1] > 1 and not starts.any())
+        return bool(is_whole and leaves.shape[1] > 1 and not self.biases.any())
 
-    def op(self, leaves: Doubles, starts: Doubles, inputs: int, are_compared: bool) -> Trees:
-        scales, count = finest_scales(self.forest, leaves, starts, 32), len(self.forest.sizes)
-        if self.are_votes(leaves, starts):
+    def op(self, inputs: int, are_compared: bool) -> Trees:
+        forest, count = self.forest, len(self.forest.sizes)
+        scales = finest_scales(forest, self.weights, self.biases, 32)
+        if self.are_votes:
             scales[:] = count * next(each for each in VOTE_STEPS if count * each <= LARGEST_SUM)
         elif are_compared or scales.max() <= SHARED_SCALE * scales.min():
             scales[:] = scales.min()
-        return Trees.of(self.forest, self.thresholds, leaves, starts, inputs, scales)
+        return Trees.of(forest, self.thresholds, self.weights, self.biases, inputs, scales)
 
     def spans(self, inputs: int) -> Doubles:
         """(2, inputs): a guess at each one's range, from the thresholds that lie in it."""
@@ -83,25 +70,26 @@ class Splits:
         return ends
 
 
-@dataclass(frozen=True, eq=False)
-class Branching(Affine):
-    """Trees. `weights` are the leaves' values, (leaves, outputs), and `biases` the starts."""
-
-    _: KW_ONLY
-    splits: Splits
-
-    @property
-    def are_votes(self) -> bool:
-        return self.splits.are_votes(self.weights, self.biases)
-
-
 def with_trees(
-    chain: Chain, nodes: Nodes, starts: Doubles, readings: int, prepared: Preparation
+    chain: Chain, nodes: Nodes, starts: Doubles, width: int, prepared: Preparation
 ) -> Chain:
-    """They stand in the place of a first layer. `prepared` gives the chain's exact value."""
-    splits, leaves = Splits.of(nodes, chain.columns, readings, prepared)
-    used = Chain.of(np.unique(chain.columns).tolist())
-    return used.with_layers((Branching(leaves, starts, splits=splits),))
+    """They stand in the place of a first layer.
+
+    `prepared` gives the chain's exact value, from rows of `width` readings.
+    """
+    columns, inner = chain.columns, np.flatnonzero(nodes.left >= 0)
+    check_size(len(nodes.left) - len(inner), nodes.values.shape[1])
+    thresholds, falls = np.zeros(len(nodes.left), np.float32), np.zeros(len(nodes.left), bool)
+    tests = np.column_stack([nodes.features[inner], nodes.thresholds[inner]])
+    tests, which = np.unique(tests, axis=0, return_inverse=True)
+    found = _turning_points(tests[:, 0].astype(np.int64), tests[:, 1], columns, width, prepared)
+    thresholds[inner], falls[inner] = (each[which.ravel()] for each in found)
+    left, right = np.where(falls, [nodes.right, nodes.left], [nodes.left, nodes.right]).tolist()
+    used, places = np.unique(columns), np.zeros(len(left), np.int64)
+    places[inner] = np.searchsorted(used, columns[nodes.features[inner]])
+    forest, splits, leaves = Forest.of(nodes.roots.tolist(), left, right, places)
+    trees = Branching(nodes.values[leaves], starts, forest=forest, thresholds=thresholds[splits])
+    return Chain.of(used.tolist()).with_layers((trees,))
 
 
 def _turning_points(

@@ -52,8 +52,8 @@ class Attributes(Mapping[str, Any]):
         if self._values.get(name) in values:
             self._read.add(name)
 
-    def check_read(self, node_name: str, opset: int, *elsewhere: str) -> None:
-        """Refuse any that was passed over. Those that are read `elsewhere` were not."""
+    def check_read(self, node_name: str, opset: int) -> None:
+        """Refuse any that was passed over."""
         node = self._node
         # The other domain's defaults are the same in all its versions.
         version = (
@@ -63,7 +63,7 @@ class Attributes(Mapping[str, Any]):
         for name, value in self._values.items():
             default = known[name].default_value if name in known else onnx.AttributeProto()
             is_default = default.type and value == get_attribute_value(default)
-            if not (name in self._read or name in elsewhere or is_default or value == []):
+            if not (name in self._read or is_default or value == []):
                 raise unread(node_name, name)
 
 
@@ -80,10 +80,3 @@ def unread(node_name: str, attribute: str) -> InputError:
         f"The node {node_name} sets the attribute {attribute[:80]!r} to a value that kilonet does "
         "not follow, and that could change the answers. Export the network without it."
     )
-
-
-def softmax_axes(axis: int | None, rank: int, opset: int) -> tuple[int, ...]:
-    """The axes that Softmax and LogSoftmax sum over. `axis` is the node's, if it gives one."""
-    if opset >= ONE_AXIS_OPSET:
-        return (range(rank)[-1 if axis is None else axis],)
-    return tuple(range(range(rank)[1 if axis is None else axis], rank))

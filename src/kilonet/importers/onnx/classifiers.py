@@ -11,11 +11,7 @@ from kilonet.data.table.labels import label_of
 from kilonet.errors import UnsupportedError
 from kilonet.graph.arrays import Doubles
 from kilonet.graph.ops import ACTIVATIONS
-from kilonet.importers.onnx.call import (
-    ROWS,
-    NodeCall,
-    Operator,
-)
+from kilonet.importers.onnx.call import NodeCall
 from kilonet.importers.onnx.folding import Decision, Folded, Row
 from kilonet.passes.fold_affine import Chain
 
@@ -131,10 +127,10 @@ def _zip_map(call: NodeCall) -> None:
 
 
 CLASSIFIERS = {
-    "ArgMax": Operator(_argmax, ROWS, ROWS),
-    "ai.onnx.ml.Scaler": Operator(_scaler, ROWS, ROWS),
-    "ai.onnx.ml.LinearRegressor": Operator(_linear_regressor, ROWS, ROWS),
-    "ai.onnx.ml.LinearClassifier": Operator(_linear_classifier, ROWS, ROWS),
-    "ai.onnx.ml.Normalizer": Operator(_normalizer, ROWS, ROWS),
-    "ai.onnx.ml.ZipMap": Operator(_zip_map, ROWS, ROWS),
+    "ArgMax": _argmax,
+    "ai.onnx.ml.Scaler": _scaler,
+    "ai.onnx.ml.LinearRegressor": _linear_regressor,
+    "ai.onnx.ml.LinearClassifier": _linear_classifier,
+    "ai.onnx.ml.Normalizer": _normalizer,
+    "ai.onnx.ml.ZipMap": _zip_map,
 }

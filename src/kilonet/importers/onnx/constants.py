@@ -1,6 +1,6 @@
 """What a graph states outright: its inputs, attributes and the values of its constant tensors."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -14,6 +14,7 @@ from kilonet.importers.onnx.attributes import Attributes, schema_of
 # With these, exporters spell out a shape. None gives much more than it takes.
 _SPELLING = {"Constant", "Identity", "Cast", "Squeeze", "Unsqueeze", "Concat"}
 _MOST_SPELLING_NODES = 32
+_MOST_KINDS_NAMED = 200  # about as many operators as ONNX has
 # Each version of these only adds to the one before, and ONNX's evaluator runs the newest.
 _AS_NEWEST = {"QuantizeLinear", "DequantizeLinear", "BatchNormalization"}
 
@@ -22,6 +23,21 @@ def inputs_of(graph: onnx.GraphProto) -> list[onnx.ValueInfoProto]:
     """Old files list their weights as inputs too."""
     weights = {tensor.name for tensor in graph.initializer}
     return [each for each in graph.input if each.name not in weights]
+
+
+def sizes_of(end: onnx.ValueInfoProto) -> list[int]:
+    """Of an input or an output. -1 where the file leaves one open."""
+    return [dim.dim_value if dim.dim_value > 0 else -1 for dim in end.type.tensor_type.shape.dim]
+
+
+def places_before(graph: onnx.GraphProto, names: Iterable[str]) -> list[int]:
+    """Of the nodes that these tensors depend on, in order."""
+    needed, places = set(names), []
+    for at, node in reversed(list(enumerate(graph.node))):
+        if not needed.isdisjoint(node.output):
+            needed.update(filter(None, node.input))
+            places.append(at)
+    return places[::-1]
 
 
 def opset_of(proto: onnx.ModelProto) -> int:
@@ -36,6 +52,14 @@ def named(number: int, node: onnx.NodeProto) -> str:
     """For a message."""
     name = repr(node.name[:80]) if node.name else f"number {number}"
     return f"{name} ({operator_of(node)[:80]})"
+
+
+def each_kind_once(nodes: Mapping[int, onnx.NodeProto]) -> str:
+    """For a message: the first of these numbered nodes for each operator."""
+    firsts: dict[str, str] = {}
+    for number, node in nodes.items():
+        firsts.setdefault(operator_of(node), named(number, node))
+    return ", ".join(list(firsts.values())[:_MOST_KINDS_NAMED])
 
 
 def function_of(node: onnx.NodeProto, opset: int) -> Callable[[Sequence[Any]], list[Any]]:

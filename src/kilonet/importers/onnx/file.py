@@ -13,15 +13,18 @@ from onnx.external_data_helper import load_external_data_for_tensor, uses_extern
 
 from kilonet.errors import InputError
 from kilonet.graph.arrays import Floats
+from kilonet.graph.ops.arithmetic import Shape
+from kilonet.importers.files import check_bytes
 from kilonet.importers.onnx.constants import (
     Constants,
     from_readings,
     function_of,
     inputs_of,
     opset_of,
+    places_before,
+    sizes_of,
 )
 from kilonet.importers.trees import Preparation
-from kilonet.results.model_file import MOST_BYTES
 
 MOST_NODES = 5000
 MOST_INPUTS = 1 << 14
@@ -39,10 +42,6 @@ def read_proto(path: Path) -> onnx.ModelProto:
     if len(proto.graph.node) > MOST_NODES:
         raise InputError(f"{path} has over {MOST_NODES:,} nodes. Train a smaller network.")
     return proto
-
-
-def producer_of(proto: onnx.ModelProto) -> str:
-    return " ".join(f"{proto.producer_name} {proto.producer_version}".split())[:60]
 
 
 def load_weights(proto: onnx.ModelProto, path: Path, most_rows: int | None) -> None:
@@ -63,7 +62,7 @@ def load_weights(proto: onnx.ModelProto, path: Path, most_rows: int | None) -> N
                 "Copy that file too."
             )
         size += abs(int(entries.get("length", 0))) or source.stat().st_size
-        _check_size(path, size)
+        check_bytes(path, size)
         load_external_data_for_tensor(tensor, str(folder))
         tensor.data_location = onnx.TensorProto.DEFAULT
         tensor.ClearField("external_data")
@@ -125,11 +124,6 @@ def _for_small_batch(shape: Sequence[int], rows: int, small: int) -> list[int] |
     return sizes
 
 
-def _check_size(path: Path, size: int) -> None:
-    if size > MOST_BYTES:
-        raise InputError(f"{path} is over {MOST_BYTES >> 20} MiB. Train a smaller network.")
-
-
 @dataclass(frozen=True)
 class Port:
     """One of the graph's inputs."""
@@ -140,46 +134,67 @@ class Port:
     rows: int | None  # where the graph takes only so many at once
     columns: range  # its place among all the readings
 
+    def shape_with(self, rows: int) -> Shape:
+        return tuple(rows if size < 0 else size for size in self.shape)
 
-def ports_of(graph: onnx.GraphProto) -> list[Port]:
-    given = inputs_of(graph)
+
+def arena_port(given: onnx.ValueInfoProto, has_batch: bool) -> Port:
+    """The input of a model in an arena, which takes one row of any shape."""
+    dtype, shape = _dtype_of(given), sizes_of(given)
+    if dtype.name not in ("float32", "float64") or not shape or -1 in shape[has_batch:]:
+        raise InputError(
+            f"The input {given.name!r} is {dtype.name} of shape {shape}. Export it as float32, "
+            "with a fixed size for every axis but the batch."
+        )
+    fed = (-1 if has_batch else shape[0], *shape[1:])
+    return Port(given.name, dtype, fed, 1, range(prod(shape[has_batch:])))
+
+
+def _row_ports(graph: onnx.GraphProto) -> list[Port]:
     ports: list[Port] = []
-    for each in given:
-        kind = each.type.tensor_type
-        dtype = onnx.helper.tensor_dtype_to_np_dtype(kind.elem_type)
-        shape = tuple(dim.dim_value if dim.dim_value > 0 else -1 for dim in kind.shape.dim)
+    for each in inputs_of(graph):
+        dtype, shape = _dtype_of(each), sizes_of(each)
         if dtype.name not in _INPUT_TYPES or not shape or -1 in (shape[1:] or shape):
             raise InputError(
-                f"The input {each.name!r} is {dtype.name} of shape {list(shape)}. Export it as "
+                f"The input {each.name!r} is {dtype.name} of shape {shape}. Export it as "
                 "float32 of shape (rows, readings), with a fixed number of readings."
             )
         rows, width = (shape[0], prod(shape[1:])) if len(shape) > 1 else (1, shape[0])
         start = ports[-1].columns.stop if ports else 0
         if start + width > MOST_INPUTS or rows > MOST_FIXED_ROWS:
             raise InputError(
-                f"The input {each.name!r}, of shape {list(shape)}, passes the limit of "
+                f"The input {each.name!r}, of shape {shape}, passes the limit of "
                 f"{MOST_INPUTS:,} readings or {MOST_FIXED_ROWS:,} rows. Export a smaller one."
             )
-        columns, shape = range(start, start + width), (-1, *shape[1:]) if shape[1:] else shape
-        ports.append(Port(each.name, dtype, shape, rows if rows > 0 else None, columns))
+        fed, columns = (-1, *shape[1:]) if shape[1:] else (width,), range(start, start + width)
+        ports.append(Port(each.name, dtype, fed, rows if rows > 0 else None, columns))
     if not ports:
         raise ValueError("it has no input")
     return ports
+
+
+def _dtype_of(given: onnx.ValueInfoProto) -> np.dtype[Any]:
+    return onnx.helper.tensor_dtype_to_np_dtype(given.type.tensor_type.elem_type)
 
 
 def weights_of(graph: onnx.GraphProto) -> dict[str, NDArray[Any]]:
     return {each.name: onnx.numpy_helper.to_array(each) for each in graph.initializer}
 
 
-def feed_of(ports: Sequence[Port], rows: NDArray[Any]) -> dict[str, NDArray[Any]]:
-    return {p.name: rows[:, p.columns].astype(p.dtype).reshape(p.shape) for p in ports}
+def feeds_of(ports: Sequence[Port], rows: NDArray[Any], step: int) -> list[dict[str, NDArray[Any]]]:
+    """The graph's inputs for each call of `step` rows. The first rows fill up the last call."""
+    batches = np.resize(rows, (-(-len(rows) // step), step, rows.shape[1]))
+    return [
+        {port.name: batch[:, port.columns].astype(port.dtype).reshape(port.shape) for port in ports}
+        for batch in batches
+    ]
 
 
-class Readings:
+class RowInputs:
     """The graph's inputs, as one row of readings."""
 
     def __init__(self, proto: onnx.ModelProto, has_batch: bool) -> None:
-        self.ports = ports_of(proto.graph)
+        self.ports = _row_ports(proto.graph)
         self.width = self.ports[-1].columns.stop
         self.fixed_rows = next((port.rows for port in self.ports if port.rows), None)
         self.rows = self.fixed_rows or 1  # that the graph is walked with
@@ -191,31 +206,28 @@ class Readings:
         parts = [rows[:, port.columns].astype(port.dtype) for port in self.ports]
         return np.hstack(parts).astype(np.float32)
 
-    def preparation(self, name: str) -> tuple[int, Preparation]:
-        """The number of readings, and what makes this tensor from them."""
-        needed, steps = {name}, list[tuple[onnx.NodeProto, Any]]()
-        for node in reversed(self._proto.graph.node):
-            if needed.intersection(node.output):
-                needed.update(filter(None, node.input))
-                steps.insert(0, (node, function_of(node, opset_of(self._proto))))
-        weights = weights_of(self._proto.graph)
+    def preparation(self, name: str) -> Preparation:
+        """What makes this tensor from the readings."""
+        graph, opset = self._proto.graph, opset_of(self._proto)
+        nodes = [graph.node[at] for at in places_before(graph, [name])]
+        functions, weights = [function_of(node, opset) for node in nodes], weights_of(graph)
         largest = np.concatenate(
             [np.full(len(p.columns), np.inf if p.dtype.kind == "f" else 2**30) for p in self.ports]
         )
 
-        def of_batch(rows: NDArray[Any]) -> NDArray[Any]:
-            tensors: dict[str, Any] = {"": None, **weights, **feed_of(self.ports, rows)}
-            for node, function in steps:
+        def evaluated(feed: dict[str, NDArray[Any]]) -> NDArray[Any]:
+            tensors: dict[str, Any] = {"": None, **weights, **feed}
+            for node, function in zip(nodes, functions, strict=True):
                 results = function([tensors[each] for each in node.input])
                 tensors.update(zip(filter(None, node.output), results, strict=False))
-            return np.reshape(tensors[name], (len(rows), -1))
+            return np.asarray(tensors[name])
 
         def prepared(rows: Floats) -> NDArray[Any]:
             rows = rows.clip(-largest, largest)
-            if not steps:
+            if not nodes:
                 return self.as_fed(rows)
-            count = self.fixed_rows or len(rows)
-            batches = np.resize(rows, (-(-len(rows) // count), count, self.width))
-            return np.concatenate(list(map(of_batch, batches)))[: len(rows)]
+            step = self.fixed_rows or len(rows)
+            calls = [evaluated(feed).reshape(step, -1) for feed in feeds_of(self.ports, rows, step)]
+            return np.concatenate(calls)[: len(rows)]
 
-        return self.width, prepared
+        return prepared

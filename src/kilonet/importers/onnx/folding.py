@@ -14,7 +14,7 @@ import onnx
 from kilonet.errors import UnsupportedError
 from kilonet.graph.arrays import Doubles
 from kilonet.graph.ops.arithmetic import Shape
-from kilonet.importers.onnx.file import Readings
+from kilonet.importers.onnx.file import RowInputs
 from kilonet.passes.fold_affine import Chain
 
 
@@ -39,20 +39,13 @@ Rule = Callable[["Row"], Folded | tuple[Folded, ...]]  # it gives a value for ea
 
 
 @dataclass(frozen=True)
-class Step:
-    name: str  # for a message
+class Row:
+    """What a node's rule works on."""
+
     node: onnx.NodeProto
     shape: Shape  # of its first result
-    rule: Rule
-
-
-@dataclass(frozen=True)
-class Row:
-    """What a step's rule works on."""
-
-    step: Step
     values: list[Folded | None]  # for each input; None for a constant
-    readings: Readings
+    readings: RowInputs
 
     def value(self, index: int = 0) -> Folded:
         value = self.values[index]
@@ -67,9 +60,9 @@ class Row:
 
     def per_value(self, constant: Any, width: int) -> Doubles:
         """A constant that is broadcast over the result, as one number for each of a row's."""
-        if prod(self.step.shape) != self.readings.rows * width:
+        if prod(self.shape) != self.readings.rows * width:
             raise UnsupportedError("repeats its input by broadcasting")
-        table = np.broadcast_to(constant, self.step.shape).reshape(-1, width)
+        table = np.broadcast_to(constant, self.shape).reshape(-1, width)
         if not np.array_equal(table[1:], table[:-1], equal_nan=True):
             raise UnsupportedError("treats the rows of a batch differently")
         return table[0].astype(np.float64)
@@ -81,19 +74,21 @@ class Row:
             raise UnsupportedError("works along another axis than a row's values")
 
 
-@dataclass(frozen=True)
 class Folding:
-    values: dict[str, Folded]  # of each tensor that depends on the readings
-    obstacle: str = ""  # the node at which it stopped, and why
+    """The value of each tensor that depends on the readings, as far as the nodes fold."""
 
+    def __init__(self, readings: RowInputs) -> None:
+        self.readings = readings
+        self.values: dict[str, Folded] = {p.name: Chain.of(p.columns) for p in readings.ports}
+        self.obstacle = ""  # the node at which it stopped, and why
 
-def fold(steps: Sequence[Step], readings: Readings) -> Folding:
-    values: dict[str, Folded] = {port.name: Chain.of(port.columns) for port in readings.ports}
-    for step in steps:
+    def add(self, title: str, node: onnx.NodeProto, shape: Shape, rule: Rule) -> None:
+        if self.obstacle:
+            return
         try:
-            made = step.rule(Row(step, list(map(values.get, step.node.input)), readings))
+            made = rule(Row(node, shape, list(map(self.values.get, node.input)), self.readings))
         except UnsupportedError as reason:
-            return Folding(values, f"The node {step.name} {reason}")
-        results = made if isinstance(made, tuple) else (made,)
-        values.update(zip(step.node.output, results, strict=False))
-    return Folding(values)
+            self.obstacle = f"The node {title} {reason}"
+        else:
+            results = made if isinstance(made, tuple) else (made,)
+            self.values.update(zip(node.output, results, strict=False))

@@ -24,7 +24,7 @@ from kilonet.graph.ops.pool import AveragePool, MaxPool, Pool
 from kilonet.graph.ops.rearrange import Rearrange
 from kilonet.graph.ops.relu import Relu
 from kilonet.graph.ops.softmax import Softmax
-from kilonet.importers.onnx.attributes import IN_PLACE_HINT, softmax_axes
+from kilonet.importers.onnx.attributes import IN_PLACE_HINT, ONE_AXIS_OPSET
 from kilonet.importers.onnx.call import (
     ARENA,
     BOTH,
@@ -276,8 +276,10 @@ def _activation(call: NodeCall, kind: Callable[..., Activation]) -> Ordered:
 
 
 def _softmax_axes(call: NodeCall, is_log: bool) -> tuple[int, ...]:
-    shape = call.x.shape
-    axes = softmax_axes(call.attributes.get("axis"), len(shape), call.state.opset)
+    """The axes that it sums over."""
+    shape, is_one_axis = call.x.shape, call.state.opset >= ONE_AXIS_OPSET
+    first = range(len(shape))[call.attributes.get("axis", -1 if is_one_axis else 1)]
+    axes = (first,) if is_one_axis else tuple(range(first, len(shape)))
 
     def decide(row: Row) -> Decision:
         row.check_axes(shape, axes, (chain := row.chain()).width)
@@ -340,9 +342,8 @@ def _dequantize(call: NodeCall) -> Ordered:
     call.attributes.accept("output_dtype", TensorProto.FLOAT)
     if call.x.integers != stated:
         raise UnsupportedError("has another scale than the integers were made with")
-    if (
-        len(call.operands) > 2 and call.operands[2] is not None
-    ):  # else their type is not stated here
+    has_zero_point = len(call.operands) > 2 and call.operands[2] is not None
+    if has_zero_point:  # else the integers' type is not stated here
         call.state.qparams.setdefault(call.x.value.tensor, qparams)
     return replace(call.x, integers=None)
 

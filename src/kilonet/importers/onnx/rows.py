@@ -17,7 +17,7 @@ from kilonet.graph.indices import numbered
 from kilonet.importers.agreement import Comparison, comparison_rows
 from kilonet.importers.files import distrusting
 from kilonet.importers.imported import Imported, Stated
-from kilonet.importers.onnx.file import Readings
+from kilonet.importers.onnx.file import RowInputs
 from kilonet.importers.onnx.folding import Decision, Folded
 from kilonet.importers.onnx.metadata import Metadata
 from kilonet.importers.onnx.source import Source
@@ -36,7 +36,7 @@ EDITED = (
 class RowNetwork:
     path: Path
     source: Source
-    readings: Readings
+    readings: RowInputs
     values: dict[str, Folded]  # of every tensor that depends on the readings
     outputs: tuple[str, ...]
 

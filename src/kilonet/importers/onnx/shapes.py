@@ -12,14 +12,7 @@ from onnx import TensorProto, helper
 from kilonet.errors import UnsupportedError
 from kilonet.graph.ops import ACTIVATIONS
 from kilonet.graph.ops.arithmetic import Shape
-from kilonet.importers.onnx.call import (
-    ARENA,
-    BOTH,
-    ROWS,
-    NodeCall,
-    Operator,
-    Ordered,
-)
+from kilonet.importers.onnx.call import ARENA, BOTH, ROWS, NodeCall, Operator, Ordered
 from kilonet.importers.onnx.classifiers import labels_of
 from kilonet.importers.onnx.folding import Decision, Folded, Row
 from kilonet.passes.fold_affine import Chain

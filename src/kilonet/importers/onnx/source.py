@@ -11,8 +11,8 @@ from numpy.typing import NDArray
 
 from kilonet.errors import InputError
 from kilonet.importers.onnx.attributes import schema_of, unread
-from kilonet.importers.onnx.constants import from_readings, inputs_of, named
-from kilonet.importers.onnx.file import Port, feed_of, load_weights, read_proto
+from kilonet.importers.onnx.constants import from_readings, inputs_of, named, sizes_of
+from kilonet.importers.onnx.file import Port, feeds_of, load_weights, read_proto
 from kilonet.importers.runtimes import name_and_version, run_apart
 from kilonet.importers.runtimes.worker import NotComparedError, run_onnx
 
@@ -57,8 +57,8 @@ class Source:
 
     def rows_per_call(self, row_size: int) -> int:
         """Of a file whose inputs start with the batch. `row_size` is its widest tensor's."""
-        shapes = [each.type.tensor_type.shape.dim for each in inputs_of(self.proto.graph)]
-        rows = max([1, *(dims[0].dim_value for dims in shapes if len(dims) > 1)])
+        shapes = map(sizes_of, inputs_of(self.proto.graph))
+        rows = max([1, *(shape[0] for shape in shapes if len(shape) > 1)])
         if rows > 1 and rows * row_size > MOST_BATCH_VALUES:
             raise NotComparedError(f"its fixed batch of {rows:,} rows is too large to run")
         return rows
@@ -78,8 +78,7 @@ class Source:
             if name not in outputs:
                 listed.graph.output.add(name=name)
         content = self.proto.SerializeToString() + listed.SerializeToString()  # that merges them
-        batches = np.resize(rows, (-(-len(rows) // step), step, rows.shape[1]))
-        feeds = [feed_of(ports, batch) for batch in batches]
+        feeds = feeds_of(ports, rows, step)
         calls = run_apart(self.runtime, run_onnx, content, feeds, names, fuses)
         return [
             np.concatenate([np.reshape(part, (step, -1)) for part in parts])[: len(rows)]

@@ -14,12 +14,9 @@ from kilonet.graph.forest import check_size
 from kilonet.graph.ops import ACTIVATIONS
 from kilonet.graph.ops.arithmetic import Shape
 from kilonet.importers.onnx.attributes import Attributes
-from kilonet.importers.onnx.call import (
-    ROWS,
-    NodeCall,
-    Operator,
-)
+from kilonet.importers.onnx.call import NodeCall
 from kilonet.importers.onnx.classifiers import labels_of
+from kilonet.importers.onnx.constants import sizes_of
 from kilonet.importers.onnx.folding import Decision, Folded, Row
 from kilonet.importers.trees import Branching, Nodes, with_trees
 from kilonet.passes.fold_affine import Chain
@@ -32,9 +29,9 @@ TRANSFORMS = ("NONE", "SOFTMAX", "LOGISTIC", "SOFTMAX_ZERO", "PROBIT")
 
 def check_targets(graph: GraphProto) -> None:
     """Refuse a regressor whose exporter has merged several targets' trees into the first."""
-    shapes = {each.name: each.type.tensor_type.shape.dim for each in graph.output}
+    shapes = {each.name: sizes_of(each) for each in graph.output}
     for node in (each for each in graph.node if each.op_type == "TreeEnsembleRegressor"):
-        flags, stated = Attributes(node), [dim.dim_value for dim in shapes.get(node.output[0], ())]
+        flags, stated = Attributes(node), shapes.get(node.output[0], [])
         if flags.get("n_targets", 1) > 1 and stated[1:] == [1] and not any(flags["target_ids"]):
             raise InputError(
                 f"The trees have {flags['n_targets']} targets, but the file states one output and "
@@ -177,7 +174,8 @@ def _grown(row: Row, shape: Shape, nodes: Nodes, starts: Doubles) -> Chain:
         raise UnsupportedError("has trees after a layer, where only a scaler may stand")
     row.check_axes(shape, [-1], chain.width)
     starts = np.resize(starts, nodes.values.shape[1])  # zeros, if there are none
-    return with_trees(chain, nodes, starts, *row.readings.preparation(row.step.node.input[0]))
+    prepared = row.readings.preparation(row.node.input[0])
+    return with_trees(chain, nodes, starts, row.readings.width, prepared)
 
 
 def _transformed(chain: Chain, transform: str) -> Folded:
@@ -193,7 +191,7 @@ def _transformed(chain: Chain, transform: str) -> Folded:
 
 
 TREE_OPERATORS = {
-    "ai.onnx.ml.TreeEnsembleRegressor": Operator(_regressor, ROWS, ROWS),
-    "ai.onnx.ml.TreeEnsembleClassifier": Operator(_classifier, ROWS, ROWS),
-    "ai.onnx.ml.TreeEnsemble": Operator(_regressor, ROWS, ROWS),
+    "ai.onnx.ml.TreeEnsembleRegressor": _regressor,
+    "ai.onnx.ml.TreeEnsembleClassifier": _classifier,
+    "ai.onnx.ml.TreeEnsemble": _regressor,
 }

@@ -1,11 +1,12 @@
 """One walk over an ONNX file's nodes, by one table of operators.
 
-It gives a graph of ops, and for each node the step that it is on a row of readings.
+Each node adds ops to a graph, for a model in an arena, and is folded too, for a model of rows.
+Only the end shows which of the two the file is.
 """
 
 from collections import Counter
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import partial
 from math import prod
 from typing import Any
@@ -39,7 +40,7 @@ from kilonet.importers.onnx.constants import (
     opset_of,
 )
 from kilonet.importers.onnx.file import weights_of
-from kilonet.importers.onnx.folding import Folded, Row, Step
+from kilonet.importers.onnx.folding import Folded, Folding, Row
 from kilonet.importers.onnx.layers import LAYERS
 from kilonet.importers.onnx.shapes import MOVES
 from kilonet.importers.onnx.trees import TREE_OPERATORS
@@ -48,8 +49,7 @@ from kilonet.importers.op_graph import MOST_CONSTANT_VALUES, OpGraph
 OPERATORS = {
     **LAYERS,
     **MOVES,
-    **CLASSIFIERS,
-    **TREE_OPERATORS,
+    **{name: Operator(read, ROWS, ROWS) for name, read in (CLASSIFIERS | TREE_OPERATORS).items()},
     # With these, exporters only prepare weights and shapes.
     **dict.fromkeys(
         ("Constant", "Shape", "Sqrt", "Reciprocal", "Neg", "Max", "Pow"),
@@ -77,65 +77,78 @@ def strangers(graph: onnx.GraphProto, nodes: Nodes, kind: Kind) -> Nodes:
     return {number: node for number, node in nodes.items() if not is_taken(node)}
 
 
-@dataclass(frozen=True)
-class Walked:
-    state: State
-    known: dict[str, NodeInput]  # by the file's names
-    steps: list[Step]
-    # The first thing that the ops lack: a node and why, or their own error. They are then no use.
-    fault: str | InputError | None
+def no_arena(fault: str) -> InputError:
+    return InputError(
+        f"{fault}. kilonet takes dense and convolutional networks, exported for inference; "
+        "docs/reference/onnx.md lists their operators."
+    )
 
 
-def walk(proto: onnx.ModelProto, nodes: Nodes, inputs: Mapping[str, Shape], kinds: Kind) -> Walked:
-    """It stops at a node that none of these kinds of model can have."""
-    graph, state, steps = proto.graph, State(OpGraph(), opset_of(proto)), list[Step]()
-    fault: str | InputError | None = None
+class Walk:
+    """It stops at a node that neither the ops nor the `folding` can have."""
 
-    def given(shape: Shape) -> Ordered:
-        return Ordered.plain(state.graph.add_input(shape, "float32"))
-
-    known: dict[str, NodeInput] = {name: given(shape) for name, shape in inputs.items()}
-    known |= weights_of(graph)
-    readers = Counter(x for node in nodes.values() if node.op_type != "Shape" for x in node.input)
-    readers.update(each.name for each in graph.output)
-    scales: dict[str, Doubles] = {}  # of the weights that were quantised
-    room = MOST_CONSTANT_VALUES
-    for number, node in nodes.items():
-        operands, name = [known[each] if each else None for each in node.input], node.output[0]
-        if node.op_type == "Shape" or not any(isinstance(each, Ordered) for each in operands):
-            known[name] = _constant(node, operands, state.opset)
-            if (room := room - np.size(known[name])) < 0:  # type: ignore[arg-type]
-                raise ValueError("its constants work out too large")
-            if node.op_type == "DequantizeLinear":
-                scales[name] = np.ravel(operands[1]).astype(np.float64)  # type: ignore[arg-type]
-            elif node.input and node.input[0] in scales:
-                scales[name] = scales[node.input[0]]
-            continue
-        weight_scales = scales.get(node.input[1]) if len(operands) > 1 else None
-        call, title = (
-            NodeCall(state, operands, Attributes(node), weight_scales),
-            named(number, node),
-        )
-        try:
-            y = _apply(node, call, any(readers[each] for each in node.output[1:] if each))
-        except (UnsupportedError, InputError) as error:
-            fault = fault or (
-                error if isinstance(error, InputError) else f"The node {title} {error}"
-            )
-            if not (call.rule and ROWS in kinds):
-                if isinstance(error, InputError):
-                    raise
-                steps.append(Step(title, node, (), partial(_refuse, error)))
+    def __init__(
+        self,
+        proto: onnx.ModelProto,
+        nodes: Nodes,
+        inputs: Mapping[str, Shape],
+        folding: Folding | None = None,
+    ) -> None:
+        self.state, self._folding = State(OpGraph(), opset_of(proto)), folding
+        self.known: dict[str, NodeInput] = {name: self._input(s) for name, s in inputs.items()}
+        self.known |= weights_of(proto.graph)
+        self.fault: InputError | None = None  # the first thing that the ops lack
+        self._scales: dict[str, Doubles] = {}  # of the weights that were quantised
+        self._room = MOST_CONSTANT_VALUES
+        self._readers = Counter(x for n in nodes.values() if n.op_type != "Shape" for x in n.input)
+        self._readers.update(each.name for each in proto.graph.output)
+        for number, node in nodes.items():
+            operands = [self.known[each] if each else None for each in node.input]
+            if node.op_type == "Shape" or not any(isinstance(each, Ordered) for each in operands):
+                self._work_out(node, operands)
+            elif not self._follow(named(number, node), node, operands):
                 break
-            y = None
-        call.attributes.check_read(title, state.opset)
+
+    def _input(self, shape: Shape) -> Ordered:
+        return Ordered.plain(self.state.graph.add_input(shape, "float32"))
+
+    def _work_out(self, node: onnx.NodeProto, operands: list[Any]) -> None:
+        name = node.output[0]
+        self.known[name] = value = _constant(node, operands, self.state.opset)
+        self._room -= value.size
+        if self._room < 0:
+            raise ValueError("its constants work out too large")
+        if node.op_type == "DequantizeLinear":
+            self._scales[name] = np.ravel(operands[1]).astype(np.float64)
+        elif node.input and node.input[0] in self._scales:
+            self._scales[name] = self._scales[node.input[0]]
+
+    def _follow(self, title: str, node: onnx.NodeProto, operands: list[NodeInput | None]) -> bool:
+        """Whether the walk can go on."""
+        folding, y = self._folding, None
+        scales = self._scales.get(node.input[1]) if len(operands) > 1 else None
+        call = NodeCall(self.state, operands, Attributes(node), scales)
+        try:
+            y = _apply(node, call, any(self._readers[each] for each in node.output[1:] if each))
+        except InputError as error:  # the ops' limits, which do not bind a model of rows
+            if not (folding and call.rule):
+                raise
+            self.fault = self.fault or error
+        except UnsupportedError as reason:
+            self.fault = self.fault or no_arena(f"The node {title} {reason}")
+            if folding and not call.rule:
+                folding.add(title, node, (), partial(_refuse, reason))
+            if not (folding and call.rule):
+                return False
+        call.attributes.check_read(title, self.state.opset)
         # Where no op gives a result, a further input stands in for it, and carries its shape on.
-        results = [y] if y else list(map(given, call.shapes))
-        known.update(zip(node.output, results, strict=False))
-        steps.append(Step(title, node, results[0].shape, call.rule or Row.value))
-        if readers[name] > 1:
-            state.shared.add(results[0].value.tensor)
-    return Walked(state, known, steps, fault)
+        results = [y] if y else list(map(self._input, call.shapes))
+        self.known.update(zip(node.output, results, strict=False))
+        if self._readers[node.output[0]] > 1:
+            self.state.shared.add(results[0].value.tensor)
+        if folding:
+            folding.add(title, node, results[0].shape, call.rule or Row.value)
+        return True
 
 
 def _refuse(error: Exception, row: Row) -> Folded:

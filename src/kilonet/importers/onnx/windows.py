@@ -10,8 +10,7 @@ def axes_of(
     sizes: Sequence[int], taps: Sequence[int], attributes: Mapping[str, Any]
 ) -> list[tuple[Axis, int]]:
     """For each spatial axis, also the padding that the node states behind it."""
-    rank, mode = len(sizes), attributes.get("auto_pad") or "NOTSET"
-    mode = mode.decode() if isinstance(mode, bytes) else mode
+    rank, mode = len(sizes), attributes.get("auto_pad", b"").decode()
     strides, dilations = (attributes.get(key) or [1] * rank for key in ("strides", "dilations"))
     pads, axes = attributes.get("pads") or [0] * 2 * rank, []
     for at, (size, count, stride, dilation) in enumerate(

@@ -28,10 +28,6 @@ class Compared(NamedTuple):
     runtime: str
     remark: str = ""
 
-    @classmethod
-    def not_at_all(cls, reason: NotComparedError) -> "Compared":
-        return cls(0, None, "", f"not compared, since {reason}")
-
 
 def name_and_version(package: str) -> str:
     """Raises NotComparedError if the runtime is not there."""

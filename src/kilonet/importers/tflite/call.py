@@ -48,6 +48,11 @@ class OperatorCall:
         return self.value(0)
 
     @property
+    def varies(self) -> bool:
+        """Whether any operand depends on the input."""
+        return any(isinstance(each, Value) for each in self.operands)
+
+    @property
     def y(self) -> QuantParams | None:
         return self.result.qparams
 

@@ -65,9 +65,8 @@ def _filters(
         kind = Depthwise if is_depthwise else Conv
         return kind(geometry, arranged(call.real(1)), biases, call.ends)
     sums: NDArray[Any] = call.constant(2) if call.has(2) else np.zeros(count, np.int32)
-    if (weights.dtype.name, sums.dtype.name) != ("int8", "int32") or call.tensor(
-        1
-    ).zero_points.any():
+    is_symmetric = not call.tensor(1).zero_points.any()
+    if (weights.dtype.name, sums.dtype.name) != ("int8", "int32") or not is_symmetric:
         raise UnsupportedError(
             "has weights other than int8 around zero, or biases other than int32"
         )
@@ -120,16 +119,14 @@ def _pool(call: OperatorCall, kind: type[Pool]) -> Value:
 
 def clipped(call: OperatorCall, y: Value) -> Value:
     """With the activation that the operator has fused in."""
-    if call.ends == NO_ENDS or (
-        y.qparams and requantizers.integer_ends(call.ends, y.qparams) == INT8_ENDS
-    ):
+    if call.ends == NO_ENDS:
         return y
-    op = (
-        tables.clipping(requantizers.integer_ends(call.ends, y.qparams))
-        if y.qparams
-        else Clip(call.ends)
-    )
-    return call.graph.add(op, [y], y.shape, y.qparams)
+    if not y.qparams:
+        return call.graph.add(Clip(call.ends), [y], y.shape)
+    ends = requantizers.integer_ends(call.ends, y.qparams)
+    if ends == INT8_ENDS:
+        return y
+    return call.graph.add(tables.clipping(ends), [y], y.shape, y.qparams)
 
 
 def _reduce(call: OperatorCall, kind: type[Pool]) -> Value:
@@ -184,11 +181,10 @@ def _curve(
 ) -> Value:
     if not (qparams := call.qparams):
         return _each_value(call, op)
-    if (y := qparams[1]).zero_point != output.zero_point or not np.isclose(
-        y.scale, output.scale, 1e-2
-    ):
+    x, y = qparams
+    if y.zero_point != output.zero_point or not np.isclose(y.scale, output.scale, 1e-2):
         raise UnsupportedError("has an output scale other than TFLite's own")
-    return _each_value(call, table(qparams[0]))
+    return _each_value(call, table(x))
 
 
 def _softmax(call: OperatorCall) -> Value:

@@ -71,7 +71,7 @@ def _follow(file: TfliteFile, path: Path) -> Imported:
                 tensor.check()
             operands = list(map(operand, operator.inputs))
             call = OperatorCall(graph, operands, given, result, operator.options, notes, spread)
-            if operator.name != "SHAPE" and any(isinstance(each, Value) for each in operands):
+            if operator.name != "SHAPE" and call.varies:
                 known[output] = _as_declared(OPERATORS[operator.name](call), result)
             else:
                 known[output] = np.asarray(ON_CONSTANTS[operator.name](call), result.dtype)

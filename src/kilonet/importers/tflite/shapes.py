@@ -139,21 +139,24 @@ def _dilated(call: OperatorCall, blocks: list[int], kept: Sequence[slice]) -> Va
     return y.reshaped((1, *(axes[at].outputs for at in spatial), -1))
 
 
-_RESHAPES = {"RESHAPE": _new_shape, "EXPAND_DIMS": _expanded, "SQUEEZE": _squeezed}
-_SLICES = {"STRIDED_SLICE": _strided_index, "SLICE": _plain_index}
+def _reshape(shape: Callable[[OperatorCall], list[int]], call: OperatorCall) -> Any:
+    return call.x.reshaped(shape(call)) if call.varies else call.constant(0).reshape(shape(call))
 
 
-def _reshape(shape: Callable[[OperatorCall], list[int]], call: OperatorCall) -> Value:
-    return call.x.reshaped(shape(call))
+def _slice(index: Callable[[OperatorCall], tuple[Any, ...]], call: OperatorCall) -> Any:
+    return call.graph.slice(call.x, index(call)) if call.varies else call.constant(0)[index(call)]
 
 
-def _slice(index: Callable[[OperatorCall], tuple[Any, ...]], call: OperatorCall) -> Value:
-    return call.graph.slice(call.x, index(call))
-
-
+# These give a Value for a Value, and a constant for a constant.
+_ON_EITHER = {
+    "RESHAPE": partial(_reshape, _new_shape),
+    "EXPAND_DIMS": partial(_reshape, _expanded),
+    "SQUEEZE": partial(_reshape, _squeezed),
+    "STRIDED_SLICE": partial(_slice, _strided_index),
+    "SLICE": partial(_slice, _plain_index),
+}
 MOVES: dict[str, Callable[[OperatorCall], Value]] = {
-    **{name: partial(_reshape, shape) for name, shape in _RESHAPES.items()},
-    **{name: partial(_slice, index) for name, index in _SLICES.items()},
+    **_ON_EITHER,
     "TRANSPOSE": lambda call: call.graph.transpose(call.x, call.numbers(1)),
     "PAD": _pad,
     "PADV2": _pad,
@@ -177,34 +180,14 @@ def _dequantized(call: OperatorCall) -> NDArray[Any]:
     return call.real(0)
 
 
-def _reshaped_constant(
-    shape: Callable[[OperatorCall], list[int]], call: OperatorCall
-) -> NDArray[Any]:
-    return call.constant(0).reshape(shape(call))
-
-
-def _sliced_constant(
-    index: Callable[[OperatorCall], tuple[Any, ...]], call: OperatorCall
-) -> NDArray[Any]:
-    return call.constant(0)[index(call)]
-
-
-def _on_shapes(function: Any, call: OperatorCall) -> NDArray[Any]:
-    return function(*_small(call))
-
-
-_ARITHMETIC = {
-    "ADD": np.add,
-    "SUB": np.subtract,
-    "MUL": np.multiply,
-    "FLOOR_DIV": np.floor_divide,
-    "FLOOR_MOD": np.mod,
-}
 # Worked out once, where no operand depends on the input. SHAPE never does.
 ON_CONSTANTS: dict[str, Callable[[OperatorCall], Any]] = {
-    **{name: partial(_reshaped_constant, shape) for name, shape in _RESHAPES.items()},
-    **{name: partial(_sliced_constant, index) for name, index in _SLICES.items()},
-    **{name: partial(_on_shapes, function) for name, function in _ARITHMETIC.items()},
+    **_ON_EITHER,
+    "ADD": lambda call: np.add(*_small(call)),
+    "SUB": lambda call: np.subtract(*_small(call)),
+    "MUL": lambda call: np.multiply(*_small(call)),
+    "FLOOR_DIV": lambda call: np.floor_divide(*_small(call)),
+    "FLOOR_MOD": lambda call: np.mod(*_small(call)),
     "SHAPE": _shape,
     "DEQUANTIZE": _dequantized,
     "CAST": lambda call: _small(call)[0],

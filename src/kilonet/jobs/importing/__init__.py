@@ -15,8 +15,7 @@ from kilonet.diagnosis.importance import imported_importance
 from kilonet.errors import InputError
 from kilonet.graph import Model
 from kilonet.graph.arrays import Floats
-from kilonet.importers.files import kind_of
-from kilonet.importers.reading import read_network
+from kilonet.importers.files import kind_of, read_network
 from kilonet.jobs.data import Data, Log
 from kilonet.jobs.guards import (
     comparable,
@@ -47,7 +46,8 @@ def import_network(
     _check(options, export_options)
     progress("Reading", None)
     imported = read_network(path, kind)
-    if export_options.goal.precision == "int8" != imported.model.precision and not options.data:
+    quantizes = export_options.goal.precision == "int8" and imported.model.precision != "int8"
+    if quantizes and not options.data:
         raise InputError(
             "--precision int8 is calibrated on rows. Add --data FILE, a log or a .npy file of them."
         )
