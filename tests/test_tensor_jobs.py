@@ -45,6 +45,14 @@ def test_evaluate_refuses_one_column_for_several_numbers(network):
     kilonet("evaluate", MODEL, log).refused("gives 3 numbers")
 
 
+def test_import_refuses_too_few_columns_for_several_numbers(network):
+    log = write_log("log.csv", flow=ROWS[:, 0], heat=ROWS[:, 1], a=ROWS.sum(1), b=ROWS.prod(1))
+    options = ("--data", log, "--task", "regress")
+    assert kilonet("import", network, *options, "--target", "a,b").refused("gives 3 numbers")
+    assert not Path("build").exists()
+    assert kilonet("import", network, *options, "--ignore", "a,b").status == 0
+
+
 def test_several_inputs_take_arrays_with_classes_and_refuse_logs():
     w = Writer((1,), "float32", 0)
     both = w.arithmetic("ADD", w.dense(w.input, 4), w.dense(w.add_input((1,)), 4))

@@ -65,6 +65,8 @@ def named_tensors(
     if arrays:
         _check_range(model, arrays.x[:])
     model = _with_answers(model, options, targets, arrays, before, notes)
+    if names and arrays and arrays.answers is not None and not model.tensor_output.columns:
+        check_numbers(model, arrays.answers)  # --target fits neither classes nor the outputs
 
     saved = SavedModel(model)
     data = Log.of(saved, loaded.table) if loaded else arrays and arrays.bound_to(saved)
@@ -149,10 +151,7 @@ def _with_answers(
     columns = targets or (before.tensor_output.columns if before else ())
     if options.task == "regress" or not (is_stated or (is_likely and is_one_choice)):
         columns = columns if len(columns) == model.outputs else ()
-        model = replace(model, head=replace(head, columns=columns))
-        if len(head.bindings) > 1 and answers is not None:
-            check_numbers(model, answers)
-        return model
+        return replace(model, head=replace(head, columns=columns))
     if not is_one_choice:
         count = len(head.bindings)
         what = f" has {count} outputs" if count > 1 else f"'s output has the shape {shape}"
