@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from kilonet.device.interfaces.detector_probes import bursts
 from kilonet.graph import Sensor, Target
 from kilonet.graph.detection import Detection
 from kilonet.graph.detector import detector
@@ -13,6 +14,7 @@ from kilonet.graph.ops.clip import LARGEST, NO_ENDS
 from kilonet.graph.ops.conv import Conv, Depthwise
 from kilonet.graph.ops.series import Series
 from kilonet.graph.signal.mel import Mel
+from kilonet.passes.quantize import quantize
 from kilonet.passes.streamify import streamify
 
 RELU = (0.0, LARGEST)
@@ -55,3 +57,17 @@ def random_detector(
     names = tuple(f"event {at}" for at in range(classes))
     head = Detection(Target("event"), names, (30,) * classes, 6, 3, 12 * hop)
     return detector(StreamInput(sensors, hop, rate), series, streamify(network), head)
+
+
+def as_int8(model):
+    """Calibrated on the proof's own bursts, and not judged."""
+    return quantize(model, bursts(model, 300 * model.input.hop))
+
+
+def digit_detector():
+    """As large as the one that training makes of spoken digits."""
+    return random_detector(1, 320, 48, (1, 2, 4, 8), 10, rate=8000)
+
+
+def heartbeat_detector():
+    return random_detector(1, 4, 32, (1, 2, 4, 8), 3, rate=120)

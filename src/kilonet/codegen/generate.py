@@ -5,12 +5,14 @@ from collections.abc import Sequence
 from kilonet.codegen.api import INTERFACES
 from kilonet.codegen.emitter import Emitter
 from kilonet.codegen.lower import lower
-from kilonet.codegen.ops import features, layer_kernels, trees
+from kilonet.codegen.ops import features, layer_kernels, sliding, trees
 from kilonet.codegen.ops.spectrum import spectrum_code
 from kilonet.codegen.tables import ProgramTables
 from kilonet.codegen.targets import TARGETS
 from kilonet.codegen.targets.functions import AssemblyFunctions
-from kilonet.graph import Model, events, fixed_point, min_max, ood, routines
+from kilonet.graph import Model, detection, events, fixed_point, min_max, ood, routines
+from kilonet.graph.detector_state import longest_memory
+from kilonet.graph.integer import IntegerRangeCheck
 from kilonet.graph.ops import arithmetic, averages, clip, filter_pool, softmax
 from kilonet.graph.signal import integer_spectrum, mel, scaled
 from kilonet.graph.stream import blame_ends, kept_frames, stream_state
@@ -27,6 +29,8 @@ DEFINITIONS = {
     "spectrum_code": spectrum_code,
     "blame_ends": blame_ends,
     "stream_state": stream_state,
+    "longest_memory": longest_memory,
+    "detection": detection,
     "events": events,
     "fixed_point": fixed_point,
     "integer_spectrum": integer_spectrum,
@@ -35,6 +39,7 @@ DEFINITIONS = {
     "numerics": routines,
     "portable": layer_kernels,
     "scaled": scaled,
+    "sliding": sliding,
     "tree_forms": trees,
     "ADDING_SHIFT": arithmetic.ADDING_SHIFT,
     "FAMILIAR": ood.FAMILIAR,
@@ -72,7 +77,7 @@ def generate(
         "functions": AssemblyFunctions(),
         "kernel": program.dense_kernel,
         "table": program.table,
-        "keeps_fractions": model.has_int_functions and model.integer_range_check.keeps_fractions,
+        "keeps_fractions": any(each.keeps_fractions for each in model.find(IntegerRangeCheck)),
         "kept_frames": kept_frames(model),
         "reading_type": "int16_t" if model.window else "int32_t",  # of the `_int` functions
         "TIMES_INPUTS": f" * {name.upper()}_INPUTS" if len(model.sensors) > 1 else "",
@@ -83,7 +88,9 @@ def generate(
         emitter.share(shared="templates/arena_routines.c.j2")
     if program.layers.steps:
         network = NETWORK_TEMPLATES[program.layers.result.spec.dtype]
-        emitter.share(network=f"templates/{network}.c.j2", head=f"heads/{model.head.kind}.c.j2")
+        emitter.share(network=f"templates/{network}.c.j2")
+    if not model.in_arena:
+        emitter.share(head=f"heads/{model.head.kind}.c.j2")
     code = emitter.render("templates/model.c.j2")
     header = emitter.render(f"api/{interface.name}.h.j2")
     return CSource(name, code, header, program.costs, ProgramTables(program, name, optimize))

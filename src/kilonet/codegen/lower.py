@@ -6,9 +6,11 @@ from dataclasses import dataclass, field, replace
 from kilonet.codegen.kernel import Kernels
 from kilonet.codegen.ops.dense import WeightTable
 from kilonet.codegen.ops.layer_kernels import portable_kernel
-from kilonet.codegen.steps import Section, lay_out
+from kilonet.codegen.ops.sliding import SlidingFilter, with_sliding_filters
+from kilonet.codegen.steps import Section, Step, lay_out
 from kilonet.codegen.targets.target import DenseKernel, DenseLayers, Target
 from kilonet.graph import Model
+from kilonet.graph.detector_state import network_of
 from kilonet.graph.graph import Graph, Node, Specs
 from kilonet.graph.inputs import ScaledInput
 from kilonet.graph.op import FeatureOp, Op, RangeCheck
@@ -16,6 +18,7 @@ from kilonet.graph.ops.conv import Filters
 from kilonet.graph.ops.filter_pool import FilterPool, FilterStatistics, IntegerFilterPool
 from kilonet.graph.ops.offset import Offset, Rescale
 from kilonet.graph.ops.series import IntegerSeries, Series
+from kilonet.graph.ops.sliding import Sliding
 from kilonet.passes.fold_channels import fold_channels
 from kilonet.results.measurement import LayerCost
 
@@ -31,8 +34,8 @@ BYTES_PER_CALL = 22  # for size, so many bytes are worth as much as the whole ti
 class Program:
     """A section that the model has no nodes for is empty."""
 
-    # Convolutions and the like: all of an imported network, or what lies between a window's series
-    # and its features.
+    # Convolutions and the like: all of an imported network, what lies between a window's series
+    # and its features, or one step of a detector.
     arena: Section = field(default_factory=Section)
     arena_graph: Graph | None = None  # as the C computes it, without channels that change nothing
     costs: tuple[LayerCost, ...] = ()  # of each step there, as far as they are known unbuilt
@@ -47,12 +50,20 @@ class Program:
     dense_kernel: DenseKernel | None = None  # a target's, which takes over all the `layers`
     table: WeightTable | None = None  # how their numbers lie
 
+    @property
+    def rings(self) -> list[Step]:
+        """The steps that keep a ring in the stream, in the order of those."""
+        return [step for step in self.arena.steps if isinstance(step.op, Sliding | SlidingFilter)]
+
 
 def lower(model: Model, targets: Sequence[Target], optimize: str) -> Program:
     graph = model.graph
     if model.in_arena:
         folded = fold_channels(graph, model.specs)
         return _in_arena(folded, folded.specs(model.input.specs), model.specs, targets, optimize)
+    if model.task == "detect":
+        network = with_sliding_filters(network_of(model))
+        return _in_arena(network, model.specs, model.specs, targets, optimize)
     program = Program()
     if ends := _arena_ends(graph):
         inside = graph.part([ends[0].output], ends[1].inputs)

@@ -33,9 +33,10 @@ def onnx_bytes(model: Model, source: CSource) -> bytes:
             "kilonet writes ONNX only for a dense network of rows. Leave --format onnx out, and "
             "use the file that you imported."
         )
-    if model.window or model.has_history or model.task == "anomaly":
+    if model.stream_input or model.has_history or model.task == "anomaly":
         what = "a windowed model's features" if model.window else "an anomaly model's score"
         what = "moving averages" if model.has_history else what
+        what = "a detector, which remembers earlier steps" if model.task == "detect" else what
         raise InputError(
             f"The ONNX file holds a dense network or trees, and cannot express {what}. "
             "Leave --format onnx out, and use the C or kilonet.load."

@@ -13,14 +13,11 @@ from kilonet.codegen.memory import Buffer, plan_memory
 from kilonet.codegen.ops.dense import stored_length
 from kilonet.graph.graph import Graph, Node, Specs
 from kilonet.graph.op import Op, Spec
+from kilonet.graph.state import c_type
 
 ARENA = "arena"
 WORD_BYTES = 4  # in the arena, every tensor starts on a word
 ARRAYS = {"float32": "values", "int32": "integers", "int16": "activations"}
-
-
-def c_type(dtype: str) -> str:
-    return "float" if dtype == "float32" else f"{dtype}_t"
 
 
 @dataclass(eq=False)

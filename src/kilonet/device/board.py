@@ -15,7 +15,7 @@ from kilonet.device.link import FRAME_BYTES, PATIENCE_SECONDS, Link
 from kilonet.errors import CheckError, InputError
 from kilonet.graph import Model
 from kilonet.graph.arrays import Floats, Integers
-from kilonet.graph.events import UNKNOWN, WAIT
+from kilonet.graph.events import WAIT
 from kilonet.options import Connection
 from kilonet.port import Port, known_ports
 from kilonet.progress import Progress
@@ -51,7 +51,9 @@ def prove_on_port(
                     "Do not ship this build."
                 )
             times.append(ticks)
-    timing = _timing(cases[0], times[0] - overhead, UNITS[clock]) if clock in UNITS else None
+    timing = None
+    if clock in UNITS:
+        timing = _timing(interface, cases[0], times[0] - overhead, UNITS[clock])
     calls = sum(len(case.rows) for case in cases)
     devices = {Path(each).resolve() for each in known_ports()}
     return PortProof(port.name, Path(port.name).resolve() in devices, calls, timing)
@@ -77,8 +79,10 @@ def _run(
 ) -> tuple[Answers, Integers]:
     function, rows = case.function, np.ascontiguousarray(case.rows, case.function.x.dtype)
     each = min(room // function.x.size, harness.MOST_ROWS)
-    answering = -(-each // interface.pace.hop) if interface.pace else each
-    operations = answering * interface.model.cost.operations
+    samples = each * (function.x.count // max(len(interface.model.sensors), 1))
+    working = -(-samples // interface.pace.hop) if interface.pace else each
+    answering = min(working, each) if interface.waits_are_quick else each
+    operations = min(working, each) * interface.model.cost.operations
     seconds = PATIENCE_SECONDS + operations / OPERATIONS_PER_SECOND
     reply_bytes = FRAME_BYTES + each + answering * (8 + function.y.size)
     if function.state:
@@ -103,10 +107,9 @@ def _run(
     return Answers(returned, y), ticks
 
 
-def _timing(case: TestCase, ticks: Integers, unit: str) -> Timing:
-    """A refusal is quick, so the usual time is that of the others, if there are any."""
-    returned = case.expected.returned
-    answered = ticks[returned > UNKNOWN] if (returned > UNKNOWN).any() else ticks.max(keepdims=True)
+def _timing(interface: Interface, case: TestCase, ticks: Integers, unit: str) -> Timing:
+    usual = interface.usual(case)
+    answered = ticks[usual] if usual.any() else ticks.max(keepdims=True)
     return Timing(
         case.function.name, unit, max(round(np.median(answered)), 0), max(int(ticks.max()), 0)
     )

@@ -39,11 +39,14 @@ def measurement(
         return found
     found = _with_counts(_with_memory(found, built.chip, function, runs), runs)
     found = replace(found, by_layer=_by_layer(found.by_layer, built, function, runs.timed))
+    if (pace := interface.pace) and pace.rate and (cycles := runs.timed.cycles) is not None:
+        steady = _worst_hop(cycles[pace.hop :] if len(cycles) >= 2 * pace.hop else cycles, pace.hop)
+        found = replace(found, cycles_per_second=round(steady * pace.rate / pace.hop))
     megahertz = built.chip.part and built.chip.part.megahertz
     if not (megahertz and (ticks := found.cycles or found.instructions)):
         return found
     found = replace(found, megahertz=megahertz, microseconds=ticks * 100 // megahertz / 100)
-    if not (pace := interface.pace):
+    if not pace:
         return found
     work = max(_worst_hop(ticks_of(run), pace.hop) for run in [runs.timed, *runs.slowest])
     work_microseconds = work / megahertz

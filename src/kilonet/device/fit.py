@@ -47,7 +47,7 @@ def check_ram(model: Model, chip: Chip, function: Function, ram_bytes: int | Non
 
 def check_speed(model: Model, chip: Chip, measured: Measurement, wait_microseconds: float) -> None:
     """`wait_microseconds` is the time of a push that only stores its sample."""
-    window, work, share = model.window, measured.hop_microseconds, measured.processor_share
+    window, work, share = model.stream_input, measured.hop_microseconds, measured.processor_share
     if not (window and window.rate and work and share and share > 1):
         return
     every = duration(1e6 * window.hop / window.rate)
@@ -73,7 +73,9 @@ def check_speed(model: Model, chip: Chip, measured: Measurement, wait_microsecon
 def _remedies(model: Model, work: float, wait: float, has_fpu: bool) -> str:
     """`work` is a hop's and `wait` a waiting push's, in microseconds."""
     window, remedies = model.window, []
-    assert window
+    if not window:
+        lighter = ["--precision int8, which export takes too"] * (model.precision == "float32")
+        return "; ".join([*lighter, "--max-cycles, for a smaller network"])
     assert window.rate
     if (spare := 1e6 / window.rate - HOP_MARGIN * wait) > 0:
         hop = ceil(HOP_MARGIN * (work - window.hop * wait) / spare)
@@ -106,6 +108,8 @@ def _misfit(model: Model, chip: Chip, need: str, has: int) -> DoesNotFitError:
         remedies, smaller_network = [], "fewer or shallower trees,"
         if not chip.is_avr and model.cost.least_flash_bytes < has:
             remedies.append("--optimize size")
+    if model.task == "detect":
+        smaller_network = "--max-flash or --max-ram for a smaller network,"
     if model.window:
         remedies.append("a shorter --window")
     smaller = "".join(f"{remedy}, " for remedy in remedies)

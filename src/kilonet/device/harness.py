@@ -48,7 +48,7 @@ def harness_source(model: Model, name: str) -> str:
         version=__version__,
         digest=model.digest,
         functions=functions,
-        waits=bool(interface.pace),
+        waits=interface.waits_are_quick,
         mark=layout_mark(functions),
         buffer_bytes=buffer_bytes(functions),
         shim=interface.board_shim(),

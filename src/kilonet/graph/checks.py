@@ -3,13 +3,18 @@
 from typing import TYPE_CHECKING
 
 from kilonet.graph.bindings import TensorOutput, check_limits
+from kilonet.graph.events import LONGEST_COUNT
 from kilonet.graph.graph import Graph
 from kilonet.graph.inputs import ScaledInput, StreamInput
 from kilonet.graph.op import RangeCheck, require
+from kilonet.graph.ops.arithmetic import Elementwise
 from kilonet.graph.ops.conv import Filters
 from kilonet.graph.ops.dense import Dense, IntegerDense
 from kilonet.graph.ops.filter_pool import FilterStatistics
-from kilonet.graph.ops.series import Series
+from kilonet.graph.ops.quantize import Quantize
+from kilonet.graph.ops.rounding import RoundSamples
+from kilonet.graph.ops.series import IntegerSeries, Series
+from kilonet.graph.ops.sliding import Sliding
 from kilonet.graph.ops.trees import Ensemble
 from kilonet.graph.ops.window import WindowOp
 
@@ -30,7 +35,7 @@ def check_model(model: "Model") -> None:
     require([op for op in model.ops if op.state] == list(model.ops[: model.has_history]))
     require(isinstance(model.input, StreamInput) == (model.task == "detect"))
     if model.task == "detect":
-        require(len(model.as_float.find(Series)) == 1)
+        _check_detector(model)
     else:
         require(len(spec.inputs) * (spec.window or 1) in (0, model.input.size))
         require(bool(model.window) == isinstance(model.as_float.ops[0], WindowOp))
@@ -56,6 +61,26 @@ def _check_network(model: "Model") -> None:
 
 def _depth(graph: Graph) -> int:
     return len(graph.nodes_of(Dense, IntegerDense, Ensemble, Filters))
+
+
+def _check_detector(model: "Model") -> None:
+    """Its C has a buffer of samples in place of what comes before the series."""
+    graph, hop = model.graph, model.input.shape[0]
+    require(len(found := graph.nodes_of(Series, IntegerSeries)) == 1)
+    require(isinstance(found[0].op, IntegerSeries) == model.has_int_functions)
+    series, front = model.window_op, graph.part(outputs=found[0].inputs)
+    assert isinstance(series, Series)
+    mel, kinds = series.mel, [RoundSamples] * model.has_int_functions + [Sliding] * bool(series.mel)
+    require(list(map(type, front.ops)) == kinds)
+    require(series.length == hop + (mel.frame - mel.step if mel else 0))
+    require(not mel or (hop % mel.step == 0 and front.find(Sliding)[0].dilation == 1))
+    for whole in graph.find(IntegerSeries):
+        require(whole.saturates and whole.source.mel == mel)
+    network = graph.part(found[0].outputs)
+    require(network.nodes and graph.nodes == (*front.nodes, *found, *network.nodes))
+    layers = Sliding | Filters | Elementwise | Quantize
+    require(all(isinstance(op, layers) or op.elementwise for op in network.ops))
+    require(graph.memory < LONGEST_COUNT)
 
 
 def _check_ood_detector(model: "Model") -> None:

@@ -1,12 +1,14 @@
 """Run a detector on samples, as its stream does. It starts afresh after each broken sample."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
+from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 import numpy as np
 
 from kilonet.graph.arrays import Floats, Integers, Mask
 from kilonet.graph.detection import Detections
+from kilonet.graph.events import UNKNOWN, WAIT
 from kilonet.graph.graph import Graph, Run
 from kilonet.graph.integer import round_readings
 from kilonet.graph.op import Tensor
@@ -37,8 +39,8 @@ def good_runs(model: "Model", samples: Floats) -> Integers:
     return np.flatnonzero(changes).reshape(-1, 2)
 
 
-def step_runs(graph: Graph, samples: Tensor, hop: int) -> Iterator[Run]:
-    """Every tensor of each whole step from a reset on, some steps at a time.
+def step_runs(graph: Graph, samples: Tensor, hop: int, kept: Collection[str] = ()) -> Iterator[Run]:
+    """The outputs and the `kept` tensors of each whole step from a reset on, some steps at a time.
 
     No output depends on more than the graph's memory, so each block starts that much earlier.
     """
@@ -46,7 +48,7 @@ def step_runs(graph: Graph, samples: Tensor, hop: int) -> Iterator[Run]:
     count, memory = max(SAMPLES_PER_BLOCK // hop, FEWEST_STEPS), graph.memory
     for start in range(0, len(steps), count):
         early = min(start, memory)
-        run = graph.run(steps[start - early : start + count])
+        run = graph.run(steps[start - early : start + count], kept=kept)
         yield Run({name: each[early:] for name, each in run.tensors.items()}, run.accepted[early:])
 
 
@@ -65,3 +67,29 @@ def detections(model: "Model", samples: Floats) -> Detections:
             found.append(peaks * [hop, 1, 1] + [start + hop - 1, 0, 0])
     fired, classes, confidence = np.concatenate(found).T
     return Detections(fired, fired - head.delay(hop), classes, confidence)
+
+
+@dataclass(frozen=True, eq=False)
+class Pushes:
+    """What a fresh stream returns for each sample, and what it then holds."""
+
+    returned: Integers  # a class, WAIT or UNKNOWN
+    confidence: Integers  # in the latest event; 0 before the first
+    logits: Tensor  # (samples, outputs) of the latest step; 0 before the first
+
+
+def pushes(model: "Model", samples: Floats, thresholds: Integers | None = None) -> Pushes:
+    """`thresholds` are (samples, classes), if firmware changes them."""
+    head, hop, count = model.detection, model.input.shape[0], len(samples)
+    returned = np.where(good_samples(model, samples), WAIT, UNKNOWN)
+    confidence, ends_step = np.zeros(count, np.int64), np.zeros(count, bool)
+    logits = [np.zeros((1, model.outputs), model.output_spec.dtype)]
+    for start, end in good_runs(model, samples).tolist():
+        if len(ends := np.arange(start + hop - 1, end, hop)):
+            logits.append(step_logits(model, samples[start:end]))
+            own = None if thresholds is None else thresholds[ends]
+            steps, classes, percents = head.peaks(head.smoothed(logits[-1]), own).T
+            ends_step[ends] = True
+            returned[ends[steps]], confidence[ends[steps]] = classes, percents
+    latest_event = np.maximum.accumulate(np.where(returned >= 0, np.arange(count), 0))
+    return Pushes(returned, confidence[latest_event], np.concatenate(logits)[np.cumsum(ends_step)])

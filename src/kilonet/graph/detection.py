@@ -5,14 +5,15 @@ smoothed probability that there is something.
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import Self
 
 import numpy as np
 
 from kilonet.graph.arrays import Integers
 from kilonet.graph.events import CERTAIN, relative_shares
 from kilonet.graph.heads import Head, Target
-from kilonet.graph.integer import are_scales
+from kilonet.graph.integer import are_scales, within
 from kilonet.graph.op import Spec, Tensor, require
 from kilonet.graph.serial import stored
 
@@ -21,6 +22,7 @@ SMOOTHING = (1, 2, 1)  # over the latest steps, which delays a peak by one
 WHOLE = sum(SMOOTHING) << SHARE_BITS  # a smoothed probability of 1
 LONGEST_WAIT = 1000  # steps
 MOST_CLASSES = 100
+THRESHOLD_ENDS = (1, CERTAIN + 1)  # percent. The highest never fires.
 
 
 @dataclass(frozen=True, eq=False)
@@ -58,9 +60,19 @@ class Detection(Head, kind="events"):
         return self.names
 
     @property
+    def as_float(self) -> Self:
+        return replace(self, logit_scale=0.0)
+
+    @property
     def first_step(self) -> int:
         """A peak before it would stand for an event from before the stream began."""
         return self.lookahead + len(SMOOTHING) // 2
+
+    @property
+    def integer_odds(self) -> Integers:
+        """`relative_shares` by the gap between two int8 logits. A wider gap gives the last."""
+        odds = relative_shares(-np.arange(256)[None], self.logit_scale)[0]
+        return odds[: np.count_nonzero(odds > odds[-1]) + 1]
 
     def delay(self, hop: int) -> int:
         """NAME_DELAY: samples from an event's middle to the push that returns it."""
@@ -71,7 +83,7 @@ class Detection(Head, kind="events"):
         require(logits.dtype == ("int8" if self.logit_scale else "float32"))
         require(not self.logit_scale or are_scales((self.logit_scale,)))
         require(0 < len(self.names) == len(self.thresholds) <= MOST_CLASSES)
-        require(all(0 < each <= CERTAIN + 1 for each in self.thresholds))
+        require(within(self.thresholds, *THRESHOLD_ENDS))
         require(0 < self.patience < LONGEST_WAIT > self.lookahead and self.event_length)
 
     def outputs(self, width: int) -> int:
@@ -86,13 +98,16 @@ class Detection(Head, kind="events"):
         padded = np.pad(shares[:, 1:] * inverse >> SHARE_BITS, ((len(SMOOTHING) - 1, 0), (0, 0)))
         return np.asarray(sum(n * padded[at:][: len(logits)] for at, n in enumerate(SMOOTHING)))
 
-    def peaks(self, smoothed: Integers) -> Integers:
+    def peaks(self, smoothed: Integers, thresholds: Integers | None = None) -> Integers:
         """(events, 3): the step at which each fires, its class and its confidence.
 
         Of the classes that reach their thresholds at the peak, the one that passes its own
         furthest wins. After an event, the probability must first fall to half of that peak.
+        `thresholds` are those of each step, if they change. The step that fires counts.
         """
-        thresholds, found = np.array(self.thresholds), []
+        given = np.array(self.thresholds) if thresholds is None else thresholds
+        lowest, found = int(given.min(initial=THRESHOLD_ENDS[1])), []
+        by_step = np.broadcast_to(given, smoothed.shape)
         best = peak_step = blocked = 0
         for step, score in enumerate(smoothed.sum(axis=1).tolist()):
             if 2 * score < blocked:
@@ -100,10 +115,10 @@ class Detection(Head, kind="events"):
             if score > best and not blocked and step >= self.first_step:
                 best, peak_step = score, step
             elif best and step - peak_step == self.patience:
-                if best * CERTAIN + WHOLE // 2 >= min(self.thresholds) * WHOLE:  # a quick check
+                if best * CERTAIN + WHOLE // 2 >= lowest * WHOLE:  # a quick check
                     percents = (smoothed[peak_step] * CERTAIN + WHOLE // 2) // WHOLE
-                    winner = int((percents - thresholds).argmax())
-                    if percents[winner] >= thresholds[winner]:
+                    winner = int((percents - by_step[step]).argmax())
+                    if percents[winner] >= by_step[step, winner]:
                         found.append((step, winner, percents[winner]))
                         blocked = best if 2 * score >= best else 0
                 best = 0

@@ -51,5 +51,7 @@ def _title(model: "Model") -> str:
     curves = "/".join(dict.fromkeys(each.kind for each in model.activations)) or "linear"
     curves = curves if model.noun == Layer.noun else model.noun
     takes = f", windows of {length}" if (length := model.dataset.window) else ""
+    if model.task == "detect":
+        takes = f", steps of {model.input.shape[0]}"
     takes = ", with history" if model.has_history else takes
     return f"{model.digest}: {model.task}, {model.shape} {curves}, {model.precision}{takes}"

@@ -16,6 +16,9 @@ from kilonet.graph.serial import Signed, stored
 
 INT8_ENDS = (-128, 127)
 ENDS = {"int8": INT8_ENDS, "uint8": (0, 255)}
+# A detector's depthwise layers have the multipliers 2^-k, for these k. With the highest as the one
+# shift of all channels, a weight still fits 16 bits.
+SLIDING_SHIFTS = range(4, 13)
 # Newton's method for 1 / d starts at 48/17 - 32/17 d. These have 29 fraction bits.
 NEWTON_ONE = 1 << 29
 NEWTON_START, NEWTON_SLOPE = round(48 / 17 * NEWTON_ONE), round(-32 / 17 * NEWTON_ONE)

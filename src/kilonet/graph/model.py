@@ -17,7 +17,7 @@ from kilonet.graph.arrays import Floats, Integers, Mask
 from kilonet.graph.bindings import TensorInput, TensorOutput
 from kilonet.graph.checks import check_model
 from kilonet.graph.dataset_spec import ColumnSpec, DatasetSpec
-from kilonet.graph.detecting import detections
+from kilonet.graph.detecting import detections, good_samples
 from kilonet.graph.detection import Detection, Detections
 from kilonet.graph.events import CERTAIN, UNKNOWN, Debounce, Debouncer, Events, confidence_of
 from kilonet.graph.graph import Graph, Run
@@ -76,6 +76,11 @@ class Model:
     @property
     def has_history(self) -> bool:
         return isinstance(self.input, HistoryInput)
+
+    @property
+    def stream_input(self) -> WindowInput | StreamInput | None:
+        """The input of a stream that answers once in each hop, at most."""
+        return self.input if isinstance(self.input, WindowInput | StreamInput) else None
 
     @property
     def in_arena(self) -> bool:
@@ -181,6 +186,8 @@ class Model:
     def output_scales(self) -> list[float]:
         """`forward_int` gives round(value * scale)."""
         self._integer_input()
+        if isinstance(self.head, Detection):
+            return [self.head.logit_scale] * self.outputs
         return list(self.output_spec.scales[: self.outputs])
 
     # The answers.
@@ -269,8 +276,10 @@ class Model:
         return self._examined(X).values
 
     def accepts(self, X: Given) -> Mask:
-        """Which rows pass the guard."""
+        """Which rows pass the guard; for a detector, which samples."""
         x = self._readings(X)
+        if self.task == "detect":
+            return good_samples(self, x[:])
         if not (guards := [node for node in self.graph.nodes if node.op.refuses]):
             return np.asarray(self.passes_input(x))
         guarded = self.graph.part(outputs=guards[-1].outputs)
@@ -291,6 +300,8 @@ class Model:
         return replace(y, accepted=y.accepted & (y.strangeness <= FAMILIAR))
 
     def _examined(self, X: Any, as_integers: bool = False) -> Outputs:
+        if self.task == "detect":
+            raise InputError("A detector answers with events. Call detect() on samples in order.")
         x: Any = self._integer_input().integers(X) if as_integers else self._readings(X)
         return outputs_of(self, x, as_integers)
 
@@ -364,6 +375,11 @@ class Model:
         return self.as_float.find(WindowOp)[0]
 
     @property
+    def sample_guard(self) -> WindowOp | IntegerWindowOp:
+        """The same, in the number type that its stream keeps."""
+        return guards[0] if (guards := self.find(IntegerWindowOp)) else self.find(WindowOp)[0]
+
+    @property
     def feature_op(self) -> FeatureOp:
         """What gives the network its features, in float32."""
         return self.as_float.find(FeatureOp)[0]
@@ -393,11 +409,15 @@ class Model:
 
     @property
     def shape(self) -> str:
-        """Such as 2-16-3, or 40-tree."""
+        """Such as 2-16-3, 40-tree, or for a detector 10-layer."""
+        if self.task == "detect":
+            return f"{len(self.weighted)}-layer"
         return (self.layers[0].shape if self.layers else "") or "-".join(map(str, self.widths))
 
     @property
     def noun(self) -> str:
+        if self.task == "detect":
+            return "detector"
         return self.layers[0].noun if self.layers else Layer.noun
 
     @property

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from dataclasses import dataclass
 
-TYPE_BYTES = {"float": 4, "int32_t": 4, "int16_t": 2, "uint16_t": 2, "int8_t": 1}
+TYPE_BYTES = {"float": 4, "int32_t": 4, "int16_t": 2, "uint16_t": 2, "int8_t": 1, "uint8_t": 1}
 
 
 @dataclass(frozen=True)
@@ -14,6 +14,10 @@ class Variable:
     c_type: str  # one of TYPE_BYTES, or int
     count: int | None = None  # of an array
     meaning: str = ""
+
+
+def c_type(dtype: str) -> str:
+    return "float" if dtype == "float32" else f"{dtype}_t"
 
 
 def struct_bytes(state: Iterable[Variable], int_bytes: int) -> int:

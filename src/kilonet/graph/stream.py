@@ -5,6 +5,7 @@ from math import prod
 import numpy as np
 
 from kilonet.graph.arrays import Floats, Integers, Mask
+from kilonet.graph.detector_state import detector_state
 from kilonet.graph.integer import INT16_ENDS, NO_READING
 from kilonet.graph.model import Model
 from kilonet.graph.ood import FAR
@@ -34,6 +35,8 @@ def kept_frames(model: Model) -> Mel | None:
 
 def stream_state(model: Model) -> list[Variable]:
     """The members of NAME_stream: its ops' state, then any window and what became of the last."""
+    if model.task == "detect":
+        return detector_state(model)
     if not model.window:
         return list(model.graph.state)
     number, latest = "int32_t" if model.has_int_functions else "float", "of the latest window"

@@ -49,6 +49,7 @@ class Measurement:
     soft_float: bool = False  # it calls the compiler's floating-point routines
     feature_cycles: int | None = None  # a windowed model's `cycles`, in its two parts
     network_cycles: int | None = None
+    cycles_per_second: int | None = None  # of a stream with a rate: its slowest hop but the first
     megahertz: float | None = None  # a part's clock, or --clock
     microseconds: float | None = None  # `cycles`, or else `instructions`, at that clock
     hop_microseconds: float | None = None  # all the pushes of one hop, in the same way

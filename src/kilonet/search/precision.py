@@ -26,6 +26,7 @@ from kilonet.passes.quantize import (
     with_integer_features,
 )
 from kilonet.results.record import Quantization
+from kilonet.search.detector_precision import Recordings, detector_to_int8
 
 MOST_ACCURACY_LOST = 0.005
 MOST_RMSE_GAINED = 0.02
@@ -122,7 +123,7 @@ class Judge:
 
 def to_int8(
     model: Model,
-    x: Readings,
+    x: Readings | Recordings,
     y: NDArray[Any] | None = None,
     validation: Sequence[Examples] = (),
     kept: Scales = FREE_SCALES,
@@ -131,7 +132,12 @@ def to_int8(
 
     Scales that cannot be `kept` without damage are given up: first the outputs', then the inputs'
     that are coarser than the column needs.
+
+    A detector takes its samples in order, several such recordings, or LabelledRuns.
     """
+    if model.task == "detect":
+        return detector_to_int8(model, x if isinstance(x, Sequence) else [x[:]], kept)
+    assert not isinstance(x, Sequence)
     if model.in_arena:
         return _best_calibrated(model, x[:], y)
     extractor, network = split(model)

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from kilonet.codegen.api import arena, rows, stream
+from kilonet.codegen.api import arena, detector, rows, stream
 from kilonet.codegen.lower import Program
 from kilonet.graph import Model
 
@@ -19,5 +19,6 @@ INTERFACES = {
     "rows": Interface("rows", rows.self_test),
     "history": Interface("history", rows.self_test),
     "windows": Interface("stream", stream.self_test),
+    "stream": Interface("detector", detector.self_test),
     "tensor": Interface("arena", arena.self_test),
 }

@@ -38,10 +38,10 @@ def self_test(model: Model, program: Program) -> SelfTest:
         else:
             inputs.append((np.array([generated]) + np.iinfo(spec.dtype).min).astype(spec.dtype))
     tensors = program.arena_graph.run(*inputs).tensors
-    return SelfTest(ranges, [_checksum(tensors[each.node.output]) for each in program.arena.steps])
+    return SelfTest(ranges, [checksum(tensors[each.node.output]) for each in program.arena.steps])
 
 
-def _checksum(values: Tensor) -> int:
+def checksum(values: Tensor) -> int:
     """sum = sum * FACTOR + bits, for each value in turn."""
     bits = values.ravel().view(f"u{values.itemsize}").astype(np.uint32)
     powers = np.full(len(bits), FACTOR, np.uint32)

@@ -40,7 +40,7 @@ def self_test(model: Model, program: Program) -> StreamSelfTest:
     extractor = graph.part(outputs=graph.nodes_of(RangeCheck)[0].inputs)
     extractor = extractor.mapped(lambda node: None if node.op.passes_on else node.op)
     for quietness in QUIETNESS:
-        ranges = _ranges(model, quietness)
+        ranges = sample_ranges(model, quietness)
         windows = _windows(model.input, ranges)
         if (run := extractor.run(windows)).accepted[0]:
             break
@@ -66,7 +66,7 @@ def self_test(model: Model, program: Program) -> StreamSelfTest:
     return StreamSelfTest(ranges.tolist(), answers, _hex(row[0]), _hex(outputs[0]))
 
 
-def _ranges(model: Model, quietness: float) -> Tensor:
+def sample_ranges(model: Model, quietness: float) -> Tensor:
     """The middle of each channel's range, and no more of it than is sure not to be too strong."""
     op = model.window_op
     low, high = np.array([(channel.low, channel.high) for channel in op.channels]).T
@@ -81,17 +81,21 @@ def _ranges(model: Model, quietness: float) -> Tensor:
     return np.column_stack([ends[0], ends[1] - ends[0]]).astype(np.int64)
 
 
-def _windows(window: WindowInput, ranges: Tensor) -> Tensor:
-    """The first windows of the samples that the C makes up. The last ends in NaN, if it can."""
-    starts = [index * window.hop for index in range(ANSWERS)]
+def made_up_samples(ranges: Tensor, count: int) -> Tensor:
+    """(count, channels), as the C makes them up. The last is NaN, if it can be."""
     state, states = 0, []
-    for _ in range((starts[-1] + window.length) * len(ranges)):
+    for _ in range(count * len(ranges)):
         state = (state * MULTIPLIER + INCREMENT) % STEPS
         states.append(state)
     shares = np.array(states, ranges.dtype).reshape(-1, len(ranges)) * ranges[:, 1]
     if ranges.dtype == np.float32:
         shares[-1] = np.nan
-    samples = (shares if ranges.dtype == np.float32 else shares // STEPS) + ranges[:, 0]
+    return np.asarray((shares if ranges.dtype == np.float32 else shares // STEPS) + ranges[:, 0])
+
+
+def _windows(window: WindowInput, ranges: Tensor) -> Tensor:
+    starts = [index * window.hop for index in range(ANSWERS)]
+    samples = made_up_samples(ranges, starts[-1] + window.length)
     return np.stack([samples[start : start + window.length] for start in starts])
 
 

@@ -1,6 +1,7 @@
 """What the proof must know of each way to call a model. codegen/api/ writes their C."""
 
 from kilonet.device.interfaces.arena import ArenaInterface
+from kilonet.device.interfaces.detector import DetectorInterface
 from kilonet.device.interfaces.history import HistoryInterface
 from kilonet.device.interfaces.interface import Interface
 from kilonet.device.interfaces.rows import RowInterface
@@ -15,6 +16,7 @@ INTERFACES: dict[str, type[Interface]] = {
     "rows": RowInterface,
     "history": HistoryInterface,
     "windows": StreamInterface,
+    "stream": DetectorInterface,
     "tensor": ArenaInterface,
 }
 

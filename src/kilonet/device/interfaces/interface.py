@@ -10,7 +10,7 @@ from kilonet.device.cases import TestCase
 from kilonet.device.chips import Chip
 from kilonet.device.runners import Runner
 from kilonet.device.worst_case import SlowCalls
-from kilonet.graph import Model
+from kilonet.graph import UNKNOWN, Model
 from kilonet.graph.arrays import Floats, Mask
 from kilonet.graph.indices import evenly_spread
 from kilonet.graph.inputs import Readings
@@ -63,6 +63,11 @@ class Interface(ABC):
     def pace(self) -> Pace | None:
         return None
 
+    @property
+    def waits_are_quick(self) -> bool:
+        """Whether a call that returns NAME_WAIT has only stored its sample."""
+        return bool(self.pace)
+
     @abstractmethod
     def timed(self, first: TestCase, vectors: Floats, chip: Chip) -> TestCase | None:
         """The calls of the first case that are worth the time that timing takes, if any are."""
@@ -78,6 +83,10 @@ class Interface(ABC):
     @abstractmethod
     def board_cases(self, vectors: Floats) -> list[TestCase]:
         """Users call the first. A function may have several, each for a fresh state."""
+
+    def usual(self, case: TestCase) -> Mask:
+        """The calls of a board's first case that give its usual time. A refusal is quick."""
+        return case.expected.returned > UNKNOWN
 
     def board_shim(self) -> str:
         return ""

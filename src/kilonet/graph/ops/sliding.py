@@ -33,6 +33,7 @@ class Sliding(Op, kind="sliding"):
 
     def output(self, x: Spec) -> Spec:
         require(x.size == self.positions * self.channels and self.dilation and self.length)
+        require(self.dilation == 1 or self.positions == 1)
         check_size(self.reach, self.channels)
         return replace(x, shape=(self.length, self.channels), largest=None)
 

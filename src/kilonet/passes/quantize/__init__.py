@@ -10,6 +10,7 @@ from dataclasses import replace
 from kilonet.errors import InputError
 from kilonet.graph import Model
 from kilonet.graph.compose import chained, network_ops
+from kilonet.graph.detecting import good_runs
 from kilonet.graph.extractor import split
 from kilonet.graph.graph import Graph
 from kilonet.graph.inputs import Readings, RowInput
@@ -20,11 +21,12 @@ from kilonet.graph.ops.trees import Trees
 from kilonet.passes.quantize.activations import Hidden, quantize_hidden
 from kilonet.passes.quantize.affine import encoded
 from kilonet.passes.quantize.calibration import calibrations
+from kilonet.passes.quantize.detector import detector_forms
 from kilonet.passes.quantize.inputs import quantize_entry
 from kilonet.passes.quantize.outputs import quantize_last
 from kilonet.passes.quantize.scales import FREE_SCALES, Scales, input_scale
 from kilonet.passes.quantize.trees import quantize_trees
-from kilonet.passes.quantize.windows import with_integer_features
+from kilonet.passes.quantize.windows import sample_scales, with_integer_features
 
 __all__ = ["FREE_SCALES", "Scales", "affine_forms", "quantize", "with_integer_features"]
 
@@ -35,6 +37,10 @@ def quantize(
     """`rows` pass the model's guard. The layers numbered in `wide`, from 0, get more bits."""
     if model.in_arena:
         return next(affine_forms(model, rows))
+    if model.task == "detect":  # the rows are samples in order
+        model, samples = model.as_float, rows[:]
+        recordings = [samples[start:end] for start, end in good_runs(model, samples)]
+        return next(detector_forms(model, recordings, [sample_scales(model, kept)]))[0]
     extractor, network = split(model.as_float)
     if extractor:
         whole = extractor.feeding(quantize(network, extractor.features(rows), wide))

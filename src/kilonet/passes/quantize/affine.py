@@ -149,11 +149,19 @@ def integer_layer(
     input_means: Doubles | None = None,
 ) -> IntegerConv:
     """`scales` are those of the weights in the file that they came from."""
-    weights = op.weights.astype(np.float64)
-    by_output = weights.reshape(-1, op.outputs)
+    by_output = op.weights.astype(np.float64).reshape(-1, op.outputs)
     if scales is None or not _are_whole(by_output, scales):
         scales = np.maximum(np.abs(by_output).max(axis=0) / INT8_ENDS[1], SMALLEST_SCALE)
     scales = np.maximum(scales, np.abs(op.biases) / (x.scale * LARGEST_BIAS))
+    return rounded_layer(op, x, y, scales, input_means)
+
+
+def rounded_layer(
+    op: Conv, x: QuantParams, y: QuantParams, scales: Doubles, input_means: Doubles | None
+) -> IntegerConv:
+    """With these scales for each output's weights."""
+    weights = op.weights.astype(np.float64)
+    by_output = weights.reshape(-1, op.outputs)
     steps = round_half_away(by_output / scales)
     # What rounding takes from the weights, the biases give back on average.
     lost = (by_output - steps * scales).reshape(weights.shape).sum(axis=(0, 1))

@@ -28,8 +28,7 @@ def with_integer_features(model: Model, kept: Scales = FREE_SCALES) -> Model:
     """Any other than an int8 model of windows whose samples fit 16 bits stays as it is."""
     if not model.window or model.precision != "int8" or model.has_int_functions:
         return model
-    scales = tuple(_sample_scale(each, kept.inputs.get(each.name)) for each in model.sensors)
-    if not all(scales):
+    if not (scales := sample_scales(model, kept)):
         return model
     feature_scales, first = model.find(Round)[0].scales, model.graph.nodes[0]
 
@@ -52,7 +51,13 @@ def with_integer_features(model: Model, kept: Scales = FREE_SCALES) -> Model:
 
 
 def fits_16_bits(model: Model) -> bool:
-    return all(_sample_scale(sensor, None) for sensor in model.sensors)
+    return bool(sample_scales(model))
+
+
+def sample_scales(model: Model, kept: Scales = FREE_SCALES) -> tuple[float, ...]:
+    """Empty unless every channel fits 16 bits."""
+    scales = tuple(_sample_scale(each, kept.inputs.get(each.name)) for each in model.sensors)
+    return scales if all(scales) else ()
 
 
 def _sample_scale(sensor: Sensor, kept: float | None) -> float:

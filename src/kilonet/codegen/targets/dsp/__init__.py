@@ -2,10 +2,12 @@
 
 from kilonet.codegen.kernel import LayerKernel, TunedKernel
 from kilonet.codegen.ops.layer_kernels import ElementwiseKernel
+from kilonet.codegen.ops.sliding import SlidingFilter
 from kilonet.codegen.targets.dsp.conv import tune_conv
 from kilonet.codegen.targets.dsp.depthwise import tune_depthwise
 from kilonet.codegen.targets.dsp.elementwise import tune_pool, tune_sum
 from kilonet.codegen.targets.dsp.requantize import is_tunable
+from kilonet.codegen.targets.dsp.sliding import tune_sliding_filter
 from kilonet.graph.op import Op, Spec
 from kilonet.graph.ops.arithmetic import IntegerArithmetic
 from kilonet.graph.ops.conv import IntegerConv
@@ -19,4 +21,6 @@ def tune(op: Op, portable: LayerKernel, x: Spec, byte_price: float) -> TunedKern
         return tune_sum(op, portable, byte_price)
     if isinstance(op, Pool) and x.dtype == "int8":
         return tune_pool(op, portable, x)
+    if isinstance(op, SlidingFilter) and x.dtype == "int8":
+        return tune_sliding_filter(op, byte_price)
     return None

@@ -22,6 +22,16 @@
 /* r holds 256 times one channel's sum, plus the other's. */
 #define KN_SPLIT(r, other) "sub r" #r ", r" #r ", r" #other "\n asr r" #r ", r" #r ", #8\n"
 
+/* The byte in r becomes the lowest of the word, whose highest is lost. */
+#define KN_SHIFT_IN(r, word) "orr r" #r ", r" #r ", r" #word ", lsl #8\n"
+
+#define KN_OLDEST(word) "asr r" #word ", r" #word ", #24\n"
+
+/* Four bytes at once: flip the signs' bits, so that they count from -128; and a saturating sum. */
+#define KN_FLIP(r) "eor r" #r ", r" #r ", #0x80808080\n"
+
+#define KN_ADD_BYTES(r, other) "uqadd8 r" #r ", r" #r ", r" #other "\n"
+
 #define KN_RECTIFY(r) "bic r" #r ", r" #r ", r" #r ", asr #31\n"
 
 /* r * fraction / 2^31, rounded. The table has twice the fraction, which reads as 2^32 less. */

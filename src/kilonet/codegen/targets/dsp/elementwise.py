@@ -1,15 +1,18 @@
 """Sums of two tensors, and pooling of four channels at a time."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
 from math import prod
+
+import numpy as np
 
 from kilonet.codegen.kernel import LayerKernel, TunedKernel
 from kilonet.codegen.ops.layer_kernels import ElementwiseKernel
 from kilonet.codegen.ops.linear import LinearForm
 from kilonet.codegen.targets.dsp.requantize import CONDITION, TEMPLATE, clamp
 from kilonet.codegen.targets.functions import Thumb2, cheapest
-from kilonet.codegen.targets.schedule import REGISTERS, Block, Operand
+from kilonet.codegen.targets.schedule import REGISTERS, Block, Operand, word_at
 from kilonet.graph.op import Spec
 from kilonet.graph.ops.arithmetic import IntegerArithmetic
 from kilonet.graph.ops.pool import MaxPool, Pool
@@ -31,10 +34,12 @@ def tune_sum(
     if not portable.linear or inner.steps != (1, 1, 1):
         return None
     calls = prod(op.shape) // inner.count
-    makers = (
+    makers = [
         partial(_sum, portable.linear, op.requantizer.ends, inner.count, unroll)
         for unroll in (1, 3, 12)
-    )
+    ]
+    if calls == 1 and not op.constants and _adds_bytes(op):  # in the arena, they are whole words
+        makers = [partial(_sum_of_words, -(-inner.count // 4), unroll) for unroll in (1, 4, 12)]
     code = cheapest(makers, byte_price / calls)
     assert code
     return DspSum(
@@ -47,9 +52,7 @@ def tune_sum(
 
 
 def _sum(form: LinearForm, ends: tuple[int, int], count: int, unroll: int) -> Thumb2:
-    code = Thumb2()
-
-    def some(values: int) -> None:
+    def some(code: Thumb2, values: int) -> None:
         block = Block(REGISTERS[4:10])
         for at in range(values):
             a, b = (Operand(("LOAD_BYTE", base, at)) for base in (A, B))
@@ -60,16 +63,48 @@ def _sum(form: LinearForm, ends: tuple[int, int], count: int, unroll: int) -> Th
             block.add("STORE_BYTE", a, Y, at, size=2)
         block.write(code)
 
+    code = Thumb2()
     with code.frame():
         for register, value in zip((*FACTORS, OFFSET), (*form.factors, form.offset), strict=True):
             code.set(register, value)
-        if turns := count // unroll:
-            with code.counting(turns, COUNT):
-                some(unroll)
-                for pointer in (A, B, Y):
-                    code.bump(pointer, unroll)
-        some(count % unroll)
+        _in_turns(code, some, count, unroll, 1)
     return code
+
+
+def _adds_bytes(op: IntegerArithmetic) -> bool:
+    """Whether the operands and the sum all count from -128, in one scale."""
+    a, b = np.arange(-128, 128)[:, None], np.arange(-128, 128)
+    return bool((op.of_values(a, b) == np.minimum(a + b + 128, 127)).all())
+
+
+def _sum_of_words(count: int, unroll: int) -> Thumb2:
+    def some(code: Thumb2, words: int) -> None:
+        block = Block(REGISTERS[4:])
+        for at in range(0, 4 * words, 4):
+            a, b = word_at(A, at), word_at(B, at)
+            block.add("FLIP", a)
+            block.add("FLIP", b)
+            block.add("ADD_BYTES", a, b)
+            block.add("FLIP", a)
+            block.add("STORE", a, Y, at, size=2)
+        block.write(code)
+
+    code = Thumb2()
+    with code.frame():
+        _in_turns(code, some, count, unroll, 4)
+    return code
+
+
+def _in_turns(
+    code: Thumb2, some: Callable[[Thumb2, int], None], count: int, unroll: int, size: int
+) -> None:
+    """`some` does the next few items, each of `size` bytes."""
+    if turns := count // unroll:
+        with code.counting(turns, COUNT):
+            some(code, unroll)
+            for pointer in (A, B, Y):
+                code.bump(pointer, size * unroll)
+    some(code, count % unroll)
 
 
 def tune_pool(op: Pool, portable: LayerKernel, x: Spec) -> TunedKernel | None:

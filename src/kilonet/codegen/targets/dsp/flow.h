@@ -22,6 +22,8 @@
 
 #define KN_LOAD_BYTE(r, base, offset) "ldrsb r" #r ", [r" #base ", #" #offset "]\n"
 
+#define KN_LOAD_BITS(r, base, offset) "ldrb r" #r ", [r" #base ", #" #offset "]\n"
+
 #define KN_STORE(r, base, offset) "str r" #r ", [r" #base ", #" #offset "]\n"
 
 #define KN_STORE_HALF(r, base, offset) "strh r" #r ", [r" #base ", #" #offset "]\n"
