@@ -1,5 +1,7 @@
 """Read report.html, and open it in a browser."""
 
+import html
+import json
 import os
 import subprocess
 import tempfile
@@ -11,6 +13,14 @@ from tools import need
 
 ON_HOST = ("--chip", "host")  # where the proof of windows takes the least time
 BRIEF = (*QUICK, *ON_HOST)
+MEASURE = """<script>onload = () => document.body.textContent = JSON.stringify(
+  [...document.querySelectorAll("iframe")].map(({contentDocument: page, title}) => ({
+    title,
+    overflow: page.documentElement.scrollWidth - page.documentElement.clientWidth,
+    pictures: [...page.images].map(image => image.naturalWidth && image.width),
+    callEnds: page.querySelector("#usage pre")?.getBoundingClientRect().bottom,
+    styled: page.defaultView.getComputedStyle(page.querySelector(".columns")).display == "grid",
+  })))</script>"""
 
 
 def page(folder):
@@ -35,3 +45,19 @@ def chromium(action, file):
     profile = f"--user-data-dir={tempfile.mkdtemp(dir=Path.cwd())}"
     command = [need("chromium"), *flags.split(), *as_root, profile, action, file.as_uri()]
     return subprocess.run(command, capture_output=True, text=True, check=True, timeout=120).stdout
+
+
+def in_frames(paths):
+    """What a browser measures of each page, on a phone and then on a wide screen."""
+    frames = [
+        f'<iframe title="{path} at {width}" width={width} '
+        f'srcdoc="{html.escape(path.read_text("utf-8"))}"></iframe>'
+        for path in paths
+        for width in (360, 1200)
+    ]
+    frameset = Path("frames.html").absolute()
+    frameset.write_text(f'<meta charset="utf-8">{MEASURE}{"".join(frames)}', "utf-8")
+    dumped = chromium("--dump-dom", frameset)
+    measured = json.loads(BeautifulSoup(dumped, "html.parser").body.text)
+    assert len(measured) == len(frames)
+    return measured

@@ -1,6 +1,5 @@
 """report.html, as text and in a browser."""
 
-import html
 import json
 import re
 import shutil
@@ -10,9 +9,8 @@ from pathlib import Path
 import matplotlib
 import numpy as np
 import pytest
-from bs4 import BeautifulSoup
 from commands import PUMP, QUICK, kilonet, pump_columns, train, write_log
-from pages import chromium, page, plots, text
+from pages import in_frames, page, plots, text
 
 from kilonet import load
 
@@ -137,30 +135,10 @@ def test_many_classes_and_inputs_are_folded_but_all_there(crowded_folder):
     assert len(shown.select("#inputs .more td:first-child")) == 48
 
 
-MEASURE = """<script>onload = () => document.body.textContent = JSON.stringify(
-  [...document.querySelectorAll("iframe")].map(({contentDocument: page, title}) => ({
-    title,
-    overflow: page.documentElement.scrollWidth - page.documentElement.clientWidth,
-    pictures: [...page.images].map(image => image.naturalWidth && image.width),
-    callEnds: page.querySelector("#usage pre")?.getBoundingClientRect().bottom,
-    styled: page.defaultView.getComputedStyle(page.querySelector(".columns")).display == "grid",
-  })))</script>"""
-
-
-def test_pages_fit_wide_and_narrow_browsers(pump_folder, hostile_folder, crowded_folder, tmp_path):
+def test_pages_fit_wide_and_narrow_browsers(pump_folder, hostile_folder, crowded_folder):
     assert kilonet("lab", "optimizers", "--seeds", 2).status == 0
     paths = [folder / "report.html" for folder in (pump_folder, hostile_folder, crowded_folder)]
-    frames = [
-        f'<iframe title="{path} at {width}" width={width} '
-        f'srcdoc="{html.escape(path.read_text("utf-8"))}"></iframe>'
-        for path in (*paths, Path("build/lab/optimizers.html"))
-        for width in (360, 1200)
-    ]
-    frameset = tmp_path / "frames.html"
-    frameset.write_text(f'<meta charset="utf-8">{MEASURE}{"".join(frames)}', "utf-8")
-    dumped = chromium("--dump-dom", frameset)
-    measured = json.loads(BeautifulSoup(dumped, "html.parser").body.text)
-    assert len(measured) == len(frames)
+    measured = in_frames([*paths, Path("build/lab/optimizers.html")])
     for frame in measured:
         assert frame["styled"], frame
         assert frame["overflow"] == 0, frame

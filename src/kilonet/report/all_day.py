@@ -1,7 +1,7 @@
 """Words for events and --recall."""
 
 from kilonet.report.document import Report, ScoredModel
-from kilonet.report.wording import counted, listed, percent
+from kilonet.report.wording import counted, listed, percent, rounded
 from kilonet.results.intervals import count_interval
 from kilonet.results.record import EventScore
 
@@ -41,7 +41,7 @@ def an_hour(report: ScoredModel, found: EventScore) -> str:
         return ""
     hours = found.samples / rate / 3600
     ends = count_interval(found.false_events)
-    return " to ".join(f"{float(f'{each / hours:.2g}'):,.10g}" for each in ends)
+    return " to ".join(rounded(each / hours) for each in ends)
 
 
 def notes(found: EventScore) -> list[str]:
@@ -69,11 +69,16 @@ def rule(report: Report) -> str:
 
 
 def recall_targets(report: Report) -> list[str]:
+    def false(share: float) -> str:
+        return rounded(100 * share) if report.detector else percent(share)
+
+    alarms = "false events for every 100" if report.detector else "false alarms"
     return [
         f"{each.label}: {100 * each.asked:g} % asked for; validation catches "
-        f"{percent(each.after[1])} with {percent(each.after[0])} false alarms"
+        f"{percent(each.after[1])} with {false(each.after[0])} {alarms}"
         + (
-            f", up from {percent(each.before[1])} with {percent(each.before[0])}"
+            f", {'up' if each.after[1] >= each.before[1] else 'down'} from "
+            f"{percent(each.before[1])} with {false(each.before[0])}"
             if each.before != each.after
             else ", with nothing moved"
         )

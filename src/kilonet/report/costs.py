@@ -45,18 +45,19 @@ def bound(report: Report) -> str:
     device = report.device
     if (cycles := device.cycle_bound) is None:
         return ""
-    has_neurons = not (report.model.in_arena or report.trees) and len(report.model.widths) > 2
-    firing = ", with every neuron firing" if has_neurons else ""
+    has_neurons = not (report.model.in_arena or report.trees or report.detector)
+    firing = ", with every neuron firing" if has_neurons and len(report.model.widths) > 2 else ""
+    push = " in one push" if report.detector else ""
     if device.bound_is_strict:
-        return f"at most {cycles:,} for any input{firing}"
-    return f"an estimated {cycles:,} at worst{firing}"
+        return f"at most {cycles:,}{push} for any input{firing}"
+    return f"an estimated {cycles:,}{push} at worst{firing}"
 
 
 def time(report: Report) -> str:
     device = report.device
     if device.microseconds is None:
         return ""
-    call = "push" if report.window else "call"
+    call = "push" if report.window or report.detector else "call"
     basis = f"modelled at {device.megahertz} MHz with no wait states"
     if device.cycles is None:
         basis = f"estimated at {device.megahertz} MHz from one instruction a cycle"
@@ -66,20 +67,31 @@ def time(report: Report) -> str:
 
 
 def load(report: Report) -> str:
-    device, window = report.device, report.window
+    device, window = report.device, report.window or report.detector
     if device.hop_microseconds is None or not window:
         return ""
     work = f"{duration(device.hop_microseconds)} of work"
     if (share := device.processor_share) is None or not window.rate:
         return f"{work} for each hop; train with --rate to check that it keeps up"
     every = duration(1e6 * window.hop / window.rate)
-    amount = percent(share) if share >= 0.001 else "under 0.1 %"
     caution = ""
     if share > LITTLE_ROOM and device.cycles is None:
         caution = "; that is an estimate, so time it on a board"
     elif share > LITTLE_ROOM:
         caution = "; a board is slower than the model, so time it there"
-    return f"{amount} of the processor, {work} every {every}{caution}"
+    return f"{share_of(share)} of the processor, {work} every {every}{caution}"
+
+
+def share_of(share: float) -> str:
+    return percent(share) if share >= 0.001 else "under 0.1 %"
+
+
+def pace(report: Report) -> str:
+    """A detector's cycles, since one step does not say what its stream takes."""
+    found, cycles = report.detector, report.device.cycles_per_second
+    if not (found and found.rate and cycles):
+        return ""
+    return f"{cycles:,} a second, {cycles * found.hop / found.rate:,.0f} for a step's pushes"
 
 
 def passed_over(report: Report) -> str:

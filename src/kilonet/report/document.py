@@ -10,6 +10,7 @@ from kilonet.graph.inputs import WindowInput
 from kilonet.graph.ops.conv import Filters
 from kilonet.graph.ops.series import Series
 from kilonet.graph.ops.trees import Trees
+from kilonet.report.detector_facts import DetectorFacts, detector_facts
 from kilonet.results.evaluation import Comparison, Drift, FileScore, UnscoredRows
 from kilonet.results.measurement import Measurement, PortProof
 from kilonet.results.model_file import BuildSettings, SavedModel
@@ -67,10 +68,14 @@ class ScoredModel:
         rule = window.debounce if self.model.has_events else None
         return WindowFacts(window.length, window.hop, window.rate, features, tried, learnt, rule)
 
+    @cached_property
+    def detector(self) -> DetectorFacts | None:
+        return detector_facts(self.model) if self.model.task == "detect" else None
+
     @property
     def row(self) -> str:
-        """What gets one answer."""
-        return "window" if self.window else "row"
+        """What the record counts."""
+        return "sample" if self.detector else "window" if self.window else "row"
 
     @property
     def refusal(self) -> str:
@@ -98,6 +103,8 @@ class Report(ScoredModel):
 
     @property
     def activation(self) -> str:
+        if self.detector:  # whose filters clip their own outputs
+            return "relu"
         return "/".join(dict.fromkeys(each.kind for each in self.model.activations)) or "identity"
 
     @property

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from kilonet.report import all_day, wording
+from kilonet.report import all_day, detections, wording
 from kilonet.report.document import EvaluatedModel, EvaluationReport
 from kilonet.report.scores import score_view
 from kilonet.report.wording import amount, counted, listed, percent
@@ -17,6 +17,7 @@ from kilonet.results.evaluation import (
 from kilonet.results.record import Suspect
 
 MOST_FILES, MOST_SUSPECTS, MOST_DIFFERENCES, MOST_DRIFTS = 8, 10, 10, 8
+MOST_MISTAKES = 10  # of a detector, of each kind
 VERDICTS = {
     "better": "is clearly better",
     "worse": "is clearly worse",
@@ -33,8 +34,9 @@ def evaluation_summary(found: EvaluationReport) -> list[tuple[str, str]]:
         ("Model", [f"{own.file} ({own.model.digest})"]),
         ("Score", score.summary()),
         ("By class", score.recalls()),
+        *detections.summary_rows(own, len(own.model.classes), MOST_MISTAKES, "--json"),
         ("By file", _cut([_file(own, each) for each in found.by_file], MOST_FILES)),
-        (own.refusal.capitalize(), [unknown + ", counted as wrong" * bool(test.unknown)]),
+        (own.refusal.capitalize(), [unknown + score.of_refused * bool(test.unknown)]),
         ("Left out", _left_out(own.left_out)),
         ("Events", all_day.events(own)),
         ("Drift", _drift(found.drift)),
@@ -54,8 +56,7 @@ def _place(each: Suspect | Difference) -> str:
 
 
 def _cut(lines: list[str], most: int, total: int = 0) -> list[str]:
-    more = (total or len(lines)) - most
-    return lines[:most] + [f"and {more:,} more; see --json"] * (more > 0)
+    return wording.first_of(lines, most, "--json", total)
 
 
 def _file(own: EvaluatedModel, each: FileScore) -> str:

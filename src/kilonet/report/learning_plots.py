@@ -9,14 +9,15 @@ def learning_curves(report: Report) -> Plot | None:
     if not (curves := report.training.curves):
         return None
     parts = {"training": curves.train_loss, "validation": curves.validation_loss}
+    noun = "stream" if report.detector else report.row
     lines = [
-        Curve(f"{part} {report.row}s", curves.epochs, losses)
-        for part, losses in parts.items()
-        if losses
+        Curve(f"{part} {noun}s", curves.epochs, losses) for part, losses in parts.items() if losses
     ]
     caption = "The loss says how wrong the model is. It should fall, then level off."
     if curves.validation_loss:
         caption += " If only the validation loss rises, the model is memorising."
+    if report.detector:
+        caption += " Training's streams are distorted, so their loss may be the higher one."
     if report.training.folds:
         caption += " These are one fold's curves; the shipped model learnt from all folds."
     kept = (f"epoch {curves.kept_epoch:,}, which was kept", curves.kept_epoch)
@@ -26,7 +27,7 @@ def learning_curves(report: Report) -> Plot | None:
         "loss",
         lines,
         log=True,
-        mark=None if report.training.folds or report.trees else kept,
+        mark=None if report.training.folds or report.trees or report.detector else kept,
         caption=caption,
     )
 

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 import numpy as np
 from markupsafe import Markup
 
-from kilonet.report import all_day, costs, phrases, tensors
+from kilonet.report import all_day, costs, detections, phrases, tensors
 from kilonet.report.anomaly_plots import score_histogram, scores_by_row
 from kilonet.report.answer_plots import answer_plots, confusion_map, two_sensors
 from kilonet.report.document import Report
@@ -20,14 +20,18 @@ from kilonet.report.plot_data import PlotData
 from kilonet.report.plots import Curve, Plot, line_plot
 from kilonet.report.scores import score_view
 from kilonet.report.signal_plots import galleries, mean_spectrum
+from kilonet.report.stream_plots import stream_cards, threshold_curves
 from kilonet.report.trials_plot import trials_plot
 from kilonet.report.usage import class_lines, usage
 from kilonet.report.verdict import verdict
+from kilonet.results.detection_score import DetectionScore
 from kilonet.results.record import AnomalyScore, ClassScore
 
 SECTIONS = {
     "usage": "Calling the C",
     "answers": "Answers",
+    "stream": "The stream",
+    "missed": "Misses and false events",
     "mistakes": "Where it errs",
     "inputs": "Which sensor matters",
     "signals": "Signals",
@@ -61,10 +65,11 @@ class MixUp:
 
 def report_page(report: Report, plots: PlotData) -> str:
     model, test = report.model, report.training.test
-    confusion = test.confusion if isinstance(test, ClassScore) else []
+    confusion = test.confusion if isinstance(test, ClassScore | DetectionScore) else []
     counts = test.histogram if isinstance(test, AnomalyScore) else None
     too_wide = len(confusion) > MOST_CLASSES_IN_A_MATRIX
     typical, worst = galleries(model, plots)
+    stretches, close_ups = stream_cards(report, plots)
     context = {
         "report": report,
         "model": model,
@@ -72,6 +77,7 @@ def report_page(report: Report, plots: PlotData) -> str:
         "score": score_view(report),
         "all_day": all_day,
         "costs": costs,
+        "detections": detections,
         "phrases": phrases,
         "tensors": tensors,
         "usage": usage(report) + class_lines(report),
@@ -88,8 +94,11 @@ def report_page(report: Report, plots: PlotData) -> str:
         "typical_windows": typical,
         "worst_windows": worst,
         "spectrum": mean_spectrum(model, plots),
+        "stretches": stretches,
+        "close_ups": close_ups,
+        "threshold_curves": threshold_curves(report),
         "confusion_map": confusion_map(confusion) if too_wide else None,
-        "mix_ups": _mix_ups(report, confusion),
+        "mix_ups": [] if report.detector else _mix_ups(report, confusion),
     }
 
     def render(name: str, **more: object) -> str:
@@ -104,16 +113,19 @@ def report_page(report: Report, plots: PlotData) -> str:
 
 def _trade_offs(report: Report) -> list[Plot]:
     plots = []
+    across, caption = "false alarms, %", " A false alarm is this answer for another class."
+    if report.detector:
+        across, caption = "false events for every 100 labelled ones", ""
     for each in report.training.recall_targets:
         false_alarms, caught = 100 * np.array(each.curve).T
         plots.append(
             line_plot(
                 f"The cost of catching {each.label}",
-                "false alarms, %",
+                across,
                 "caught, %",
                 [Curve(each.label, false_alarms, caught)],
                 mark=("the decision that ships", 100 * each.after[0]),
-                caption="On validation data. A false alarm is this answer for another class.",
+                caption=f"On validation data.{caption}",
             )
         )
     return plots

@@ -10,6 +10,8 @@ def network(report: Report) -> str:
     model, precision = report.model, report.device.precision
     if model.in_arena:
         return f"network of {counted(len(model.ops), 'layer')}, {precision}"
+    if report.detector:
+        return f"detector of {counted(report.detector.weights, 'weight')}, {precision}"
     if report.trees:
         return f"model of {counted(report.trees.count, 'tree')}, {precision}"
     if report.window and report.window.convolutions:
@@ -42,6 +44,8 @@ def job(report: Report) -> str:
         return f"gives {counted(model.outputs, 'number')}"
     if model.task == "anomaly":
         return "detects anomalies"
+    if report.detector:
+        return f"finds events of {listed(sorted(model.classes, key=natural_key), 4)}"
     later = f" {counted(ahead, 'row')} ahead" if (ahead := model.targets[0].ahead) else ""
     return f"predicts {listed([target.name for target in model.targets], 4)}{later}"
 

@@ -10,7 +10,9 @@ from kilonet.graph import Model
 from kilonet.graph.arrays import Integers
 from kilonet.graph.inputs import Readings
 from kilonet.graph.serial import stored
+from kilonet.report.stream_data import Stretch, StretchPicker
 from kilonet.report.window_data import Excerpt, Signal, WindowPicker
+from kilonet.results.event_scores import StreamTest
 from kilonet.results.misses import misses_of
 from kilonet.results.record import Training
 from kilonet.results.scores import TestSet
@@ -35,6 +37,8 @@ class PlotData:
     pairs: tuple[tuple[Pair, ...], ...] = stored("pairs", ())  # for each target
     misses: tuple[tuple[Pair, ...], ...] = stored("misses", ())  # and its largest errors
     worst: tuple[Excerpt, ...] = stored("worst", ())  # of the test's windows
+    stretches: tuple[Stretch, ...] = stored("stretches", ())  # of a detector's test
+    close_ups: tuple[Stretch, ...] = stored("close_ups", ())  # of its misses and false events
     # These come from the training windows.
     typical: tuple[Excerpt, ...] = stored("typical", ())
     channel: str = stored("channel", "")  # that the signals show
@@ -50,11 +54,14 @@ NO_PLOTS, _NO_RECORD = PlotData(), Training()
 
 def plot_data(
     model: Model,
-    test: TestSet | None,
+    test: TestSet | StreamTest | None,
     training: Training = _NO_RECORD,
     windows: tuple[Readings, NDArray[Any]] | None = None,
 ) -> PlotData:
     """`windows` are the training windows, with their answers."""
+    if isinstance(test, StreamTest):
+        streams, samples = StretchPicker(model, test), sum(len(s.run.x) for s in test.streams)
+        return PlotData(samples, stretches=streams.evenly(), close_ups=streams.mistakes())
     found = NO_PLOTS
     if test:
         found = _of_classes(model, test, training) if model.classes else _of_numbers(model, test)

@@ -8,9 +8,20 @@ from math import inf
 from typing import ClassVar, assert_never
 
 from kilonet.options import FALSE_ALARMS
+from kilonet.report import detections
+from kilonet.report.all_day import caught, duration
 from kilonet.report.document import ScoredModel
-from kilonet.report.wording import amount, counted, listed, natural_key, percent
-from kilonet.results.record import AnomalyScore, ClassScore, Interval, NumberScore, TargetScore
+from kilonet.report.wording import amount, class_prefix, counted, listed, natural_key, percent
+from kilonet.results.detection_score import DetectionScore, EventCounts
+from kilonet.results.record import (
+    EVENT_ERRORS,
+    FEWEST_FALSE,
+    AnomalyScore,
+    ClassScore,
+    Interval,
+    NumberScore,
+    TargetScore,
+)
 from kilonet.results.scores import mostly_missed
 
 CHANCE_AUC = 0.5
@@ -30,6 +41,8 @@ class ScoreView:
     """By itself, that of a model without a score."""
 
     template: ClassVar[str] = "none"
+    rival: ClassVar[str] = "a constant answer"  # that has no skill
+    of_refused: ClassVar[str] = ", counted as wrong"
     report: ScoredModel
 
     def summary(self, most: int | None = None) -> list[str]:
@@ -40,6 +53,9 @@ class ScoreView:
 
     def tile(self) -> Tile:
         return Tile("Test score", "None", "no test rows")
+
+    def tiles(self) -> list[Tile]:
+        return [self.tile()]
 
     def no_change(self) -> str:
         """With --ahead, the score of answering the current value."""
@@ -55,6 +71,13 @@ class ScoreView:
     def miss(self, is_unproven: bool) -> str:
         """The headline, if the model misses most of something."""
         return ""
+
+    def poor_events(self) -> str:
+        """What a stream does, if it misses many events or fires many false ones."""
+        found = self.report.training.events
+        if not (found and (found.misses_many or found.has_many_false)):
+            return ""
+        return _stream_does(caught(found) if found.episodes else "", found.false_events)
 
     def untested(self) -> str:
         """Why the score cannot show that the model learnt, if it cannot."""
@@ -77,11 +100,7 @@ class _LabelView(ScoreView):
         return _share(self.test.recall[label], self.test.recall_intervals.get(label))
 
     def recalls(self) -> list[str]:
-        """Each after its class. A bare number there would run into the percentage."""
-        return [
-            f"{label if any(map(str.isalpha, label)) else f'class {label}:'} {self.recall(label)}"
-            for label in self.worst_first()
-        ]
+        return [f"{class_prefix(label)} {self.recall(label)}" for label in self.worst_first()]
 
     def worst_first(self) -> list[str]:
         """The classes. Those without test rows come last."""
@@ -154,19 +173,19 @@ class AnomalyView(_LabelView):
         return f"AUC {test.auc:.3f}{ends} on {counted(test.rows, f'test {self.report.row}')}"
 
     def tile(self) -> Tile:
-        caught = "no fault to test on"
+        faults = "no fault to test on"
         if shares := self.test.recall.values():
             words = "at least {} of each kind of fault" if len(shares) > 1 else "{} of the faults"
-            caught = "catches " + words.format(percent(min(shares)))
-        return _tile("False alarms", self._false_alarms(), caught)
+            faults = "catches " + words.format(percent(min(shares)))
+        return _tile("False alarms", self._false_alarms(), faults)
 
     def intervals(self) -> str:
         return _brackets(self.test.interval or self.test.false_alarm_interval, None)
 
     def miss(self, is_unproven: bool) -> str:
-        kind, caught = min(self.test.recall.items(), key=lambda each: each[1], default=("", 1))
-        headline = f"The model misses most real faults: it catches {percent(caught)} of {kind}"
-        return headline if caught < 0.5 else ""
+        kind, found = min(self.test.recall.items(), key=lambda each: each[1], default=("", 1))
+        headline = f"The model misses most real faults: it catches {percent(found)} of {kind}"
+        return headline if found < 0.5 else ""
 
     def untested(self) -> str:
         return "it has met no real fault" if self.test.auc is None else ""
@@ -220,6 +239,74 @@ class NumberView(ScoreView):
         )
 
 
+@dataclass(frozen=True)
+class DetectionView(ScoreView):
+    template = "detections"
+    rival, of_refused = "chance", ", after which the stream starts afresh"
+    test: DetectionScore
+
+    def summary(self, most: int | None = None) -> list[str]:
+        """Nothing is cut: the notes say what the figures are worth."""
+        return super().summary()
+
+    def lines(self) -> list[str]:
+        test, found = self.test, self.test.overall
+        lines = ["0 events are labelled in the test"]
+        if found.events:
+            chance = f"chance gets {percent(test.baseline)}"
+            lines = [f"{detections.caught(found)} caught, {self.share(found)}; {chance}"]
+        lines.append(detections.false_events(self.report, test))
+        if found.delay is not None:
+            lines.append(f"{duration(self.report, found.delay)} of delay, from a label's middle")
+        return lines
+
+    def intervals(self) -> str:
+        brackets = "in brackets, 95 % intervals that take the events as independent"
+        return "\n".join([*detections.notes(self.test), brackets])
+
+    def share(self, counts: EventCounts) -> str:
+        return _share(counts.share_caught, counts.interval)
+
+    def tiles(self) -> list[Tile]:
+        test, found = self.test, self.test.overall
+        caught = Tile("Events caught", "None", "the test has no labelled event")
+        if found.events:
+            caught = _tile("Events caught", self.share(found), detections.caught(found))
+        rate = detections.hourly(found)
+        details = [
+            rate and f"{rate} an hour",
+            f"in a {test.stream} stream" * (test.stream != "own"),
+        ]
+        count = f"{found.false_events:,} in {duration(self.report, test.rows)}"
+        return [caught, Tile("False events", count, ", ".join(filter(None, details)))]
+
+    def miss(self, is_unproven: bool) -> str:
+        test, found = self.test, self.test.overall
+        if found.events and self.gains()[0] <= 0:
+            return f"The detector does no better than chance: it catches {detections.caught(found)}"
+        missed = [name for name, each in test.classes.items() if each.missed > each.caught]
+        if not missed:
+            return ""
+        name = next(each for each in detections.worst_first(test) if each in missed)
+        start = "The score is unproven, and the" if is_unproven else "The"
+        which = f"{len(missed):,} classes" if len(missed) > 1 else "a class"
+        share = percent(test.classes[name].share_caught)
+        return f"{start} detector misses most of {which}: it catches {share} of {name}"
+
+    def poor_events(self) -> str:
+        found = self.test.overall
+        false = found.false_events if found.false_events >= FEWEST_FALSE else 0
+        if max(found.missed, false) <= EVENT_ERRORS * found.events:
+            return ""
+        return _stream_does(detections.caught(found) if found.events else "", found.false_events)
+
+    def untested(self) -> str:
+        return "" if self.test.overall.events else "the test has no labelled event"
+
+    def gains(self) -> tuple[float, float]:
+        return _gains(self.test.overall.share_caught or 0, self.test.interval, self.test.baseline)
+
+
 def score_view(report: ScoredModel) -> ScoreView:
     match test := report.training.test:
         case None:
@@ -230,7 +317,15 @@ def score_view(report: ScoredModel) -> ScoreView:
             return AnomalyView(report, test)
         case NumberScore():
             return NumberView(report, test)
+        case DetectionScore():
+            return DetectionView(report, test)
     assert_never(test)
+
+
+def _stream_does(catches: str, false_events: int) -> str:
+    parts = [catches and f"catches {catches}"]
+    parts.append(f"fires {counted(false_events, 'false event')}" if false_events else "")
+    return " and ".join(filter(None, parts))
 
 
 def _share(share: float | None, interval: Interval | None) -> str:

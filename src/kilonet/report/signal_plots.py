@@ -8,6 +8,7 @@ import numpy as np
 from matplotlib.image import imsave
 
 from kilonet.graph import Model
+from kilonet.graph.arrays import Doubles
 from kilonet.report.plot_data import PlotData
 from kilonet.report.plots import Curve, Plot, colour, data_address, line_plot
 from kilonet.report.window_data import Excerpt, Trace
@@ -48,20 +49,26 @@ def galleries(model: Model, data: PlotData) -> tuple[Gallery, Gallery]:
 
 def _gallery(model: Model, shown: Sequence[Excerpt], also_on_scale: Sequence[Excerpt]) -> Gallery:
     traces = [trace for each in (*shown, *also_on_scale) for trace in each.traces]
-    units = {sensor.name: sensor.unit for sensor in model.sensors}
-    caption = _caption(model, is_sound=any(trace.frames for trace in traces))
+    cards = (Card(each.title, each.place, strips_of(model, each.traces, traces)) for each in shown)
+    return Gallery(tuple(cards), _caption(model, is_sound=any(trace.frames for trace in traces)))
 
-    def card(excerpt: Excerpt) -> Card:
-        strips = []
-        for at, trace in enumerate(excerpt.traces):
-            alike = [each for each in traces if each.channel == trace.channel]
-            if trace.frames:
-                strips.append(_spectrogram(trace, alike))
-            elif trace.samples:
-                strips.append(_line(trace, alike, units.get(trace.channel, ""), colour(at)))
-        return Card(excerpt.title, excerpt.place, tuple(strips))
 
-    return Gallery(tuple(map(card, shown)), caption)
+def strips_of(model: Model, shown: Sequence[Trace], on_scale: Sequence[Trace]) -> tuple[Strip, ...]:
+    units, strips = {sensor.name: sensor.unit for sensor in model.sensors}, []
+    for at, trace in enumerate(shown):
+        alike = [each for each in on_scale if each.channel == trace.channel]
+        if trace.frames:
+            strips.append(_spectrogram(trace, alike))
+        elif trace.samples:
+            strips.append(_line(trace, alike, units.get(trace.channel, ""), colour(at)))
+    return tuple(strips)
+
+
+def line_picture(shares: Doubles, stroke: str) -> str:
+    """0 is at the bottom, and 1 at the top."""
+    points = " ".join(f"{x},{200 * (1 - y):.0f}" for x, y in enumerate(shares))
+    svg = _LINE.format(width=len(shares) - 1, points=points, colour=stroke)
+    return data_address("svg+xml", svg.encode())
 
 
 def mean_spectrum(model: Model, data: PlotData) -> Plot | None:
@@ -94,10 +101,8 @@ def _line(trace: Trace, alike: list[Trace], unit: str, stroke: str) -> Strip:
     every = np.concatenate([each.samples for each in alike])
     low, high = every.min(), every.max()
     shares = (np.array(trace.samples) - low) / (high - low) if high > low else 0 * every + 0.5
-    points = " ".join(f"{x},{200 * (1 - y):.0f}" for x, y in enumerate(shares))
-    svg = _LINE.format(width=len(shares) - 1, points=points, colour=stroke)
     name = with_unit(trace.channel, unit)
-    return Strip(name, range_of([low, high]), data_address("svg+xml", svg.encode()))
+    return Strip(name, range_of([low, high]), line_picture(shares, stroke))
 
 
 def _spectrogram(trace: Trace, alike: list[Trace]) -> Strip:

@@ -1,6 +1,6 @@
 """The summary that fits one screen."""
 
-from kilonet.report import all_day, costs, phrases, wording
+from kilonet.report import all_day, costs, detections, phrases, wording
 from kilonet.report.board import on_the_port
 from kilonet.report.document import Report
 from kilonet.report.evaluation import suspects
@@ -11,6 +11,8 @@ from kilonet.report.verdict import judgement
 from kilonet.report.wording import counted, listed
 
 MOST_SCORES = 6  # of a model with many targets
+MOST_CLASSES, MOST_MISTAKES = 4, 2  # of a detector
+CYCLES = (costs.pace, costs.cycles_by_part, costs.bound)
 STRONG_DOUBT = 0.85  # any model is a little wrong where two classes meet
 
 
@@ -30,10 +32,12 @@ def summary(report: Report) -> list[tuple[str, str]]:
         ("Score", "\n".join(score.summary(MOST_SCORES)) if training.imported else ""),
         ("History", phrases.history(report)),
         ("Window", phrases.window(report)),
+        ("Steps", detections.steps(report)),
+        ("Threshold", detections.thresholds(report)),
         *(_training(report, score) if training.data else []),
         ("int8", phrases.quantization(report)),
         ("Chip", f"{device.chip}, {device.function}: {costs.cost(report)}"),
-        ("Cycles", "\n".join(filter(None, [costs.cycles_by_part(report), costs.bound(report)]))),
+        ("Cycles", "\n".join(filter(None, (each(report) for each in CYCLES)))),
         ("Time", costs.time(report)),
         ("Load", costs.load(report)),
         ("To fit", costs.passed_over(report)),
@@ -55,15 +59,17 @@ def _training(report: Report, score: ScoreView) -> list[tuple[str, str]]:
         left_out.append(counted(data.skipped_lines, "other line"))
     refused = [f"any {report.row} unlike all of training"] if report.model.ood else []
     if training.test and training.test.unknown:
-        refused.append(f"{counted(training.test.unknown, f'test {report.row}')}, counted as wrong")
+        refused.append(counted(training.test.unknown, f"test {report.row}") + score.of_refused)
     trials = counted(len(training.search.trials), "trial") if training.search else ""
     is_doubted = any(each.doubt > STRONG_DOUBT for each in training.suspects)
+    events = detections.summary_rows(report, MOST_CLASSES, MOST_MISTAKES, "report.html")
     return [
         ("Left out", listed(left_out)),
         ("Search", trials and f"the cheapest of the best in {trials}"),
         ("Split", phrases.split(report)),
         ("Score", "\n".join(score.summary(MOST_SCORES))),
         ("Recall", listed(score.recalls(), 12)),
+        *((heading, "\n".join(lines)) for heading, lines in events),
         ("Faults", phrases.made_up_faults(report)),
         ("Moved", "\n".join(all_day.recall_targets(report))),
         (report.refusal.capitalize(), "; ".join(refused)),

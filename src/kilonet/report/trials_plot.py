@@ -10,6 +10,7 @@ from kilonet.report.plots import GREY, Key, Plot, colour, log_ticks, picture
 def trials_plot(report: Report) -> Plot | None:
     if not (search := report.training.search):
         return None
+    row = "event" if report.detector else "row"
     classify = "accuracy" in search.measure
     costs, scores, chosen = np.array(
         [(trial.parameters, trial.score, trial.chosen) for trial in search.trials]
@@ -29,5 +30,5 @@ def trials_plot(report: Report) -> Plot | None:
         search.measure + (", %" if classify else ""),
         picture(draw),
         (Key("a trial", GREY, "dot"), Key("the chosen one", colour(1), "dot")),
-        "Each trial is scored on rows that it did not train on. No test row played a part.",
+        f"Each trial is scored on {row}s that it did not train on. No test {row} played a part.",
     )

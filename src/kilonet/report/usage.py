@@ -22,8 +22,8 @@ def usage(report: Report) -> list[str]:
         return tensor_usage(report.model, report.name)
     name, has_classes = report.name, bool(report.model.classes)
     prefix, whole = name.upper(), report.device.function.endswith("_int")
-    has_stream = report.window or report.history
-    integer = "int16_t" if report.window else "int32_t"
+    has_stream = report.window or report.history or report.detector
+    integer = "int16_t" if report.window or report.detector else "int32_t"
     number, array = integer if whole else "float", "sample" if has_stream else "x"
     arguments = array if has_classes else f"{array}, y"
     lines = [f'#include "{name}.h"']
@@ -34,6 +34,9 @@ def usage(report: Report) -> list[str]:
     lines += [f"{number} {array}[{prefix}_INPUTS]{outputs};", *_readings(report, array, number)]
     if has_stream:
         push = f"{name}_stream_push{'_int' if whole else ''}(&stream, {arguments})"
+        if report.detector:
+            remark = f"a class, {prefix}_DELAY samples late; else {prefix}_WAIT or {prefix}_UNKNOWN"
+            return [*lines, f"int event = {push}; /* {remark} */"]
         remark = f"{prefix}_WAIT between hops" if report.window else f"or {prefix}_UNKNOWN"
         lines.append(f"int answer = {push}; /* {remark} */")
         if report.window and has_classes:
@@ -66,7 +69,8 @@ def class_lines(report: Report) -> list[str]:
         shown += f" and {rest} more in {name}.h"
     if report.model.in_arena:
         return [f"/* The classes: {shown} */"]
-    return [f"/* The classes: {shown} */", f"const char *text = {name}_label(answer);"]
+    answer = "event" if report.detector else "answer"
+    return [f"/* The classes: {shown} */", f"const char *text = {name}_label({answer});"]
 
 
 def _readings(report: Report, array: str, number: str) -> Iterator[str]:
@@ -83,7 +87,7 @@ def _readings(report: Report, array: str, number: str) -> Iterator[str]:
             reading = f"({number})({reading} * {name.upper()}_SCALE_X_{constant})"
         remark = (
             " /* whole numbers; the float functions take fractions */"
-            if scale == 1 and not report.window
+            if scale == 1 and number == "int32_t"
             else ""
         )
         yield f"{array}[{name.upper()}_INPUT_{constant}] = {reading};{remark}"

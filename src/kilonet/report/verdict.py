@@ -3,12 +3,11 @@
 from collections import Counter
 from dataclasses import dataclass
 
-from kilonet.report import all_day, phrases
+from kilonet.report import costs, phrases
 from kilonet.report.document import Report
 from kilonet.report.scores import Tile, score_view
 from kilonet.report.wording import counted
-from kilonet.results.measurement import Measurement, duration
-from kilonet.results.record import EventScore
+from kilonet.results.measurement import duration
 
 
 @dataclass(frozen=True)
@@ -19,7 +18,7 @@ class Verdict:
 
 
 def verdict(report: Report) -> Verdict:
-    tiles = (score_view(report).tile(), *_device(report), _checks(report))
+    tiles = (*score_view(report).tiles(), *_device(report), _checks(report))
     return Verdict(*judgement(report), tiles)
 
 
@@ -35,13 +34,17 @@ def _device(report: Report) -> tuple[Tile, ...]:
         )
     return (
         Tile("Flash", f"{device.flash_bytes:,} B", f"and {device.ram_bytes:,} B of RAM"),
-        _work(device),
+        _work(report),
         Tile("Proof", vectors, "every bit matches"),
     )
 
 
-def _work(device: Measurement) -> Tile:
-    where = device.chip
+def _work(report: Report) -> Tile:
+    device, where = report.device, report.device.chip
+    if report.detector and (cycles := device.cycles_per_second):
+        if (share := device.processor_share) is not None:
+            where = f"{costs.share_of(share)} of the {where} at {device.megahertz} MHz"
+        return Tile("Modelled cycles a second", f"{cycles:,}", where)
     if device.microseconds is not None:
         where = f"about {duration(device.microseconds)} on {where} at {device.megahertz} MHz"
     for label, count in (("Modelled cycles", device.cycles), ("Instructions", device.instructions)):
@@ -59,8 +62,8 @@ def judgement(report: Report) -> tuple[str, str]:
     if is_unproven:
         shared = "recordings, people or machines"
         return "failed", f"The score is unproven: the test shares {shared} with training"
-    if poor := _poor_events(report.training.events):
-        return "failed", poor
+    if poor := score.poor_events():
+        return "failed", f"The events are poor: a stream {poor}"
     if report.changes:
         return "failed", "Read what changed before you replace the earlier model"
     if warnings:
@@ -74,7 +77,7 @@ def judgement(report: Report) -> tuple[str, str]:
     if gain <= 0:
         return "failed", "On the test rows, a constant answer does as well as this model"
     if least_gain <= 0 or not score.beats_no_change():
-        rival = "a constant answer" if least_gain <= 0 else "predicting no change"
+        rival = score.rival if least_gain <= 0 else "predicting no change"
         return "unchecked", f"The test is too short to show that the model beats {rival}"
     if not report.training.diagnosis:
         return "unchecked", f"The C matches the model{where}, but the training was not diagnosed"
@@ -82,15 +85,6 @@ def judgement(report: Report) -> tuple[str, str]:
         chip = f"not yet on the {report.device.chip}"
         return "unchecked", f"The model learnt, and the C matches it{where}, {chip}"
     return "passed", "The model learnt, nothing was flagged, and the C matches it bit for bit"
-
-
-def _poor_events(found: EventScore | None) -> str:
-    if not (found and (found.misses_many or found.has_many_false)):
-        return ""
-    parts = [f"catches {all_day.caught(found)}"] if found.episodes else []
-    if found.false_events:
-        parts.append(f"fires {counted(found.false_events, 'false event')}")
-    return f"The events are poor: a stream {' and '.join(parts)}"
 
 
 def _checks(report: Report) -> Tile:

@@ -108,20 +108,7 @@ class WindowPicker:
 
     def _traces(self, windows: Readings, row: np.integer[Any]) -> tuple[Trace, ...]:
         (window,) = windows[np.array([row])]
-        return tuple(self._trace(window[:, at], at) for at in self.channels)
-
-    def _trace(self, samples: Floats, at: int) -> Trace:
-        op, mel, rate = self.model.window_op, self.mel, _rate(self.model)
-        channel = op.channels[at]
-        if not mel:
-            return Trace(channel.name, tuple(float(f"{x:.7g}") for x in _envelope(samples)))
-        with np.errstate(all="ignore"):  # a refused window may hold anything
-            (logs,) = mel.logs(samples[:, None], channel)
-        decibels = np.nan_to_num(10 * (logs - np.log(SILENCE)) / np.log(10)).clip(0, 200)
-        parts = np.array_split(decibels.round().astype(int), min(len(logs), MOST_FRAMES))
-        frames = tuple(tuple(part.max(axis=0).tolist()) for part in parts)
-        hertz = tuple(mel.edges[end] * rate / mel.frame for end in (0, -1))
-        return Trace(channel.name, frames=frames, hertz=hertz)
+        return tuple(trace_of(self.model, self.mel, window[:, at], at) for at in self.channels)
 
     def _spectrum(self, kind: Kind) -> Signal:
         op, rows = self.model.window_op, kind.rows
@@ -132,6 +119,21 @@ class WindowPicker:
         rising, falling = power_spectrum(centred.astype(np.float32) * taper(op.length)[:, None])
         power = np.concatenate([rising[:-1], falling[::-1]]).mean(axis=1, dtype=np.float64)
         return Signal(kind.label, tuple((power * span**2).tolist()))
+
+
+def trace_of(
+    model: Model, mel: Mel | None, samples: Floats, at: int, most_frames: int = MOST_FRAMES
+) -> Trace:
+    channel = model.window_op.channels[at]
+    if not mel:
+        return Trace(channel.name, tuple(float(f"{x:.7g}") for x in _envelope(samples)))
+    with np.errstate(all="ignore"):  # a refused window may hold anything
+        (logs,) = mel.logs(samples[:, None], channel)
+    decibels = np.nan_to_num(10 * (logs - np.log(SILENCE)) / np.log(10)).clip(0, 200)
+    parts = np.array_split(decibels.round().astype(int), min(len(logs), most_frames))
+    frames = tuple(tuple(part.max(axis=0).tolist()) for part in parts)
+    hertz = tuple(mel.edges[end] * _rate(model) / mel.frame for end in (0, -1))
+    return Trace(channel.name, frames=frames, hertz=hertz)
 
 
 def _rate(model: Model) -> float:

@@ -19,6 +19,11 @@ def amount(value: float, unit: str = "") -> str:
     return f"{digits} {unit}".strip()
 
 
+def rounded(value: float) -> str:
+    """To two digits, for a figure that is no better known."""
+    return f"{float(f'{value:.2g}'):,.10g}"
+
+
 def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
@@ -38,6 +43,17 @@ def range_of(ends: Sequence[float]) -> str:
 def listed(names: Sequence[str], most: int = 8) -> str:
     more = f" and {len(names) - most} more" if len(names) > most else ""
     return ", ".join(names[:most]) + more
+
+
+def first_of(lines: Sequence[str], most: int, rest: str, total: int = 0) -> list[str]:
+    """`rest` says where the others are, of which `lines` may lack some."""
+    more = (total or len(lines)) - most
+    return [*lines[:most], *[f"and {more:,} more; see {rest}"] * (more > 0)]
+
+
+def class_prefix(label: str) -> str:
+    """To stand before a figure, into which a bare number would run."""
+    return label if any(map(str.isalpha, label)) else f"class {label}:"
 
 
 def natural_key(name: str) -> tuple[float, list[str | tuple[int, str]]]:
