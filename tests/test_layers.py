@@ -26,7 +26,12 @@ INPUTS, OUTPUTS = 3, 2
 
 
 def each_of(layers):
-    return pytest.mark.parametrize("layer", layers, ids=lambda layer: type(layer).__name__)
+    return pytest.mark.parametrize("layer", list(layers), ids=lambda layer: type(layer).__name__)
+
+
+def repeats_its_first_step(layer):
+    """Only a stream pads so, and test_stream_network.py freezes those."""
+    return any(getattr(each, "repeats", False) for each in layer.unrolled())
 
 
 def derivative_difference(layer):
@@ -113,7 +118,7 @@ def test_a_layer_that_asks_for_the_whole_batch_changes_no_bit(monkeypatch):
     assert (found_loss, found.tobytes()) == (loss, gradient.tobytes())
 
 
-@each_of(COMPILED)
+@each_of(layer for layer in COMPILED if not repeats_its_first_step(layer))
 def test_its_ops_give_the_trainers_answers(layer):
     # Weights must make up for the scales that a folded ReLU leaves. A curve cannot.
     network, windows = network_around(layer, is_rectified=not layer.elementwise)

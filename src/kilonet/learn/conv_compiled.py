@@ -11,6 +11,7 @@ from kilonet.graph.arrays import Doubles, Floats
 from kilonet.learn import losses
 from kilonet.learn.freezer import Peaks
 from kilonet.learn.job import CONV_BATCH, LANES, ConvJob, LayerJob, TensorJob, kernel_names
+from kilonet.learn.layers.convolution import FILTER_TILE
 from kilonet.learn.layers.layer import TrainableLayer
 from kilonet.learn.library import trainer_library
 from kilonet.learn.network import Sequential
@@ -35,7 +36,7 @@ class CompiledNetwork:
         self.layers = [each for layer in network.layers for each in layer.unrolled()]
         count = network.parameters.size
         self.parameters, self.gradient, self.mean, self.mean_square = (
-            _vectors(ceil(count / LANES)) for _ in range(4)
+            _vectors(ceil((count + FILTER_TILE) / LANES)) for _ in range(4)
         )
         self.job = ConvJob(
             layer_count=len(self.layers),
@@ -58,26 +59,40 @@ class CompiledNetwork:
 
     def step(self, views: Views, rates: Doubles) -> float:
         """A step of training at each rate, each on BATCH of the views. Returns the mean loss."""
-        self._show(views, targets=views.targets.astype(np.float32), rates=rates.astype(np.float32))
+        self._show(views)
+        self._point(self.job, targets=views.targets.astype(np.float32))
+        return self._train(rates)
+
+    def outputs(self, windows: LabelledWindows) -> Doubles:
+        self._show(Views.plain(windows))
+        return self._answers(len(self.layers), None).astype(np.float64)
+
+    def survey(self, windows: LabelledWindows) -> Survey:
+        self._show(Views.plain(windows))
+        return self._surveyed()
+
+    # These three work on the views that were shown last.
+
+    def _train(self, rates: Doubles) -> float:
+        self._point(self.job, rates=rates.astype(np.float32))
+        self.parameters[: self.network.parameters.size] = self.network.parameters
         self.library.conv_train(ctypes.byref(self.job))
         with np.errstate(invalid="ignore"):
             self.network.parameters[:] = self.parameters[: self.network.parameters.size]
-        return float(self.job.total_loss / len(views.starts))
+        return float(self.job.total_loss / self.job.views)
 
-    def outputs(self, windows: LabelledWindows) -> Doubles:
-        return self._run(windows, len(self.layers), None).astype(np.float64)
-
-    def survey(self, windows: LabelledWindows) -> Survey:
+    def _surveyed(self) -> Survey:
         *body, _ = self.layers
         ends = np.cumsum([layer.output_shape[-1] for layer in body])
         peaks = np.zeros(ends[-1], np.float32)
-        features = self._run(windows, len(body), peaks)
+        features = self._answers(len(body), peaks)
         return Survey(features, dict(zip(body, np.split(peaks, ends[:-1]), strict=True)))
 
-    def _run(self, windows: LabelledWindows, depth: int, peaks: Floats | None) -> Floats:
+    def _answers(self, depth: int, peaks: Floats | None) -> Floats:
         """What the first `depth` layers give. Their channels' largest outputs go into `peaks`."""
-        answers = np.zeros((len(windows), *self.layers[depth - 1].output_shape), np.float32)
-        self._show(Views.plain(windows), answers=answers)
+        answers = np.zeros((self.job.views, *self.layers[depth - 1].output_shape), np.float32)
+        self._point(self.job, answers=answers)
+        self.parameters[: self.network.parameters.size] = self.network.parameters
         to_peaks = None if peaks is None else np.ctypeslib.as_ctypes(peaks)
         self.library.conv_run(ctypes.byref(self.job), ctypes.c_int64(depth), to_peaks)
         return answers
@@ -127,18 +142,14 @@ class CompiledNetwork:
             start += layer.parameter_count
         return described
 
-    def _show(self, views: Views, **more: Any) -> None:
+    def _show(self, views: Views) -> None:
         job = self.job
         job.views, job.offset, job.noise = len(views.starts), views.offset, views.noise
-        self.parameters[: self.network.parameters.size] = self.network.parameters
-        arrays = {
-            "values": views.windows.values,
-            "starts": views.starts,
-            "warps": views.warps,
-            "noise_starts": views.noise_starts,
-            "noise_table": views.noise_table,
-        }
-        for name, array in (arrays | more).items():
+        self._point(job, values=views.windows.values, starts=views.starts, warps=views.warps)
+        self._point(job, noise_starts=views.noise_starts, noise_table=views.noise_table)
+
+    def _point(self, job: ctypes.Structure, **arrays: Any) -> None:
+        for name, array in arrays.items():
             kept = self._arrays[name] = np.ascontiguousarray(array)
             setattr(job, name, np.ctypeslib.as_ctypes(kept.reshape(-1)))
 

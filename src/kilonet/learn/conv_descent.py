@@ -10,7 +10,7 @@ from kilonet.graph.arrays import Doubles
 from kilonet.learn.conv_compiled import BATCH, CompiledNetwork
 from kilonet.learn.descent import History
 from kilonet.learn.losses import Loss, cross_entropy
-from kilonet.learn.network import Batch, Sequential, with_parameters
+from kilonet.learn.network import Batch, Sequential, track_pass, with_parameters
 from kilonet.learn.optimizers import Adam
 from kilonet.learn.views import NOT_AUGMENTED, Augmentation, LabelledWindows, Views
 
@@ -42,13 +42,23 @@ def epoch_steps(windows: int) -> int:
 
 def defining_stepper(network: Sequential, loss: Loss, weight_decay: float) -> Stepper:
     """What CompiledNetwork.step does, in numpy."""
+    step = batch_stepper(network, loss, weight_decay)
+    return lambda views, rates: step(views.array(), views.targets, rates)
+
+
+def batch_stepper(
+    network: Sequential, loss: Loss, weight_decay: float
+) -> Callable[[Doubles, Doubles, Doubles], float]:
+    """The same for any inputs and targets."""
     optimizer = Adam(network.parameters.size)
     layers = [each for layer in network.layers for each in layer.unrolled()]
 
-    def step(views: Views, rates: Doubles) -> float:
-        rows, total = Batch(views.array(), views.targets, np.ones(len(views.starts))), 0.0
+    def step(x: Doubles, targets: Doubles, rates: Doubles) -> float:
+        rows, total = Batch(x, targets, np.ones(len(x))), 0.0
         for at, rate in enumerate(rates):
-            value, gradient = network.loss_and_gradient(rows[at * BATCH : (at + 1) * BATCH], loss)
+            batch = rows[at * BATCH : (at + 1) * BATCH]
+            value, gradient = network.loss_and_gradient(batch, loss)
+            track_pass(network.layers, network.parameters, batch.x)
             for layer, own in with_parameters(layers, network.parameters):
                 own[: layer.weight_count] *= 1 - rate * weight_decay
             network.parameters -= rate * optimizer.direction(gradient)

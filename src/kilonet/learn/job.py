@@ -9,9 +9,11 @@ from kilonet.graph.ops import ACTIVATIONS
 from kilonet.learn import optimizers
 from kilonet.learn.descent import FIRST_LOSS_ROWS
 from kilonet.learn.layers import layer_kinds
+from kilonet.learn.layers.batch_norm import LEAST_VARIANCE, TRACKING
 from kilonet.learn.losses import LOSSES
 from kilonet.learn.optimizers import OPTIMIZERS
 from kilonet.learn.settings import MOST_LAYERS
+from kilonet.learn.stream_views import PARTNERS
 
 Fields = Sequence[tuple[str, Any, str]]  # a type in C and in ctypes, and the members that have it
 
@@ -57,11 +59,25 @@ class LayerJob(ctypes.Structure):
     _fields_ = _members(_LAYER_FIELDS)
 
 
+# stream_views.py describes these. A `log_gain` of 0 stands for no logarithm.
+_STREAM_FIELDS = (
+    ("int64_t ", c_int64, "stride"),
+    ("double ", c_double, "log_level log_gain"),
+    ("int64_t *", POINTER(c_int64), "partners"),
+    ("float *", POINTER(c_float), "times mixes lifts noise_levels labels shares weights"),
+)
+
+
+class StreamJob(ctypes.Structure):
+    _fields_ = _members(_STREAM_FIELDS)
+
+
 # Each of Adam's decays is kept to the power of the steps so far. views.py describes the views.
 _CONV_FIELDS = (
     ("int64_t ", c_int64, "layer_count vectors parts loss views"),
     ("double ", c_double, "weight_decay mean_decay square_decay offset noise total_loss"),
     ("const LayerJob *", POINTER(LayerJob), "layers"),
+    ("const StreamJob *", POINTER(StreamJob), "streams"),  # null for windows
     ("Lanes *", c_void_p, "parameters gradient mean mean_square"),
     ("int64_t *", POINTER(c_int64), "starts noise_starts"),
     ("float *", POINTER(c_float), "values warps noise_table targets rates answers"),
@@ -137,6 +153,7 @@ def header() -> str:
         _struct("Job", _FIELDS),
         _struct("TensorJob", _TENSOR_FIELDS),
         _struct("LayerJob", _LAYER_FIELDS),
+        _struct("StreamJob", _STREAM_FIELDS),
         _struct("ConvJob", _CONV_FIELDS),
         _struct("TreeJob", _TREE_FIELDS),
         f"#define JOB_LANES {LANES}",
@@ -144,6 +161,9 @@ def header() -> str:
         f"#define LARGEST_STEP {LARGEST_STEP}",
         f"#define NODE_WORDS {NODE_WORDS}",
         f"#define LEAST_GAIN {LEAST_GAIN}f",
+        f"#define PARTNERS {PARTNERS}",
+        f"#define LEAST_VARIANCE {LEAST_VARIANCE}",
+        f"#define TRACKING {TRACKING}",
         *enums,
         f"#define MOST_LAYERS {MOST_LAYERS + 1}",
         f"#define FIRST_LOSS_ROWS {FIRST_LOSS_ROWS}",

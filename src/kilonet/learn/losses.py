@@ -18,14 +18,24 @@ LOSS_NAMES = ("cross-entropy", "mse")
 
 def log_softmax(logits: Doubles) -> Doubles:
     # Subtracting the largest logit changes no probability, and keeps exp from overflowing.
-    shifted = logits - logits.max(axis=1, keepdims=True)
-    return np.asarray(shifted - np.log(np.exp(shifted).sum(axis=1, keepdims=True)))
+    shifted = logits - logits.max(axis=-1, keepdims=True)
+    return np.asarray(shifted - np.log(np.exp(shifted).sum(axis=-1, keepdims=True)))
 
 
 def cross_entropy(logits: Doubles, targets: Doubles) -> tuple[Doubles, Doubles]:
     """-log(the probability of the right class). Its derivative is probability - target."""
     log_probabilities = log_softmax(logits)
     return -(targets * log_probabilities).sum(axis=1), np.exp(log_probabilities) - targets
+
+
+def step_cross_entropy(logits: Doubles, targets: Doubles) -> tuple[Doubles, Doubles]:
+    """Its mean over the steps, for (rows, steps, outputs).
+
+    A step's targets are its probabilities times its weight, so they add up to that weight.
+    """
+    log_probabilities, weights = log_softmax(logits), targets.sum(axis=2, keepdims=True)
+    error = (weights * np.exp(log_probabilities) - targets) / logits.shape[1]
+    return -(targets * log_probabilities).sum(axis=2).mean(axis=1), error
 
 
 def squared_error(outputs: Doubles, targets: Doubles) -> tuple[Doubles, Doubles]:

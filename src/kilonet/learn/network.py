@@ -40,6 +40,13 @@ def forward_pass(layers: Layers, parameters: Doubles, x: Doubles) -> Iterator[Do
         yield x
 
 
+def track_pass(layers: Layers, parameters: Doubles, x: Doubles) -> None:
+    """Show each layer what it reads of a batch, for its running averages."""
+    for layer, own in with_parameters(layers, parameters):
+        layer.track(own, x)
+        x = layer.forward(own, x)
+
+
 def backward_pass(
     layers: Layers, parameters: Doubles, values: Sequence[Doubles], error: Doubles
 ) -> tuple[Doubles, Doubles]:

@@ -131,17 +131,30 @@ def _axes(sensors: Sequence[Sensor]) -> Iterator[tuple[list[int], Doubles]]:
     by three neighbours that add up to gravity.
     """
     free = [at for at, each in enumerate(sensors) if each.low < each.high]
-    by_name = defaultdict(list)
-    for at in free:
-        for stem in _stems(sensors[at].name):
-            by_name[stem, sensors[at].unit].append(at)
-    named = [axes for axes in by_name.values() if len(axes) in (2, 3)]
+    named = _named_axes(sensors, free)
     neighbours = [free[start : start + 3] for start in range(len(free) - 2)]
     for axes in (*named, *neighbours, *([at] for at in free)):
         field = _field([sensors[at] for at in axes], axes in named)
         if set(axes) <= set(free) and field is not None:
             free = [at for at in free if at not in axes]
             yield axes, field
+
+
+def vector_sensors(sensors: Sequence[Sensor]) -> list[list[int]]:
+    """The channels of each sensor with two or three axes, whether or not it reads a field."""
+    found: list[list[int]] = []
+    for axes in (*_named_axes(sensors, range(len(sensors))), *(each for each, _ in _axes(sensors))):
+        if len(axes) > 1 and not any(set(axes) & set(other) for other in found):
+            found.append(axes)
+    return found
+
+
+def _named_axes(sensors: Sequence[Sensor], among: Sequence[int]) -> list[list[int]]:
+    by_name = defaultdict(list)
+    for at in among:
+        for stem in _stems(sensors[at].name):
+            by_name[stem, sensors[at].unit].append(at)
+    return [axes for axes in by_name.values() if len(axes) in (2, 3)]
 
 
 def _stems(name: str) -> list[str]:

@@ -5,8 +5,8 @@
  * windows, one in each lane. A tensor lies step after step, with a vector for each channel, so a
  * filter of any width, stride or dilation needs no shuffle.
  *
- * - The values before and after a tensor are zeros, as far as the `margin` of any layer. The errors
- *   there are scratch.
+ * - The values before and after a tensor are zeros, as far as the `margin` of any layer, unless the
+ *   layer that reads them writes its own padding. The errors there are scratch.
  * - The tensors lie in one array, and each keeps its values and errors for the whole step. So a skip
  *   connection finds an earlier one at x - n, and the errors of a later one at y + n.
  * - If a layer sets `whole_batch`, each layer does all the parts before the next layer starts.
@@ -22,6 +22,9 @@
 #else
 #define INTERNAL __attribute__((visibility("hidden")))
 #endif
+
+#define TILE 4 /* FILTER_TILE of convolution.py */
+#define EACH(index) _Pragma("unroll") for (int index = 0; index < TILE; index++)
 
 #define DECLARE(number, name)                                                    \
     INTERNAL void name##_forward(const LayerJob *layer, int part, int learning); \

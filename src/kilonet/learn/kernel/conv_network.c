@@ -3,6 +3,7 @@
 #include "conv_layer.h"
 
 #include "conv_loss.h"
+#include "conv_streams.h"
 #include "conv_views.h"
 
 _Static_assert(LANES == JOB_LANES, "job.py must know the width of a vector");
@@ -18,6 +19,11 @@ static void forward(const LayerJob *layer, int parts, int learning)
 static void backward(const LayerJob *layer, int parts)
 {
     for (int part = 0; part < parts; part++) switch (layer->kernel) { EACH_LAYER(BACKWARD) }
+}
+
+static void show(const ConvJob *job, int part, int64_t first)
+{
+    (job->streams ? look_at_streams : look)(job, job->layers[0].x, part, first);
 }
 
 /* AdamW. It leaves the gradient at zero. */
@@ -50,10 +56,10 @@ EXPORT void conv_train(ConvJob *job)
     const int count = job->layer_count, parts = job->parts;
     job->total_loss = 0;
     for (int64_t first = 0; first < job->views; first += parts * LANES) {
-        for (int part = 0; part < parts; part++) look(job, layers[0].x, part, first + part * LANES);
+        for (int part = 0; part < parts; part++) show(job, part, first + part * LANES);
         for (int l = 0; l < count; l++) forward(layers + l, parts, 1);
         for (int part = 0; part < parts; part++)
-            job->total_loss += judge(job, layers[count - 1].y, part, first + part * LANES);
+            job->total_loss += (job->streams ? judge_streams : judge)(job, layers[count - 1].y, part, first + part * LANES);
         for (int l = count - 1; l >= 0; l--) backward(layers + l, parts);
         if ((first + parts * LANES) % CONV_BATCH == 0) take_step(job, job->rates[first / CONV_BATCH]);
     }
@@ -77,7 +83,7 @@ EXPORT void conv_run(ConvJob *job, int64_t depth, float *peaks)
     const int size = size_of(y);
     for (int64_t first = 0; first < job->views; first += LANES) {
         float *peak = peaks;
-        look(job, job->layers[0].x, 0, first);
+        show(job, 0, first);
         for (const LayerJob *layer = job->layers; layer < job->layers + depth; layer++) {
             forward(layer, 1, 0);
             if (peaks) peak = raise_peaks(layer->y, peak);

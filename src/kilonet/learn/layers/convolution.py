@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
 from math import ceil
-from typing import Self
+from typing import ClassVar, Self
 
 import numpy as np
 
@@ -30,7 +30,7 @@ class ConvLayer(WeightedLayer):
     stride: int = 1
 
     kernel = "convolution"
-    kernel_settings = ("width", "stride")
+    kernel_settings: ClassVar[tuple[str, ...]] = ("width", "stride")
 
     def __post_init__(self) -> None:
         assert self.filters % FILTER_TILE == 0
@@ -44,8 +44,13 @@ class ConvLayer(WeightedLayer):
         return self.width * self.shape[1], self.filters
 
     @property
+    def before(self) -> int:
+        """How many steps it reads before the start."""
+        return self.width // 2
+
+    @property
     def margin(self) -> int:
-        return self.width // 2 + FILTER_TILE
+        return self.before + FILTER_TILE
 
     @property
     def _places(self) -> Integers:
@@ -78,7 +83,7 @@ class ConvLayer(WeightedLayer):
 
     def freeze(self, parameters: Doubles, freezer: Freezer) -> None:
         (steps, channels), (weights, biases) = self.shape, self.unpack(parameters)
-        along = Axis(steps, self.output_shape[0], self.width, self.stride, 1, self.width // 2)
+        along = Axis(steps, self.output_shape[0], self.width, self.stride, 1, self.before)
         weights = freezer.absorbed(weights.reshape(1, self.width, channels, self.filters))
         freezer.hold(Draft(partial(Conv, Geometry(Axis.each(1), along)), weights, biases))
 

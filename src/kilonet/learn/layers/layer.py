@@ -54,6 +54,9 @@ class TrainableLayer(ABC):
         """The error of its parameters, from that of y, summed over the rows."""
         return np.zeros(0)
 
+    def track(self, parameters: Doubles, x: Doubles) -> None:  # noqa: B027
+        """Bring any running averages among its parameters up to date with a batch."""
+
     @abstractmethod
     def freeze(self, parameters: Doubles, freezer: Freezer) -> None:
         """Add the ops that do its job in a model."""

@@ -1,17 +1,186 @@
-"""The outline of a detector's search."""
+"""The outline of a detector's search: which networks it tries, and which one it builds."""
 
+from collections.abc import Sequence
+from dataclasses import replace
+from math import ceil, sqrt
+
+import numpy as np
+
+from kilonet.data.table.labels import label_key
+from kilonet.data.table.names import listed
+from kilonet.errors import CheckError, InputError
+from kilonet.graph import Model
+from kilonet.graph.arrays import Floats
+from kilonet.graph.events import CERTAIN
+from kilonet.learn.conv_compiled import BATCH
+from kilonet.learn.conv_descent import Schedule
 from kilonet.options import LearningOptions
 from kilonet.progress import Progress, silent
+from kilonet.results.record import Hyperparameters, Quantization, RecallTarget, SearchSummary
 from kilonet.search.budget import Goal
-from kilonet.search.detector.problem import DetectionProblem, DetectorFit
+from kilonet.search.detector.distortion import GENTLE, STRONG
+from kilonet.search.detector.problem import DetectionProblem, DetectorFit, HeldOutEvents
+from kilonet.search.detector.thresholds import for_recall
+from kilonet.search.detector.trials import DetectorTrials, Recipe, Trial
+from kilonet.search.learner import build
+from kilonet.search.options import check_options, dense_options
+from kilonet.search.precision import to_int8
+
+# The filters in each layer: of the usual first try, and of a wider one.
+NARROW, WIDE = 16, 32
+NARROW_FOR_SOUND, WIDE_FOR_SOUND = 32, 48
+SMALLER = (32, 24, 16, 12, 8, 4)  # for a budget
+MEASURE = "F1 of events"
+CLOSE = 0.01  # of the events: more errors than that are never "as good"
+UNBEATABLE = 0.003  # errors for each event
+CALIBRATION_STEPS = 8000
+FEW_EVENTS = 5  # of a class
 
 
 def check_detector_options(options: LearningOptions) -> None:
     """Refuse by name what a detector has no use for. `learn_detector` does so too."""
+    check_options(options)
+    refused = dense_options(options)
+    refused += [f"--model {options.model}"] * (options.model not in ("auto", "conv"))
+    refused += ["--false-alarms"] * (options.false_alarms is not None)
+    refused += ["--unknown"] * (options.unknown is not None)
+    if refused:
+        raise InputError(
+            f"A detector has no use for {listed(refused)}. Its learning follows --effort, --epochs, "
+            "--learning-rate, --recall and --seed."
+        )
 
 
 def learn_detector(
     problem: DetectionProblem, options: LearningOptions, goal: Goal, progress: Progress = silent
 ) -> DetectorFit:
     """It checks `options.recall` itself, as the user typed it."""
-    raise NotImplementedError
+    check_detector_options(options)
+    labels = [label for run in problem.runs for label in run.classes.tolist()]
+    if not labels:
+        raise InputError("The training logs have no labelled event for a detector to learn.")
+    counts = np.bincount(labels, minlength=len(problem.classes))
+    wanted = _wanted_recall(options, problem.classes, counts.tolist())
+    trials = DetectorTrials(problem, options, progress)
+    if wanted and not trials.folds:
+        raise InputError("Nothing can be held out, so --recall has nothing to go by. Log more.")
+    narrow, wide = (NARROW_FOR_SOUND, WIDE_FOR_SOUND) if problem.is_sound else (NARROW, WIDE)
+    trial = usual = _explore(trials, narrow, wide) if trials.folds else None
+    recipe = trial.recipe if trial else Recipe(narrow, STRONG)
+    while True:
+        try:
+            fit = _fitted(trials, recipe, trial, wanted, goal)
+            break
+        except CheckError:
+            smaller = [each for each in SMALLER if each < recipe.filters]
+            if not smaller:
+                raise
+            recipe = replace(recipe, filters=smaller[0])
+            trial = trial and _trial_of(trials, recipe)
+    if trial and usual:
+        rows = [trials.describe(each, each is trial) for each in trials.done]
+        passed_over = None if trial is usual else trials.describe(usual, False)
+        search = SearchSummary(options.effort, len(trials.folds), MEASURE, [], rows, passed_over)
+        fit = replace(fit, search=search)
+    return replace(fit, warnings=_warnings(problem.classes, counts.tolist(), trial is not None))
+
+
+def _explore(trials: DetectorTrials, narrow: int, wide: int) -> Trial:
+    """A narrow network with each augmentation, and then a wide one with the better of those."""
+    ways = [STRONG] if trials.options.effort == "quick" else [STRONG, GENTLE]
+    first = _first_good(trials.run([Recipe(narrow, each) for each in ways]))
+    if first.errors <= UNBEATABLE * len(first.peaks.classes):
+        return first
+    return _first_good([first, *trials.run([replace(first.recipe, filters=wide)])])
+
+
+def _first_good(trials: Sequence[Trial]) -> Trial:
+    """They come in the order of preference: the cheaper, or the one that has seen more variety."""
+    least = min(each.errors for each in trials)
+    noise = min(sqrt(least), CLOSE * len(trials[0].peaks.classes))
+    return next(each for each in trials if each.errors <= least + max(noise, 1))
+
+
+def _trial_of(trials: DetectorTrials, recipe: Recipe) -> Trial:
+    return (
+        next((each for each in trials.done if each.recipe == recipe), None)
+        or trials.run([recipe])[0]
+    )
+
+
+def _fitted(
+    trials: DetectorTrials,
+    recipe: Recipe,
+    trial: Trial | None,
+    wanted: dict[int, float],
+    goal: Goal,
+) -> DetectorFit:
+    """Raises CheckError if the network misses the goal."""
+    problem, thresholds, validation = trials.problem, trials.usual_thresholds, None
+    recall: tuple[RecallTarget, ...] = ()
+    if trial:
+        thresholds, recall = for_recall(trial.peaks, trial.thresholds, wanted, problem.classes)
+        rows = sum(len(run.x) for streams in trials.held for run in streams)
+        events, caught, false = map(tuple, trial.peaks.counts(thresholds).tolist())
+        samples = rows * trials.reader.samples_per_row
+        validation = HeldOutEvents(events, caught, false, samples, trials.split_by)
+    seen = np.concatenate([run.classes for run in problem.runs])
+    thresholds = np.where(np.isin(range(len(thresholds)), seen), thresholds, CERTAIN + 1)
+    plain, history = trials.finish(recipe, thresholds)
+    stream = _some_samples(problem, trials.timing.hop)
+
+    def quantize(model: Model) -> tuple[Model, Quantization]:
+        trials.progress("Quantising", None)
+        return to_int8(model, stream)
+
+    built = build(plain, goal, stream, quantize)
+    history = trial.history if trial else history
+    settings = Hyperparameters(
+        hidden=(),
+        learning_rate=trials.rate,
+        batch_size=BATCH,
+        epochs=len(history.train_loss),
+        seed=trials.options.seed,
+        early_stopping=False,
+        anneal=True,
+        weight_decay=Schedule.weight_decay,
+    )
+    return DetectorFit(
+        built.model, built.variant, built.quantization, settings, history, None, validation, recall
+    )
+
+
+def _some_samples(problem: DetectionProblem, hop: int) -> Floats:
+    return np.concatenate([run.x for run in problem.runs])[: CALIBRATION_STEPS * hop]
+
+
+def _wanted_recall(
+    options: LearningOptions, names: Sequence[str], counts: Sequence[int]
+) -> dict[int, float]:
+    """By class. Raises unless there are enough events to show each share."""
+    known, wanted = {label_key(name): at for at, name in enumerate(names)}, {}
+    for name, share in options.recall.items():
+        if (at := known.get(label_key(name))) is None:
+            raise InputError(f"--recall names no class: {name!r}. They are {listed(names)}.")
+        if counts[at] < (needs := ceil(round(share / (1 - share), 6))):
+            raise InputError(
+                f"To show a recall of {100 * share:g} %, training needs {needs:,} events of "
+                f"{names[at]}, and it has {counts[at]:,}. Log more, or ask for less."
+            )
+        wanted[at] = share
+    return wanted
+
+
+def _warnings(names: Sequence[str], counts: Sequence[int], was_validated: bool) -> tuple[str, ...]:
+    found = []
+    if absent := [name for name, count in zip(names, counts, strict=True) if not count]:
+        found.append(
+            f"Training has no event of {listed(absent)}, so the detector never reports one."
+        )
+    if few := [name for name, count in zip(names, counts, strict=True) if 0 < count < FEW_EVENTS]:
+        found.append(f"Training has under {FEW_EVENTS} events of {listed(few)}. Log more of them.")
+    if not was_validated:
+        found.append(
+            "No event could be held out, so the size and the thresholds are the usual ones."
+        )
+    return tuple(found)
