@@ -41,7 +41,7 @@ class Logarithm:
 
 @dataclass(frozen=True, eq=False)
 class StepTargets:
-    """(steps, views) each. The class `labels` has the probability `shares`, and "nothing" the rest."""
+    """(steps, views) each. The class `labels` has the chance `shares`, and "nothing" the rest."""
 
     labels: Floats
     shares: Floats

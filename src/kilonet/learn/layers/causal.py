@@ -25,9 +25,9 @@ def read(x: Doubles, places: Integers) -> Doubles:
 
 def read_backward(errors: Doubles, places: Integers, steps: int) -> Doubles:
     """A step that was read several times gets the sum of those errors."""
-    sums = np.zeros((len(errors), steps + 1, errors.shape[-1]))
-    np.add.at(sums, (slice(None), places), errors)
-    return sums[:, :-1]
+    sums = np.zeros((steps + 1, len(errors), errors.shape[-1]))
+    np.add.at(sums, places, errors.transpose(1, 2, 0, 3))
+    return sums[:-1].transpose(1, 0, 2)
 
 
 @dataclass(frozen=True, eq=False)

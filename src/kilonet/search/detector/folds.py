@@ -27,7 +27,7 @@ def folds_of(runs: Sequence[LabelledRun], count: int, length: int) -> tuple[list
         folds = [
             Fold(
                 *(
-                    [pieces[at] for at in np.flatnonzero(side)]
+                    [pieces[at] for at in np.flatnonzero(side).tolist()]
                     for side in (dealt == each, dealt != each)
                 )
             )

@@ -42,16 +42,16 @@ class Joiner:
     def joined(self, takes: Sequence[LabelledRun]) -> LabelledRun:
         """In this order. Each keeps a random part of its own margins."""
         rng, length = self.rng, self.reader.length
-        parts, events, at = [], [], 0
+        parts, events, at = list[Floats](), [], 0
         kinds = np.repeat(rng.integers(6, size=len(takes)), SAME_KIND)
         sizes = (LONGEST_PAUSE * length * rng.random(len(takes)) ** 2).astype(int)
         last = takes[-1].x
-        for take, kind, size in zip(takes, kinds, sizes, strict=False):
+        for take, kind, size in zip(takes, kinds.tolist(), sizes.tolist(), strict=False):
             take = self._cropped(take)
             pause = self._pause(last, take.x, kind, size if parts else length)
             if self.backgrounds and rng.random() < INTERRUPTED:
                 other = _excerpt(
-                    self.backgrounds[rng.integers(len(self.backgrounds))], 2 * length, rng
+                    self.backgrounds[int(rng.integers(len(self.backgrounds)))], 2 * length, rng
                 )
                 pause = np.concatenate([pause, other, self._pause(other, take.x, kind, size // 2)])
             parts += [pause, last := take.x]

@@ -46,8 +46,8 @@ def check_detector_options(options: LearningOptions) -> None:
     refused += ["--unknown"] * (options.unknown is not None)
     if refused:
         raise InputError(
-            f"A detector has no use for {listed(refused)}. Its learning follows --effort, --epochs, "
-            "--learning-rate, --recall and --seed."
+            f"A detector has no use for {listed(refused)}. Its learning follows --effort, "
+            "--epochs, --learning-rate, --recall and --seed."
         )
 
 

@@ -70,7 +70,7 @@ def _poses(
     picked = [runs[at].x for at in rng.integers(len(runs), size=count)]
     poses = np.array([x[rng.integers(len(x)) :][: reader.length].mean(axis=0) for x in picked])
     other = rng.random((count, 1)) < OTHER_POSES
-    turns = rotations(np.pi * other[:, 0], rng)
+    turns = rotations(np.where(other[:, 0], np.pi, 0), rng)
     for axes in reader.vectors:
         turn, zero = turns[:, : len(axes), : len(axes)], reader.zero[axes]
         poses[:, axes] = np.einsum("vij,vj->vi", turn, poses[:, axes] - zero) + zero

@@ -69,7 +69,7 @@ class Material:
         return cls(reader, made_up[held:], made_up[:held], white, noise, seed)
 
     def tape(self, runs: Sequence[LabelledRun]) -> Tape:
-        """A class that is n times rarer has each of its events shown the root of n times as often."""
+        """Each event of a class that is n times rarer is shown the root of n times as often."""
         reader, rng = self.reader, np.random.default_rng([self.seed, 1])
         counts = np.bincount(np.concatenate([run.classes for run in runs]))
         chances = np.maximum(counts, 1) ** -0.5

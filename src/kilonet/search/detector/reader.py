@@ -91,7 +91,8 @@ def _of_samples(
     series = Series(
         tuple(each.quantity for each in sensors),
         timing.hop,
-        *(tuple(each.astype(np.float32).tolist()) for each in (levels, gains)),
+        tuple(levels.astype(np.float32).tolist()),
+        tuple(gains.astype(np.float32).tolist()),
     )
     scales = (1 / np.maximum(deviations * gains, LEAST_DEVIATION)).astype(np.float32)
     reader = Reader(tuple(sensors), series, scales, vectors, None, timing)
