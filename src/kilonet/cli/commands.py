@@ -87,7 +87,7 @@ def predict(
     reading: Reading,
     logs: SomeLogs = None,
 ) -> None:
-    """Print, as CSV, what the C would answer for each row of logs or from a port."""
+    """Print, as CSV, what the C would answer for logs or from a port: each row, or its events."""
     from kilonet.jobs import predicting
     from kilonet.results.model_file import read
 

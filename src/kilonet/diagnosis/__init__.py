@@ -1,13 +1,14 @@
 """Notice what went wrong in a run, say it in plain words, and name the remedy."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
 from dataclasses import replace
 
 from kilonet.data.examples import Examples
-from kilonet.diagnosis import alarms, data, learning, scores
+from kilonet.diagnosis import alarms, data, events, learning, scores
 from kilonet.diagnosis.case import Case
 from kilonet.diagnosis.outcome import NotChecked, Outcome
 from kilonet.graph import Model
+from kilonet.results.detection_score import DetectionScore
 from kilonet.results.record import (
     AnomalyScore,
     ClassScore,
@@ -32,7 +33,7 @@ CHECKS = {
 }
 
 # Where one of these fails, the score says little or the model is of little use. They come first.
-DECISIVE = ("missed", "unproven", "no-change", "missed-class", "events")
+DECISIVE = ("chance", "missed", "unproven", "no-change", "missed-class", "events")
 
 
 def diagnose(case: Case) -> list[Diagnosis]:
@@ -48,6 +49,10 @@ def diagnose_alarms(healthy: Examples, faults: MadeUpFaults, asked: float) -> li
     ]
 
 
+def diagnose_detector(overfits: Outcome) -> Diagnosis:
+    return _verdict("overfitting", "New streams score like training streams", overfits)
+
+
 def diagnose_scores(model: Model, training: Training, name: str = "this model") -> list[Diagnosis]:
     """The checks that need only the recorded scores, whichever command gave those."""
     score, checks = training.test, []
@@ -57,12 +62,19 @@ def diagnose_scores(model: Model, training: Training, name: str = "this model") 
         if asked := training.false_alarms:
             many = alarms.too_many_alarms(score, asked, "windows" if model.window else "rows")
             checks.append(("false-alarms", "False alarms are as rare as asked", many))
+    elif model.task == "detect":
+        assert score is None or isinstance(score, DetectionScore)
+        checks += [
+            ("chance", "The events beat chance", events.at_chance(score, name)),
+            ("events", "A stream fires the right events", events.poor(score, name)),
+            ("missed-class", "Most of each class is found", events.missed_class(score, name)),
+        ]
     elif isinstance(score, ClassScore):
         checks.append(
             ("missed-class", "Most of each class is found", scores.missed(model, score, name))
         )
     if model.has_events:
-        poor = scores.poor_events(training.events, name)
+        poor = scores.poor_events(training.events, name, model.task == "classify")
         checks.append(("events", "A stream fires the right events", poor))
     if training.no_change is not None and isinstance(score, ClassScore | NumberScore):
         unbeaten = scores.no_better_than_no_change(model, score, training.no_change, name)
@@ -73,12 +85,8 @@ def diagnose_scores(model: Model, training: Training, name: str = "this model") 
 def with_score_checks(training: Training, model: Model) -> Training:
     """With fresh checks of its scores, and the decisive warnings first."""
     fresh = diagnose_scores(model, training)
-    if training.data and isinstance(found := training.test, ClassScore):
-        lacking = scores.coverage(model, found, training.logs.absent_classes)
-        fresh.append(_verdict("coverage", "The test has each class, and no other", lacking))
-        if training.recall_targets:
-            short = scores.short_of_recall(found, training.recall_targets)
-            fresh.append(_verdict("recall", "The test reaches the recall that was asked", short))
+    if training.data and isinstance(found := training.test, ClassScore | DetectionScore):
+        fresh += _diagnose_test_set(model, training, found)
     training = _without(training, {each.check for each in fresh})
     if not training.diagnosis:  # a few passes must not read as a diagnosis of its training
         fresh = [each for each in fresh if each.message]
@@ -87,6 +95,22 @@ def with_score_checks(training: Training, model: Model) -> Training:
     leading = [said[check] for check in DECISIVE if check in said]
     warnings = dict.fromkeys([*leading, *training.warnings, *said.values()])
     return replace(training, diagnosis=checks, warnings=tuple(warnings))
+
+
+def _diagnose_test_set(
+    model: Model, training: Training, score: ClassScore | DetectionScore
+) -> Iterator[Diagnosis]:
+    absent = training.logs.absent_classes
+    if isinstance(score, DetectionScore):
+        yield _verdict("few-events", "The test has enough events", events.too_few(score))
+        lacking = events.coverage(score, absent)
+        intervals = {name: each.interval for name, each in score.classes.items() if each.interval}
+    else:
+        lacking, intervals = scores.coverage(model, score, absent), dict(score.recall_intervals)
+    yield _verdict("coverage", "The test has each class, and no other", lacking)
+    if training.recall_targets:
+        short = scores.short_of_recall(intervals, training.recall_targets)
+        yield _verdict("recall", "The test reaches the recall that was asked", short)
 
 
 def _said_once(check: Diagnosis, training: Training, model: Model) -> Diagnosis:

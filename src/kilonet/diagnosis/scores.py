@@ -1,11 +1,11 @@
 """Checks of the scores themselves, which hold for trained and imported models alike."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 
 from kilonet.data.table.names import listed
 from kilonet.diagnosis.outcome import NotChecked, Outcome
 from kilonet.graph import Model
-from kilonet.results.record import ClassScore, EventScore, NumberScore, RecallTarget
+from kilonet.results.record import ClassScore, EventScore, Interval, NumberScore, RecallTarget
 from kilonet.results.scores import mostly_missed
 
 MOST_NAMED = 5
@@ -42,12 +42,8 @@ def coverage(model: Model, score: ClassScore, absent: Collection[str]) -> str:
     return " ".join(said)
 
 
-def short_of_recall(score: ClassScore, targets: Sequence[RecallTarget]) -> str:
-    short = [
-        each.label
-        for each in targets
-        if score.recall_intervals.get(each.label, (0, 1))[1] < each.asked
-    ]
+def short_of_recall(intervals: Mapping[str, Interval], targets: Sequence[RecallTarget]) -> str:
+    short = [each.label for each in targets if intervals.get(each.label, (0, 1))[1] < each.asked]
     message = (
         f"In the test, clearly less of {', '.join(short)} is caught than --recall asks for. "
         "Conditions differ from those of training: log more of them."
@@ -55,7 +51,7 @@ def short_of_recall(score: ClassScore, targets: Sequence[RecallTarget]) -> str:
     return message if short else ""
 
 
-def poor_events(found: EventScore | None, name: str) -> Outcome:
+def poor_events(found: EventScore | None, name: str, has_classes: bool = True) -> Outcome:
     if found is None:
         return NotChecked("It needs test takes that are long enough to fire.")
     said, remedies = [], []
@@ -76,6 +72,8 @@ def poor_events(found: EventScore | None, name: str) -> Outcome:
             "A stream cuts takes anywhere: try a shorter --hop, and a --window of about twice a "
             "take, or less if they will come close together."
         ]
+    if has_classes and (found.misses_many or found.has_pauses):
+        remedies.insert(0, "For gestures, words or repetitions, train with --task detect.")
     return f"In a stream, {name} {' and '.join(said)}. {' '.join(remedies)}" if said else ""
 
 

@@ -52,6 +52,7 @@ class DatasetSpec:
     name_pattern: str | None = stored("name_pattern", None)
     classes: tuple[str, ...] = stored("classes", ())  # as the logs label them
     normal: tuple[str, ...] = stored("normal", ())  # the healthy ones, for an anomaly model
+    background: tuple[str, ...] = stored("background", ())  # to a detector they mean nothing
     group: str | None = stored("group", None)
 
     @property

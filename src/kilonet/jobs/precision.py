@@ -9,6 +9,7 @@ from kilonet.progress import Progress
 from kilonet.results.model_file import SavedModel
 from kilonet.results.record import Quantization
 from kilonet.results.scores import TestSet
+from kilonet.search.detector_precision import Recordings
 from kilonet.search.precision import to_int8
 
 ENOUGH_ROWS = 200  # for one changed answer to be within the allowed loss
@@ -17,7 +18,7 @@ ENOUGH_ROWS = 200  # for one changed answer to be within the allowed loss
 def at_precision(
     saved: SavedModel,
     export_options: ExportOptions,
-    rows: TestSet | Readings | None,
+    rows: TestSet | Readings | Recordings | None,
     progress: Progress,
 ) -> SavedModel:
     """int8 is calibrated on `rows`, and judged by their answers if they have any.

@@ -2,14 +2,12 @@
 
 import numpy as np
 
+from kilonet.data.examples.sample_numbers import SampleNumbers
 from kilonet.data.examples.schema import find_column
 from kilonet.data.table import Table
-from kilonet.data.table.clock import read_clock
-from kilonet.data.table.machines import ranks
 from kilonet.data.table.names import matches
-from kilonet.data.table.runs import run_starts
-from kilonet.data.table.time_order import machine_names
 from kilonet.errors import InputError
+from kilonet.graph import Model
 from kilonet.jobs.data import Arrays, Log, read_labelled, read_unlabelled
 from kilonet.jobs.data.arrays import class_labels
 from kilonet.jobs.data.events import events_in
@@ -23,8 +21,7 @@ from kilonet.results.model_file import SavedModel
 def predict(saved: SavedModel, given: LaterData, wanted: Answering, progress: Progress) -> str:
     """CSV. A window's row also says where the window starts."""
     model = saved.model
-    if wanted.events:
-        model.stream_rule()
+    if prints_events(model, wanted):
         return _events(saved, read_as_printed(model, given.data, given.reading, progress))
     if wanted.truth:
         data = read_labelled(saved, given, progress)[0]
@@ -38,6 +35,19 @@ def predict(saved: SavedModel, given: LaterData, wanted: Answering, progress: Pr
         more["file"] = [data.table.files[index] for index in data.table.file_index[data.starts]]
         more["line"] = list(map(str, data.table.line[data.starts]))
     return predictions_csv(model, x, wanted.probabilities, more)
+
+
+def prints_events(model: Model, wanted: Answering) -> bool:
+    """A detector has no other answers. Raises if the model cannot give what is wanted."""
+    if model.task != "detect":
+        return wanted.events and bool(model.stream_rule())
+    if wanted.probabilities or wanted.truth:
+        flag = "--truth" if wanted.truth else "--probabilities"
+        raise InputError(
+            f"A detector prints events, each with its confidence. Leave {flag} out. To compare "
+            "them with labels, use evaluate."
+        )
+    return True
 
 
 def _truth_in_arrays(arrays: Arrays) -> dict[str, list[str]]:
@@ -68,16 +78,9 @@ def _truth_in_log(log: Log) -> dict[str, list[str]]:
 
 
 def _events(saved: SavedModel, printed: Table) -> str:
-    """A row names the sample that fired. Machines that take turns each count their own."""
     log = Log.of(saved, printed)
-    table, spec = log.table, log.spec
     rows, classes, confidence = events_in(log)
-    files = table.file_index[rows]
-    firsts = np.searchsorted(table.file_index, files)
-    for name in machine_names(printed, spec.timing.ignored, spec.group):
-        starts = run_starts(ranks(find_column(table, name)))
-        firsts = np.maximum(firsts, starts[np.searchsorted(starts, rows, "right") - 1])
-    clock = read_clock(table, spec.timing.ignored)
-    samples, missed = rows - firsts + 1, clock.missed_before(rows) - clock.missed_before(firsts)
-    names = [table.files[index] for index in files]
-    return events_csv(saved.model, classes, confidence, samples, table.line[rows], names, missed)
+    numbers = SampleNumbers.of(log.table, printed, log.spec)
+    names = [log.table.files[index] for index in numbers.files(rows)]
+    places = numbers.samples(rows), numbers.lines[rows], names, numbers.missed(rows)
+    return events_csv(saved.model, classes, confidence, *places)

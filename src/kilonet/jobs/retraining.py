@@ -25,6 +25,7 @@ from kilonet.search.learner import Fit
 from kilonet.search.precision import to_int8
 
 NEW_COLUMN = "new since the earlier model"
+_OF_CLASSES = ("classify", "detect")  # the tasks whose classes are labels of the log
 _LEFT_OUT_BY_THE_USER = ("ignored", "not among --inputs")
 
 
@@ -112,7 +113,7 @@ class Earlier:
         if schema.task == "regress":
             targets, units = _reordered(schema.targets, schema.target_units, model.answers)
             return replace(schema, targets=targets, target_units=units)
-        if schema.task == "classify":
+        if schema.task in _OF_CLASSES:
             now = {label_key(label): label for label in schema.classes}
             slots = {label_key(label): label for label in model.answers}
             return replace(schema, classes=tuple((slots | now).values()))
@@ -121,7 +122,7 @@ class Earlier:
     def _lost_classes(self, schema: Schema) -> list[str]:
         """Those that the earlier model could answer, and that the log no longer has."""
         model = self.interface
-        if model.task != "classify" or not self._is_same_job(schema):
+        if model.task not in _OF_CLASSES or not self._is_same_job(schema):
             return []
         gone = {*map(label_key, self._logs.absent_classes)}
         known = gone | {*map(label_key, schema.classes)}
@@ -131,7 +132,7 @@ class Earlier:
         model = self.interface
         if model.task != schema.task or model.task == "anomaly":
             return model.task == schema.task
-        if model.task == "classify":
+        if model.task in _OF_CLASSES:
             return bool({*map(label_key, model.answers)} & {*map(label_key, schema.classes)})
         return bool(_order(schema.targets, model.answers))
 
@@ -186,6 +187,7 @@ def interface_changes(before: Model, after: Model) -> list[str]:
         *dataset_changes(before.dataset, after.dataset),
         *_window_changes(before, after),
         *_event_changes(before, after),
+        *_delay_changes(before, after),
         *_scale_changes(before, after),
     ]
 
@@ -254,6 +256,13 @@ def _event_changes(before: Model, after: Model) -> Iterator[str]:
         yield f"{listed(silenced)} is now a background, and fires no event."
     if before.ood and not after.ood:
         yield "Unfamiliar input now gets a class, and the functions for its strangeness are gone."
+
+
+def _delay_changes(before: Model, after: Model) -> Iterator[str]:
+    if after.task == "detect":
+        old, new = (each.detection.delay(each.input.shape[0]) for each in (before, after))
+        if old != new:
+            yield f"An event came {old:,} samples after its middle, and now comes after {new:,}."
 
 
 def _scale_changes(before: Model, after: Model) -> Iterator[str]:

@@ -9,6 +9,7 @@ from kilonet.diagnosis import with_score_checks
 from kilonet.diagnosis.mistakes import find_mistakes
 from kilonet.graph.op import Tensor
 from kilonet.graph.ops.offset import Offset
+from kilonet.results.event_scores import StreamTest
 from kilonet.results.model_file import SavedModel
 from kilonet.results.record import Training
 from kilonet.results.scores import TestSet, score_test
@@ -17,17 +18,20 @@ from kilonet.search.events import score_events
 
 def score(
     saved: SavedModel,
-    rows: TestSet | None,
+    rows: TestSet | StreamTest | None,
     takes: Takes | None = None,
     learnt: Tensor | None = None,
 ) -> Training:
     """The model's record, with the scores of this test in place of any earlier ones.
 
-    `takes` are played as a stream, to count events. `learnt` gives the baseline its answer.
+    A detector's test is of streams. For windows, `takes` are played as a stream, to count events.
+    `learnt` gives the baseline its answer.
     """
     model = saved.model
     training = saved.training.scored(None, score_events(model, takes) if takes else None)
-    if rows:
+    if isinstance(rows, StreamTest):
+        training = training.scored(rows.score(model))
+    elif rows:
         found = score_test(model, rows, learnt_answers(saved, rows) if learnt is None else learnt)
         training = training.scored(found, training.events, find_mistakes(model, rows))
         training = replace(training, no_change=rows.no_change(found))

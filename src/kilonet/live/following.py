@@ -19,6 +19,8 @@ from kilonet.graph.inputs import Recording
 from kilonet.graph.ops.averages import Averages
 from kilonet.jobs.data.columns import spec_for
 from kilonet.jobs.data.logs import read_as_printed
+from kilonet.jobs.predicting import prints_events
+from kilonet.live.detecting import LiveDetector
 from kilonet.options import Answering, Listening, Reading
 from kilonet.port import HangUpError, Listener, Port
 from kilonet.report.predictions import events_csv, predictions_csv
@@ -38,7 +40,8 @@ def follow(model: Model, how: Listening, reading: Reading, wanted: Answering) ->
             "This model takes a whole window or tensor at once, so it cannot follow a port. Save "
             "a log with kilonet record, and predict from that."
         )
-    answerer, is_first = _Answerer(model, wanted), True
+    is_detector = prints_events(model, wanted) and model.task == "detect"
+    answerer, is_first = LiveDetector(model) if is_detector else _Answerer(model, wanted), True
     with tempfile.TemporaryDirectory() as folder, closing(Port(how.port, how.baud)) as port:
         listener, parser = Listener(port, how.seconds), _Parser(model, reading, Path(folder), port)
         for lines, is_last in _gathered(listener):

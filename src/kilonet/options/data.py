@@ -51,7 +51,7 @@ class Selection:
     inputs: tuple[str, ...] = option("Use only these columns.", "COL,...", default=())
     ignore: tuple[str, ...] = option("Leave these columns out.", "COL,...", default=())
     group: str | None = option("Keep each value's rows in one part.", "COL|file|folder")
-    task: str | None = option("[default: by the target]", "classify|regress|anomaly")
+    task: str | None = option("[default: by the target]", "classify|regress|anomaly|detect")
     ahead: int | None = option("Predict the target so many rows later.", "N")
 
     def __post_init__(self) -> None:

@@ -23,10 +23,12 @@ class Drift:
 @dataclass(frozen=True)
 class FileScore:
     file: str
-    rows: int
-    unknown: int
+    rows: int  # for a detector, labelled events
+    unknown: int  # and samples
     accuracy: float | None = stored("accuracy", None)
     rmse: float | None = stored("rmse", None)  # in its place, for numbers
+    caught: int | None = stored("caught", None)  # by a detector, as is the next
+    false_events: int | None = stored("false_events", None)
 
 
 @dataclass(frozen=True)

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from kilonet.graph.arrays import Integers, Mask
+from kilonet.graph.arrays import Floats, Integers, Mask
 from kilonet.graph.detecting import good_runs, step_logits
 from kilonet.graph.detection import Detection, Detections
 from kilonet.graph.model import Model
@@ -22,6 +22,7 @@ from kilonet.results.intervals import count_interval, share_interval
 CURVE_THRESHOLDS = (5, 10, 20, 30, 40, 50, 60, 70, 80, 90, 95)
 MOST_MISTAKES = 200  # of each kind are listed
 CHANCE_DRAWS = 8
+MOST_PROOF_SAMPLES = 1_000_000
 HOUR = 3600
 NOTHING = -1  # as a class it indexes the last row or column of the confusion table
 
@@ -31,6 +32,7 @@ class Place:
     file: str
     line: int
     sample: int
+    seconds: float | None = None
 
 
 @dataclass(frozen=True, eq=False)
@@ -68,11 +70,21 @@ class StreamTest:
     rate: float | None
     # The score and the plots share one pass of the model.
     _played: dict[Model, list[Played]] = field(default_factory=dict, init=False)
+    _scores: dict[Model, DetectionScore] = field(default_factory=dict, init=False)
 
     @property
     def kind(self) -> StreamKind:
         joined = [each.is_joined for each in self.streams]
         return "joined" if all(joined) else "partly joined" if any(joined) else "own"
+
+    @property
+    def runs(self) -> list[LabelledRun]:
+        return [each.run for each in self.streams]
+
+    @property
+    def liveliest(self) -> Floats:
+        """The samples of the stream with the most events, or its first ones."""
+        return max(self.runs, key=lambda run: len(run.classes)).x[:MOST_PROOF_SAMPLES]
 
     def tolerance(self, model: Model) -> int:
         return point_tolerance(model.detection.event_length, self.rate)
@@ -81,6 +93,11 @@ class StreamTest:
         if model not in self._played:
             self._played[model] = [_play(model, s, self.tolerance(model)) for s in self.streams]
         return self._played[model]
+
+    def score(self, model: Model) -> DetectionScore:
+        if model not in self._scores:
+            self._scores[model] = score_detector(model, self)
+        return self._scores[model]
 
 
 def _play(model: Model, stream: TestStream, tolerance: int) -> Played:
@@ -145,7 +162,7 @@ class _Tally:
 
 def score_detector(model: Model, test: StreamTest) -> DetectionScore:
     head, hop, tolerance = model.detection, model.input.shape[0], test.tolerance(model)
-    played, runs = test.played(model), [each.run for each in test.streams]
+    played, runs = test.played(model), test.runs
     samples = sum(len(run.x) for run in runs)
     seconds = samples / test.rate if test.rate else None
     labels = np.concatenate([run.classes for run in runs])
@@ -162,8 +179,8 @@ def score_detector(model: Model, test: StreamTest) -> DetectionScore:
     overall, confusion = counts(named), _confusion(played, len(head.names))
     events, met = max(overall.events, 1), confusion[:NOTHING, :NOTHING]
     shuffled = met.sum(axis=0) @ met.sum(axis=1) / max(met.sum(), 1)
-    false = (each for one in played for each in _false_events(model, one, test.rate))
-    misses = (each for one in played for each in _misses(model, one, test.rate))
+    false = (each for one in played for each in _false_events(model, one))
+    misses = (each for one in played for each in _misses(model, one))
     return DetectionScore(
         rows=samples,
         unknown=sum(each.refused for each in played),
@@ -230,27 +247,23 @@ def _caught_by_chance(played: Played, tolerance: int) -> float:
     return caught / CHANCE_DRAWS
 
 
-def _misses(model: Model, played: Played, rate: float | None) -> Iterator[EventMistake]:
+def _misses(model: Model, played: Played) -> Iterator[EventMistake]:
     fired_at = {event: at for at, event in enumerate(played.meets.tolist())}
     middles = played.stream.run.middles
     for event in np.flatnonzero(played.has_room & ~played.is_caught)[:MOST_MISTAKES].tolist():
-        yield _mistake(model, played, middles[event], event, fired_at.get(event, NOTHING), rate)
+        yield _mistake(model, played, middles[event], event, fired_at.get(event, NOTHING))
 
 
-def _false_events(model: Model, played: Played, rate: float | None) -> Iterator[EventMistake]:
+def _false_events(model: Model, played: Played) -> Iterator[EventMistake]:
     run, found = played.stream.run, played.found
     false = np.flatnonzero(played.catches < 0)
     for at in false[np.argsort(-found.confidence[false], kind="stable")[:MOST_MISTAKES]].tolist():
         middle = found.middles[at]
         inside = np.flatnonzero((run.starts <= middle) & (middle < run.ends))
-        yield _mistake(
-            model, played, middle, inside[0] if len(inside) else played.meets[at], at, rate
-        )
+        yield _mistake(model, played, middle, inside[0] if len(inside) else played.meets[at], at)
 
 
-def _mistake(
-    model: Model, played: Played, middle: int, event: int, detection: int, rate: float | None
-) -> EventMistake:
+def _mistake(model: Model, played: Played, middle: int, event: int, detection: int) -> EventMistake:
     """`event` and `detection` are each an index, or NOTHING."""
     names, found = (*model.detection.names, "unseen"), played.found
     place = played.stream.place(max(int(middle), 0))
@@ -258,7 +271,7 @@ def _mistake(
         place.file,
         place.line,
         place.sample,
-        seconds=place.sample / rate if rate else None,
+        place.seconds,
         label="" if event < 0 else names[min(played.stream.run.classes[event], len(names) - 1)],
         answer="" if detection < 0 else names[found.classes[detection]],
         confidence=None if detection < 0 else int(found.confidence[detection]),

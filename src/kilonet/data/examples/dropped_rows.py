@@ -81,7 +81,7 @@ def check_losses(
             raise InputError(
                 f"The target {column.name!r} is empty in {unanswered.sum()} of {total} rows, "
                 f"{_first(table, column, unanswered)}. Fill it in on every row, or name the "
-                "inputs with --inputs to train on the rest."
+                "inputs with --inputs to train on the rest. If it marks events, give --task detect."
             )
     return np.asarray(usable)
 

@@ -86,7 +86,8 @@ def choose_schema(table: Table, selection: Selection) -> Schema:
     _check_inputs(inputs + own, reasons)
     if not chosen:
         check_one_sensor(table, inputs + own, targets)
-    usable = check_losses(table, inputs, targets, accepted=bool(chosen))
+    answered = [] if selection.task == "detect" else targets  # an empty cell is then no event
+    usable = check_losses(table, inputs, answered, accepted=bool(chosen))
     goal = choose_goal(targets, inputs or own, usable, selection.task)
     named = [column for column in chosen if column not in left_out]
     inputs = named or inputs + (own if goal.task == "regress" else [])

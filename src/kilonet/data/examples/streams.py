@@ -1,6 +1,6 @@
 """A log as firmware meets it: every sample, labelled or not, in unbroken runs."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -37,11 +37,19 @@ class Spans:
     @classmethod
     def covering(cls, starts: Integers, ends: Integers) -> "Spans":
         """Those that touch or overlap become one."""
-        begins = np.append(True, starts[1:] > ends[:-1])[: len(starts)]
-        return cls(starts[begins], ends[np.roll(begins, -1)])
+        return cls(starts, ends).merged(starts[1:] <= ends[:-1])
+
+    @classmethod
+    def of_samples(cls, samples: Integers) -> "Spans":
+        """The runs among these, which rise."""
+        firsts = np.append(0, np.flatnonzero(np.diff(samples) != 1) + 1)[: len(samples)]
+        return cls(samples[firsts], samples[np.roll(firsts, -1) - 1] + 1)
 
     def __len__(self) -> int:
         return len(self.starts)
+
+    def __iter__(self) -> Iterator[tuple[int, int]]:
+        return zip(self.starts.tolist(), self.ends.tolist(), strict=True)
 
     def __getitem__(self, kept: Integers | Mask) -> "Spans":
         return Spans(self.starts[kept], self.ends[kept])
@@ -51,8 +59,21 @@ class Spans:
         return self.ends - self.starts
 
     @property
+    def bounds(self) -> tuple[Integers, Integers]:
+        return self.starts, self.ends
+
+    @property
+    def samples(self) -> Integers:
+        return window_starts(self.starts, self.ends, 1, 1)
+
+    @property
     def edges(self) -> Integers:
         return np.union1d(self.starts, self.ends)
+
+    def merged(self, goes_on: Mask) -> "Spans":
+        """`goes_on` is (spans - 1,): whether each is one with the next."""
+        begins = np.append(True, ~goes_on)[: len(self)]
+        return Spans(self.starts[begins], self.ends[np.roll(begins, -1)])
 
     def at(self, samples: Integers) -> Integers:
         """The last span that starts at or before each sample, or -1."""
@@ -94,26 +115,33 @@ class Stream:
         return cls(Windows(x, starts, length), np.isin(starts, runs.starts))
 
 
+def unbroken(table: Table, spec: DatasetSpec) -> tuple[Spans, Mask]:
+    """A new take or group and a gap in the clock each end a span. No gap ends the masked ones."""
+    begins = table.take[1:] != table.take[:-1]
+    if found := matches(spec.group, table.names) if spec.group else []:
+        groups = read_labels(table.columns[found[0]]).index
+        known = np.flatnonzero(groups >= 0)
+        begins[known[1:][np.diff(groups[known]) != 0] - 1] = True
+    breaks = np.flatnonzero(begins | read_clock(table, spec.timing.ignored).gaps[1:])
+    is_whole = np.append(True, begins[breaks]) & np.append(begins[breaks], True)
+    return Spans.between(np.concatenate([[0], breaks + 1, [table.rows]])), is_whole
+
+
 @dataclass(frozen=True, eq=False)
 class Runs:
-    """The unbroken parts of a table. A new take or group and a gap in the clock each end one."""
+    """The unbroken parts of a table."""
 
     spans: Spans
     files: Sequence[str]
     is_short_take: Mask  # recorded on its own, and no fragment of a long recording
 
     @classmethod
-    def of(cls, table: Table, spec: DatasetSpec) -> "Runs":
-        assert spec.window
-        begins = table.take[1:] != table.take[:-1]
-        if found := matches(spec.group, table.names) if spec.group else []:
-            groups = read_labels(table.columns[found[0]]).index
-            known = np.flatnonzero(groups >= 0)
-            begins[known[1:][np.diff(groups[known]) != 0] - 1] = True
-        breaks = np.flatnonzero(begins | read_clock(table, spec.timing.ignored).gaps[1:])
-        spans = Spans.between(np.concatenate([[0], breaks + 1, [table.rows]]))
-        files, windows = table.file_index[spans.starts], spans.sizes / spec.window
-        is_whole = np.append(True, begins[breaks]) & np.append(begins[breaks], True)
+    def of(cls, table: Table, spec: DatasetSpec, length: int | None = None) -> "Runs":
+        """`length` is that of an event, where there is no window."""
+        length = length or spec.window
+        assert length
+        spans, is_whole = unbroken(table, spec)
+        files, windows = table.file_index[spans.starts], spans.sizes / length
         is_short = (windows < BRIEF) & ((windows >= 1) | (is_whole & (windows >= SCRAP_SHARE)))
         is_usual = np.bincount(files, is_short) >= np.bincount(files, windows >= BRIEF)
         return cls(spans, [table.files[at] for at in files], is_short & is_usual[files])
@@ -177,9 +205,8 @@ class LabelledLog:
         for at in np.flatnonzero(goes_on):
             between = self.x[gaps.starts[at] : gaps.ends[at]]
             goes_on[at] = len(between) and np.isnan(between).any(axis=1).all()
-        begins = np.append(True, ~goes_on)
-        episodes = Spans(stretches.starts[begins], stretches.ends[np.roll(begins, -1)])
-        return replace(self, episodes=episodes, classes=self.classes[begins])
+        classes = self.classes[np.append(True, ~goes_on)]
+        return replace(self, episodes=stretches.merged(goes_on), classes=classes)
 
 
 def _uncut(table: Table, spec: DatasetSpec) -> tuple[Table, Integers] | None:

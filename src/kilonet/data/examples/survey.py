@@ -38,7 +38,8 @@ def survey(table: Table, selection: Selection) -> Survey:
         else:
             group = find_column(table, selection.group) if selection.group else None
             check_one_sensor(table, [c for c in table.columns if c.kind == "number"], [])
-        bad_rows = select_examples(table, schema)[1] if schema else _rows_with_gaps(table)
+        needed = replace(schema, targets=()) if schema and schema.task == "detect" else schema
+        bad_rows = select_examples(table, needed)[1] if needed else _rows_with_gaps(table)
     except InputError as error:  # the table is still worth seeing, and most of all now
         refusal, bad_rows = str(error), _rows_with_gaps(table)
     rows = table.rows - int(table.damaged.sum())
@@ -102,7 +103,7 @@ def _survey_column(column: Column, rows: int, schema: Schema | None) -> ColumnSu
     distinct = column.text.n_unique() if has_text(column) else len(levels)
     few = distinct <= (MOST_SPELLINGS * MAX_CLASSES if is_text else MOST_SPELLINGS * FEW_VALUES)
     if schema and role in ("target", "input"):
-        has_classes = role == "target" and schema.task == "classify"
+        has_classes = role == "target" and schema.task in ("classify", "detect")
     elif column.kind == "number":
         has_classes = few and len(levels) <= FEW_VALUES and not (levels % 1).any()
     else:

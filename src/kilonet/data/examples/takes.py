@@ -93,9 +93,7 @@ class Takes:
         log, runs = self.log, self.log.runs.spans
         is_known = log.episodes.overlap(runs) > 0
         if not log.is_whole.all():
-            is_known = np.array(
-                [not np.isnan(log.x[a:b]).any(axis=1).all() for a, b in _each(runs)]
-            )
+            is_known = np.array([not np.isnan(log.x[a:b]).any(axis=1).all() for a, b in runs])
         runs = runs[is_known & ~np.isin(log.runs.files, list(but_in))]
         return replace(self, spans=runs, reach=runs, places=runs.starts)
 
@@ -142,7 +140,7 @@ class Takes:
             count = max(ceil(len(clips) * most_joined * hop / total), len(set(log.classes[clips])))
             clips = clips[np.argsort(log.classes[clips], kind="stable")]
             clips = np.random.default_rng(0).permutation(clips[evenly_spread(len(clips), count)])
-            takes = [log.x[start:end] for start, end in _each(log.episodes[clips])]
+            takes = [log.x[start:end] for start, end in log.episodes[clips]]
             x, episodes = joined(
                 [each[~np.isnan(each).any(1)] for each in takes], self.length, is_noisy
             )
@@ -213,11 +211,7 @@ def _have_a_course(log: LabelledLog, short: Mask) -> bool:
     """Whether the short recordings of any class are words or gestures."""
     for each in np.unique(log.classes[short]):
         own = log.episodes[np.flatnonzero(short & (log.classes == each))[:TAKES_JUDGED]]
-        takes = (log.x[start:end] for start, end in _each(own))
+        takes = (log.x[start:end] for start, end in own)
         if not are_steady([take[~np.isnan(take).any(axis=1)] for take in takes]):
             return True
     return False
-
-
-def _each(spans: Spans) -> Iterator[tuple[int, int]]:
-    return zip(spans.starts.tolist(), spans.ends.tolist(), strict=True)

@@ -31,8 +31,10 @@ def choose_goal(
     targets: list[Column], inputs: list[Column], usable: NDArray[np.bool_], asked: str | None
 ) -> ChosenTask:
     """`usable` marks the rows whose inputs are all good."""
-    if asked not in (None, "classify", "regress", "anomaly"):
-        raise InputError(f"{asked!r} is not a task. Give --task classify, regress or anomaly.")
+    if asked not in (None, "classify", "regress", "anomaly", "detect"):
+        raise InputError(
+            f"{asked!r} is not a task. Give --task classify, regress, anomaly or detect."
+        )
     if asked == "anomaly":
         if len(targets) > 1:
             raise InputError("An anomaly model takes one --target at most.")
@@ -42,6 +44,10 @@ def choose_goal(
         return replace(found, task="anomaly")
     for column in targets:
         _check_target(column, usable, asked)
+    if asked == "detect":
+        if len(targets) > 1:
+            raise InputError("A detector has one column of labels. Give one --target.")
+        return replace(_classification(targets[0], usable, (), fewest=1), task="detect")
     if len(targets) > 1 and asked == "classify":
         raise InputError("A classifier has one target. Give one --target, or --task regress.")
     first = targets[0]

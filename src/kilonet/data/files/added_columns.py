@@ -52,6 +52,7 @@ def only_parts(table: Table, part: NDArray[np.int64]) -> Table:
         line=table.line[rows],
         take=take[rows],
         damaged=table.damaged[rows],
+        label_entry=None,
         rates={file: rate for file, rate in table.rates.items() if file in names},
     )
 

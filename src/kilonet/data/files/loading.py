@@ -16,6 +16,7 @@ from kilonet.data.files.targets import (
     with_path_group,
     with_path_target,
 )
+from kilonet.data.files.targets.points import marks_points
 from kilonet.data.files.targets.stated import with_export_labels
 from kilonet.data.files.window_rows import (
     WindowRows,
@@ -47,7 +48,10 @@ def load_logs(
 ) -> Loaded:
     """For training. The labels may also cover `other_logs`."""
     source, selection = LabelSource.of(options.labelling, options.rate), options.selection
-    reading, length = reading_for(options.reading, source), options.window_samples
+    detects = selection.task == "detect"
+    source = replace(source, marks_events=detects if selection.task else None)
+    reading = reading_for(options.reading, source)
+    length = None if detects else options.window_samples
     if source.is_path and selection.targets:
         raise InputError(f"Give --target or --target-from-{source.kind}, not both.")
     if source.kind == "file" and len(selection.targets) > 1:
@@ -73,8 +77,15 @@ def load_logs(
     named = split_list([*named, *selection.targets, *selection.ignore], table.names)
     if source.kind == "file":
         target = next(iter(selection.targets), None)
+        source = replace(source, marks_events=False) if rows else source
         table, rows = _with_file_target(table, rows, source, target, other_logs, reading)
         selection = replace(selection, targets=table.names[-1:])
+    if table.has_points or (not rows and _has_marked_rows(table, options)):
+        if not detects:
+            table = with_notes(
+                table, "The labels are points in time, so the task is to detect them."
+            )
+        selection = replace(selection, task="detect")
     if rows:
         table = unfolded(table, rows, named)
     if source.is_path:
@@ -92,6 +103,15 @@ def load_logs(
         note = f"{count:,} absent readings were given the value {values}."
         table = with_notes(table, f"{note} Firmware must pass the same; the header lists it.")
     return Loaded(table, selection, fills, rows.layout if rows else None)
+
+
+def _has_marked_rows(table: Table, options: TableOptions) -> bool:
+    """With --inputs, a user asks to train on the rows that have a label."""
+    selection = options.selection
+    if selection.task or selection.inputs or selection.ahead or options.labelling.labels:
+        return False
+    found = [at for name in selection.targets for at in matches(name, table.names)]
+    return len(found) == len(selection.targets) == 1 and marks_points(table.columns[found[0]])
 
 
 def load_alike(

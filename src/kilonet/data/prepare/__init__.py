@@ -7,11 +7,13 @@ from pathlib import Path
 import numpy as np
 
 from kilonet.data.examples import Examples
+from kilonet.data.examples.event_log import EventLog
 from kilonet.data.examples.excerpts import excerpts_of
 from kilonet.data.examples.left_out import unlabelled_rows, windowless
 from kilonet.data.examples.schema import Schema, choose_schema
 from kilonet.data.examples.streams import LabelledLog
 from kilonet.data.examples.timeline import Timeline
+from kilonet.data.prepare.events import EventData, event_log, split_events
 from kilonet.data.prepare.features import Signals, check_window_options, windowed
 from kilonet.data.prepare.history import Histories, looking_ahead, with_history
 from kilonet.data.prepare.parts import examples_of, split_examples
@@ -48,6 +50,7 @@ class Prepared:
     signals: Signals | None = None
     history: Histories | None = None
     readings: Examples | None = None  # some of training's, where `train` holds features
+    events: EventData | None = None  # for a detector, whose `train` is only some of the samples
 
 
 def prepare(
@@ -59,9 +62,14 @@ def prepare(
     """Each step takes what the one before it gave, and records what it left out."""
     check_window_options(options)
     table, test_table, schema, preparation = read_tables(logs, options, choose, progress)
+    shared_ids = None if schema.group else holdout.shared_ids(table, schema)
+    if schema.task == "detect":
+        log = event_log(table, schema, preparation)
+        test_log = event_log(test_table, schema, preparation) if test_table else None
+        del table, test_table
+        return _for_a_detector(log, test_log, shared_ids, schema, preparation)
     examples = examples_of(table, schema, preparation)
     given_test = examples_of(test_table, schema, preparation, is_test=True) if test_table else None
-    shared_ids = None if schema.group else holdout.shared_ids(table, schema)
     tables = (table, test_table) if options.history or options.selection.ahead else None
     streams = [
         LabelledLog.of(each, own, schema.task, preparation.dataset(schema))
@@ -87,6 +95,24 @@ def prepare(
     readings = _some(train)
     train, test, signals = windowed(train, test, schema, limits, preparation, options, streams)
     return Prepared(schema, train, test, {}, preparation, usage, signals, readings=readings)
+
+
+def _for_a_detector(
+    log: EventLog,
+    test_log: EventLog | None,
+    shared_ids: str | None,
+    schema: Schema,
+    preparation: PreparationRecord,
+) -> Prepared:
+    train, limits, events = split_events(log, test_log, schema, preparation)
+    used = sum(len(run.x) for run in events.runs)
+    if not preparation.test_files:
+        used += int(events.test_spans.sizes.sum())
+        preparation.warnings += filter(None, [shared_ids])
+    lost = len(log.x) - used + preparation.passed_over
+    usage = Usage(lost, 0, excerpts_of(train, preparation.files), 0, 0)
+    none = train.take(np.arange(0))
+    return Prepared(schema, _some(train), none, limits, preparation, usage, events=events)
 
 
 def _usage(

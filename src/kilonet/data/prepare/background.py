@@ -23,7 +23,7 @@ def with_background(
     table: Table, selection: Selection, entries: Sequence[str], read: Callable[[list[Path]], Table]
 ) -> tuple[Table, list[str]]:
     """The table with any recordings added, and the labels that are background."""
-    if len(selection.targets) != 1 or selection.task not in (None, "classify"):
+    if len(selection.targets) != 1 or selection.task not in (None, "classify", "detect"):
         raise InputError("--background is for a model of classes. Give one --target that has them.")
     target = find_column(table, selection.targets[0])
     labels, known = read_labels(target), [Path(file).resolve() for file in table.files]
@@ -82,4 +82,7 @@ def _appended(table: Table, more: Table, target: Column, group: Column | None) -
         notes=tuple(dict.fromkeys(table.notes + more.notes)),
         rates={**table.rates, **more.rates},
         cut_from=table.cut_from,
+        label_entry=None
+        if table.label_entry is None
+        else np.pad(table.label_entry, (0, more.rows)),
     )

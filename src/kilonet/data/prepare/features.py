@@ -196,7 +196,8 @@ def _check_enough(schema: Schema, samples: Examples, windows: Examples, length: 
         f"No window of {length} samples fits {listed(missing) if missing else 'the log'}: the "
         f"longest unbroken stretch has {longest}. {BREAKS}"
         + (
-            " If these are gestures, name the class between them with --background."
+            " If these are gestures, name the class between them with --background, or give "
+            "--task detect."
             if windows
             else ""
         )

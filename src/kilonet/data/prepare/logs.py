@@ -10,7 +10,8 @@ from kilonet.data.files.loading import for_test, load_alike, load_logs, reading_
 from kilonet.data.files.sources import find_sources
 from kilonet.data.files.targets import LabelSource
 from kilonet.data.files.targets.stated import marked_for_testing
-from kilonet.data.prepare.background import with_background
+from kilonet.data.prepare.background import NOTHING, with_background
+from kilonet.data.prepare.event_checks import check_detection_options, label_between
 from kilonet.data.prepare.long_background import excerpted
 from kilonet.data.prepare.window_size import is_sound, window_size
 from kilonet.data.table import ReadOptions, Table
@@ -34,6 +35,9 @@ class TrainingLogs:
         loaded = self.loaded = load_logs(paths, options, self._test_names, progress)
 
         selection = loaded.selection
+        if selection.task == "detect":
+            check_detection_options(options)
+            self.source = replace(source, marks_events=True)
         self._reading = replace(reading, named=(*selection.inputs, *selection.ignore))
         self._alike = DatasetSpec(
             tuple(ColumnSpec(name, fill=value) for name, value in loaded.fills.items()),
@@ -50,6 +54,15 @@ class TrainingLogs:
             self.table, self.background_labels = with_background(
                 loaded.table, selection, options.background, self._read_background
             )
+        if selection.task == "detect" and self.source.kind == "column" and selection.targets:
+            self._find_label_between(selection.targets[0])
+
+    def _find_label_between(self, target: str) -> None:
+        if self.background_labels and self.background_labels != [NOTHING]:
+            return
+        if label := label_between(self.loaded.table, target):
+            self.background_labels.append(label)
+            self.notes.append(f"{label!r} lies between the other labels, so it stands for nothing.")
 
     def read_test(self, targets: tuple[str, ...], classes: tuple[str, ...] = ()) -> Table:
         files, group = self.table.files, self.loaded.selection.group

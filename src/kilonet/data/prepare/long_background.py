@@ -1,15 +1,17 @@
 """Excerpts that stand for a long recording of background sound, most of which is alike."""
 
+from collections.abc import Sequence
 from dataclasses import replace
-from itertools import pairwise
 
 import numpy as np
 
+from kilonet.data.examples.streams import Spans
 from kilonet.data.table import Table
 from kilonet.data.table.lazy_text import has_text
 from kilonet.data.table.runs import run_numbers
 from kilonet.graph.arrays import Doubles, Integers
 from kilonet.graph.indices import evenly_spread
+from kilonet.graph.op import Tensor
 
 MOST_SAMPLES = 1_200_000  # training needs some 150 bytes for each
 WINDOWS = 3  # in an excerpt, so that a brief noise lies whole in one of them
@@ -22,16 +24,11 @@ def excerpted(sound: Table, window: int, own_rows: int) -> Table:
 
     A background that is no longer than the `own_rows` of the other classes stays whole.
     """
-    length, spans = max(WINDOWS * window, FRAME), pairwise(sound.file_edges.tolist())
-    starts = np.concatenate([np.arange(start, end, length) for start, end in spans])
-    ends = np.append(starts[1:], sound.rows)
-    count = max(len(starts) * max(MOST_SAMPLES, own_rows) // sound.rows, FEWEST)
-    if count >= len(starts):
+    channels = [column.numbers for column in sound.columns]
+    chosen = chosen_excerpts(channels, Spans.between(sound.file_edges), window, own_rows)
+    if (sizes := chosen.sizes).sum() == sound.rows:
         return sound
-    levels = [_band_levels(sound, start, end) for start, end in zip(starts, ends, strict=True)]
-    chosen = _varied(np.array(levels), count)
-    rows = np.concatenate([np.arange(starts[at], ends[at]) for at in chosen])
-    sizes = (ends - starts)[chosen]
+    rows = chosen.samples
     columns = (
         replace(c, numbers=c.numbers[rows], text=c.text.gather(rows) if has_text(c) else None)
         for c in sound.columns
@@ -55,9 +52,19 @@ def excerpted(sound: Table, window: int, own_rows: int) -> Table:
     )
 
 
-def _band_levels(sound: Table, start: int, end: int) -> Doubles:
+def chosen_excerpts(channels: Sequence[Tensor], sound: Spans, window: int, own_rows: int) -> Spans:
+    length = max(WINDOWS * window, FRAME)
+    pieces = sound.split(np.concatenate([np.arange(start, end, length) for start, end in sound]))[0]
+    count = max(len(pieces) * max(MOST_SAMPLES, own_rows) // int(sound.sizes.sum()), FEWEST)
+    if count >= len(pieces):
+        return pieces
+    levels = [_band_levels(channels, start, end) for start, end in pieces]
+    return pieces[_varied(np.array(levels), count)]
+
+
+def _band_levels(channels: Sequence[Tensor], start: int, end: int) -> Doubles:
     """The usual and the highest level of each band, in the logarithm."""
-    x = np.nan_to_num([column.numbers[start:end] for column in sound.columns])
+    x = np.nan_to_num([channel[start:end] for channel in channels])
     frames = np.pad(x, ((0, 0), (0, -x.shape[1] % FRAME)), "edge").reshape(len(x), -1, FRAME)
     power = np.abs(np.fft.rfft(frames)[..., 1:]) ** 2
     bands = np.log1p(power.reshape(*frames.shape[:2], BANDS, -1).sum(axis=3))

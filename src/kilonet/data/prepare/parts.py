@@ -1,6 +1,8 @@
 """From a table to its examples, and from those to the training part and the test."""
 
+from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
@@ -23,6 +25,8 @@ from kilonet.data.prepare.record import PreparationRecord
 from kilonet.data.split import TEST_SHARE, hold_out, holdout
 from kilonet.data.split.recordings import hold_out_samples, sections, with_units
 from kilonet.data.table import Table
+
+HoldOut = Callable[[Examples, Examples | None], tuple[Examples, Examples]]  # with any --test
 
 FEW_COPIES = 0.01  # of the rows: so few are coincidences, and no sign of a mistake
 
@@ -64,7 +68,8 @@ def split_examples(
         preparation.notes.append(_files_by_class(everything, schema))
         preparation.warnings += filter(None, [crossed_classes(schema, preparation)])
     is_healthy = preparation.is_healthy(everything, schema)
-    train, test = _split(everything.take(is_healthy), given, schema, preparation)
+    hold = partial(_hold_out_windows if preparation.window else _hold_out_rows, schema, preparation)
+    train, test = split_with(hold, everything.take(is_healthy), given, schema, preparation)
     preparation.fingerprints = [fingerprints[file] for file in np.unique(train.recording).tolist()]
     if (faulty := int((~is_healthy).sum())) and preparation.test_files:
         preparation.notes.append(f"The {faulty:,} faulty rows outside --test are not used.")
@@ -82,11 +87,16 @@ def _files_by_class(examples: Examples, schema: Schema) -> str:
     return f"The classes, and their numbers of files, are {', '.join(found)}."
 
 
-def _split(
-    examples: Examples, test: Examples | None, schema: Schema, preparation: PreparationRecord
+def split_with(
+    hold: HoldOut,
+    examples: Examples,
+    test: Examples | None,
+    schema: Schema,
+    preparation: PreparationRecord,
 ) -> tuple[Examples, Examples]:
+    """Copies go and the groups in the names are found, before `hold` parts the rest."""
     if test is not None:
-        copied = copied_from(test, examples, preparation.window or 1)
+        copied = copied_from(test, examples, preparation.samples_as_one or 1)
         if copied.all():
             test, preparation.test_files = None, ()
             preparation.warnings.append(
@@ -98,7 +108,9 @@ def _split(
                 preparation.warnings if copied.sum() > FEW_COPIES * len(test) else preparation.notes
             )
             said.append(f"{copied.sum()} rows are also in --test, so training left them out.")
-    if length := preparation.window:  # copies of single rows stay, and follow their originals
+    if (
+        length := preparation.samples_as_one
+    ):  # copies of single rows stay, and follow their originals
         examples = _without_copies(examples, length, preparation)
     suspects = groups_in_names(examples, schema, preparation)
     # An anomaly model must know each machine that it is to watch.
@@ -106,17 +118,14 @@ def _split(
     chosen = next((each for each in suspects if each.is_sure and may_choose), None)
     if chosen:
         examples = with_name_groups(examples, chosen, preparation)
-    if length:
-        train, test = _hold_out_windows(examples, test, length, schema, preparation)
-    else:
-        train, test = _hold_out_rows(examples, test, schema, preparation)
+    train, test = hold(examples, test)
     preparation.groups = trained_groups(
         [chosen] if chosen else suspects, train, schema, preparation
     )
     if chosen or schema.group:
         is_named = chosen or GROUP in (preparation.labels.pattern or "")
         preparation.split_by = f"in whole groups of {'the names' if is_named else schema.group}"
-    elif train.group is not None:
+    elif train.group is not None and schema.task != "detect":
         preparation.split_by = "in whole recordings"
     if chosen and test:
         preparation.notes.append(held_out_note(chosen, test, preparation))
@@ -135,12 +144,10 @@ def _without_copies(examples: Examples, length: int, preparation: PreparationRec
 
 
 def _hold_out_windows(
-    samples: Examples,
-    given: Examples | None,
-    length: int,
-    schema: Schema,
-    preparation: PreparationRecord,
+    schema: Schema, preparation: PreparationRecord, samples: Examples, given: Examples | None
 ) -> tuple[Examples, Examples]:
+    length = preparation.window
+    assert length
     found = sections(samples, length, preparation.background, by_stretch=not preparation.layout)
     samples, preparation.split_by = with_units(samples, found), "from the end of each recording"
     if given is not None:
@@ -165,7 +172,7 @@ def _hold_out_windows(
 
 
 def _hold_out_rows(
-    rows: Examples, given: Examples | None, schema: Schema, preparation: PreparationRecord
+    schema: Schema, preparation: PreparationRecord, rows: Examples, given: Examples | None
 ) -> tuple[Examples, Examples]:
     rows = holdout.ready_to_split(rows, schema, preparation.limits)
     copies = 0 if rows.original is None else len(rows) - len(np.unique(rows.original))

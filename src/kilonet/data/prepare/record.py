@@ -24,9 +24,12 @@ class PreparationRecord:
     limits: Limits  # those of --limit
     normal: tuple[str, ...]  # the healthy classes, for an anomaly model
     background: tuple[int, ...] = ()  # the classes that stand for nothing
+    nothing: tuple[str, ...] = ()  # for a detector, the labels that do. They are no classes.
     tags: tuple[tuple[str, str], ...] = ()  # that the inputs stood under
     window: int | None = None  # in samples
     hop: int = 0
+    event_size: tuple[int | None, int | None] = (None, None)  # a detector's --window and --hop
+    grain: int | None = None  # a small part of one of its events, in samples
     rate: float | None = None  # at which firmware must sample, where that matters
     has_clips: bool = False  # takes that are shorter than the window are placed in one
     test_files: tuple[str, ...] = ()
@@ -42,6 +45,11 @@ class PreparationRecord:
     unproven: str | None = None  # why the test proves little
     notes: list[str] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
+
+    @property
+    def samples_as_one(self) -> int | None:
+        """How many count as one row, where copies and glitches are sought. None for single rows."""
+        return self.window or self.grain
 
     @property
     def paths(self) -> list[str]:
@@ -71,6 +79,7 @@ class PreparationRecord:
             name_pattern=self.labels.pattern,
             classes=schema.classes,
             normal=self.normal,
+            background=self.nothing,
             group=schema.group,
         )
 

@@ -27,8 +27,8 @@ def _screened(
     examples: Examples, schema: Schema, preparation: PreparationRecord
 ) -> tuple[Examples, Limits]:
     limits = preparation.limits
-    length = preparation.window or 1
-    guarding = guarding_of(schema.task, bool(preparation.window))
+    length = preparation.samples_as_one or 1
+    guarding = guarding_of(schema.task, bool(preparation.samples_as_one))
     found = screen(
         examples, schema.inputs, schema.targets, limits, length, preparation.fills, guarding
     )

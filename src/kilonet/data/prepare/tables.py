@@ -1,6 +1,7 @@
 """Settle what the columns of the training and the test logs are for, and how they were sampled."""
 
 from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -13,7 +14,7 @@ from kilonet.data.files.log_check import check_log
 from kilonet.data.prepare.groups import groups_in_columns, met_again
 from kilonet.data.prepare.logs import TrainingLogs
 from kilonet.data.prepare.record import PreparationRecord
-from kilonet.data.prepare.window_size import is_sound, window_size
+from kilonet.data.prepare.window_size import event_size, is_sound, window_size
 from kilonet.data.table import Table
 from kilonet.data.table.labels import label_key
 from kilonet.data.table.machines import check_one_machine
@@ -32,7 +33,7 @@ FEWEST_STEPS = 32  # of float32 across a column's range; with fewer, its reading
 def read_tables(
     paths: Sequence[Path], options: DataOptions, choose: SchemaChooser, progress: Progress
 ) -> tuple[Table, Table | None, Schema, PreparationRecord]:
-    """Each table has its target column. With windows, its rows are in time order."""
+    """Each table has its target column. For windows and events, its rows are in time order."""
     logs = TrainingLogs(paths, options, progress)
     table, test, schema, normal = _with_schema(logs, choose)
     preparation = _record(logs, table, test, schema, normal)
@@ -57,8 +58,12 @@ def _with_schema(
             table, test = (all_healthy(each, target, options.normal) for each in (table, test))
     schema = choose(table, selection)
     normal = normal_classes(schema, options.normal)
+    known = schema.classes
+    if schema.task == "detect":  # which has no class for what must not fire
+        silent = set(map(label_key, logs.background_labels))
+        schema = replace(schema, classes=tuple(c for c in known if label_key(c) not in silent))
     if options.test and not test:  # its labels come from paths or a file, and must match these
-        test = logs.read_test(schema.targets, schema.classes)
+        test = logs.read_test(schema.targets, known)
         if logs.source.file:
             logs.notes += [f"--test: {note}" for note in test.notes if note not in table.notes]
     if test and normal and matches(schema.targets[0], test.names):
@@ -86,6 +91,7 @@ def _record(
         limits=limits,
         normal=normal,
         background=tuple(at for at, each in enumerate(schema.classes) if label_key(each) in silent),
+        nothing=tuple(dict.fromkeys(logs.background_labels)) if schema.task == "detect" else (),
         tags=tuple((name, tag) for name in tagged for tag in loaded.table.tags.get(name, ())),
         test_files=test.files if test else (),
         passed_over=logs.passed_over,
@@ -106,13 +112,17 @@ def _timed(
     """Record the rate and the window, where time matters. For windows, order the tables too."""
     options, selection = logs.options, logs.loaded.selection
     ignored = tuple(column.name for column in schema.left_out if column.reason == "ignored")
-    has_windows = _has_windows(options, table)
-    if needs_clock := has_windows or options.history or selection.ahead:
+    detects = schema.task == "detect"
+    has_windows = not detects and _has_windows(options, table)
+    if needs_clock := detects or has_windows or options.history or selection.ahead:
         in_order = in_sample_order(table, ignored, schema.group)
         preparation.timing = timing_of(in_order, ignored)
         preparation.rate = firmware_rate(options.rate, preparation.timing)
-    if has_windows:
+    if detects or has_windows:
         table, test = in_order, test and in_sample_order(test, ignored, schema.group)
+    if detects:
+        preparation.event_size = event_size(options, preparation.rate)
+    elif has_windows:
         preparation.window, preparation.hop = window_size(
             options, logs.file_sizes, preparation.rate, schema.task
         )
@@ -122,7 +132,9 @@ def _timed(
                 "--window changes it."
             )
     elif logs.background_labels:
-        raise InputError("--background keeps a class from firing events, which need --window.")
+        raise InputError(
+            "--background keeps a class from firing events, which need --window or --task detect."
+        )
     if needs_clock and not (selection.inputs or schema.group):
         check_one_machine(table, schema.inputs, row_times(table, ignored))
     return table, test

@@ -6,6 +6,7 @@ from math import ceil
 import numpy as np
 
 from kilonet.data.table import Table
+from kilonet.data.table.names import is_wav
 from kilonet.errors import InputError
 from kilonet.graph.arrays import Integers
 from kilonet.graph.inputs import LONGEST, LONGEST_FOR_FEATURES, LONGEST_HOP, SHORTEST
@@ -20,8 +21,7 @@ HOPS_PER_CLIP = 4  # so that some window holds all of a word
 
 
 def is_sound(table: Table) -> bool:
-    names = (file.lower().removesuffix(".gz") for file in table.files)
-    return all(name.endswith((".wav", ".wave")) for name in names)
+    return all(map(is_wav, table.files))
 
 
 def check_window_size(length: int | None, hop: int | None) -> None:
@@ -46,6 +46,15 @@ def window_size(
         hop = hop or step * max(round(length / HOPS_PER_CLIP / step), 1)
     check_window_size(length, hop)
     return length, hop or length // 2
+
+
+def event_size(options: DataOptions, rate: float | None) -> tuple[int | None, int | None]:
+    """A detector's length of an event and its step. None leaves one to the search."""
+    length, hop = (_samples(each, rate) for each in (options.window, options.hop))
+    check_window_size(length, None)
+    if hop is not None and not 1 <= hop <= (most := min(length or LONGEST, LONGEST_FOR_FEATURES)):
+        raise InputError(f"A detector's --hop takes 1 to {most:,} samples, not {hop:,}.")
+    return length, hop
 
 
 def _samples(given: int | timedelta | None, rate: float | None) -> int | None:

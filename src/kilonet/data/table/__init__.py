@@ -62,6 +62,9 @@ class Table:
     has_named_readings: bool = False  # no header lists the columns; each reading brings its name
     # Where intervals label only some rows: the table of them all, and which of those these are.
     cut_from: tuple["Table", NDArray[np.int64]] | None = None
+    # (rows,) which interval labels each row, where the others stay. It parts events that touch.
+    label_entry: NDArray[np.int32] | None = None
+    has_points: bool = False  # a file of labels gave points in time
 
     @property
     def rows(self) -> int:
@@ -95,4 +98,5 @@ class Table:
             line=self.line[order],
             take=np.cumsum(new_take + np.diff(self.file_index, prepend=0)),
             damaged=self.damaged[order],
+            label_entry=None if self.label_entry is None else self.label_entry[order],
         )

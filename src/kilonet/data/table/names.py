@@ -141,3 +141,7 @@ def shortest_names(keys: Sequence[Key]) -> list[str]:
             for name, key in zip(names, keys, strict=True)
         ]
     return [name.strip() for name in names]
+
+
+def is_wav(file: str) -> bool:
+    return file.lower().removesuffix(".gz").endswith((".wav", ".wave"))

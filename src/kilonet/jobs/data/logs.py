@@ -2,13 +2,15 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 
 import numpy as np
 
 from kilonet.data.examples import Examples
+from kilonet.data.examples.event_log import EventLog, file_fingerprints
+from kilonet.data.examples.event_streams import stream_test
 from kilonet.data.examples.healthy import all_healthy
 from kilonet.data.examples.left_out import windowless
 from kilonet.data.examples.outliers import known_broken
@@ -36,6 +38,7 @@ from kilonet.jobs.data.arrays import check_numbers, class_indices
 from kilonet.jobs.data.columns import spec_for, with_class_names
 from kilonet.options import Labelling, LaterData, Reading
 from kilonet.progress import Progress, silent
+from kilonet.results.event_scores import StreamTest
 from kilonet.results.model_file import SavedModel
 from kilonet.results.scores import TestSet
 
@@ -56,6 +59,7 @@ def read_with_labels(
     source = LabelSource(spec.labels_from, spec.name_pattern)
     if files.labels or files.test_labels:
         source = LabelSource.of(Labelling(**vars(files)), spec.timing.rate or spec.rate)
+    source = replace(source, marks_events=model.task == "detect")
     reading = reading_for(given.reading, source)
     data = load_alike(given.data, reading, spec, source, (), progress) if given.data else None
     if not given.test:
@@ -76,10 +80,10 @@ class Log:
 
     @classmethod
     def of(cls, saved: SavedModel, table: Table) -> "Log":
-        """Windows are cut in time order. Single rows are answered as they stand."""
+        """Windows and detectors take time order. Single rows are answered as they stand."""
         if saved.model.in_arena:
             table = with_class_names(table, saved.model)
-        if (spec := spec_for(saved.model, table)).window:
+        if (spec := spec_for(saved.model, table)).window or saved.model.task == "detect":
             table = in_sample_order(table, spec.timing.ignored, spec.group)
         return cls(saved, table, spec)
 
@@ -155,8 +159,29 @@ class Log:
     def trained_on(self) -> list[int]:
         """Which of the table's files the model has learnt from."""
         learnt = self.saved.training.logs.fingerprints
-        marks = self.as_logged[0].fingerprints() if self.as_logged else {}
-        return [file for file, mark in marks.items() if mark in learnt]
+        return [file for file, mark in self.fingerprints.items() if mark in learnt]
+
+    @cached_property
+    def fingerprints(self) -> dict[int, str]:
+        """By file, of the rows that training would take."""
+        if self.model.task == "detect":
+            return dict(enumerate(file_fingerprints(self.x[:], self.table.file_edges)))
+        return self.as_logged[0].fingerprints() if self.as_logged else {}
+
+    @cached_property
+    def events(self) -> EventLog | None:
+        """For a detector. None if the log has no labels."""
+        has_labels = matches(self.spec.targets[0].name, self.table.names)
+        return EventLog.of(self.table, self.spec) if has_labels else None
+
+    def stream_test(
+        self, model: Model, names: Sequence[str], but_in: Sequence[int] = ()
+    ) -> StreamTest | None:
+        """`names` are those that its files go by, and `but_in` are files to pass over."""
+        if not (log := self.events):
+            return None
+        runs = log.runs[~np.isin(log.numbers.files(log.runs.starts), but_in)]
+        return stream_test(log, runs, model, names)
 
     @cached_property
     def samples(self) -> Examples | None:

@@ -6,17 +6,16 @@ from pathlib import Path
 
 import numpy as np
 
-from kilonet.data.examples.excerpts import holds_any
 from kilonet.data.examples.left_out import unlabelled_rows, windowless
-from kilonet.data.prepare.groups import met_again
 from kilonet.data.table import Skipped
-from kilonet.data.table.names import listed
 from kilonet.diagnosis import diagnose_scores
 from kilonet.diagnosis.drift import drifts
 from kilonet.diagnosis.labels import likeliest, suspects_in, unshifted_outputs
 from kilonet.errors import InputError
 from kilonet.jobs.evaluating.comparing import MOST_LISTED, compare
 from kilonet.jobs.evaluating.evaluation import Evaluation, evaluation_of
+from kilonet.jobs.evaluating.events import EventEvaluation, evaluate_detectors
+from kilonet.jobs.evaluating.leaks import met_before, namesakes
 from kilonet.options import LaterData
 from kilonet.progress import Progress
 from kilonet.report.document import EvaluatedModel, EvaluationReport
@@ -41,6 +40,10 @@ def evaluate(
         )
     if against and Path("-") in given.data:
         raise InputError("Each model reads the logs itself, so --against needs files.")
+    if models[0][1].model.task == "detect":
+        detectors = [EventEvaluation.of(*each, given, progress) for each in models]
+        progress("Scoring", None)
+        return evaluate_detectors(*detectors)
     own, *others = (evaluation_of(*each, given, progress) for each in models)
     progress("Scoring", None)
     scored = [_evaluated(each) for each in (own, *others)]
@@ -110,45 +113,16 @@ def _warnings(evaluation: Evaluation) -> Iterator[str]:
     model, logs = evaluation.saved.model, evaluation.saved.training.logs
     checks = diagnose_scores(model, evaluation.record, str(evaluation.path))
     yield from (each.message for each in checks if each.message)
-    if evaluation.trained_on:
-        yield (
-            f"{evaluation.path} was trained on {listed(evaluation.trained_on)}, "
-            "so its score here is too good. Give logs that it never saw."
-        )
-    elif evaluation.log and (
-        shared := met_again(logs.groups, evaluation.log.table, logs.group, "these logs")
-    ):
-        yield shared
+    if evaluation.log:
+        yield from met_before(evaluation.path, evaluation.log)
     if (lost := len(evaluation.left_out)) > FEW_LEFT_OUT * len(evaluation.samples or ()):
         yield (
             f"{lost:,} rows have a bad reading or no label, and the score of {evaluation.path} "
             "leaves them out. A device gives no answer for a bad reading: check the sensors."
         )
-    copies, namesakes = _namesakes(evaluation)
-    if copies:
-        yield (
-            f"{evaluation.path} was trained on a log of the same name as {listed(copies)}, "
-            "and the two share rows, so the score is too good. Give logs that it never saw."
-        )
-    if namesakes:
-        yield (
-            f"{evaluation.path} was trained on another log of the same name as "
-            f"{listed(namesakes)}. If that has only grown or been cut, the score is too good."
-        )
+    files = ["" if file in evaluation.trained_on else file for file in evaluation.places.files]
+    samples = evaluation.samples
+    readings = (lambda at: samples.x[samples.recording == at]) if samples else None
+    yield from namesakes(evaluation.path, logs, files, readings)
     if model.task == "classify" and (strangers := (evaluation.test.y == len(model.classes)).sum()):
         yield f"{strangers:,} rows have a class that {evaluation.path} lacks; they count as wrong."
-
-
-def _namesakes(evaluation: Evaluation) -> tuple[list[str], list[str]]:
-    """Of logs named like training's: those that share rows with it, and those that may."""
-    logs, samples, copies, doubtful = evaluation.saved.training.logs, evaluation.samples, [], []
-    trained = set(logs.files) - set(logs.test_files)
-    for at, file in enumerate(evaluation.places.files):
-        if file in evaluation.trained_on or (name := Path(file).name) not in logs.files:
-            continue
-        if samples and name in logs.excerpts:
-            if holds_any(samples.x[samples.recording == at], logs.excerpts[name]):
-                copies.append(file)
-        elif name in trained:
-            doubtful.append(file)
-    return copies, doubtful

@@ -11,6 +11,7 @@ from kilonet.data.examples import Examples
 from kilonet.data.table import Skipped
 from kilonet.data.table.names import listed
 from kilonet.errors import InputError
+from kilonet.graph import Model
 from kilonet.graph.arrays import Doubles
 from kilonet.graph.op import Tensor
 from kilonet.jobs.data import Arrays, Log, read_labelled
@@ -93,6 +94,14 @@ class Evaluation:
         return [*model.classes, "(another class)", model.head.refusal][int(values)]
 
 
+def lacks_answers(path: Path, model: Model) -> InputError:
+    by_file = model.dataset.labels_from == "file"
+    return InputError(
+        f"The logs lack {listed(model.dataset.target_names)}, the true answers of {path}. "
+        + ("Give --labels." if by_file else "To see its answers alone, use predict.")
+    )
+
+
 def evaluation_of(
     path: Path, saved: SavedModel, given: LaterData, progress: Progress
 ) -> Evaluation:
@@ -100,11 +109,7 @@ def evaluation_of(
     if isinstance(data, Arrays) and data.labelled:
         return Evaluation(path, saved, data.labelled)
     if not isinstance(data, Log) or data.samples is None:
-        by_file = model.dataset.labels_from == "file"
-        raise InputError(
-            f"The logs lack {listed(model.dataset.target_names)}, the true answers of {path}. "
-            + ("Give --labels." if by_file else "To see its answers alone, use predict.")
-        )
+        raise lacks_answers(path, model)
     examples, x = data.cut(samples := data.usable(data.samples))
     if not (test := TestSet.of(examples, x, data.table.files)):
         what = "usable row"

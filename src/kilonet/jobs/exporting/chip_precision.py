@@ -10,6 +10,7 @@ from kilonet.jobs.last_run import last_run
 from kilonet.jobs.output_files import same_training, saved_in
 from kilonet.jobs.shipping import ExportOptions
 from kilonet.progress import Progress
+from kilonet.results.event_scores import StreamTest
 from kilonet.results.model_file import SavedModel
 from kilonet.results.scores import TestSet
 
@@ -20,7 +21,7 @@ def converted_for_chip(
     data: Data | None,
     test: Data | None,
     progress: Progress,
-) -> tuple[SavedModel, TestSet | None, ExportOptions]:
+) -> tuple[SavedModel, TestSet | StreamTest | None, ExportOptions]:
     """`converted`, at the precision that suits the chip if none was asked for."""
     if _loses_its_fpu(saved, export_options):
         if checked := _saved_as_int8(saved, export_options):
@@ -62,5 +63,7 @@ def _saved_as_int8(saved: SavedModel, export_options: ExportOptions) -> SavedMod
 
 def _holds_all_training_logs(log: Log) -> bool:
     """Fewer may lack a class or a range, in which int8 would then go unchecked."""
-    samples, learnt = log.samples, set(log.saved.training.logs.fingerprints)
-    return bool(samples and learnt and learnt <= set(samples.fingerprints().values()))
+    learnt = set(log.saved.training.logs.fingerprints)
+    if log.model.task == "detect":
+        return bool(learnt) and learnt <= set(log.fingerprints.values())
+    return bool(log.samples and learnt and learnt <= set(log.samples.fingerprints().values()))

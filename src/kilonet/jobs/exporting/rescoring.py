@@ -13,13 +13,16 @@ from kilonet.data.table.names import listed, short_paths
 from kilonet.diagnosis import for_a_new_test
 from kilonet.errors import InputError
 from kilonet.jobs.data import Arrays, Data, Log
+from kilonet.jobs.data.events import heard_by_detector
 from kilonet.jobs.precision import at_precision
 from kilonet.jobs.scoring import learnt_answers, score
 from kilonet.jobs.shipping import ExportOptions
 from kilonet.progress import Progress
+from kilonet.results.event_scores import StreamTest
 from kilonet.results.model_file import SavedModel
 from kilonet.results.record import Logs, Training
 from kilonet.results.scores import TestSet
+from kilonet.search.detector_precision import Recordings
 
 
 def converted(
@@ -28,8 +31,10 @@ def converted(
     data: Data | None,
     test: Data | None,
     progress: Progress,
-) -> tuple[SavedModel, TestSet | None]:
+) -> tuple[SavedModel, TestSet | StreamTest | None]:
     """The model at the precision that is asked for, and the rows that scored it, if any did."""
+    if saved.model.task == "detect":
+        return _converted_detector(saved, export_options, data, test, progress)
     given = _new_rows(test) if test else None
     known, held_out = _split_as_in_training(data) if data else (None, None)
     if export_options.goal.precision in (None, saved.model.precision) and not test:
@@ -45,6 +50,38 @@ def converted(
     return replace(saved, training=training), rows
 
 
+def _converted_detector(
+    saved: SavedModel,
+    export_options: ExportOptions,
+    data: Data | None,
+    test: Data | None,
+    progress: Progress,
+) -> tuple[SavedModel, StreamTest | None]:
+    streams = None
+    if isinstance(test, Log):
+        streams = test.stream_test(saved.model, short_paths(test.table.files), test.trained_on)
+        if not streams:
+            raise _no_new_answers(test)
+    if export_options.goal.precision not in (None, saved.model.precision):
+        saved = at_precision(saved, export_options, _recordings(data) if data else None, progress)
+    if not (streams and isinstance(test, Log)):
+        return saved, None
+    if logs := saved.training.data:
+        training = for_a_new_test(saved.training, met_again(logs.groups, test.table, logs.group))
+        files = [file for at, file in enumerate(test.table.files) if at not in test.trained_on]
+        counts = [each.events for each in streams.score(saved.model).classes.values()]
+        saved = replace(saved, training=replace(training, data=_with_test(logs, files, counts)))
+    return replace(saved, training=score(saved, streams)), streams
+
+
+def _recordings(data: Data) -> Recordings:
+    """What calibrates a detector. With labels, int8 is judged by those."""
+    if isinstance(data, Arrays):
+        return [data.x[:]]
+    labelled = data.stream_test(data.model, data.table.files)
+    return labelled.runs if labelled else [x for _, _, x in heard_by_detector(data)]
+
+
 def _new_rows(test: Data) -> TestSet:
     """Those of --test that have an answer, and that the model has not learnt from."""
     if rows := (test.labelled if isinstance(test, Arrays) else test.test_set(test.new_samples)):
@@ -54,8 +91,12 @@ def _new_rows(test: Data) -> TestSet:
         raise InputError(f"The --test files lack {listed(spec.target_names)}, the true answers.")
     if test.new_samples:
         raise InputError("The --test files are too short for the model. Give longer logs.")
+    raise _no_new_answers(test)
+
+
+def _no_new_answers(test: Log) -> InputError:
     advice = " Give --test-labels." if test.saved.training.logs.labels_from == "file" else ""
-    raise InputError(
+    return InputError(
         "The --test files lack the model's inputs and target, or the model was trained on "
         f"them.{advice}"
     )
@@ -102,17 +143,21 @@ def _tested_on(logs: Logs, test: TestSet, files: Sequence[str]) -> Logs:
     """With these files and rows in place of the earlier test's."""
     if files and test.places:  # a log that it was trained on gives no rows
         files = [files[at] for at in np.unique(test.places.file)]
+    classes = len(logs.class_rows.get("test", ()))
+    counts = np.bincount(test.y, minlength=classes)[:classes].tolist() if classes else []
+    return _with_test(logs, files, counts)
+
+
+def _with_test(logs: Logs, files: Sequence[str], counts: list[int]) -> Logs:
+    """`counts` are the test's rows or events of each class."""
     learnt = (logs.paths or logs.files)[: len(logs.files)]
     paths = learnt + tuple(
         f"{Path(file).absolute().parent.name}/{name}" if name in learnt else name
         for file, name in zip(files, short_paths(files), strict=True)
     )
-    counts = dict(logs.class_rows)
-    if classes := len(counts.get("test", ())):
-        counts["test"] = np.bincount(test.y, minlength=classes)[:classes].tolist()
     return replace(
         logs,
         test_files=tuple(Path(file).name for file in files),
         paths=paths if any("/" in path for path in paths) else (),
-        class_rows=counts,
+        class_rows={**logs.class_rows, "test": counts} if logs.class_rows else {},
     )

@@ -1,7 +1,8 @@
 """`kilonet train`: from logs to proven C.
 
 `prepare` reads and splits the logs. `fit` searches for a network that meets the goal: the chip and
-its budget. `ship` writes the C, proves it, and puts the files where the `ExportOptions` says.
+its budget. A detector has a search of its own. `ship` writes the C, proves it, and puts the files
+where the `ExportOptions` says.
 """
 
 from collections.abc import Sequence
@@ -9,7 +10,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from kilonet.data.examples.schema import choose_schema
-from kilonet.data.prepare import prepare
+from kilonet.data.prepare import Prepared, prepare
 from kilonet.errors import InputError
 from kilonet.graph import Model
 from kilonet.graph.compose import with_ahead, with_dataset
@@ -17,15 +18,18 @@ from kilonet.jobs.naming import default_name
 from kilonet.jobs.retraining import Earlier, earlier_in, interface_of, with_scales
 from kilonet.jobs.scoring import score
 from kilonet.jobs.shipping import ExportOptions, ExportResult, ship
+from kilonet.jobs.training.detector import train_detector
 from kilonet.jobs.training.pinning import check_pinned, check_planned
 from kilonet.jobs.training.post_processing import PostProcessing
-from kilonet.jobs.training.record import describe_training
+from kilonet.jobs.training.record import Trained, describe_training
 from kilonet.options import Interface, TrainOptions
 from kilonet.passes.quantize import FREE_SCALES, Scales
 from kilonet.progress import Progress, silent
 from kilonet.report.plot_data import plot_data
 from kilonet.results.model_file import BuildSettings, SavedModel
 from kilonet.results.scores import TestSet
+from kilonet.search.budget import Goal
+from kilonet.search.detector import check_detector_options
 from kilonet.search.options import check_options
 from kilonet.search.precision import in_integers
 from kilonet.search.problem import Problem
@@ -40,7 +44,8 @@ def train(
     pinned: Interface | None = None,
 ) -> ExportResult:
     """Read, split, learn, score, prove, and only then write."""
-    check_options(options.learning)
+    detects = options.data.selection.task == "detect"
+    (check_detector_options if detects else check_options)(options.learning)
     name = default_name(logs[0], options.output.out)
     export_options = ExportOptions.of(options.device, options.output, last=BuildSettings(name))
     export_options.check()
@@ -50,9 +55,34 @@ def train(
     )
     choose = earlier.choose_schema if earlier else choose_schema
     prepared = prepare(logs, options.data, choose, progress)
-    signals, history = prepared.signals, prepared.history
     if pinned:
         check_planned(pinned, prepared)
+    learn = train_detector if prepared.events else _train_on_examples
+    trained = learn(prepared, options, export_options.goal, earlier, progress)
+    interface = interface_of(trained.saved.model)
+    if pinned:
+        check_pinned(pinned, interface)
+    goal = replace(export_options.goal, optimize=trained.optimize)
+    exported = ship(
+        trained.saved,
+        replace(export_options, goal=goal),
+        trained.proof_rows,
+        progress,
+        trained.plots,
+        prepared.schema.changes,
+    )
+    return replace(exported, interface=interface)
+
+
+def _train_on_examples(
+    prepared: Prepared,
+    options: TrainOptions,
+    goal: Goal,
+    earlier: Earlier | None,
+    progress: Progress,
+) -> Trained:
+    """Rows or windows, each with its answer."""
+    signals, history = prepared.signals, prepared.history
 
     def kept_scales(model: Model) -> Scales:
         return earlier.scales_for(model) if earlier else FREE_SCALES
@@ -68,7 +98,7 @@ def train(
     recorded = signals or history
     readings = (recorded.test or recorded.train) if recorded else None
     proof_rows = (prepared.test or prepared.train).x if readings is None else readings
-    goal = replace(export_options.goal, readings=readings, complete=all_day.complete)
+    goal = replace(goal, readings=readings, complete=all_day.complete)
     fitted = fit(Problem.of(prepared), learning, goal, progress)
 
     if signals:
@@ -88,16 +118,9 @@ def train(
     model = with_dataset(model, prepared.preparation.dataset(prepared.schema))
     if ahead := options.data.selection.ahead:
         model = with_ahead(model, ahead)
-    if pinned:
-        check_pinned(pinned, interface_of(model))
     test = TestSet.of(prepared.test, proof_rows, prepared.preparation.test_paths)
     training = describe_training(prepared, fitted, model, test, options.learning.false_alarms)
     takes = signals.test_takes if signals and test else None
     training = score(SavedModel(model, training=training), test, takes, fitted.run.train.y)
     plots = plot_data(model, test, training, (signals.train, prepared.train.y) if signals else None)
-    export_options = replace(
-        export_options, goal=replace(export_options.goal, optimize=fitted.variant.optimize)
-    )
-    saved = SavedModel(model, training=training)
-    exported = ship(saved, export_options, proof_rows, progress, plots, prepared.schema.changes)
-    return replace(exported, interface=interface_of(model))
+    return Trained(SavedModel(model, training=training), fitted.variant.optimize, proof_rows, plots)

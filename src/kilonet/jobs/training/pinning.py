@@ -20,7 +20,8 @@ _REMEDY = (
 def check_planned(pinned: Interface, prepared: Prepared) -> None:
     """Before training, all that the logs settle."""
     schema, window = prepared.schema, prepared.signals and prepared.signals.window
-    answers = {"classify": schema.classes, "regress": schema.targets}.get(schema.task)
+    answers = {"regress": schema.targets, "anomaly": ()}.get(schema.task, schema.classes)
+    silent = () if prepared.events else prepared.preparation.background
     planned = replace(
         pinned,
         task=schema.task,
@@ -28,7 +29,7 @@ def check_planned(pinned: Interface, prepared: Prepared) -> None:
         answers=answers or pinned.answers,
         window=(window.length, window.hop) if window else (),
         history=bool(prepared.history),
-        background=tuple(schema.classes[at] for at in prepared.preparation.background),
+        background=tuple(schema.classes[at] for at in silent),
     )
     check_pinned(pinned, planned)
     if changes := dataset_changes(_dataset_of(pinned), prepared.preparation.dataset(schema)):

@@ -1,7 +1,7 @@
 """Gather what a run of training found into its record."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
@@ -17,9 +17,12 @@ from kilonet.diagnosis.history import history_advice
 from kilonet.diagnosis.importance import input_importance, sensor_blame, sensor_importance
 from kilonet.diagnosis.labels import likeliest, suspects_in, unshifted_outputs
 from kilonet.graph import Model
+from kilonet.graph.inputs import Readings
 from kilonet.learn.descent import History
 from kilonet.options import FALSE_ALARMS
 from kilonet.passes.quantize.windows import fits_16_bits
+from kilonet.report.plot_data import PlotData
+from kilonet.results.model_file import SavedModel
 from kilonet.results.record import (
     Curves,
     Line,
@@ -37,6 +40,16 @@ from kilonet.search.learner import Fit
 MOST_LINES_LISTED = 200
 MOST_CURVE_POINTS = 100
 MOST_FALSE_ALARMS = 0.5
+
+
+@dataclass(frozen=True, eq=False)
+class Trained:
+    """All that shipping needs."""
+
+    saved: SavedModel
+    optimize: str
+    proof_rows: Readings
+    plots: PlotData
 
 
 def describe_training(
@@ -57,7 +70,7 @@ def describe_training(
         by_sensor = sensor_importance(case, model, judged, by_input)
     diagnoses.append(diagnose_test(preparation.unproven, bool(test)))
     others = [each.message for each in diagnoses if each.message]
-    logs = _logs(prepared, fitted)
+    logs = logs_of(prepared, run.scaling.signature.absent, _class_rows(prepared, fitted))
     others += _recall_warnings(run.recall)
     if model.window and model.precision == "int8" and not model.has_int_functions:
         others.append(
@@ -82,7 +95,7 @@ def describe_training(
         ),
         warnings=(*_data_warnings(prepared), *others),
         diagnosis=tuple(diagnoses),
-        curves=_curves(run.history),
+        curves=curves_of(run.history),
         data=logs,
         recall_targets=run.recall,
         suspects=likeliest(_suspects(prepared, fitted, model, test)),
@@ -145,7 +158,7 @@ def _as_the_network_sees(
     return replace(examples, x=x)
 
 
-def _logs(prepared: Prepared, fitted: Fit) -> Logs:
+def logs_of(prepared: Prepared, absent: Sequence[int], class_rows: dict[str, list[int]]) -> Logs:
     schema, preparation = prepared.schema, prepared.preparation
     lost = (preparation.dropped + preparation.skipped)[:MOST_LINES_LISTED]
     files, paths = (*preparation.files, *preparation.test_files), preparation.paths
@@ -167,9 +180,7 @@ def _logs(prepared: Prepared, fitted: Fit) -> Logs:
         fill=preparation.fills,
         target=schema.targets,
         classes=schema.classes,
-        absent_classes=tuple(
-            schema.classes[index] for index in fitted.run.scaling.signature.absent
-        ),
+        absent_classes=tuple(schema.classes[index] for index in absent),
         normal=preparation.normal,
         group=schema.group,
         groups=tuple(preparation.groups),
@@ -183,12 +194,12 @@ def _logs(prepared: Prepared, fitted: Fit) -> Logs:
         lines=tuple(
             Line(Path(each.file).name, each.line, longer.get(each.file, "")) for each in lost
         ),
-        class_rows=_class_rows(prepared, fitted),
+        class_rows=class_rows,
         notes=tuple(preparation.notes),
     )
 
 
-def _curves(history: History) -> Curves:
+def curves_of(history: History) -> Curves:
     last = len(history.train_loss)
     spread = np.linspace(1, last, min(last, MOST_CURVE_POINTS)).round().astype(int)
     epochs = sorted({*spread.tolist(), history.kept_epoch})

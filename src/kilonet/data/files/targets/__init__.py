@@ -11,8 +11,15 @@ import numpy as np
 from kilonet.data.files.added_columns import only_parts, with_column, with_notes
 from kilonet.data.files.targets.filenames import classes_in_names, folder_names
 from kilonet.data.files.targets.intervals import EVERY_FILE, interval_of_rows
-from kilonet.data.files.targets.label_file import NO_FILE, LabelFile, match_files, read_label_file
+from kilonet.data.files.targets.label_file import (
+    NO_FILE,
+    LabelFile,
+    half_an_interval,
+    match_files,
+    read_label_file,
+)
 from kilonet.data.files.targets.patterns import CLASS, GROUP, read_names
+from kilonet.data.files.targets.points import as_points, moment_of
 from kilonet.data.files.targets.rows import in_row_order
 from kilonet.data.files.targets.stamps import stem_of
 from kilonet.data.files.targets.stated import CATEGORIES, UNLABELLED
@@ -38,6 +45,8 @@ class LabelSource:
     test_file: Path | None = None  # --test-labels
     times: str | None = None  # --label-times
     rate: float | None = None  # --rate, for times in a log that has no clock
+    # For a detector, whose table keeps the samples without a label. None leaves it to the labels.
+    marks_events: bool | None = False
 
     @classmethod
     def of(cls, given: Labelling, rate: float | None) -> "LabelSource":
@@ -81,11 +90,12 @@ def with_path_target(
         is_stated = column.text.is_not_null().to_numpy()
         is_silent = np.bincount(table.file_index, is_stated) == 0
         guessed = iter(_path_labels([*compress(table.files, is_silent)], source, known or stated))
-        return _with_stated(table, name, [next(guessed) if s else "" for s in is_silent], column)
+        of_files = [next(guessed) if s else "" for s in is_silent]
+        return _with_stated(table, name, of_files, column, source)
     found = _path_labels(table.files, source, known)
     are_parts = bool(table.recorded_label) and CATEGORIES.issuperset(found)
     if column and (are_parts or {*map(label_key, stated)} & {*map(label_key, [*found, *known])}):
-        return _with_stated(table, name, found, column)
+        return _with_stated(table, name, found, column, source)
     return with_column(table, name, found, table.file_index)
 
 
@@ -108,13 +118,20 @@ def _path_labels(files: Sequence[str], source: LabelSource, known: Sequence[str]
     return [each.label or each.rest for each in found]
 
 
-def _with_stated(table: Table, name: str, of_files: list[str], column: Column) -> Table:
+def _with_stated(
+    table: Table, name: str, of_files: list[str], column: Column, source: LabelSource
+) -> Table:
     """The column's labels, and the file's where it has none."""
     stated = read_labels(column)
     index = np.where(stated.index < 0, table.file_index + len(stated.classes), stated.index)
+    if source.marks_events:  # in a file that labels some rows, the others are nothing
+        is_marked = np.bincount(table.file_index, column.text.is_not_null().to_numpy()) > 0
+        of_files = ["" if marked else own for own, marked in zip(of_files, is_marked, strict=True)]
     labelled = with_column(table, name, [*stated.classes, *of_files], index)
     note = "The classes are the labels that the logs state, where they do, whatever their names."
     is_unlabelled = (column.text == UNLABELLED).fill_null(False).to_numpy()
+    if source.marks_events:
+        return with_notes(labelled, note)
     if is_unlabelled.all():
         raise InputError(f"The export gives {listed(table.files)} no label. Label the samples.")
     if count := int(is_unlabelled.sum()):
@@ -161,20 +178,31 @@ def with_file_target(
     encoding: str | None = None,
     name: str | None = None,
 ) -> Table:
-    """The rows that have a label, with it in the last column.
+    """The rows that have a label, with it in the last column. For events, all rows stay.
 
     `target` chooses among the label file's columns. It may also label the `other_logs`.
     """
     assert source.file
     logs = [*table.files, *other_logs]
     labels = read_label_file(source.file, logs, target, encoding)
-    files, notes = _files_of(labels, table, logs)
-    if labels.start:
-        entry, empty, said = interval_of_rows(table, labels, files, source.times, source.rate)
+    is_asked = bool(source.marks_events)
+    points = None if source.marks_events is False else as_points(labels, table, is_asked)
+    labels, marks_events = points or labels, is_asked or bool(points)
+    if labels.start and not (labels.end or labels.duration):
+        raise half_an_interval(source.file)
+    may_be_quiet = marks_events and bool(name)  # a detector's later logs need hold no event
+    files, notes = _files_of(labels, table, logs, may_be_quiet)
+    if (files == NO_FILE).all():
+        entry = np.broadcast_to(np.int64(-1), table.rows)
+    elif labels.start:
+        entry, empty, said = interval_of_rows(
+            table, labels, files, source.times, source.rate, marks_events
+        )
         notes += said
         if len(empty) and (labels.file or not other_logs):
+            noun = "points" if points else "intervals"
             notes.append(
-                f"{len(empty):,} of the {len(files):,} intervals hold no sample, first in line "
+                f"{len(empty):,} of the {len(files):,} {noun} hold no sample, first in line "
                 f"{labels.lines[empty[0]]} of {labels.name}."
             )
     elif labels.file:
@@ -183,14 +211,23 @@ def with_file_target(
         entry = _entry_of_rows(labels, table)
     cells = labels.label.cells
     blank = {cell for cell in set(cells) if not cell or cell.casefold() in ("nan", "null", "n/a")}
-    entry[np.array([cell in blank for cell in cells])[entry]] = -1
-    if (entry < 0).all():
+    if blank:
+        entry = np.where(np.array([cell in blank for cell in cells])[entry], -1, entry)
+    if (entry < 0).all() and not (may_be_quiet and (other_logs or (files == NO_FILE).all())):
         raise InputError(
             f"No sample of {listed(table.files)} has a label in {labels.name}. {' '.join(notes)} "
             "Check that the two belong together."
         )
+    name = name or _free_name(labels.label.name or target or "label", table)
+    without = np.setdiff1d(np.arange(len(table.files)), table.file_index[entry >= 0])
+    if marks_events:
+        if len(without):
+            quiet = listed(table.files[at] for at in without)
+            notes.append(f"{labels.name} marks no event in {quiet}, so nothing should fire there.")
+        own = entry.astype(np.int32) if labels.start else None
+        table = replace(table, label_entry=own, has_points=bool(points))
+        return with_notes(with_column(table, name, ["", *cells], entry + 1), *notes)
     if unlabelled := int((entry < 0).sum()):
-        without = np.setdiff1d(np.arange(len(table.files)), table.file_index[entry >= 0])
         whole = f", among them all of {listed(table.files[i] for i in without)}"
         notes.append(
             f"{unlabelled:,} of {table.rows:,} samples have no label in {labels.name} and are "
@@ -199,7 +236,6 @@ def with_file_target(
     cut_from = (table, np.flatnonzero(entry >= 0)) if labels.start or unlabelled else None
     table = only_parts(table, entry if labels.start else entry.clip(max=0))
     table = replace(table, cut_from=cut_from)
-    name = name or _free_name(labels.label.name or target or "label", table)
     return with_notes(with_column(table, name, cells, entry[entry >= 0]), *notes)
 
 
@@ -209,7 +245,8 @@ def labels_every_log(
     """Whether the file says which log each label is for, by a file's name or by a date."""
     assert source.file
     labels = read_label_file(source.file, logs, target, encoding)
-    first = labels.start.cells[0] if labels.start else ""
+    times = labels.start or (moment_of(labels) if source.marks_events else None)
+    first = times.cells[0] if times else ""
     is_dated = holds(first) == "clock" and len(first) > len("00:00:00.000000")
     whole = first.partition(".")[0]
     return (
@@ -221,7 +258,9 @@ def _free_name(name: str, table: Table) -> str:
     return f"{name} from file" if matches(name, table.names) else name
 
 
-def _files_of(labels: LabelFile, table: Table, logs: list[str]) -> tuple[Integers, list[str]]:
+def _files_of(
+    labels: LabelFile, table: Table, logs: list[str], may_be_quiet: bool
+) -> tuple[Integers, list[str]]:
     """The file of each entry, among those of the table."""
     if not labels.file:
         return np.full(len(labels.lines), EVERY_FILE), []
@@ -233,7 +272,7 @@ def _files_of(labels: LabelFile, table: Table, logs: list[str]) -> tuple[Integer
         f"given: {listed(strays)}."
     ]
     files[files >= len(table.files)] = NO_FILE
-    if (files == NO_FILE).all():
+    if (files == NO_FILE).all() and not may_be_quiet:
         raise InputError(
             f"{labels.name} names {listed(dict.fromkeys(cells))}, and none of the logs "
             f"{listed(table.files)}. Write the logs' names in it."
@@ -270,6 +309,6 @@ def _entry_of_rows(labels: LabelFile, table: Table) -> Integers:
         raise InputError(
             f"{labels.name} has {len(cells):,} labels, and {listed(table.files)} has "
             f"{table.rows:,} rows{skipped}. Give one label for each row, or intervals under the "
-            "header start,end,label."
+            "header start,end,label. For events at those samples or times, give --task detect."
         )
     return in_row_order(labels, np.arange(table.rows) + first, table)

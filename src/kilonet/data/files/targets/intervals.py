@@ -27,11 +27,17 @@ STEPS_JUDGED = 1000  # enough for a median step
 
 
 def interval_of_rows(
-    table: Table, labels: LabelFile, files: Integers, asked: str | None, rate: float | None
+    table: Table,
+    labels: LabelFile,
+    files: Integers,
+    asked: str | None,
+    rate: float | None,
+    has_points: bool = False,
 ) -> tuple[Integers, Integers, list[str]]:
     """Each row's interval or -1, the intervals that hold no sample, and notes.
 
-    `files` has the index of each interval's file, EVERY_FILE, or -1 for none of these.
+    `files` has the index of each interval's file, EVERY_FILE, or -1 for none of these. Where it
+    `has_points`, an interval that is too short to hold a sample holds the nearest one.
     """
     reading = _choose(table, labels, files, asked, rate)
     if len(backwards := np.flatnonzero(reading.end < reading.start)):
@@ -44,7 +50,10 @@ def interval_of_rows(
             f"{labels.name} does not say which of the {len(table.files)} logs each interval is "
             "in. Add a column with the file's name: file,start,end,label."
         )
-    if reading.name == "samples":
+    noun = "points" if has_points and (reading.start == reading.end).all() else "intervals"
+    if reading.name == "samples" and noun == "points":
+        reading = replace(reading, meaning="sample numbers from 0")
+    elif reading.name == "samples":
         reading = _counted(reading, files, table)
     keys = np.unique(list(map(label_key, labels.label.cells)), return_inverse=True)[1]
     interval, disputed = np.full(table.rows, -1), np.zeros(table.rows, bool)
@@ -57,6 +66,10 @@ def interval_of_rows(
         order = rows.start + np.argsort(reading.samples[rows], kind="stable")
         times = reading.samples[order] + step / 100  # so that rounding moves no sample
         firsts, afters = (np.searchsorted(times, at[own]) for at in (reading.start, reading.end))
+        if has_points:
+            nearest = np.searchsorted(times, reading.start[own] - step / 2).clip(max=len(times) - 1)
+            is_point = (firsts == afters) & (np.abs(times[nearest] - reading.start[own]) <= step)
+            firsts[is_point], afters[is_point] = nearest[is_point], nearest[is_point] + 1
         for index, first, after in zip(own.tolist(), firsts, afters, strict=True):
             inside = order[first:after]
             hit[index] |= after > first
@@ -65,7 +78,7 @@ def interval_of_rows(
                 disputed[inside[differs]] = True
                 clash = clash or (labels.lines[earlier[differs][0]], labels.lines[index])
             interval[inside] = index
-    notes = [f"The intervals of {labels.name} were read as {reading.meaning}."]
+    notes = [f"The {noun} of {labels.name} were read as {reading.meaning}."]
     if clash:
         said = (
             f"{disputed.sum():,} samples lie in intervals with different labels, first in lines "

@@ -29,6 +29,7 @@ _BINARY = (b"\x93NUMPY", b"PAR1", b"PK\x03\x04", b"\xd0\xcf\x11\xe0", b"MATLAB")
 _MADE_UP_TARGETS = ("class", "y")  # kilonet's names for a target that nobody named
 _LINES_JUDGED = 200
 NO_FILE = -1
+UNNAMED = "event"
 
 
 @dataclass(frozen=True, eq=False)
@@ -81,14 +82,25 @@ def read_label_file(
     if not has_header and len(fields) == 3:
         roles["start"], roles["end"] = _start_and_end(fields, path)
         fields = [each for each in fields if each not in roles.values()]
-    if ("start" in roles) != ("end" in roles or "duration" in roles):
-        raise InputError(
-            f"An interval needs a start, and an end or a duration, and {path} has only one of "
-            "them. Give it the header start,end,label."
-        )
+    if "end" in roles and "start" not in roles:
+        raise half_an_interval(path)
+    if "start" in roles and not fields:
+        roles.setdefault("label", unnamed_events(len(lines)))
     label = roles.pop("label", None) or _label_field(fields, path)
     others = tuple(each for each in fields if each is not label)
     return LabelFile(path.name, lines, label, others=others, **roles)
+
+
+def unnamed_events(count: int) -> Field:
+    """The labels of a file that only gives times."""
+    return Field(_MADE_UP_TARGETS[0], [UNNAMED] * count)
+
+
+def half_an_interval(path: Path) -> InputError:
+    return InputError(
+        f"An interval needs a start, and an end or a duration, and {path} has only one of "
+        "them. Give it the header start,end,label. For events at those times, give --task detect."
+    )
 
 
 def match_files(cells: Sequence[str], logs: Sequence[str]) -> NDArray[np.int64]:

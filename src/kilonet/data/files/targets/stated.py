@@ -59,6 +59,8 @@ def with_export_labels(table: Table) -> Table:
             rows[span.first : None if span.last is None else span.last + 1] = len(labels)
             labels.append(span.label)
     name = f"exported {LABEL}" if matches(LABEL, table.names) else LABEL
+    has_ranges = any(span.last is not None for each in statements if each for span in each.spans)
+    table = replace(table, label_entry=index.astype(np.int32) if has_ranges else None)
     return replace(with_column(table, name, labels, index), recorded_label=name)
 
 

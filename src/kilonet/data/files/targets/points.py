@@ -1,0 +1,76 @@
+"""Whether labels are points in time, such as beats or taps, and no intervals, rows or files."""
+
+from dataclasses import replace
+from itertools import pairwise
+
+import numpy as np
+import polars as pl
+
+from kilonet.data.files.targets.label_file import UNNAMED, Field, LabelFile, unnamed_events
+from kilonet.data.table import Column, Table
+from kilonet.data.table.cells import holds
+from kilonet.data.table.labels import read_labels
+from kilonet.data.table.time_units import named_unit, words_of
+from kilonet.graph.arrays import Integers
+
+_MOMENTS = {"sample", "index", "idx", "row", "frame", "position", "peak", "at", "onset"}
+_MOMENTS |= {"time", "t", "timestamp", "datetime", "elapsed"}
+ROWS_PER_POINT = 3  # at least; closer labels are those of rows
+FEWEST_MARKS = 6
+REPEATS = 0.2  # of the marks follow their like. Those of a change of state never do.
+LONG_RUN = 5  # of one label at even steps: a state that is noted now and then
+CELLS_JUDGED = 200
+
+
+def moment_of(labels: LabelFile) -> Field | None:
+    """The column that would give each label's time or sample."""
+    if labels.start:
+        return None if labels.end or labels.duration else labels.start
+    for field in (*labels.others, labels.label):
+        is_named = not field.name or words_of(field.name) & _MOMENTS or named_unit(field.name)
+        if is_named and all(holds(c) in ("number", "clock") for c in field.cells[:CELLS_JUDGED]):
+            return field
+    return None
+
+
+def as_points(labels: LabelFile, table: Table, is_asked: bool) -> LabelFile | None:
+    """Intervals of no length, if the file holds points. `is_asked` settles any doubt."""
+    if labels.start and labels.end:
+        return labels if list(labels.start.cells) == list(labels.end.cells) else None
+    if not (moment := moment_of(labels)) or len(labels.lines) * ROWS_PER_POINT > table.rows:
+        return None
+    has_no_class = moment is labels.label
+    if has_no_class and not moment.name and (labels.file or not is_asked):
+        return None  # bare numbers are the labels themselves
+    label = unnamed_events(len(labels.lines)) if has_no_class else labels.label
+    if not (is_asked or _seem_points(labels, moment, label)):
+        return None
+    return replace(labels, label=label, start=moment, end=moment, others=())
+
+
+def _seem_points(labels: LabelFile, moment: Field, label: Field) -> bool:
+    if labels.file and len(set(labels.file.cells)) == len(labels.lines):
+        return label.cells[0] == UNNAMED  # otherwise it labels each file
+    if any(holds(cell) == "number" and not cell.isdecimal() for cell in label.cells):
+        return False  # measurements
+    repeats = np.mean([a == b for a, b in pairwise(label.cells)] or [False])
+    if labels.start and repeats < REPEATS:
+        return False  # each may begin a state
+    steps = np.diff(pl.Series(moment.cells).cast(pl.Float64, strict=False).to_numpy())
+    if len(steps) and np.isclose(steps, np.median(steps)).mean() > 1 - REPEATS:
+        return bool(np.median(steps) != 1 and not 1 - 1 / LONG_RUN <= repeats < 1)
+    return True
+
+
+def marks_points(column: Column) -> bool:
+    """Whether a column of labels is empty but for single rows, which come at uneven steps."""
+    if ROWS_PER_POINT * (len(column.text) - column.text.null_count()) > len(column.text):
+        return False
+    labels = read_labels(column)
+    if column.kind == "number" and len(labels.classes) > 1:
+        return False  # they may be rare measurements
+    rows: Integers = np.flatnonzero(labels.index >= 0)
+    if len(rows) < FEWEST_MARKS or (steps := np.diff(rows)).min() < 2:
+        return False
+    repeats = np.mean(np.diff(labels.index[rows]) == 0)
+    return bool(repeats >= REPEATS and (np.ptp(steps) > 0 or len(labels.classes) == 1))
