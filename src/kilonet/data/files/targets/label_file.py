@@ -84,7 +84,7 @@ def read_label_file(
         fields = [each for each in fields if each not in roles.values()]
     if "end" in roles and "start" not in roles:
         raise half_an_interval(path)
-    if "start" in roles and not fields:
+    if "start" in roles and not fields and all(_role(f.name) != "label" for f in roles.values()):
         roles.setdefault("label", unnamed_events(len(lines)))
     label = roles.pop("label", None) or _label_field(fields, path)
     others = tuple(each for each in fields if each is not label)
