@@ -1,0 +1,56 @@
+"""A detector's score and its checks, on a network with random weights."""
+
+
+import numpy as np
+from test_detection import wandering
+
+from benchmarks.made_up_detector import random_detector
+from kilonet.diagnosis import diagnose_scores
+from kilonet.graph.serial import from_json, to_json
+from kilonet.results import event_scores
+from kilonet.results.event_runs import LabelledRun
+from kilonet.results.event_scores import Place, StreamTest
+from kilonet.results.record import Training
+
+MODEL, X = random_detector(), wandering(9000, 3)
+FOUND = MODEL.detect(X)
+
+
+def score_of(middles, classes):
+    run = LabelledRun(X, middles - 1, middles + 2, classes)
+    return StreamTest(
+        [event_scores.TestStream(run, lambda at: Place("log", at + 2, at + 1))], 50
+    ).score(MODEL)
+
+
+def failed(score):
+    return {each.check for each in diagnose_scores(MODEL, Training(test=score)) if each.message}
+
+
+def test_misses_false_events_and_those_without_room_are_counted_and_placed():
+    classes = FOUND.classes.copy()
+    classes[5] = (classes[5] + 1) % 3
+    middles = np.append(FOUND.middles[1:], len(X) - 3)
+    score, count = score_of(middles, np.append(classes[1:], 0)), len(FOUND) - 1
+    found = score.overall
+    assert (found.events, found.caught, found.false_events) == (count, count - 1, 2)
+    assert (found.no_room, found.delay) == (1, MODEL.detection.delay(4))
+    assert (score.any_class.caught, score.any_class.false_events) == (count, 1)
+    assert found.false_per_hour_interval[0] < found.false_per_hour == 40
+    (miss,) = score.misses
+    assert (miss.sample, miss.label) == (FOUND.middles[5] + 1, MODEL.classes[classes[5]])
+    assert miss.answer == MODEL.classes[FOUND.classes[5]]
+    assert {each.line for each in score.false_events} == set(FOUND.middles[[0, 5]] + 2)
+    assert (np.sum(score.confusion), np.trace(score.confusion)) == (count + 1, count - 1)
+    own = next(each for each in found.curve if each.threshold == MODEL.detection.thresholds[0])
+    assert (own.caught, own.false_events) == (count - 1, 2)
+    assert found.curve[-1].caught < own.caught
+    assert from_json(Training, to_json(Training(test=score))).test == score
+    assert not failed(score) & {"chance", "events"}
+
+
+def test_random_times_and_random_names_score_at_chance():
+    rng = np.random.default_rng(0)
+    anywhere = np.sort(rng.choice(np.arange(5, len(X) - 5, 4), len(FOUND), replace=False))
+    assert {"chance", "events"} <= failed(score_of(anywhere, FOUND.classes))
+    assert "chance" in failed(score_of(FOUND.middles, rng.permutation(FOUND.classes)))
