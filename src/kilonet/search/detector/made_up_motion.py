@@ -28,9 +28,10 @@ def made_up_motion(
     size, strengths = SCENE_LENGTHS * length, _strengths(reader, runs)
     poses = _poses(reader, runs, max(rows // size, 1), rng)
     scenes = np.repeat(poses[:, None], size, axis=1)
+    kinds = [_wandering, _wandering, _repeating, _moves, *([] if reader.is_pulse else [_knocks])]
     for scene in scenes:
         for _ in range(1 + (rng.random() < 0.3)):
-            kind = (_wandering, _wandering, _repeating, _knocks, _moves)[rng.integers(5)]
+            kind = kinds[rng.integers(len(kinds))]
             motion = kind(size, inputs, length, rng)
             if rng.random() < 0.4:  # along one line
                 motion = motion[:, :1] * rng.standard_normal(inputs)

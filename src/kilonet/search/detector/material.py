@@ -17,7 +17,8 @@ from kilonet.search.detector.tape import Source, Tape, event_powers
 
 # How often a view comes from each kind of stream, among those that there are.
 NEAR_EVENTS, ANYWHERE, JOINED, BACKGROUND = 0.3, 0.15, 0.3, 0.15
-MADE_UP = 0.2  # of all views
+# Of all views. A pulse takes many shapes, so made-up ones would cost real events.
+MADE_UP, MADE_UP_FOR_PULSE = 0.2, 0.03
 
 MADE_UP_LENGTHS = 6000  # of an event, in training
 HELD_OUT = 0.15  # of the made-up streams are for validation
@@ -68,6 +69,10 @@ class Material:
         held = int(HELD_OUT * len(made_up))
         return cls(reader, made_up[held:], made_up[:held], white, noise, seed)
 
+    @property
+    def made_up_share(self) -> float:
+        return MADE_UP_FOR_PULSE if self.reader.is_pulse else MADE_UP
+
     def tape(self, runs: Sequence[LabelledRun]) -> Tape:
         """Each event of a class that is n times rarer is shown the root of n times as often."""
         reader, rng = self.reader, np.random.default_rng([self.seed, 1])
@@ -81,7 +86,8 @@ class Material:
             joined = Joiner(reader, self.white, others, rng).joined(takes)
             sources.append(Source([joined], JOINED + NEAR_EVENTS * (not streams), 0))
         real = sum(each.near_events + each.anywhere for each in sources if each.runs)
-        sources.append(Source([background(self.made_up)], 0, real * MADE_UP / (1 - MADE_UP)))
+        share = self.made_up_share
+        sources.append(Source([background(self.made_up)], 0, real * share / (1 - share)))
         return Tape.of(reader, sources, chances, self._noise_with(quiet))
 
     def plain_tape(self, streams: Sequence[LabelledRun]) -> Tape:

@@ -49,6 +49,11 @@ class Reader:
         return max(round(self.timing.length / self.samples_per_row), 2)
 
     @property
+    def is_pulse(self) -> bool:
+        """Such as an ECG: a rhythm of points, from no sensor of motion or sound."""
+        return self.timing.is_rhythmic and not (self.vectors or self.logarithm)
+
+    @property
     def zero(self) -> Floats:
         """The row of a sample that reads 0 on every channel."""
         return self.normalised(np.zeros(len(self.sensors), np.float32))

@@ -14,7 +14,7 @@ from kilonet.search.detector.reader import Reader
 
 # The target is 1 this near to an event's middle, and falls to 0 at twice that. In its lengths.
 PLATEAU = 0.15
-OWN_LENGTHS = (0.6, 1.5)  # an event's own length counts, within these shares of the usual one
+OWN_LENGTHS = (0.6, 1.1)  # an event's own length counts, within these shares of the usual one
 SPARE_ROWS = 2  # that interpolation may read
 
 

@@ -14,14 +14,16 @@ from kilonet.results.event_runs import LabelledRun, matched
 from kilonet.results.record import RecallTarget, TradeOff
 from kilonet.search.recall import safe_rank
 
+MADE_UP = -1
 LOWEST = 5  # percent: no threshold goes below it, even for --recall
 USUAL = 45  # the threshold where validation shows no better one
 CHOICES = np.arange(20, 91, 5)
 # The final network is not the one that was validated, so a threshold is judged with its neighbours.
 BLUR = 7.0  # points
-# A threshold so many points from the usual one must save PULL errors, and PULL_SHARE of them.
-FAR, PULL, PULL_SHARE = 20, 2.0, 0.05
-MADE_UP_WEIGHT = 0.2  # of a false event in a made-up stream, where some rightly look like events
+# A threshold so many points from the usual one must save PULL errors, and half their noise.
+FAR, PULL = 20, 2.0
+# Errors in one stream have a common cause, such as one odd patient. Past so many, they count less.
+INDEPENDENT = 15
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,8 +32,9 @@ class Peaks:
 
     percents: Integers  # (peaks, classes)
     events: Integers  # (peaks,): the labelled event that it lies in, or -1
-    is_made_up: Mask  # (peaks,)
-    classes: Integers  # (events,)
+    streams: Integers  # (peaks,), counted from 0, or MADE_UP
+    classes: Integers  # (events,), as is the next
+    event_streams: Integers
 
     @classmethod
     def of(
@@ -41,7 +44,6 @@ class Peaks:
         run: LabelledRun,
         stride: int,
         tolerance: int,
-        made_up: bool,
     ) -> Self:
         head = replace(head, thresholds=(LOWEST,) * len(head.names))
         smoothed = head.smoothed(logits)
@@ -53,7 +55,7 @@ class Peaks:
         middles, percents = middles[order], percents[order]
         found = Detections(middles, middles, percents.argmax(axis=1), percents.max(axis=1))
         events = matched(run, found, tolerance, by_class=False)
-        return cls(percents, events, np.full(len(events), made_up), run.classes)
+        return cls(percents, events, np.zeros_like(events), run.classes, np.zeros_like(run.classes))
 
     @classmethod
     def together(cls, parts: Sequence[Self]) -> Self:
@@ -65,6 +67,14 @@ class Peaks:
         return cls(
             *(np.concatenate([getattr(p, each.name) for p in parts]) for each in fields(cls))
         )
+
+    @property
+    def is_made_up(self) -> Mask:
+        return np.asarray(self.streams == MADE_UP)
+
+    def numbered(self, stream: int) -> Self:
+        """Those of one stream."""
+        return replace(self, streams=self.streams + stream, event_streams=self.event_streams + stream)
 
     def _answers(self, thresholds: Integers) -> tuple[Integers, Mask, Mask]:
         """By peak: its class, whether it fires, and whether it is then right."""
@@ -78,21 +88,24 @@ class Peaks:
         labels = self.classes, winners[right], winners[fires & ~right & ~self.is_made_up]
         return np.array([np.bincount(each, minlength=len(thresholds)) for each in labels])
 
-    def errors(self, thresholds: Integers) -> float:
+    def errors(self, thresholds: Integers, made_up_weight: float) -> float:
         """Misses and false events. One of the wrong class is both, but counts once."""
         _, fires, right = self._answers(thresholds)
-        stray = np.where(self.is_made_up, MADE_UP_WEIGHT, 1)[fires & (self.events < 0)]
-        return float(len(self.classes) - right.sum() + stray.sum())
+        missed = np.delete(self.event_streams, self.events[right])
+        stray = self.streams[fires & (self.events < 0)]
+        made_up, *real = np.bincount(np.append(missed, stray) - MADE_UP, minlength=1)
+        each = np.array([*real, made_up_weight * made_up])
+        return float(np.where(each > INDEPENDENT, 2 * np.sqrt(INDEPENDENT * each) - INDEPENDENT, each).sum())
 
 
-def best_thresholds(peaks: Peaks) -> Integers:
+def best_thresholds(peaks: Peaks, made_up_weight: float) -> Integers:
     """First one for all classes, and then each class's own."""
     count = peaks.percents.shape[1]
     thresholds = np.full(count, USUAL)
     for own in [np.ones(count, bool), *np.eye(count, dtype=bool)]:
-        errors = np.array([peaks.errors(np.where(own, each, thresholds)) for each in CHOICES])
+        errors = np.array([peaks.errors(np.where(own, each, thresholds), made_up_weight) for each in CHOICES])
         nearness: Doubles = np.exp(-(((CHOICES[:, None] - CHOICES) / BLUR) ** 2) / 2)
-        pull = (PULL + PULL_SHARE * errors.min()) * ((CHOICES - thresholds[own][0]) / FAR) ** 2
+        pull = (PULL + errors.min() ** 0.5 / 2) * ((CHOICES - thresholds[own][0]) / FAR) ** 2
         thresholds[own] = CHOICES[
             ((nearness * errors).sum(axis=1) / nearness.sum(axis=1) + pull).argmin()
         ]

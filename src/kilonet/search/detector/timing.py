@@ -13,11 +13,13 @@ from kilonet.graph.signal.mel import STEP_SECONDS
 from kilonet.results.event_runs import LabelledRun
 from kilonet.search.detector.problem import DetectionProblem
 
-EVENT_STEPS = 11  # in an event of the usual length
+EVENT_STEPS = 10  # in an event of the usual length
 FEWEST_STEPS = 5  # in the usual event of the shortest class
 MOST_STEPS = 60  # in a long event. The network's memory and its training grow with them.
 LONG = 90  # the percentile of the lengths that the lookahead covers
-PATIENCE = 0.22  # of an event's length
+# Of an event's length. By then its peak has died away, so that its tail is no second one.
+PATIENCE = 0.33
+WORD_FRAMES = 12  # from this length on, a step of sound has at least two frames
 CLOSE = 10  # the percentile of the gaps between points that an event must fit into
 SHORTEST_POINT_SECONDS = 0.4  # a label is rarely placed finely enough for a shorter event
 MOST_POINTS = 300  # whose surroundings are averaged
@@ -60,7 +62,7 @@ def timing_of(problem: DetectionProblem, runs: Sequence[LabelledRun]) -> Timing:
         round(length),
         hop,
         ceil(long / 2 / hop),
-        max(round(PATIENCE * length / hop), 2),
+        max(ceil(PATIENCE * length / hop), 2),
         ceil(context / hop),
         is_rhythmic,
     )
@@ -69,8 +71,9 @@ def timing_of(problem: DetectionProblem, runs: Sequence[LabelledRun]) -> Timing:
 def _hop(problem: DetectionProblem, wanted: float, long: float) -> int:
     """For sound, a whole number of frames."""
     unit = round(STEP_SECONDS * problem.rate) if problem.is_sound and problem.rate else 1
-    count = max(round(wanted / unit), ceil(long / MOST_STEPS / unit))
-    return unit * max(min(count, LONGEST_FOR_FEATURES // unit), 1)
+    least = 2 if problem.is_sound and long >= WORD_FRAMES * unit else 1
+    count = max(round(wanted / unit), ceil(long / MOST_STEPS / unit), least)
+    return unit * min(count, max(LONGEST_FOR_FEATURES // unit, 1))
 
 
 def _check_hop(hop: int, length: float, long: float, is_given: bool) -> None:

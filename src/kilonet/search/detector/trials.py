@@ -30,7 +30,7 @@ from kilonet.search.detector.material import Material, background
 from kilonet.search.detector.problem import DetectionProblem
 from kilonet.search.detector.reader import read
 from kilonet.search.detector.tape import SPARE_ROWS, Tape
-from kilonet.search.detector.thresholds import USUAL, Peaks, best_thresholds
+from kilonet.search.detector.thresholds import MADE_UP, USUAL, Peaks, best_thresholds
 from kilonet.search.detector.timing import timing_of, trimmed
 from kilonet.search.run import divergence_error
 from kilonet.search.validation import side_by_side
@@ -60,11 +60,8 @@ class Trial:
     recipe: Recipe
     peaks: Peaks  # of all its folds
     thresholds: Integers
+    errors: float  # at those
     history: History  # of the first fold
-
-    @property
-    def errors(self) -> float:
-        return self.peaks.errors(self.thresholds)
 
     @property
     def score(self) -> float:
@@ -132,7 +129,10 @@ class DetectorTrials:
             self.progress("Searching: detectors", at / len(recipes))
             found, histories = zip(*(next(results) for _ in range(count)), strict=True)
             peaks = Peaks.together(found)
-            self.done.append(Trial(recipe, peaks, best_thresholds(peaks), histories[0]))
+            # Some made-up scenes rightly look like events, so they count as little as in training.
+            thresholds = best_thresholds(peaks, weight := self.material.made_up_share)
+            errors = peaks.errors(thresholds, weight)
+            self.done.append(Trial(recipe, peaks, thresholds, errors, histories[0]))
         next(results, None)  # lets joblib finish
         return self.done[-len(recipes) :]
 
@@ -202,9 +202,11 @@ class DetectorTrials:
             point_tolerance(self.timing.length, self.problem.rate) / reader.samples_per_row
         )
         head, logits = self.head(self.usual_thresholds), self._logits(recipe, parameters, runs)
+        first = sum(map(len, self.held[:fold]))
+        numbers = [*range(first, first + len(runs) - 1), MADE_UP]
         peaks = [
-            Peaks.of(head, own, run, reader.stride, tolerance, run is made_up)
-            for run, own in zip(runs, logits, strict=True)
+            Peaks.of(head, own, run, reader.stride, tolerance).numbered(number)
+            for run, own, number in zip(runs, logits, numbers, strict=True)
         ]
         return Peaks.together(peaks), history
 
