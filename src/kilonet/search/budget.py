@@ -12,7 +12,7 @@ from kilonet.errors import CheckError, DoesNotFitError, InputError
 from kilonet.graph import Model
 from kilonet.graph.arrays import Floats
 from kilonet.graph.extractor import FeatureExtractor
-from kilonet.graph.inputs import Readings, WindowInput
+from kilonet.graph.inputs import Readings, StreamInput, WindowInput
 from kilonet.graph.ops.features import Features
 from kilonet.options import DEFAULT_CHIP, OPTIMIZE_GOALS, Budget
 from kilonet.passes.quantize import with_integer_features
@@ -128,7 +128,7 @@ class Goal:
         The samples go to the extractor, or else to a `model` that reads them itself.
         """
         chip, reader = self.target, self.extractor or model
-        rate = reader and isinstance(reader.input, WindowInput) and reader.input.rate
+        rate = reader and isinstance(reader.input, WindowInput | StreamInput) and reader.input.rate
         return bool(self.budget or (rate and chip.is_timed and chip.part and chip.part.megahertz))
 
     @property

@@ -40,7 +40,7 @@ class Augmentation:
 GENTLE = Augmentation(
     "gently augmented", 0.1, 0.05, 0.1, 0.03, radians(5), 0.05, 0.06, 6, 1.5, 0.2, 20
 )
-STRONG = Augmentation("augmented", 0.25, 0.15, 0.4, 0.15, radians(18), 0.4, 0.2, 12, 4, 0.6, 6)
+STRONG = Augmentation("augmented", 0.22, 0.12, 0.55, 0.15, radians(18), 0.7, 0.2, 12, 4, 0.6, 6)
 
 
 def log_uniform(rng: np.random.Generator, low: float, high: float, size: Any = None) -> Any:

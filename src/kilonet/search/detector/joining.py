@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from kilonet.data.examples.event_streams import LONGEST_TAKE
 from kilonet.graph.arrays import Floats
 from kilonet.results.event_runs import LabelledRun
 from kilonet.search.detector.distortion import log_uniform
@@ -15,6 +16,15 @@ SAME_KIND = 6  # pauses in a row
 INTERRUPTED = 0.12  # of the pauses hold a piece of background
 NOISE_BELOW = (1e-6, 1e-2)  # the power of a pause's noise, beside that of the sound before
 MOTION_NOISE = (0.002, 0.1)  # in deviations
+
+
+def with_quiet_clips(runs: Sequence[LabelledRun], length: int) -> list[LabelledRun]:
+    """Among clips, a short run without an event is one too, such as a word that must not fire."""
+    longest = LONGEST_TAKE * length * any(run.is_clip for run in runs)
+    return [
+        replace(run, is_clip=True) if not len(run.classes) and len(run.x) <= longest else run
+        for run in runs
+    ]
 
 
 def takes_of(run: LabelledRun, length: int) -> list[LabelledRun]:

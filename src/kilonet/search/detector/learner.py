@@ -8,16 +8,16 @@ import numpy as np
 
 from kilonet.data.table.labels import label_key
 from kilonet.data.table.names import listed
-from kilonet.errors import CheckError, InputError
+from kilonet.errors import DoesNotFitError, InputError
 from kilonet.graph import Model
-from kilonet.graph.arrays import Floats
 from kilonet.graph.events import CERTAIN
 from kilonet.learn.conv_compiled import BATCH
 from kilonet.learn.conv_descent import Schedule
 from kilonet.options import LearningOptions
 from kilonet.progress import Progress, silent
 from kilonet.results.record import Hyperparameters, Quantization, RecallTarget, SearchSummary
-from kilonet.search.budget import Goal
+from kilonet.search.budget import Goal, rules_out
+from kilonet.search.detector.calibration import calibration_runs
 from kilonet.search.detector.distortion import GENTLE, STRONG
 from kilonet.search.detector.problem import DetectionProblem, DetectorFit, HeldOutEvents
 from kilonet.search.detector.thresholds import for_recall
@@ -33,7 +33,6 @@ SMALLER = (32, 24, 16, 12, 8, 4)  # for a budget
 MEASURE = "F1 of events"
 CLOSE = 0.01  # of the events: more errors than that are never "as good"
 UNBEATABLE = 0.003  # errors for each event
-CALIBRATION_STEPS = 8000
 FEW_EVENTS = 5  # of a class
 
 
@@ -71,11 +70,14 @@ def learn_detector(
         try:
             fit = _fitted(trials, recipe, trial, wanted, goal)
             break
-        except CheckError:
+        except DoesNotFitError:
             smaller = [each for each in SMALLER if each < recipe.filters]
             if not smaller:
                 raise
-            recipe = replace(recipe, filters=smaller[0])
+            hopeful = (
+                n for n in smaller if not rules_out(goal.budget, trials.design(n).multiplications)
+            )
+            recipe = replace(recipe, filters=next(hopeful, smaller[-1]))
             trial = trial and _trial_of(trials, recipe)
     if trial and usual:
         rows = [trials.describe(each, each is trial) for each in trials.done]
@@ -127,13 +129,13 @@ def _fitted(
     seen = np.concatenate([run.classes for run in problem.runs])
     thresholds = np.where(np.isin(range(len(thresholds)), seen), thresholds, CERTAIN + 1)
     plain, history = trials.finish(recipe, thresholds)
-    stream = _some_samples(problem, trials.timing.hop)
+    streams = calibration_runs(problem, trials.material)
 
     def quantize(model: Model) -> tuple[Model, Quantization]:
         trials.progress("Quantising", None)
-        return to_int8(model, stream)
+        return to_int8(model, streams)
 
-    built = build(plain, goal, stream, quantize)
+    built = build(plain, goal, streams[0].x, quantize)
     history = trial.history if trial else history
     settings = Hyperparameters(
         hidden=(),
@@ -148,10 +150,6 @@ def _fitted(
     return DetectorFit(
         built.model, built.variant, built.quantization, settings, history, None, validation, recall
     )
-
-
-def _some_samples(problem: DetectionProblem, hop: int) -> Floats:
-    return np.concatenate([run.x for run in problem.runs])[: CALIBRATION_STEPS * hop]
 
 
 def _wanted_recall(

@@ -84,7 +84,8 @@ class Material:
         if takes := self._takes(runs, rng):
             others = [self.made_up, *([np.concatenate([run.x for run in quiet])] if quiet else [])]
             joined = Joiner(reader, self.white, others, rng).joined(takes)
-            sources.append(Source([joined], JOINED + NEAR_EVENTS * (not streams), 0))
+            share = JOINED + NEAR_EVENTS * (not streams)
+            sources.append(Source([joined], share * 3 / 4, share / 4))
         real = sum(each.near_events + each.anywhere for each in sources if each.runs)
         share = self.made_up_share
         sources.append(Source([background(self.made_up)], 0, real * share / (1 - share)))

@@ -62,6 +62,14 @@ class Reader:
         levels, gains = np.array([self.series.levels, self.series.gains], np.float32)
         return np.asarray((samples - levels) * (gains * self.scales))
 
+    def samples(self, rows: Floats) -> Floats:
+        """The way back, as far as the guard accepts."""
+        factors = np.array(self.series.gains) * self.scales
+        x = self.series.levels + rows / np.where(factors > 0, factors, np.inf)
+        return np.clip(
+            x.astype(np.float32), *np.transpose([s.exact_ends for s in self.sensors]).astype("f4")
+        )
+
 
 def read(
     problem: DetectionProblem, runs: Sequence[LabelledRun], timing: Timing

@@ -16,7 +16,7 @@ from kilonet.search.recall import safe_rank
 
 MADE_UP = -1
 LOWEST = 5  # percent: no threshold goes below it, even for --recall
-USUAL = 45  # the threshold where validation shows no better one
+USUAL = 40  # the threshold where validation shows no better one
 CHOICES = np.arange(20, 91, 5)
 # The final network is not the one that was validated, so a threshold is judged with its neighbours.
 BLUR = 7.0  # points
@@ -74,7 +74,9 @@ class Peaks:
 
     def numbered(self, stream: int) -> Self:
         """Those of one stream."""
-        return replace(self, streams=self.streams + stream, event_streams=self.event_streams + stream)
+        return replace(
+            self, streams=self.streams + stream, event_streams=self.event_streams + stream
+        )
 
     def _answers(self, thresholds: Integers) -> tuple[Integers, Mask, Mask]:
         """By peak: its class, whether it fires, and whether it is then right."""
@@ -95,7 +97,9 @@ class Peaks:
         stray = self.streams[fires & (self.events < 0)]
         made_up, *real = np.bincount(np.append(missed, stray) - MADE_UP, minlength=1)
         each = np.array([*real, made_up_weight * made_up])
-        return float(np.where(each > INDEPENDENT, 2 * np.sqrt(INDEPENDENT * each) - INDEPENDENT, each).sum())
+        return float(
+            np.where(each > INDEPENDENT, 2 * np.sqrt(INDEPENDENT * each) - INDEPENDENT, each).sum()
+        )
 
 
 def best_thresholds(peaks: Peaks, made_up_weight: float) -> Integers:
@@ -103,7 +107,9 @@ def best_thresholds(peaks: Peaks, made_up_weight: float) -> Integers:
     count = peaks.percents.shape[1]
     thresholds = np.full(count, USUAL)
     for own in [np.ones(count, bool), *np.eye(count, dtype=bool)]:
-        errors = np.array([peaks.errors(np.where(own, each, thresholds), made_up_weight) for each in CHOICES])
+        errors = np.array(
+            [peaks.errors(np.where(own, each, thresholds), made_up_weight) for each in CHOICES]
+        )
         nearness: Doubles = np.exp(-(((CHOICES[:, None] - CHOICES) / BLUR) ** 2) / 2)
         pull = (PULL + errors.min() ** 0.5 / 2) * ((CHOICES - thresholds[own][0]) / FAR) ** 2
         thresholds[own] = CHOICES[

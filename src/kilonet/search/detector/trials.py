@@ -26,6 +26,7 @@ from kilonet.results.event_runs import LabelledRun, point_tolerance
 from kilonet.results.record import TrialSummary
 from kilonet.search.detector.distortion import GENTLE, Augmentation
 from kilonet.search.detector.folds import folds_of
+from kilonet.search.detector.joining import with_quiet_clips
 from kilonet.search.detector.material import Material, background
 from kilonet.search.detector.problem import DetectionProblem
 from kilonet.search.detector.reader import read
@@ -35,10 +36,10 @@ from kilonet.search.detector.timing import timing_of, trimmed
 from kilonet.search.run import divergence_error
 from kilonet.search.validation import side_by_side
 
-RATE = 0.01
-STEPS_PER_EVENT, FEWEST_STEPS, MOST_STEPS = 3, 1500, 6000  # of the final training
+RATE = 0.02
+STEPS_PER_EVENT, FEWEST_STEPS, MOST_STEPS = 5, 2000, 8000  # of the final training
 EFFORTS = {"quick": 0.3, "normal": 1.0, "thorough": 2.5}  # times those steps
-TRIAL_SHARE = 0.4  # of the steps
+TRIAL_SHARE = 0.3  # of the steps
 MOST_WORK = 8e9  # multiplications for one stream, over all steps. A larger network takes fewer.
 LEAST_EPOCH = 50  # steps
 MANY_EVENTS = 600  # so that a fifth of them is enough to judge by
@@ -78,6 +79,7 @@ class DetectorTrials:
         progress("Making streams to learn from", None)
         runs = [run for run in trimmed(problem) if len(run.x)]
         self.timing = timing = timing_of(problem, runs)
+        runs = with_quiet_clips(runs, timing.length)
         self.reader, self.runs = read(problem, runs, timing)
         self.events = sum(len(run.classes) for run in runs)
         self.view_steps = self.design(4).memory + FRESH_STEPS
