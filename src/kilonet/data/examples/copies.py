@@ -4,6 +4,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from kilonet.data.examples import Examples
+from kilonet.data.table.runs import run_starts
 from kilonet.graph.arrays import Integers
 
 Hashes = NDArray[np.uint64]
@@ -49,7 +50,8 @@ def _originals(x: NDArray[np.float32], files: Integers, classes: Integers, windo
 
 def _at_common_precision(x: NDArray[np.float32], files: Integers) -> NDArray[np.float32]:
     """A copy may have been saved with fewer decimals, so all are rounded like the coarsest."""
-    starts = np.unique(files, return_index=True)[1]
+    starts = run_starts(files)
+    starts = starts[np.unique(files[starts], return_index=True)[1]]
     if len(starts) < 2:
         return x
     heads = x[np.minimum(starts[:, None] + np.arange(ROWS_TO_SEE_DECIMALS), len(x) - 1)]
@@ -75,10 +77,7 @@ def _copied_files(hashes: Hashes, files: Integers) -> tuple[Integers, Integers]:
 
 
 def _copied_runs(hashes: Hashes, window: int) -> tuple[Integers, Integers]:
-    runs = run_hashes(hashes, RUN)
-    order = np.argsort(runs, kind="stable")
-    again = np.flatnonzero(runs[order][1:] == runs[order][:-1])
-    starts, lags = order[again + 1], order[again + 1] - order[again]
+    starts, lags = _repeats(run_hashes(hashes, RUN))
     changes = np.cumsum(np.diff(hashes, prepend=hashes[:1]) != 0)
     # A machine at rest repeats a few rows in any log, and a clean tone repeats every period.
     copied = changes[starts + RUN - 1] - changes[starts] >= CHANGES_IN_A_RUN
@@ -89,6 +88,20 @@ def _copied_runs(hashes: Hashes, window: int) -> tuple[Integers, Integers]:
         lag[starts + offset] = lags
     rows = np.flatnonzero(lag)
     return rows, rows - lag[rows]
+
+
+def _repeats(values: Hashes) -> tuple[Integers, Integers]:
+    """Where a value comes again, and how far after the last time.
+
+    Sorting values is several times quicker than sorting their places, so a sieve comes first.
+    """
+    ordered, sieve = np.sort(values), np.zeros(1 << 16, bool)
+    sieve[ordered[1:][ordered[1:] == ordered[:-1]].astype(np.uint16)] = True
+    del ordered
+    order = np.flatnonzero(sieve[values.astype(np.uint16)])
+    order = order[np.argsort(values[order], kind="stable")]
+    again = np.flatnonzero(values[order][1:] == values[order][:-1])
+    return order[again + 1], order[again + 1] - order[again]
 
 
 def _copied_rows(
@@ -131,4 +144,5 @@ def run_hashes(hashes: Hashes, rows: int) -> Hashes:
 
 def _mixed(values: Hashes) -> Hashes:
     values = values * np.uint64(0x9E3779B97F4A7C15)
-    return values ^ (values >> np.uint64(29))
+    values ^= values >> np.uint64(29)
+    return values
