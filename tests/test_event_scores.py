@@ -1,6 +1,5 @@
 """A detector's score and its checks, on a network with random weights."""
 
-
 import numpy as np
 from test_detection import wandering
 

@@ -10,6 +10,7 @@ from kilonet.data.table import Column
 from kilonet.data.table.labels import read_labels
 from kilonet.data.table.limits import MAX_CLASSES
 from kilonet.data.table.names import listed
+from kilonet.data.table.runs import run_starts
 from kilonet.errors import InputError
 from kilonet.graph import Task
 
@@ -124,7 +125,8 @@ def _classification(
             f"The target {name!r} has {distinct} different values in {rows} rows: too many for "
             f"classes{limit}. Is it an id? {_CHOOSE_ANOTHER}"
         )
-    present = np.bincount(labels.index[usable] + 1, minlength=distinct + 1)[1:] > 0
+    starts = run_starts(labels.index)  # a long sound has few, and many rows
+    present = np.isin(range(distinct), labels.index[starts][np.logical_or.reduceat(usable, starts)])
     classes = tuple(label for label, kept in zip(labels.classes, present, strict=True) if kept)
     if lost := [label for label in labels.classes if label not in classes]:
         notes += (

@@ -21,7 +21,8 @@ def with_column(table: Table, name: str, values: Sequence[str], index: NDArray[n
     numbers = np.where(np.isfinite(numbers), numbers, np.nan)
     used = index[run_starts(index)]
     kind: Kind = "text" if np.isnan(numbers[used]).any() else "number"
-    each_row = np.broadcast_to(numbers[used], len(index)) if len(used) == 1 else numbers[index]
+    is_constant = len(used) == 1 or np.isnan(numbers).all()  # which then takes no memory
+    each_row = np.broadcast_to(numbers[used[:1]], len(index)) if is_constant else numbers[index]
     column = Column(name, "", kind, each_row, text.gather(index))
     return replace(table, columns=(*(c for c in table.columns if c.name != name), column))
 

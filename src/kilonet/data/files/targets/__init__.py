@@ -30,6 +30,7 @@ from kilonet.data.table.names import listed, matches
 from kilonet.data.table.time_units import EARLIEST_UNIX_TIME
 from kilonet.errors import InputError
 from kilonet.graph.arrays import Integers
+from kilonet.graph.op import Tensor
 from kilonet.options import Labelling
 
 TARGET = "class"
@@ -224,9 +225,10 @@ def with_file_target(
         if len(without):
             quiet = listed(table.files[at] for at in without)
             notes.append(f"{labels.name} marks no event in {quiet}, so nothing should fire there.")
-        own = entry.astype(np.int32) if labels.start else None
-        table = replace(table, label_entry=own, has_points=bool(points))
-        return with_notes(with_column(table, name, ["", *cells], entry + 1), *notes)
+        own: Tensor = np.add(entry, 1, dtype=np.int32)
+        del entry  # an hour of sound has many samples
+        table = replace(table, label_entry=own if labels.start else None, has_points=bool(points))
+        return with_notes(with_column(table, name, ["", *cells], own), *notes)
     if unlabelled := int((entry < 0).sum()):
         whole = f", among them all of {listed(table.files[i] for i in without)}"
         notes.append(
