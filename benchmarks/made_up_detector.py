@@ -20,7 +20,7 @@ from kilonet.passes.streamify import streamify
 RELU = (0.0, LARGEST)
 
 
-def causal_network(steps, stride, inputs, filters, dilations, outputs, width, seed=0):
+def causal_network(steps, stride, inputs, filters, dilations, outputs, width, seed=0, taps=5):
     """Over a whole series of so many steps, with zeros before it."""
     rng, builder = np.random.default_rng(seed), GraphBuilder()
 
@@ -34,29 +34,41 @@ def causal_network(steps, stride, inputs, filters, dilations, outputs, width, se
 
     x = layer(*builder.inputs, Conv, (width, inputs, filters), stride, ends=RELU)
     for dilation in dilations:
-        y = layer(x, Depthwise, (5, filters, 1), dilation=dilation)
+        y = layer(x, Depthwise, (taps, filters, 1), dilation=dilation)
         y = layer(y, Conv, (1, filters, filters), ends=RELU)
         x = builder.add(Arithmetic("add", ((steps, filters),) * 2, ()), x, y)
     return builder.graph(layer(x, Conv, (1, filters, outputs)))
 
 
 def random_detector(
-    channels=3, hop=4, filters=16, dilations=(1, 2, 4), classes=3, rate=50, size=1.0, seed=0
+    channels=3,
+    hop=4,
+    filters=16,
+    dilations=(1, 2, 4),
+    classes=3,
+    rate=50,
+    size=1.0,
+    seed=0,
+    taps=5,
+    middle=0.0,
+    frame=None,
 ):
-    """Its samples lie within ±size. From 4 kHz on, it reads two log-mel frames in each step."""
-    sensors = tuple(Sensor(f"x{at}", "", -size, size, 0.0) for at in range(channels))
+    """Its samples lie within `size` of the middle. From 4 kHz on, it reads log-mel frames."""
+    sensors = tuple(
+        Sensor(f"x{at}", "", middle - size, middle + size, middle) for at in range(channels)
+    )
     quantities, mel = tuple(each.quantity for each in sensors), None
-    series = Series(quantities, hop, (0.0,) * channels, (1 / size,) * channels)
+    series = Series(quantities, hop, (middle,) * channels, (1 / size,) * channels)
     stride, inputs, width = hop, channels, 2 * hop + 1
     if rate >= 4000:
-        mel = Mel.of(rate, hop, 4 * hop)
+        mel = Mel.of(rate, hop, frame or 4 * hop)
         levels, gains, loudest = (((each,) * channels) for each in (-8.0, 1 / 12, 100.0))
         series = Series(quantities, hop, levels, gains, mel, loudest)
         stride, inputs, width = hop // mel.step, 24 * channels, 2 * (hop // mel.step)
-    network = causal_network(1, stride, inputs, filters, dilations, classes + 1, width, seed)
+    network = causal_network(1, stride, inputs, filters, dilations, classes + 1, width, seed, taps)
     names = tuple(f"event {at}" for at in range(classes))
     head = Detection(Target("event"), names, (30,) * classes, 6, 3, 12 * hop)
-    return detector(StreamInput(sensors, hop, rate), series, streamify(network), head)
+    return detector(StreamInput(sensors, hop, float(rate)), series, streamify(network), head)
 
 
 def as_int8(model):

@@ -100,13 +100,13 @@ def test_the_figures_are_the_streams_and_ram_includes_it():
     command = (*bearing(), "--window", 256, *QUICK)
     result = kilonet(*command)
     device = json.loads(Path("build/logs/report.json").read_text())["device"]
-    assert (device["function"], device["stream_bytes"]) == ("logs_stream_push", 256 * 2 * 4 + 32)
+    assert (device["function"], device["stream_bytes"]) == ("logs_stream_push", 256 * 2 * 4 + 40)
     ram, stack = device["ram_bytes"], device["self_test_stack_bytes"]
     assert min(ram, stack) > device["stream_bytes"] + 256 * 4  # and the FFT's array
     for view in (result.out, Path("build/logs/report.html").read_text()):
         assert f"{ram:,} B" in view
         assert f"logs_self_test takes {stack:,} B of stack" in view
-    assert kilonet(*command, "--max-ram", "2k").refused("1,060 B of it for the stream", status=1)
+    assert kilonet(*command, "--max-ram", "2k").refused("1,068 B of it for the stream", status=1)
     for job in ("export", "verify"):
         model = (job, "build/logs/logs.kilonet", "--max-ram")
         assert kilonet(*model, ram - 1).refused(f"{ram:,} B of RAM", status=1)
@@ -170,6 +170,14 @@ def test_a_broken_stream_fails_the_proof(runner, fault, words):
         prove_on(runner, model, edited(model, *fault))
 
 
+@pytest.mark.parametrize("number", ["agree", "sure", "release", "rest"])
+def test_a_debouncing_rule_that_cannot_be_changed_fails_the_proof(number):
+    model = small_stream(5)
+    source = edited(model, f"s->{number} = net_within_int(", "(void)net_within_int(")
+    with pytest.raises(CheckError, match="net_stream_push_outputs"):
+        prove(model, source, proof_vectors(model), find_chip("cortex-m4f"))
+
+
 def test_qemu_runs_the_stream_itself():
     """Only QEMU's board has its RAM, and so the stream, below this address."""
     model = small_stream(5)
@@ -192,7 +200,7 @@ def test_an_avr_keeps_its_stream_through_a_long_recording():
 def test_the_host_sees_a_deep_self_test():
     model = windowed_model(random_signal(4096, 6, 4), kinds=lambda feature: feature.kind == "mean")
     found = proven(model, chip="host")
-    assert found.self_test_stack_bytes > found.stream_bytes == 4 * 4096 * 6 + 36
+    assert found.self_test_stack_bytes > found.stream_bytes == 4 * 4096 * 6 + 44
 
 
 def hard_to_pass(precision="float32", task="classify"):

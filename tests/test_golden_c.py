@@ -27,6 +27,8 @@ MODELS = {
     "imported_int8": ("2-tensors1-int8", M4),
     "imported_float": ("2-tensors3-float32", M4),
 }
+# Detectors with random weights, from benchmarks/made_up_detector.py.
+DETECTORS = ("detector_samples", "detector_sound")
 
 
 def released(name):
@@ -42,3 +44,11 @@ def test_the_c_is_as_it_was(name, golden):
 @pytest.mark.parametrize("name", [name for name in MODELS if MODELS[name][0][0] == "2"])
 def test_the_cost_is_as_it_was(name, golden):
     golden.assert_cost(proven(released(name), most=8))
+
+
+@pytest.mark.parametrize("name", DETECTORS)
+def test_a_detectors_c_and_cost_are_as_they_were(name, golden):
+    model = kilonet.load(ROOT / "tests" / "fixtures" / f"{name}.kilonet")
+    for file, text in generate(model, name, cores=M4).files.items():
+        golden.assert_text(file, text)
+    golden.assert_cost(proven(model))

@@ -15,6 +15,7 @@ from random_trees import random_ensemble
 from tools import ROOT, need
 
 import kilonet as api
+from benchmarks import made_up_detector
 from benchmarks.made_up import (
     as_int8,
     convolutional_model,
@@ -74,6 +75,11 @@ def of_every_kind():
         "filters": convolutional_model(signal, 10, task="regress"),
         "sound": quantize(convolutional_model(sound, 200, 8000), sound),
         "levels": windowed_model(huge, (1,), 1, lambda each: each.kind == "RMS", "regress"),
+        "detector": made_up_detector.random_detector(2, 3, 5, (1, 2), 2),
+        "whole_detector": made_up_detector.as_int8(made_up_detector.random_detector(dilations=[2])),
+        "listener": made_up_detector.as_int8(
+            made_up_detector.random_detector(1, 160, 4, [1], rate=8000)
+        ),
         "forest": api.from_sklearn(forest.estimator, forest.x),
         "boosted": quantize(api.from_sklearn(boosted.estimator, boosted.x), boosted.rows),
     }
@@ -124,8 +130,8 @@ def test_the_check_sees_a_body_without_braces():
 @pytest.mark.parametrize("name", MODELS)
 def test_portable_c_is_exact_where_the_compiler_may_fuse(name):
     model, cc = MODELS[name], (None, ARM_GCC)[len(name) % 2]
-    source = generate(model, "net", cores=None)
-    assert_same_bits(model, cc, "-O2 -ffast-math -Wall -Wextra -Werror", source=source, most=30)
+    source, most = generate(model, "net", cores=None), None if model.task == "detect" else 30
+    assert_same_bits(model, cc, "-O2 -ffast-math -Wall -Wextra -Werror", source=source, most=most)
 
 
 def test_an_export_stays_portable_until_told_otherwise(pump_folder):

@@ -18,10 +18,12 @@ import pytest
 from commands import PUMP, QUICK, kilonet, snapshot, train
 from tools import ROOT, need
 
+from benchmarks import made_up_detector
 from benchmarks.made_up import as_int8, random_model, random_rows, random_signal, windowed_model
 from kilonet import load
 from kilonet.codegen import generate
 from kilonet.codegen.projects import ARDUINO_LIBRARY
+from kilonet.device.interfaces.detector_probes import bursts
 from kilonet.graph import Target
 from kilonet.graph.compose import with_sensors
 from kilonet.graph.heads import Values
@@ -165,6 +167,15 @@ def test_a_windowed_sketch_answers_every_hop(uno, task):
     else:
         values = [float(line[4:]) for line in uno(library_of(model, "fan"), 2, signal[:2])]
         assert values == pytest.approx(model.forward(signal[:2])[:, 0], abs=1e-5)
+
+
+def test_a_detectors_sketch_prints_its_events(uno):
+    model = made_up_detector.as_int8(made_up_detector.random_detector(1, 2, 4, (1, 2), rate=100))
+    model = replace(model, head=replace(model.head, thresholds=(5, 5, 5)))
+    rows = np.rint(bursts(model, 90) * model.input_scales).astype(int)
+    found, rows[-1] = model.detect(rows[:-1] / model.input_scales), 32767
+    lines = [f"event {c} {p} %" for c, p in zip(found.classes, found.confidence, strict=True)]
+    assert uno(library_of(model, "wand"), len(lines) + 2, rows) == [*lines, "unknown", lines[0]]
 
 
 def test_the_harness_sketch_builds_for_the_uno(cache, pump_folder):

@@ -582,7 +582,7 @@ KN_INLINE int32_t convolutions_rectified(int32_t value, int32_t fraction, int sh
     return (int32_t)(((((low >> 1) + (2u * high * upper)) >> ~shift) + 1u) >> 1);
 }
 #else
-/* The same as convolutions_scale for a factor under a half, but 0 for a value under 0. */
+/* The same as convolutions_multiplied for a factor under a half, but 0 for a value under 0. */
 KN_INLINE int32_t convolutions_rectified(int32_t value, int32_t fraction, int shift)
 {
     const int down = -1 - shift;
@@ -1781,12 +1781,12 @@ KN_STATIC int convolutions_confidence(const int32_t *logits, int best)
 /* Moves the steady answer on, and fires an event when that becomes another class. */
 KN_STATIC void convolutions_debounce(convolutions_stream *s, int answer)
 {
-    const int vote = answer;
+    const int vote = (s->confidence >= s->sure) ? answer : CONVOLUTIONS_UNKNOWN;
     if (vote != s->vote) {
         s->vote = (int16_t)vote;
         s->agreed = 0;
     }
-    if (s->agreed < 2) {
+    if (s->agreed < 30000) {
         s->agreed++;
     }
     if (s->resting > 0) {
@@ -1796,16 +1796,16 @@ KN_STATIC void convolutions_debounce(convolutions_stream *s, int answer)
     if (vote == s->state) {
         s->missed = 0;
     }
-    if (s->missed >= 2) {
+    if (s->missed >= s->release) {
         s->state = CONVOLUTIONS_UNKNOWN;
         s->missed = 0;
     }
-    if ((vote != CONVOLUTIONS_UNKNOWN) && (vote != s->state) && (s->agreed == 2) && (s->resting == 0)) {
+    if ((vote != CONVOLUTIONS_UNKNOWN) && (vote != s->state) && (s->agreed >= s->agree) && (s->resting == 0)) {
         s->state = (int16_t)vote;
         s->missed = 0;
         s->event = (int16_t)vote;
         s->event_confidence = s->confidence;
-        s->resting = 0;
+        s->resting = s->rest;
     }
 }
 
@@ -1827,6 +1827,13 @@ KN_APART int convolutions_settle(convolutions_stream *s, int best, int strangene
     }
     convolutions_debounce(s, answer);
     return answer;
+}
+
+KN_STATIC int16_t convolutions_within_int(int value, int low, int high)
+{
+    const int raised = (value < low) ? low : value;
+    const int held = (raised > high) ? high : raised;
+    return (int16_t)held;
 }
 
 /* Whether any of the values lacks the expected bits. */
@@ -1933,6 +1940,10 @@ void convolutions_stream_init(convolutions_stream *s)
     s->agreed = 0;
     s->missed = 0;
     s->resting = 0;
+    s->agree = CONVOLUTIONS_DEBOUNCE_AGREE;
+    s->sure = CONVOLUTIONS_DEBOUNCE_SURE;
+    s->release = CONVOLUTIONS_DEBOUNCE_RELEASE;
+    s->rest = CONVOLUTIONS_DEBOUNCE_REST;
 }
 
 int convolutions_stream_push_int(convolutions_stream *s, const int16_t *sample)
@@ -1967,6 +1978,14 @@ int convolutions_stream_push_int(convolutions_stream *s, const int16_t *sample)
         answer = convolutions_settle(s, answer, strangeness);
     }
     return answer;
+}
+
+void convolutions_stream_set_debounce(convolutions_stream *s, int agree, int sure, int release, int rest)
+{
+    s->agree = convolutions_within_int(agree, 1, 30000);
+    s->sure = convolutions_within_int(sure, 0, 100);
+    s->release = convolutions_within_int(release, 1, 30000);
+    s->rest = convolutions_within_int(rest, 0, 30000);
 }
 
 int convolutions_stream_event(convolutions_stream *s, int *confidence)

@@ -81,6 +81,10 @@ typedef struct convolutions_stream {
     int16_t agreed; /* windows in a row with that vote */
     int16_t missed; /* windows in a row that differ from the steady answer */
     int16_t resting; /* windows until the next event may fire */
+    int16_t agree; /* this and the next three are the rule */
+    int16_t sure;
+    int16_t release;
+    int16_t rest;
 } convolutions_stream;
 
 void convolutions_stream_init(convolutions_stream *s);
@@ -97,11 +101,20 @@ int convolutions_stream_push_int(convolutions_stream *s, const int16_t *sample);
 int convolutions_stream_push_block_int(convolutions_stream *s, const int16_t *samples, int count, int *taken);
 
 /* The class that has fired since the last call, or CONVOLUTIONS_WAIT. Sets `confidence`, in percent,
- * unless it is null. A class fires once, when 2 windows in a row agree. */
+ * unless it is null. A class fires once, when it becomes the steady answer. */
 int convolutions_stream_event(convolutions_stream *s, int *confidence);
 
 /* An answer that does not flicker: the class that holds now, or CONVOLUTIONS_UNKNOWN. */
 int convolutions_stream_state(const convolutions_stream *s);
+
+/* The rule for both, as convolutions_stream_init sets it. */
+#define CONVOLUTIONS_DEBOUNCE_AGREE 2 /* windows in a row that make a class the steady answer */
+#define CONVOLUTIONS_DEBOUNCE_SURE 0 /* percent: a window that is less confident counts for no class */
+#define CONVOLUTIONS_DEBOUNCE_RELEASE 2 /* windows in a row without that class that end it */
+#define CONVOLUTIONS_DEBOUNCE_REST 0 /* the fewest windows from an event to the next steady answer */
+
+/* Changes the rule from the next window on. A number out of range counts as the nearest in range. */
+void convolutions_stream_set_debounce(convolutions_stream *s, int agree, int sure, int release, int rest);
 
 /* What convolutions_probabilities and convolutions_forward_int give for the latest window. */
 int convolutions_stream_probabilities(const convolutions_stream *s, float *p);

@@ -1404,12 +1404,12 @@ KN_STATIC int features_confidence(const int32_t *logits, int best)
 /* Moves the steady answer on, and fires an event when that becomes another class. */
 KN_STATIC void features_debounce(features_stream *s, int answer)
 {
-    const int vote = answer;
+    const int vote = (s->confidence >= s->sure) ? answer : FEATURES_UNKNOWN;
     if (vote != s->vote) {
         s->vote = (int16_t)vote;
         s->agreed = 0;
     }
-    if (s->agreed < 3) {
+    if (s->agreed < 30000) {
         s->agreed++;
     }
     if (s->resting > 0) {
@@ -1419,16 +1419,16 @@ KN_STATIC void features_debounce(features_stream *s, int answer)
     if (vote == s->state) {
         s->missed = 0;
     }
-    if (s->missed >= 3) {
+    if (s->missed >= s->release) {
         s->state = FEATURES_UNKNOWN;
         s->missed = 0;
     }
-    if ((vote != FEATURES_UNKNOWN) && (vote != s->state) && (s->agreed == 3) && (s->resting == 0)) {
+    if ((vote != FEATURES_UNKNOWN) && (vote != s->state) && (s->agreed >= s->agree) && (s->resting == 0)) {
         s->state = (int16_t)vote;
         s->missed = 0;
         s->event = (int16_t)vote;
         s->event_confidence = s->confidence;
-        s->resting = 0;
+        s->resting = s->rest;
     }
 }
 
@@ -1450,6 +1450,13 @@ KN_APART int features_settle(features_stream *s, int best, int strangeness)
     }
     features_debounce(s, answer);
     return answer;
+}
+
+KN_STATIC int16_t features_within_int(int value, int low, int high)
+{
+    const int raised = (value < low) ? low : value;
+    const int held = (raised > high) ? high : raised;
+    return (int16_t)held;
 }
 
 /* Whether any of the values lacks the expected bits. */
@@ -1556,6 +1563,10 @@ void features_stream_init(features_stream *s)
     s->agreed = 0;
     s->missed = 0;
     s->resting = 0;
+    s->agree = FEATURES_DEBOUNCE_AGREE;
+    s->sure = FEATURES_DEBOUNCE_SURE;
+    s->release = FEATURES_DEBOUNCE_RELEASE;
+    s->rest = FEATURES_DEBOUNCE_REST;
 }
 
 int features_stream_push_int(features_stream *s, const int16_t *sample)
@@ -1590,6 +1601,14 @@ int features_stream_push_int(features_stream *s, const int16_t *sample)
         answer = features_settle(s, answer, strangeness);
     }
     return answer;
+}
+
+void features_stream_set_debounce(features_stream *s, int agree, int sure, int release, int rest)
+{
+    s->agree = features_within_int(agree, 1, 30000);
+    s->sure = features_within_int(sure, 0, 100);
+    s->release = features_within_int(release, 1, 30000);
+    s->rest = features_within_int(rest, 0, 30000);
 }
 
 int features_stream_event(features_stream *s, int *confidence)

@@ -81,6 +81,10 @@ typedef struct features_stream {
     int16_t agreed; /* windows in a row with that vote */
     int16_t missed; /* windows in a row that differ from the steady answer */
     int16_t resting; /* windows until the next event may fire */
+    int16_t agree; /* this and the next three are the rule */
+    int16_t sure;
+    int16_t release;
+    int16_t rest;
 } features_stream;
 
 void features_stream_init(features_stream *s);
@@ -97,11 +101,20 @@ int features_stream_push_int(features_stream *s, const int16_t *sample);
 int features_stream_push_block_int(features_stream *s, const int16_t *samples, int count, int *taken);
 
 /* The class that has fired since the last call, or FEATURES_WAIT. Sets `confidence`, in percent,
- * unless it is null. A class fires once, when 3 windows in a row agree. */
+ * unless it is null. A class fires once, when it becomes the steady answer. */
 int features_stream_event(features_stream *s, int *confidence);
 
 /* An answer that does not flicker: the class that holds now, or FEATURES_UNKNOWN. */
 int features_stream_state(const features_stream *s);
+
+/* The rule for both, as features_stream_init sets it. */
+#define FEATURES_DEBOUNCE_AGREE 3 /* windows in a row that make a class the steady answer */
+#define FEATURES_DEBOUNCE_SURE 0 /* percent: a window that is less confident counts for no class */
+#define FEATURES_DEBOUNCE_RELEASE 3 /* windows in a row without that class that end it */
+#define FEATURES_DEBOUNCE_REST 0 /* the fewest windows from an event to the next steady answer */
+
+/* Changes the rule from the next window on. A number out of range counts as the nearest in range. */
+void features_stream_set_debounce(features_stream *s, int agree, int sure, int release, int rest);
 
 /* What features_probabilities and features_forward_int give for the latest window. */
 int features_stream_probabilities(const features_stream *s, float *p);

@@ -253,7 +253,7 @@ KN_INLINE int32_t imported_dense_high_product(int32_t a, int32_t b)
 #endif
 
 /* value * fraction / 2^31 * 2^shift, by TFLite's double rounding. */
-KN_INLINE int32_t imported_dense_scale(int32_t value, int32_t fraction, int shift)
+KN_INLINE int32_t imported_dense_multiplied(int32_t value, int32_t fraction, int shift)
 {
     const int down = (shift < 0) ? -shift : 0;
     const int up = shift + down;
@@ -401,7 +401,7 @@ KN_OPAQUE void imported_dense_layer2_multiply(const int8_t *x, int8_t *y, int po
                 const int32_t bias = KN_READ_32(imported_dense_layer2_biases[first + i]);
                 const int32_t fraction = 1998822912L;
                 const int shift = -7;
-                out[first + i] = imported_dense_narrow(imported_dense_scale(imported_dense_biased(sums[i], bias), fraction, shift), -4, -128, 127);
+                out[first + i] = imported_dense_narrow(imported_dense_multiplied(imported_dense_biased(sums[i], bias), fraction, shift), -4, -128, 127);
             }
         }
     }

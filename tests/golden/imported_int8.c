@@ -197,7 +197,7 @@ KN_INLINE int32_t imported_int8_rectified(int32_t value, int32_t fraction, int s
     return (int32_t)(((((low >> 1) + (2u * high * upper)) >> ~shift) + 1u) >> 1);
 }
 #else
-/* The same as imported_int8_scale for a factor under a half, but 0 for a value under 0. */
+/* The same as imported_int8_multiplied for a factor under a half, but 0 for a value under 0. */
 KN_INLINE int32_t imported_int8_rectified(int32_t value, int32_t fraction, int shift)
 {
     const int down = -1 - shift;
@@ -291,7 +291,7 @@ KN_INLINE int8_t imported_int8_average(int32_t sum, int32_t count)
 }
 
 /* value * fraction / 2^31 * 2^shift, by TFLite's double rounding. */
-KN_INLINE int32_t imported_int8_scale(int32_t value, int32_t fraction, int shift)
+KN_INLINE int32_t imported_int8_multiplied(int32_t value, int32_t fraction, int shift)
 {
     const int down = (shift < 0) ? -shift : 0;
     const int up = shift + down;
@@ -635,7 +635,7 @@ KN_OPAQUE void imported_int8_layer4_filter(const int8_t *plane, int8_t *y, int c
             const int8_t *const x = &plane[(line * 4) + at];
             int32_t sum = 0;
             sum = sum + ((int32_t)KN_READ_8(w[0]) * (int32_t)x[0]);
-            y[(line * 16) + (at * 8)] = imported_int8_narrow(imported_int8_scale(imported_int8_biased(sum, bias), fraction, shift), -128, -128, 127);
+            y[(line * 16) + (at * 8)] = imported_int8_narrow(imported_int8_multiplied(imported_int8_biased(sum, bias), fraction, shift), -128, -128, 127);
         }
     }
 }
@@ -677,10 +677,10 @@ KN_OPAQUE void imported_int8_layer5(imported_int8_arena *a)
         (void)columns;
         __asm__("sxtab16 %0, %0, %2\n sxtab16 %1, %1, %2, ror #8" : "+&r"(even), "+r"(odd) : "r"(x[window + channel]));
         __asm__("sxtab16 %0, %0, %2\n sxtab16 %1, %1, %2, ror #8" : "+&r"(even), "+r"(odd) : "r"(x[window + channel + 2]));
-        y[(4 * (out + channel)) + 0] = imported_int8_narrow(imported_int8_scale((int16_t)even - (-256L), 1267273155L, 0), 31, -128, 127);
-        y[(4 * (out + channel)) + 1] = imported_int8_narrow(imported_int8_scale((int16_t)odd - (-256L), 1267273155L, 0), 31, -128, 127);
-        y[(4 * (out + channel)) + 2] = imported_int8_narrow(imported_int8_scale((int16_t)(even >> 16) - (-256L), 1267273155L, 0), 31, -128, 127);
-        y[(4 * (out + channel)) + 3] = imported_int8_narrow(imported_int8_scale((int16_t)(odd >> 16) - (-256L), 1267273155L, 0), 31, -128, 127);
+        y[(4 * (out + channel)) + 0] = imported_int8_narrow(imported_int8_multiplied((int16_t)even - (-256L), 1267273155L, 0), 31, -128, 127);
+        y[(4 * (out + channel)) + 1] = imported_int8_narrow(imported_int8_multiplied((int16_t)odd - (-256L), 1267273155L, 0), 31, -128, 127);
+        y[(4 * (out + channel)) + 2] = imported_int8_narrow(imported_int8_multiplied((int16_t)(even >> 16) - (-256L), 1267273155L, 0), 31, -128, 127);
+        y[(4 * (out + channel)) + 3] = imported_int8_narrow(imported_int8_multiplied((int16_t)(odd >> 16) - (-256L), 1267273155L, 0), 31, -128, 127);
     }
 }
 #else
@@ -701,7 +701,7 @@ KN_OPAQUE void imported_int8_layer5(imported_int8_arena *a)
         (void)columns;
         sum += (int32_t)x[window + channel];
         sum += (int32_t)x[window + channel + 8];
-        y[out + channel] = imported_int8_narrow(imported_int8_scale(sum - (-256L), 1267273155L, 0), 31, -128, 127);
+        y[out + channel] = imported_int8_narrow(imported_int8_multiplied(sum - (-256L), 1267273155L, 0), 31, -128, 127);
     }
 }
 #endif
@@ -745,7 +745,7 @@ KN_OPAQUE void imported_int8_layer7(imported_int8_arena *a)
         for (int i1 = 0; i1 < 8; i1++) {
             const int32_t first = (int32_t)x[(i0 * 8) + i1] - (-128);
             const int32_t second = (int32_t)x1[i1] - (-128);
-            y[(i0 * 8) + i1] = imported_int8_narrow(imported_int8_scale(first * second, 1867298202L, -5), -39, -128, 127);
+            y[(i0 * 8) + i1] = imported_int8_narrow(imported_int8_multiplied(first * second, 1867298202L, -5), -39, -128, 127);
         }
     }
 }

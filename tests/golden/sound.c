@@ -273,7 +273,7 @@ KN_INLINE int32_t sound_high_product(int32_t a, int32_t b)
     return (int32_t)upper;
 }
 
-/* The same as sound_scale for a factor under a half, but 0 for a value under 0. */
+/* The same as sound_multiplied for a factor under a half, but 0 for a value under 0. */
 KN_INLINE int32_t sound_rectified(int32_t value, int32_t fraction, int shift)
 {
     const int down = -1 - shift;
@@ -569,6 +569,32 @@ KN_INLINE void sound_powers(const int32_t *z, int k, int64_t *rising, int64_t *f
     *falling = sound_power_of(even_re - odd_re) + sound_power_of(even_im - odd_im);
 }
 
+/* Fills `sums` with the power in each part of the spectrum of z, which is used up. */
+KN_INLINE void sound_add_powers(int32_t *z, int64_t *sums)
+{
+    /* For each frequency and its mirror, the part that it is added to. A band is two parts. */
+    static const uint8_t parts[][2] KN_IN_FLASH = {
+        {25, 25}, {25, 24}, {25, 24}, {25, 24}, {0, 23}, {1, 23}, {1, 23}, {2, 23}, {2, 22}, {3, 22},
+        {3, 22}, {4, 21}, {5, 21}, {5, 21}, {6, 20}, {6, 20}, {7, 20}, {7, 19}, {8, 19}, {8, 19},
+        {9, 18}, {9, 18}, {10, 18}, {10, 17}, {10, 17}, {11, 17}, {11, 16}, {12, 16}, {12, 15},
+        {13, 15}, {13, 15}, {13, 14}, {14, 25},
+    };
+    volatile int64_t *const cleared = sums; /* which keeps memset out */
+    sound_fft(z);
+    KN_KEEP_LOOP
+    for (int part = 0; part < 26; part++) {
+        cleared[part] = 0;
+    }
+    KN_KEEP_LOOP
+    for (int k = 0; k <= 32; k++) {
+        int64_t rising;
+        int64_t falling;
+        sound_powers(z, k, &rising, &falling);
+        sums[KN_READ_U8(parts[k][0])] += rising;
+        sums[KN_READ_U8(parts[k][1])] += falling;
+    }
+}
+
 /* The first 32 bits of a size above 0, from its highest 1 on. Sets its length in bits. */
 KN_STATIC uint32_t sound_leading(uint64_t size, int32_t *length)
 {
@@ -639,34 +665,14 @@ KN_INLINE int sound_to_series(int8_t *y, int32_t difference, int32_t multiplier,
 /* One channel's bands: the log of the power, less `level`, as int8. Returns 1 if one is refused. */
 KN_APART int sound_bands(const int16_t *x, int8_t *y, int32_t offset, int64_t silence, int32_t loudest, int32_t level, int32_t multiplier, uint32_t shift)
 {
-    /* For each frequency and its mirror, the part that it is added to. A band is two parts. */
-    static const uint8_t parts[][2] KN_IN_FLASH = {
-        {25, 25}, {25, 24}, {25, 24}, {25, 24}, {0, 23}, {1, 23}, {1, 23}, {2, 23}, {2, 22}, {3, 22},
-        {3, 22}, {4, 21}, {5, 21}, {5, 21}, {6, 20}, {6, 20}, {7, 20}, {7, 19}, {8, 19}, {8, 19},
-        {9, 18}, {9, 18}, {10, 18}, {10, 17}, {10, 17}, {11, 17}, {11, 16}, {12, 16}, {12, 15},
-        {13, 15}, {13, 15}, {13, 14}, {14, 25},
-    };
     int32_t z[128];
     int64_t sums[26];
-    volatile int64_t *const cleared = sums; /* which keeps memset out */
     int loud = 0;
     KN_KEEP_LOOP
     for (int i = 0; i < 128; i++) {
         z[i] = sound_tapered(x[i] - offset, i);
     }
-    sound_fft(z);
-    KN_KEEP_LOOP
-    for (int part = 0; part < 26; part++) {
-        cleared[part] = 0;
-    }
-    KN_KEEP_LOOP
-    for (int k = 0; k <= 32; k++) {
-        int64_t rising;
-        int64_t falling;
-        sound_powers(z, k, &rising, &falling);
-        sums[KN_READ_U8(parts[k][0])] += rising;
-        sums[KN_READ_U8(parts[k][1])] += falling;
-    }
+    sound_add_powers(z, sums);
     KN_KEEP_LOOP
     for (int band = 0; band < 24; band++) {
         const int64_t total = sums[band] + sums[band + 1] + silence;
@@ -988,12 +994,12 @@ KN_STATIC void sound_fill_no_reading(int32_t *y)
 /* Moves the steady answer on, and fires an event when that becomes another class. */
 KN_STATIC void sound_debounce(sound_stream *s, int answer)
 {
-    const int vote = answer;
+    const int vote = (s->confidence >= s->sure) ? answer : SOUND_UNKNOWN;
     if (vote != s->vote) {
         s->vote = (int16_t)vote;
         s->agreed = 0;
     }
-    if (s->agreed < 2) {
+    if (s->agreed < 30000) {
         s->agreed++;
     }
     if (s->resting > 0) {
@@ -1003,16 +1009,16 @@ KN_STATIC void sound_debounce(sound_stream *s, int answer)
     if (vote == s->state) {
         s->missed = 0;
     }
-    if (s->missed >= 2) {
+    if (s->missed >= s->release) {
         s->state = SOUND_UNKNOWN;
         s->missed = 0;
     }
-    if ((vote != SOUND_UNKNOWN) && (vote != s->state) && (s->agreed == 2) && (s->resting == 0)) {
+    if ((vote != SOUND_UNKNOWN) && (vote != s->state) && (s->agreed >= s->agree) && (s->resting == 0)) {
         s->state = (int16_t)vote;
         s->missed = 0;
         s->event = (int16_t)vote;
         s->event_confidence = s->confidence;
-        s->resting = 0;
+        s->resting = s->rest;
     }
 }
 
@@ -1031,6 +1037,13 @@ KN_APART int sound_settle(sound_stream *s, int best)
     }
     sound_debounce(s, answer);
     return answer;
+}
+
+KN_STATIC int16_t sound_within_int(int value, int low, int high)
+{
+    const int raised = (value < low) ? low : value;
+    const int held = (raised > high) ? high : raised;
+    return (int16_t)held;
 }
 
 KN_STATIC void sound_to_floats(const int32_t *outputs, float *y)
@@ -1122,6 +1135,10 @@ void sound_stream_init(sound_stream *s)
     s->agreed = 0;
     s->missed = 0;
     s->resting = 0;
+    s->agree = SOUND_DEBOUNCE_AGREE;
+    s->sure = SOUND_DEBOUNCE_SURE;
+    s->release = SOUND_DEBOUNCE_RELEASE;
+    s->rest = SOUND_DEBOUNCE_REST;
 }
 
 int sound_stream_push_int(sound_stream *s, const int16_t *sample)
@@ -1144,6 +1161,14 @@ int sound_stream_push_int(sound_stream *s, const int16_t *sample)
         answer = sound_settle(s, sound_stream_answer(s, s->logits));
     }
     return answer;
+}
+
+void sound_stream_set_debounce(sound_stream *s, int agree, int sure, int release, int rest)
+{
+    s->agree = sound_within_int(agree, 1, 30000);
+    s->sure = sound_within_int(sure, 0, 100);
+    s->release = sound_within_int(release, 1, 30000);
+    s->rest = sound_within_int(rest, 0, 30000);
 }
 
 int sound_stream_event(sound_stream *s, int *confidence)

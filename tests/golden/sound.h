@@ -74,6 +74,10 @@ typedef struct sound_stream {
     int16_t agreed; /* windows in a row with that vote */
     int16_t missed; /* windows in a row that differ from the steady answer */
     int16_t resting; /* windows until the next event may fire */
+    int16_t agree; /* this and the next three are the rule */
+    int16_t sure;
+    int16_t release;
+    int16_t rest;
 } sound_stream;
 
 void sound_stream_init(sound_stream *s);
@@ -90,11 +94,20 @@ int sound_stream_push_int(sound_stream *s, const int16_t *sample);
 int sound_stream_push_block_int(sound_stream *s, const int16_t *samples, int count, int *taken);
 
 /* The class that has fired since the last call, or SOUND_WAIT. Sets `confidence`, in percent,
- * unless it is null. A class fires once, when 2 windows in a row agree. */
+ * unless it is null. A class fires once, when it becomes the steady answer. */
 int sound_stream_event(sound_stream *s, int *confidence);
 
 /* An answer that does not flicker: the class that holds now, or SOUND_UNKNOWN. */
 int sound_stream_state(const sound_stream *s);
+
+/* The rule for both, as sound_stream_init sets it. */
+#define SOUND_DEBOUNCE_AGREE 2 /* windows in a row that make a class the steady answer */
+#define SOUND_DEBOUNCE_SURE 0 /* percent: a window that is less confident counts for no class */
+#define SOUND_DEBOUNCE_RELEASE 2 /* windows in a row without that class that end it */
+#define SOUND_DEBOUNCE_REST 0 /* the fewest windows from an event to the next steady answer */
+
+/* Changes the rule from the next window on. A number out of range counts as the nearest in range. */
+void sound_stream_set_debounce(sound_stream *s, int agree, int sure, int release, int rest);
 
 /* What sound_probabilities and sound_forward_int give for the latest window. */
 int sound_stream_probabilities(const sound_stream *s, float *p);

@@ -535,12 +535,12 @@ KN_INLINE int window_alarms_stream_judge(window_alarms_stream *s)
 /* Moves the steady answer on, and fires an event when that becomes another class. */
 KN_STATIC void window_alarms_debounce(window_alarms_stream *s, int answer)
 {
-    const int vote = answer;
+    const int vote = (s->confidence >= s->sure) ? answer : WINDOW_ALARMS_UNKNOWN;
     if (vote != s->vote) {
         s->vote = (int16_t)vote;
         s->agreed = 0;
     }
-    if (s->agreed < 2) {
+    if (s->agreed < 30000) {
         s->agreed++;
     }
     if (s->resting > 0) {
@@ -550,17 +550,17 @@ KN_STATIC void window_alarms_debounce(window_alarms_stream *s, int answer)
     if (vote == s->state) {
         s->missed = 0;
     }
-    if (s->missed >= 2) {
+    if (s->missed >= s->release) {
         s->state = WINDOW_ALARMS_UNKNOWN;
         s->missed = 0;
     }
-    if ((vote != WINDOW_ALARMS_UNKNOWN) && (vote != s->state) && (s->agreed == 2) && (s->resting == 0)) {
+    if ((vote != WINDOW_ALARMS_UNKNOWN) && (vote != s->state) && (s->agreed >= s->agree) && (s->resting == 0)) {
         s->state = (int16_t)vote;
         s->missed = 0;
         if ((vote != (int)WINDOW_ALARMS_CLASS_NORMAL)) {
             s->event = (int16_t)vote;
             s->event_confidence = s->confidence;
-            s->resting = 0;
+            s->resting = s->rest;
         }
     }
 }
@@ -576,6 +576,13 @@ KN_APART int window_alarms_settle(window_alarms_stream *s, int best)
     }
     window_alarms_debounce(s, answer);
     return answer;
+}
+
+KN_STATIC int16_t window_alarms_within_int(int value, int low, int high)
+{
+    const int raised = (value < low) ? low : value;
+    const int held = (raised > high) ? high : raised;
+    return (int16_t)held;
 }
 
 KN_STATIC int window_alarms_fill_unknown(float *y, int count)
@@ -646,6 +653,10 @@ void window_alarms_stream_init(window_alarms_stream *s)
     s->agreed = 0;
     s->missed = 0;
     s->resting = 0;
+    s->agree = WINDOW_ALARMS_DEBOUNCE_AGREE;
+    s->sure = WINDOW_ALARMS_DEBOUNCE_SURE;
+    s->release = WINDOW_ALARMS_DEBOUNCE_RELEASE;
+    s->rest = WINDOW_ALARMS_DEBOUNCE_REST;
 }
 
 int window_alarms_stream_push(window_alarms_stream *s, const float *sample)
@@ -673,6 +684,14 @@ int window_alarms_stream_push(window_alarms_stream *s, const float *sample)
         answer = window_alarms_settle(s, answer);
     }
     return answer;
+}
+
+void window_alarms_stream_set_debounce(window_alarms_stream *s, int agree, int sure, int release, int rest)
+{
+    s->agree = window_alarms_within_int(agree, 1, 30000);
+    s->sure = window_alarms_within_int(sure, 0, 100);
+    s->release = window_alarms_within_int(release, 1, 30000);
+    s->rest = window_alarms_within_int(rest, 0, 30000);
 }
 
 int window_alarms_stream_event(window_alarms_stream *s, int *confidence)

@@ -61,6 +61,10 @@ typedef struct window_alarms_stream {
     int16_t agreed; /* windows in a row with that vote */
     int16_t missed; /* windows in a row that differ from the steady answer */
     int16_t resting; /* windows until the next event may fire */
+    int16_t agree; /* this and the next three are the rule */
+    int16_t sure;
+    int16_t release;
+    int16_t rest;
 } window_alarms_stream;
 
 void window_alarms_stream_init(window_alarms_stream *s);
@@ -70,11 +74,20 @@ void window_alarms_stream_init(window_alarms_stream *s);
 int window_alarms_stream_push(window_alarms_stream *s, const float *sample);
 
 /* The class that has fired since the last call, or WINDOW_ALARMS_WAIT. Sets `confidence`, in percent,
- * unless it is null. A class fires once, when 2 windows in a row agree. */
+ * unless it is null. A class fires once, when it becomes the steady answer. */
 int window_alarms_stream_event(window_alarms_stream *s, int *confidence);
 
 /* An answer that does not flicker: the class that holds now, or WINDOW_ALARMS_UNKNOWN. */
 int window_alarms_stream_state(const window_alarms_stream *s);
+
+/* The rule for both, as window_alarms_stream_init sets it. */
+#define WINDOW_ALARMS_DEBOUNCE_AGREE 2 /* windows in a row that make a class the steady answer */
+#define WINDOW_ALARMS_DEBOUNCE_SURE 0 /* percent: a window that is less confident counts for no class */
+#define WINDOW_ALARMS_DEBOUNCE_RELEASE 2 /* windows in a row without that class that end it */
+#define WINDOW_ALARMS_DEBOUNCE_REST 0 /* the fewest windows from an event to the next steady answer */
+
+/* Changes the rule from the next window on. A number out of range counts as the nearest in range. */
+void window_alarms_stream_set_debounce(window_alarms_stream *s, int agree, int sure, int release, int rest);
 
 /* What window_alarms_forward and window_alarms_explain give for the latest window: the score, and the channel
  * that is most to blame. Before the first window they return WINDOW_ALARMS_UNKNOWN. */

@@ -1034,12 +1034,12 @@ KN_STATIC int windows_confidence(const float *logits, int best)
 /* Moves the steady answer on, and fires an event when that becomes another class. */
 KN_STATIC void windows_debounce(windows_stream *s, int answer)
 {
-    const int vote = answer;
+    const int vote = (s->confidence >= s->sure) ? answer : WINDOWS_UNKNOWN;
     if (vote != s->vote) {
         s->vote = (int16_t)vote;
         s->agreed = 0;
     }
-    if (s->agreed < 2) {
+    if (s->agreed < 30000) {
         s->agreed++;
     }
     if (s->resting > 0) {
@@ -1049,16 +1049,16 @@ KN_STATIC void windows_debounce(windows_stream *s, int answer)
     if (vote == s->state) {
         s->missed = 0;
     }
-    if (s->missed >= 2) {
+    if (s->missed >= s->release) {
         s->state = WINDOWS_UNKNOWN;
         s->missed = 0;
     }
-    if ((vote != WINDOWS_UNKNOWN) && (vote != s->state) && (s->agreed == 2) && (s->resting == 0)) {
+    if ((vote != WINDOWS_UNKNOWN) && (vote != s->state) && (s->agreed >= s->agree) && (s->resting == 0)) {
         s->state = (int16_t)vote;
         s->missed = 0;
         s->event = (int16_t)vote;
         s->event_confidence = s->confidence;
-        s->resting = 0;
+        s->resting = s->rest;
     }
 }
 
@@ -1077,6 +1077,13 @@ KN_APART int windows_settle(windows_stream *s, int best)
     }
     windows_debounce(s, answer);
     return answer;
+}
+
+KN_STATIC int16_t windows_within_int(int value, int low, int high)
+{
+    const int raised = (value < low) ? low : value;
+    const int held = (raised > high) ? high : raised;
+    return (int16_t)held;
 }
 
 /* The first of the largest logits. Copies them to y unless it is null. */
@@ -1156,6 +1163,10 @@ void windows_stream_init(windows_stream *s)
     s->agreed = 0;
     s->missed = 0;
     s->resting = 0;
+    s->agree = WINDOWS_DEBOUNCE_AGREE;
+    s->sure = WINDOWS_DEBOUNCE_SURE;
+    s->release = WINDOWS_DEBOUNCE_RELEASE;
+    s->rest = WINDOWS_DEBOUNCE_REST;
 }
 
 int windows_stream_push(windows_stream *s, const float *sample)
@@ -1183,6 +1194,14 @@ int windows_stream_push(windows_stream *s, const float *sample)
         answer = windows_settle(s, answer);
     }
     return answer;
+}
+
+void windows_stream_set_debounce(windows_stream *s, int agree, int sure, int release, int rest)
+{
+    s->agree = windows_within_int(agree, 1, 30000);
+    s->sure = windows_within_int(sure, 0, 100);
+    s->release = windows_within_int(release, 1, 30000);
+    s->rest = windows_within_int(rest, 0, 30000);
 }
 
 int windows_stream_event(windows_stream *s, int *confidence)

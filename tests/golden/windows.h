@@ -61,6 +61,10 @@ typedef struct windows_stream {
     int16_t agreed; /* windows in a row with that vote */
     int16_t missed; /* windows in a row that differ from the steady answer */
     int16_t resting; /* windows until the next event may fire */
+    int16_t agree; /* this and the next three are the rule */
+    int16_t sure;
+    int16_t release;
+    int16_t rest;
 } windows_stream;
 
 void windows_stream_init(windows_stream *s);
@@ -70,11 +74,20 @@ void windows_stream_init(windows_stream *s);
 int windows_stream_push(windows_stream *s, const float *sample);
 
 /* The class that has fired since the last call, or WINDOWS_WAIT. Sets `confidence`, in percent,
- * unless it is null. A class fires once, when 2 windows in a row agree. */
+ * unless it is null. A class fires once, when it becomes the steady answer. */
 int windows_stream_event(windows_stream *s, int *confidence);
 
 /* An answer that does not flicker: the class that holds now, or WINDOWS_UNKNOWN. */
 int windows_stream_state(const windows_stream *s);
+
+/* The rule for both, as windows_stream_init sets it. */
+#define WINDOWS_DEBOUNCE_AGREE 2 /* windows in a row that make a class the steady answer */
+#define WINDOWS_DEBOUNCE_SURE 0 /* percent: a window that is less confident counts for no class */
+#define WINDOWS_DEBOUNCE_RELEASE 2 /* windows in a row without that class that end it */
+#define WINDOWS_DEBOUNCE_REST 0 /* the fewest windows from an event to the next steady answer */
+
+/* Changes the rule from the next window on. A number out of range counts as the nearest in range. */
+void windows_stream_set_debounce(windows_stream *s, int agree, int sure, int release, int rest);
 
 /* What windows_probabilities and windows_forward give for the latest window. */
 int windows_stream_probabilities(const windows_stream *s, float *p);

@@ -15,6 +15,9 @@ from kilonet.graph.integer import NO_READING, round_readings
 from kilonet.graph.state import struct_bytes
 from kilonet.graph.stream import stream_state
 
+# The arguments of NAME_stream_set_debounce, some of them out of range.
+TRIED_RULES = ((0, -5, -32767, 3), (3, 45, 4, -1), (1, 32767, 2, 0), (1, 0, 32767, 32767))
+
 
 @dataclass(frozen=True, eq=False)
 class TestCase(Job):
@@ -96,7 +99,12 @@ def stream_shim(
     model: Model, name: str, shows_outputs: bool = False, block: int = 0, on_board: bool = False
 ) -> str:
     return TEMPLATES.get_template("stream_shim.c.j2").render(
-        model=model, name=name, shows_outputs=shows_outputs, block=block, on_board=on_board
+        model=model,
+        name=name,
+        shows_outputs=shows_outputs,
+        block=block,
+        on_board=on_board,
+        rules=TRIED_RULES,
     )
 
 

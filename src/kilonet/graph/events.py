@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import astuple, dataclass
+from typing import ClassVar
 
 import numpy as np
 
@@ -29,9 +30,15 @@ class Debounce:
     release: int = stored("release", 2)  # in a row without that class, for it to end
     rest: int = stored("rest", 0)  # at least, from an event to the next steady answer
 
+    ENDS: ClassVar = ((1, LONGEST_COUNT), (0, CERTAIN), (1, LONGEST_COUNT), (0, LONGEST_COUNT))
+
+    @classmethod
+    def nearest(cls, *numbers: int) -> "Debounce":
+        """What NAME_stream_set_debounce makes of its arguments."""
+        return cls(*np.clip(numbers, *np.transpose(cls.ENDS)).tolist())
+
     def check(self) -> None:
-        require(self.agree and self.release and self.sure <= CERTAIN)
-        require(max(astuple(self)) <= LONGEST_COUNT)
+        require(self == self.nearest(*astuple(self)))
 
 
 @dataclass(frozen=True, eq=False)
@@ -67,7 +74,7 @@ class Debouncer:
     """Follows one stream under several rules at once. `silent` classes never fire."""
 
     def __init__(self, rules: Sequence[Debounce], silent: Sequence[int]) -> None:
-        self.rules, self.silent = np.array([astuple(rule) for rule in rules]).T, silent
+        self.rules, self.silent = rules, silent  # the rules may change from run to run
         nothing, zeros = np.full(len(rules), UNKNOWN), np.zeros(len(rules), np.int64)
         self._fresh = self._kept = (nothing, nothing, zeros, zeros, zeros)
 
@@ -75,7 +82,7 @@ class Debouncer:
         self, answers: Integers, confidence: Integers, restarts: Mask | None = None
     ) -> tuple[Integers, Integers]:
         """For the next windows, what fires and the steady answer. Each is (rules, windows)."""
-        agree, sure, release, rest = self.rules
+        agree, sure, release, rest = np.array([astuple(rule) for rule in self.rules]).T
         votes = np.where(confidence[:, None] >= sure, answers[:, None], UNKNOWN)
         speaks = ~np.isin(votes, self.silent)
         fired, states = np.full_like(votes, WAIT), np.empty_like(votes)

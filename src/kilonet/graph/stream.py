@@ -24,6 +24,10 @@ _EVENT_STATE = {
     "agreed": "windows in a row with that vote",
     "missed": "windows in a row that differ from the steady answer",
     "resting": "windows until the next event may fire",
+    "agree": "this and the next three are the rule",
+    "sure": "",
+    "release": "",
+    "rest": "",
 }
 
 

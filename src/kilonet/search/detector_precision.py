@@ -72,7 +72,7 @@ class _Judge:
                 f"int8 is calibrated on events, and the detector finds only {self.events} in these "
                 "samples. Give a log like those that it was trained on."
             )
-        self.before = self._errors(self.floats)
+        self.before = self._errors(self.floats) if self.is_labelled else 0
 
     @property
     def measure(self) -> str:
@@ -98,21 +98,28 @@ class _Judge:
         return sum(int(np.square(own - wanted).sum()) for own, wanted in pairs)
 
     def loss(self, trial: _Trial) -> float:
-        return (self._errors(trial) - self.before) / self.events
+        """Labels can only excuse a change: thresholds may have been chosen on these very events."""
+        lost = self._clear_changes(trial)
+        if self.is_labelled:
+            lost = min(lost, self._errors(trial) - self.before)
+        return lost / self.events
 
     def _errors(self, trial: _Trial) -> int:
-        errors = 0
+        """Missed and false events."""
+        pairs = zip(self.pieces, trial.found, strict=True)
+        caught = sum(int((matched(*pair, self.tolerance) >= 0).sum()) for pair in pairs)
+        return self.events + sum(map(len, trial.found)) - 2 * caught
+
+    def _clear_changes(self, trial: _Trial) -> int:
+        """Events that one of the two models is clear about, and the other lacks."""
+        changes = 0
         for piece, found, floats in zip(self.pieces, trial.found, self.floats.found, strict=True):
-            if self.is_labelled:
-                caught = int((matched(piece, found, self.tolerance) >= 0).sum())
-                errors += len(piece.classes) + len(found) - 2 * caught
-                continue
             wanted = LabelledRun(piece.x, floats.middles, floats.middles + 1, floats.classes)
             matches = matched(wanted, found, self.tolerance)
             is_missed = ~np.isin(np.arange(len(floats)), matches)
-            errors += int((self._is_clear(found) & (matches < 0)).sum())
-            errors += int((self._is_clear(floats) & is_missed).sum())
-        return errors
+            changes += int((self._is_clear(found) & (matches < 0)).sum())
+            changes += int((self._is_clear(floats) & is_missed).sum())
+        return changes
 
     def _is_clear(self, found: Detections) -> Mask:
         thresholds = np.array(self.floats.model.detection.thresholds)[found.classes]

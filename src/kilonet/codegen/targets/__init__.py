@@ -3,6 +3,7 @@
 from functools import partial
 
 from kilonet.codegen.targets import dsp, thumb, thumb2, vfp
+from kilonet.codegen.targets.dsp.spectrum import tune_spectrum
 from kilonet.codegen.targets.target import Target
 from kilonet.codegen.targets.thumb.multiply import Smlad, Thumb1
 from kilonet.codegen.targets.vfp import conv
@@ -20,6 +21,7 @@ TARGETS = {
         partial(thumb.match, Smlad()),
         dsp.tune,
         {"DSP": Smlad.condition},
+        {"tune_spectrum": tune_spectrum},
     ),
     "thumb1": Target("targets/thumb/routines.c.j2", partial(thumb.match, Thumb1())),
     "thumb2": Target("targets/thumb2/routines.c.j2", helpers={"thumb2": thumb2}),

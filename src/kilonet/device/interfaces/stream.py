@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 
 from kilonet.device.calls import POISON, Answers, Function
 from kilonet.device.cases import (
+    TRIED_RULES,
     TestCase,
     expected_of,
     no_values,
@@ -23,7 +24,7 @@ from kilonet.device.interfaces.rows import RowInterface
 from kilonet.device.worst_case import SlowCalls
 from kilonet.graph import UNKNOWN, Model
 from kilonet.graph.arrays import Floats, Integers, Mask
-from kilonet.graph.events import WAIT
+from kilonet.graph.events import WAIT, Debounce, Debouncer, Events
 from kilonet.graph.inputs import Readings, WindowInput
 from kilonet.graph.ops.conv import Filters
 from kilonet.graph.ops.series import Series
@@ -73,11 +74,13 @@ class StreamInterface(RowInterface):
             return TestCase.of(f"{self.name}_stream_push{suffix}", like, rows, expected)
 
         def pushes(samples: NDArray[Any], form: str, shows_outputs: bool) -> list[TestCase]:
-            full = self._pushed(samples, form, shows_outputs)
+            rules = self._rules(len(samples))
+            full = self._pushed(samples, form, rules if shows_outputs else None)
             if not model.classes:
                 return [case(form, samples, full)]
             plain = case(form, samples, replace(full, y=no_values(len(samples))))
-            return [plain, case("_outputs", samples, full)] if shows_outputs else [plain]
+            shown = case("_outputs", _with_rules(samples, rules), full)
+            return [plain, shown] if shows_outputs else [plain]
 
         samples = probes.proof_recording(model, self.window, vectors)
         if not self.in_integers:
@@ -128,7 +131,9 @@ class StreamInterface(RowInterface):
         shows_all, form = cases[-1].function, "_int" if self.in_integers else ""
         for window in some_for_board(vectors, self.window.length * shows_all.x.size):
             samples = self.as_passed(window.reshape(self.window.shape))
-            cases.append(TestCase(shows_all, samples, self._pushed(samples, form, True)))
+            rules = np.zeros(len(samples), np.int64)
+            rows = _with_rules(samples, rules) if self.model.classes else samples
+            cases.append(TestCase(shows_all, rows, self._pushed(samples, form, rules)))
         return cases
 
     def board_shim(self) -> str:
@@ -149,11 +154,24 @@ class StreamInterface(RowInterface):
         ends = np.arange(len(samples))[self._answering] + 1
         return np.stack([samples[end - self.window.length : end].ravel() for end in ends])
 
-    def _pushed(self, samples: NDArray[Any], form: str, shows_outputs: bool) -> Answers:
-        """What each push returns, and the outputs of the window that it ends."""
+    def _rules(self, pushes: int) -> Integers:
+        """For each push: one of TRIED_RULES, from 1, or 0, as in all of the first half."""
+        rules = np.zeros(pushes, np.int64)
+        later = np.array_split(np.arange(pushes)[self._answering], 2)[1]
+        for number, own in enumerate(np.array_split(later, len(TRIED_RULES)), 1):
+            rules[own[:1]] = number
+        return rules
+
+    def _pushed(self, samples: NDArray[Any], form: str, rules: Integers | None) -> Answers:
+        """What each push returns, and the outputs of the window that it ends.
+
+        With `rules`, a stream of classes shows all that it keeps.
+        """
         model, windows = self.model, self._windows_in(samples)
         first = expected_of(model, model.head.functions[0] + form, windows)
-        outputs = _shimmed(model, windows) if model.classes and shows_outputs else first.y
+        outputs = first.y
+        if model.classes and rules is not None:
+            outputs = _shimmed(model, windows, rules[self._answering])
         returned = np.full(len(samples), WAIT)
         returned[self._answering] = first.returned
         if not outputs.shape[1]:
@@ -174,11 +192,27 @@ def _scored(model: Model, readings: Floats, culprits: Integers) -> NDArray[np.in
     return np.column_stack([culprits, score.returned, score.y.view(np.int32)]).astype(np.int32)
 
 
-def _shimmed(model: Model, windows: NDArray[Any]) -> NDArray[np.int32]:
+def _with_rules(samples: NDArray[Any], rules: Integers) -> NDArray[Any]:
+    return np.column_stack([samples, rules.astype(samples.dtype)])
+
+
+def _events(model: Model, readings: Floats, rules: Integers) -> Events:
+    """`rules` are as the shim gets them with the last sample of each window."""
+    (answers, confidence), found = model.votes(readings), []
+    debouncer = Debouncer([model.stream_rule()], model.head.silent)
+    for own in np.split(np.arange(len(rules)), np.flatnonzero(rules[1:]) + 1):
+        if rules[own[0]]:
+            debouncer.rules = [Debounce.nearest(*TRIED_RULES[rules[own[0]] - 1])]
+        found.append(debouncer.run(answers[own], confidence[own]))
+    fired, state = np.concatenate(found, axis=2)[:, 0]
+    return Events(fired, state, confidence)
+
+
+def _shimmed(model: Model, windows: NDArray[Any], rules: Integers) -> NDArray[np.int32]:
     """What stream_shim.c.j2 writes down after each answer."""
     whole = model.has_int_functions
     readings = as_readings(model, windows) if whole else windows
-    events, (strangeness, logits) = model.events(readings), kept_by_stream(model, windows)
+    events, (strangeness, logits) = _events(model, readings, rules), kept_by_stream(model, windows)
     sure, strangeness = events.confidence, strangeness * bool(model.ood)
     counts = [events.fired, sure * (events.fired != WAIT), events.state, sure, strangeness]
     if model.task == "classify":

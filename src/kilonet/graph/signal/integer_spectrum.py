@@ -45,10 +45,15 @@ def places(points: int) -> Integers:
     return np.asarray((np.arange(points)[:, None] >> bits & 1) @ (1 << bits[::-1]))
 
 
+def roots(length: int) -> Integers:
+    """(2, length / 2): the cosine and the sine of each step of half a circle."""
+    table, past = sines(length), np.arange(length // 2) - length // 4
+    return np.array([-np.sign(past) * table[np.abs(past)], table[length // 4 - np.abs(past)]])
+
+
 def _turned(real: Integers, imaginary: Integers, steps: Integers, length: int) -> list[Integers]:
     """Clockwise by so many steps, under half a circle. Each product rounds down."""
-    table, past = sines(length), (steps - length // 4)[:, None]
-    cosine, sine = -np.sign(past) * table[np.abs(past)], table[length // 4 - np.abs(past)]
+    cosine, sine = roots(length)[:, steps, None]
     return [
         (real * cosine >> TURN_BITS) + (imaginary * sine >> TURN_BITS),
         (imaginary * cosine >> TURN_BITS) - (real * sine >> TURN_BITS),

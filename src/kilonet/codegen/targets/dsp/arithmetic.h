@@ -32,6 +32,19 @@
 
 #define KN_ADD_BYTES(r, other) "uqadd8 r" #r ", r" #r ", r" #other "\n"
 
+#define KN_SUBTRACT(r, a, b) "sub r" #r ", r" #a ", r" #b "\n"
+
+#define KN_RAISE(r, a, bits) "lsl r" #r ", r" #a ", #" #bits "\n"
+
+/* a times the lower or the upper half of `root`, over 2^16 and rounded down. */
+#define KN_BY_COSINE(r, a, root) "smulwb r" #r ", r" #a ", r" #root "\n"
+
+#define KN_BY_SINE(r, a, root) "smulwt r" #r ", r" #a ", r" #root "\n"
+
+#define KN_PLUS_BY_SINE(r, a, root) "smlawt r" #r ", r" #a ", r" #root ", r" #r "\n"
+
+#define KN_ADD_SQUARE(low, high, a) "smlal r" #low ", r" #high ", r" #a ", r" #a "\n"
+
 #define KN_RECTIFY(r) "bic r" #r ", r" #r ", r" #r ", asr #31\n"
 
 /* r * fraction / 2^31, rounded. The table has twice the fraction, which reads as 2^32 less. */

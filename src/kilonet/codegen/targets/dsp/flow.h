@@ -24,6 +24,10 @@
 
 #define KN_LOAD_BITS(r, base, offset) "ldrb r" #r ", [r" #base ", #" #offset "]\n"
 
+#define KN_LOAD_HALF(r, base, offset) "ldrh r" #r ", [r" #base ", #" #offset "]\n"
+
+#define KN_LOAD_AT(r, base, index) "ldr r" #r ", [r" #base ", r" #index "]\n"
+
 #define KN_STORE(r, base, offset) "str r" #r ", [r" #base ", #" #offset "]\n"
 
 #define KN_STORE_HALF(r, base, offset) "strh r" #r ", [r" #base ", #" #offset "]\n"
