@@ -61,3 +61,22 @@ def in_frames(paths):
     measured = json.loads(BeautifulSoup(dumped, "html.parser").body.text)
     assert len(measured) == len(frames)
     return measured
+
+
+def printed(folder, paper, scratch, style=""):
+    """Each sheet's words."""
+    shown, file, pdf = page(folder), scratch / "page.html", scratch / "page.pdf"
+    shown.style.append(f"@page {{ size: {paper}; }} {style}")
+    file.write_text(str(shown), "utf-8")
+    chromium(f"--print-to-pdf={pdf}", file)
+    found = subprocess.check_output([need("pdftotext"), "-raw", pdf, "-"], encoding="utf-8")
+    return ["".join(sheet.split()) for sheet in found.split("\f")]
+
+
+def letters(element):
+    return "".join(element.get_text().split())
+
+
+def lost_rows(folder, sheets):
+    rows = page(folder).select("tr")
+    return [text(row) for row in rows if not any(letters(row) in sheet for sheet in sheets)]

@@ -60,7 +60,7 @@ def reported(middles=MIDDLES, classes=SIGNS, names=("up", "down"), rate=50, is_j
     run = LabelledRun(x[:, None].astype(np.float32), middles - HALF, middles + HALF, classes)
 
     def place(at):
-        return event_scores.Place("<b>.csv", at + 2, at)
+        return event_scores.Place("<b>.csv", at + 2, at, at / rate if rate else None)
 
     test = event_scores.StreamTest([event_scores.TestStream(run, place, is_joined)], rate)
     checks = (Diagnosis("stuck", "It learnt", "passed", ""),)
@@ -102,7 +102,10 @@ def test_each_miss_and_false_event_has_its_file_and_time():
     missed, false = (
         [text(row) for row in table.select("tr")[1:]] for table in shown.select("#missed table")
     )
-    assert missed == ["<b>.csv 12.98 s line 651 down up", "<b>.csv 21.98 s line 1101 up (nothing)"]
+    assert missed == [
+        "<b>.csv 12.98 s, line 651 down up",
+        "<b>.csv 21.98 s, line 1101 up (nothing)",
+    ]
     assert sorted(round(float(row.split()[1])) for row in false) == [7, 13]
     assert rows["Missed"].splitlines()[0] == "<b>.csv, 12.98 s, line 651: down, taken for up"
     assert "during down" in rows["False"]

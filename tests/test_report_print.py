@@ -1,12 +1,9 @@
 """report.html on paper: every row and column reaches the PDF."""
 
-import subprocess
-
 import numpy as np
 import pytest
 from commands import train, write_log
-from pages import BRIEF, chromium, page, text
-from tools import need
+from pages import BRIEF, letters, lost_rows, page, printed, text
 
 
 @pytest.fixture(scope="module")
@@ -19,25 +16,6 @@ def folder(tmp_path_factory):
     log = write_log(folder / "log.csv", **columns, state=[f"bearing_fault_{c}" for c in classes])
     train(log, *BRIEF, "--out", folder)
     return folder
-
-
-def printed(folder, paper, scratch, style=""):
-    """Each sheet's words."""
-    shown, file, pdf = page(folder), scratch / "page.html", scratch / "page.pdf"
-    shown.style.append(f"@page {{ size: {paper}; }} {style}")
-    file.write_text(str(shown), "utf-8")
-    chromium(f"--print-to-pdf={pdf}", file)
-    found = subprocess.check_output([need("pdftotext"), "-raw", pdf, "-"], encoding="utf-8")
-    return ["".join(sheet.split()) for sheet in found.split("\f")]
-
-
-def letters(element):
-    return "".join(element.get_text().split())
-
-
-def lost_rows(folder, sheets):
-    rows = page(folder).select("tr")
-    return [text(row) for row in rows if not any(letters(row) in sheet for sheet in sheets)]
 
 
 @pytest.mark.parametrize("paper", ["A4", "Letter"])

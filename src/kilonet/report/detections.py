@@ -98,12 +98,13 @@ def by_class(report: ScoredModel, test: DetectionScore) -> list[str]:
     return lines
 
 
-def moment(seconds: float | None) -> str:
-    return "" if seconds is None else f"{seconds:,.2f} s"
+def moment(file: str, line: int, seconds: float | None) -> str:
+    time = "" if seconds is None else f"{seconds:,.2f} s, "
+    return time + wording.lines(file, line, line)
 
 
 def place(file: str, line: int, seconds: float | None) -> str:
-    return ", ".join(filter(None, [file, moment(seconds), wording.lines(file, line, line)]))
+    return f"{file}, {moment(file, line, seconds)}"
 
 
 def misses(test: DetectionScore) -> list[str]:

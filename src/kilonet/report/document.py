@@ -77,6 +77,9 @@ class ScoredModel:
         """What the record counts."""
         return "sample" if self.detector else "window" if self.window else "row"
 
+    def has_failed(self, check: str) -> bool:
+        return any(each.check == check and each.message for each in self.training.diagnosis)
+
     @property
     def refusal(self) -> str:
         return self.model.head.refusal

@@ -60,6 +60,11 @@ def _cut(lines: list[str], most: int, total: int = 0) -> list[str]:
 
 
 def _file(own: EvaluatedModel, each: FileScore) -> str:
+    if own.detector:
+        parts = [f"{each.caught:,} of {each.rows:,} caught"] * bool(each.rows)
+        parts.append(f"{each.false_events:,} false")
+        parts += [f"{counted(each.unknown, 'sample')} {own.refusal}"] * bool(each.unknown)
+        return f"{each.file}: {', '.join(parts)}"
     score = f"{percent(each.accuracy)} right" if each.rmse is None else f"RMSE {amount(each.rmse)}"
     unknown = f", {each.unknown:,} {own.refusal}" if each.unknown else ""
     return f"{each.file}: {score} on {counted(each.rows, own.row)}{unknown}"
@@ -92,12 +97,16 @@ def _against(own: EvaluatedModel, other: EvaluatedModel, found: Comparison) -> l
     lines = [f"{other.file} ({other.model.digest})", *score_view(other).lines()]
     if found.gain is None or found.gain_interval is None:
         why = "the two cut other windows or answer other questions"
+        why = "the two were given other labels" if own.detector else why
         return [*lines, f"{why}, so neither is called better"]
     scale, unit = (100, "points of accuracy") if own.model.classes else (-1, "in squared error")
+    if own.detector:
+        scale, unit = -100, "missed or false events for every 100"
     ends = sorted(scale * end for end in found.gain_interval)
     gain, low, high = (f"{each:+z.3g}" for each in (scale * found.gain, *ends))
     lines.append(f"{other.file} {VERDICTS[found.verdict]}: {gain} ({low} to {high}) {unit}")
-    lines.append(f"they differ on {found.differing:,} of {counted(found.rows, own.row)}")
+    compared = counted(found.rows, "labelled event" if own.detector else own.row)
+    lines.append(f"they differ on {found.differing:,} of {compared}")
 
     def shown(value: Answer) -> str:
         if isinstance(value, str):

@@ -45,7 +45,7 @@ def job(report: Report) -> str:
     if model.task == "anomaly":
         return "detects anomalies"
     if report.detector:
-        return f"finds events of {listed(sorted(model.classes, key=natural_key), 4)}"
+        return f"finds the events {listed(sorted(model.classes, key=natural_key), 4)}"
     later = f" {counted(ahead, 'row')} ahead" if (ahead := model.targets[0].ahead) else ""
     return f"predicts {listed([target.name for target in model.targets], 4)}{later}"
 
@@ -94,7 +94,7 @@ def unused(report: Report) -> str:
     """The inputs that only the guard reads, and how to be rid of them."""
     names = [each.name for each in report.model.sensors if each.guarded and not each.used]
     names.sort(key=natural_key)
-    if not names or not report.training.data or failed(report, "stuck"):
+    if not names or not report.training.data or report.has_failed("stuck"):
         return ""
     together = [name for name in names if "," not in name]
     values = [",".join(together), *(name for name in names if "," in name)]
@@ -104,10 +104,6 @@ def unused(report: Report) -> str:
         f"The model does not use {listed(names)}, but the C still takes and guards {them}. "
         f"To remove {them} from the interface, train with {options}"
     )
-
-
-def failed(report: Report, check: str) -> bool:
-    return any(each.check == check and each.message for each in report.training.diagnosis)
 
 
 def log_names(report: Report) -> tuple[list[str], list[str]]:
@@ -122,7 +118,8 @@ def split(report: Report) -> str:
     parts = f"{rows.train:,} {report.row}s to train, {rows.validation:,} to validate"
     if folds := report.training.folds:
         learnt = rows.train + rows.validation
-        parts = f"{learnt:,} {report.row}s to train, cross-validated in {folds} folds"
+        how = f"cross-validated in {folds} folds" if folds > 1 else "with a part held out in trials"
+        parts = f"{learnt:,} {report.row}s to train, {how}"
     if not rows.test:
         return parts
     source = f"from {listed(log_names(report)[1], 3)}" if data.test_files else data.split_by

@@ -77,7 +77,9 @@ class ScoreView:
         found = self.report.training.events
         if not (found and (found.misses_many or found.has_many_false)):
             return ""
-        return _stream_does(caught(found) if found.episodes else "", found.false_events)
+        does = _stream_does(caught(found) if found.episodes else "", found.false_events)
+        needs_detector = found.misses_many and self.report.model.task == "classify"
+        return does + ". For short events, use --task detect" * needs_detector
 
     def untested(self) -> str:
         """Why the score cannot show that the model learnt, if it cannot."""
@@ -277,12 +279,12 @@ class DetectionView(ScoreView):
             rate and f"{rate} an hour",
             f"in a {test.stream} stream" * (test.stream != "own"),
         ]
-        count = f"{found.false_events:,} in {duration(self.report, test.rows)}"
-        return [caught, Tile("False events", count, ", ".join(filter(None, details)))]
+        label, count = f"False in {duration(self.report, test.rows)}", f"{found.false_events:,}"
+        return [caught, Tile(label, count, ", ".join(filter(None, details)))]
 
     def miss(self, is_unproven: bool) -> str:
         test, found = self.test, self.test.overall
-        if found.events and self.gains()[0] <= 0:
+        if found.events and (self.gains()[0] <= 0 or self.report.has_failed("chance")):
             return f"The detector does no better than chance: it catches {detections.caught(found)}"
         missed = [name for name, each in test.classes.items() if each.missed > each.caught]
         if not missed:

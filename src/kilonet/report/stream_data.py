@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from itertools import chain, zip_longest
+from itertools import chain, islice, zip_longest
 
 import numpy as np
 
@@ -11,13 +11,20 @@ from kilonet.graph.detection import SMOOTHING, WHOLE
 from kilonet.graph.events import CERTAIN
 from kilonet.graph.serial import stored
 from kilonet.report.detections import place
-from kilonet.report.window_data import MOST_CHANNELS, MOST_MISTAKES, MOST_SAMPLES, Trace, trace_of
+from kilonet.report.window_data import (
+    MOST_CHANNELS,
+    MOST_MISTAKES,
+    Trace,
+    even_parts,
+    trace_of,
+    varied,
+)
 from kilonet.results.event_scores import Played, StreamTest
 
 MOST_STRETCHES = 3
 EVENTS_SHOWN = 8  # in a stretch, so that each has room for its name on a phone
 SHORTEST, LONGEST, CLOSE_UP = 8, 40, 4  # in events' lengths
-MOST_FRAMES = 320
+WIDEST = 1000  # points in a picture
 
 
 @dataclass(frozen=True)
@@ -43,7 +50,7 @@ class Stretch:
 
 class StretchPicker:
     def __init__(self, model: Model, test: StreamTest) -> None:
-        self.model, self.rate, self.played = model, test.rate, test.played(model)
+        self.model, self.played = model, test.played(model)
         self.length = max(model.detection.event_length, model.input.shape[0])
         self.names = (*model.classes, "unseen")
 
@@ -54,29 +61,34 @@ class StretchPicker:
         span = EVENTS_SHOWN * np.median(gaps) if len(gaps) else 0
         samples = int(np.clip(span, SHORTEST * self.length, LONGEST * self.length))
         starts = [(at, start) for at, run in enumerate(runs) for start in run.starts.tolist()]
-        starts, shown = starts or [(at, 0) for at in range(len(runs))], list[tuple[int, int]]()
+        starts, shown = starts or [(at, 0) for at in range(len(runs))], []
+        drawn_to = (0, 0)
         for part in range(MOST_STRETCHES):
-            at, start = starts[part * len(starts) // MOST_STRETCHES]
-            start = max(min(start - self.length // 2, len(runs[at].x) - samples), 0)
-            if not shown or (at, start) >= (shown[-1][0], shown[-1][1] + samples):
-                shown.append((at, start))
-        return tuple(self._stretch(self.played[at], start, samples, start) for at, start in shown)
+            at, label = starts[part * len(starts) // MOST_STRETCHES]
+            start = max(min(label - self.length // 2, len(runs[at].x) - samples), 0)
+            if (at, start) >= drawn_to:
+                played, drawn_to = self.played[at], (at, start + samples)
+                is_joined = played.stream.is_joined
+                title = "Joined takes" if is_joined else "As recorded"
+                named = label if is_joined else start  # a made-up pause has no place
+                shown.append(self._stretch(played, start, samples, named, title))
+        return tuple(shown)
 
     def mistakes(self) -> tuple[Stretch, ...]:
-        """The first misses and the surest false events, in turn."""
+        """The first misses and the surest false events in turn, of as many kinds as there are."""
         false = [each[1:] for each in sorted(self._false_events(), key=lambda each: -each[0])]
-        in_turn = filter(None, chain(*zip_longest(self._misses(), false)))
-        samples = CLOSE_UP * self.length
+        both = (varied(each, lambda mistake: mistake[2]) for each in (self._misses(), false))
+        in_turn, samples = filter(None, chain(*zip_longest(*both))), CLOSE_UP * self.length
         return tuple(
             self._stretch(played, middle - samples // 2, samples, middle, title)
-            for _, (played, middle, title) in zip(range(MOST_MISTAKES), in_turn, strict=False)
+            for played, middle, title in islice(in_turn, MOST_MISTAKES)
         )
 
     def _misses(self) -> Iterator[tuple[Played, int, str]]:
         for each in self.played:
             run = each.stream.run
             middles = run.middles
-            for event in np.flatnonzero(each.has_room & ~each.is_caught)[:MOST_MISTAKES]:
+            for event in np.flatnonzero(each.has_room & ~each.is_caught):
                 fired = each.found.classes[each.meets == event]
                 fate = f"taken for {self._name(fired[0])}" if len(fired) else "missed"
                 yield each, int(middles[event]), f"{self._name(run.classes[event])}, {fate}"
@@ -89,9 +101,7 @@ class StretchPicker:
                 title = f"{self._name(found.classes[at])}, false"
                 yield int(found.confidence[at]), each, int(found.middles[at]), title
 
-    def _stretch(
-        self, played: Played, start: int, samples: int, named: int, title: str = ""
-    ) -> Stretch:
+    def _stretch(self, played: Played, start: int, samples: int, named: int, title: str) -> Stretch:
         """Its place is that of the sample `named`."""
         run, found = played.stream.run, played.found
         start = max(min(start, len(run.x) - samples), 0)
@@ -112,7 +122,7 @@ class StretchPicker:
         where = played.stream.place(max(named, 0))
         return Stretch(
             title,
-            place(where.file, where.line, where.sample / self.rate if self.rate else None),
+            place(where.file, where.line, where.seconds),
             end - start,
             self._traces(run.x[start:end]),
             self._probability(played, start, end),
@@ -126,7 +136,7 @@ class StretchPicker:
         x = np.clip(np.nan_to_num(x), *np.transpose(model.accepted)).astype(np.float32)
         mel = mel if mel and len(x) >= mel.frame else None
         channels = range(min(x.shape[1], MOST_CHANNELS))
-        return tuple(trace_of(model, mel, x[:, at], at, MOST_FRAMES) for at in channels)
+        return tuple(trace_of(model, mel, x[:, at], at, WIDEST) for at in channels)
 
     def _probability(self, played: Played, start: int, end: int) -> tuple[int, ...]:
         """Each step's is drawn where its event would lie, as `predict --events` places one."""
@@ -136,8 +146,7 @@ class StretchPicker:
             steps = (samples - first) // hop + head.lookahead + len(SMOOTHING) // 2
             inside = (samples >= first) & (steps < len(smoothed))
             percents[inside] = smoothed[steps[inside]].max(axis=1, initial=0) * CERTAIN // WHOLE
-        edges = np.linspace(0, len(samples), min(len(samples), MOST_SAMPLES), endpoint=False)
-        return tuple(np.maximum.reduceat(percents, edges.astype(int)).tolist())
+        return tuple(int(part.max()) for part in even_parts(percents, WIDEST))
 
     def _name(self, label: int) -> str:
         return self.names[min(label, len(self.names) - 1)]

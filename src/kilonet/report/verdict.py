@@ -3,7 +3,7 @@
 from collections import Counter
 from dataclasses import dataclass
 
-from kilonet.report import costs, phrases
+from kilonet.report import costs
 from kilonet.report.document import Report
 from kilonet.report.scores import Tile, score_view
 from kilonet.report.wording import counted
@@ -44,7 +44,7 @@ def _work(report: Report) -> Tile:
     if report.detector and (cycles := device.cycles_per_second):
         if (share := device.processor_share) is not None:
             where = f"{costs.share_of(share)} of the {where} at {device.megahertz} MHz"
-        return Tile("Modelled cycles a second", f"{cycles:,}", where)
+        return Tile("Cycles a second", f"{cycles:,}", f"modelled, {where}")
     if device.microseconds is not None:
         where = f"about {duration(device.microseconds)} on {where} at {device.megahertz} MHz"
     for label, count in (("Modelled cycles", device.cycles), ("Instructions", device.instructions)):
@@ -56,7 +56,7 @@ def _work(report: Report) -> Tile:
 def judgement(report: Report) -> tuple[str, str]:
     """The tone and the headline."""
     score, warnings = score_view(report), report.training.warnings
-    is_unproven = phrases.failed(report, "unproven")
+    is_unproven = report.has_failed("unproven")
     if missed := score.miss(is_unproven):
         return "failed", missed
     if is_unproven:

@@ -1,8 +1,9 @@
 """The few windows that the page draws: one of each class, and the worst mistakes."""
 
 from collections import Counter
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -16,13 +17,15 @@ from kilonet.graph.serial import stored
 from kilonet.graph.signal.mel import SILENCE, Mel
 from kilonet.graph.signal.spectrum import power_spectrum, taper
 from kilonet.report import wording
-from kilonet.results.record import MistakeRun, Training
+from kilonet.results.record import Training
 from kilonet.results.scores import TestSet
+
+T = TypeVar("T")
 
 MOST_CLASSES, MOST_SPECTRA, MOST_MISTAKES = 16, 10, 8
 MOST_CHANNELS, LEAST_SHARE = 3, 0.1  # of the importance, for any channel but the first
 MOST_WINDOWS = 50  # averaged in one spectrum
-MOST_SAMPLES, MOST_FRAMES = 400, 128  # in a picture
+MOST_SAMPLES, FRAME_WIDTH = 400, 3  # in a picture; and how many of those a frame is as wide as
 LEAST_SOUND_RATE, SHORTEST_SOUND = 2000, 512  # Hz, and samples in a window
 
 
@@ -96,7 +99,7 @@ class WindowPicker:
         if not (test and (places := test.places) and (mistakes := self.training.mistakes)):
             return ()
         excerpts = []
-        for run in _varied(mistakes.runs)[:MOST_MISTAKES]:
+        for run in varied(mistakes.runs, lambda each: (each.label, each.answer))[:MOST_MISTAKES]:
             in_file = places.file == places.files.index(run.file)
             row = np.argmax(in_file & (places.line == run.worst_line))
             lines = wording.lines(run.file, run.worst_line, int(places.last_line[row]))
@@ -122,15 +125,15 @@ class WindowPicker:
 
 
 def trace_of(
-    model: Model, mel: Mel | None, samples: Floats, at: int, most_frames: int = MOST_FRAMES
+    model: Model, mel: Mel | None, samples: Floats, at: int, widest: int = MOST_SAMPLES
 ) -> Trace:
     channel = model.window_op.channels[at]
     if not mel:
-        return Trace(channel.name, tuple(float(f"{x:.7g}") for x in _envelope(samples)))
+        return Trace(channel.name, tuple(float(f"{x:.7g}") for x in _envelope(samples, widest)))
     with np.errstate(all="ignore"):  # a refused window may hold anything
         (logs,) = mel.logs(samples[:, None], channel)
     decibels = np.nan_to_num(10 * (logs - np.log(SILENCE)) / np.log(10)).clip(0, 200)
-    parts = np.array_split(decibels.round().astype(int), min(len(logs), most_frames))
+    parts = even_parts(decibels.round().astype(int), widest // FRAME_WIDTH)
     frames = tuple(tuple(part.max(axis=0).tolist()) for part in parts)
     hertz = tuple(mel.edges[end] * _rate(model) / mel.frame for end in (0, -1))
     return Trace(channel.name, frames=frames, hertz=hertz)
@@ -155,19 +158,26 @@ def _by_class(labels: list[str], windows: Readings, y: Integers) -> list[Kind]:
     return [Kind(labels[at], windows, np.flatnonzero(y == at)) for at in order if at in y]
 
 
-def _varied(runs: tuple[MistakeRun, ...]) -> list[MistakeRun]:
-    """The worst run of each kind of mistake, then the second worst of each, and so on."""
-    seen: Counter[tuple[str, str]] = Counter()
-    turns = {}
-    for run in runs:
-        seen[run.label, run.answer] += 1
-        turns[run] = seen[run.label, run.answer]
-    return sorted(runs, key=turns.__getitem__)
+def varied(mistakes: Iterable[T], kind: Callable[[T], object]) -> list[T]:
+    """The first of each kind of mistake, then the second of each, and so on."""
+    seen: Counter[object] = Counter()
+
+    def turn(mistake: T) -> int:
+        seen[kind(mistake)] += 1
+        return seen[kind(mistake)]
+
+    return sorted(mistakes, key=turn)
 
 
-def _envelope(samples: Floats) -> list[float]:
-    """A long window keeps the least and the greatest sample of each short part."""
-    if len(samples) <= MOST_SAMPLES:
+def even_parts(values: NDArray[Any], most: int) -> list[NDArray[Any]]:
+    """The longer ones are spread out, so that the axis of time stays straight."""
+    count = min(len(values), most)
+    return np.split(values, np.arange(1, count) * len(values) // count)
+
+
+def _envelope(samples: Floats, most: int) -> list[float]:
+    """A long signal keeps the least and the greatest sample of each short part, in their order."""
+    if len(samples) <= most:
         return list(samples)
-    parts = np.array_split(samples, MOST_SAMPLES // 2)
-    return [end for part in parts for end in (part.min(), part.max())]
+    parts = even_parts(samples, most // 2)
+    return [part[at] for part in parts for at in sorted([part.argmin(), part.argmax()])]
