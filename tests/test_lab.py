@@ -201,6 +201,17 @@ def test_only_filters_see_the_order_of_a_signal():
     assert found["gradient"]["convolutions"] < 1e-5
 
 
+def test_a_classifier_merges_the_gestures_that_a_detector_tells_apart():
+    found = lab("events", seeds=1)
+    caught, repeats = found["caught"], found["repeats"]
+    assert found["takes"]["classifier"] > 57
+    assert min(caught["classifier, long pauses"], caught["detector, long pauses"]) > 95
+    assert caught["classifier, short pauses"] < 75 < 95 < caught["detector, short pauses"]
+    assert repeats["classifier, after the same gesture"] < 50
+    assert repeats["classifier, after the other gesture"] > 90
+    assert found["false"]["detector, short pauses"] < 3
+
+
 def test_the_list_names_every_experiment_and_writes_nothing(tmp_path):
     listed = [line.split()[0] for line in kilonet("lab").out.splitlines() if line]
     assert listed[:-1] == list(EXPERIMENTS)
@@ -253,6 +264,7 @@ def test_all_runs_on_a_log_of_numbers_that_makes_sgd_diverge():
         "first-net",
         "gradient-check",
         "convolution",
+        "events",
     }
     assert "did not run: first-net, gradient-check" in result.err
     rows = result.report["pitfalls"]["tables"]["score"]["rows"]

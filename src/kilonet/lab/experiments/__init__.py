@@ -1,6 +1,6 @@
 """The experiments, in the order in which they are best read."""
 
-from kilonet.lab.experiments import descent, device, gradients, habits, parts, signals
+from kilonet.lab.experiments import descent, device, gradients, habits, parts, signals, streams
 
 EXPERIMENTS = {
     experiment.name: experiment
@@ -16,6 +16,7 @@ EXPERIMENTS = {
         habits.OVERFITTING,
         habits.PITFALLS,
         signals.CONVOLUTION,
+        streams.EVENTS,
         device.DEVICE,
     )
 }
