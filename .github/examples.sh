@@ -15,6 +15,9 @@ kilonet import build/pump/pump.onnx --name again --data "$examples/pump.csv"
 kilonet import "$examples/imu.tflite"
 kilonet train "$examples/pump.csv" --target state --precision int8 --name pump_int8
 
+python "$examples/repetitions/make_logs.py" gym
+kilonet train gym/logs --labels gym/labels.csv --task detect --name reps --effort quick
+
 python "$examples/vibration/make_logs.py" logs
 kilonet train logs --target-from-filename --window 128 --hop 64 --name fan --effort quick
 kilonet train logs --target-from-filename --window 128 --hop 64 --name fan_int8 --effort quick \

@@ -1,9 +1,6 @@
 """Convolutions and sound: the two trainers, what the search finds, and clips."""
 
-import json
-import os
-import subprocess
-import sys
+import runpy
 from pathlib import Path
 
 import numpy as np
@@ -11,7 +8,7 @@ import pytest
 from commands import PUMP, QUICK, kilonet, tone, train, write_log, write_takes
 from scipy.io import wavfile
 from shortcuts import without_proof
-from tools import ROOT, need
+from tools import ROOT
 
 import kilonet as api
 from kilonet.learn.conv_compiled import CompiledNetwork
@@ -154,18 +151,18 @@ def test_random_labels_on_overlapping_and_augmented_windows_score_at_chance():
     assert report["test"]["accuracy"] < 0.8
 
 
-def test_the_example_goes_from_wav_files_to_a_firmware_loop_in_qemu():
-    need("arm-none-eabi-gcc"), need("qemu-system-arm")
-    path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
-    script = ROOT / "examples/sound/run.sh"
-    printed = subprocess.check_output(["sh", script], text=True, env=os.environ | {"PATH": path})
-    assert printed.partition("self-test passed")[2].split() == ["rising", "falling"]
-    report = json.loads(Path("build/whistle/report.json").read_text())
+def test_clips_of_sound_give_a_window_and_a_stream_of_frames():
+    script = ROOT / "examples/sound/make_clips.py"
+    runpy.run_path(script)["main"](Path("build/clips"), Path("microphone.h"))
+    options = ("--target-from-folder", "--background", "quiet", "--precision", "int8", "--json")
+    report = kilonet(
+        "train", "build/clips", *options, "--effort", "quick", "--name", "whistle"
+    ).report
     assert (report["window"]["length"], report["test"]["accuracy"]) == (2000, 1)
     assert report["window"]["convolutions"]["frames"]["length"] == 256
     assert report["device"]["stream_bytes"] < 1000  # the samples would take 4,000
     lines = kilonet("predict", "build/whistle/whistle.kilonet", "build/clips/rising").out.split()
-    assert len(lines) == 21
+    assert len(lines) == 31
     assert all("rising" in line.split(",") for line in lines[1:])
 
 

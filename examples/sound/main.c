@@ -11,9 +11,8 @@ static whistle_stream stream;
 static void on_block(const int16_t *block)
 {
     for (int at = 0, taken; at < BLOCK; at += taken) {
-        whistle_stream_push_block_int(&stream, &block[at], BLOCK - at, &taken);
-        const int event = whistle_stream_event(&stream, 0);
-        if (event != WHISTLE_WAIT) {
+        const int event = whistle_stream_push_block_int(&stream, &block[at], BLOCK - at, &taken);
+        if (event != WHISTLE_WAIT) { /* a class, or WHISTLE_UNKNOWN */
             uart_print(whistle_label(event));
             uart_print("\r\n");
         }

@@ -29,7 +29,7 @@ def main(clips, header):
     rng = np.random.default_rng(0)
     for name in (*SWEEPS, "quiet"):
         (clips / name).mkdir(parents=True, exist_ok=True)
-        for take in range(20):
+        for take in range(30):
             sound = whistle(SWEEPS[name], rng) if name in SWEEPS else hush(RATE // 4, rng)
             wavfile.write(clips / name / f"{take}.wav", RATE, sound.astype(np.int16))
     heard = hush(2 * RATE, rng)

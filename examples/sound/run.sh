@@ -7,7 +7,7 @@ board=$here/../firmware
 out=build/whistle
 
 python "$here/make_clips.py" build/clips build/microphone.h
-kilonet train build/clips --target-from-folder --background quiet \
+kilonet train build/clips --target-from-folder --task detect --background quiet \
     --precision int8 --effort quick --name whistle
 
 arm-none-eabi-gcc -mcpu=cortex-m4 -mthumb -mfpu=fpv4-sp-d16 -mfloat-abi=hard \
