@@ -114,6 +114,47 @@ def test_a_column_marks_runs_or_rows(events, nothing, options):
     assert not found.usage.left_out
 
 
+def test_a_class_0_among_takes_or_beside_a_background_is_told_from_nothing():
+    takes = np.repeat(np.arange(12), LENGTH)
+    x = np.tile(np.hanning(LENGTH), 12) + np.random.default_rng(0).normal(0, 0.05, len(takes))
+    write_log("log.csv", take=takes, x=x, digit=takes % 2)
+    assert prepared(target="digit", group="take").schema.classes == ("0", "1")
+    write_log("log.csv", x=X, mark=column_of(EVENTS, "0"))
+    assert prepared(target="mark", background=("down",)).schema.classes == ("up",)
+
+
+def test_rows_may_end_before_their_empty_label():
+    cells = (f"{x},{mark}".rstrip(",") for x, mark in zip(X, column_of(POINTS), strict=True))
+    Path("log.csv").write_text(
+        "\n".join(["y,x,mark", *(f"{y},{c}" for y, c in zip(X[::-1], cells, strict=True))]) + "\n"
+    )
+    assert labelled(prepared(target="mark")) == POINTS
+
+
+def test_dated_points_also_label_the_test():
+    rows = []
+    for day, name in enumerate(("log.csv", "next.csv")):
+        x, events = stream(seed=day)
+        times = np.datetime64("2024-03-04T10:00") + np.arange(len(x)) * np.timedelta64(20, "ms")
+        times = (times + np.timedelta64(day, "D")).astype(str)
+        write_log(name, time=times, x=x)
+        rows += [(times[start + 12], label) for start, _, label in events]
+    found = prepared(labels=write_labels("time,label", rows), task=None, test=(Path("next.csv"),))
+    assert (labelled(found), count_tested(found)) == (POINTS, 20)
+
+
+def test_a_fill_a_limit_and_a_background_recording_apply():
+    y = np.where(np.arange(len(X)) % 7, X[::-1].astype(str), "")
+    write_log("log.csv", x=np.where(np.arange(len(X)) == 10, 1.9, X), y=y, mark=column_of(EVENTS))
+    noise = np.random.default_rng(0).normal(0, 0.1, (2, 500))
+    write_log("room.csv", x=noise[0], y=noise[1])
+    options = {"fills": {"y": 0}, "limits": {"x": (-1.5, 1.5)}, "background": ("room.csv",)}
+    found = prepared(target="mark", **options)
+    assert (found.schema.classes, found.usage.left_out) == (("down", "up"), 1)
+    assert [len(run.x) for run in found.events.runs if run.file == "room.csv"] == [400]
+    assert found.events.sensors[0].limit == (-1.5, 1.5)
+
+
 def test_inspect_counts_no_empty_label_as_a_bad_row():
     write_log("log.csv", x=X, mark=column_of(POINTS))
     report = kilonet("inspect", "log.csv", "--target", "mark", "--json").report

@@ -7,16 +7,17 @@ import numpy as np
 
 from kilonet.data.examples.event_log import EventLog, labelled_spans
 from kilonet.data.examples.joining import are_steady
-from kilonet.data.examples.streams import Spans
+from kilonet.data.examples.schema import find_column
+from kilonet.data.examples.streams import unbroken
 from kilonet.data.examples.takes import TAKES_JUDGED
 from kilonet.data.table import Table
 from kilonet.data.table.labels import label_key
-from kilonet.data.table.names import listed
+from kilonet.data.table.names import listed, split_list
 from kilonet.errors import InputError
-from kilonet.graph.arrays import Integers
+from kilonet.graph.dataset_spec import DatasetSpec, Sampled
 from kilonet.graph.detection import MOST_CLASSES
 from kilonet.graph.inputs import MOST_CHANNELS
-from kilonet.options import DataOptions
+from kilonet.options import DataOptions, Selection
 
 FEWEST_EVENTS = 3  # of a class
 LONGEST_SOUND, LONGEST_EVENT = 10, 20_000  # seconds, and samples of any other signal
@@ -40,9 +41,16 @@ def check_detection_options(options: DataOptions) -> None:
         raise InputError(f"A detector of events has no use for {given[0]}. Leave it out.")
 
 
-def label_between(table: Table, target: str) -> str | None:
-    """Where every row has a label: the one that lies between all the others, such as 0."""
-    spans, labels = labelled_spans(table, target, takes := Spans.between(_take_edges(table)))
+def label_between(table: Table, selection: Selection, named: Sequence[str]) -> str | None:
+    """Where every row has a label: the one that lies between all the others, such as 0.
+
+    None if one that the user has `named` as a background does so.
+    """
+    ignored = tuple(
+        find_column(table, name).name for name in split_list(selection.ignore, table.names)
+    )
+    takes = unbroken(table, DatasetSpec(timing=Sampled(ignored), group=selection.group))[0]
+    spans, labels = labelled_spans(table, split_list(selection.targets, table.names)[0], takes)
     if spans.sizes.sum() < TILED * table.rows or len(spans) < FEWEST_EVENTS * len(takes):
         return None
     names, index = np.unique(labels, return_inverse=True)
@@ -53,11 +61,9 @@ def label_between(table: Table, target: str) -> str | None:
         is_most = 2 * spans.sizes[index == at].sum() > table.rows
         if len(after_others) and np.mean(after_others == at) >= BETWEEN:
             found.append((label_key(name) in _WORDS_FOR_NOTHING, is_most, name))
+    if any(label_key(name) in map(label_key, named) for *_, name in found):
+        return None
     return max(found)[2] if found and any(max(found)[:2]) else None
-
-
-def _take_edges(table: Table) -> Integers:
-    return np.append(np.flatnonzero(np.diff(table.take, prepend=-1)), table.rows)
 
 
 def check_events(log: EventLog, classes: Sequence[str], sound_rate: float | None) -> None:

@@ -10,7 +10,7 @@ from kilonet.data.files.loading import for_test, load_alike, load_logs, reading_
 from kilonet.data.files.sources import find_sources
 from kilonet.data.files.targets import LabelSource
 from kilonet.data.files.targets.stated import marked_for_testing
-from kilonet.data.prepare.background import NOTHING, with_background
+from kilonet.data.prepare.background import with_background
 from kilonet.data.prepare.event_checks import check_detection_options, label_between
 from kilonet.data.prepare.long_background import excerpted
 from kilonet.data.prepare.window_size import is_sound, window_size
@@ -54,13 +54,8 @@ class TrainingLogs:
             self.table, self.background_labels = with_background(
                 loaded.table, selection, options.background, self._read_background
             )
-        if selection.task == "detect" and self.source.kind == "column" and selection.targets:
-            self._find_label_between(selection.targets[0])
-
-    def _find_label_between(self, target: str) -> None:
-        if self.background_labels and self.background_labels != [NOTHING]:
-            return
-        if label := label_between(self.loaded.table, target):
+        has_column = selection.task == "detect" and source.kind == "column" and selection.targets
+        if has_column and (label := label_between(loaded.table, selection, self.background_labels)):
             self.background_labels.append(label)
             self.notes.append(f"{label!r} lies between the other labels, so it stands for nothing.")
 
