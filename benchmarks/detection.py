@@ -53,9 +53,9 @@ class Label:
 
 
 def events(model, log):
-    """Each one's middle and class."""
+    """Each one's middle, counted from 0, and its class."""
     printed = command("predict", model, log, "--events")
-    return [(int(row["sample"]), row["event"]) for row in csv.DictReader(io.StringIO(printed))]
+    return [(int(row["sample"]) - 1, row["event"]) for row in csv.DictReader(io.StringIO(printed))]
 
 
 def tally(labels, found):

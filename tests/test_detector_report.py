@@ -176,6 +176,15 @@ def test_the_verdict_names_chance_and_a_test_that_shows_nothing():
     )
 
 
+def test_many_classes_get_the_commonest_mistakes_in_place_of_a_matrix(monkeypatch):
+    assert parsed(with_mistakes()[1]()).select(".matrix")
+    monkeypatch.setattr("kilonet.report.page.MOST_CLASSES_IN_A_MATRIX", 2)
+    shown = parsed(with_mistakes()[1]())
+    rows = {text(row) for row in shown.select("#answers .words > tr")}
+    assert rows == {"down up 1", "up (nothing) 1", "(nothing) down 1"}
+    assert not shown.select(".matrix")
+
+
 def test_without_a_rate_nothing_is_given_in_time():
     report, html = with_mistakes(rate=None)
     said = text(parsed(html()).main) + " ".join(dict(summary(report)).values())

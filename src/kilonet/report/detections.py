@@ -7,6 +7,8 @@ from kilonet.report.document import ScoredModel
 from kilonet.report.wording import amount, counted, listed, natural_key, rounded
 from kilonet.results.detection_score import DetectionScore, EventCounts, EventMistake
 
+NOTHING = "(nothing)"  # in place of a class
+
 
 def steps(report: ScoredModel) -> str:
     if not (found := report.detector):

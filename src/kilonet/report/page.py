@@ -97,8 +97,9 @@ def report_page(report: Report, plots: PlotData) -> str:
         "stretches": stretches,
         "close_ups": close_ups,
         "threshold_curves": threshold_curves(report),
-        "confusion_map": confusion_map(confusion) if too_wide else None,
-        "mix_ups": [] if report.detector else _mix_ups(report, confusion),
+        "has_matrix": not too_wide,
+        "confusion_map": confusion_map(confusion) if too_wide and not report.detector else None,
+        "mix_ups": _mix_ups(report, confusion),
     }
 
     def render(name: str, **more: object) -> str:
@@ -132,10 +133,9 @@ def _trade_offs(report: Report) -> list[Plot]:
 
 
 def _mix_ups(report: Report, confusion: list[list[int]]) -> list[MixUp]:
-    classes = report.model.classes
-    answers = [*classes, report.refusal]
+    answers = [*report.model.classes, detections.NOTHING if report.detector else report.refusal]
     mistakes = [
-        MixUp(classes[true], answers[predicted], rows)
+        MixUp(answers[true], answers[predicted], rows)
         for true, counts in enumerate(confusion)
         for predicted, rows in enumerate(counts)
         if rows and predicted != true

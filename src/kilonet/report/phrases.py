@@ -3,7 +3,7 @@
 import shlex
 
 from kilonet.report.document import Report
-from kilonet.report.wording import amount, counted, listed, natural_key, percent
+from kilonet.report.wording import amount, counted, listed, natural_key, percent, rounded
 
 
 def network(report: Report) -> str:
@@ -45,7 +45,7 @@ def job(report: Report) -> str:
     if model.task == "anomaly":
         return "detects anomalies"
     if report.detector:
-        return f"finds the events {listed(sorted(model.classes, key=natural_key), 4)}"
+        return f"finds {listed(sorted(model.classes, key=natural_key), 4)}"
     later = f" {counted(ahead, 'row')} ahead" if (ahead := model.targets[0].ahead) else ""
     return f"predicts {listed([target.name for target in model.targets], 4)}{later}"
 
@@ -82,6 +82,9 @@ def guard(report: Report) -> str:
 def quantization(report: Report) -> str:
     if not (found := report.training.quantization):
         return ""
+    if report.detector:
+        more, most = (rounded(100 * each) for each in (max(found.loss, 0), found.allowed))
+        return f"adds {more} mistakes for every 100 events ({most} allowed), by {found.measure}"
     wide = listed(list(map(str, found.wide_layers)))
     repair = "; with finer steps" if report.trees else f"; 16-bit weights in layer {wide}"
     return (

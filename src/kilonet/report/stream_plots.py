@@ -16,10 +16,11 @@ from kilonet.report.signal_plots import Strip, line_picture, strips_of
 from kilonet.report.stream_data import Mark, Stretch
 from kilonet.report.wording import rounded
 from kilonet.results.detection_score import CurvePoint, DetectionScore, EventCounts
+from kilonet.results.event_scores import HOUR
 
 MOST_CURVES = 6  # of single classes
 NUMBERS_APART = 0.08  # of the picture, between two thresholds that are written on the curve
-HOUR = 3600
+LEAST_SPAN = 5  # points of the share caught
 
 
 @dataclass(frozen=True)
@@ -62,12 +63,11 @@ def stream_cards(report: ScoredModel, data: PlotData) -> tuple[list[StreamCard],
 
 
 def _placed(marks: Sequence[Mark]) -> tuple[Placed, ...]:
-    limits = [*(mark.start for mark in marks[1:]), 1]
-    return tuple(
-        Placed(mark, *(round(100 * x, 2) for x in (at, mark.end - at, max(limit, mark.end) - at)))
-        for mark, limit in zip(marks, limits, strict=False)
-        for at in [mark.start]
-    )
+    placed = []
+    for mark, limit in zip(marks, [*(mark.start for mark in marks[1:]), 1], strict=False):
+        shares = (mark.start, mark.end - mark.start, max(limit, mark.end) - mark.start)
+        placed.append(Placed(mark, *(round(100 * each, 2) for each in shares)))
+    return tuple(placed)
 
 
 def threshold_curves(report: ScoredModel) -> Plot | None:
@@ -95,8 +95,8 @@ def threshold_curves(report: ScoredModel) -> Plot | None:
         axes.set_xticks(_ticks(one, axes.get_xlim()[1]))
         axes.set_xticks([], minor=True)
         axes.xaxis.set_major_formatter("{x:,.8g}")
-        low = axes.dataLim.y0
-        axes.set_ylim(low - 0.1 * (margin := max(100 - low, 5)), 100 + 0.1 * margin)
+        span = max(100 - axes.dataLim.y0, LEAST_SPAN)
+        axes.set_ylim(100 - 1.1 * span, 100 + 0.07 * span)
         _number(axes, points(test.overall, test.overall.curve), test.overall.curve)
 
     caption = (
@@ -126,4 +126,6 @@ def _number(axes: Axes, points: np.ndarray, curve: Sequence[CurvePoint]) -> None
     for point, at, each in zip(points, in_picture, curve, strict=True):
         if all(np.hypot(*(at - other)) > NUMBERS_APART for other in written):
             written.append(at)
-            axes.annotate(str(each.threshold), point, (7, -12), textcoords="offset points", size=8)
+            last = max(p.threshold for p, xy in zip(curve, points, strict=True) if all(xy == point))
+            words = f"{each.threshold}" + f" to {last}" * (last > each.threshold)
+            axes.annotate(words, point, (7, -12), textcoords="offset points", size=8)
