@@ -29,6 +29,7 @@ WORK, FEWEST_STEPS, MOST_STEPS = (
     4000,
     30_000,
 )  # operations in all, and the steps that it buys
+WORTH_CLIPPING = 2  # times less drift here, since narrower ranges lose more on other streams
 PIECE_STEPS = 500  # a longer recording is cut, so that a sample of the pieces can be taken
 QUIET_SHARE = 0.25  # of the steps go to pieces with no labelled event, if there are too many
 
@@ -38,7 +39,10 @@ def detector_to_int8(model: Model, data: Recordings, kept: Scales) -> tuple[Mode
     judge, losses = _Judge(model, data), []
     choices = list(dict.fromkeys([sample_scales(model, kept), sample_scales(model), ()]))
     for forms in detector_forms(model, [piece.x for piece in judge.pieces], choices):
-        for trial in sorted(map(judge.trial, forms), key=judge.drift):
+        whole, *narrowed = map(judge.trial, forms)
+        drifts = {whole: judge.drift(whole) / WORTH_CLIPPING}
+        drifts |= {each: judge.drift(each) for each in narrowed}
+        for trial in sorted(drifts, key=drifts.__getitem__):
             losses.append(judge.loss(trial))
             if losses[-1] <= judge.allowed:
                 made = Quantization(judge.measure, losses[-1], judge.allowed, judge.events, [])

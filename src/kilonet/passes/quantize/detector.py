@@ -33,10 +33,11 @@ from kilonet.passes.quantize.windows import SERIES
 LOWEST, HIGHEST = INT8_ENDS
 STEPS = HIGHEST - LOWEST
 RELU = (0.0, LARGEST)
-RARE_SHARES = (0.0005, 0.0)  # of a channel's values at either end, which may saturate
+RARE_SHARES = (0.0, 0.0005)  # of a channel's values at either end, which may saturate
 MOST_CUT = 0.5  # of a channel's range, by that: in a stream, the events themselves are rare
-ROOM = 1.1  # for values beyond those seen
+ROOM = 1.2  # for values beyond those seen
 NARROWEST = 1 / 16  # of the widest channel's range, since a silent channel may wake up
+MUTED_EVERY = 5  # of the recordings
 LEAST_SPAN = 1e-12
 FINEST_WEIGHT = 2.0**-14  # in steps of the output, so that a bias leaves the sums in 24 bits
 UNSEEN = float(np.log(2 ** (SHARE_BITS + 1)))  # a logit this far behind has the share 0
@@ -60,12 +61,23 @@ def detector_forms(
 ) -> Iterator[list[Model]]:
     """For each choice of the samples' `scales`, a model for each way to calibrate it.
 
-    `recordings` hold only good samples. With no scales, the series stays in floats.
+    `recordings` hold only good samples. With no scales, the series stays in floats. The first
+    way keeps the whole range of every channel.
     """
     network = _against_nothing(network_of(model))
-    values = _values(model, network, recordings)
+    values = _values(model, network, [*recordings, *_muted(model, recordings)])
     for each in scales:
         yield [_Calibration(model, network, values, rare).model(each) for rare in RARE_SHARES]
+
+
+def _muted(model: Model, recordings: Sequence[Floats]) -> list[Floats]:
+    """Some of a sound, cut by digital silence. Its logarithms and their jumps are the widest."""
+    if not model.find(Series)[0].mel:
+        return []
+    silence = np.clip(0, *np.transpose(model.accepted)).astype(np.float32)
+    length, some = model.detection.event_length, recordings[::MUTED_EVERY]
+    is_silent = (np.arange(len(each))[:, None] // length % 3 == 1 for each in some)
+    return [np.where(own, silence, each) for own, each in zip(is_silent, some, strict=True)]
 
 
 def _against_nothing(network: Graph) -> Graph:
