@@ -151,6 +151,21 @@ def test_clips_are_tested_as_a_stream_and_a_short_one_still_fires():
 
 
 @without_proof
+def test_a_classifier_that_misses_events_advises_a_detector():
+    Path("logs").mkdir()
+    rows = []
+    for at in range(5):
+        x, found = stream(20, at, pauses=(0, 2))
+        write_log(f"logs/log{at}.csv", x=x)
+        rows += [(f"log{at}", *event) for event in found]
+    write_labels(HEADER, rows)
+    options = ("--window", LENGTH, "--hop", 4, "--hidden", "none", "--json")
+    assert "--task detect" in " ".join(
+        kilonet("train", "logs", *LABELS, *options).report["warnings"]
+    )
+
+
+@without_proof
 def test_random_labels_are_called_chance():
     rows = write_streams("logs", 5, 20)
     names = np.random.default_rng(0).permutation([row[-1] for row in rows])

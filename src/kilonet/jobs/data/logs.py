@@ -112,9 +112,11 @@ class Log:
 
     # All its rows.
 
-    @property
+    @cached_property
     def x(self) -> Readings:
         """One row for each of the table's, or for each window, with NaN for a bad cell."""
+        if self.model.task == "detect":  # a long sound has no room for `starts`
+            return select_readings(self.table, self.spec.input_names)
         return self._rows[0]
 
     @property
