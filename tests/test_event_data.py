@@ -70,6 +70,14 @@ def test_points_make_detection_the_task(header, rows):
     assert labelled(found) == POINTS
 
 
+def test_the_points_of_other_logs_may_outnumber_the_rows():
+    write_log("log.csv", x=X)
+    rows = [
+        (name, *each) for name in ["log", *(f"other{n}" for n in range(99))] for each in MIDDLES
+    ]
+    assert labelled(prepared(labels=write_labels("file,sample,label", rows), task=None)) == POINTS
+
+
 def test_points_need_no_class():
     write_log("log.csv", x=X)
     found = prepared(labels=write_labels("sample", [(at,) for at, _ in MIDDLES]), task=None)

@@ -6,7 +6,14 @@ from itertools import pairwise
 import numpy as np
 import polars as pl
 
-from kilonet.data.files.targets.label_file import UNNAMED, Field, LabelFile, unnamed_events
+from kilonet.data.files.targets.label_file import (
+    NO_FILE,
+    UNNAMED,
+    Field,
+    LabelFile,
+    match_files,
+    unnamed_events,
+)
 from kilonet.data.table import Column, Table
 from kilonet.data.table.cells import holds
 from kilonet.data.table.labels import read_labels
@@ -37,7 +44,12 @@ def as_points(labels: LabelFile, table: Table, is_asked: bool) -> LabelFile | No
     """Intervals of no length, if the file holds points. `is_asked` settles any doubt."""
     if labels.start and labels.end:
         return labels if list(labels.start.cells) == list(labels.end.cells) else None
-    if not (moment := moment_of(labels)) or len(labels.lines) * ROWS_PER_POINT > table.rows:
+    if not (moment := moment_of(labels)):
+        return None
+    count = len(labels.lines)
+    if labels.file:  # it may also label many other logs
+        count = int((match_files(labels.file.cells, table.files) != NO_FILE).sum())
+    if count * ROWS_PER_POINT > table.rows:
         return None
     has_no_class = moment is labels.label
     if has_no_class and not moment.name and (labels.file or not is_asked):
