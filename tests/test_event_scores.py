@@ -53,3 +53,11 @@ def test_random_times_and_random_names_score_at_chance():
     anywhere = np.sort(rng.choice(np.arange(5, len(X) - 5, 4), len(FOUND), replace=False))
     assert {"chance", "events"} <= failed(score_of(anywhere, FOUND.classes))
     assert "chance" in failed(score_of(FOUND.middles, rng.permutation(FOUND.classes)))
+
+
+def test_one_rare_event_does_not_make_a_good_score_chance():
+    common = FOUND.classes == np.bincount(FOUND.classes).argmax()
+    classes = FOUND.classes[common]
+    classes[0] = (classes[0] + 1) % 3
+    assert "chance" not in failed(score := score_of(FOUND.middles[common], classes))
+    assert score.class_chance is None

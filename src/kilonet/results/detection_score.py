@@ -66,7 +66,7 @@ class DetectionScore:
     classes: Mapping[str, EventCounts]
     any_class: EventCounts  # where an event counts as caught under a wrong name too
     chance: float  # the share that the same events would catch at random times
-    class_chance: float | None  # and at their own times, with shuffled names; None for one class
+    class_chance: float | None  # and at their own times, with shuffled names; None if unmixed
     # [labelled class, then nothing][class that fired, then nothing]. A second event within one
     # label counts in the last row.
     confusion: list[list[int]]

@@ -22,6 +22,7 @@ from kilonet.results.intervals import count_interval, share_interval
 CURVE_THRESHOLDS = (5, 10, 20, 30, 40, 50, 60, 70, 80, 90, 95)
 MOST_MISTAKES = 200  # of each kind are listed
 CHANCE_DRAWS = 8
+FEWEST_OTHERS, OTHERS_SHARE = 10, 0.2  # events outside the commonest class; either will do
 MOST_PROOF_SAMPLES = 1_000_000
 HOUR = 3600
 NOTHING = -1  # as a class it indexes the last row or column of the confusion table
@@ -190,11 +191,17 @@ def score_detector(model: Model, test: StreamTest) -> DetectionScore:
         classes={name: counts(named, at) for at, name in enumerate(head.names)},
         any_class=counts(unnamed),
         chance=min(sum(_caught_by_chance(each, tolerance) for each in played) / events, 1.0),
-        class_chance=float(shuffled / events) if len(np.unique(labels)) > 1 else None,
+        class_chance=float(shuffled / events) if _is_mixed(labels) else None,
         confusion=confusion.tolist(),
         misses=tuple(misses)[:MOST_MISTAKES],
         false_events=tuple(sorted(false, key=lambda each: -(each.confidence or 0))[:MOST_MISTAKES]),
     )
+
+
+def _is_mixed(labels: Integers) -> bool:
+    """If nearly all are of one class, shuffled names are right too, and show nothing."""
+    others = len(labels) - np.bincount(labels).max(initial=0)
+    return bool(others and others >= min(FEWEST_OTHERS, OTHERS_SHARE * len(labels)))
 
 
 def _counts(tallies: Sequence[_Tally], has_room: Mask, seconds: float | None) -> EventCounts:
