@@ -1,6 +1,6 @@
 """How far training may distort a stream, and the random draws that do it."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from math import radians
 from typing import Any
 
@@ -38,9 +38,35 @@ class Augmentation:
 
 
 GENTLE = Augmentation(
-    "gently augmented", 0.1, 0.05, 0.1, 0.03, radians(5), 0.05, 0.06, 6, 1.5, 0.2, 20
+    "gently augmented",
+    stretch=0.1,
+    warp=0.05,
+    gain=0.1,
+    axis_gain=0.03,
+    turn=radians(5),
+    offset=0.05,
+    noise=0.06,
+    loudness=6,
+    colour=1.5,
+    pitch=0.2,
+    nearest_background=20,
 )
-STRONG = Augmentation("augmented", 0.22, 0.12, 0.55, 0.15, radians(18), 0.7, 0.2, 12, 4, 0.6, 6)
+MODERATE = Augmentation(
+    "augmented",
+    stretch=0.22,
+    warp=0.12,
+    gain=0.55,
+    axis_gain=0.15,
+    turn=radians(18),
+    offset=0.7,
+    noise=0.2,
+    loudness=12,
+    colour=4,
+    pitch=0.6,
+    nearest_background=6,
+)
+# It changes the shape of a motion, as another hand or another day does.
+STRONG = replace(MODERATE, name="strongly augmented", warp=0.5, axis_gain=0.4, turn=radians(40))
 
 
 def log_uniform(rng: np.random.Generator, low: float, high: float, size: Any = None) -> Any:

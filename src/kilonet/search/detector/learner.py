@@ -18,7 +18,7 @@ from kilonet.progress import Progress, silent
 from kilonet.results.record import Hyperparameters, Quantization, RecallTarget, SearchSummary
 from kilonet.search.budget import Goal, rules_out
 from kilonet.search.detector.calibration import calibration_runs
-from kilonet.search.detector.distortion import GENTLE, STRONG
+from kilonet.search.detector.distortion import GENTLE, MODERATE, STRONG, Augmentation
 from kilonet.search.detector.problem import DetectionProblem, DetectorFit, HeldOutEvents
 from kilonet.search.detector.thresholds import for_recall
 from kilonet.search.detector.trials import DetectorTrials, Recipe, Trial
@@ -26,14 +26,13 @@ from kilonet.search.learner import build
 from kilonet.search.options import check_options, dense_options
 from kilonet.search.precision import to_int8
 
-# The filters in each layer: of the usual first try, and of a wider one.
-NARROW, WIDE = 16, 32
-NARROW_FOR_SOUND, WIDE_FOR_SOUND = 32, 48
-SMALLER = (32, 24, 16, 12, 8, 4)  # for a budget
+USUAL_FILTERS = 32  # in each layer
+FILTERS, SOUND_FILTERS = (16, 48), (48, 64)  # the other sizes. The second is for --effort thorough.
+TELLING_ERRORS = 20  # with fewer, validation cannot tell sizes apart, and the usual one stays
+SMALLER = (48, 32, 24, 16, 12, 8, 4)  # for a budget
 MEASURE = "F1 of events"
-CLOSE = 0.01  # of the events: more errors than that are never "as good"
-UNBEATABLE = 0.003  # errors for each event
-FEW_EVENTS = 5  # of a class
+CLOSE = 0.01  # of the events
+FEW_EVENTS, MANY_EVENTS = 5, 30  # of a class
 
 
 def check_detector_options(options: LearningOptions) -> None:
@@ -63,9 +62,8 @@ def learn_detector(
     trials = DetectorTrials(problem, options, progress)
     if wanted and not trials.folds:
         raise InputError("Nothing can be held out, so --recall has nothing to go by. Log more.")
-    narrow, wide = (NARROW_FOR_SOUND, WIDE_FOR_SOUND) if problem.is_sound else (NARROW, WIDE)
-    trial = usual = _explore(trials, narrow, wide) if trials.folds else None
-    recipe = trial.recipe if trial else Recipe(narrow, STRONG)
+    trial = usual = _explore(trials) if trials.folds else None
+    recipe = trial.recipe if trial else Recipe(USUAL_FILTERS, MODERATE)
     while True:
         try:
             fit = _fitted(trials, recipe, trial, wanted, goal)
@@ -87,20 +85,44 @@ def learn_detector(
     return replace(fit, warnings=_warnings(problem.classes, counts.tolist(), trial is not None))
 
 
-def _explore(trials: DetectorTrials, narrow: int, wide: int) -> Trial:
-    """A narrow network with each augmentation, and then a wide one with the better of those."""
-    ways = [STRONG] if trials.options.effort == "quick" else [STRONG, GENTLE]
-    first = _first_good(trials.run([Recipe(narrow, each) for each in ways]))
-    if first.errors <= UNBEATABLE * len(first.peaks.classes):
+def _explore(trials: DetectorTrials) -> Trial:
+    """The most augmentation that costs no events, and then the smallest network that is as good."""
+    tried: list[Trial] = []
+    for way in _augmentations(trials):
+        tried += trials.run([Recipe(USUAL_FILTERS, way)])
+        first = _most_varied(tried)
+        if first is not tried[-1] or first.real_errors <= _credit(first):
+            break
+    if first.real_errors < TELLING_ERRORS and trials.options.effort != "thorough":
         return first
-    return _first_good([first, *trials.run([replace(first.recipe, filters=wide)])])
+    sizes = SOUND_FILTERS if trials.problem.is_sound else FILTERS
+    others = sizes if trials.options.effort == "thorough" else sizes[:1]
+    tried = [first, *trials.run([replace(first.recipe, filters=each) for each in others])]
+    least = min(each.errors for each in tried)
+    good = [each for each in tried if each.errors <= least + max(sqrt(least), 1)]
+    if least < TELLING_ERRORS and first in good:
+        return first
+    return min(good, key=lambda each: each.recipe.filters)
 
 
-def _first_good(trials: Sequence[Trial]) -> Trial:
-    """They come in the order of preference: the cheaper, or the one that has seen more variety."""
-    least = min(each.errors for each in trials)
-    noise = min(sqrt(least), CLOSE * len(trials[0].peaks.classes))
-    return next(each for each in trials if each.errors <= least + max(noise, 1))
+def _augmentations(trials: DetectorTrials) -> list[Augmentation]:
+    """The strongest first. That would blur a rhythm, and a few takes would match any motion."""
+    reader, problem = trials.reader, trials.problem
+    is_motion = not (problem.is_sound or reader.timing.is_rhythmic)
+    has_many = trials.events >= MANY_EVENTS * len(problem.classes)
+    ways = [*([STRONG] if is_motion and has_many else []), MODERATE, GENTLE]
+    return [MODERATE] if trials.options.effort == "quick" else ways
+
+
+def _most_varied(tried: Sequence[Trial]) -> Trial:
+    """Held-out events are more like the training than later ones will be, so variety has credit."""
+    best = min(tried, key=lambda each: each.real_errors)
+    return next(each for each in tried if each.real_errors <= best.real_errors + _credit(best))
+
+
+def _credit(trial: Trial) -> float:
+    """So many more errors may be chance, or do not matter."""
+    return max(sqrt(trial.real_errors), CLOSE * len(trial.peaks.classes), 1)
 
 
 def _trial_of(trials: DetectorTrials, recipe: Recipe) -> Trial:

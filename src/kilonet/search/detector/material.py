@@ -20,8 +20,8 @@ NEAR_EVENTS, ANYWHERE, JOINED, BACKGROUND = 0.3, 0.15, 0.3, 0.15
 # Of all views. A pulse takes many shapes, so made-up ones would cost real events.
 MADE_UP, MADE_UP_FOR_PULSE = 0.2, 0.03
 
-MADE_UP_LENGTHS = 6000  # of an event, in training
-HELD_OUT = 0.15  # of the made-up streams are for validation
+MADE_UP_LENGTHS = 20_000  # of an event, in training
+HELD_OUT = 0.06  # of the made-up streams are for validation
 JOINED_TAKES, FEWEST_PASSES = 3000, 3
 MOST_VALUES = 12_000_000  # in the made-up streams, and again in the joined ones
 LOUDNESS = (0.003, 10)  # the power of a made-up sound, beside that of an event

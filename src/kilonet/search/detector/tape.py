@@ -42,6 +42,7 @@ class Tape:
     powers: Floats
     anchors: Integers  # (3, anchors): a row that a view may be cut around, and the ends of its run
     chances: Doubles  # of the anchors, summed up to each
+    quiet_anchors: Integers  # those in runs without an event
     noise: Floats
 
     @classmethod
@@ -51,7 +52,7 @@ class Tape:
         """`by_class` says how often an event of each class is an anchor."""
         runs = [run for source in sources for run in source.runs]
         lows = iter(np.cumsum([0, *(len(run.x) for run in runs)]).tolist())
-        anchors, chances = [], []
+        anchors, chances, quiet = [], [], [np.empty((3, 0), np.int64)]
         for source in (each for each in sources if each.runs):
             placed = list(zip(source.runs, lows, strict=False))
             spread = [np.arange(0, len(run.x), reader.length) for run in source.runs]
@@ -61,21 +62,37 @@ class Tape:
                 (spread, np.ones(sum(map(len, spread))), source.anywhere),
             ):
                 for (run, low), own in zip(placed, places, strict=True):
-                    anchors.append(np.broadcast_arrays(own + low, low, low + len(run.x)))
+                    anchors.append(np.array(np.broadcast_arrays(own + low, low, low + len(run.x))))
+                    quiet += [] if len(run.classes) else anchors[-1:]
                 chances.append(weights * total / (weights.sum() or 1))
         labels, shares, powers = np.concatenate([_targets(reader, run) for run in runs], axis=1)
         powers[powers < 0] = np.median(powers[powers >= 0])
         values = np.concatenate([*(run.x for run in runs), *[runs[-1].x[-1:]] * SPARE_ROWS])
         summed = np.cumsum(np.concatenate(chances))
-        return cls(reader, values, labels, shares, powers, np.hstack(anchors), summed, noise)
+        return cls(
+            reader,
+            values,
+            labels,
+            shares,
+            powers,
+            np.hstack(anchors),
+            summed,
+            np.hstack(quiet),
+            noise,
+        )
 
     def views(
         self, count: int, steps: int, by: Augmentation, rng: np.random.Generator
     ) -> StreamViews:
+        picked = np.searchsorted(self.chances, rng.random(count) * self.chances[-1], "right")
+        return self.views_around(self.anchors[:, picked], steps, by, rng)
+
+    def views_around(
+        self, anchors: Integers, steps: int, by: Augmentation, rng: np.random.Generator
+    ) -> StreamViews:
         """Past an end of its run, a view holds that end's value."""
         reader, stride, lookahead = self.reader, self.reader.stride, self.reader.timing.lookahead
-        picked = np.searchsorted(self.chances, rng.random(count) * self.chances[-1], "right")
-        places, lows, highs = self.anchors[:, picked]
+        (places, lows, highs), count = anchors, anchors.shape[1]
         times = times_of(steps, stride, count, by, rng)
         judged, earliest = times[-lookahead - 1], lows - reader.length // 2
         firsts = places - judged * rng.random(count)

@@ -28,6 +28,7 @@ from kilonet.search.detector.distortion import GENTLE, Augmentation
 from kilonet.search.detector.folds import folds_of
 from kilonet.search.detector.joining import with_quiet_clips
 from kilonet.search.detector.material import Material, background
+from kilonet.search.detector.mining import Miner
 from kilonet.search.detector.problem import DetectionProblem
 from kilonet.search.detector.reader import read
 from kilonet.search.detector.tape import SPARE_ROWS, Tape
@@ -37,10 +38,11 @@ from kilonet.search.run import divergence_error
 from kilonet.search.validation import side_by_side
 
 RATE = 0.02
-STEPS_PER_EVENT, FEWEST_STEPS, MOST_STEPS = 5, 2000, 8000  # of the final training
+STEPS_PER_EVENT, FEWEST_STEPS, MOST_STEPS = 10, 2500, 8000  # of the final training
 EFFORTS = {"quick": 0.3, "normal": 1.0, "thorough": 2.5}  # times those steps
-TRIAL_SHARE = 0.3  # of the steps
+TRIAL_SHARE = 0.25  # of the steps
 MOST_WORK = 8e9  # multiplications for one stream, over all steps. A larger network takes fewer.
+HARD = 1.5  # views around hard negatives, for each of made-up streams
 LEAST_EPOCH = 50  # steps
 MANY_EVENTS = 600  # so that a fifth of them is enough to judge by
 FEW_PARTS, MANY_PARTS = 3, 5
@@ -63,6 +65,11 @@ class Trial:
     thresholds: Integers
     errors: float  # at those
     history: History  # of the first fold
+
+    @property
+    def real_errors(self) -> float:
+        """Without the made-up streams."""
+        return self.peaks.errors(self.thresholds, 0)
 
     @property
     def score(self) -> float:
@@ -178,10 +185,11 @@ class DetectorTrials:
         steps = options.epochs * epoch if options.epochs else max(share * steps, 4 * LEAST_EPOCH)
         rng = np.random.default_rng([options.seed, 3, attempt])
         network = Sequential(design.layers(size)).initialize(he_with_bias, rng)
+        hard = HARD * self.material.made_up_share
         with np.errstate(all="ignore"):
             history = descend_on_streams(
                 network,
-                lambda count: tape.views(count, size, recipe.augmentation, rng),
+                Miner(tape, network, size, recipe.augmentation, hard, rng).draw,
                 validation,
                 Schedule(int(steps), rate=self.rate),
                 epoch,
