@@ -90,7 +90,8 @@ def test_the_same_bits_in_qemu():
         ("float32", {"channels": 1, "hop": 1, "filters": 3, "classes": 1}),
         ("int8", {"channels": 1, "hop": 1, "filters": 3, "classes": 1}),
         ("int8", {"channels": 5, "hop": 11, "filters": 9, "dilations": (2,), "classes": 12}),
-        ("int8", {"dilations": ()}),
+        ("int8", {"channels": 4, "dilations": ()}),
+        ("int8", {"channels": 1, "hop": 221, "filters": 4, "rate": 11025}),
         ("int8", {"taps": 3, "size": 3000.0}),
         ("float32", {"channels": 2, "hop": 64, "filters": 4, "rate": 8000, "frame": 128}),
         ("int8", {"channels": 2, "hop": 80, "filters": 4, "rate": 8000}),  # a frame of 3.2 steps
@@ -104,6 +105,12 @@ def test_the_same_bits_in_qemu():
 def test_the_same_bits_for_any_shape(precision, shape):
     model = random_detector(**shape)
     assert_same_bits(as_int8(model) if precision == "int8" else model, cflags=f"-O2 {STRICT}")
+
+
+def test_sound_on_a_core_that_forbids_unaligned_words():
+    for hop in (160, 161):
+        model = as_int8(random_detector(1, hop, 4, (1,), rate=8000))
+        assert_same_bits(model, chip="cortex-m0")
 
 
 def test_samples_that_do_not_fit_16_bits_stay_floats():

@@ -159,14 +159,6 @@ typedef struct detector_samples_arena {
 #endif
 #endif
 
-/* The input of `age` steps ago, where x is the latest. The first stands for all before it. */
-KN_INLINE const float *detector_samples_earlier_float32(const float *x, const float *ring, int rows, int size, int oldest, int steps, int age)
-{
-    const int known = (age < steps) ? age : steps;
-    const int row = (oldest < known) ? ((oldest - known) + rows) : (oldest - known);
-    return (known == 0) ? x : &ring[row * size];
-}
-
 /* From the first value on, so `to` may overlap `from` if it lies before it. */
 KN_STATIC void detector_samples_copy_float32(const float *from, volatile float *to, int count)
 {
@@ -174,6 +166,14 @@ KN_STATIC void detector_samples_copy_float32(const float *from, volatile float *
     for (int i = 0; i < count; i++) {
         to[i] = from[i];
     }
+}
+
+/* The input of `age` steps ago, where x is the latest. The first stands for all before it. */
+KN_INLINE const float *detector_samples_earlier_float32(const float *x, const float *ring, int rows, int size, int oldest, int steps, int age)
+{
+    const int known = (age < steps) ? age : steps;
+    const int row = (oldest < known) ? ((oldest - known) + rows) : (oldest - known);
+    return (known == 0) ? x : &ring[row * size];
 }
 
 #if defined(KN_FLOAT_REGISTER) && defined(__thumb2__) && defined(__ARM_FP) && !defined(KILONET_PORTABLE)

@@ -114,21 +114,35 @@ typedef struct detector_sound_arena {
 #endif
 #endif
 
+#if defined(__GNUC__) && !defined(__CC_ARM) && !defined(KILONET_PORTABLE) && defined(__thumb__)
+KN_STATIC void detector_sound_copy_words_int8(const int8_t *from, int8_t *to, int count)
+{
+    typedef uint32_t __attribute__((may_alias)) word;
+    const word *next = (const word *)(const void *)from;
+    const word *const end = (const word *)(const void *)&from[count];
+    volatile word *target = (word *)(void *)to;
+    KN_KEEP_LOOP
+    while (next != end) {
+        *target++ = *next++;
+    }
+}
+#else
+/* From the first value on, so `to` may overlap `from` if it lies before it. */
+KN_STATIC void detector_sound_copy_words_int8(const int8_t *from, volatile int8_t *to, int count)
+{
+    KN_KEEP_LOOP
+    for (int i = 0; i < count; i++) {
+        to[i] = from[i];
+    }
+}
+#endif
+
 /* The input of `age` steps ago, where x is the latest. The first stands for all before it. */
 KN_INLINE const int8_t *detector_sound_earlier_int8(const int8_t *x, const int8_t *ring, int rows, int size, int oldest, int steps, int age)
 {
     const int known = (age < steps) ? age : steps;
     const int row = (oldest < known) ? ((oldest - known) + rows) : (oldest - known);
     return (known == 0) ? x : &ring[row * size];
-}
-
-/* From the first value on, so `to` may overlap `from` if it lies before it. */
-KN_STATIC void detector_sound_copy_int8(const int8_t *from, volatile int8_t *to, int count)
-{
-    KN_KEEP_LOOP
-    for (int i = 0; i < count; i++) {
-        to[i] = from[i];
-    }
 }
 
 #if defined(__GNUC__) && !defined(__CC_ARM) && !defined(KILONET_PORTABLE) && \
@@ -384,10 +398,10 @@ KN_OPAQUE void detector_sound_layer1(detector_sound_arena *a, detector_sound_str
     KN_KEEP_LOOP
     for (int age = 1; age >= 0; age -= 1) {
         const int8_t *const from = detector_sound_earlier_int8(x, s->ring1, 1, 48, s->oldest[0], s->steps, age);
-        detector_sound_copy_int8(from, &y[done], 48);
+        detector_sound_copy_words_int8(from, &y[done], 48);
         done += 48;
     }
-    detector_sound_copy_int8(x, &s->ring1[s->oldest[0] * 48], 48);
+    detector_sound_copy_words_int8(x, &s->ring1[s->oldest[0] * 48], 48);
     s->oldest[0] = 0;
 }
 
@@ -1520,14 +1534,28 @@ KN_STATIC int detector_sound_frame(const int16_t *x, int8_t *y)
     return (loud > 0) ? 1 : 0;
 }
 
+#if defined(__GNUC__) && !defined(__CC_ARM) && !defined(KILONET_PORTABLE) && defined(__thumb__)
+KN_STATIC void detector_sound_copy_words_int16(const int16_t *from, int16_t *to, int count)
+{
+    typedef uint32_t __attribute__((may_alias)) word;
+    const word *next = (const word *)(const void *)from;
+    const word *const end = (const word *)(const void *)&from[count];
+    volatile word *target = (word *)(void *)to;
+    KN_KEEP_LOOP
+    while (next != end) {
+        *target++ = *next++;
+    }
+}
+#else
 /* From the first value on, so `to` may overlap `from` if it lies before it. */
-KN_STATIC void detector_sound_copy_int16(const int16_t *from, volatile int16_t *to, int count)
+KN_STATIC void detector_sound_copy_words_int16(const int16_t *from, volatile int16_t *to, int count)
 {
     KN_KEEP_LOOP
     for (int i = 0; i < count; i++) {
         to[i] = from[i];
     }
 }
+#endif
 
 /* About 4096 * exp(logit - largest), where 14.14951 steps of a logit make 1. */
 KN_INLINE uint32_t detector_sound_odds(int8_t logit, int8_t largest)
@@ -1656,7 +1684,7 @@ KN_APART int detector_sound_advance(detector_sound_stream *s)
     for (int i = 0; i < 2; i++) {
         (void)detector_sound_frame(&x[i * 160], &series[i * 24]);
     }
-    detector_sound_copy_int16(&x[320], s->samples, 96);
+    detector_sound_copy_words_int16(&x[320], s->samples, 96);
     detector_sound_layer1(a, s);
     detector_sound_layer2(a);
     detector_sound_layer3(a, s);

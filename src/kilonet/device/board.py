@@ -79,10 +79,12 @@ def _run(
 ) -> tuple[Answers, Integers]:
     function, rows = case.function, np.ascontiguousarray(case.rows, case.function.x.dtype)
     each = min(room // function.x.size, harness.MOST_ROWS)
-    samples = each * (function.x.count // max(len(interface.model.sensors), 1))
-    working = -(-samples // interface.pace.hop) if interface.pace else each
-    answering = min(working, each) if interface.waits_are_quick else each
-    operations = min(working, each) * interface.model.cost.operations
+    working = answering = each  # calls that run the network, and those that send an answer
+    if interface.pace:
+        samples = each * (function.x.count // len(interface.model.sensors))
+        working = min(-(-samples // interface.pace.hop), each)
+        answering = working if interface.waits_are_quick else each
+    operations = working * interface.model.cost.operations
     seconds = PATIENCE_SECONDS + operations / OPERATIONS_PER_SECOND
     reply_bytes = FRAME_BYTES + each + answering * (8 + function.y.size)
     if function.state:

@@ -75,7 +75,7 @@ def _remedies(model: Model, work: float, wait: float, has_fpu: bool) -> str:
     window, remedies = model.window, []
     if not window:
         lighter = ["--precision int8, which export takes too"] * (model.precision == "float32")
-        return "; ".join([*lighter, "--max-cycles, for a smaller network"])
+        return "; ".join([*lighter, "a longer --hop", "--max-cycles, for a smaller network"])
     assert window.rate
     if (spare := 1e6 / window.rate - HOP_MARGIN * wait) > 0:
         hop = ceil(HOP_MARGIN * (work - window.hop * wait) / spare)
