@@ -139,14 +139,15 @@ class DetectorInterface(Interface):
         count = -(-len(samples) // length)
         samples = samples[np.arange(count * length) % len(samples)]
         settings = self._settings(count, length)
-        thresholds = np.repeat(self._thresholds(settings), length, axis=0)
-        found = pushes(self.model, self._as_readings(samples), thresholds)
+        thresholds = self._thresholds(settings)
+        found = pushes(self.model, self._as_readings(samples), thresholds.repeat(length, axis=0))
         is_answer, ends = (
             (found.returned != WAIT).reshape(count, -1),
             slice(length - 1, None, length),
         )
         terms = (found.returned - WAIT + CONFIDENCE_FACTOR * found.confidence).reshape(count, -1)
         checksums = (is_answer * terms * np.arange(1, length + 1)).sum(axis=1)
+        checksums += thresholds.sum(axis=1)
         logits = found.logits[ends]
         bits = logits.view(np.int32) if logits.dtype == np.float32 else logits
         y = np.column_stack([bits, found.confidence[ends], checksums]).astype(np.int32)
