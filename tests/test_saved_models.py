@@ -150,6 +150,8 @@ def test_verify_notices_a_renumbered_or_missing_header():
     header = MODEL.with_suffix(".h")
     header.write_text(header.read_text().replace("CLASS_NORMAL,", "CLASS_NORMAL = 1,"))
     assert kilonet("verify", MODEL).refused("pump_label", status=1)
+    header.write_text(header.read_text().replace("pump_probabilities(", "pump_gone("))
+    assert kilonet("verify", MODEL).refused("lacks pump_probabilities", "export", status=1)
     header.unlink()
     assert kilonet("verify", MODEL).refused("not both there", status=1)
 

@@ -1,5 +1,6 @@
 """`kilonet verify`: prove a model's C again, and write nothing."""
 
+import re
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -48,7 +49,9 @@ def verify(
     # C that is there has the tables and the arena of the chip that it was written for.
     cores = Goal((written if on_disk else build).chip, portable=build.portable).cores
     source = generate(model, build.name, build.optimize, cores)
-    source = replace(source, code=on_disk.code, header=on_disk.header) if on_disk else source
+    if on_disk:
+        _check_functions(on_disk, source)
+        source = replace(source, code=on_disk.code, header=on_disk.header)
     vectors = proof_vectors(model, rows, all_rows=True)
     chip = find_chip(build.chip, build.clock)
     measured = prove(model, source, vectors, chip, toolchain, progress)
@@ -64,6 +67,16 @@ def verify(
 
 def _rows_of(saved: SavedModel, given: LaterData) -> Readings | None:
     return read_unlabelled(saved, given).x if given.data else None
+
+
+def _check_functions(on_disk: CSource, fresh: CSource) -> None:
+    """The proof calls every function that this version writes."""
+    for function in re.findall(rf"\b{fresh.name}_\w+(?=\()", fresh.header):
+        if f"{function}(" not in on_disk.header:
+            raise CheckError(
+                f"{fresh.name}.h lacks {function}, so an earlier kilonet seems to have written "
+                "it. Run kilonet export to write the C again."
+            )
 
 
 def _source_beside(model: Model, folder: Path, name: str) -> CSource | None:
