@@ -26,8 +26,11 @@ from kilonet.search.learner import build
 from kilonet.search.options import check_options, dense_options
 from kilonet.search.precision import to_int8
 
-USUAL_FILTERS = 32  # in each layer
-FILTERS, SOUND_FILTERS = (16, 48), (48, 64)  # the other sizes. The second is for --effort thorough.
+# The filters in each layer: the usual number, and the others that each effort tries. For sound,
+# fewer catch the words as well, but take far more noises for one.
+FILTERS, SOUND_FILTERS = 32, 48
+OTHER_FILTERS = {"quick": (16,), "normal": (16,), "thorough": (16, 48)}
+OTHER_SOUND_FILTERS = {"quick": (), "normal": (), "thorough": (32, 64)}
 TELLING_ERRORS = 20  # with fewer, validation cannot tell sizes apart, and the usual one stays
 SMALLER = (48, 32, 24, 16, 12, 8, 4)  # for a budget
 MEASURE = "F1 of events"
@@ -62,8 +65,9 @@ def learn_detector(
     trials = DetectorTrials(problem, options, progress)
     if wanted and not trials.folds:
         raise InputError("Nothing can be held out, so --recall has nothing to go by. Log more.")
-    trial = usual = _explore(trials) if trials.folds else None
-    recipe = trial.recipe if trial else Recipe(USUAL_FILTERS, MODERATE)
+    filters = SOUND_FILTERS if problem.is_sound else FILTERS
+    trial = usual = _explore(trials, filters) if trials.folds else None
+    recipe = trial.recipe if trial else Recipe(filters, MODERATE)
     while True:
         try:
             fit = _fitted(trials, recipe, trial, wanted, goal)
@@ -85,18 +89,18 @@ def learn_detector(
     return replace(fit, warnings=_warnings(problem.classes, counts.tolist(), trial is not None))
 
 
-def _explore(trials: DetectorTrials) -> Trial:
+def _explore(trials: DetectorTrials, filters: int) -> Trial:
     """The most augmentation that costs no events, and then the smallest network that is as good."""
     tried: list[Trial] = []
     for way in _augmentations(trials):
-        tried += trials.run([Recipe(USUAL_FILTERS, way)])
+        tried += trials.run([Recipe(filters, way)])
         first = _most_varied(tried)
         if first is not tried[-1] or first.real_errors <= _credit(first):
             break
-    if first.real_errors < TELLING_ERRORS and trials.options.effort != "thorough":
+    effort = trials.options.effort
+    others = (OTHER_SOUND_FILTERS if trials.problem.is_sound else OTHER_FILTERS)[effort]
+    if not others or (first.real_errors < TELLING_ERRORS and effort != "thorough"):
         return first
-    sizes = SOUND_FILTERS if trials.problem.is_sound else FILTERS
-    others = sizes if trials.options.effort == "thorough" else sizes[:1]
     tried = [first, *trials.run([replace(first.recipe, filters=each) for each in others])]
     least = min(each.errors for each in tried)
     good = [each for each in tried if each.errors <= least + max(sqrt(least), 1)]

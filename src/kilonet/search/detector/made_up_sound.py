@@ -12,10 +12,11 @@ from kilonet.search.detector.distortion import colours, log_uniform
 from kilonet.search.detector.reader import Reader, band_powers
 
 SCENE_FRAMES = 75  # 1.5 s
-SOURCES = 240
+SOURCES = 400
 PITCHES, CLICKS = (45, 3000), (0.7, 90)  # in hertz
 MOST_HARMONICS = 60
 TABLE = 4096  # samples in one period of a tone
+RESONANCES = 3
 COLOUR = 12  # decibels
 
 
@@ -25,7 +26,9 @@ def made_up_sound(reader: Reader, rate: float, rows: int, rng: np.random.Generat
     scenes = np.zeros((count, SCENE_FRAMES, BANDS), np.float32)
     for share in (1, 0.6, 0.25):  # of the scenes, which have this layer
         layer = sources[rng.integers(len(sources), size=count)]
-        layer *= colours(COLOUR * rng.uniform(0, 1.5, count), rng).T[:, None]
+        layer *= colours(COLOUR * rng.uniform(0, 1.5, count), rng).T[:, None] * _resonances(
+            count, rng
+        )
         layer *= np.array([_envelope(rng) for _ in range(count)], np.float32)[..., None]
         levels = (rng.random(count) < share) * log_uniform(rng, 1e-3, 1, count)
         scenes += _to_peak(layer) * levels[:, None, None].astype(np.float32)
@@ -54,7 +57,10 @@ def _sources(reader: Reader, rate: float, rng: np.random.Generator) -> Floats:
     """(SOURCES, SCENE_FRAMES, BANDS)"""
     mel = reader.series.mel
     assert mel
-    size, kinds = SCENE_FRAMES * mel.step, (_noise, _noise, _tone, _tone, _tone, _clicks)
+    size, kinds = (
+        SCENE_FRAMES * mel.step,
+        (_noise, _noise, _tone, _tone, _tone, _clicks, _strikes, _strikes),
+    )
     sources = [kinds[at % len(kinds)](size, rate, rng) for at in range(SOURCES)]
     frames = _frames(reader, np.concatenate([np.zeros(mel.frame - mel.step), *sources]))
     frames = frames.reshape(SOURCES, SCENE_FRAMES, BANDS)
@@ -92,6 +98,30 @@ def _clicks(size: int, rate: float, rng: np.random.Generator) -> Doubles:
     ring = np.sin(2 * np.pi * log_uniform(rng, 100, rate / 2) / rate * since)
     carrier = ring if rng.random() < 0.5 else rng.standard_normal(size)
     return np.asarray(carrier * np.exp(-since / (rate * log_uniform(rng, 0.0005, 0.08))))
+
+
+def _strikes(size: int, rate: float, rng: np.random.Generator) -> Doubles:
+    """Something is hit, and rings in several modes that each die away at their own pace."""
+    count, seconds = rng.integers(1, 9), np.arange(size // 3, dtype=np.float32) / rate
+    hertz, lasting = log_uniform(rng, 60, rate / 2, count), log_uniform(rng, 0.008, 0.25)
+    decays = np.exp(
+        -np.outer(log_uniform(rng, 0.4, 2.5, count + 1) / lasting, seconds).clip(max=30)
+    )
+    modes = np.sin((2 * np.pi * np.outer(hertz, seconds)).astype(np.float32))
+    waves = np.vstack([modes, log_uniform(rng, 0.01, 2) * rng.standard_normal(len(seconds))])
+    strike = (waves * decays * log_uniform(rng, 0.1, 1, (count + 1, 1))).sum(axis=0)
+    sound = np.zeros(size + len(strike))
+    for at in rng.integers(size, size=rng.integers(1, 7)):
+        sound[at : at + len(strike)] += strike * rng.uniform(0.3, 1)
+    return sound[:size]
+
+
+def _resonances(count: int, rng: np.random.Generator) -> Floats:
+    """(count, 1, BANDS): factors on the power, with a few peaks, as a pipe or a housing gives."""
+    shape = (RESONANCES, count, 1, 1)
+    distances = (np.arange(BANDS) - rng.uniform(0, BANDS, shape)) / rng.uniform(0.7, 4, shape)
+    heights = log_uniform(rng, 1, 1000, shape) * (rng.random(shape) < 0.4)
+    return np.asarray(1 + (heights * np.exp(-(distances**2))).sum(axis=0), np.float32)
 
 
 def _envelope(rng: np.random.Generator) -> Doubles:

@@ -17,7 +17,7 @@ from kilonet.search.recall import safe_rank
 MADE_UP = -1
 LOWEST = 5  # percent: no threshold goes below it, even for --recall
 USUAL = 40  # the threshold where validation shows no better one
-CHOICES = np.arange(20, 91, 5)
+CHOICES = np.arange(30, 91, 5)  # lower ones let the tail of a peak fire
 # The final network is not the one that was validated, so a threshold is judged with its neighbours.
 BLUR = 7.0  # points
 # A threshold so many points from the usual one must save PULL errors, and half their noise.

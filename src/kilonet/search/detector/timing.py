@@ -22,6 +22,7 @@ PATIENCE = 0.33
 WORD_FRAMES = 12  # from this length on, a step of sound has at least two frames
 CLOSE = 10  # the percentile of the gaps between points that an event must fit into
 SHORTEST_POINT_SECONDS = 0.4  # a label is rarely placed finely enough for a shorter event
+LONGEST_POINT_SECONDS, LONGEST_POINT = 5, 500  # or samples, if that is more
 MOST_POINTS = 300  # whose surroundings are averaged
 RHYTHM = 3  # lengths: points that are usually closer than this follow each other in a rhythm
 
@@ -93,6 +94,7 @@ def _check_hop(hop: int, length: float, long: float, is_given: bool) -> None:
 def _length_around_points(runs: Sequence[LabelledRun], gaps: np.ndarray, rate: float | None) -> int:
     """As far as the signal is unusually strong around a point, but not up to the next."""
     room = np.percentile(gaps, CLOSE) if len(gaps) else np.median([len(run.x) for run in runs])
+    room = min(room, max(LONGEST_POINT_SECONDS * (rate or 0), LONGEST_POINT))
     half = max(int(room) // 2, 1)
     points = [(run, at) for run in runs for at in run.middles.tolist()]
     profile = np.zeros((2 * half + 1, runs[0].x.shape[1]))
@@ -100,11 +102,14 @@ def _length_around_points(runs: Sequence[LabelledRun], gaps: np.ndarray, rate: f
         around = run.x[np.clip(np.arange(at - half, at + half + 1), 0, len(run.x) - 1)]
         profile += np.square(around - np.median(around, axis=0), dtype=np.float64)
     strength = (profile / np.maximum(profile.mean(axis=0), 1e-300)).sum(axis=1)
-    excess = np.maximum(strength - 1.5 * np.percentile(strength, 25), 0)
-    within = np.cumsum(excess[half:] + excess[half::-1])
-    reach = np.searchsorted(within, 0.9 * within[-1]) if within[-1] else half
+    by_distance = strength[half:] + strength[half::-1]
+    usual = by_distance[half // 2 :].mean()
+    within = np.cumsum(by_distance - usual)
+    reach = int(np.argmax(within >= 0.9 * within.max()))
+    if within[reach] <= usual * (reach + 1):  # not even twice as strong
+        reach = half
     least = max(SHORTEST_POINT_SECONDS * (rate or 0), EVENT_STEPS)
-    return max(round(min(room, max(2.5 * float(reach), least))), 2)
+    return max(round(min(room, max(2.5 * reach, least))), 2)
 
 
 def trimmed(problem: DetectionProblem) -> list[LabelledRun]:

@@ -42,7 +42,7 @@ STEPS_PER_EVENT, FEWEST_STEPS, MOST_STEPS = 10, 2500, 8000  # of the final train
 EFFORTS = {"quick": 0.3, "normal": 1.0, "thorough": 2.5}  # times those steps
 TRIAL_SHARE = 0.25  # of the steps
 MOST_WORK = 8e9  # multiplications for one stream, over all steps. A larger network takes fewer.
-HARD = 1.5  # views around hard negatives, for each of made-up streams
+HARD = 0.3  # views around hard negatives, for each of the others
 LEAST_EPOCH = 50  # steps
 MANY_EVENTS = 600  # so that a fifth of them is enough to judge by
 FEW_PARTS, MANY_PARTS = 3, 5
@@ -161,7 +161,7 @@ class DetectorTrials:
         """Train on every run."""
         self.progress("Training the chosen network", None)
         tape = self.material.tape(self.runs)
-        parameters, history = self._train(recipe, tape, None, 1, len(self.folds))
+        parameters, history = self.train(recipe, tape, None, 1, len(self.folds))
         return self.frozen(recipe, parameters, tape, thresholds), history
 
     def frozen(
@@ -174,7 +174,7 @@ class DetectorTrials:
         given = StreamInput(reader.sensors, self.timing.hop, self.problem.rate)
         return detector(given, reader.series, graph, self.head(thresholds))
 
-    def _train(
+    def train(
         self, recipe: Recipe, tape: Tape, validation: StreamViews | None, share: float, attempt: int
     ) -> tuple[Doubles, History]:
         design, options, size = self.design(recipe.filters), self.options, self.view_steps
@@ -185,7 +185,7 @@ class DetectorTrials:
         steps = options.epochs * epoch if options.epochs else max(share * steps, 4 * LEAST_EPOCH)
         rng = np.random.default_rng([options.seed, 3, attempt])
         network = Sequential(design.layers(size)).initialize(he_with_bias, rng)
-        hard = HARD * self.material.made_up_share
+        hard = 0 if self.reader.is_pulse else HARD  # the hardest would be real beats
         with np.errstate(all="ignore"):
             history = descend_on_streams(
                 network,
@@ -205,7 +205,7 @@ class DetectorTrials:
             curve = self.material.plain_tape(self.held[0]).views(
                 CURVE_VIEWS, self.view_steps, GENTLE, rng
             )
-        parameters, history = self._train(recipe, self.tapes[fold], curve, TRIAL_SHARE, fold)
+        parameters, history = self.train(recipe, self.tapes[fold], curve, TRIAL_SHARE, fold)
         made_up = background(np.array_split(self.material.held_made_up, len(self.folds))[fold])
         runs, reader = [*self.held[fold], made_up], self.reader
         tolerance = ceil(
