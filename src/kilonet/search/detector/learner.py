@@ -35,7 +35,7 @@ TELLING_ERRORS = 20  # with fewer, validation cannot tell sizes apart, and the u
 SMALLER = (48, 32, 24, 16, 12, 8, 4)  # for a budget
 MEASURE = "F1 of events"
 CLOSE = 0.01  # of the events
-FEW_EVENTS, MANY_EVENTS = 5, 30  # of a class
+FEW_EVENTS = 5  # of a class
 
 
 def check_detector_options(options: LearningOptions) -> None:
@@ -47,7 +47,7 @@ def check_detector_options(options: LearningOptions) -> None:
     refused += ["--unknown"] * (options.unknown is not None)
     if refused:
         raise InputError(
-            f"A detector has no use for {listed(refused)}. Its learning follows --effort, "
+            f"A detector has no use for {', '.join(refused)}. Its learning follows --effort, "
             "--epochs, --learning-rate, --recall and --seed."
         )
 
@@ -113,8 +113,7 @@ def _augmentations(trials: DetectorTrials) -> list[Augmentation]:
     """The strongest first. That would blur a rhythm, and a few takes would match any motion."""
     reader, problem = trials.reader, trials.problem
     is_motion = not (problem.is_sound or reader.timing.is_rhythmic)
-    has_many = trials.events >= MANY_EVENTS * len(problem.classes)
-    ways = [*([STRONG] if is_motion and has_many else []), MODERATE, GENTLE]
+    ways = [*([STRONG] if is_motion and not trials.has_few else []), MODERATE, GENTLE]
     return [MODERATE] if trials.options.effort == "quick" else ways
 
 

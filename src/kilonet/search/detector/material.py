@@ -13,6 +13,7 @@ from kilonet.search.detector.joining import Joiner, takes_of
 from kilonet.search.detector.made_up_motion import made_up_motion, sensor_noise
 from kilonet.search.detector.made_up_sound import SCENE_FRAMES, made_up_sound, white_noise
 from kilonet.search.detector.reader import Reader
+from kilonet.search.detector.reshaping import reshaped
 from kilonet.search.detector.tape import Source, Tape, event_powers
 
 # How often a view comes from each kind of stream, among those that there are.
@@ -20,6 +21,7 @@ NEAR_EVENTS, ANYWHERE, JOINED, BACKGROUND = 0.3, 0.15, 0.3, 0.15
 # Of all views. A pulse takes many shapes, so made-up ones would cost real events.
 MADE_UP, MADE_UP_FOR_PULSE = 0.2, 0.03
 
+RESHAPED, SHAPES = 0.3, 3  # for a pulse: that chance, and the copies of each stream
 MADE_UP_LENGTHS = 20_000  # of an event, in training
 HELD_OUT = 0.06  # of the made-up streams are for validation
 JOINED_TAKES, FEWEST_PASSES = 3000, 3
@@ -86,6 +88,13 @@ class Material:
             joined = Joiner(reader, self.white, others, rng).joined(takes)
             share = JOINED + NEAR_EVENTS * (not streams)
             sources.append(Source([joined], share * 3 / 4, share / 4))
+        if reader.is_pulse:
+            copies = MOST_VALUES // sum(run.x.size for run in streams)
+            shapes = [
+                reshaped(run, reader.length, rng)
+                for run in streams * int(np.clip(copies, 1, SHAPES))
+            ]
+            sources.append(Source(shapes, RESHAPED, 0))
         real = sum(each.near_events + each.anywhere for each in sources if each.runs)
         share = self.made_up_share
         sources.append(Source([background(self.made_up)], 0, real * share / (1 - share)))

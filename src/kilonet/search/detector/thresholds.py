@@ -16,7 +16,8 @@ from kilonet.search.recall import safe_rank
 
 MADE_UP = -1
 LOWEST = 5  # percent: no threshold goes below it, even for --recall
-USUAL = 40  # the threshold where validation shows no better one
+# The threshold where validation shows no better one. A few takes leave more that looks like them.
+USUAL, USUAL_FOR_FEW = 40, 55
 CHOICES = np.arange(30, 91, 5)  # lower ones let the tail of a peak fire
 # The final network is not the one that was validated, so a threshold is judged with its neighbours.
 BLUR = 7.0  # points
@@ -102,10 +103,10 @@ class Peaks:
         )
 
 
-def best_thresholds(peaks: Peaks, made_up_weight: float) -> Integers:
+def best_thresholds(peaks: Peaks, usual: int, made_up_weight: float) -> Integers:
     """First one for all classes, and then each class's own."""
     count = peaks.percents.shape[1]
-    thresholds = np.full(count, USUAL)
+    thresholds = np.full(count, usual)
     for own in [np.ones(count, bool), *np.eye(count, dtype=bool)]:
         errors = np.array(
             [peaks.errors(np.where(own, each, thresholds), made_up_weight) for each in CHOICES]

@@ -29,7 +29,7 @@ RHYTHM = 3  # lengths: points that are usually closer than this follow each othe
 # A clip's event is where it is louder than its quiet parts by ABOVE_FLOOR. That is never more than
 # FAINTEST or less than WEAK below its peak. All are in decibels.
 ABOVE_FLOOR, FAINTEST, WEAK = 6, 30, 12
-MOTION_BLOCKS = 24  # in a take
+MOTION_BLOCKS = 48  # in a take
 MOSTLY_REST = 0.6  # takes of motion are trimmed only if their events fill less than this
 
 

@@ -32,7 +32,7 @@ from kilonet.search.detector.mining import Miner
 from kilonet.search.detector.problem import DetectionProblem
 from kilonet.search.detector.reader import read
 from kilonet.search.detector.tape import SPARE_ROWS, Tape
-from kilonet.search.detector.thresholds import MADE_UP, USUAL, Peaks, best_thresholds
+from kilonet.search.detector.thresholds import MADE_UP, USUAL, USUAL_FOR_FEW, Peaks, best_thresholds
 from kilonet.search.detector.timing import timing_of, trimmed
 from kilonet.search.run import divergence_error
 from kilonet.search.validation import side_by_side
@@ -45,6 +45,7 @@ MOST_WORK = 8e9  # multiplications for one stream, over all steps. A larger netw
 HARD = 0.3  # views around hard negatives, for each of the others
 LEAST_EPOCH = 50  # steps
 MANY_EVENTS = 600  # so that a fifth of them is enough to judge by
+FEW_OF_A_CLASS = 30  # events, on average
 FEW_PARTS, MANY_PARTS = 3, 5
 FRESH_STEPS = 24  # in a view, beyond the network's memory
 FIRST_PRODUCTS = 192  # of a first filter, at most, unless one step has more
@@ -89,6 +90,7 @@ class DetectorTrials:
         runs = with_quiet_clips(runs, timing.length)
         self.reader, self.runs = read(problem, runs, timing)
         self.events = sum(len(run.classes) for run in runs)
+        self.has_few = self.events < FEW_OF_A_CLASS * len(problem.classes)
         self.view_steps = self.design(4).memory + FRESH_STEPS
         span = self.view_steps * self.reader.stride
         self.material = Material.of(self.reader, self.runs, problem.rate, span, options.seed)
@@ -127,7 +129,7 @@ class DetectorTrials:
 
     @property
     def usual_thresholds(self) -> Integers:
-        return np.full(len(self.problem.classes), USUAL)
+        return np.full(len(self.problem.classes), USUAL_FOR_FEW if self.has_few else USUAL)
 
     def run(self, recipes: Sequence[Recipe]) -> list[Trial]:
         count = len(self.folds)
@@ -139,7 +141,8 @@ class DetectorTrials:
             found, histories = zip(*(next(results) for _ in range(count)), strict=True)
             peaks = Peaks.together(found)
             # Some made-up scenes rightly look like events, so they count as little as in training.
-            thresholds = best_thresholds(peaks, weight := self.material.made_up_share)
+            weight = self.material.made_up_share
+            thresholds = best_thresholds(peaks, self.usual_thresholds[0], weight)
             errors = peaks.errors(thresholds, weight)
             self.done.append(Trial(recipe, peaks, thresholds, errors, histories[0]))
         next(results, None)  # lets joblib finish
@@ -211,7 +214,7 @@ class DetectorTrials:
         tolerance = ceil(
             point_tolerance(self.timing.length, self.problem.rate) / reader.samples_per_row
         )
-        head, logits = self.head(self.usual_thresholds), self._logits(recipe, parameters, runs)
+        head, logits = self.head(self.usual_thresholds), self.logits(recipe, parameters, runs)
         first = sum(map(len, self.held[:fold]))
         numbers = [*range(first, first + len(runs) - 1), MADE_UP]
         peaks = [
@@ -220,7 +223,7 @@ class DetectorTrials:
         ]
         return Peaks.together(peaks), history
 
-    def _logits(
+    def logits(
         self, recipe: Recipe, parameters: Doubles, runs: Sequence[LabelledRun]
     ) -> list[Floats]:
         """(steps, outputs) of each run from a reset on. Its views overlap by the network's memory.
