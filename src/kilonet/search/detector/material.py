@@ -25,11 +25,16 @@ RESHAPED, SHAPES = 0.3, 3  # for a pulse: that chance, and the copies of each st
 MADE_UP_LENGTHS = 20_000  # of an event, in training
 HELD_OUT = 0.06  # of the made-up streams are for validation
 JOINED_TAKES, FEWEST_PASSES = 3000, 3
-MOST_VALUES = 12_000_000  # in the made-up streams, and again in the joined ones
+MOST_BYTES = 40_000_000  # of a tape, for the made-up streams, and again for the joined ones
 LOUDNESS = (0.003, 10)  # the power of a made-up sound, beside that of an event
 LIKE_LOUDNESS = (
     1.0  # the deviation of the logarithm of the power, among neighbours in a sorted pass
 )
+
+
+def _most_rows(reader: Reader) -> int:
+    """A tape has three more floats for each."""
+    return MOST_BYTES // (4 * (len(reader.scales) + 3))
 
 
 def background(x: Floats) -> LabelledRun:
@@ -54,7 +59,7 @@ class Material:
     ) -> Self:
         """`span` is the most rows in a view."""
         rng, inputs = np.random.default_rng([seed, 0]), len(reader.scales)
-        rows = max(min(MADE_UP_LENGTHS * reader.length, MOST_VALUES // inputs), 4 * span)
+        rows = max(min(MADE_UP_LENGTHS * reader.length, _most_rows(reader)), 4 * span)
         if reader.logarithm:
             assert rate
             noise, white = made_up_sound(reader, rate, rows, rng), white_noise(reader, rng)
@@ -89,7 +94,7 @@ class Material:
             share = JOINED + NEAR_EVENTS * (not streams)
             sources.append(Source([joined], share * 3 / 4, share / 4))
         if reader.is_pulse:
-            copies = MOST_VALUES // sum(run.x.size for run in streams)
+            copies = _most_rows(reader) // sum(len(run.x) for run in streams)
             shapes = [
                 reshaped(run, reader.length, rng)
                 for run in streams * int(np.clip(copies, 1, SHAPES))
@@ -120,8 +125,8 @@ class Material:
         cut = [run for run in runs if run.is_clip or not reader.timing.is_rhythmic]
         if not (takes := [take for run in cut for take in takes_of(run, reader.length)]):
             return []
-        each = (np.mean([len(take.x) for take in takes]) + reader.length) * len(reader.scales)
-        count = int(min(max(JOINED_TAKES, FEWEST_PASSES * len(takes)), MOST_VALUES / each))
+        each = np.mean([len(take.x) for take in takes]) + reader.length
+        count = int(min(max(JOINED_TAKES, FEWEST_PASSES * len(takes)), _most_rows(reader) / each))
         passes = [rng.permutation(len(takes)) for _ in range(max(count // len(takes), 1))]
         if reader.logarithm:  # A view's background suits its faintest event.
             logs: Doubles = np.log([1 + take.x.sum(axis=1).max() for take in takes])

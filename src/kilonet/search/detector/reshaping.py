@@ -23,7 +23,8 @@ def reshaped(run: LabelledRun, length: int, rng: np.random.Generator) -> Labelle
     away = np.sin(np.interp(np.abs(rows - nearest) / length, EDGES, (0, np.pi / 2))) ** 2
     knots = np.arange(0, len(rows) + SAME_SHAPE * length, SAME_SHAPE * length)
     beats, between = (
-        np.interp(rows, knots, log_uniform(rng, *each, len(knots))) for each in (BEATS, BETWEEN)
+        np.interp(rows, knots, log_uniform(rng, low, high, len(knots)))
+        for low, high in (BEATS, BETWEEN)
     )
     gains = (beats * between**away)[:, None]
     return replace(run, x=(baseline + gains * (run.x - baseline)).astype(np.float32))

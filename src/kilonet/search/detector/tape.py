@@ -112,7 +112,7 @@ class Tape:
         early = slice(lookahead + reader.length // 2 // stride)
         weights[early] *= (shares[early] == 0) | (starts == lows)  # the view cut such an event
 
-        noise_starts = rng.integers(len(self.noise) - steps * stride, size=count)
+        noise_starts = rng.integers(len(self.noise) - steps * stride, size=len(starts))
         if reader.logarithm:
             faintest = self.powers[rows[::4]].min(axis=0)
             distortion = of_sound(reader, by, self.noise, noise_starts, faintest, rng)
