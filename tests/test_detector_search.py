@@ -20,7 +20,7 @@ from kilonet.search.detector import DetectionProblem, learn_detector
 from kilonet.search.detector.distortion import GENTLE
 from kilonet.search.detector.folds import folds_of
 from kilonet.search.detector.material import background
-from kilonet.search.detector.thresholds import USUAL_FOR_FEW, Peaks, best_thresholds, for_recall
+from kilonet.search.detector.thresholds import CAUTIOUS, Peaks, best_thresholds, for_recall
 from kilonet.search.detector.timing import timing_of, trimmed
 from kilonet.search.detector.trials import DetectorTrials, Recipe
 
@@ -171,7 +171,7 @@ def test_a_budget_gets_a_smaller_network_or_a_refusal():
 def test_one_event_of_one_class_still_gives_a_detector_and_says_what_it_lacks():
     fit = learnt(clips(stream(1, 30)), epochs=2)
     assert fit.search is fit.validation is None and fit.model.detection.thresholds == (
-        USUAL_FOR_FEW,
+        CAUTIOUS,
         101,
     )
     for words in ("no event of 'b'", "under 5 events of 'a'", "No event could be held out"):

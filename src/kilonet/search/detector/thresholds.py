@@ -16,9 +16,10 @@ from kilonet.search.recall import safe_rank
 
 MADE_UP = -1
 LOWEST = 5  # percent: no threshold goes below it, even for --recall
-# The threshold where validation shows no better one. A few takes leave more that looks like them.
-USUAL, USUAL_FOR_FEW = 40, 55
-CHOICES = np.arange(30, 91, 5)  # lower ones let the tail of a peak fire
+# The threshold where validation shows no better one. It is cautious where the device will meet far
+# more that is like an event than validation holds: with a few takes, and with a microphone.
+USUAL, CAUTIOUS = 40, 55
+MOST_FALL, HIGHEST, SPACING = 10, 90, 5  # of the choices. Under 30, the tail of a peak can fire.
 # The final network is not the one that was validated, so a threshold is judged with its neighbours.
 BLUR = 7.0  # points
 # A threshold so many points from the usual one must save PULL errors, and half their noise.
@@ -106,14 +107,14 @@ class Peaks:
 def best_thresholds(peaks: Peaks, usual: int, made_up_weight: float) -> Integers:
     """First one for all classes, and then each class's own."""
     count = peaks.percents.shape[1]
-    thresholds = np.full(count, usual)
+    thresholds, choices = np.full(count, usual), np.arange(usual - MOST_FALL, HIGHEST + 1, SPACING)
     for own in [np.ones(count, bool), *np.eye(count, dtype=bool)]:
         errors = np.array(
-            [peaks.errors(np.where(own, each, thresholds), made_up_weight) for each in CHOICES]
+            [peaks.errors(np.where(own, each, thresholds), made_up_weight) for each in choices]
         )
-        nearness: Doubles = np.exp(-(((CHOICES[:, None] - CHOICES) / BLUR) ** 2) / 2)
-        pull = (PULL + errors.min() ** 0.5 / 2) * ((CHOICES - thresholds[own][0]) / FAR) ** 2
-        thresholds[own] = CHOICES[
+        nearness: Doubles = np.exp(-(((choices[:, None] - choices) / BLUR) ** 2) / 2)
+        pull = (PULL + errors.min() ** 0.5 / 2) * ((choices - thresholds[own][0]) / FAR) ** 2
+        thresholds[own] = choices[
             ((nearness * errors).sum(axis=1) / nearness.sum(axis=1) + pull).argmin()
         ]
     return thresholds

@@ -32,7 +32,7 @@ from kilonet.search.detector.mining import Miner
 from kilonet.search.detector.problem import DetectionProblem
 from kilonet.search.detector.reader import read
 from kilonet.search.detector.tape import SPARE_ROWS, Tape
-from kilonet.search.detector.thresholds import MADE_UP, USUAL, USUAL_FOR_FEW, Peaks, best_thresholds
+from kilonet.search.detector.thresholds import CAUTIOUS, MADE_UP, USUAL, Peaks, best_thresholds
 from kilonet.search.detector.timing import timing_of, trimmed
 from kilonet.search.run import divergence_error
 from kilonet.search.validation import side_by_side
@@ -129,7 +129,9 @@ class DetectorTrials:
 
     @property
     def usual_thresholds(self) -> Integers:
-        return np.full(len(self.problem.classes), USUAL_FOR_FEW if self.has_few else USUAL)
+        return np.full(
+            len(self.problem.classes), CAUTIOUS if self.has_few or self.problem.is_sound else USUAL
+        )
 
     def run(self, recipes: Sequence[Recipe]) -> list[Trial]:
         count = len(self.folds)
