@@ -55,6 +55,10 @@ def column_of(events, nothing=""):
         ("time_ms,label", [(20 * at + 7, label) for at, label in MIDDLES]),
         ("label,time", [(label, at / 50 - 0.004) for at, label in MIDDLES]),
         ("onset_s,label", [(at / 50, label) for at, label in MIDDLES]),
+        (",sample,label", [(line, *each) for line, each in enumerate(MIDDLES)]),
+        ("index,time_s,label", [(n, at / 50, label) for n, (at, label) in enumerate(MIDDLES)]),
+        ("onset,duration,label", [(at / 50, 0, label) for at, label in MIDDLES]),
+        ("sample label", [(f"{at} {label}",) for at, label in MIDDLES]),
         ("", [("log.csv", *each) for each in MIDDLES]),
         ("", [(f"{at / 50:.6f}\t{at / 50:.6f}\t{label}",) for at, label in MIDDLES]),  # Audacity
     ],
@@ -94,6 +98,54 @@ def test_labels_of_rows_or_states_are_no_points():
     rows = [(at, "on" if at < 700 else "off") for at in range(len(X))]
     result = kilonet("inspect", "log.csv", "--labels", write_labels("sample,label", rows), "--json")
     assert result.report["task"] == "classify"
+
+
+def test_a_label_for_each_file_is_no_point_whatever_its_name():
+    write_streams("logs", 6)
+    labels = write_labels("file,position", [(f"log{at}", 900 + at % 2) for at in range(6)])
+    assert prepared("logs", labels, task=None, window=32).schema.classes == ("900", "901")
+
+
+def test_labels_without_text_are_one_class_or_are_counted():
+    write_log("log.csv", x=X)
+    track = [(f"{start / 50:.6f}\t{end / 50:.6f}\t",) for start, end, _ in EVENTS]
+    found = prepared(labels=write_labels("", track), rate=50)
+    assert labelled(found) == [(start, end, "event") for start, end, _ in EVENTS]
+    found = prepared(labels=write_labels("sample,label", [(5, ""), (9, "?"), *MIDDLES]))
+    assert "2 lines of labels.csv name no class, first line 2" in " ".join(found.preparation.notes)
+
+
+def test_intervals_that_overlap_are_an_event_each():
+    write_log("log.csv", x=X)
+    header, inner = "start_sample,end_sample,label", [(a + 8, b - 8, "z") for a, b, _ in EVENTS]
+    found = prepared(labels=write_labels(header, inner[:2] + EVENTS))
+    assert labelled(found) == EVENTS
+    assert "first line 2 within line 4" in " ".join(found.preparation.notes)
+    with pytest.raises(InputError, match="one event at a time"):
+        prepared(labels=write_labels(header, inner + EVENTS))
+    wide = [(at, at + 100, "ab"[at % 120 == 0]) for at in range(1200, 0, -60)]
+    found = labelled(prepared(labels=write_labels(header, wide)))
+    assert found[1:-1] == [(a + 20, b - 20, label) for a, b, label in wide[::-1]][1:-1]
+
+
+@pytest.mark.parametrize("lost, by_file, count", [(3, False, 20), (50, False, 21), (50, True, 20)])
+def test_lost_samples_do_not_make_two_events_of_one(lost, by_file, count):
+    time = 20 * (np.arange(len(X)) + lost * (np.arange(len(X)) >= EVENTS[0][0] + LENGTH // 2))
+    write_log("log.csv", time_ms=time, x=X, **({} if by_file else {"mark": column_of(EVENTS)}))
+    labels = write_labels("start_sample,end_sample,label", EVENTS)
+    found = prepared(labels=labels) if by_file else prepared(target="mark")
+    assert len(labelled(found)) == count
+    assert count_learnt(found) + count_tested(found) == (19 if count == 20 else count)
+
+
+def test_the_label_for_nothing_is_found_in_a_label_file_and_in_short_logs():
+    write_log("log.csv", x=X)
+    assert labelled(prepared(labels=write_labels("label", zip(column_of(EVENTS, "0"))))) == EVENTS
+    Path("falls").mkdir()
+    for at in range(12):  # a fall ends its log, and the last logs have none
+        x = stream(1, at)[0][: 60 + LENGTH]
+        write_log(f"falls/{at}.csv", x=x, fall=(np.arange(len(x)) >= 60) * (at < 9) * 1)
+    assert [label for *_, label in labelled(prepared("falls", target="fall"))] == ["1"] * 9
 
 
 def test_intervals_that_touch_stay_apart():

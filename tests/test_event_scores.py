@@ -1,25 +1,30 @@
 """A detector's score and its checks, on a network with random weights."""
 
+from types import SimpleNamespace
+
 import numpy as np
 from test_detection import wandering
 
 from benchmarks.made_up_detector import random_detector
-from kilonet.diagnosis import diagnose_scores
+from kilonet.diagnosis import diagnose_scores, with_score_checks
 from kilonet.graph.serial import from_json, to_json
+from kilonet.jobs.training.detector import _overfitting
 from kilonet.results import event_scores
 from kilonet.results.event_runs import LabelledRun
 from kilonet.results.event_scores import Place, StreamTest
-from kilonet.results.record import Training
+from kilonet.results.record import Logs, RecallTarget, Training
 
 MODEL, X = random_detector(), wandering(9000, 3)
 FOUND = MODEL.detect(X)
 
 
-def score_of(middles, classes):
+def labelled(middles, classes):
     run = LabelledRun(X, middles - 1, middles + 2, classes)
-    return StreamTest(
-        [event_scores.TestStream(run, lambda at: Place("log", at + 2, at + 1))], 50
-    ).score(MODEL)
+    return StreamTest([event_scores.TestStream(run, lambda at: Place("log", at + 2, at + 1))], 50)
+
+
+def score_of(middles, classes):
+    return labelled(middles, classes).score(MODEL)
 
 
 def failed(score):
@@ -53,6 +58,30 @@ def test_random_times_and_random_names_score_at_chance():
     anywhere = np.sort(rng.choice(np.arange(5, len(X) - 5, 4), len(FOUND), replace=False))
     assert {"chance", "events"} <= failed(score_of(anywhere, FOUND.classes))
     assert "chance" in failed(score_of(FOUND.middles, rng.permutation(FOUND.classes)))
+
+
+def test_overfitting_needs_few_errors_in_training_and_many_in_the_test():
+    good, bad = (labelled(FOUND.middles, (FOUND.classes + n) % 3) for n in (0, 1))
+
+    def said(learnt, tested):
+        data = SimpleNamespace(learnt=lambda _: learnt)
+        return _overfitting(MODEL, data, None, tested.score(MODEL))
+
+    assert "0 in its training streams but 200 in new ones" in said(good, bad)
+    assert said(good, good) == said(bad, bad) == ""
+
+
+def test_a_class_that_is_caught_less_than_asked_fails_recall():
+    asked = (RecallTarget(MODEL.classes[0], 0.9, 0.9, 0.9),)
+
+    def fails(classes):
+        training = Training(
+            test=score_of(FOUND.middles, classes), data=Logs(), recall_targets=asked
+        )
+        return "than --recall asks" in " ".join(with_score_checks(training, MODEL).warnings)
+
+    assert fails((FOUND.classes + 1) % 3)
+    assert not fails(FOUND.classes)
 
 
 def test_one_rare_event_does_not_make_a_good_score_chance():

@@ -13,6 +13,7 @@ from kilonet.data.examples.sample_numbers import SampleNumbers
 from kilonet.data.examples.schema import fault, find_column, select_readings
 from kilonet.data.examples.streams import Spans, unbroken
 from kilonet.data.table import Skipped, Table
+from kilonet.data.table.clock import read_clock
 from kilonet.data.table.labels import label_key, read_labels
 from kilonet.data.table.names import matches
 from kilonet.data.table.runs import run_starts
@@ -22,13 +23,14 @@ from kilonet.results.event_runs import LabelledRun
 
 CLIP_SHARE = 0.5  # of a run: a lone event that fills more is a take
 INTACT = 0.75  # of an event must lie between two bad readings, for it to be learnt from
+DROPOUT = 0.25  # of a label's samples around it: a longer gap in the clock parts two takes
 
 
 @dataclass(frozen=True, eq=False)
 class EventLog:
     x: Floats  # (samples, inputs), with NaN for each bad reading
     runs: Spans  # firmware starts afresh in each
-    events: Spans  # each lies within one run. A point has one sample.
+    events: Spans  # only a gap in the clock may cut one. A point has one sample.
     classes: Integers  # (events,) one past the spec's is a class that it lacks
     groups: Integers | None  # (runs,) numbered by the column of --group
     files: tuple[str, ...]
@@ -38,7 +40,7 @@ class EventLog:
     def of(cls, table: Table, spec: DatasetSpec, printed: Table | None = None) -> "EventLog":
         """The table is in sample order, and has the target's column."""
         runs, groups = unbroken(table, spec)[0], None
-        events, labels = labelled_spans(table, spec.targets[0].name, runs)
+        events, labels = labelled_spans(table, spec, runs)
         known = {label_key(label): at for at, label in enumerate(spec.classes)}
         known |= dict.fromkeys(map(label_key, spec.background), -1)
         classes = np.array([known.get(label_key(e), len(spec.classes)) for e in labels], np.int64)
@@ -59,11 +61,17 @@ class EventLog:
         return (self.events.starts + self.events.ends - 1) // 2
 
     @cached_property
+    def homes(self) -> Spans:
+        """(events,) the run that each lies in, or all those that share it."""
+        first, last = self.runs.at(self.events.starts), self.runs.at(self.events.ends - 1)
+        return Spans(self.runs.starts[first], self.runs.ends[last])
+
+    @cached_property
     def is_take(self) -> Mask:
         """(events,) which are a run of their own, with little else in it."""
-        own = self.runs.at(self.events.starts)
-        is_alone = np.bincount(own)[own] == 1
-        return np.asarray(is_alone & (self.events.sizes > CLIP_SHARE * self.runs.sizes[own]))
+        events, homes = self.events, self.homes
+        count = events.starts.searchsorted(homes.ends) - events.ends.searchsorted(homes.starts + 1)
+        return np.asarray((count == 1) & (events.sizes > CLIP_SHARE * homes.sizes))
 
     @cached_property
     def bad_rows(self) -> Integers:
@@ -94,7 +102,7 @@ class EventLog:
         if len(self.bad_rows):
             rows = rows[~np.isin(rows, self.bad_rows)]
         y = np.full(len(rows), nothing, np.int64)
-        own = self.runs[self.runs.at(self.events.starts)]
+        own = self.homes
         lows = np.searchsorted(rows, np.maximum(self.events.starts - reach, own.starts))
         highs = np.searchsorted(rows, np.minimum(self.events.ends + reach, own.ends))
         for low, high, label in zip(lows, highs, self.classes, strict=True):
@@ -144,9 +152,9 @@ def file_fingerprints(x: Floats, edges: Integers) -> list[str]:
     return [hashlib.sha256(part.data).hexdigest()[:12] for part in parts]
 
 
-def labelled_spans(table: Table, target: str, runs: Spans) -> tuple[Spans, list[str]]:
+def labelled_spans(table: Table, spec: DatasetSpec, runs: Spans) -> tuple[Spans, list[str]]:
     """Each stretch of one label, and that label. Intervals that touch stay apart."""
-    labels = read_labels(find_column(table, target))
+    labels = read_labels(find_column(table, spec.targets[0].name))
     index = labels.index
     edges = np.union1d(run_starts(index), runs.edges)
     if table.label_entry is not None:
@@ -158,6 +166,22 @@ def labelled_spans(table: Table, target: str, runs: Spans) -> tuple[Spans, list[
     own = index[spans.starts]
     goes_on = (np.diff(own) == 0) & (spans.starts[1:] > spans.ends[:-1])
     goes_on &= np.diff(runs.at(spans.starts)) == 0
-    spans = spans.merged(goes_on)
+    spans = spans.merged(goes_on | ((np.diff(own) == 0) & _are_cut(table, spec, spans)))
     own = index[spans.starts]
     return spans[own >= 0], [labels.classes[at] for at in own[own >= 0]]
+
+
+def _are_cut(table: Table, spec: DatasetSpec, spans: Spans) -> Mask:
+    """(spans - 1,) whether only some lost samples part each from the next."""
+    clock, lasts, firsts = (
+        read_clock(table, spec.timing.ignored),
+        spans.ends[:-1] - 1,
+        spans.starts[1:],
+    )
+    is_gap = clock.gaps[firsts] & (table.take[lasts] == table.take[firsts])
+    if table.label_entry is not None:
+        return np.asarray(is_gap & (table.label_entry[lasts] == table.label_entry[firsts]))
+    missed = clock.missed_before(firsts) - clock.missed_before(lasts)
+    return np.asarray(
+        is_gap & (missed > 0) & (missed <= DROPOUT * (spans.sizes[:-1] + spans.sizes[1:]))
+    )

@@ -14,7 +14,7 @@ from kilonet.data.table import Table
 from kilonet.data.table.labels import label_key
 from kilonet.data.table.names import listed, split_list
 from kilonet.errors import InputError
-from kilonet.graph.dataset_spec import DatasetSpec, Sampled
+from kilonet.graph.dataset_spec import ColumnSpec, DatasetSpec, Sampled
 from kilonet.graph.detection import MOST_CLASSES
 from kilonet.graph.inputs import MOST_CHANNELS
 from kilonet.options import DataOptions, Selection
@@ -22,7 +22,7 @@ from kilonet.options import DataOptions, Selection
 FEWEST_EVENTS = 3  # of a class
 LONGEST_SOUND, LONGEST_EVENT = 10, 20_000  # seconds, and samples of any other signal
 FAR_LONGER = 8  # times the other classes' events: a recording of something that goes on
-BETWEEN = 0.9  # of the other labels are followed by the one that stands for nothing
+BETWEEN = 0.9  # of the other labels' neighbours are the one that stands for nothing
 TILED = 0.95  # of the samples have a label, where states follow each other
 SHORTEST_STATE = 8  # samples; fewer cannot show whether they are steady
 _WORDS_FOR_NOTHING = {"0", "false", "no", "none", "nothing", "idle", "rest", "background", "other"}
@@ -49,18 +49,23 @@ def label_between(table: Table, selection: Selection, named: Sequence[str]) -> s
     ignored = tuple(
         find_column(table, name).name for name in split_list(selection.ignore, table.names)
     )
-    takes = unbroken(table, DatasetSpec(timing=Sampled(ignored), group=selection.group))[0]
-    spans, labels = labelled_spans(table, split_list(selection.targets, table.names)[0], takes)
-    if spans.sizes.sum() < TILED * table.rows or len(spans) < FEWEST_EVENTS * len(takes):
+    target = ColumnSpec(split_list(selection.targets, table.names)[0])
+    spec = DatasetSpec(targets=(target,), timing=Sampled(ignored), group=selection.group)
+    takes = unbroken(table, spec)[0]
+    spans, labels = labelled_spans(table, spec, takes)
+    if spans.sizes.sum() < TILED * table.rows:
         return None
     names, index = np.unique(labels, return_inverse=True)
     has_next = np.diff(takes.at(spans.starts)) == 0
-    found = []
+    pairs, found = np.array([index[:-1], index[1:]])[:, has_next], []
     for at, name in enumerate(names.tolist()):
-        after_others = index[1:][has_next & (index[:-1] != at)]
+        neighbours = pairs[::-1][pairs != at]  # of the other labels
+        if 2 * len(neighbours) <= (index != at).sum():  # those are takes of their own
+            continue
+        is_word = label_key(name) in _WORDS_FOR_NOTHING
         is_most = 2 * spans.sizes[index == at].sum() > table.rows
-        if len(after_others) and np.mean(after_others == at) >= BETWEEN:
-            found.append((label_key(name) in _WORDS_FOR_NOTHING, is_most, name))
+        if np.mean(neighbours == at) >= BETWEEN or (is_word and is_most):
+            found.append((is_word, is_most, name))
     if any(label_key(name) in map(label_key, named) for *_, name in found):
         return None
     return max(found)[2] if found and any(max(found)[:2]) else None

@@ -111,7 +111,7 @@ def split_events(
     if (count := sum(len(run.classes) for run in runs)) < FEWEST_EVENTS:
         raise InputError(
             f"Only {count} of the {len(log.classes):,} labelled events are left to train on. The "
-            "others hold a bad reading, are copies, or are in the test. Label more events."
+            "others hold a bad reading or a gap, are copies, or are in the test. Label more events."
         )
     guarding = guarding_of(schema.task, is_windowed=True)
     sensors = measure_sensors(train.x, schema.inputs, schema.input_units, limits, guarding=guarding)
@@ -147,7 +147,7 @@ def _thinned(log: EventLog, sound_rate: float | None) -> Spans:
     whole = Spans.between(np.array([0, len(log.x)]))
     if not sound_rate:
         return whole
-    context, own = round(CONTEXT_SECONDS * sound_rate), log.runs[log.runs.at(log.events.starts)]
+    context, own = round(CONTEXT_SECONDS * sound_rate), log.homes
     near = Spans.covering(
         np.maximum(log.events.starts - context, own.starts),
         np.minimum(log.events.ends + context, own.ends),

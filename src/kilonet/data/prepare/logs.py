@@ -54,8 +54,8 @@ class TrainingLogs:
             self.table, self.background_labels = with_background(
                 loaded.table, selection, options.background, self._read_background
             )
-        has_column = selection.task == "detect" and source.kind == "column" and selection.targets
-        if has_column and (label := label_between(loaded.table, selection, self.background_labels)):
+        by_rows = selection.task == "detect" and not source.is_path and selection.targets
+        if by_rows and (label := label_between(loaded.table, selection, self.background_labels)):
             self.background_labels.append(label)
             self.notes.append(f"{label!r} lies between the other labels, so it stands for nothing.")
 

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Literal
 
 import numpy as np
+import polars as pl
 
 from kilonet.data.files.added_columns import only_parts, with_column, with_notes
 from kilonet.data.files.targets.filenames import classes_in_names, folder_names
@@ -24,12 +25,12 @@ from kilonet.data.files.targets.rows import in_row_order
 from kilonet.data.files.targets.stamps import stem_of
 from kilonet.data.files.targets.stated import CATEGORIES, UNLABELLED
 from kilonet.data.table import Column, Table
-from kilonet.data.table.cells import holds
+from kilonet.data.table.cells import NO_VALUE, holds
 from kilonet.data.table.labels import label_key, read_labels
 from kilonet.data.table.names import listed, matches
 from kilonet.data.table.time_units import EARLIEST_UNIX_TIME
 from kilonet.errors import InputError
-from kilonet.graph.arrays import Integers
+from kilonet.graph.arrays import Integers, Mask
 from kilonet.graph.op import Tensor
 from kilonet.options import Labelling
 
@@ -225,6 +226,12 @@ def with_file_target(
         if len(without):
             quiet = listed(table.files[at] for at in without)
             notes.append(f"{labels.name} marks no event in {quiet}, so nothing should fire there.")
+        unnamed = np.flatnonzero((files != NO_FILE) & _lack_a_class(cells))
+        if labels.start and len(unnamed):
+            notes.append(
+                f"{len(unnamed):,} lines of {labels.name} name no class, first line "
+                f"{labels.lines[unnamed[0]]}, so nothing should fire there."
+            )
         own: Tensor = np.add(entry, 1, dtype=np.int32)
         del entry  # an hour of sound has many samples
         table = replace(table, label_entry=own if labels.start else None, has_points=bool(points))
@@ -241,13 +248,17 @@ def with_file_target(
     return with_notes(with_column(table, name, cells, entry[entry >= 0]), *notes)
 
 
+def _lack_a_class(cells: Sequence[str]) -> Mask:
+    return pl.Series(cells, dtype=pl.String).str.contains(f"^(?:{NO_VALUE})?$").to_numpy()
+
+
 def labels_every_log(
     source: LabelSource, logs: Sequence[str], target: str | None, encoding: str | None
 ) -> bool:
     """Whether the file says which log each label is for, by a file's name or by a date."""
     assert source.file
     labels = read_label_file(source.file, logs, target, encoding)
-    times = labels.start or (moment_of(labels) if source.marks_events else None)
+    times = moment_of(labels) if source.marks_events else labels.start
     first = times.cells[0] if times else ""
     is_dated = holds(first) == "clock" and len(first) > len("00:00:00.000000")
     whole = first.partition(".")[0]

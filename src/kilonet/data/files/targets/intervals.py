@@ -32,12 +32,13 @@ def interval_of_rows(
     files: Integers,
     asked: str | None,
     rate: float | None,
-    has_points: bool = False,
+    marks_events: bool = False,
 ) -> tuple[Integers, Integers, list[str]]:
     """Each row's interval or -1, the intervals that hold no sample, and notes.
 
     `files` has the index of each interval's file, EVERY_FILE, or -1 for none of these. Where it
-    `has_points`, an interval that is too short to hold a sample holds the nearest one.
+    `marks_events`, an interval that is too short to hold a sample holds the nearest one, and two
+    that overlap each get half of what they share.
     """
     reading = _choose(table, labels, files, asked, rate)
     if len(backwards := np.flatnonzero(reading.end < reading.start)):
@@ -50,7 +51,7 @@ def interval_of_rows(
             f"{labels.name} does not say which of the {len(table.files)} logs each interval is "
             "in. Add a column with the file's name: file,start,end,label."
         )
-    noun = "points" if has_points and (reading.start == reading.end).all() else "intervals"
+    noun = "points" if marks_events and (reading.start == reading.end).all() else "intervals"
     if reading.name == "samples" and noun == "points":
         reading = replace(reading, meaning="sample numbers from 0")
     elif reading.name == "samples":
@@ -58,6 +59,7 @@ def interval_of_rows(
     keys = np.unique(list(map(label_key, labels.label.cells)), return_inverse=True)[1]
     interval, disputed = np.full(table.rows, -1), np.zeros(table.rows, bool)
     hit, clash = np.zeros(len(files), bool), None
+    around = np.full(len(files), -1)  # the interval that each event lies within
     for file, rows in enumerate(_file_rows(table)):
         own = np.flatnonzero((files == file) | (files == EVERY_FILE))
         if not len(own):
@@ -66,10 +68,13 @@ def interval_of_rows(
         order = rows.start + np.argsort(reading.samples[rows], kind="stable")
         times = reading.samples[order] + step / 100  # so that rounding moves no sample
         firsts, afters = (np.searchsorted(times, at[own]) for at in (reading.start, reading.end))
-        if has_points:
+        if marks_events:
             nearest = np.searchsorted(times, reading.start[own] - step / 2).clip(max=len(times) - 1)
             is_point = (firsts == afters) & (np.abs(times[nearest] - reading.start[own]) <= step)
             firsts[is_point], afters[is_point] = nearest[is_point], nearest[is_point] + 1
+            hit[own] |= afters > firsts
+            firsts, afters, outer = _parted(firsts, afters)
+            around[own[outer >= 0]] = own[outer[outer >= 0]]
         for index, first, after in zip(own.tolist(), firsts, afters, strict=True):
             inside = order[first:after]
             hit[index] |= after > first
@@ -79,6 +84,14 @@ def interval_of_rows(
                 clash = clash or (labels.lines[earlier[differs][0]], labels.lines[index])
             interval[inside] = index
     notes = [f"The {noun} of {labels.name} were read as {reading.meaning}."]
+    if len(inner := np.flatnonzero(around >= 0)):
+        said = (
+            f"{len(inner):,} of the {noun} of {labels.name} lie within others, first line "
+            f"{labels.lines[inner[0]]} within line {labels.lines[around[inner[0]]]}."
+        )
+        if is_much(int((keys[inner] != keys[around[inner]]).sum()), int(hit.sum())):
+            raise InputError(f"{said} A detector finds one event at a time: keep only one kind.")
+        notes.append(f"{said} Only the outer ones count.")
     if clash:
         said = (
             f"{disputed.sum():,} samples lie in intervals with different labels, first in lines "
@@ -89,6 +102,20 @@ def interval_of_rows(
         notes.append(f"{said} They have no label.")
         interval[disputed] = -1
     return interval, np.flatnonzero(~hit & (files != NO_FILE)), notes
+
+
+def _parted(firsts: Integers, afters: Integers) -> tuple[Integers, Integers, Integers]:
+    """The same without overlaps, and the one that each lies within, or -1. Those become empty."""
+    order = np.lexsort((-afters, firsts))
+    order = order[afters[order] > firsts[order]]
+    is_outer = np.diff(np.maximum.accumulate(afters[order]), prepend=0) > 0
+    kept, inner, outer = order[is_outer], order[~is_outer], np.full(len(firsts), -1)
+    outer[inner] = kept[np.cumsum(is_outer)[~is_outer] - 1]
+    cuts = (afters[kept[:-1]] + firsts[kept[1:]]) // 2
+    starts, ends = firsts.copy(), np.where(outer < 0, afters, firsts)
+    starts[kept[1:]] = np.maximum(firsts[kept[1:]], cuts)
+    ends[kept[:-1]] = np.minimum(afters[kept[:-1]], cuts)
+    return starts, ends, outer
 
 
 def _file_rows(table: Table) -> list[slice]:

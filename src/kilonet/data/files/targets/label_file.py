@@ -27,9 +27,9 @@ _ROLES = {
 }
 _BINARY = (b"\x93NUMPY", b"PAR1", b"PK\x03\x04", b"\xd0\xcf\x11\xe0", b"MATLAB")
 _MADE_UP_TARGETS = ("class", "y")  # kilonet's names for a target that nobody named
-_LINES_JUDGED = 200
+_LINES_JUDGED, _FEWEST_TIMES = 200, 4
 NO_FILE = -1
-UNNAMED = "event"
+_UNNAMED = "event"
 
 
 @dataclass(frozen=True, eq=False)
@@ -82,6 +82,8 @@ def read_label_file(
     if not has_header and len(fields) == 3:
         roles["start"], roles["end"] = _start_and_end(fields, path)
         fields = [each for each in fields if each not in roles.values()]
+    elif not has_header and len(fields) == 2 and _may_span(*fields):  # labels that have no text
+        roles["start"], roles["end"], fields = fields[0], fields[1], []
     if "end" in roles and "start" not in roles:
         raise half_an_interval(path)
     if "start" in roles and not fields and all(_role(f.name) != "label" for f in roles.values()):
@@ -93,7 +95,7 @@ def read_label_file(
 
 def unnamed_events(count: int) -> Field:
     """The labels of a file that only gives times."""
-    return Field(_MADE_UP_TARGETS[0], [UNNAMED] * count)
+    return Field(_MADE_UP_TARGETS[0], [_UNNAMED] * count)
 
 
 def half_an_interval(path: Path) -> InputError:
@@ -154,35 +156,35 @@ def _role(name: str) -> str | None:
     return next((role for role, known in _ROLES.items() if words & set(known.split())), None)
 
 
-def _is_time(cell: str) -> bool:
+def is_time(cell: str) -> bool:
     return holds(cell) in ("number", "clock")
 
 
 def _has_header(columns: list[list[str]], logs: Sequence[str], target: str | None) -> bool:
     first = [cells[0] for cells in columns]
-    if any(map(_is_time, first)) or (len(first) > 1 and _names_files(first, logs)):
+    if any(map(is_time, first)) or (len(first) > 1 and _names_files(first, logs)):
         return False
     if any(cells[0] in cells[1:] for cells in columns):
         return False
     if len(first) > 1 or (target and matches(target, first)):
         return True
     below = columns[0][1:_LINES_JUDGED]
-    return _role(first[0]) == "label" or (bool(below) and all(map(_is_time, below)))
+    return _role(first[0]) == "label" or (bool(below) and all(map(is_time, below)))
+
+
+def _may_span(start: Field, end: Field) -> bool:
+    pairs = list(zip(start.cells, end.cells, strict=True))
+    if not all(is_time(a) and is_time(b) for a, b in pairs[:_LINES_JUDGED]):
+        return False
+    try:
+        return all(float(a) <= float(b) for a, b in pairs)
+    except ValueError:
+        return True
 
 
 def _start_and_end(fields: list[Field], path: Path) -> tuple[Field, Field]:
     """Of three columns without a header. The label stands last or first."""
-
-    def may_span(start: Field, end: Field) -> bool:
-        pairs = list(zip(start.cells, end.cells, strict=True))
-        if not all(_is_time(a) and _is_time(b) for a, b in pairs[:_LINES_JUDGED]):
-            return False
-        try:
-            return all(float(a) <= float(b) for a, b in pairs)
-        except ValueError:
-            return True
-
-    found = [pair for pair in ((fields[0], fields[1]), (fields[1], fields[2])) if may_span(*pair)]
+    found = [pair for pair in ((fields[0], fields[1]), (fields[1], fields[2])) if _may_span(*pair)]
     if len(found) != 1:
         raise InputError(
             f"Which columns of {path} hold a start and a later end is not clear. Give it a "
@@ -193,7 +195,7 @@ def _start_and_end(fields: list[Field], path: Path) -> tuple[Field, Field]:
 
 def _label_field(fields: list[Field], path: Path) -> Field:
     named = [each for each in fields if _role(each.name) == "label"]
-    words = [each for each in fields if not any(map(_is_time, each.cells[:_LINES_JUDGED]))]
+    words = [each for each in fields if not any(map(is_time, each.cells[:_LINES_JUDGED]))]
     for candidates in (fields, named, [] if named else words):
         if len(candidates) == 1:
             return candidates[0]
@@ -252,4 +254,8 @@ def _split(lines: list[str]) -> list[list[str]]:
         return [line.strip().split(maxsplit=len(last[0].split())) for line in lines]
     if last and re.fullmatch(r"\s*\S+(\s+[\d.:]+){2,}\s*", lines[-1]):
         return [line.split() for line in lines]
+    # Labels such as "50 Hz" recur, and the times of points do not.
+    times = [words[0] for words in map(str.split, judged[1:]) if words[1:] and is_time(words[0])]
+    if len(set(times)) == len(judged) - 1 >= _FEWEST_TIMES:
+        return [line.strip().split(maxsplit=1) for line in lines]
     return [[line.strip().strip('"')] for line in lines]

@@ -8,9 +8,9 @@ import polars as pl
 
 from kilonet.data.files.targets.label_file import (
     NO_FILE,
-    UNNAMED,
     Field,
     LabelFile,
+    is_time,
     match_files,
     unnamed_events,
 )
@@ -20,7 +20,8 @@ from kilonet.data.table.labels import read_labels
 from kilonet.data.table.time_units import named_unit, words_of
 from kilonet.graph.arrays import Integers
 
-_MOMENTS = {"sample", "index", "idx", "row", "frame", "position", "peak", "at", "onset"}
+_INDICES = {"index", "idx", "row"}
+_MOMENTS = {"sample", "frame", "position", "peak", "at", "onset", *_INDICES}
 _MOMENTS |= {"time", "t", "timestamp", "datetime", "elapsed"}
 ROWS_PER_POINT = 3  # at least; closer labels are those of rows
 FEWEST_MARKS = 6
@@ -32,18 +33,23 @@ CELLS_JUDGED = 200
 def moment_of(labels: LabelFile) -> Field | None:
     """The column that would give each label's time or sample."""
     if labels.start:
-        return None if labels.end or labels.duration else labels.start
-    for field in (*labels.others, labels.label):
-        is_named = not field.name or words_of(field.name) & _MOMENTS or named_unit(field.name)
-        if is_named and all(holds(c) in ("number", "clock") for c in field.cells[:CELLS_JUDGED]):
-            return field
-    return None
+        return labels.start
+    found = filter(_holds_moments, (*labels.others, labels.label))
+    # A column without a name, or an index, may only number the lines of a larger file.
+    return min(found, key=lambda f: (not f.name, words_of(f.name) <= _INDICES), default=None)
+
+
+def _holds_moments(field: Field) -> bool:
+    is_named = not field.name or words_of(field.name) & _MOMENTS or named_unit(field.name)
+    return bool(is_named) and all(map(is_time, field.cells[:CELLS_JUDGED]))
 
 
 def as_points(labels: LabelFile, table: Table, is_asked: bool) -> LabelFile | None:
     """Intervals of no length, if the file holds points. `is_asked` settles any doubt."""
     if labels.start and labels.end:
         return labels if list(labels.start.cells) == list(labels.end.cells) else None
+    if labels.start and labels.duration:
+        return None if any(cell.strip("0.,") for cell in labels.duration.cells) else labels
     if not (moment := moment_of(labels)):
         return None
     count = len(labels.lines)
@@ -62,7 +68,7 @@ def as_points(labels: LabelFile, table: Table, is_asked: bool) -> LabelFile | No
 
 def _seem_points(labels: LabelFile, moment: Field, label: Field) -> bool:
     if labels.file and len(set(labels.file.cells)) == len(labels.lines):
-        return label.cells[0] == UNNAMED  # otherwise it labels each file
+        return False  # it labels each file
     if any(holds(cell) == "number" and not cell.isdecimal() for cell in label.cells):
         return False  # measurements
     repeats = np.mean([a == b for a, b in pairwise(label.cells)] or [False])
