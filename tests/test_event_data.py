@@ -115,6 +115,18 @@ def test_labels_without_text_are_one_class_or_are_counted():
     assert "2 lines of labels.csv name no class, first line 2" in " ".join(found.preparation.notes)
 
 
+@pytest.mark.parametrize("header", ["", "start,end,label"])
+def test_a_class_may_be_named_like_its_log(header):
+    write_log("up.csv", x=X)
+    assert labelled(prepared("up.csv", write_labels(header, EVENTS))) == EVENTS
+
+
+def test_a_point_without_a_time_is_named():
+    write_log("log.csv", x=X)
+    with pytest.raises(InputError, match=r"line 22 of labels\.csv"):
+        prepared(labels=write_labels("sample,label", [*MIDDLES, ("n/a", "up")]), task=None)
+
+
 def test_intervals_that_overlap_are_an_event_each():
     write_log("log.csv", x=X)
     header, inner = "start_sample,end_sample,label", [(a + 8, b - 8, "z") for a, b, _ in EVENTS]

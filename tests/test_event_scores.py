@@ -12,7 +12,7 @@ from kilonet.jobs.training.detector import _overfitting
 from kilonet.results import event_scores
 from kilonet.results.event_runs import LabelledRun
 from kilonet.results.event_scores import Place, StreamTest
-from kilonet.results.record import Logs, RecallTarget, Training
+from kilonet.results.record import Logs, Training
 
 MODEL, X = random_detector(), wandering(9000, 3)
 FOUND = MODEL.detect(X)
@@ -72,7 +72,7 @@ def test_overfitting_needs_few_errors_in_training_and_many_in_the_test():
 
 
 def test_a_class_that_is_caught_less_than_asked_fails_recall():
-    asked = (RecallTarget(MODEL.classes[0], 0.9, 0.9, 0.9),)
+    asked = (SimpleNamespace(label=MODEL.classes[0], asked=0.9),)
 
     def fails(classes):
         training = Training(

@@ -41,7 +41,8 @@ def moment_of(labels: LabelFile) -> Field | None:
 
 def _holds_moments(field: Field) -> bool:
     is_named = not field.name or words_of(field.name) & _MOMENTS or named_unit(field.name)
-    return bool(is_named) and all(map(is_time, field.cells[:CELLS_JUDGED]))
+    judged = field.cells[:CELLS_JUDGED]  # a bad one among them is later named with its line
+    return bool(is_named) and 2 * sum(map(is_time, judged)) > len(judged)
 
 
 def as_points(labels: LabelFile, table: Table, is_asked: bool) -> LabelFile | None:
