@@ -343,6 +343,14 @@ def test_a_long_sound_keeps_its_events_and_excerpts_of_the_rest(monkeypatch):
     assert sum(len(run.x) for run in found.events.runs) < len(sound) / 4
 
 
+def test_the_labels_of_a_long_sound_keep_their_samples():
+    sound = np.random.default_rng(0).normal(0, 100, 1_100_000)
+    wavfile.write("room.wav", 4000, sound.astype(np.int16))
+    events = [(at, at + 20_001, "ab"[at % 2]) for at in range(7, 1_000_000, 111_111)]
+    labels = write_labels("start_sample,end_sample,label", events)
+    assert labelled(prepared("room.wav", labels)) == events
+
+
 def test_window_and_hop_give_the_length_and_the_step():
     write_log("log.csv", x=X, mark=column_of(EVENTS))
     found = prepared(target="mark", window=30, hop=3)

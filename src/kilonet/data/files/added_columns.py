@@ -10,6 +10,10 @@ from numpy.typing import NDArray
 from kilonet.data.table import Column, Kind, Table
 from kilonet.data.table.lazy_text import has_text
 from kilonet.data.table.runs import run_starts
+from kilonet.graph.arrays import Integers
+
+MANY_ROWS, LONG_RUN = 1 << 20, 1000  # with fewer or shorter, views of blocks save little
+BLOCK = 1 << 14  # rows
 
 
 def with_column(table: Table, name: str, values: Sequence[str], index: NDArray[np.int64]) -> Table:
@@ -19,12 +23,23 @@ def with_column(table: Table, name: str, values: Sequence[str], index: NDArray[n
     text = text.replace("", None)
     numbers = text.cast(pl.Float64, strict=False).to_numpy()
     numbers = np.where(np.isfinite(numbers), numbers, np.nan)
-    used = index[run_starts(index)]
+    used = index[starts := run_starts(index)]
     kind: Kind = "text" if np.isnan(numbers[used]).any() else "number"
     is_constant = len(used) == 1 or np.isnan(numbers).all()  # which then takes no memory
     each_row = np.broadcast_to(numbers[used[:1]], len(index)) if is_constant else numbers[index]
-    column = Column(name, "", kind, each_row, text.gather(index))
+    column = Column(name, "", kind, each_row, _gathered(text, index, starts))
     return replace(table, columns=(*(c for c in table.columns if c.name != name), column))
+
+
+def _gathered(text: pl.Series, index: Integers, starts: Integers) -> pl.Series:
+    """A cell takes 16 bytes, so the long runs of a sound are views of one block for each value."""
+    if len(index) < max(MANY_ROWS, LONG_RUN * len(starts)):
+        return text.gather(index)
+    edges = np.union1d(starts, np.arange(0, len(index), BLOCK))
+    sizes, cells = np.diff(edges, append=len(index)).tolist(), text.gather(index[edges]).to_list()
+    blocks = {cell: pl.repeat(cell, BLOCK, dtype=pl.String, eager=True) for cell in set(cells)}
+    views = [blocks[cell].head(size) for cell, size in zip(cells, sizes, strict=True)]
+    return pl.concat(views, rechunk=False).rename("")
 
 
 def only_parts(table: Table, part: NDArray[np.int64]) -> Table:

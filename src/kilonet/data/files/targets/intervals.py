@@ -57,7 +57,7 @@ def interval_of_rows(
     elif reading.name == "samples":
         reading = _counted(reading, files, table)
     keys = np.unique(list(map(label_key, labels.label.cells)), return_inverse=True)[1]
-    interval, disputed = np.full(table.rows, -1), np.zeros(table.rows, bool)
+    interval, disputed = np.full(table.rows, -1, np.int32), np.zeros(table.rows, bool)
     hit, clash = np.zeros(len(files), bool), None
     around = np.full(len(files), -1)  # the interval that each event lies within
     for file, rows in enumerate(_file_rows(table)):
@@ -125,7 +125,7 @@ def _file_rows(table: Table) -> list[slice]:
 
 def _usual_step(reading: Interpretation, rows: slice, file: str) -> float:
     steps = np.diff(reading.samples[rows])
-    step = float(np.median(steps[steps > 0])) if (steps > 0).any() else 0.0
+    step = float(np.median(steps[steps > 0], overwrite_input=True)) if (steps > 0).any() else 0.0
     if (
         0 < (steps < -RESTART * step).sum() < len(steps) / STEPS_PER_RESTART
         and not reading.absolute
@@ -229,4 +229,6 @@ def _is_shifted(one: Interpretation, other: Interpretation) -> bool:
 def _is_same(one: Interpretation, other: Interpretation) -> bool:
     """To within a sample or two, as with a clock that starts at its first tick."""
     steps = np.abs(np.diff(one.samples))
-    return bool(np.nanmax(np.abs(one.samples - other.samples)) <= 2 * np.nanmedian(steps))
+    step = np.nanmedian(steps, overwrite_input=True)
+    del steps  # an hour of sound has many
+    return bool(np.nanmax(abs(one.samples - other.samples)) <= 2 * step)
