@@ -144,6 +144,31 @@ def test_a_graph_with_a_stray_or_missing_node_is_refused_or_gives_c(name, change
         assert generate(model, "m").code
 
 
+@pytest.mark.parametrize("name", ["samples", "sound"])
+def test_a_mangled_detector_is_refused_or_detects_and_gives_c(name):
+    whole, tensors = opened(Path(__file__).parent / f"fixtures/detector_{name}.kilonet")
+    rng, loaded = random.Random(0), 0
+    for _ in range(150 * ROUNDS):
+        description = copy.deepcopy(whole)
+        print(mangle(description, "model", rng))
+        try:
+            model = api.load(forge(description, tensors))
+        except api.InputError:
+            continue
+        loaded += 1
+        model.detect(np.zeros((20 * model.input.hop, len(model.inputs))))
+        assert generate(model, "m").code
+    assert 0 < loaded < 50 * ROUNDS
+
+
+def test_an_operation_that_does_not_exist_is_refused():
+    description, tensors = opened(Path(__file__).parent / "fixtures/detector_samples.kilonet")
+    ops = (node["op"] for node in description["model"]["graph"]["nodes"])
+    next(op for op in ops if "operation" in op)["operation"] = "divide"
+    with pytest.raises(api.InputError, match=r"forged\.kilonet"):
+        api.load(forge(description, tensors))
+
+
 def test_damaged_bytes_never_give_another_model(models):
     rng, content = random.Random(0), models[1].read_bytes()
     for _ in range(300):

@@ -6,6 +6,7 @@ from typing import Annotated, Any, ClassVar, TypeVar
 
 import cattrs
 import numpy as np
+from cattrs.errors import CattrsError
 from cattrs.gen import make_dict_structure_fn, make_dict_unstructure_fn, override
 
 from kilonet.graph.arrays import Floats, Integers
@@ -14,14 +15,7 @@ T = TypeVar("T")
 Signed = Annotated[int, "may be below zero"]  # any other int in a file is a count or an index
 
 LARGEST_NUMBER = 1e100  # far past float32, and safe to square or to plot
-MISMATCH = (
-    cattrs.BaseValidationError,
-    cattrs.ForbiddenExtraKeysError,
-    LookupError,
-    TypeError,
-    ValueError,
-    AttributeError,
-)
+MISMATCH = (CattrsError, LookupError, TypeError, ValueError, AttributeError)
 
 
 def stored(key: str, default: Any = MISSING) -> Any:
