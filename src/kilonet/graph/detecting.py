@@ -22,14 +22,16 @@ SAMPLES_PER_BLOCK, FEWEST_STEPS = 1 << 17, 512  # that Python runs together
 
 def good_samples(model: "Model", samples: Floats) -> Mask:
     """Which pass the guard."""
-    good = np.ones(len(samples), bool)
-    for at, sensor in enumerate(model.sensors):
-        if guards := model.find(IntegerWindowOp):
-            low, high = guards[0].sample_ends[at]
-            whole = round_readings(samples[:, at], np.array(model.input_scales[at], np.float32))
-            good &= (whole >= low) & (whole <= high)
-        else:
-            good &= sensor.accepts(samples[:, at])
+    good, guards = np.ones(len(samples), bool), model.find(IntegerWindowOp)
+    for start in range(0, len(samples), SAMPLES_PER_BLOCK):
+        block = slice(start, start + SAMPLES_PER_BLOCK)
+        for at, readings in enumerate(samples[block].T):
+            if guards:
+                low, high = guards[0].sample_ends[at]
+                whole = round_readings(readings, np.array(model.input_scales[at], np.float32))
+                good[block] &= (whole >= low) & (whole <= high)
+            else:
+                good[block] &= model.sensors[at].accepts(readings)
     return good
 
 
@@ -76,6 +78,7 @@ class Pushes:
     returned: Integers  # a class, WAIT or UNKNOWN
     confidence: Integers  # in the latest event; 0 before the first
     logits: Tensor  # (samples, outputs) of the latest step; 0 before the first
+    scores: Integers  # (samples, 2): `best` and `blocked` after the latest step
 
 
 def pushes(model: "Model", samples: Floats, thresholds: Integers | None = None) -> Pushes:
@@ -84,12 +87,14 @@ def pushes(model: "Model", samples: Floats, thresholds: Integers | None = None) 
     returned = np.where(good_samples(model, samples), WAIT, UNKNOWN)
     confidence, ends_step = np.zeros(count, np.int64), np.zeros(count, bool)
     logits = [np.zeros((1, model.outputs), model.output_spec.dtype)]
+    scores = [(0, 0)]
     for start, end in good_runs(model, samples).tolist():
         if len(ends := np.arange(start + hop - 1, end, hop)):
             logits.append(step_logits(model, samples[start:end]))
             own = None if thresholds is None else thresholds[ends]
-            steps, classes, percents = head.peaks(head.smoothed(logits[-1]), own).T
+            steps, classes, percents = head.peaks(head.smoothed(logits[-1]), own, scores).T
             ends_step[ends] = True
             returned[ends[steps]], confidence[ends[steps]] = classes, percents
     latest_event = np.maximum.accumulate(np.where(returned >= 0, np.arange(count), 0))
-    return Pushes(returned, confidence[latest_event], np.concatenate(logits)[np.cumsum(ends_step)])
+    by_step = (each[np.cumsum(ends_step)] for each in (np.concatenate(logits), np.array(scores)))
+    return Pushes(returned, confidence[latest_event], *by_step)

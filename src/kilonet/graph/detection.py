@@ -98,12 +98,18 @@ class Detection(Head, kind="events"):
         padded = np.pad(shares[:, 1:] * inverse >> SHARE_BITS, ((len(SMOOTHING) - 1, 0), (0, 0)))
         return np.asarray(sum(n * padded[at:][: len(logits)] for at, n in enumerate(SMOOTHING)))
 
-    def peaks(self, smoothed: Integers, thresholds: Integers | None = None) -> Integers:
+    def peaks(
+        self,
+        smoothed: Integers,
+        thresholds: Integers | None = None,
+        trace: list[tuple[int, int]] | None = None,
+    ) -> Integers:
         """(events, 3): the step at which each fires, its class and its confidence.
 
         Of the classes that reach their thresholds at the peak, the one that passes its own
         furthest wins. After an event, the probability must first fall to half of that peak.
         `thresholds` are those of each step, if they change. The step that fires counts.
+        `trace` gains the scores that each step leaves: of the waiting peak and of the last event.
         """
         given = np.array(self.thresholds) if thresholds is None else thresholds
         lowest, found = int(given.min(initial=THRESHOLD_ENDS[1])), []
@@ -122,4 +128,6 @@ class Detection(Head, kind="events"):
                         found.append((step, winner, percents[winner]))
                         blocked = best if 2 * score >= best else 0
                 best = 0
+            if trace is not None:
+                trace.append((best, blocked))
         return np.array(found, np.int64).reshape(-1, 3)

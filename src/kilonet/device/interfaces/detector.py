@@ -150,7 +150,8 @@ class DetectorInterface(Interface):
         checksums += thresholds.sum(axis=1)
         logits = found.logits[ends]
         bits = logits.view(np.int32) if logits.dtype == np.float32 else logits
-        y = np.column_stack([bits, found.confidence[ends], checksums]).astype(np.int32)
+        kept = [bits, found.confidence[ends], found.scores[ends], checksums]
+        y = np.column_stack(kept).astype(np.int32)
         rows = np.hstack([settings.astype(samples.dtype), samples.reshape(count, -1)])
         expected = Answers(is_answer.sum(axis=1), y)
         return TestCase.of(f"{self.name}_stream_push_{suffix}", like, rows, expected)
