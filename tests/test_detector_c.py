@@ -1,6 +1,7 @@
 """A detector's C equals Python, on every runner, and its costs hold for any stream."""
 
 import subprocess
+import tracemalloc
 from dataclasses import replace
 from pathlib import Path
 
@@ -78,6 +79,13 @@ def test_the_same_bits_on_every_chip(model, chip, cc, cflags):
     assert found.function == "net_stream_push" + "_int" * (model is WHOLE)
 
 
+@pytest.mark.parametrize(("cc", "cflags"), [(None, "-O2"), (None, "-O0"), (ARM_GCC, "-O3")])
+def test_the_fpus_filter_gives_the_same_bits(cc, cflags):
+    model = random_detector(2, 4, 16, (1, 3), 2)
+    assert "net_layer3_channels(x" in generate(model, "net").code
+    assert proven(model, cc, f"{cflags} {STRICT}").bound_is_strict or cflags == "-O0"
+
+
 def test_the_same_bits_in_qemu():
     need("qemu-system-arm")
     source, chip = generate(WHOLE, "net"), find_chip("cortex-m4f")
@@ -88,6 +96,8 @@ def test_the_same_bits_in_qemu():
     ("precision", "shape"),
     [
         ("float32", {"channels": 1, "hop": 1, "filters": 3, "classes": 1}),
+        ("float32", {"filters": 12, "taps": 2}),
+        ("float32", {"filters": 12, "taps": 6, "dilations": (2,)}),
         ("int8", {"channels": 1, "hop": 1, "filters": 3, "classes": 1}),
         ("int8", {"channels": 5, "hop": 11, "filters": 9, "dilations": (2,), "classes": 12}),
         ("int8", {"channels": 4, "dilations": ()}),
@@ -156,6 +166,39 @@ def test_a_fault_in_the_c_fails_the_proof(old, new, function):
         proven(WHOLE, source=replace(source, code=code))
 
 
+@pytest.mark.parametrize(
+    ("old", "new"), [("(s->steps >= 7)", "(s->steps >= 6)"), ("s->waited < 2", "s->waited < 3")]
+)
+def test_the_proof_follows_the_peaks_of_a_detector_that_stays_quiet(old, new):
+    """As a trained one does, since the proof's own samples are nothing that it knows."""
+    last = SMALL.ops[-1]
+    quiet = replace(last, weights=last.weights / 20, biases=np.float32([6, 0, 0]))
+    model = replace(SMALL, graph=SMALL.graph.replacing(last, quiet))
+    source = generate(model, "net")
+    with pytest.raises(CheckError, match=r"differs from Python.* net_stream_push_outputs"):
+        proven(model, source=replace(source, code=source.code.replace(old, new)))
+
+
+@pytest.mark.parametrize("rate", [50, 8000])
+def test_int8_compiles_silently_where_long_has_64_bits(rate):
+    write(as_int8(random_detector(1, 160 if rate > 50 else 4, 4, (1,), rate=rate)))
+    for language in ("c -std=c99", "c++"):
+        flags = f"-x {language} -fsyntax-only -pedantic {STRICT}"
+        subprocess.check_call([need("gcc"), *flags.split(), "net.c"])
+
+
+def test_the_guard_takes_little_memory_beside_its_answer():
+    samples = np.zeros((3_000_000, 2), np.float32)
+    samples[-1, 1] = np.nan
+    tracemalloc.start()
+    try:
+        good, (_, peak) = WHOLE.accepts(samples), tracemalloc.get_traced_memory()
+    finally:
+        tracemalloc.stop()
+    assert np.flatnonzero(~good).tolist() == [len(samples) - 1]
+    assert peak < samples.nbytes / 2
+
+
 def test_the_self_test_sees_a_wrong_sample():
     write(SMALL)
     Path("main.c").write_text('#include "net.c"\nint main(void) { return net_self_test(); }')
@@ -205,6 +248,10 @@ def test_the_cost_of_a_second(make, cycles, golden):
     assert found.cycles_per_second < 0.9 * cycles
     assert found.flash_bytes < 32_000
     assert found.ram_bytes < 6000
+
+
+def test_the_cost_of_a_second_in_float32(golden):
+    golden.assert_cost(proven(heartbeat_detector()))
 
 
 def test_a_detector_that_cannot_keep_up_or_fit_is_refused():

@@ -1005,7 +1005,8 @@ int detector_samples_self_test(void)
             sum = (sum * factor) + answers + (uint32_t)detector_samples_stream_confidence(&stream);
             KN_KEEP_LOOP
             for (int i = 0; i < DETECTOR_SAMPLES_OUTPUTS; i++) {
-                sum = (sum * factor) + detector_samples_bits(stream.logits[i]);
+                const uint32_t bits = detector_samples_bits(stream.logits[i]);
+                sum = (sum * factor) + bits;
             }
             answers = 0u;
             due = DETECTOR_SAMPLES_HOP;

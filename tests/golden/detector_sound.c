@@ -812,7 +812,7 @@ KN_OPAQUE void detector_sound_layer5(detector_sound_arena *a)
     KN_KEEP_LOOP
     for (int i0 = 0; i0 < 8; i0++) {
         /* For every pair of operands, this gives what TFLite's three roundings do. */
-        const int32_t sum = ((int32_t)x[i0] * 4194304L) + ((int32_t)x1[i0] * 4194304L) + 536870912L;
+        const int32_t sum = ((int32_t)x[i0] * 4194304) + ((int32_t)x1[i0] * 4194304) + 536870912;
         y[i0] = detector_sound_narrow(detector_sound_shift_down(sum, 22u), 0, -128, 127);
     }
 }
@@ -938,7 +938,7 @@ KN_OPAQUE void detector_sound_layer8(detector_sound_arena *a)
     KN_KEEP_LOOP
     for (int i0 = 0; i0 < 8; i0++) {
         /* For every pair of operands, this gives what TFLite's three roundings do. */
-        const int32_t sum = ((int32_t)x[i0] * 4194304L) + ((int32_t)x1[i0] * 4194304L) + 536870912L;
+        const int32_t sum = ((int32_t)x[i0] * 4194304) + ((int32_t)x1[i0] * 4194304) + 536870912;
         y[i0] = detector_sound_narrow(detector_sound_shift_down(sum, 22u), 0, -128, 127);
     }
 }
@@ -1187,10 +1187,23 @@ KN_OPAQUE void detector_sound_fft(int32_t *z)
     }
 }
 
+#if defined(__GNUC__) && !defined(__CC_ARM) && !defined(KILONET_PORTABLE) && \
+    defined(__thumb__) && !defined(__thumb2__)
+/* In halves, which is quicker than a 64-bit multiplication. */
+static __attribute__((noinline, unused)) int64_t detector_sound_power_of(int32_t value)
+{
+    const uint32_t low = (uint16_t)value;
+    const int32_t high = value >> 16;
+    const int32_t middle = (high * (int32_t)low) + (int32_t)((low * low) >> 17);
+    const uint32_t upper = (uint32_t)((high * high) + (middle >> 15));
+    return (int64_t)(((uint64_t)upper << 32) | ((uint32_t)value * (uint32_t)value));
+}
+#else
 KN_INLINE int64_t detector_sound_power_of(int32_t value)
 {
     return (int64_t)value * value;
 }
+#endif
 
 /* The real signal's powers at the frequencies k and 128 - k, from the FFT's values there. */
 KN_INLINE void detector_sound_powers(const int32_t *z, int k, int64_t *rising, int64_t *falling)
@@ -1477,11 +1490,11 @@ KN_APART int32_t detector_sound_fixed_log(uint64_t size, int32_t exponent)
     const uint32_t after_the_one = (detector_sound_leading(size, &length) << 1u) >> 17u;
     const int32_t fraction = (int32_t)after_the_one;
     int32_t series = 0;
-    series = detector_sound_down((series + 1332L) * fraction, 15u);
-    series = detector_sound_down((series - 5113L) * fraction, 15u);
-    series = detector_sound_down((series + 10007L) * fraction, 15u);
-    series = detector_sound_down((series - 16279L) * fraction, 15u);
-    series = detector_sound_down((series + 32766L) * fraction, 15u);
+    series = detector_sound_down((series + 1332) * fraction, 15u);
+    series = detector_sound_down((series - 5113) * fraction, 15u);
+    series = detector_sound_down((series + 10007) * fraction, 15u);
+    series = detector_sound_down((series - 16279) * fraction, 15u);
+    series = detector_sound_down((series + 32766) * fraction, 15u);
     return (((exponent + length) - 1) * ln2) + series;
 }
 
@@ -1945,7 +1958,8 @@ int detector_sound_self_test(void)
             sum = (sum * factor) + answers + (uint32_t)detector_sound_stream_confidence(&stream);
             KN_KEEP_LOOP
             for (int i = 0; i < DETECTOR_SOUND_OUTPUTS; i++) {
-                sum = (sum * factor) + (uint32_t)(stream.logits[i]);
+                const uint32_t bits = (uint32_t)(stream.logits[i]);
+                sum = (sum * factor) + bits;
             }
             answers = 0u;
             due = DETECTOR_SOUND_HOP;

@@ -643,11 +643,11 @@ KN_APART int32_t sound_fixed_log(uint64_t size, int32_t exponent)
     const uint32_t after_the_one = (sound_leading(size, &length) << 1u) >> 17u;
     const int32_t fraction = (int32_t)after_the_one;
     int32_t series = 0;
-    series = sound_down((series + 1332L) * fraction, 15u);
-    series = sound_down((series - 5113L) * fraction, 15u);
-    series = sound_down((series + 10007L) * fraction, 15u);
-    series = sound_down((series - 16279L) * fraction, 15u);
-    series = sound_down((series + 32766L) * fraction, 15u);
+    series = sound_down((series + 1332) * fraction, 15u);
+    series = sound_down((series - 5113) * fraction, 15u);
+    series = sound_down((series + 10007) * fraction, 15u);
+    series = sound_down((series - 16279) * fraction, 15u);
+    series = sound_down((series + 32766) * fraction, 15u);
     return (((exponent + length) - 1) * ln2) + series;
 }
 

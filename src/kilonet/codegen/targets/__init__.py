@@ -6,14 +6,13 @@ from kilonet.codegen.targets import dsp, thumb, thumb2, vfp
 from kilonet.codegen.targets.dsp.spectrum import tune_spectrum
 from kilonet.codegen.targets.target import Target
 from kilonet.codegen.targets.thumb.multiply import Smlad, Thumb1
-from kilonet.codegen.targets.vfp import conv
 
 # By the names that device/chips.py gives as a chip's `kernels`.
 TARGETS = {
     "vfp": Target(
         "targets/vfp/routines.c.j2",
         vfp.match,
-        conv.tune,
+        vfp.tune,
         {"VFP": "defined(__thumb2__) && defined(__ARM_FP)"},
     ),
     "dsp": Target(

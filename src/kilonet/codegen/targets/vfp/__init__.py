@@ -3,15 +3,21 @@
 from dataclasses import dataclass, field
 from itertools import pairwise
 
+from kilonet.codegen.kernel import LayerKernel, TunedKernel
 from kilonet.codegen.memory import ANY_OVERLAP, Buffer, Plan, plan_memory
 from kilonet.codegen.ops.dense import Tiles
+from kilonet.codegen.ops.layer_kernels import ConvKernel
+from kilonet.codegen.ops.sliding import SlidingFilter
 from kilonet.codegen.targets.assembly import Assembly, macros_used, registers_used, render_steps
 from kilonet.codegen.targets.target import DenseKernel, DenseLayers
 from kilonet.codegen.targets.vfp import layer as vfp_layer
+from kilonet.codegen.targets.vfp.conv import tune_conv
 from kilonet.codegen.targets.vfp.layer import InputPlace
 from kilonet.codegen.targets.vfp.plan import VfpPlan, plan_vfp
-from kilonet.graph.op import Activation
+from kilonet.codegen.targets.vfp.sliding import tune_sliding_filter
+from kilonet.graph.op import Activation, Op, Spec
 from kilonet.graph.ops.centre import Centre
+from kilonet.graph.ops.conv import Conv
 from kilonet.graph.ops.dense import Dense
 
 KERNEL_FILES = ("vfp/thumb2.h", "vfp/vfp.h")
@@ -135,3 +141,11 @@ def _plan_work(plan: VfpPlan, stores_last: bool) -> Plan:
     return plan_memory(
         [Buffer(n, at, at + 1, {at - 1: early[at] or ANY_OVERLAP}) for at, n in enumerate(sizes)]
     )
+
+
+def tune(op: Op, portable: LayerKernel, x: Spec, byte_price: float) -> TunedKernel | None:
+    if isinstance(op, Conv) and isinstance(portable, ConvKernel):
+        return tune_conv(op, portable, byte_price)
+    if isinstance(op, SlidingFilter) and x.dtype == "float32":
+        return tune_sliding_filter(op)
+    return None

@@ -4,6 +4,8 @@
 
 #define KN_FETCH_ONE(base, s) "vldmia r" #base "!, {s" #s "}\n"
 
+#define KN_PUT(base, first, last) "vstmia r" #base "!, {s" #first "-s" #last "}\n"
+
 #define KN_FLOAT_COPY(to, from) "vmov.f32 s" #to ", s" #from "\n"
 
 #define KN_TIMES(s, a, b) "vmul.f32 s" #s ", s" #a ", s" #b "\n"

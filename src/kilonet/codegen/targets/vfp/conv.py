@@ -4,12 +4,11 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from kilonet.codegen.kernel import LayerKernel, TunedKernel
+from kilonet.codegen.kernel import TunedKernel
 from kilonet.codegen.ops.layer_kernels import GROUP, ConvKernel
 from kilonet.codegen.ops.strips import Strips, flattened, tile_counts
 from kilonet.codegen.targets.functions import Thumb2
 from kilonet.codegen.targets.schedule import STACK
-from kilonet.graph.op import Op, Spec
 from kilonet.graph.ops.clip import LARGEST, NO_ENDS
 from kilonet.graph.ops.conv import Conv
 
@@ -18,6 +17,7 @@ POINTERS = (4, 5, 6, 7, 8, 10)  # to each position's inputs
 TABLE, TILES, GROUPS = 0, 4, 8  # stack slots
 PRODUCTS = (0, 1, 2)  # three at a time, so that no sum waits for its product
 FLOAT_REGISTERS = 32
+CONDITION, TEMPLATE = "VFP", "targets/vfp/layers.c.j2"
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -28,9 +28,7 @@ class VfpConv(TunedKernel):
     functions: dict[int, Thumb2]  # by their positions
 
 
-def tune(op: Op, portable: LayerKernel, x: Spec, byte_price: float) -> VfpConv | None:
-    if not (isinstance(op, Conv) and isinstance(portable, ConvKernel)):
-        return None
+def tune_conv(op: Conv, portable: ConvKernel, byte_price: float) -> VfpConv | None:
     if op.ends != NO_ENDS and op.ends[0] != 0:
         return None
     flat = flattened(op)
@@ -53,8 +51,8 @@ def _plan(op: Conv, portable: Strips | None, tile: int) -> tuple[float, int, Vfp
     tiles = tile_counts(lengths, tile)
     functions = {positions: _multiply(op, positions, *pitches) for positions in tiles}
     kernel = VfpConv(
-        condition="VFP",
-        template="targets/vfp/layers.c.j2",
+        condition=CONDITION,
+        template=TEMPLATE,
         macro="conv",
         shares_weights=True,
         scratch_bytes=4 * scratch,
@@ -94,7 +92,7 @@ def _group(code: Thumb2, op: Conv, positions: int, channels: int, pitches: tuple
     for at, pointer in enumerate(POINTERS[:positions]):
         code.add("COPY", pointer, X, size=2)
         code.bump(pointer, 4 * at * pitches[0], SPARE)
-    _fetch(code, WEIGHTS, first_sum, GROUP)
+    fetch(code, WEIGHTS, first_sum, GROUP)
     for row in sums[1:]:
         for total, bias in zip(row, sums[0], strict=True):
             code.add("FLOAT_COPY", total, bias)
@@ -122,11 +120,11 @@ def _steps(code: Thumb2, sums: list[list[int]], count: int) -> None:
     """The next `count` products of every sum."""
     inputs = len(PRODUCTS)
     weights = inputs + count
-    _fetch(code, WEIGHTS, weights, GROUP * count)
+    fetch(code, WEIGHTS, weights, GROUP * count)
     waiting: list[tuple[int, int]] = []
     made = 0
     for pointer, row in zip(POINTERS, sums, strict=False):
-        _fetch(code, pointer, inputs, count)
+        fetch(code, pointer, inputs, count)
         for step in range(count):
             for channel, total in enumerate(row):
                 if len(waiting) == len(PRODUCTS):
@@ -138,7 +136,7 @@ def _steps(code: Thumb2, sums: list[list[int]], count: int) -> None:
         code.add("PLUS", *each)
 
 
-def _fetch(code: Thumb2, pointer: int, first: int, count: int) -> None:
+def fetch(code: Thumb2, pointer: int, first: int, count: int) -> None:
     if count == 1:
         code.add("FETCH_ONE", pointer, first, cycles=2)
     else:
