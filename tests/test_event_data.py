@@ -58,6 +58,8 @@ def column_of(events, nothing=""):
         (",sample,label", [(line, *each) for line, each in enumerate(MIDDLES)]),
         ("index,time_s,label", [(n, at / 50, label) for n, (at, label) in enumerate(MIDDLES)]),
         ("onset,duration,label", [(at / 50, 0, label) for at, label in MIDDLES]),
+        ("event_time,kind", [(at / 50, label) for at, label in MIDDLES]),
+        ("samples,label", MIDDLES),
         ("sample label", [(f"{at} {label}",) for at, label in MIDDLES]),
         ("", [("log.csv", *each) for each in MIDDLES]),
         ("", [(f"{at / 50:.6f}\t{at / 50:.6f}\t{label}",) for at, label in MIDDLES]),  # Audacity
@@ -86,6 +88,7 @@ def test_points_need_no_class():
     write_log("log.csv", x=X)
     found = prepared(labels=write_labels("sample", [(at,) for at, _ in MIDDLES]), task=None)
     assert labelled(found) == [(start, end, "event") for start, end, _ in POINTS]
+    assert labelled(prepared(labels=write_labels("beat,kind", MIDDLES))) == POINTS
 
 
 def test_labels_of_rows_or_states_are_no_points():
@@ -104,6 +107,9 @@ def test_a_label_for_each_file_is_no_point_whatever_its_name():
     write_streams("logs", 6)
     labels = write_labels("file,position", [(f"log{at}", 900 + at % 2) for at in range(6)])
     assert prepared("logs", labels, task=None, window=32).schema.classes == ("900", "901")
+    twice = [(f"log{at}", 7 + at**2 / 9, "ab"[at % 2]) for at in (*range(6), 5)]
+    labels = write_labels("file,time_s,label", twice)
+    assert prepared("logs", labels, task=None, window=32, rate=50).schema.task == "classify"
 
 
 def test_labels_without_text_are_one_class_or_are_counted():
@@ -119,6 +125,12 @@ def test_labels_without_text_are_one_class_or_are_counted():
 def test_a_class_may_be_named_like_its_log(header):
     write_log("up.csv", x=X)
     assert labelled(prepared("up.csv", write_labels(header, EVENTS))) == EVENTS
+
+
+def test_a_number_before_a_name_still_labels_that_file():
+    write_log("up.csv", x=X)
+    labels = write_labels("", [(3, "up"), (4, "down")])
+    assert "label: 3 (" in kilonet("inspect", "up.csv", "--labels", labels, "--task", "detect").out
 
 
 def test_a_point_without_a_time_is_named():
@@ -318,6 +330,7 @@ def test_bad_readings_codes_and_gaps_break_the_runs():
     assert (found.preparation.rate, found.preparation.codes) == (50, {"x": [-999]})
     assert all(np.abs(run.x).max() < 2 for run in runs)
     assert (len(runs), count_learnt(found) + count_tested(found)) == (6, len(EVENTS) - 1)
+    assert "1 of the 20 labelled events hold a bad" in " ".join(found.preparation.notes)
     # Neither half of the broken event is learnt as nothing.
     assert (len(runs[0].x), runs[1].first) == EVENTS[1][:2]
     assert not found.events.sensors[0].accepts(np.float32([-999]))

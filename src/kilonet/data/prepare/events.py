@@ -113,6 +113,12 @@ def split_events(
             f"Only {count} of the {len(log.classes):,} labelled events are left to train on. The "
             "others hold a bad reading or a gap, are copies, or are in the test. Label more events."
         )
+    held = 0 if preparation.test_files else int(test_spans.hold(log.middles).sum())
+    if (lost := len(log.classes) - held - count) > 0:
+        preparation.notes.append(
+            f"{lost:,} of the {len(log.classes):,} labelled events hold a bad reading or a gap, or "
+            "are copies, and are not trained on."
+        )
     guarding = guarding_of(schema.task, is_windowed=True)
     sensors = measure_sensors(train.x, schema.inputs, schema.input_units, limits, guarding=guarding)
     tested = (test_log, test_spans, preparation.test_paths)

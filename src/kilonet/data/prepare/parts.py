@@ -108,9 +108,8 @@ def split_with(
                 preparation.warnings if copied.sum() > FEW_COPIES * len(test) else preparation.notes
             )
             said.append(f"{copied.sum()} rows are also in --test, so training left them out.")
-    if (
-        length := preparation.samples_as_one
-    ):  # copies of single rows stay, and follow their originals
+    # Copies of single rows stay, and follow their originals.
+    if length := preparation.samples_as_one:
         examples = _without_copies(examples, length, preparation)
     suspects = groups_in_names(examples, schema, preparation)
     # An anomaly model must know each machine that it is to watch.

@@ -16,6 +16,7 @@ from kilonet.data.table.labels import label_key
 from kilonet.data.table.limits import is_much
 from kilonet.errors import InputError
 from kilonet.graph.arrays import Integers
+from kilonet.graph.op import Tensor
 
 EVERY_FILE = -2
 SLACK = 0.1  # of a log's length: how far an interval may stick out of it
@@ -33,7 +34,7 @@ def interval_of_rows(
     asked: str | None,
     rate: float | None,
     marks_events: bool = False,
-) -> tuple[Integers, Integers, list[str]]:
+) -> tuple[Tensor, Integers, list[str]]:
     """Each row's interval or -1, the intervals that hold no sample, and notes.
 
     `files` has the index of each interval's file, EVERY_FILE, or -1 for none of these. Where it
@@ -57,7 +58,8 @@ def interval_of_rows(
     elif reading.name == "samples":
         reading = _counted(reading, files, table)
     keys = np.unique(list(map(label_key, labels.label.cells)), return_inverse=True)[1]
-    interval, disputed = np.full(table.rows, -1, np.int32), np.zeros(table.rows, bool)
+    interval: Tensor = np.full(table.rows, -1, np.int32)
+    disputed = np.zeros(table.rows, bool)
     hit, clash = np.zeros(len(files), bool), None
     around = np.full(len(files), -1)  # the interval that each event lies within
     for file, rows in enumerate(_file_rows(table)):

@@ -75,8 +75,8 @@ def read_label_file(
         if role == "start" and not fitting:  # an offset is the end only of an onset
             fitting = [each for each in fields if "offset" in name_words(each.name)]
         if role == "file":
-            others = fields[:-1] if _ends_in_labels(fields, logs) else fields
-            fitting = fitting or [each for each in others if _names_files(each.cells, logs)]
+            possible = fields[:-1] if _ends_in_labels(fields, logs) else fields
+            fitting = fitting or [each for each in possible if _names_files(each.cells, logs)]
         if fitting and (role != "duration" or ("start" in roles and "end" not in roles)):
             roles[role] = fitting[0]
             fields.remove(fitting[0])
@@ -156,7 +156,11 @@ def _ends_in_labels(fields: list[Field], logs: Sequence[str]) -> bool:
     """Behind nothing but times, `cough` is a label even if the log is cough.wav."""
     if not fields or not all(is_time(each.cells[0]) for each in fields[:-1]):
         return False
-    return _role(fields[-1].name) == "label" if fields[-1].name else len(logs) == 1
+    name, cells = fields[-1].name, fields[-1].cells
+    if name:
+        return _role(name) == "label"
+    may_label_files = len(fields) == 2 and len(set(cells)) == len(cells)
+    return len(logs) == 1 and not may_label_files and not cells[0].endswith(Path(logs[0]).suffix)
 
 
 def _role(name: str) -> str | None:

@@ -25,6 +25,7 @@ _MOMENTS = {"sample", "frame", "position", "peak", "at", "onset", *_INDICES}
 _MOMENTS |= {"time", "t", "timestamp", "datetime", "elapsed"}
 ROWS_PER_POINT = 3  # at least; closer labels are those of rows
 FEWEST_MARKS = 6
+ONCE = 0.8  # of the lines name a new file, in a list of files that may repeat a few
 REPEATS = 0.2  # of the marks follow their like. Those of a change of state never do.
 LONG_RUN = 5  # of one label at even steps: a state that is noted now and then
 CELLS_JUDGED = 200
@@ -40,9 +41,25 @@ def moment_of(labels: LabelFile) -> Field | None:
 
 
 def _holds_moments(field: Field) -> bool:
-    is_named = not field.name or words_of(field.name) & _MOMENTS or named_unit(field.name)
+    words = {word.removesuffix("s") for word in words_of(field.name)}
+    return bool(not field.name or words & _MOMENTS or named_unit(field.name)) and _are_times(field)
+
+
+def _are_times(field: Field) -> bool:
     judged = field.cells[:CELLS_JUDGED]  # a bad one among them is later named with its line
-    return bool(is_named) and 2 * sum(map(is_time, judged)) > len(judged)
+    return 2 * sum(map(is_time, judged)) > len(judged)
+
+
+def _only_times(labels: LabelFile) -> Field | None:
+    """The one column of numbers, whatever its name, unless they recur as classes do."""
+    found = [each for each in (*labels.others, labels.label) if _are_times(each)]
+    if len(found) != 1 or _has_one_for_each_file(labels):
+        return None
+    return found[0] if 2 * len(set(found[0].cells)) > len(labels.lines) else None
+
+
+def _has_one_for_each_file(labels: LabelFile) -> bool:
+    return bool(labels.file and len(set(labels.file.cells)) > ONCE * len(labels.lines))
 
 
 def as_points(labels: LabelFile, table: Table, is_asked: bool) -> LabelFile | None:
@@ -51,7 +68,7 @@ def as_points(labels: LabelFile, table: Table, is_asked: bool) -> LabelFile | No
         return labels if list(labels.start.cells) == list(labels.end.cells) else None
     if labels.start and labels.duration:
         return None if any(cell.strip("0.,") for cell in labels.duration.cells) else labels
-    if not (moment := moment_of(labels)):
+    if not (moment := moment_of(labels) or (_only_times(labels) if is_asked else None)):
         return None
     count = len(labels.lines)
     if labels.file:  # it may also label many other logs
@@ -61,15 +78,18 @@ def as_points(labels: LabelFile, table: Table, is_asked: bool) -> LabelFile | No
     has_no_class = moment is labels.label
     if has_no_class and not moment.name and (labels.file or not is_asked):
         return None  # bare numbers are the labels themselves
-    label = unnamed_events(len(labels.lines)) if has_no_class else labels.label
+    label = labels.label
+    if has_no_class:  # a name such as event_time was taken for that of the labels
+        words = (each for each in labels.others if not _are_times(each))
+        label = next(words, unnamed_events(len(labels.lines)))
     if not (is_asked or _seem_points(labels, moment, label)):
         return None
     return replace(labels, label=label, start=moment, end=moment, others=())
 
 
 def _seem_points(labels: LabelFile, moment: Field, label: Field) -> bool:
-    if labels.file and len(set(labels.file.cells)) == len(labels.lines):
-        return False  # it labels each file
+    if _has_one_for_each_file(labels):
+        return False
     if any(holds(cell) == "number" and not cell.isdecimal() for cell in label.cells):
         return False  # measurements
     repeats = np.mean([a == b for a, b in pairwise(label.cells)] or [False])
