@@ -53,6 +53,7 @@ def test_a_long_stream_does_not_depend_on_pythons_blocks(rate, hop, samples, mon
         ([0, 20, 55, 40, 10, 0, 0], [0, 0, 40, 0, 0, 0, 0], [[4, 1, 40]]),  # by its threshold
         ([0, 90, 80, 70, 85, 80, 70, 60], [0] * 8, [[3, 0, 90]]),  # it never fell to half
         ([0, 90, 60, 20, 85, 80, 70, 60], [0] * 8, [[3, 0, 90], [6, 0, 85]]),
+        ([0] * 8, [0, 100, 90, 70, 45, 20, 0, 0], [[3, 1, 100]]),  # its tail is no second peak
         ([95, 40, 0, 0, 0], [0] * 5, []),  # before the stream began
     ],
 )

@@ -167,7 +167,7 @@ def test_a_fault_in_the_c_fails_the_proof(old, new, function):
 
 
 @pytest.mark.parametrize(
-    ("old", "new"), [("(s->steps >= 7)", "(s->steps >= 6)"), ("s->waited < 2", "s->waited < 3")]
+    ("old", "new"), [("(s->steps < 7)", "(s->steps < 6)"), ("s->waited < 2", "s->waited < 3")]
 )
 def test_the_proof_follows_the_peaks_of_a_detector_that_stays_quiet(old, new):
     """As a trained one does, since the proof's own samples are nothing that it knows."""

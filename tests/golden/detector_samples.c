@@ -822,7 +822,10 @@ KN_APART int detector_samples_detect(detector_samples_stream *s, const float *lo
     if (score < (s->blocked - score)) {
         s->blocked = 0;
     }
-    if ((score > s->best) && (s->blocked == 0) && (s->steps >= 7)) {
+    if (s->steps < 7) {
+        score = 0; /* its event would lie before the start */
+    }
+    if ((score > s->best) && (score > s->previous) && (s->blocked == 0)) {
         s->best = score;
         s->waited = 0;
         s->peak = DETECTOR_SAMPLES_CLASSES - s->peak;
@@ -836,6 +839,7 @@ KN_APART int detector_samples_detect(detector_samples_stream *s, const float *lo
         }
         s->best = 0;
     }
+    s->previous = score;
     return event;
 }
 
@@ -850,6 +854,7 @@ KN_APART int detector_samples_advance(detector_samples_stream *s)
         s->best = 0;
         s->waited = 0;
         s->blocked = 0;
+        s->previous = 0;
         s->peak = 0;
         detector_samples_fill_uint16(s->shares, 2 * DETECTOR_SAMPLES_CLASSES, 0u);
         detector_samples_fill_uint8(s->percents, DETECTOR_SAMPLES_CLASSES, 0u);

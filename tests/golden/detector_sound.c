@@ -1652,7 +1652,10 @@ KN_APART int detector_sound_detect(detector_sound_stream *s, const int8_t *logit
     if (score < (s->blocked - score)) {
         s->blocked = 0;
     }
-    if ((score > s->best) && (s->blocked == 0) && (s->steps >= 7)) {
+    if (s->steps < 7) {
+        score = 0; /* its event would lie before the start */
+    }
+    if ((score > s->best) && (score > s->previous) && (s->blocked == 0)) {
         s->best = score;
         s->waited = 0;
         s->peak = DETECTOR_SOUND_CLASSES - s->peak;
@@ -1666,6 +1669,7 @@ KN_APART int detector_sound_detect(detector_sound_stream *s, const int8_t *logit
         }
         s->best = 0;
     }
+    s->previous = score;
     return event;
 }
 
@@ -1680,6 +1684,7 @@ KN_APART int detector_sound_advance(detector_sound_stream *s)
         s->best = 0;
         s->waited = 0;
         s->blocked = 0;
+        s->previous = 0;
         s->peak = 0;
         detector_sound_fill_uint16(s->shares, 2 * DETECTOR_SOUND_CLASSES, 0u);
         detector_sound_fill_uint8(s->percents, DETECTOR_SOUND_CLASSES, 0u);

@@ -47,6 +47,7 @@ typedef struct detector_sound_stream {
     int best; /* the score of the peak that may fire, or 0 */
     int waited; /* steps since that peak */
     int blocked; /* the score of the latest event, until half of it is lost */
+    int previous; /* the score of the step before, since a peak must rise */
     int peak; /* where the peak's percents start */
     int confidence; /* of the latest event */
     int oldest[3]; /* the row of each ring to be replaced */

@@ -107,18 +107,18 @@ class Detection(Head, kind="events"):
         """(events, 3): the step at which each fires, its class and its confidence.
 
         Of the classes that reach their thresholds at the peak, the one that passes its own
-        furthest wins. After an event, the probability must first fall to half of that peak.
+        furthest wins. After an event, the probability must fall to half of that peak, and rise.
         `thresholds` are those of each step, if they change. The step that fires counts.
         `trace` gains the scores that each step leaves: of the waiting peak and of the last event.
         """
         given = np.array(self.thresholds) if thresholds is None else thresholds
         lowest, found = int(given.min(initial=THRESHOLD_ENDS[1])), []
         by_step = np.broadcast_to(given, smoothed.shape)
-        best = peak_step = blocked = 0
+        best = peak_step = blocked = previous = 0
         for step, score in enumerate(smoothed.sum(axis=1).tolist()):
             if 2 * score < blocked:
                 blocked = 0
-            if score > best and not blocked and step >= self.first_step:
+            if score > max(best, previous) and not blocked and step >= self.first_step:
                 best, peak_step = score, step
             elif best and step - peak_step == self.patience:
                 if best * CERTAIN + WHOLE // 2 >= lowest * WHOLE:  # a quick check
@@ -128,6 +128,7 @@ class Detection(Head, kind="events"):
                         found.append((step, winner, percents[winner]))
                         blocked = best if 2 * score >= best else 0
                 best = 0
+            previous = score * (step >= self.first_step)
             if trace is not None:
                 trace.append((best, blocked))
         return np.array(found, np.int64).reshape(-1, 3)

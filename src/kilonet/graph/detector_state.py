@@ -14,6 +14,7 @@ _COUNTERS = {
     "best": "the score of the peak that may fire, or 0",
     "waited": "steps since that peak",
     "blocked": "the score of the latest event, until half of it is lost",
+    "previous": "the score of the step before, since a peak must rise",
     "peak": "where the peak's percents start",
     "confidence": "of the latest event",
 }
