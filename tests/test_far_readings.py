@@ -6,6 +6,8 @@ from commands import QUICK, kilonet, pump_columns, tone, train, write_log, write
 from shortcuts import without_proof
 
 import kilonet as api
+from kilonet.data.examples import Examples
+from kilonet.data.examples.outliers import screen
 
 pytestmark = without_proof
 
@@ -190,3 +192,12 @@ def test_spikes_in_windows(spikes):
     options = ("--target-from-filename", "--window", 64, *QUICK, "--json")
     report = kilonet("train", write_takes("log", **takes), *options).report
     assert (report["sensors"][0]["range"][1] > 15) == (spikes == "clipped impacts")
+
+
+def test_no_count_of_a_sound_that_is_mostly_silence_is_an_error_code():
+    rng = np.random.default_rng(0)
+    coarse = 256 * rng.integers(-3, 4, 3000)  # from a recorder with eight bits
+    x = np.concatenate([np.zeros(30_000), rng.laplace(0, 200, 15_000).round(), coarse])
+    zeros = np.zeros(len(x), np.int64)
+    examples = Examples(x[:, None].astype(np.float32), zeros, recording=zeros)
+    assert not screen(examples, ["sound"], window=100, guarding="peaks").lost

@@ -30,6 +30,7 @@ GARBAGE = 100  # spans: lone samples this far out are no part of it, however oft
 SAMPLE_ROWS = 1000  # enough to see a gap, and quick to sort
 ROWS_PER_TRIMMED = 200  # one row in so many is left off each end of that sample, as a thin tail
 CODE_GAP = 10  # usual steps between values: a code that is nearer may be the last reading
+NEIGHBOURS = 3  # of the finest steps between values: a reading so near is always beside another
 COMMON_RATIO = 10  # a value that fills one in so many of the far rows is common among them
 ROWS_TO_KNOW_RANGE = 20  # with fewer, a real reading may well lie far from the rest
 # Glitches may fill one row in so many: of a long log, and at most of a short one.
@@ -143,9 +144,12 @@ class _Range:
             nearest_code = FAR if share <= CODE_SHARE else np.inf
         else:
             nearest_code = DISTANT if ordinary > 2 and share <= SETTING_SHARE else np.inf
+        near = APART
+        if len(self.values) >= MANY_VALUES:  # In a range of a few counts, each would stand alone.
+            near = max(APART, NEIGHBOURS * np.diff(self.values).min() / self.span)
         for at in np.argsort(-counts, kind="stable")[: 2 * MOST_CODES]:
             value, distance = float(values[at]), distances[at]
-            beside = values[np.abs(distances - distance) <= APART]
+            beside = values[np.abs(distances - distance) <= near]
             common = COMMON_RATIO * counts[at] >= counts.sum()
             if len(beside) <= MOST_CODES and all(map(is_usual_code, beside.tolist())):
                 # Beside one other value, 255 is how a switch says "on".
