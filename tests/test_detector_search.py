@@ -19,10 +19,11 @@ from kilonet.search.budget import Goal
 from kilonet.search.detector import DetectionProblem, learn_detector
 from kilonet.search.detector.distortion import GENTLE
 from kilonet.search.detector.folds import folds_of
+from kilonet.search.detector.learner import _explore
 from kilonet.search.detector.material import background
 from kilonet.search.detector.thresholds import CAUTIOUS, Peaks, best_thresholds, for_recall
 from kilonet.search.detector.timing import timing_of, trimmed
-from kilonet.search.detector.trials import DetectorTrials, Recipe
+from kilonet.search.detector.trials import DetectorTrials, Recipe, Trial
 
 FLOAT, RATE, SOUND_RATE = Goal(precision="float32"), 50, 8000
 UPRIGHT = np.array([0, 0, 1])
@@ -161,9 +162,10 @@ def test_validation_sees_the_logits_of_the_model(is_sound):
 
 def test_a_budget_gets_a_smaller_network_or_a_refusal():
     runs = clips(stream(12, 30))
-    fit = learnt(runs, replace(FLOAT, optimize="speed", budget=Budget(ram_bytes=4000)), epochs=4)
+    fit = learnt(runs, replace(FLOAT, optimize="speed", budget=Budget(ram_bytes=2000)), epochs=4)
     (chosen,) = (trial for trial in fit.search.trials if trial.chosen)
-    assert chosen.layers[1] < fit.search.passed_over.layers[1]
+    assert chosen.layers[1] < 16 < fit.search.passed_over.layers[1]
+    assert len(fit.search.trials) == 2  # the sizes between were measured, and not trained
     with pytest.raises(DoesNotFitError, match="Raise the budget"):
         learnt(runs, replace(FLOAT, optimize="size", budget=Budget(flash_bytes=300)), epochs=1)
 
@@ -227,6 +229,37 @@ def test_the_length_of_an_event_is_found(runs):
 def test_points_that_follow_each_other_are_a_rhythm():
     found = timing([points(stream(40, 2))])
     assert found.is_rhythmic and found.length <= 55
+
+
+def test_a_point_in_a_change_of_level_is_as_long_as_the_change():
+    middles = np.arange(800, 16_000, 800)
+    x = np.clip((np.arange(16_800)[:, None] - middles) / 100, -0.5, 0.5) @ (-1) ** np.arange(19)
+    x = (x + np.random.default_rng(0).normal(0, 0.01, len(x)))[:, None].astype(np.float32)
+    found = timing([LabelledRun(x, middles, middles + 1, np.arange(19) % 2)])
+    assert 80 <= found.length <= 150 and not found.is_rhythmic
+
+
+def test_a_few_jolts_do_not_shorten_smooth_repetitions():
+    middles = np.arange(100, 6000, 100)
+    x = np.cos(2 * np.pi * np.arange(6100) / 100)[:, None].astype(np.float32)
+    x[middles[::10]] += 30
+    found = timing([LabelledRun(x, middles, middles + 1, 0 * middles)])
+    assert found.length == 100 and found.is_rhythmic
+
+
+@pytest.mark.parametrize("more_missed, filters", [(0, 16), (4, 32)])
+def test_a_smaller_network_must_be_as_good_where_events_are_few(more_missed, filters):
+    trials = DetectorTrials(
+        problem_of(clips(stream(6, 30))), LearningOptions(effort="quick"), silent
+    )
+
+    def trial(recipe):
+        missed = 40 + more_missed * (recipe.filters == 16)
+        peaks, thresholds = peaks_of([99] * (80 - missed) + [9] * missed, []), np.array([40])
+        return Trial(recipe, peaks, thresholds, peaks.errors(thresholds, 0), None)
+
+    trials.run = lambda recipes: [trial(each) for each in recipes]
+    assert _explore(trials, 32).recipe.filters == filters
 
 
 def test_a_given_window_and_hop_are_kept_unless_they_cannot_work():

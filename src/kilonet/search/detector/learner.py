@@ -14,6 +14,8 @@ from kilonet.graph.events import CERTAIN
 from kilonet.learn.conv_compiled import BATCH
 from kilonet.learn.conv_descent import Schedule
 from kilonet.options import LearningOptions
+from kilonet.passes.quantize.detector import detector_forms
+from kilonet.passes.quantize.windows import sample_scales
 from kilonet.progress import Progress, silent
 from kilonet.results.record import Hyperparameters, Quantization, RecallTarget, SearchSummary
 from kilonet.search.budget import Goal, rules_out
@@ -33,6 +35,7 @@ OTHER_FILTERS = {"quick": (16,), "normal": (16,), "thorough": (16, 48)}
 OTHER_SOUND_FILTERS = {"quick": (), "normal": (), "thorough": (32, 64)}
 TELLING_ERRORS = 20  # with fewer, validation cannot tell sizes apart, and the usual one stays
 SMALLER = (48, 32, 24, 16, 12, 8, 4)  # for a budget
+DRAFT_STEPS = 100  # enough for its cost
 MEASURE = "F1 of events"
 CLOSE = 0.01  # of the events
 FEW_EVENTS = 5  # of a class
@@ -73,13 +76,11 @@ def learn_detector(
             fit = _fitted(trials, recipe, trial, wanted, goal)
             break
         except DoesNotFitError:
-            smaller = [each for each in SMALLER if each < recipe.filters]
+            smaller = [replace(recipe, filters=each) for each in SMALLER if each < recipe.filters]
             if not smaller:
                 raise
-            hopeful = (
-                n for n in smaller if not rules_out(goal.budget, trials.design(n).multiplications)
-            )
-            recipe = replace(recipe, filters=next(hopeful, smaller[-1]))
+            hopeful = (each for each in smaller[:-1] if _draft_fits(trials, each, goal))
+            recipe = next(hopeful, smaller[-1])
             trial = trial and _trial_of(trials, recipe)
     if trial and usual:
         rows = [trials.describe(each, each is trial) for each in trials.done]
@@ -103,7 +104,9 @@ def _explore(trials: DetectorTrials, filters: int) -> Trial:
         return first
     tried = [first, *trials.run([replace(first.recipe, filters=each) for each in others])]
     least = min(each.errors for each in tried)
-    good = [each for each in tried if each.errors <= least + max(sqrt(least), 1)]
+    # That a loss may be chance does not make it small, where there are few events to judge by.
+    margin = min(max(sqrt(least), 1), CLOSE * len(first.peaks.classes))
+    good = [each for each in tried if each.errors <= least + margin]
     if least < TELLING_ERRORS and first in good:
         return first
     return min(good, key=lambda each: each.recipe.filters)
@@ -126,6 +129,20 @@ def _most_varied(tried: Sequence[Trial]) -> Trial:
 def _credit(trial: Trial) -> float:
     """So many more errors may be chance, or do not matter."""
     return max(sqrt(trial.real_errors), CLOSE * len(trial.peaks.classes), 1)
+
+
+def _draft_fits(trials: DetectorTrials, recipe: Recipe, goal: Goal) -> bool:
+    """What a network costs hardly depends on its weights, so this spares training a misfit."""
+    if rules_out(goal.budget, trials.design(recipe.filters).multiplications):
+        return False
+    trials.progress("Measuring the candidates", None)
+    draft = trials.draft(recipe)
+    x = calibration_runs(trials.problem, trials.material)[0].x[: DRAFT_STEPS * trials.timing.hop]
+    as_int8 = next(detector_forms(draft, [x], [sample_scales(draft)]))[0]
+    return any(
+        not goal.excess(as_int8 if each.precision == "int8" else draft, each, x)
+        for each in goal.variants
+    )
 
 
 def _trial_of(trials: DetectorTrials, recipe: Recipe) -> Trial:

@@ -92,16 +92,21 @@ def _check_hop(hop: int, length: float, long: float, is_given: bool) -> None:
 
 
 def _length_around_points(runs: Sequence[LabelledRun], gaps: np.ndarray, rate: float | None) -> int:
-    """As far as the signal is unusually strong around a point, but not up to the next."""
+    """As far as the signal changes unusually fast around a point, but not up to the next.
+
+    Its distance from the usual level would not do: an event may leave another level behind.
+    """
     room = np.percentile(gaps, CLOSE) if len(gaps) else np.median([len(run.x) for run in runs])
     room = min(room, max(LONGEST_POINT_SECONDS * (rate or 0), LONGEST_POINT))
     half = max(int(room) // 2, 1)
+    lag = max(half // MOTION_BLOCKS, 1)
     points = [(run, at) for run in runs for at in run.middles.tolist()]
-    profile = np.zeros((2 * half + 1, runs[0].x.shape[1]))
+    strength = np.zeros(2 * half + 1)
     for run, at in points[:: ceil(len(points) / MOST_POINTS)]:
-        around = run.x[np.clip(np.arange(at - half, at + half + 1), 0, len(run.x) - 1)]
-        profile += np.square(around - np.median(around, axis=0), dtype=np.float64)
-    strength = (profile / np.maximum(profile.mean(axis=0), 1e-300)).sum(axis=1)
+        around = run.x[np.clip(np.arange(-half - lag, half + lag + 1) + at, 0, len(run.x) - 1)]
+        changes = np.square(around[2 * lag :] - around[: -2 * lag], dtype=np.float64)
+        # Each point and channel has one vote, or a few jolts would decide.
+        strength += (changes / np.maximum(changes.mean(axis=0), 1e-300)).sum(axis=1)
     by_distance = strength[half:] + strength[half::-1]
     usual = by_distance[half // 2 :].mean()
     within = np.cumsum(by_distance - usual)

@@ -41,6 +41,8 @@ RATE = 0.02
 STEPS_PER_EVENT, FEWEST_STEPS, MOST_STEPS = 10, 2500, 8000  # of the final training
 EFFORTS = {"quick": 0.3, "normal": 1.0, "thorough": 2.5}  # times those steps
 TRIAL_SHARE = 0.25  # of the steps
+# A shorter trial ends before it has learnt, and misleads about thresholds and augmentation.
+SHORTEST_TRIAL = {"quick": 200, "normal": 1500, "thorough": 2500}  # steps
 MOST_WORK = 8e9  # multiplications for one stream, over all steps. A larger network takes fewer.
 HARD = 0.3  # views around hard negatives, for each of the others
 LEAST_EPOCH = 50  # steps
@@ -169,6 +171,13 @@ class DetectorTrials:
         parameters, history = self.train(recipe, tape, None, 1, len(self.folds))
         return self.frozen(recipe, parameters, tape, thresholds), history
 
+    def draft(self, recipe: Recipe) -> Model:
+        """An untrained model, to learn its cost from."""
+        rng = np.random.default_rng(self.options.seed)
+        network = Sequential(self.design(recipe.filters).layers(1)).initialize(he_with_bias, rng)
+        tape = self.material.plain_tape(self.runs)
+        return self.frozen(recipe, network.parameters, tape, self.usual_thresholds)
+
     def frozen(
         self, recipe: Recipe, parameters: Doubles, tape: Tape, thresholds: Integers
     ) -> Model:
@@ -187,7 +196,8 @@ class DetectorTrials:
         epoch = max(min(ceil(rows / (BATCH * size * design.stride)), MOST_STEPS), LEAST_EPOCH)
         steps = np.clip(STEPS_PER_EVENT * self.events, FEWEST_STEPS, MOST_STEPS)
         steps = min(steps, MOST_WORK / design.multiplications / size) * EFFORTS[options.effort]
-        steps = options.epochs * epoch if options.epochs else max(share * steps, 4 * LEAST_EPOCH)
+        steps = max(share * steps, min(steps, SHORTEST_TRIAL[options.effort]), 4 * LEAST_EPOCH)
+        steps = options.epochs * epoch if options.epochs else steps
         rng = np.random.default_rng([options.seed, 3, attempt])
         network = Sequential(design.layers(size)).initialize(he_with_bias, rng)
         hard = 0 if self.reader.is_pulse else HARD  # the hardest would be real beats
