@@ -8,6 +8,8 @@ import pytest
 from commands import PUMP, QUICK, kilonet, tone, write_takes
 from tools import ROOT
 
+from benchmarks.made_up_detector import random_detector
+
 MODEL, M0 = "pump/pump.kilonet", ("--chip", "cortex-m0")
 
 
@@ -53,6 +55,18 @@ def test_a_model_of_windows_is_timed_in_int8_too():
     logs = (write_takes(slow=tone(0.3), fast=tone(2)), "--target-from-filename", "--window", 16)
     assert kilonet("train", *logs, "--features", "rms", *QUICK, "--chip", "host").status == 0
     assert "has no FPU" in kilonet("export", "build/logs/logs.kilonet", *M0).err
+
+
+@pytest.mark.parametrize("shape", [{}, {"channels": 1, "hop": 160, "rate": 8000}])
+def test_a_detector_is_timed_in_int8_too(shape):
+    random_detector(filters=4, dilations=[1], **shape).save("m.kilonet")
+    assert "has no FPU" in kilonet("export", "m.kilonet", *M0).err
+
+
+def test_a_detector_over_budget_is_told_only_what_detectors_take():
+    random_detector(filters=4, dilations=[1]).save("m.kilonet")
+    result = kilonet("export", "m.kilonet", "--max-cycles", 100)
+    assert "or train with that budget, or use --precision int8." in result.err
 
 
 def test_an_import_keeps_its_sources_floats_and_says_what_they_cost():

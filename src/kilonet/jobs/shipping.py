@@ -139,7 +139,7 @@ def ship(
     source = generate(model, name, optimize, goal.cores)
     vectors = proof_vectors(model, rows)
     measured = prove(model, source, vectors, goal.target, export_options.toolchain, progress)
-    enforce(goal.budget, measured)
+    enforce(goal.budget, measured, model)
     source = with_measured_stack(source, measured)
     extras = plan_extras(
         model, source, export_options.folder, export_options.extras, export_options.imported

@@ -54,7 +54,9 @@ def _cost_as_int8(model: Model, goal: Goal, toolchain: Toolchain) -> Measurement
     vectors = proof_vectors(model)
     rows = vectors[model.accepts(vectors)]
     with suppress(CheckError, InputError):
-        if len(rows := rows[np.isfinite(model.forward(rows)).all(axis=1)]):
+        if model.task != "detect":  # whose rows are the samples of one recording
+            rows = rows[np.isfinite(model.forward(rows)).all(axis=1)]
+        if len(rows):
             whole = quantize(model, model.input.readings(rows))
             source = generate(whole, "model", goal.optimize or DEFAULT_OPTIMIZE, goal.cores)
             timed = rows[evenly_spread(len(rows), TIMED_VECTORS)]

@@ -57,7 +57,7 @@ def verify(
     measured = prove(model, source, vectors, chip, toolchain, progress)
     if not (measured.verified or (connection and connection.port)):
         raise CheckError(f"The C is not verified. {measured.remark}")
-    enforce(device.budget, measured)
+    enforce(device.budget, measured, model)
     on_port = None
     if connection and connection.port:
         on_port = prove_on_port(model, build.name, vectors, connection, progress)

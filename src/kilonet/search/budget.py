@@ -53,18 +53,23 @@ def excess_over(budget: Budget, measured: Measurement) -> Excess | None:
     return Excess(" and ".join(words), max(ratios.values()), ratios.get("cycles", 0))
 
 
-def enforce(budget: Budget, measured: Measurement) -> None:
+def enforce(budget: Budget, measured: Measurement, model: Model) -> None:
     if excess := excess_over(budget, measured):
-        remedy = (
-            "train with a shorter --window or fewer --features"
-            if measured.stream_bytes
-            else "try --precision int8 or --optimize size"
-        )
-        if measured.arena_bytes and measured.precision == "int8":
-            remedy = "try the other --optimize or a smaller network"
+        remedy = _remedy(measured, model)
         raise DoesNotFitError(
             f"The model does not fit: it needs {excess.words}. Raise the budget, or {remedy}."
         )
+
+
+def _remedy(measured: Measurement, model: Model) -> str:
+    is_int8 = measured.precision == "int8"
+    if model.task == "detect":
+        return f"train with that budget{'' if is_int8 else ', or use --precision int8'}"
+    if measured.arena_bytes and is_int8:
+        return "try the other --optimize or a smaller network"
+    if measured.stream_bytes:
+        return "train with a shorter --window or fewer --features"
+    return "try --precision int8 or --optimize size"
 
 
 def rules_out(budget: Budget, parameters: int) -> bool:
