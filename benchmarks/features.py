@@ -1,4 +1,4 @@
-"""The cost of window features on the Cortex-M4F, beside plain C with libm; and on the host.
+"""The cost of window features beside plain C with libm, in integers, and on the host.
 
 python -m benchmarks.features
 """
@@ -20,11 +20,19 @@ from kilonet.passes.quantize import quantize
 
 EXTRAS = ("log variance", "skewness", "autocorrelation", "correlation", "lead")
 GCC, M4F = Toolchain("arm-none-eabi-gcc"), find_chip("cortex-m4f")
+SHAPES = ((64, 6), (100, 3), (128, 3), (256, 1), (1024, 1))  # samples, channels
+FEW = ("mean", "deviation", "RMS", "zero crossings")
+COMPILERS = {"gcc": GCC, "zig": Toolchain()}
 
 
-def classify_cost(model, rows, toolchain):
+def classify_cost(model, rows, toolchain, chip=M4F):
+    """Of the integer function, where a model of windows has one."""
     function = Function("net_classify", Array(np.float32, rows.shape[1]))
-    return measure(generate(model, "net").files, function, rows, M4F, toolchain)
+    if model.window and model.has_int_functions:
+        function = Function("net_classify_int", Array(np.int16, rows.shape[1]))
+        rows = np.rint(rows * np.resize(model.input_scales, rows.shape[1]))
+    files = generate(model, "net", cores=chip.kernels).files
+    return measure(files, function, rows, chip, toolchain)
 
 
 def ours(signal, kinds, toolchain):
@@ -34,6 +42,30 @@ def ours(signal, kinds, toolchain):
     network = classify_cost(split(model)[1], model.network_rows(signal), toolchain)
     flash = whole.flash_bytes - network.flash_bytes
     return (whole.cycles - network.cycles).max(), flash, whole.ram_bytes
+
+
+def slowest(model, signal, toolchain, chip=M4F):
+    return classify_cost(model, signal[:4].reshape(4, -1), toolchain, chip).cycles.max()
+
+
+def print_integer_features():
+    """Whole models, with 16 hidden neurons."""
+    print("\n| samples x channels | kinds | float32, gcc | int8, gcc | float32, zig | int8, zig |")
+    print("|---|---|--:|--:|--:|--:|")
+    cases = [(shape, "every", None) for shape in SHAPES]
+    for shape, label, kinds in [*cases, ((128, 3), "four", lambda f: f.kind in FEW)]:
+        signal = random_signal(*shape)
+        model = windowed_model(signal, (16, 3), kinds=kinds)
+        forms = (model, quantize(model, signal))
+        cycles = (f"{slowest(each, signal, cc):,}" for cc in COMPILERS.values() for each in forms)
+        print(f"| {shape[0]:,} x {shape[1]} | {label} | {' | '.join(cycles)} |")
+
+    print("\n| 1,024 x 1, every kind, int8 | gcc | zig |\n|---|--:|--:|")
+    signal = random_signal(1024, 1)
+    model = quantize(windowed_model(signal, (16, 3)), signal)
+    for chip in map(find_chip, ("cortex-m0", "cortex-m0plus", "cortex-m3")):
+        cycles = (f"{slowest(model, signal, cc, chip):,}" for cc in COMPILERS.values())
+        print(f"| {chip.name} | {' | '.join(cycles)} |")
 
 
 def plain(signal):
@@ -53,11 +85,13 @@ def main():
     signal = random_signal(128, 3)
     rows = {"plain C with libm, ten kinds, gcc": plain(signal)}
     for label, kinds in (("ten kinds", lambda f: f.kind not in EXTRAS), ("every kind", None)):
-        for name, toolchain in (("gcc", GCC), ("zig", Toolchain())):
+        for name, toolchain in COMPILERS.items():
             rows[f"kilonet, {label}, {name}"] = ours(signal, kinds, toolchain)
     print("| 128 samples of 3 channels | modelled cycles | flash | RAM |\n|---|---|---|---|")
     for label, figures in rows.items():
         print(f"| {label} | " + " | ".join(f"{figure:,}" for figure in figures) + " |")
+
+    print_integer_features()
 
     print("\n| network, from float features | float32 | int8 |\n|---|--:|--:|")
     for widths in ((3,), (8, 3), (32, 16, 3)):

@@ -1,17 +1,24 @@
 """Integers from sample to answer, and streams of convolutions at both precisions."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from proving import ARM_GCC, assert_same_bits, proven
+from tools import need
 
 import kilonet as api
 from benchmarks.made_up import convolutional_model, random_signal, windowed_model
 from kilonet.codegen import generate
+from kilonet.device.calls import Array, Function
 from kilonet.device.chips import find_chip
+from kilonet.device.measure import measure
 from kilonet.device.verify import prove
 from kilonet.errors import InputError
 from kilonet.graph.extractor import split
 from kilonet.graph.op import RangeCheck
+from kilonet.graph.ops.features import IntegerFeatures
+from kilonet.options import Toolchain
 from kilonet.passes.quantize import quantize
 
 
@@ -94,6 +101,46 @@ def test_silence_full_scale_and_clipping_give_the_same_bits():
     assert model.accepts(odd).all()
     source = generate(model, "net", cores=())
     assert prove(model, source, signal[:8].reshape(8, -1), find_chip("cortex-m0")).verified
+
+
+@pytest.mark.parametrize(
+    ("length", "channels", "kinds", "chip", "cc"),
+    [
+        (8, 2, None, "cortex-m4f", None),
+        (13, 3, None, "cortex-m4f", ARM_GCC),
+        (256, 2, None, "cortex-m4f", None),
+        (38, 2, {"correlation", "peak frequency"}, "cortex-m4f", None),
+        (63, 4, {"zero crossings", "skewness"}, "cortex-m4f", ARM_GCC),
+        (16, 2, {"lead"}, "cortex-m4f", None),
+        (21, 1, {"peak frequency"}, "cortex-m4f", ARM_GCC),
+        (33, 1, {"kurtosis", "skewness", "band 2"}, "cortex-m4f", None),
+        (4096, 2, None, "cortex-m4f", None),  # too long for the tuned FFT
+        (4096, 2, None, "cortex-m0", ARM_GCC),
+        (8, 2, None, "cortex-m3", None),
+        (50, 2, None, "rv32imc", None),
+    ],
+)
+def test_each_feature_has_the_bits_of_python(length, channels, kinds, chip, cc):
+    """The proof sees them only after the network has rounded them."""
+    signal, steps = counts(length, channels), np.arange(length)[:, None]
+    signal[::2] = signal[::2] // 300 + 20_000
+    signal[0], signal[1] = -32768, np.where(steps % 2, 32767, -32768)
+    signal[2], signal[3] = steps == length // 2, np.where(steps % 4 < 2, -32768, 32767)
+    picks = kinds and (lambda feature: feature.kind in kinds)
+    model = quantize(windowed_model(signal, kinds=picks), signal)
+    windows = np.rint(signal[:12] * model.input_scales).astype(np.int64)
+    (wanted, _), accepted = model.find(IntegerFeatures)[0].apply(windows)
+    source = generate(model, "net", cores=find_chip(chip).kernels)
+    caller = "int features(const int16_t *x, int32_t *y) { return net_features(x, y); }\n"
+    found = measure(
+        replace(source, code=source.code + caller).files,
+        Function("features", Array(np.int16, length * channels), Array(np.int32, wanted.shape[1])),
+        windows.reshape(len(windows), -1),
+        find_chip(chip),
+        Toolchain(cc and need(cc), "-O2 -Wall -Wextra -Werror"),
+    )
+    assert accepted.all()
+    assert np.array_equal(found.answers.y, wanted)
 
 
 def test_gcc_gives_the_same_bits_for_frames():

@@ -62,6 +62,12 @@
 #define KN_KEEP_LOOP
 #endif
 
+#if defined(__ARM_FP) && (defined(__clang__) || (defined(__GNUC__) && (__GNUC__ >= 8)))
+#define KN_UNROLL _Pragma("GCC unroll 4")
+#else
+#define KN_UNROLL KN_KEEP_LOOP
+#endif
+
 /* The kind of register that holds a float, where the compiler takes GNU assembly. */
 #if !defined(__GNUC__) || defined(__CC_ARM)
 #elif defined(__arm__) && defined(__ARM_FP)
@@ -1369,9 +1375,13 @@ KN_STATIC uint32_t convolutions_leading(uint64_t size, int32_t *length)
 /* value / 2^shift, rounded down, in a form that compilers know for one shift. */
 KN_INLINE int32_t convolutions_down(int32_t value, uint32_t shift)
 {
+#ifdef __GNUC__ /* which promises to keep the sign */
+    return value >> shift;
+#else
     const int64_t wide = value;
     const uint64_t shifted = (uint64_t)wide >> shift;
     return (int32_t)shifted;
+#endif
 }
 
 /* ln(size * 2^exponent) for a size above 0, with 15 binary places. */
@@ -1472,6 +1482,42 @@ typedef struct {
     int64_t spread;
 } convolutions_range;
 
+/* A sum of up to 65,536 products that each fit 32 bits. Its two words need no carry between them. */
+typedef struct {
+    uint32_t wrapped; /* the sum's lower word */
+    int32_t coarse; /* the sum of the products' upper halves */
+} convolutions_long_sum;
+
+#if defined(__GNUC__) && !defined(__CC_ARM) && !defined(KILONET_PORTABLE) && \
+    defined(__thumb2__) && defined(__ARM_FEATURE_DSP) && !defined(__ARM_BIG_ENDIAN)
+/* Here one instruction carries, so `coarse` is the sum's upper word. */
+KN_INLINE void convolutions_add_product(convolutions_long_sum *sum, int32_t a, int32_t b)
+{
+    __asm__("smlal %0, %1, %2, %3" : "+r"(sum->wrapped), "+r"(sum->coarse) : "r"(a), "r"(b));
+}
+#else
+KN_INLINE void convolutions_add_product(convolutions_long_sum *sum, int32_t a, int32_t b)
+{
+    const int32_t product = a * b;
+    sum->wrapped += (uint32_t)product;
+    sum->coarse += convolutions_down(product, 16u);
+}
+#endif
+
+#if defined(__GNUC__) && !defined(__CC_ARM) && !defined(KILONET_PORTABLE) && \
+    defined(__thumb2__) && defined(__ARM_FEATURE_DSP) && !defined(__ARM_BIG_ENDIAN)
+KN_INLINE int64_t convolutions_long_value(const convolutions_long_sum *sum)
+{
+    return (int64_t)(((uint64_t)sum->coarse << 32) | sum->wrapped);
+}
+#else
+KN_INLINE int64_t convolutions_long_value(const convolutions_long_sum *sum)
+{
+    const uint32_t lower_halves = sum->wrapped - ((uint32_t)sum->coarse << 16u);
+    return ((int64_t)sum->coarse * 65536) + (int64_t)lower_halves;
+}
+#endif
+
 /* Returns 0 if one channel's samples lie from `least` to `most`, and their variance times the
  * square of their number is `strongest` at most. */
 KN_APART int convolutions_survey(const int16_t *x, convolutions_range *range, int32_t least, int32_t most, int64_t strongest)
@@ -1480,21 +1526,19 @@ KN_APART int convolutions_survey(const int16_t *x, convolutions_range *range, in
     int32_t low = first;
     int32_t high = first;
     int32_t total = 0;
-    uint64_t squares = 0u;
-    KN_KEEP_LOOP
+    convolutions_long_sum squares = {0u, 0};
+    KN_UNROLL
     for (int i = 0; i < (CONVOLUTIONS_WINDOW * CONVOLUTIONS_INPUTS); i += CONVOLUTIONS_INPUTS) {
         const int32_t sample = x[i];
-        const int32_t rise = sample - first;
         low = (sample < low) ? sample : low;
         high = (sample > high) ? sample : high;
-        total += rise;
-        const uint32_t square = (uint32_t)rise * (uint32_t)rise;
-        squares += square;
+        total += sample;
+        convolutions_add_product(&squares, sample, sample);
     }
     range->low = low;
     range->high = high;
-    range->total = total;
-    const int64_t spread = ((int64_t)squares * CONVOLUTIONS_WINDOW) - ((int64_t)total * total);
+    range->total = total - (first * CONVOLUTIONS_WINDOW);
+    const int64_t spread = (convolutions_long_value(&squares) * CONVOLUTIONS_WINDOW) - ((int64_t)total * total);
     range->spread = spread;
     return ((low < least) || (high > most) || (spread > strongest)) ? 1 : 0;
 }

@@ -1087,9 +1087,13 @@ KN_STATIC void detector_sound_fill_uint8(volatile uint8_t *to, int count, uint8_
 /* value / 2^shift, rounded down, in a form that compilers know for one shift. */
 KN_INLINE int32_t detector_sound_down(int32_t value, uint32_t shift)
 {
+#ifdef __GNUC__ /* which promises to keep the sign */
+    return value >> shift;
+#else
     const int64_t wide = value;
     const uint64_t shifted = (uint64_t)wide >> shift;
     return (int32_t)shifted;
+#endif
 }
 
 /* Sample i of 256, under Hann's window, and low enough that the FFT cannot overflow. */
@@ -1119,8 +1123,8 @@ KN_INLINE int32_t detector_sound_tapered(int32_t centred, int i)
     return detector_sound_down(centred * KN_READ_16(taper[i]), 10u);
 }
 
-/* Of so many steps of a circle of 256, up to a quarter of it either way. */
-KN_STATIC int32_t detector_sound_sine(int steps)
+/* Of so many steps of a circle of 256, up to a quarter of it. */
+KN_INLINE int32_t detector_sound_sine(int steps)
 {
     static const int16_t sines[] KN_IN_FLASH = {
         0, 402, 804, 1205, 1606, 2006, 2404, 2801, 3196, 3590, 3981, 4370, 4756, 5139, 5520, 5897,
@@ -1129,21 +1133,40 @@ KN_STATIC int32_t detector_sound_sine(int steps)
         14256, 14449, 14635, 14811, 14978, 15137, 15286, 15426, 15557, 15679, 15791, 15893, 15986,
         16069, 16143, 16207, 16261, 16305, 16340, 16364, 16379, 16384,
     };
-    const int32_t size = KN_READ_16(sines[(steps < 0) ? -steps : steps]);
-    return (steps < 0) ? -size : size;
+    return KN_READ_16(sines[steps]);
 }
 
-/* value * sine / 2^14, rounded down. */
+/* value * sine / 2^14, rounded down. The FFT keeps each value under 2^29. */
 KN_INLINE int32_t detector_sound_turn(int32_t value, int32_t sine)
 {
 #if defined(__AVR__) || (defined(__thumb__) && !defined(__thumb2__)) /* no 64-bit product */
     const uint32_t low = (uint32_t)value & 0x3FFFu;
     return (detector_sound_down(value, 14u) * sine) + detector_sound_down((int32_t)low * sine, 14u);
 #else
-    const int64_t product = (int64_t)value * sine;
-    const uint64_t shifted = (uint64_t)product >> 14u;
-    return (int32_t)shifted;
+    const int32_t raised = value * 4;
+    const int32_t fraction = sine * 65536;
+    const int64_t product = (int64_t)raised * fraction;
+    const uint64_t upper = (uint64_t)product >> 32u;
+    return (int32_t)upper;
 #endif
+}
+
+/* In each block, two points become their sum, and their difference turned clockwise. */
+KN_INLINE void detector_sound_butterflies(int32_t *z, int first, int apart, int32_t cosine, int32_t sine)
+{
+    int at = first;
+    KN_KEEP_LOOP
+    do {
+        int32_t *const a = &z[at];
+        int32_t *const b = &a[apart];
+        const int32_t re = a[0] - b[0];
+        a[0] += b[0];
+        const int32_t im = a[1] - b[1];
+        a[1] += b[1];
+        b[0] = detector_sound_turn(re, cosine) + detector_sound_turn(im, sine);
+        b[1] = detector_sound_turn(im, cosine) - detector_sound_turn(re, sine);
+        at += 2 * apart;
+    } while (at < 256);
 }
 
 /* A complex FFT of 128 points, in place. It leaves each frequency at its bits, reversed. */
@@ -1151,39 +1174,38 @@ KN_OPAQUE void detector_sound_fft(int32_t *z)
 {
     int stride = 2; /* steps of the circle from one butterfly to the next */
     KN_KEEP_LOOP
-    for (int apart = 128; apart >= 2; apart /= 2) {
+    for (int apart = 128; apart >= 8; apart /= 2) {
+        int steps = 0;
         KN_KEEP_LOOP
-        for (int at = 0; at < 256; at += 2 * apart) {
-            int32_t *const a = &z[at];
-            int32_t *const b = &a[apart];
-            const int32_t re = b[0];
-            const int32_t im = b[1];
-            b[0] = a[0] - re;
-            b[1] = a[1] - im;
-            a[0] += re;
-            a[1] += im;
-        }
-        int steps = stride;
-        KN_KEEP_LOOP
-        for (int first = 2; first < apart; first += 2) {
+        for (int first = 0; first < (apart / 2); first += 2) {
             const int32_t cosine = detector_sound_sine(64 - steps);
-            const int mirrored = 128 - steps;
-            const int nearer = (steps < mirrored) ? steps : mirrored;
-            const int32_t sine = detector_sound_sine(nearer);
-            KN_KEEP_LOOP
-            for (int at = first; at < 256; at += 2 * apart) {
-                int32_t *const a = &z[at];
-                int32_t *const b = &a[apart];
-                const int32_t re = a[0] - b[0];
-                a[0] += b[0];
-                const int32_t im = a[1] - b[1];
-                a[1] += b[1];
-                b[0] = detector_sound_turn(re, cosine) + detector_sound_turn(im, sine);
-                b[1] = detector_sound_turn(im, cosine) - detector_sound_turn(re, sine);
-            }
+            const int32_t sine = detector_sound_sine(steps);
+            detector_sound_butterflies(z, first, apart, cosine, sine);
+            detector_sound_butterflies(z, first + (apart / 2), apart, -sine, cosine);
             steps += stride;
         }
         stride *= 2;
+    }
+    /* The last two passes turn by nothing, or by a quarter of the circle. */
+    KN_KEEP_LOOP
+    for (int at = 0; at < 256; at += 8) {
+        int32_t *const v = &z[at];
+        const int32_t even_re = v[0] + v[4];
+        const int32_t even_gap_re = v[0] - v[4];
+        const int32_t odd_re = v[2] + v[6];
+        const int32_t odd_gap_re = v[2] - v[6];
+        v[0] = even_re + odd_re;
+        v[2] = even_re - odd_re;
+        const int32_t even_im = v[1] + v[5];
+        const int32_t even_gap_im = v[1] - v[5];
+        const int32_t odd_im = v[3] + v[7];
+        const int32_t odd_gap_im = v[3] - v[7];
+        v[1] = even_im + odd_im;
+        v[3] = even_im - odd_im;
+        v[4] = even_gap_re + odd_gap_im;
+        v[5] = even_gap_im - odd_gap_re;
+        v[6] = even_gap_re - odd_gap_im;
+        v[7] = even_gap_im + odd_gap_re;
     }
 }
 
@@ -1208,19 +1230,35 @@ KN_INLINE int64_t detector_sound_power_of(int32_t value)
 /* The real signal's powers at the frequencies k and 128 - k, from the FFT's values there. */
 KN_INLINE void detector_sound_powers(const int32_t *z, int k, int64_t *rising, int64_t *falling)
 {
-    static const int16_t places[] KN_IN_FLASH = {
-        0, 128, 64, 192, 32, 160, 96, 224, 16, 144, 80, 208, 48, 176, 112, 240, 8, 136, 72, 200, 40,
-        168, 104, 232, 24, 152, 88, 216, 56, 184, 120, 248, 4, 132, 68, 196, 36, 164, 100, 228, 20,
-        148, 84, 212, 52, 180, 116, 244, 12, 140, 76, 204, 44, 172, 108, 236, 28, 156, 92, 220, 60,
-        188, 124, 252, 2, 130, 66, 194, 34, 162, 98, 226, 18, 146, 82, 210, 50, 178, 114, 242, 10,
-        138, 74, 202, 42, 170, 106, 234, 26, 154, 90, 218, 58, 186, 122, 250, 6, 134, 70, 198, 38,
-        166, 102, 230, 22, 150, 86, 214, 54, 182, 118, 246, 14, 142, 78, 206, 46, 174, 110, 238, 30,
-        158, 94, 222, 62, 190, 126, 254, 0,
+    /* Where the FFT leaves k and its mirror, and the cosine and sine that untangle them. */
+    static const int16_t mirrors[][4] KN_IN_FLASH = {
+ {0, 0, 16384, 0}, {128, 254, 16379, 402}, {64, 126, 16364, 804},
+ {192, 190, 16340, 1205}, {32, 62, 16305, 1606}, {160, 222, 16261, 2006},
+ {96, 94, 16207, 2404}, {224, 158, 16143, 2801}, {16, 30, 16069, 3196},
+ {144, 238, 15986, 3590}, {80, 110, 15893, 3981}, {208, 174, 15791, 4370},
+ {48, 46, 15679, 4756}, {176, 206, 15557, 5139}, {112, 78, 15426, 5520},
+ {240, 142, 15286, 5897}, {8, 14, 15137, 6270}, {136, 246, 14978, 6639},
+ {72, 118, 14811, 7005}, {200, 182, 14635, 7366}, {40, 54, 14449, 7723},
+ {168, 214, 14256, 8076}, {104, 86, 14053, 8423}, {232, 150, 13842, 8765},
+ {24, 22, 13623, 9102}, {152, 230, 13395, 9434}, {88, 102, 13160, 9760},
+ {216, 166, 12916, 10080}, {56, 38, 12665, 10394}, {184, 198, 12406, 10702},
+ {120, 70, 12140, 11003}, {248, 134, 11866, 11297}, {4, 6, 11585, 11585},
+ {132, 250, 11297, 11866}, {68, 122, 11003, 12140}, {196, 186, 10702, 12406},
+ {36, 58, 10394, 12665}, {164, 218, 10080, 12916}, {100, 90, 9760, 13160},
+ {228, 154, 9434, 13395}, {20, 26, 9102, 13623}, {148, 234, 8765, 13842},
+ {84, 106, 8423, 14053}, {212, 170, 8076, 14256}, {52, 42, 7723, 14449},
+ {180, 202, 7366, 14635}, {116, 74, 7005, 14811}, {244, 138, 6639, 14978},
+ {12, 10, 6270, 15137}, {140, 242, 5897, 15286}, {76, 114, 5520, 15426},
+ {204, 178, 5139, 15557}, {44, 50, 4756, 15679}, {172, 210, 4370, 15791},
+ {108, 82, 3981, 15893}, {236, 146, 3590, 15986}, {28, 18, 3196, 16069},
+ {156, 226, 2801, 16143}, {92, 98, 2404, 16207}, {220, 162, 2006, 16261},
+ {60, 34, 1606, 16305}, {188, 194, 1205, 16340}, {124, 66, 804, 16364},
+ {252, 130, 402, 16379}, {2, 2, 0, 16384},
     };
-    const int32_t *const low = &z[KN_READ_16(places[k])];
-    const int32_t *const high = &z[KN_READ_16(places[128 - k])];
-    const int32_t cosine = detector_sound_sine(64 - k);
-    const int32_t sine = detector_sound_sine(k);
+    const int32_t *const low = &z[KN_READ_16(mirrors[k][0])];
+    const int32_t *const high = &z[KN_READ_16(mirrors[k][1])];
+    const int32_t cosine = KN_READ_16(mirrors[k][2]);
+    const int32_t sine = KN_READ_16(mirrors[k][3]);
     const int32_t re = low[1] + high[1];
     const int32_t im = high[0] - low[0];
     const int32_t odd_re = detector_sound_turn(re, cosine) + detector_sound_turn(im, sine);
@@ -1231,7 +1269,8 @@ KN_INLINE void detector_sound_powers(const int32_t *z, int k, int64_t *rising, i
     *falling = detector_sound_power_of(even_re - odd_re) + detector_sound_power_of(even_im - odd_im);
 }
 
-#ifdef KN_DSP
+#if defined(__GNUC__) && !defined(__CC_ARM) && !defined(KILONET_PORTABLE) && \
+    defined(__thumb2__) && defined(__ARM_FEATURE_DSP) && !defined(__ARM_BIG_ENDIAN)
 #define KN_ENTER() "push {r4-r8, r10, r11, lr}\n"
 #define KN_LEAVE() "pop {r4-r8, r10, r11, lr}\n"
 #define KN_LABEL(label) #label ":\n"
@@ -1254,7 +1293,9 @@ KN_INLINE void detector_sound_powers(const int32_t *z, int k, int64_t *rising, i
 #define KN_PLUS_BY_SINE(r, a, root) "smlawt r" #r ", r" #a ", r" #root ", r" #r "\n"
 #define KN_ADD_SQUARE(low, high, a) "smlal r" #low ", r" #high ", r" #a ", r" #a "\n"
 
-static __attribute__((noinline)) void detector_sound_spectrum(int32_t *z, const uint32_t *table, int64_t *sums)
+#pragma GCC diagnostic push
+#pragma GCC diagnostic ignored "-Woverlength-strings"
+static __attribute__((noinline)) void detector_sound_transform(int32_t *z, const uint32_t *table, int64_t *sums)
 {
     register uintptr_t r0 __asm__("r0") = (uintptr_t)z;
     register uintptr_t r1 __asm__("r1") = (uintptr_t)table;
@@ -1314,19 +1355,20 @@ static __attribute__((noinline)) void detector_sound_spectrum(int32_t *z, const 
         KN_STORE(11, 0, 28) KN_FORWARD(0, 0, 32) KN_COUNT_DOWN(2, 1) KN_BACK(0, 0, 1024)
         KN_LOAD(3, 13, 0) KN_FORWARD(4, 0, 4) KN_SET(2, 65) KN_LABEL(1) KN_LOAD_HALF(14, 1, 4)
         KN_LOAD_HALF(12, 1, 6) KN_LOAD(11, 1, 0) KN_LOAD_AT(10, 0, 14) KN_LOAD_AT(14, 4, 14)
-        KN_LOAD_AT(8, 0, 12) KN_LOAD_AT(12, 4, 12) KN_LOAD_HALF(7, 1, 8) KN_LOAD_HALF(6, 1, 10)
-        KN_ADD(7, 7, 3) KN_ADD(6, 6, 3) KN_ADD(5, 8, 10) KN_SUBTRACT(10, 8, 10) KN_ADD(8, 14, 12)
+        KN_LOAD_AT(8, 0, 12) KN_LOAD_AT(12, 4, 12) KN_LOAD_HALF(5, 1, 8) KN_LOAD_HALF(6, 1, 10)
+        KN_ADD(5, 5, 3) KN_ADD(6, 6, 3) KN_ADD(7, 8, 10) KN_SUBTRACT(10, 8, 10) KN_ADD(8, 14, 12)
         KN_SUBTRACT(14, 14, 12) KN_RAISE(12, 8, 2) KN_RAISE(10, 10, 2) KN_BY_COSINE(8, 12, 11)
         KN_BY_SINE(12, 12, 11) KN_PLUS_BY_SINE(8, 10, 11) KN_BY_COSINE(11, 10, 11)
-        KN_SUBTRACT(12, 11, 12) KN_ADD(11, 5, 8) KN_SUBTRACT(10, 5, 8) KN_ADD(8, 14, 12)
-        KN_SUBTRACT(14, 14, 12) KN_LOAD(12, 7, 0) KN_LOAD(5, 7, 4) KN_ADD_SQUARE(12, 5, 11)
-        KN_ADD_SQUARE(12, 5, 8) KN_STORE(12, 7, 0) KN_STORE(5, 7, 4) KN_LOAD(12, 6, 0)
+        KN_SUBTRACT(12, 11, 12) KN_ADD(11, 7, 8) KN_SUBTRACT(10, 7, 8) KN_ADD(8, 14, 12)
+        KN_SUBTRACT(14, 14, 12) KN_LOAD(12, 5, 0) KN_LOAD(7, 5, 4) KN_ADD_SQUARE(12, 7, 11)
+        KN_ADD_SQUARE(12, 7, 8) KN_STORE(12, 5, 0) KN_STORE(7, 5, 4) KN_LOAD(12, 6, 0)
         KN_LOAD(11, 6, 4) KN_ADD_SQUARE(12, 11, 10) KN_ADD_SQUARE(12, 11, 14) KN_STORE(12, 6, 0)
         KN_STORE(11, 6, 4) KN_FORWARD(1, 1, 12) KN_COUNT_DOWN(2, 1) KN_FORWARD(13, 13, 8) KN_LEAVE()
         : "+r"(r0), "+r"(r1), "+r"(r2)
         :
         : "r3", "r12", "cc", "memory");
 }
+#pragma GCC diagnostic pop
 
 #undef KN_ENTER
 #undef KN_LEAVE
@@ -1403,7 +1445,7 @@ KN_INLINE void detector_sound_add_powers(int32_t *z, int64_t *sums)
     for (int part = 0; part < 26; part++) {
         cleared[part] = 0;
     }
-    detector_sound_spectrum(z, table, sums);
+    detector_sound_transform(z, table, sums);
 }
 #else
 /* Fills `sums` with the power in each part of the spectrum of z, which is used up. */

@@ -62,6 +62,12 @@
 #define KN_KEEP_LOOP
 #endif
 
+#if defined(__ARM_FP) && (defined(__clang__) || (defined(__GNUC__) && (__GNUC__ >= 8)))
+#define KN_UNROLL _Pragma("GCC unroll 4")
+#else
+#define KN_UNROLL KN_KEEP_LOOP
+#endif
+
 /* The kind of register that holds a float, where the compiler takes GNU assembly. */
 #if !defined(__GNUC__) || defined(__CC_ARM)
 #elif defined(__arm__) && defined(__ARM_FP)
@@ -636,15 +642,25 @@ KN_INLINE features_scaled features_scaled_sub(features_scaled a, features_scaled
 
 KN_APART features_scaled features_scaled_mul(features_scaled a, features_scaled b)
 {
-    return features_scaled_of((int64_t)features_digits_of(a) * features_digits_of(b), features_exponent_of(a) + features_exponent_of(b));
+    const int64_t product = (int64_t)features_digits_of(a) * features_digits_of(b);
+    /* This has 30 bits or one more, so nothing need search for the first. */
+    const uint64_t leading = ((product < 0) ? (0u - (uint64_t)product) : (uint64_t)product) >> 29u;
+    const uint32_t extra = (uint32_t)leading >> 30u;
+    const uint32_t digits = (uint32_t)leading >> extra;
+    const int32_t exponent = features_exponent_of(a) + features_exponent_of(b) + (int32_t)extra + 29;
+    return features_scaled_constant((product < 0) ? -(int32_t)digits : (int32_t)digits, (digits == 0u) ? -10000 : exponent);
 }
 
 /* value / 2^shift, rounded down, in a form that compilers know for one shift. */
 KN_INLINE int32_t features_down(int32_t value, uint32_t shift)
 {
+#ifdef __GNUC__ /* which promises to keep the sign */
+    return value >> shift;
+#else
     const int64_t wide = value;
     const uint64_t shifted = (uint64_t)wide >> shift;
     return (int32_t)shifted;
+#endif
 }
 
 /* 1 / sqrt(x) for x > 0: a line through the digits, then Newton's steps with 14 binary places. */
@@ -694,6 +710,25 @@ typedef struct {
     int64_t spread;
 } features_range;
 
+/* A sum of up to 65,536 products that each fit 32 bits. Its two words need no carry between them. */
+typedef struct {
+    uint32_t wrapped; /* the sum's lower word */
+    int32_t coarse; /* the sum of the products' upper halves */
+} features_long_sum;
+
+KN_INLINE void features_add_product(features_long_sum *sum, int32_t a, int32_t b)
+{
+    const int32_t product = a * b;
+    sum->wrapped += (uint32_t)product;
+    sum->coarse += features_down(product, 16u);
+}
+
+KN_INLINE int64_t features_long_value(const features_long_sum *sum)
+{
+    const uint32_t lower_halves = sum->wrapped - ((uint32_t)sum->coarse << 16u);
+    return ((int64_t)sum->coarse * 65536) + (int64_t)lower_halves;
+}
+
 /* Returns 0 if one channel's samples lie from `least` to `most`, and their variance times the
  * square of their number is `strongest` at most. */
 KN_APART int features_survey(const int16_t *x, features_range *range, int32_t least, int32_t most, int64_t strongest)
@@ -702,31 +737,28 @@ KN_APART int features_survey(const int16_t *x, features_range *range, int32_t le
     int32_t low = first;
     int32_t high = first;
     int32_t total = 0;
-    uint64_t squares = 0u;
-    KN_KEEP_LOOP
+    features_long_sum squares = {0u, 0};
+    KN_UNROLL
     for (int i = 0; i < (FEATURES_WINDOW * FEATURES_INPUTS); i += FEATURES_INPUTS) {
         const int32_t sample = x[i];
-        const int32_t rise = sample - first;
         low = (sample < low) ? sample : low;
         high = (sample > high) ? sample : high;
-        total += rise;
-        const uint32_t square = (uint32_t)rise * (uint32_t)rise;
-        squares += square;
+        total += sample;
+        features_add_product(&squares, sample, sample);
     }
     range->low = low;
     range->high = high;
-    range->total = total;
-    const int64_t spread = ((int64_t)squares * FEATURES_WINDOW) - ((int64_t)total * total);
+    range->total = total - (first * FEATURES_WINDOW);
+    const int64_t spread = (features_long_value(&squares) * FEATURES_WINDOW) - ((int64_t)total * total);
     range->spread = spread;
     return ((low < least) || (high > most) || (spread > strongest)) ? 1 : 0;
 }
 
 /* What one channel's samples add up to. A centred sample is the sample minus the window's mean,
- * stretched to 15 bits: ((sample - lowest) << stretch) / 2 - mean. It counts in steps of 2^unit. */
+ * stretched to 15 bits: (sample * stretch + bias) / 2. It counts in steps of 2^unit. */
 typedef struct {
-    int32_t lowest;
-    uint32_t stretch;
-    int32_t mean;
+    int32_t stretch;
+    int32_t bias;
     int32_t unit;
     features_scaled first;
     features_scaled drift;
@@ -753,10 +785,11 @@ KN_APART void features_place(const int16_t *x, const features_range *range, feat
     const uint32_t size = (uint32_t)width | 1u;
     int32_t length;
     (void)features_leading(size, &length);
-    c->lowest = range->low;
-    c->stretch = 16u - (uint32_t)length;
-    const uint32_t mean = (((uint32_t)above << c->stretch) >> 1u) / count;
-    c->mean = (int32_t)mean;
+    const uint32_t full_scale = 0x10000u;
+    const uint32_t stretch = full_scale >> (uint32_t)length;
+    const uint32_t mean = (((uint32_t)above * stretch) >> 1u) / count;
+    c->stretch = (int32_t)stretch;
+    c->bias = -(range->low * c->stretch) - (2 * (int32_t)mean);
     c->unit = (step + gain + length) - 15;
     c->first = features_scaled_of(x[0], step);
     c->drift = features_scaled_mul(features_scaled_of(range->total, step), features_scaled_constant(536870912, -33));
@@ -765,11 +798,33 @@ KN_APART void features_place(const int16_t *x, const features_range *range, feat
     c->high = features_scaled_of(range->high, step);
 }
 
-KN_INLINE int32_t features_centred(int32_t sample, const features_channel *c)
+KN_INLINE int32_t features_centred(int32_t sample, int32_t stretch, int32_t bias)
 {
-    const int32_t above = sample - c->lowest;
-    const uint32_t stretched = ((uint32_t)above << c->stretch) >> 1u;
-    return (int32_t)stretched - c->mean;
+    return features_down((sample * stretch) + bias, 1u);
+}
+
+/* One pass over the centred samples. */
+KN_APART void features_measure1(const int16_t *x, features_channel *c)
+{
+    const int32_t stretch = c->stretch;
+    const int32_t bias = c->bias;
+    features_long_sum running_squares = {0u, 0};
+    features_long_sum running_cubes = {0u, 0};
+    features_long_sum running_fourths = {0u, 0};
+    KN_KEEP_LOOP
+    for (int i = 0; i < FEATURES_WINDOW; i++) {
+        const int32_t centred = features_centred(x[i * FEATURES_INPUTS], stretch, bias);
+        const int32_t rough = features_down(centred * centred, 15u);
+        features_add_product(&running_squares, centred, centred);
+        features_add_product(&running_cubes, rough, centred);
+        features_add_product(&running_fourths, rough, rough);
+    }
+    const int64_t squares = features_long_value(&running_squares);
+    const int64_t cubes = features_long_value(&running_cubes);
+    const int64_t fourths = features_long_value(&running_fourths);
+    c->squares = features_scaled_of(squares, 2 * c->unit);
+    c->cubes = features_scaled_of(cubes, (3 * c->unit) + 15);
+    c->fourths = features_scaled_of(fourths, (4 * c->unit) + 30);
 }
 
 /* Sample i of 16, under Hann's window, and low enough that the FFT cannot overflow. */
@@ -782,77 +837,96 @@ KN_INLINE int32_t features_tapered(int32_t centred, int i)
     return features_down(centred * KN_READ_16(taper[i]), 6u);
 }
 
-/* The sums over the centred samples, also with those of a partner channel. Leaves them in z, tapered. */
-KN_APART void features_measure(const int16_t *x, features_channel *c, const int16_t *partner, const features_channel *p, int32_t *z)
+/* One pass over the centred samples. Leaves them in z, tapered. */
+KN_APART void features_measure2(const int16_t *x, features_channel *c, int32_t *z)
 {
-    int64_t squares = 0;
-    int64_t cubes = 0;
-    int64_t fourths = 0;
-    int64_t lagged = 0;
-    int64_t joint = 0;
-    int64_t ahead = 0;
+    const int32_t stretch = c->stretch;
+    const int32_t bias = c->bias;
+    features_long_sum running_lagged = {0u, 0};
     int32_t previous = 0;
-    int32_t before = 0;
-    int32_t previous_other = 0;
     uint32_t crossings = 0u;
-    uint32_t sign = (uint32_t)features_centred(x[0], c);
     KN_KEEP_LOOP
     for (int i = 0; i < FEATURES_WINDOW; i++) {
-        const int32_t centred = features_centred(x[i * FEATURES_INPUTS], c);
-        const int32_t other = features_centred(partner[i * FEATURES_INPUTS], p);
-        const int32_t square = centred * centred;
-        const int32_t rough = features_down(square, 15u);
-        const int32_t to_squares = square;
-        squares += to_squares;
-        const int32_t to_cubes = rough * centred;
-        cubes += to_cubes;
-        const int32_t to_fourths = rough * rough;
-        fourths += to_fourths;
-        const int32_t to_lagged = centred * previous;
-        lagged += to_lagged;
-        const int32_t to_joint = centred * other;
-        joint += to_joint;
-        const int32_t to_ahead = previous_other * (centred - before);
-        ahead += to_ahead;
-        crossings += (sign ^ (uint32_t)centred) >> 31u;
-        sign = (uint32_t)centred;
+        const int32_t centred = features_centred(x[i * FEATURES_INPUTS], stretch, bias);
+        features_add_product(&running_lagged, centred, previous);
+        crossings += ((uint32_t)previous ^ (uint32_t)centred) >> 31u;
         z[i] = features_tapered(centred, i);
-        previous_other = other;
-        before = previous;
         previous = centred;
     }
-    const int32_t past_the_end = previous_other * before;
-    ahead -= past_the_end;
-    c->squares = features_scaled_of(squares, 2 * c->unit);
-    c->cubes = features_scaled_of(cubes, (3 * c->unit) + 15);
-    c->fourths = features_scaled_of(fourths, (4 * c->unit) + 30);
+    const int64_t lagged = features_long_value(&running_lagged);
     c->lagged = features_scaled_of(lagged, 2 * c->unit);
-    c->joint = features_scaled_of(joint, c->unit + p->unit);
-    c->ahead = features_scaled_of(ahead, c->unit + p->unit);
-    c->crossings = features_scaled_of((int32_t)crossings, 0);
+    int32_t count = (int32_t)crossings;
+    if (features_centred(x[0], c->stretch, c->bias) < 0) {
+        count--; /* the step from 0 to the first sample is no crossing */
+    }
+    c->crossings = features_scaled_of(count, 0);
 }
 
-/* Of so many steps of a circle of 16, up to a quarter of it either way. */
-KN_STATIC int32_t features_sine(int steps)
+/* One pass over the centred samples, and those of a partner channel. */
+KN_APART void features_measure3(const int16_t *x, features_channel *c, const int16_t *partner, const features_channel *p)
+{
+    const int32_t stretch = c->stretch;
+    const int32_t bias = c->bias;
+    features_long_sum running_joint = {0u, 0};
+    features_long_sum running_ahead = {0u, 0};
+    int32_t previous = 0;
+    int32_t previous_other = 0;
+    KN_KEEP_LOOP
+    for (int i = 0; i < FEATURES_WINDOW; i++) {
+        const int32_t centred = features_centred(x[i * FEATURES_INPUTS], stretch, bias);
+        const int32_t other = features_centred(partner[i * FEATURES_INPUTS], p->stretch, p->bias);
+        features_add_product(&running_joint, centred, other);
+        features_add_product(&running_ahead, centred, previous_other);
+        features_add_product(&running_ahead, -previous, other);
+        previous_other = other;
+        previous = centred;
+    }
+    const int64_t joint = features_long_value(&running_joint);
+    const int64_t ahead = features_long_value(&running_ahead);
+    c->joint = features_scaled_of(joint, c->unit + p->unit);
+    c->ahead = features_scaled_of(ahead, c->unit + p->unit);
+}
+
+/* Of so many steps of a circle of 16, up to a quarter of it. */
+KN_INLINE int32_t features_sine(int steps)
 {
     static const int16_t sines[] KN_IN_FLASH = {
         0, 6270, 11585, 15137, 16384,
     };
-    const int32_t size = KN_READ_16(sines[(steps < 0) ? -steps : steps]);
-    return (steps < 0) ? -size : size;
+    return KN_READ_16(sines[steps]);
 }
 
-/* value * sine / 2^14, rounded down. */
+/* value * sine / 2^14, rounded down. The FFT keeps each value under 2^29. */
 KN_INLINE int32_t features_turn(int32_t value, int32_t sine)
 {
 #if defined(__AVR__) || (defined(__thumb__) && !defined(__thumb2__)) /* no 64-bit product */
     const uint32_t low = (uint32_t)value & 0x3FFFu;
     return (features_down(value, 14u) * sine) + features_down((int32_t)low * sine, 14u);
 #else
-    const int64_t product = (int64_t)value * sine;
-    const uint64_t shifted = (uint64_t)product >> 14u;
-    return (int32_t)shifted;
+    const int32_t raised = value * 4;
+    const int32_t fraction = sine * 65536;
+    const int64_t product = (int64_t)raised * fraction;
+    const uint64_t upper = (uint64_t)product >> 32u;
+    return (int32_t)upper;
 #endif
+}
+
+/* In each block, two points become their sum, and their difference turned clockwise. */
+KN_INLINE void features_butterflies(int32_t *z, int first, int apart, int32_t cosine, int32_t sine)
+{
+    int at = first;
+    KN_KEEP_LOOP
+    do {
+        int32_t *const a = &z[at];
+        int32_t *const b = &a[apart];
+        const int32_t re = a[0] - b[0];
+        a[0] += b[0];
+        const int32_t im = a[1] - b[1];
+        a[1] += b[1];
+        b[0] = features_turn(re, cosine) + features_turn(im, sine);
+        b[1] = features_turn(im, cosine) - features_turn(re, sine);
+        at += 2 * apart;
+    } while (at < 16);
 }
 
 /* A complex FFT of 8 points, in place. It leaves each frequency at its bits, reversed. */
@@ -860,57 +934,71 @@ KN_OPAQUE void features_fft(int32_t *z)
 {
     int stride = 2; /* steps of the circle from one butterfly to the next */
     KN_KEEP_LOOP
-    for (int apart = 8; apart >= 2; apart /= 2) {
+    for (int apart = 8; apart >= 8; apart /= 2) {
+        int steps = 0;
         KN_KEEP_LOOP
-        for (int at = 0; at < 16; at += 2 * apart) {
-            int32_t *const a = &z[at];
-            int32_t *const b = &a[apart];
-            const int32_t re = b[0];
-            const int32_t im = b[1];
-            b[0] = a[0] - re;
-            b[1] = a[1] - im;
-            a[0] += re;
-            a[1] += im;
-        }
-        int steps = stride;
-        KN_KEEP_LOOP
-        for (int first = 2; first < apart; first += 2) {
+        for (int first = 0; first < (apart / 2); first += 2) {
             const int32_t cosine = features_sine(4 - steps);
-            const int mirrored = 8 - steps;
-            const int nearer = (steps < mirrored) ? steps : mirrored;
-            const int32_t sine = features_sine(nearer);
-            KN_KEEP_LOOP
-            for (int at = first; at < 16; at += 2 * apart) {
-                int32_t *const a = &z[at];
-                int32_t *const b = &a[apart];
-                const int32_t re = a[0] - b[0];
-                a[0] += b[0];
-                const int32_t im = a[1] - b[1];
-                a[1] += b[1];
-                b[0] = features_turn(re, cosine) + features_turn(im, sine);
-                b[1] = features_turn(im, cosine) - features_turn(re, sine);
-            }
+            const int32_t sine = features_sine(steps);
+            features_butterflies(z, first, apart, cosine, sine);
+            features_butterflies(z, first + (apart / 2), apart, -sine, cosine);
             steps += stride;
         }
         stride *= 2;
     }
+    /* The last two passes turn by nothing, or by a quarter of the circle. */
+    KN_KEEP_LOOP
+    for (int at = 0; at < 16; at += 8) {
+        int32_t *const v = &z[at];
+        const int32_t even_re = v[0] + v[4];
+        const int32_t even_gap_re = v[0] - v[4];
+        const int32_t odd_re = v[2] + v[6];
+        const int32_t odd_gap_re = v[2] - v[6];
+        v[0] = even_re + odd_re;
+        v[2] = even_re - odd_re;
+        const int32_t even_im = v[1] + v[5];
+        const int32_t even_gap_im = v[1] - v[5];
+        const int32_t odd_im = v[3] + v[7];
+        const int32_t odd_gap_im = v[3] - v[7];
+        v[1] = even_im + odd_im;
+        v[3] = even_im - odd_im;
+        v[4] = even_gap_re + odd_gap_im;
+        v[5] = even_gap_im - odd_gap_re;
+        v[6] = even_gap_re - odd_gap_im;
+        v[7] = even_gap_im + odd_gap_re;
+    }
 }
 
+#if defined(__GNUC__) && !defined(__CC_ARM) && !defined(KILONET_PORTABLE) && \
+    defined(__thumb__) && !defined(__thumb2__)
+/* In halves, which is quicker than a 64-bit multiplication. */
+static __attribute__((noinline, unused)) int64_t features_power_of(int32_t value)
+{
+    const uint32_t low = (uint16_t)value;
+    const int32_t high = value >> 16;
+    const int32_t middle = (high * (int32_t)low) + (int32_t)((low * low) >> 17);
+    const uint32_t upper = (uint32_t)((high * high) + (middle >> 15));
+    return (int64_t)(((uint64_t)upper << 32) | ((uint32_t)value * (uint32_t)value));
+}
+#else
 KN_INLINE int64_t features_power_of(int32_t value)
 {
     return (int64_t)value * value;
 }
+#endif
 
 /* The real signal's powers at the frequencies k and 8 - k, from the FFT's values there. */
 KN_INLINE void features_powers(const int32_t *z, int k, int64_t *rising, int64_t *falling)
 {
-    static const int16_t places[] KN_IN_FLASH = {
-        0, 8, 4, 12, 2, 10, 6, 14, 0,
+    /* Where the FFT leaves k and its mirror, and the cosine and sine that untangle them. */
+    static const int16_t mirrors[][4] KN_IN_FLASH = {
+ {0, 0, 16384, 0}, {8, 14, 15137, 6270}, {4, 6, 11585, 11585},
+ {12, 10, 6270, 15137}, {2, 2, 0, 16384},
     };
-    const int32_t *const low = &z[KN_READ_16(places[k])];
-    const int32_t *const high = &z[KN_READ_16(places[8 - k])];
-    const int32_t cosine = features_sine(4 - k);
-    const int32_t sine = features_sine(k);
+    const int32_t *const low = &z[KN_READ_16(mirrors[k][0])];
+    const int32_t *const high = &z[KN_READ_16(mirrors[k][1])];
+    const int32_t cosine = KN_READ_16(mirrors[k][2]);
+    const int32_t sine = KN_READ_16(mirrors[k][3]);
     const int32_t re = low[1] + high[1];
     const int32_t im = high[0] - low[0];
     const int32_t odd_re = features_turn(re, cosine) + features_turn(im, sine);
@@ -921,38 +1009,45 @@ KN_INLINE void features_powers(const int32_t *z, int k, int64_t *rising, int64_t
     *falling = features_power_of(even_re - odd_re) + features_power_of(even_im - odd_im);
 }
 
+KN_INLINE features_scaled features_band(int64_t power, const features_channel *c)
+{
+    return features_scaled_mul(features_scaled_of(power, 2 * c->unit), features_scaled_constant(715869720, -55));
+}
+
 /* The power of each frequency from 0 to 8, summed in bands from both ends. z is used up. */
-KN_APART void features_spectrum(int32_t *z, features_channel *c)
+KN_APART void features_band_powers(int32_t *z, features_channel *c)
 {
     int64_t largest = -1;
-    int peak = 0;
-    int64_t lower = 0;
-    int64_t upper = 0;
-    int band = 0;
+    volatile int peak = 0; /* so that a branch skips its rare changes */
+    int k = 0;
     features_fft(z);
     KN_KEEP_LOOP
-    for (int k = 0; k <= 4; k++) {
+    for (int band = 0; band < 4; band++) {
+        /* The last two bands end at the middle frequency, which is its own mirror. */
+        const int last = 3;
+        const int end = (band == last) ? 5 : (k + 1);
         int64_t rising;
         int64_t falling;
-        features_powers(z, k, &rising, &falling);
-        if (rising > largest) {
-            largest = rising;
-            peak = k;
-        }
-        if (falling > largest) {
-            largest = falling;
-            peak = 8 - k;
-        }
-        /* The middle frequency is its own mirror, and ends the last two bands. */
-        lower += (k < 4) ? rising : 0;
-        upper += falling;
-        if (k == ((band < 3) ? (((band + 1) * 1) - 1) : 4)) {
-            c->bands[band] = features_scaled_mul(features_scaled_of(lower, 2 * c->unit), features_scaled_constant(715869720, -55));
-            c->bands[7 - band] = features_scaled_mul(features_scaled_of(upper, 2 * c->unit), features_scaled_constant(715869720, -55));
-            lower = 0;
-            upper = 0;
-            band++;
-        }
+        int64_t lower = 0;
+        int64_t upper = 0;
+        KN_KEEP_LOOP
+        do {
+            features_powers(z, k, &rising, &falling);
+            lower += rising;
+            upper += falling;
+            if (rising > largest) {
+                largest = rising;
+                peak = k;
+            }
+            if (falling > largest) {
+                largest = falling;
+                peak = 8 - k;
+            }
+            k++;
+        } while (k != end);
+        lower -= (band == last) ? rising : 0;
+        c->bands[band] = features_band(lower, c);
+        c->bands[7 - band] = features_band(upper, c);
     }
     c->peak = features_scaled_of(peak, 0);
 }
@@ -988,10 +1083,13 @@ KN_APART int features_features(const int16_t *x, int32_t *features)
         int32_t z[16];
         features_place(&x[0], &ranges[0], &sums[0], -12, 0);
         features_place(&x[1], &ranges[1], &sums[1], -12, 0);
-        features_measure(&x[0], &sums[0], &x[1], &sums[1], z);
-        features_spectrum(z, &sums[0]);
-        features_measure(&x[1], &sums[1], &x[1], &sums[1], z);
-        features_spectrum(z, &sums[1]);
+        features_measure1(&x[0], &sums[0]);
+        features_measure2(&x[0], &sums[0], z);
+        features_measure3(&x[0], &sums[0], &x[1], &sums[1]);
+        features_band_powers(z, &sums[0]);
+        features_measure1(&x[1], &sums[1]);
+        features_measure2(&x[1], &sums[1], z);
+        features_band_powers(z, &sums[1]);
         /* x mean */
         features[42] = features_scaled_whole(
             features_scaled_mul(features_scaled_add(features_scaled_sub(sums[0].first, features_scaled_constant(681754432, -38)), sums[0].drift), features_scaled_constant(655360000, -16)),

@@ -476,29 +476,48 @@ KN_INLINE int32_t sound_tapered(int32_t centred, int i)
     return sound_down(centred * KN_READ_16(taper[i]), 9u);
 }
 
-/* Of so many steps of a circle of 128, up to a quarter of it either way. */
-KN_STATIC int32_t sound_sine(int steps)
+/* Of so many steps of a circle of 128, up to a quarter of it. */
+KN_INLINE int32_t sound_sine(int steps)
 {
     static const int16_t sines[] KN_IN_FLASH = {
         0, 804, 1606, 2404, 3196, 3981, 4756, 5520, 6270, 7005, 7723, 8423, 9102, 9760, 10394,
         11003, 11585, 12140, 12665, 13160, 13623, 14053, 14449, 14811, 15137, 15426, 15679, 15893,
         16069, 16207, 16305, 16364, 16384,
     };
-    const int32_t size = KN_READ_16(sines[(steps < 0) ? -steps : steps]);
-    return (steps < 0) ? -size : size;
+    return KN_READ_16(sines[steps]);
 }
 
-/* value * sine / 2^14, rounded down. */
+/* value * sine / 2^14, rounded down. The FFT keeps each value under 2^29. */
 KN_INLINE int32_t sound_turn(int32_t value, int32_t sine)
 {
 #if defined(__AVR__) || (defined(__thumb__) && !defined(__thumb2__)) /* no 64-bit product */
     const uint32_t low = (uint32_t)value & 0x3FFFu;
     return (sound_down(value, 14u) * sine) + sound_down((int32_t)low * sine, 14u);
 #else
-    const int64_t product = (int64_t)value * sine;
-    const uint64_t shifted = (uint64_t)product >> 14u;
-    return (int32_t)shifted;
+    const int32_t raised = value * 4;
+    const int32_t fraction = sine * 65536;
+    const int64_t product = (int64_t)raised * fraction;
+    const uint64_t upper = (uint64_t)product >> 32u;
+    return (int32_t)upper;
 #endif
+}
+
+/* In each block, two points become their sum, and their difference turned clockwise. */
+KN_INLINE void sound_butterflies(int32_t *z, int first, int apart, int32_t cosine, int32_t sine)
+{
+    int at = first;
+    KN_KEEP_LOOP
+    do {
+        int32_t *const a = &z[at];
+        int32_t *const b = &a[apart];
+        const int32_t re = a[0] - b[0];
+        a[0] += b[0];
+        const int32_t im = a[1] - b[1];
+        a[1] += b[1];
+        b[0] = sound_turn(re, cosine) + sound_turn(im, sine);
+        b[1] = sound_turn(im, cosine) - sound_turn(re, sine);
+        at += 2 * apart;
+    } while (at < 128);
 }
 
 /* A complex FFT of 64 points, in place. It leaves each frequency at its bits, reversed. */
@@ -506,39 +525,38 @@ KN_OPAQUE void sound_fft(int32_t *z)
 {
     int stride = 2; /* steps of the circle from one butterfly to the next */
     KN_KEEP_LOOP
-    for (int apart = 64; apart >= 2; apart /= 2) {
+    for (int apart = 64; apart >= 8; apart /= 2) {
+        int steps = 0;
         KN_KEEP_LOOP
-        for (int at = 0; at < 128; at += 2 * apart) {
-            int32_t *const a = &z[at];
-            int32_t *const b = &a[apart];
-            const int32_t re = b[0];
-            const int32_t im = b[1];
-            b[0] = a[0] - re;
-            b[1] = a[1] - im;
-            a[0] += re;
-            a[1] += im;
-        }
-        int steps = stride;
-        KN_KEEP_LOOP
-        for (int first = 2; first < apart; first += 2) {
+        for (int first = 0; first < (apart / 2); first += 2) {
             const int32_t cosine = sound_sine(32 - steps);
-            const int mirrored = 64 - steps;
-            const int nearer = (steps < mirrored) ? steps : mirrored;
-            const int32_t sine = sound_sine(nearer);
-            KN_KEEP_LOOP
-            for (int at = first; at < 128; at += 2 * apart) {
-                int32_t *const a = &z[at];
-                int32_t *const b = &a[apart];
-                const int32_t re = a[0] - b[0];
-                a[0] += b[0];
-                const int32_t im = a[1] - b[1];
-                a[1] += b[1];
-                b[0] = sound_turn(re, cosine) + sound_turn(im, sine);
-                b[1] = sound_turn(im, cosine) - sound_turn(re, sine);
-            }
+            const int32_t sine = sound_sine(steps);
+            sound_butterflies(z, first, apart, cosine, sine);
+            sound_butterflies(z, first + (apart / 2), apart, -sine, cosine);
             steps += stride;
         }
         stride *= 2;
+    }
+    /* The last two passes turn by nothing, or by a quarter of the circle. */
+    KN_KEEP_LOOP
+    for (int at = 0; at < 128; at += 8) {
+        int32_t *const v = &z[at];
+        const int32_t even_re = v[0] + v[4];
+        const int32_t even_gap_re = v[0] - v[4];
+        const int32_t odd_re = v[2] + v[6];
+        const int32_t odd_gap_re = v[2] - v[6];
+        v[0] = even_re + odd_re;
+        v[2] = even_re - odd_re;
+        const int32_t even_im = v[1] + v[5];
+        const int32_t even_gap_im = v[1] - v[5];
+        const int32_t odd_im = v[3] + v[7];
+        const int32_t odd_gap_im = v[3] - v[7];
+        v[1] = even_im + odd_im;
+        v[3] = even_im - odd_im;
+        v[4] = even_gap_re + odd_gap_im;
+        v[5] = even_gap_im - odd_gap_re;
+        v[6] = even_gap_re - odd_gap_im;
+        v[7] = even_gap_im + odd_gap_re;
     }
 }
 
@@ -550,15 +568,24 @@ KN_INLINE int64_t sound_power_of(int32_t value)
 /* The real signal's powers at the frequencies k and 64 - k, from the FFT's values there. */
 KN_INLINE void sound_powers(const int32_t *z, int k, int64_t *rising, int64_t *falling)
 {
-    static const int16_t places[] KN_IN_FLASH = {
-        0, 64, 32, 96, 16, 80, 48, 112, 8, 72, 40, 104, 24, 88, 56, 120, 4, 68, 36, 100, 20, 84, 52,
-        116, 12, 76, 44, 108, 28, 92, 60, 124, 2, 66, 34, 98, 18, 82, 50, 114, 10, 74, 42, 106, 26,
-        90, 58, 122, 6, 70, 38, 102, 22, 86, 54, 118, 14, 78, 46, 110, 30, 94, 62, 126, 0,
+    /* Where the FFT leaves k and its mirror, and the cosine and sine that untangle them. */
+    static const int16_t mirrors[][4] KN_IN_FLASH = {
+ {0, 0, 16384, 0}, {64, 126, 16364, 804}, {32, 62, 16305, 1606},
+ {96, 94, 16207, 2404}, {16, 30, 16069, 3196}, {80, 110, 15893, 3981},
+ {48, 46, 15679, 4756}, {112, 78, 15426, 5520}, {8, 14, 15137, 6270},
+ {72, 118, 14811, 7005}, {40, 54, 14449, 7723}, {104, 86, 14053, 8423},
+ {24, 22, 13623, 9102}, {88, 102, 13160, 9760}, {56, 38, 12665, 10394},
+ {120, 70, 12140, 11003}, {4, 6, 11585, 11585}, {68, 122, 11003, 12140},
+ {36, 58, 10394, 12665}, {100, 90, 9760, 13160}, {20, 26, 9102, 13623},
+ {84, 106, 8423, 14053}, {52, 42, 7723, 14449}, {116, 74, 7005, 14811},
+ {12, 10, 6270, 15137}, {76, 114, 5520, 15426}, {44, 50, 4756, 15679},
+ {108, 82, 3981, 15893}, {28, 18, 3196, 16069}, {92, 98, 2404, 16207},
+ {60, 34, 1606, 16305}, {124, 66, 804, 16364}, {2, 2, 0, 16384},
     };
-    const int32_t *const low = &z[KN_READ_16(places[k])];
-    const int32_t *const high = &z[KN_READ_16(places[64 - k])];
-    const int32_t cosine = sound_sine(32 - k);
-    const int32_t sine = sound_sine(k);
+    const int32_t *const low = &z[KN_READ_16(mirrors[k][0])];
+    const int32_t *const high = &z[KN_READ_16(mirrors[k][1])];
+    const int32_t cosine = KN_READ_16(mirrors[k][2]);
+    const int32_t sine = KN_READ_16(mirrors[k][3]);
     const int32_t re = low[1] + high[1];
     const int32_t im = high[0] - low[0];
     const int32_t odd_re = sound_turn(re, cosine) + sound_turn(im, sine);

@@ -5,13 +5,25 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
+import numpy as np
+
 from kilonet.codegen.expressions import Listing, Value
 from kilonet.codegen.ops.spectrum import SpectrumCode, spectrum_code
+from kilonet.graph.arrays import Integers
 from kilonet.graph.ops.features import Features, IntegerFeatures
 from kilonet.graph.ops.window import WindowOp
 from kilonet.graph.signal import scaled, spectrum
 from kilonet.graph.signal.features import FORMULAS
 from kilonet.graph.signal.sums import FIRST_PASS, MOST_BANDS, gain
+
+SPECTRAL, PAIRED = frozenset({"bands", "peak"}), frozenset({"joint", "ahead"})
+# The integer sums that share work, and the registers that each holds. A sum has 64 bits.
+RELATED_SUMS = (
+    {"squares": 2, "cubes": 2, "fourths": 2},
+    {"lagged": 3, "crossings": 2, "bands": 1, "peak": 1},
+    {"joint": 5, "ahead": 7},
+)
+SPARE_REGISTERS = 7  # of a Cortex-M, in a loop that centres samples
 
 
 @dataclass(frozen=True)
@@ -30,6 +42,24 @@ class ChannelCode:
 
 
 @dataclass(frozen=True)
+class Sweep:
+    """One loop over a channel's integer samples."""
+
+    sums: frozenset[str]
+
+    @property
+    def is_paired(self) -> bool:
+        return bool(self.sums & PAIRED)
+
+    @property
+    def tapers(self) -> bool:
+        return bool(self.sums & SPECTRAL)
+
+    def serves(self, channel: ChannelCode) -> bool:
+        return bool(self.sums & channel.sums)
+
+
+@dataclass(frozen=True)
 class FeatureCode:
     channels: list[ChannelCode]
     formulas: list[Formula]
@@ -45,6 +75,28 @@ class FeatureCode:
     @cached_property
     def spectrum(self) -> SpectrumCode:
         return spectrum_code(self.length)
+
+    @property
+    def parts(self) -> Integers:
+        """The band of each frequency up to the middle, and of its mirror.
+
+        The middle one is its own mirror, so one of the two goes to a spare sum past the bands.
+        """
+        lower = np.arange(self.points // 2) // (self.points // self.bands)
+        middle = [self.bands, self.bands // 2]
+        return np.vstack([np.column_stack([lower, self.bands - 1 - lower]), middle])
+
+    @cached_property
+    def sweeps(self) -> list[Sweep]:
+        """Another loop costs less than sums that spill to the stack."""
+        loops: list[dict[str, int]] = []
+        for related in RELATED_SUMS:
+            wanted = {field: count for field, count in related.items() if field in self.sums}
+            if loops and sum((loops[-1] | wanted).values()) <= SPARE_REGISTERS:
+                loops[-1] |= wanted
+            elif wanted:
+                loops.append(wanted)
+        return [Sweep(frozenset(each)) for each in loops]
 
 
 class _SumNames:
@@ -95,7 +147,7 @@ def _code(op: Features, listing: Listing, scales: Sequence[float]) -> FeatureCod
     channels = []
     for index in op.guarded:
         read = sums[index].read - FIRST_PASS
-        other = op.partners[index] if read & {"joint", "ahead"} else index
+        other = op.partners[index] if read & PAIRED else index
         channels.append(ChannelCode(index, read, other, float(gain(op.channels[index]))))
     return FeatureCode(
         channels=channels,

@@ -4,6 +4,7 @@ from functools import partial
 
 from kilonet.codegen.targets import dsp, thumb, thumb2, vfp
 from kilonet.codegen.targets.dsp.spectrum import tune_spectrum
+from kilonet.codegen.targets.dsp.sweep import tune_sweep
 from kilonet.codegen.targets.target import Target
 from kilonet.codegen.targets.thumb.multiply import Smlad, Thumb1
 
@@ -20,7 +21,11 @@ TARGETS = {
         partial(thumb.match, Smlad()),
         dsp.tune,
         {"DSP": Smlad.condition},
-        {"tune_spectrum": tune_spectrum},
+        {
+            "tune_spectrum": tune_spectrum,
+            "tune_sweep": tune_sweep,
+            "dsp_condition": Smlad.condition,
+        },
     ),
     "thumb1": Target("targets/thumb/routines.c.j2", partial(thumb.match, Thumb1())),
     "thumb2": Target("targets/thumb2/routines.c.j2", helpers={"thumb2": thumb2}),

@@ -45,6 +45,46 @@
 
 #define KN_ADD_SQUARE(low, high, a) "smlal r" #low ", r" #high ", r" #a ", r" #a "\n"
 
+#define KN_SQUARE(low, high, a) "smull r" #low ", r" #high ", r" #a ", r" #a "\n"
+
+#define KN_ADD_LONG(low, high, a, b) \
+    "adds r" #low ", r" #low ", r" #a "\n adc r" #high ", r" #high ", r" #b "\n"
+
+/* `top` is the upper word of the largest power so far. At the offset lie a mark and the lower word.
+ * The mark is `count`, inverted if `mask` is -1. */
+#define KN_KEEP_PEAK(spare, low, high, top, base, offset, count, mask) \
+    "cmp r" #high ", r" #top "\n blt 9f\n ldr r" #spare ", [r" #base ", #" #offset " + 4]\n" \
+    "cmp r" #spare ", r" #low "\n sbcs r" #spare ", r" #top ", r" #high "\n bge 9f\n" \
+    "mov r" #top ", r" #high "\n eor r" #spare ", r" #count ", #" #mask "\n" \
+    "strd r" #spare ", r" #low ", [r" #base ", #" #offset "]\n 9:\n"
+
+#define KN_LOWER(r, a, bits) "asr r" #r ", r" #a ", #" #bits "\n"
+
+#define KN_UPPER_HALF(r, a) "lsr r" #r ", r" #a ", #16\n"
+
+/* The upper half of a, over 16 bits of b. */
+#define KN_PACK_UNDER(r, a, b, shift) "pkhtb r" #r ", r" #a ", r" #b ", asr #" #shift "\n"
+
+#define KN_REPLACE_LOWER(r, a) "pkhbt r" #r ", r" #a ", r" #r "\n"
+
+#define KN_TIMES_BB(r, a, b) "smulbb r" #r ", r" #a ", r" #b "\n"
+
+#define KN_TIMES_TT(r, a, b) "smultt r" #r ", r" #a ", r" #b "\n"
+
+/* Two products of halves, added to a 64-bit sum. */
+#define KN_ADD_PRODUCTS(low, high, a, b) "smlald r" #low ", r" #high ", r" #a ", r" #b "\n"
+
+#define KN_ADD_CROSSED(low, high, a, b) "smlaldx r" #low ", r" #high ", r" #a ", r" #b "\n"
+
+/* Adds a's lower half times b's upper, less a's upper half times b's lower. */
+#define KN_ADD_DETERMINANT(low, high, a, b) "smlsldx r" #low ", r" #high ", r" #a ", r" #b "\n"
+
+/* Those of the `signs` in which a differs from b with its halves swapped. */
+#define KN_CHANGED_SIGNS(r, a, b, signs) \
+    "eor r" #r ", r" #a ", r" #b ", ror #16\n and r" #r ", r" #r ", #" #signs "\n"
+
+#define KN_COUNT_SIGNS(r, signs) "add r" #r ", r" #r ", r" #signs ", lsr #15\n"
+
 #define KN_RECTIFY(r) "bic r" #r ", r" #r ", r" #r ", asr #31\n"
 
 /* r * fraction / 2^31, rounded. The table has twice the fraction, which reads as 2^32 less. */

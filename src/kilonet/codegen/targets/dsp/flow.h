@@ -26,6 +26,8 @@
 
 #define KN_LOAD_HALF(r, base, offset) "ldrh r" #r ", [r" #base ", #" #offset "]\n"
 
+#define KN_LOAD_SIGNED_HALF(r, base, offset) "ldrsh r" #r ", [r" #base ", #" #offset "]\n"
+
 #define KN_LOAD_AT(r, base, index) "ldr r" #r ", [r" #base ", r" #index "]\n"
 
 #define KN_STORE(r, base, offset) "str r" #r ", [r" #base ", #" #offset "]\n"

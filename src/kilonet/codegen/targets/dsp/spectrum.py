@@ -1,4 +1,4 @@
-"""From a frame's tapered samples to the powers of its mel parts, as one function.
+"""From tapered samples to the power in each part of their spectrum, as one function.
 
 It gives the bits of graph/signal/integer_spectrum.py. Each sweep over the points makes two passes.
 """
@@ -13,9 +13,8 @@ from kilonet.codegen.targets.functions import MACRO_FILES, OutOfReachError, Thum
 from kilonet.codegen.targets.schedule import REGISTERS, STACK, Block, Operand, word_at
 from kilonet.graph.arrays import Integers
 from kilonet.graph.signal import integer_spectrum
-from kilonet.graph.signal.mel import Mel
 
-Z, TABLE, COUNT, SUMS, IMAGINARY = range(5)  # registers. The last two serve only the powers.
+Z, TABLE, COUNT, SUMS, IMAGINARY, TOP = range(6)  # registers. The last three serve the powers.
 SUMS_SLOT, BLOCKS_SLOT = 0, 4
 POINT_BYTES = SUM_BYTES = 8
 RAISE = 16 - integer_spectrum.TURN_BITS  # the multiplications drop 16 bits, and a value has room
@@ -33,17 +32,22 @@ class DspSpectrum:
         return macros_used(self.code.steps, *MACRO_FILES)
 
 
-def tune_spectrum(mel: Mel) -> DspSpectrum | None:
-    """None for the longest frames, whose points lie too far apart."""
+def tune_spectrum(parts: Integers, finds_peak: bool = False) -> DspSpectrum | None:
+    """`parts` gives the sums that each frequency up to the middle, and its mirror, go to.
+
+    The peak's mark comes after the last sum: how many rows of `parts` were left, with the bits
+    inverted for a mirror. None for the longest windows, whose points lie too far apart.
+    """
     with suppress(OutOfReachError):
-        return _Writer(mel).write()
+        return _Writer(parts, finds_peak).write()
     return None
 
 
 class _Writer:
-    def __init__(self, mel: Mel) -> None:
-        self.mel, self.points, self.code = mel, mel.frame // 2, Thumb2()
-        cosines, sines = integer_spectrum.roots(mel.frame)
+    def __init__(self, parts: Integers, finds_peak: bool) -> None:
+        self.parts, self.finds_peak = parts, finds_peak
+        self.points, self.code = 2 * (len(parts) - 1), Thumb2()
+        cosines, sines = integer_spectrum.roots(2 * self.points)
         self.roots = cosines & 0xFFFF | sines << 16
         self.tables: list[Integers] = []  # in the order of use
 
@@ -102,31 +106,53 @@ class _Writer:
     def _powers(self) -> None:
         """For each frequency and its mirror, the table has a root, two places and two parts."""
         code, k = self.code, np.arange(self.points // 2 + 1)
-        places, parts = POINT_BYTES * integer_spectrum.places(self.points), self.mel.parts
+        places, parts = POINT_BYTES * integer_spectrum.places(self.points), self.parts
         words = [self.roots[k], places[k] | places[-k] << 16, SUM_BYTES * parts @ [1, 1 << 16]]
         self.tables.append(np.column_stack(words))
         code.add("LOAD", SUMS, STACK, SUMS_SLOT, cycles=2, size=2)
         code.add("FORWARD", IMAGINARY, Z, 4)
+        if self.finds_peak:
+            code.set(TOP, -1)
         with code.counting(len(k), COUNT):
-            block = Block(REGISTERS[IMAGINARY + 1 :])
+            block = Block(REGISTERS[TOP + self.finds_peak :])
             places_of = [block.new("LOAD_HALF", TABLE, at) for at in (4, 6)]
             root = block.new("LOAD", TABLE, 0)
             low_re, low_im, high_re, high_im = [
                 block.new("LOAD_AT", base, place) for place in places_of for base in (Z, IMAGINARY)
             ]
-            sums = [block.new("LOAD_HALF", TABLE, at) for at in (8, 10)]
-            for each in sums:
-                block.add("ADD", each, each, SUMS)
+            sums = [Operand(("LOAD_HALF", TABLE, at)) for at in (8, 10)]
+            if not self.finds_peak:  # then there are registers to load them with the rest
+                for each in sums:
+                    block.add("ADD", each, each, SUMS)
             (even_re, re), (im, even_im) = _pair(block, (high_re, low_im), (low_re, high_im))
             odd = _turned(block, (re, im), root)
-            for place, values in zip(sums, _pair(block, (even_re, even_im), odd), strict=True):
-                halves = [block.new("LOAD", place, at) for at in (0, 4)]
-                for value in values:
-                    block.add("ADD_SQUARE", *halves, value)
-                for at, half in enumerate(halves):
-                    block.add("STORE", half, place, 4 * at)
+            for side, point in enumerate(_pair(block, (even_re, even_im), odd)):
+                if self.finds_peak:
+                    self._add_and_compare(block, point, sums[side], side)
+                else:
+                    _add_power(block, point, sums[side])
             block.write(code)
             code.bump(TABLE, 4 * len(words))
+
+    def _add_and_compare(self, block: Block, point: Point, offset: Operand, side: int) -> None:
+        """`side` is 1 for the mirror."""
+        place, power = block.new("ADD", offset, SUMS), (Operand(), Operand())
+        block.add("SQUARE", *power, point[0])
+        block.add("ADD_SQUARE", *power, point[1])
+        halves = [block.new("LOAD", place, at) for at in (0, 4)]
+        block.add("ADD_LONG", *halves, *power, cycles=2, size=8)
+        for at, half in enumerate(halves):
+            block.add("STORE", half, place, 4 * at)
+        mark, spare = SUM_BYTES * (int(self.parts.max()) + 1), halves[0]
+        block.add("KEEP_PEAK", spare, *power, TOP, SUMS, mark, COUNT, -side, cycles=3, size=30)
+
+
+def _add_power(block: Block, point: Point, place: Operand) -> None:
+    halves = [block.new("LOAD", place, at) for at in (0, 4)]
+    for value in point:
+        block.add("ADD_SQUARE", *halves, value)
+    for at, half in enumerate(halves):
+        block.add("STORE", half, place, 4 * at)
 
 
 def _both(block: Block, a: Operand, b: Operand) -> tuple[Operand, Operand]:
