@@ -23,6 +23,7 @@ from kilonet.data.examples.timing import placed
 from kilonet.data.examples.windows import cut
 from kilonet.data.files.read import read_table
 from kilonet.data.files.targets import LabelSource, with_path_target
+from kilonet.data.table import ReadOptions
 from kilonet.graph.dataset_spec import Sampled
 
 PEERS = ("mlp16", "mlp100", "forest", "boosted")
@@ -54,7 +55,7 @@ def peer(name, classify, seed):
 
 def peer_rows(folder, schema, report):
     """For windows, the usual features: five statistics, 8 log bands and the peak frequency."""
-    table = read_table([folder])
+    table = read_table([folder], ReadOptions(subfolders=bool(report["image"])))
     if (source := LabelSource(report["data"]["labels_from"])).is_path:
         table = with_path_target(table, source, schema.targets[0], schema.classes)
     rows = select_examples(table, schema)[0]

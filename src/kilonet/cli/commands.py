@@ -71,7 +71,7 @@ def inspect(
         raise InputError(f"--window takes a number of samples, such as 64, not {options.window}.")
     with progress_display() as progress:
         loaded = load_logs(logs, options, progress=progress)
-    found = survey(loaded.table, loaded.selection)
+    found = survey(loaded.table, loaded.selection, options.frame)
     for note in found.notes:
         complain("note", note)
     typer.echo(json.dumps(asdict(found), indent=2) if as_json else inspection(found, everything))

@@ -39,6 +39,7 @@ _PIN_REMARKS = {
     "answers": "classes or targets",
     "units": "of the inputs, and then of any targets",
     "rate": "in hertz",
+    "image": "its width, its height and its channels",
     "window": "its length and its hop",
 }
 _WORDS = {bool: "true or false", int: "a whole number", float: "a number"}

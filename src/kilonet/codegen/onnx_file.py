@@ -30,8 +30,8 @@ def need_onnx() -> None:
 def onnx_bytes(model: Model, source: CSource) -> bytes:
     if model.in_arena:
         raise InputError(
-            "kilonet writes ONNX only for a dense network of rows. Leave --format onnx out, and "
-            "use the file that you imported."
+            "kilonet writes ONNX only for a dense network of rows. Leave --format onnx out"
+            + ("." if model.image else ", and use the file that you imported.")
         )
     if model.stream_input or model.has_history or model.task == "anomaly":
         what = "a windowed model's features" if model.window else "an anomaly model's score"

@@ -104,6 +104,8 @@ def _misfit(model: Model, chip: Chip, need: str, has: int) -> DoesNotFitError:
     smaller_network = "a smaller --hidden, fewer --inputs"
     if model.in_arena:
         remedies, smaller_network = [*remedies, "--optimize size"], "a smaller network"
+    if model.dataset.has_pictures:
+        smaller_network = "a smaller --size"
     if model.as_float.find(Trees):
         remedies, smaller_network = [], "fewer or shallower trees,"
         if not chip.is_avr and model.cost.least_flash_bytes < has:

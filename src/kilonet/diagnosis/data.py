@@ -73,6 +73,8 @@ def leak(case: Case) -> Outcome:
 def out_of_range(case: Case) -> Outcome:
     if not case.test:
         return NotChecked("There are no test rows.")
+    if case.model.dataset.image:
+        return NotChecked("In an image, a shape may come to a pixel that never saw one.")
     if case.test.extent > 1:
         return NotChecked("For windows the guard does this: one that it refuses counts as wrong.")
     shares = {

@@ -27,11 +27,15 @@ Shares = dict[str, float]
 
 def input_importance(case: Case) -> Shares:
     """Each network input's share of the summed rise in loss, on rows that training did not see."""
+    if case.model.image:  # where no one pixel matters
+        return {}
     return _shuffling(case, {each.name: [at] for at, each in enumerate(case.model.network_inputs)})
 
 
 def sensor_importance(case: Case, model: Model, rows: TestSet, by_input: Shares) -> Shares:
     """The same for each sensor. All that is computed from one is shuffled together."""
+    if model.image:
+        return {}
     if len(model.sensors) == 1:
         return _shares(model.inputs, [1])
     if not (model.window or model.has_history):

@@ -162,7 +162,7 @@ def no_better_than_linear(case: Case) -> Outcome:
 def _no_neurons(case: Case) -> NotChecked:
     if case.run.boosting:
         return NotChecked("Trees have no neurons and no layers.")
-    if case.train.extent > 1:
+    if case.train.extent > 1 or case.model.image:
         return NotChecked("No hidden layer follows the features or the convolutions.")
     return NotChecked("The network has no hidden layer.")
 

@@ -1,4 +1,4 @@
-"""The ends of an imported network: the tensors that its caller fills and reads in the arena."""
+"""The ends of a tensor model: the tensors that its caller fills and reads in the arena."""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
@@ -22,6 +22,7 @@ from kilonet.graph.heads import (
     probabilities_of,
     winners,
 )
+from kilonet.graph.image_spec import ImageSpec
 from kilonet.graph.inputs import Input, Readings, RowInput
 from kilonet.graph.integer import within
 from kilonet.graph.op import Op, Spec, Tensor, require
@@ -33,6 +34,7 @@ from kilonet.graph.serial import stored
 MOST_OPS, MOST_WEIGHTS, MOST_VALUES_IN_ALL = 256, 1 << 23, 1 << 24
 MOST_OPERATIONS = 200_000_000  # of one call: a few seconds on the fastest of these chips
 VALUES_PER_BLOCK = 1 << 17  # in the largest tensor, for the rows that Python runs together
+BYTES = QuantParams(1.0, 0)  # of a picture, whose values stand for themselves
 
 
 def check_limits(ops: Sequence[Op], specs: Iterable[Spec] = (), operations: int = 0) -> None:
@@ -128,6 +130,7 @@ class TensorInput(Input, kind="tensor"):
     """
 
     bindings: tuple[Binding, ...] = stored("bindings")
+    image: ImageSpec | None = stored("image", None)  # where kilonet trained it on images
 
     @property
     def specs(self) -> list[Spec]:
@@ -140,6 +143,8 @@ class TensorInput(Input, kind="tensor"):
 
     @property
     def as_float(self) -> "TensorInput":
+        if self.image:  # whose input is the same at either precision
+            return self
         return replace(self, bindings=tuple(each.as_float for each in self.bindings))
 
     @property
@@ -150,6 +155,7 @@ class TensorInput(Input, kind="tensor"):
         super().check()
         for binding in self.bindings:
             binding.check()
+        require(not self.image or self.shape == self.image.shape)
         require(len(self.sensors) in (len(self.bindings), self.size if self.is_flat else 0))
 
     def rows_per_block(self, largest: int) -> int:

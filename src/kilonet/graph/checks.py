@@ -37,7 +37,8 @@ def check_model(model: "Model") -> None:
     if model.task == "detect":
         _check_detector(model)
     else:
-        require(len(spec.inputs) * (spec.window or 1) in (0, model.input.size))
+        require(not spec.image or spec.image.size == model.input.size)
+        require(spec.has_pictures or len(spec.inputs) * (spec.window or 1) in (0, model.input.size))
         require(bool(model.window) == isinstance(model.as_float.ops[0], WindowOp))
         require(not model.graph.memory)
     if not (model.in_arena or model.task == "detect"):

@@ -72,6 +72,8 @@ def with_dataset(model: Model, spec: DatasetSpec) -> Model:
         spec = replace(spec, targets=(), classes=())
     if model.window:
         spec = replace(spec, window=None, hop=None, rate=None)
+    if model.image:
+        spec = replace(spec, image=None)
     return replace(model, described=spec)
 
 

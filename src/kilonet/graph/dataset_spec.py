@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from typing import Literal
 
+from kilonet.graph.image_spec import ImageSpec
 from kilonet.graph.serial import stored
 
 LabelsFrom = Literal["column", "filename", "folder", "file"]
@@ -47,6 +48,7 @@ class DatasetSpec:
     hop: int | None = stored("hop", None)
     layout: WindowRow | None = stored("layout", None)
     has_clips: bool = stored("has_clips", False)  # a take shorter than the window is put in one
+    image: ImageSpec | None = stored("image", None)  # that each row holds
 
     labels_from: LabelsFrom = stored("labels_from", "column")
     name_pattern: str | None = stored("name_pattern", None)
@@ -64,6 +66,10 @@ class DatasetSpec:
         return tuple(each.name for each in self.targets)
 
     @property
+    def has_pictures(self) -> bool:
+        return bool(self.image and self.image.is_picture)
+
+    @property
     def fills(self) -> dict[str, float]:
         return {each.name: each.fill for each in self.inputs if each.fill is not None}
 
@@ -74,6 +80,7 @@ class DatasetSpec:
             all(each is None or each > 0 for each in rates) and self.timing.spread >= 0,
             bool(self.window) == bool(self.hop),
             not self.layout or self.layout.order in ("interleaved", "blocks"),
+            not self.image or self.image.size > 0,
             not self.normal or self.targets,
         )
         if not all(holds):

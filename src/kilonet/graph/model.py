@@ -62,7 +62,7 @@ class Model(Structure):
         With several inputs or outputs, it takes or gives a list in the file's order.
         """
         if not self.in_arena:
-            raise InputError("Only an imported network of tensors has invoke(). Call forward().")
+            raise InputError("Only a network of tensors or images has invoke(). Call forward().")
         x, step = self.tensor_input.tensors(X), self.rows_per_block
         found = [[np.empty((0, *each.shape), each.dtype)] for each in self.tensor_output.bindings]
         for at in range(0, len(x[0]), step):

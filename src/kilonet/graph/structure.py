@@ -12,6 +12,7 @@ from kilonet.graph.detection import Detection
 from kilonet.graph.events import Debounce
 from kilonet.graph.graph import Graph
 from kilonet.graph.heads import Classes, Head, Target, Task
+from kilonet.graph.image_spec import ImageSpec
 from kilonet.graph.inputs import (
     HistoryInput,
     Input,
@@ -70,6 +71,11 @@ class Structure:
         return isinstance(self.input, TensorInput)
 
     @property
+    def image(self) -> ImageSpec | None:
+        """What its 2-D convolutions read, if kilonet trained them."""
+        return self.input.image if isinstance(self.input, TensorInput) else None
+
+    @property
     def tensor_input(self) -> TensorInput:
         assert isinstance(self.input, TensorInput)
         return self.input
@@ -93,12 +99,14 @@ class Structure:
             spec = replace(spec, window=window.length, hop=window.hop, rate=window.rate)
         if isinstance(self.input, StreamInput):
             spec = replace(spec, rate=self.input.rate)
-        return spec
+        return replace(spec, image=self.image) if self.image else spec
 
     @property
     def has_float_functions(self) -> bool:
         """Whether its C takes raw readings, each of which is one of the `sensors`."""
-        return not self.in_arena or (self.is_dense and len(self.sensors) == self.input.size)
+        if not self.in_arena:
+            return True
+        return len(self.sensors) == self.input.size and (self.is_dense or bool(self.image))
 
     @cached_property
     def is_dense(self) -> bool:
@@ -219,7 +227,8 @@ class Structure:
 
     @property
     def precision(self) -> str:
-        is_narrow = (spec.dtype in ("int8", "uint8") for spec in self.specs.values())
+        narrow = ("int8",) if self.image else ("int8", "uint8")  # a picture is always bytes
+        is_narrow = (spec.dtype in narrow for spec in self.specs.values())
         return "int8" if self.float_graph or any(is_narrow) else "float32"
 
     @cached_property

@@ -31,8 +31,9 @@ def predict(saved: SavedModel, given: LaterData, wanted: Answering, progress: Pr
     x, more = data.x, {}
     if wanted.truth:
         more = _truth_in_arrays(data) if isinstance(data, Arrays) else _truth_in_log(data)
-    if isinstance(data, Log) and data.spec.window:
+    if isinstance(data, Log) and (data.spec.window or data.spec.has_pictures):
         more["file"] = [data.table.files[index] for index in data.table.file_index[data.starts]]
+    if isinstance(data, Log) and data.spec.window:
         more["line"] = list(map(str, data.table.line[data.starts]))
     return predictions_csv(model, x, wanted.probabilities, more)
 

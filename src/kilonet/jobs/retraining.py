@@ -7,7 +7,7 @@ from itertools import compress
 from pathlib import Path
 
 from kilonet.data.examples.schema import Schema, choose_schema
-from kilonet.data.table import Table
+from kilonet.data.table import PICTURE, Table
 from kilonet.data.table.labels import label_key
 from kilonet.data.table.names import listed, matches
 from kilonet.errors import InputError
@@ -43,6 +43,8 @@ def interface_of(model: Model) -> Interface:
         rate=spec.rate or 0,
         clock_step=0 if spec.rate else spec.timing.step or 0,
         window=(window.length, window.hop) if window else (),
+        image=spec.image.sides if spec.image else (),
+        arena=model.in_arena,
         history=model.has_history,
         ahead=model.targets[0].ahead,
         background=_background(model),
@@ -69,6 +71,10 @@ class Earlier:
     @classmethod
     def pinned(cls, interface: Interface) -> "Earlier":
         return cls(interface, interface if interface.input_scales else None)
+
+    @property
+    def picture_size(self) -> tuple[int, ...]:
+        return self.interface.image if self.interface.inputs == (PICTURE,) else ()
 
     @property
     def _logs(self) -> Logs:
@@ -198,6 +204,12 @@ def _tensor_changes(before: Model, after: Model) -> Iterator[str]:
     old, new = ({role: described(end) for role, end in ends(m).items()} for m in (before, after))
     if old.keys() != new.keys():
         yield f"The tensors were {', '.join(old)}, and are now {', '.join(new)}."
+        return
+    if before.image and after.image:  # each training gives the output a scale of its own
+        if before.image != after.image:
+            yield f"The model took {before.image.title}, and now takes {after.image.title}."
+        if before.precision != after.precision:
+            yield f"The output was {old['output']}, and is now {new['output']}."
         return
     for role, was in old.items():
         if was != new[role]:

@@ -145,6 +145,7 @@ class CompiledNetwork:
     def _show(self, views: Views) -> None:
         job = self.job
         job.views, job.offset, job.noise = len(views.starts), views.offset, views.noise
+        job.width = views.width
         self._point(job, values=views.windows.values, starts=views.starts, warps=views.warps)
         self._point(job, noise_starts=views.noise_starts, noise_table=views.noise_table)
 

@@ -75,8 +75,12 @@ def descend(
     validation: LabelledWindows | None,
     schedule: Schedule,
     step: Stepper | None = None,
+    draw: Callable[[LabelledWindows, int, np.random.Generator], Views] | None = None,
 ) -> History:
-    """Train `network` in place, with the compiled trainer unless `step` is given."""
+    """Train `network` in place, with the compiled trainer unless `step` is given.
+
+    `draw` gives so many views, in place of the schedule's augmentation.
+    """
     compiled = CompiledNetwork(network, loss, schedule.weight_decay)
     rng, each = np.random.default_rng(schedule.seed), min(epoch_steps(len(train)), schedule.steps)
 
@@ -93,7 +97,12 @@ def descend(
         -float(np.sum(train.targets[0] * np.log(train.targets[0]))) if loss is cross_entropy else 0
     )
     for rates in schedule.rates(each * ceil(schedule.steps / each)).reshape(-1, each):
-        views = Views.drawn(train, each * BATCH, schedule.augmentation, rng)
+        count = each * BATCH
+        views = (
+            draw(train, count, rng)
+            if draw
+            else Views.drawn(train, count, schedule.augmentation, rng)
+        )
         train_losses.append((step or compiled.step)(views, rates) - least)
         if validation:
             validation_losses.append(loss_on(validation))

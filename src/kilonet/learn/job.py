@@ -74,7 +74,7 @@ class StreamJob(ctypes.Structure):
 
 # Each of Adam's decays is kept to the power of the steps so far. views.py describes the views.
 _CONV_FIELDS = (
-    ("int64_t ", c_int64, "layer_count vectors parts loss views"),
+    ("int64_t ", c_int64, "layer_count vectors parts loss views width"),
     ("double ", c_double, "weight_decay mean_decay square_decay offset noise total_loss"),
     ("const LayerJob *", POINTER(LayerJob), "layers"),
     ("const StreamJob *", POINTER(StreamJob), "streams"),  # null for windows

@@ -52,11 +52,19 @@ class Scaling:
         spans = np.array([sensor.high - sensor.low for sensor in sensors])
         deviations = np.maximum(np.sqrt(np.square(sample, dtype=float).mean(axis=0)), spans / 100)
         gains = np.where(spans > 1e-30, 1 / np.maximum(deviations, 1e-32) ** settings.normalize, 0)
+        return replace(
+            cls.of_targets(signature, y, settings), input_gains=gains, normalize=settings.normalize
+        )
+
+    @classmethod
+    def of_targets(cls, signature: Signature, y: NDArray[Any], settings: Settings) -> "Scaling":
+        """It leaves the inputs as they are."""
+        gains = np.ones(len(signature.sensors))
         if labels := signature.head.labels:
             outputs = 1 if settings.loss == "mse" and len(labels) == 2 else len(labels)
-            return cls(signature, gains, np.ones(outputs), settings.normalize)
+            return cls(signature, gains, np.ones(outputs), False)
         means = tuple(y.mean(axis=0).astype(np.float32).tolist())
-        return cls(signature, gains, y.std(axis=0), settings.normalize, means)
+        return cls(signature, gains, y.std(axis=0), False, means)
 
     @classmethod
     def of_detector(
@@ -105,7 +113,7 @@ class Scaling:
         thresholds = (trees.thresholds / self.input_gains[at] + self._offsets[at]).astype(
             np.float32
         )
-        leaves, starts = self._in_target_units(trees.leaves, trees.starts)
+        leaves, starts = self.in_target_units(trees.leaves, trees.starts)
         if self.target_means:
             starts = starts + self.target_means
         else:  # only the logits' differences count, so the first need not be stored
@@ -121,13 +129,13 @@ class Scaling:
         # The model subtracts the middles of its guard, whatever training subtracted.
         middles = np.array([each.middle for each in self.signature.sensors if each.used])
         biases[0] = biases[0] + (middles - self._offsets * self.normalize) @ weights[0]
-        weights[-1], biases[-1] = self._in_target_units(weights[-1], biases[-1])
+        weights[-1], biases[-1] = self.in_target_units(weights[-1], biases[-1])
         ops = list(Network.of(weights, biases, network.activation).graph().ops)
         if self.target_means:
             ops.append(Offset(self.target_means))
         return ops
 
-    def _in_target_units(self, weights: Doubles, biases: Doubles) -> tuple[Doubles, Doubles]:
+    def in_target_units(self, weights: Doubles, biases: Doubles) -> tuple[Doubles, Doubles]:
         weights, biases = weights * self.target_deviations, biases * self.target_deviations
         if absent := list(self.signature.absent):
             present = min(set(range(self.outputs)) - set(absent))

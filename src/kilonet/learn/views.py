@@ -60,6 +60,7 @@ class Views:
     noise_starts: Integers
     offset: float = 0.0  # how much noise each input gets for the whole view
     noise: float = 0.0  # and at each step
+    width: int = 0  # of an image, for ImageViews
 
     @classmethod
     def plain(cls, windows: LabelledWindows) -> "Views":

@@ -35,7 +35,9 @@ SETTLED = 32  # time constants, after which an average has forgotten its start
 def follow(model: Model, how: Listening, reading: Reading, wanted: Answering) -> Iterator[str]:
     """CSV, piece by piece. Raises at the end if the port went away."""
     assert how.port
-    if model.in_arena or model.dataset.layout:
+    if model.dataset.has_pictures:
+        raise InputError("This model takes pictures, so it cannot follow a port. Give it files.")
+    if (model.in_arena and not model.image) or model.dataset.layout:
         raise InputError(
             "This model takes a whole window or tensor at once, so it cannot follow a port. Save "
             "a log with kilonet record, and predict from that."

@@ -11,6 +11,7 @@ from kilonet.options import grammar
 from kilonet.options.declare import option
 
 Limits = Mapping[str, tuple[float, float]]
+PICTURE_SUFFIXES = (".png", ".jpg", ".jpeg", ".bmp")
 
 
 _fills = partial(
@@ -113,12 +114,50 @@ class TableOptions:
     )
     layout: str | None = option("samples, or a window in each row: interleaved or blocks.", "ORDER")
     rate: float | None = option("Samples a second; the model must keep up.", "HZ")
+    size: tuple[int, ...] = option(
+        "Scale pictures to this; x1 makes them grey. [default: to suit them]",
+        "WxH[xC]",
+        default=(),
+        parse=partial(grammar.sides, "--size"),
+    )
+    frame: tuple[int, ...] = option(
+        "Each row is an image: the first channel row by row, then the next.",
+        "WxH",
+        default=(),
+        parse=partial(grammar.sides, "--frame"),
+    )
     reading: Reading = field(default_factory=Reading)
 
     def __post_init__(self) -> None:
         _check_rate(self.rate)
+        if self.size[2:] not in ((), (1,), (3,)):
+            raise InputError(
+                "A picture has 1 channel or 3. End --size in x1 for grey, or x3 for RGB."
+            )
+        if self.frame and (flags := self.flags_of_streams):
+            raise InputError(f"--frame judges each row by itself. Leave {flags[0]} out.")
         if self.layout and self.window_samples is None:
             raise InputError("--layout describes windows. Give --window too, in samples.")
+
+    @property
+    def flags_of_streams(self) -> list[str]:
+        """Those given that read rows in their order."""
+        return ["--window"] * (self.window is not None) + ["--task detect"] * (
+            self.selection.task == "detect"
+        )
+
+    @property
+    def flags_of_logs(self) -> list[str]:
+        """Those given that pictures have no use for."""
+        given = {
+            "--frame": self.frame,
+            "--fill": self.fills,
+            "--inputs": self.selection.inputs,
+            "--ignore": self.selection.ignore,
+            "--ahead": self.selection.ahead,
+            "--task anomaly": self.selection.task == "anomaly",
+        }
+        return [*self.flags_of_streams, *(flag for flag, value in given.items() if value)]
 
     @property
     def window_samples(self) -> int | None:
@@ -164,6 +203,15 @@ class DataOptions(TableOptions):
                 "--test-labels is for --test what --labels is for the logs. Give both too."
             )
         super().__post_init__()
+
+    @property
+    def flags_of_streams(self) -> list[str]:
+        return super().flags_of_streams + ["--history"] * self.history
+
+    @property
+    def flags_of_logs(self) -> list[str]:
+        given = {"--limit": self.limits, "--background": self.background}
+        return [*super().flags_of_logs, *(flag for flag, value in given.items() if value)]
 
 
 @dataclass(frozen=True)

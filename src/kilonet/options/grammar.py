@@ -7,6 +7,8 @@ from datetime import timedelta
 
 from kilonet.errors import InputError
 
+SHORTEST_SIDE, LONGEST_SIDE = 2, 256  # of an image, in pixels
+
 
 def names(text: str) -> tuple[str, ...]:
     return tuple(name.strip() for name in text.split(",")) if text else ()
@@ -33,6 +35,18 @@ def samples_or_time(flag: str, text: str) -> int | timedelta:
             f"{flag} takes samples, such as 128, or a time, such as 1s or 250ms, not {text!r}."
         )
     return timedelta(seconds=float(parts[1]) * {"ms": 1e-3, "s": 1, "min": 60, "h": 3600}[parts[2]])
+
+
+def sides(flag: str, text: str) -> tuple[int, ...]:
+    """The width, the height and perhaps the channels."""
+    parts = re.fullmatch(r"(\d{1,4})x(\d{1,4})(?:x([1-9]\d?))?", text.strip().lower())
+    found = tuple(int(each) for each in parts.groups() if each) if parts else ()
+    if not (found and all(SHORTEST_SIDE <= side <= LONGEST_SIDE for side in found[:2])):
+        raise InputError(
+            f"{flag} takes a width and a height from {SHORTEST_SIDE} to {LONGEST_SIDE}, such as "
+            f"32x24, or 32x24x1 with the channels, not {text!r}."
+        )
+    return found
 
 
 def fills(entries: list[str]) -> dict[str, float]:

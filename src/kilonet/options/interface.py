@@ -13,6 +13,8 @@ class Interface:
     rate: float = 0  # in hertz
     clock_step: float = 0  # in its place, where the logs' clock has no unit
     window: tuple[int, ...] = ()  # its length and its hop
+    image: tuple[int, ...] = ()  # its width, its height and its channels
+    arena: bool = False  # firmware fills and reads one
     history: bool = False
     ahead: int = 0
     background: tuple[str, ...] = ()  # the classes that never fire an event

@@ -75,6 +75,8 @@ class ScoredModel:
     @property
     def row(self) -> str:
         """What the record counts."""
+        if self.model.dataset.has_pictures:
+            return "picture"
         return "sample" if self.detector else "window" if self.window else "row"
 
     def has_failed(self, check: str) -> bool:

@@ -52,7 +52,7 @@ def suspects(found: Sequence[Suspect], most: int) -> list[str]:
 
 
 def _place(each: Suspect | Difference) -> str:
-    return f"{each.file}, {wording.lines(each.file, each.line, each.line)}"
+    return wording.place(each.file, each.line)
 
 
 def _cut(lines: list[str], most: int, total: int = 0) -> list[str]:

@@ -48,6 +48,7 @@ def report_json(report: Report) -> dict[str, Any]:
         "history": report.history,
         "ahead": model.targets[0].ahead,
         "tensors": _tensors(model) if model.in_arena else None,
+        "image": model.dataset.image and asdict(model.dataset.image),
         "window": report.window and asdict(report.window),
         "detector": report.detector and asdict(report.detector),
         **{key: value for key, value in record.items() if value or key not in _ABSENT_IF_NONE},

@@ -93,6 +93,7 @@ def report_page(report: Report, plots: PlotData) -> str:
         "two_sensors": two_sensors(model, plots),
         "typical_windows": typical,
         "worst_windows": worst,
+        "wrong_images": plots.images,
         "spectrum": mean_spectrum(model, plots),
         "stretches": stretches,
         "close_ups": close_ups,

@@ -8,6 +8,8 @@ from kilonet.report.wording import amount, counted, listed, natural_key, percent
 
 def network(report: Report) -> str:
     model, precision = report.model, report.device.precision
+    if model.image:
+        return f"convolutional network, {precision}"
     if model.in_arena:
         return f"network of {counted(len(model.ops), 'layer')}, {precision}"
     if report.detector:
@@ -31,6 +33,13 @@ def window(report: Report) -> str:
     return f"{found.length} samples{rate}, every {found.hop}; {method}"
 
 
+def image(report: Report) -> str:
+    if not (found := report.model.dataset.image):
+        return ""
+    filters = "-".join(map(str, report.model.widths[1:-1]))
+    return found.title + f"; convolutions of {filters} filters" * bool(report.model.image)
+
+
 def history(report: Report) -> str:
     names = report.history or []
     return "; ".join(names[:5]) + (f"; and {len(names) - 5} more" if len(names) > 5 else "")
@@ -40,7 +49,7 @@ def job(report: Report) -> str:
     model = report.model
     if model.in_arena and model.classes:
         return f"tells {len(model.classes)} classes apart"
-    if model.in_arena:
+    if model.in_arena and not model.image:
         return f"gives {counted(model.outputs, 'number')}"
     if model.task == "anomaly":
         return "detects anomalies"
@@ -97,7 +106,12 @@ def unused(report: Report) -> str:
     """The inputs that only the guard reads, and how to be rid of them."""
     names = [each.name for each in report.model.sensors if each.guarded and not each.used]
     names.sort(key=natural_key)
-    if not names or not report.training.data or report.has_failed("stuck"):
+    if (
+        not names
+        or report.model.dataset.image
+        or not report.training.data
+        or report.has_failed("stuck")
+    ):
         return ""
     together = [name for name in names if "," not in name]
     values = [",".join(together), *(name for name in names if "," in name)]

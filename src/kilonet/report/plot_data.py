@@ -10,6 +10,7 @@ from kilonet.graph import Model
 from kilonet.graph.arrays import Integers
 from kilonet.graph.inputs import Readings
 from kilonet.graph.serial import stored
+from kilonet.report.pictures import WrongImage, wrong_images
 from kilonet.report.stream_data import Stretch, StretchPicker
 from kilonet.report.window_data import Excerpt, Signal, WindowPicker
 from kilonet.results.event_scores import StreamTest
@@ -39,6 +40,7 @@ class PlotData:
     worst: tuple[Excerpt, ...] = stored("worst", ())  # of the test's windows
     stretches: tuple[Stretch, ...] = stored("stretches", ())  # of a detector's test
     close_ups: tuple[Stretch, ...] = stored("close_ups", ())  # of its misses and false events
+    images: tuple[WrongImage, ...] = stored("images", ())  # of the test's pictures or frames
     # These come from the training windows.
     typical: tuple[Excerpt, ...] = stored("typical", ())
     channel: str = stored("channel", "")  # that the signals show
@@ -65,6 +67,7 @@ def plot_data(
     found = NO_PLOTS
     if test:
         found = _of_classes(model, test, training) if model.classes else _of_numbers(model, test)
+        found = replace(found, images=wrong_images(model, test))
     if not model.window:
         return found
     picker = WindowPicker(model, training)
@@ -122,7 +125,7 @@ def _of_classes(model: Model, test: TestSet, training: Training) -> PlotData:
 
 def _axes(model: Model, test: TestSet, training: Training) -> tuple[int, int] | None:
     """The two sensors that matter most, for a model of single rows."""
-    if model.has_history or len(test.x.shape) > 2 or test.x.shape[1] < 2:
+    if model.has_history or model.image or len(test.x.shape) > 2 or test.x.shape[1] < 2:
         return None
     if test.x.shape[1] == 2:
         return 0, 1

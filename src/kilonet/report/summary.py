@@ -32,6 +32,7 @@ def summary(report: Report) -> list[tuple[str, str]]:
         ("Score", "\n".join(score.summary(MOST_SCORES)) if training.imported else ""),
         ("History", phrases.history(report)),
         ("Window", phrases.window(report)),
+        ("Image", phrases.image(report)),
         ("Steps", detections.steps(report)),
         ("Threshold", detections.thresholds(report)),
         *(_training(report, score) if training.data else []),

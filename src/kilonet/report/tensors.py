@@ -21,6 +21,8 @@ def _shape_and_type(end: Binding) -> str:
 
 
 def inputs_in_brief(model: Model) -> str:
+    if model.image:
+        return model.image.title
     return " and ".join(map(_shape_and_type, model.tensor_input.bindings))
 
 
@@ -39,6 +41,8 @@ def tensor_usage(model: Model, name: str) -> list[str]:
         model.tensor_input.bindings,
         model.tensor_output.bindings,
     )
+    if model.image:
+        return _image_usage(model, name)
     lines = ["#include <math.h>"] if any(each.qparams for each in inputs) else []
     lines += [f'#include "{name}.h"', f"static {name}_arena arena;"]
     if len(inputs) == len(outputs) == 1:
@@ -56,6 +60,29 @@ def tensor_usage(model: Model, name: str) -> list[str]:
         call = "classify(readings)" if model.classes else "forward(readings, outputs)"
         lines.append(f"/* or, on floats and behind the guard: {name}_{call} */")
     return lines
+
+
+def _image_usage(model: Model, name: str) -> list[str]:
+    prefix, include = name.upper(), f'#include "{name}.h"'
+    if model.has_float_functions:
+        call = (
+            f"answer = {name}_classify(x); /* a class"
+            if model.classes
+            else f"status = {name}_forward(x, y); /* 0"
+        )
+        outputs = "" if model.classes else f", y[{prefix}_OUTPUTS]"
+        frame = f"float x[{prefix}_INPUTS]{outputs}; /* one frame, in the order of the log */"
+        return [include, frame, f"int {call}, or {prefix}_UNKNOWN */"]
+    pixel = "grey" if model.input.shape[-1] == 1 else "red, green, blue"
+    lines = [
+        include,
+        f"static {name}_arena arena;",
+        f"uint8_t *x = {name}_input(&arena);",
+        f"/* fill x with {prefix}_HEIGHT rows of {prefix}_WIDTH pixels: {pixel} */",
+        _reading(model.tensor_output.bindings[0], "y", f"{name}_invoke", f"{prefix}_OUTPUTS"),
+    ]
+    loop = f"for (int i = 1; i < {prefix}_CLASSES; i++) answer = y[i] > y[answer] ? i : answer;"
+    return [*lines, "int answer = 0;", loop] if model.classes else lines
 
 
 def _filling(end: Binding, name: str, number: str, size: str) -> list[str]:

@@ -4,6 +4,8 @@ import re
 from collections.abc import Sequence
 from math import inf
 
+from kilonet.options.data import PICTURE_SUFFIXES
+
 
 def printable(text: str) -> str:
     """Text with nothing in it that a terminal would obey."""
@@ -79,6 +81,12 @@ def lines(file: str, first: int, last: int) -> str:
     is_array = file.lower().endswith((".npy", ".npz", ".mat", ".parquet"))
     noun = "sample" if is_sound_file(file) else "row" if is_array else "line"
     return f"{noun} {first}" if first == last else f"{noun}s {first} to {last}"
+
+
+def place(file: str, line: int) -> str:
+    """A picture is a whole file."""
+    is_picture = file.lower().endswith(PICTURE_SUFFIXES)
+    return file if is_picture else f"{file}, {lines(file, line, line)}"
 
 
 def is_sound_file(file: str) -> bool:

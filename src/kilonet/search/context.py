@@ -36,8 +36,10 @@ class Search:
 
     @property
     def needs_convolutions(self) -> bool:
-        """They were asked for, or the window is too long for features."""
-        signals = self.problem.signals
+        """They were asked for, the window is too long for features, or the rows are pictures."""
+        signals, schema = self.problem.signals, self.problem.schema
+        if schema.image:
+            return schema.has_pictures or self.options.model == "conv"
         return bool(signals and (self.options.model == "conv" or not signals.features))
 
     @cached_property

@@ -221,6 +221,8 @@ def _best_calibrated(model: Model, x: Floats, y: NDArray[Any] | None) -> tuple[M
         losses.append(judge.loss(candidate))
         if losses[-1] <= judge.allowed:
             return candidate, judge.passed(losses[-1])
+    if model.image:
+        raise CheckError(f"{judge.complaint(min(losses))}. Use --precision float32.")
     advice = " Without answers that fit it, every changed one counts as lost, so give --target."
     raise CheckError(
         f"{judge.complaint(min(losses))}.{'' if judge.labelled else advice} Keep it as float32, "

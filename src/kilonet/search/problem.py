@@ -9,6 +9,8 @@ from kilonet.data.examples.ranges import Guarding, guarding_of, measure_sensors
 from kilonet.data.examples.schema import Schema
 from kilonet.data.prepare import Prepared
 from kilonet.data.prepare.features import Signals, features_of
+from kilonet.data.table import PICTURE
+from kilonet.graph import Sensor
 from kilonet.graph.extractor import FeatureExtractor
 from kilonet.graph.heads import Target, head_for
 from kilonet.learn.scaling import Signature
@@ -18,6 +20,7 @@ from kilonet.options import Limits
 LEAST_CLASS_WEIGHT = 0.1
 # So do rows with a rare far reading, or the search would find it cheapest to do without them.
 LEAST_RARE_WEIGHT = 0.05
+PICTURE_SENSOR = Sensor(PICTURE, "", 0.0, 255.0, 128.0, (0.0, 255.0), whole=True)
 
 
 @dataclass(frozen=True)
@@ -75,13 +78,17 @@ class Problem:
         schema = self.schema
         input_units = schema.input_units or ("",) * len(schema.inputs)
         target_units = schema.target_units or ("",) * len(schema.targets)
-        sensors = measure_sensors(
-            self.examples.x,
-            schema.inputs,
-            input_units,
-            self.limits,
-            self.are_readings,
-            self.guarding,
+        sensors = (
+            (PICTURE_SENSOR,)
+            if schema.has_pictures
+            else measure_sensors(
+                self.examples.x,
+                schema.inputs,
+                input_units,
+                self.limits,
+                self.are_readings,
+                self.guarding,
+            )
         )
         targets = tuple(map(Target, schema.targets, target_units))
         classes = range(len(schema.classes) if self.classify else 0)

@@ -15,6 +15,7 @@ from kilonet.graph.ops.dense import MOST_PARAMETERS
 from kilonet.learn.boosting import Boosted
 from kilonet.learn.compiled import descend_compiled
 from kilonet.learn.descent import History
+from kilonet.learn.image_network import ImageNetwork
 from kilonet.learn.initial import initial_rule
 from kilonet.learn.losses import loss_for
 from kilonet.learn.network import Batch, Network
@@ -41,7 +42,7 @@ class Fold:
 class TrainingRun:
     """One network or ensemble, trained but not frozen."""
 
-    network: Network | Boosted
+    network: Network | Boosted | ImageNetwork
     scaling: Scaling
     settings: Settings
     history: History

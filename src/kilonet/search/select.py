@@ -13,6 +13,7 @@ from kilonet.search.context import Search
 from kilonet.search.conv.learner import ConvLearner
 from kilonet.search.dense.fixed import FixedLearner
 from kilonet.search.dense.learner import DenseLearner
+from kilonet.search.images.learner import ImageLearner, check_for_images, flags_against_convolutions
 from kilonet.search.learner import Fit, Learner
 from kilonet.search.options import network_options
 from kilonet.search.problem import Problem
@@ -30,6 +31,8 @@ def fit(
     if problem.signals:
         check_for_windows(search)
         search = with_finer_bands(search)
+    if problem.schema.image:
+        check_for_images(search)
     return select(search, learners_for(search))
 
 
@@ -39,7 +42,7 @@ def learners_for(search: Search) -> list[type[Learner]]:
     if search.problem.schema.task == "anomaly":
         return [AnomalyLearner]
     if search.needs_convolutions:
-        return [ConvLearner]
+        return [ConvLearner if signals else ImageLearner]
     if options.model == "trees":
         return [TreeLearner]
     if options.hidden is not None or not search.validation.parts:
@@ -48,6 +51,8 @@ def learners_for(search: Search) -> list[type[Learner]]:
         return [DenseLearner]
     if signals and not signals.has_chosen_features:
         return [DenseLearner, TreeLearner, ConvLearner]
+    if search.problem.schema.image and not flags_against_convolutions(search):
+        return [DenseLearner, TreeLearner, ImageLearner]
     return [DenseLearner, TreeLearner]
 
 

@@ -1,7 +1,7 @@
 """What the table's columns are for, and the rows that follow from that choice."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -11,7 +11,7 @@ from kilonet.data.examples import Examples
 from kilonet.data.examples.dropped_rows import check_files, check_losses, check_text
 from kilonet.data.examples.sensor_files import check_one_sensor
 from kilonet.data.examples.task import choose_goal
-from kilonet.data.table import Column, Skipped, Table
+from kilonet.data.table import PICTURE, Column, Skipped, Table
 from kilonet.data.table.cells import shown
 from kilonet.data.table.counters import counting_columns
 from kilonet.data.table.kinds import rises_like_a_clock
@@ -19,6 +19,7 @@ from kilonet.data.table.labels import label_key, read_labels
 from kilonet.data.table.names import find_name, listed, matches, split_list
 from kilonet.errors import InputError
 from kilonet.graph import Task
+from kilonet.graph.image_spec import ImageSpec
 from kilonet.options import Selection
 from kilonet.results.record import LeftOut
 
@@ -43,14 +44,21 @@ class Schema:
     input_units: tuple[str, ...] = ()
     target_units: tuple[str, ...] = ()
     group: str | None = None
+    image: ImageSpec | None = None  # that the inputs of a row make up
     left_out: tuple[LeftOut, ...] = ()
     notes: tuple[str, ...] = ()
     changes: tuple[str, ...] = ()  # what the log has gained or lost since an earlier model
+
+    @property
+    def has_pictures(self) -> bool:
+        return bool(self.image and self.image.is_picture)
 
 
 def choose_schema(table: Table, selection: Selection) -> Schema:
     """Every numeric column that is no target, group, clock, counter or id is an input."""
     targets = _named(table, selection.targets)
+    if table.image:
+        return _of_pictures(table, selection, targets)
     if not targets and selection.task != "anomaly":
         raise InputError(
             "No target was given. Name the column to predict with --target, or give "
@@ -105,6 +113,42 @@ def choose_schema(table: Table, selection: Selection) -> Schema:
     )
 
 
+def _of_pictures(table: Table, selection: Selection, targets: list[Column]) -> Schema:
+    if not targets:
+        raise InputError(
+            "The pictures have no labels. Put each class in a folder and give "
+            "--target-from-folder, or give --target-from-filename or --labels."
+        )
+    pictures = find_column(table, PICTURE)
+    brightness = replace(pictures, numbers=pictures.numbers.mean(axis=1))
+    goal = choose_goal(targets, [brightness], ~table.damaged, selection.task)
+    return Schema(
+        task=goal.task,
+        inputs=(PICTURE,),
+        input_units=("",),
+        targets=(targets[0].name,),
+        target_units=(targets[0].unit,),
+        classes=goal.classes,
+        group=selection.group and find_column(table, selection.group).name,
+        image=table.image,
+        notes=goal.notes,
+    )
+
+
+def with_frame(schema: Schema, frame: tuple[int, ...]) -> Schema:
+    """Its inputs, in their order, are the pixels of a frame of these sides."""
+    (width, height), count = frame[:2], len(schema.inputs)
+    image = ImageSpec(width, height, frame[2] if frame[2:] else max(count // (width * height), 1))
+    if image.size != count:
+        others = f" Left out are {listed(c.name for c in schema.left_out)}." * bool(schema.left_out)
+        raise InputError(
+            f"{image.title.capitalize()} take {image.size:,} columns, and the log has {count:,} "
+            f"inputs, from {schema.inputs[0]!r} to {schema.inputs[-1]!r}.{others} Check --frame, "
+            "or leave the columns that are no pixels out with --ignore."
+        )
+    return replace(schema, image=image)
+
+
 def select_examples(table: Table, schema: Schema) -> tuple[Examples, tuple[Skipped, ...]]:
     """The usable rows, and the dropped ones that `table.skipped` does not already list.
 
@@ -114,15 +158,16 @@ def select_examples(table: Table, schema: Schema) -> tuple[Examples, tuple[Skipp
     targets = [find_column(table, name) for name in schema.targets]
     check_files(table, inputs + targets, "Leave that file out.")
     x = _readings(inputs)
+    is_read = np.isfinite(x[:, : len(inputs)])  # a picture is one input, and always whole
     y: NDArray[Any]
     if not targets:
-        y, good = np.zeros(len(x), np.int64), [np.isfinite(x)]
+        y, good = np.zeros(len(x), np.int64), [is_read]
     elif schema.task != "regress":
         y = _class_indices(targets[0], schema.classes)
-        good = [np.isfinite(x), y >= 0]
+        good = [is_read, y >= 0]
     else:
         y = np.stack([column.numbers for column in targets], axis=1, dtype=np.float64)
-        good = [np.isfinite(x), np.isfinite(_readings(targets))]
+        good = [is_read, np.isfinite(_readings(targets))]
     needed = inputs + targets
     group = None
     if schema.group is not None and matches(schema.group, table.names):
@@ -199,6 +244,8 @@ def _doubts(columns: Sequence[Column], left_out: Mapping[Column, str]) -> Iterat
 
 
 def _readings(columns: Sequence[Column]) -> NDArray[np.float32]:
+    if columns[0].kind == "picture":
+        return columns[0].numbers.astype(np.float32)
     if len(columns) == 1 and columns[0].numbers.dtype == np.float32:  # sound, which may be long
         return np.asarray(columns[0].numbers[:, None], np.float32)
     with np.errstate(over="ignore"):

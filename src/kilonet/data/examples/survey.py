@@ -11,6 +11,7 @@ from kilonet.data.examples.schema import (
     fault,
     find_column,
     select_examples,
+    with_frame,
 )
 from kilonet.data.examples.sensor_files import check_one_sensor
 from kilonet.data.examples.task import FEW_VALUES, MOST_SPELLINGS
@@ -29,12 +30,13 @@ from kilonet.results.survey import ColumnSurvey, Survey
 _BLOCK = 1 << 16  # rows that are sorted at once
 
 
-def survey(table: Table, selection: Selection) -> Survey:
+def survey(table: Table, selection: Selection, frame: tuple[int, ...] = ()) -> Survey:
     """Without a target, a row is bad if any column of numbers lacks its reading."""
     schema, refusal, group = None, None, None
     try:
         if selection != Selection(group=selection.group):
             schema = choose_schema(table, selection)
+            schema = with_frame(schema, frame) if frame else schema
         else:
             group = find_column(table, selection.group) if selection.group else None
             check_one_sensor(table, [c for c in table.columns if c.kind == "number"], [])

@@ -52,6 +52,8 @@ def load_logs(
     source = replace(source, marks_events=detects if selection.task else None)
     reading = reading_for(options.reading, source)
     length = None if detects else options.window_samples
+    if options.size and (flags := options.flags_of_logs):
+        raise InputError(f"--size is for pictures, and {flags[0]} is for logs. Leave one out.")
     if source.is_path and selection.targets:
         raise InputError(f"Give --target or --target-from-{source.kind}, not both.")
     if source.kind == "file" and len(selection.targets) > 1:
@@ -59,7 +61,10 @@ def load_logs(
     own_targets = selection.targets if source.kind == "column" else ()
     named = [*own_targets, *selection.ignore, *filter(None, [selection.group])]
     reading = _asking(reading, source, own_targets, selection.group, (*named, *selection.inputs))
-    reading = replace(reading, filled=(*options.fills,))
+    pictures = True if options.size else None
+    if own_targets or options.flags_of_logs:
+        pictures = False
+    reading = replace(reading, filled=(*options.fills,), pictures=pictures, size=options.size)
     table, rows = _read(paths, reading, length, named, options.layout, selection.inputs, progress)
     table = with_export_labels(table)
     lacks_target = source.kind == "column" and not selection.targets and selection.task != "anomaly"
@@ -127,6 +132,8 @@ def load_alike(
     named = [*targets, *filter(None, [spec.group])]
     asked = (*named, *spec.input_names, *reading.named)
     reading = replace(_asking(reading, source, targets, spec.group, asked), filled=(*spec.fills,))
+    size = spec.image.sides if spec.image else ()
+    reading = replace(reading, pictures=spec.has_pictures, size=size)
     if spec.layout and spec.window:
         table, rows = _read_as(paths, reading, spec.window, named, spec.layout, progress)
     else:

@@ -20,7 +20,7 @@ from kilonet.data.files.parse.numbers import Cells
 from kilonet.data.files.parse.tags import dropped_tags, with_matched_tags
 from kilonet.data.files.parse.text import TextReader
 from kilonet.data.files.recorded import LABEL
-from kilonet.data.files.sources import find_sources
+from kilonet.data.files.sources import Source, find_sources
 from kilonet.data.table import Column, ReadOptions, Table
 from kilonet.data.table.kinds import calendar_parts, judge_kind
 from kilonet.data.table.lazy_text import has_text
@@ -56,7 +56,10 @@ def read_table(
         if options.decimal not in _DECIMAL_NAMES:
             raise InputError(f"{options.decimal!r} is not a decimal mark. Give --decimal . or ,")
         options = replace(options, decimal=_DECIMAL_NAMES[options.decimal])
-    logs, notes = _read_logs(paths, options, progress)
+    sources, notes = find_sources(paths, options.subfolders, options.not_logs, options.pictures)
+    if options.pictures or any(each.is_picture for each in sources):
+        return _read_pictures(sources, options, notes, progress)
+    logs = _read_logs(sources, options, notes, progress)
     logs = _lend_names(with_matched_tags(logs, options.named))
     said = [(log.file, note) for log in logs for note in log.notes]
     gathered = _gather(logs, said)
@@ -95,11 +98,29 @@ def read_table(
     return replace(table, recorded_label=name)
 
 
+def _read_pictures(
+    sources: list[Source], options: ReadOptions, notes: list[str], progress: Progress
+) -> Table:
+    from kilonet.data.files.pictures import read_pictures  # late: only they need Pillow
+
+    if options.pictures is False:
+        raise InputError(
+            f"{next(each.name for each in sources if each.is_picture)} is a picture, and the model "
+            "or the options are for logs. To train on pictures, put each class in a folder and "
+            "give --target-from-folder, with no option for columns, windows or anomalies."
+        )
+    if others := [each.name for each in sources if not each.is_picture]:
+        raise InputError(
+            f"{others[0]} is no PNG, JPEG or BMP file, and the model, --size or the other files "
+            "are for pictures. For images in the rows of a log, train with --frame."
+        )
+    return read_pictures(sources, options.size, notes, progress)
+
+
 def _read_logs(
-    paths: Sequence[Path], options: ReadOptions, progress: Progress
-) -> tuple[list[Log], list[str]]:
+    sources: list[Source], options: ReadOptions, notes: list[str], progress: Progress
+) -> list[Log]:
     """A file without a table is an error, unless it merely lies in a folder with logs."""
-    sources, notes = find_sources(paths, options.subfolders, options.not_logs)
     logs, failures, text = [], {}, TextReader(options)
     for index, source in enumerate(sources):
         if len(sources) >= _MANY_FILES:
@@ -115,7 +136,7 @@ def _read_logs(
     if failures:
         unread = listed(Path(file).name for file in failures)
         notes.append(f"Not read, for want of a table of numbers: {unread}.")
-    return logs, notes
+    return logs
 
 
 def _lend_names(logs: list[Log]) -> list[Log]:

@@ -7,7 +7,7 @@ import re
 import sys
 import zlib
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from itertools import islice
 from pathlib import Path
@@ -17,20 +17,28 @@ from kilonet.data.files.log import too_large
 from kilonet.data.table.limits import MAX_BYTES
 from kilonet.data.table.names import listed
 from kilonet.errors import InputError
+from kilonet.options.data import PICTURE_SUFFIXES
 
 _LOG_SUFFIX = re.compile(
     r"(?i)|\.(csv|tsv|tab|txt|log|dat|data|lvm|asc|prn|jsonl|ndjson|gz|xls[xm]?|ods|parquet|\d+)"
 )
 _FORMATS = {".wav": "wav", ".npy": "array", ".npz": "array", ".mat": "array", ".json": "json"}
 EXPORT_LABELS = ("info.labels", "structured_labels.labels")  # Edge Impulse's; the later one wins
+# With more pictures for each log, the logs are only notes on them. Notes are mostly text files.
+PICTURES_TO_A_TEXT, PICTURES_TO_A_LOG = 4, 50
 _CHUNK_BYTES = 1 << 24
 _ABOUT_THE_LOGS = re.compile(r"(?i)readme|licen[cs]e|copying")
+_Format = Callable[[Path], str | None]  # None for a file that is not wanted
 
 
 @dataclass(frozen=True)
 class Source:
     path: Path
     in_folder: bool = False
+
+    @property
+    def is_picture(self) -> bool:
+        return self.path.suffix.lower() in PICTURE_SUFFIXES
 
     @property
     def name(self) -> str:
@@ -46,9 +54,15 @@ class _Listing:
 
 
 def find_sources(
-    paths: Sequence[Path], subfolders: bool = False, not_logs: Sequence[Path] = ()
+    paths: Sequence[Path],
+    subfolders: bool = False,
+    not_logs: Sequence[Path] = (),
+    pictures: bool | None = None,
 ) -> tuple[list[Source], list[str]]:
-    """The files to read, each once, and notes on what was passed over."""
+    """The files to read, each once, and notes on what was passed over.
+
+    Of a folder that holds both logs and pictures, `pictures` says which are wanted.
+    """
     sources: dict[str, Source] = {}
     passed_over, twice = [], []
     excluded = set(map(os.path.realpath, not_logs))
@@ -56,7 +70,7 @@ def find_sources(
         try:
             found = [Source(path)]
             if path != Path("-") and path.is_dir():
-                listing = _list_tree(path, subfolders, excluded, set(), alone=len(paths) == 1)
+                listing = _list_data(path, subfolders, excluded, len(paths) == 1, pictures)
                 others = [_name_within(path, other) for other in listing.others]
                 if not listing.logs:
                     holding = f"only {listed(others)}" if others else "nothing"
@@ -84,19 +98,40 @@ def _name_within(folder: Path, path: Path) -> str:
     return path.relative_to(folder).as_posix() + ("/" if path.is_dir() else "")
 
 
+def _list_data(
+    folder: Path, subfolders: bool, excluded: set[str], alone: bool, pictures: bool | None
+) -> _Listing:
+    """Its logs, or else its pictures. Plots often lie beside logs, and notes beside pictures."""
+    logs = _list_tree(folder, _format, subfolders, excluded, set(), alone)
+    may_have_pictures = any(_picture_format(each) or each.is_dir() for each in logs.others)
+    if not may_have_pictures or (logs.logs and pictures is False):
+        return logs
+    found = _list_tree(folder, _picture_format, subfolders, excluded, set(), alone)
+    are_texts = all(each.suffix.lower() in ("", ".txt", ".json") for each in logs.logs)
+    are_notes = len(found.logs) > len(logs.logs) * (
+        PICTURES_TO_A_TEXT if are_texts else PICTURES_TO_A_LOG
+    )
+    return found if found.logs and (pictures or are_notes) else logs
+
+
 def _list_tree(
-    folder: Path, subfolders: bool, excluded: set[str], seen: set[str], alone: bool = False
+    folder: Path,
+    format_of: _Format,
+    subfolders: bool,
+    excluded: set[str],
+    seen: set[str],
+    alone: bool = False,
 ) -> _Listing:
     """`seen` holds the folders that were entered, so that no link leads in a circle."""
     seen.add(os.path.realpath(folder))
-    own, folders = _list_folder(folder, excluded)
+    own, folders = _list_folder(folder, format_of, excluded)
     only_metadata = len(own.logs) <= 2 and all(_format(log) == "json" for log in own.logs)
     if not (subfolders or only_metadata):
         return _Listing(own.logs, own.others + folders)
     below = _Listing()
     for inner in folders:
         if os.path.realpath(inner) not in seen:
-            listing = _list_tree(inner, subfolders, excluded, seen)
+            listing = _list_tree(inner, format_of, subfolders, excluded, seen)
             below.logs += listing.logs
             below.others += listing.others if listing.logs else [inner]
     # Files that lie beside the folders of the classes belong to no class.
@@ -106,7 +141,9 @@ def _list_tree(
     return _Listing(own.logs + below.logs, own.others + below.others)
 
 
-def _list_folder(folder: Path, excluded: set[str]) -> tuple[_Listing, list[Path]]:
+def _list_folder(
+    folder: Path, format_of: _Format, excluded: set[str]
+) -> tuple[_Listing, list[Path]]:
     """Its files, and its subfolders."""
 
     def by_number(path: Path) -> list[str]:  # log2 comes before log10
@@ -127,7 +164,7 @@ def _list_folder(folder: Path, excluded: set[str]) -> tuple[_Listing, list[Path]
             files.append(path)
         else:
             folders.append(path)
-        if is_file and (kind := _format(path)) and not _ABOUT_THE_LOGS.fullmatch(path.stem):
+        if is_file and (kind := format_of(path)) and not _ABOUT_THE_LOGS.fullmatch(path.stem):
             by_format[kind].append(path)
     logs = _main_format(by_format)
     read = set(logs)
@@ -136,6 +173,10 @@ def _list_folder(folder: Path, excluded: set[str]) -> tuple[_Listing, list[Path]
 
 def _format(path: Path) -> str | None:
     return "table" if _LOG_SUFFIX.fullmatch(path.suffix) else _FORMATS.get(path.suffix.lower())
+
+
+def _picture_format(path: Path) -> str | None:
+    return "picture" if Source(path).is_picture else None
 
 
 def _main_format(by_format: dict[str, list[Path]]) -> list[Path]:

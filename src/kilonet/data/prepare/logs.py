@@ -44,6 +44,7 @@ class TrainingLogs:
             unread=loaded.table.names,
             window=options.window_samples,
             layout=loaded.layout,
+            image=loaded.table.image,
         )
         self.file_sizes = np.bincount(loaded.table.file_index)  # a background's files are no clips
         self.backgrounds: list[Table] = []

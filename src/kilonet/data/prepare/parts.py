@@ -9,6 +9,7 @@ import numpy as np
 from kilonet.data.examples import Examples
 from kilonet.data.examples.clips import are_clips
 from kilonet.data.examples.copies import copied_from
+from kilonet.data.examples.picture_copies import picture_originals
 from kilonet.data.examples.schema import Schema, select_examples
 from kilonet.data.examples.timing import placed, with_clips
 from kilonet.data.examples.windows import stretches, unused_samples
@@ -22,9 +23,11 @@ from kilonet.data.prepare.groups import (
     with_name_groups,
 )
 from kilonet.data.prepare.record import PreparationRecord
-from kilonet.data.split import TEST_SHARE, hold_out, holdout
+from kilonet.data.split import TEST_SHARE, can_learn, hold_out, holdout
 from kilonet.data.split.recordings import hold_out_samples, sections, with_units
 from kilonet.data.table import Table
+from kilonet.errors import InputError
+from kilonet.graph.arrays import Mask
 
 HoldOut = Callable[[Examples, Examples | None], tuple[Examples, Examples]]  # with any --test
 
@@ -96,7 +99,7 @@ def split_with(
 ) -> tuple[Examples, Examples]:
     """Copies go and the groups in the names are found, before `hold` parts the rest."""
     if test is not None:
-        copied = copied_from(test, examples, preparation.samples_as_one or 1)
+        copied = _copied_from(test, examples, schema, preparation)
         if copied.all():
             test, preparation.test_files = None, ()
             preparation.warnings.append(
@@ -133,6 +136,15 @@ def split_with(
             f"{preparation.unproven} {shared}" if preparation.unproven else shared
         )
     return train, test
+
+
+def _copied_from(
+    test: Examples, examples: Examples, schema: Schema, preparation: PreparationRecord
+) -> Mask:
+    if not schema.has_pictures:
+        return copied_from(test, examples, preparation.samples_as_one or 1)
+    x, classes = np.concatenate([test.x, examples.x]), np.append(test.classes, examples.classes)
+    return picture_originals(x, classes)[len(test) :] < len(test)
 
 
 def _without_copies(examples: Examples, length: int, preparation: PreparationRecord) -> Examples:
@@ -173,8 +185,15 @@ def _hold_out_windows(
 def _hold_out_rows(
     schema: Schema, preparation: PreparationRecord, rows: Examples, given: Examples | None
 ) -> tuple[Examples, Examples]:
-    rows = holdout.ready_to_split(rows, schema, preparation.limits)
+    every, rows = rows, holdout.ready_to_split(rows, schema, preparation.limits)
+    if lost := len(every) - len(rows):
+        preparation.notes.append(f"{lost:,} pictures copy one of another group, and are left out.")
     copies = 0 if rows.original is None else len(rows) - len(np.unique(rows.original))
+    if schema.has_pictures and not can_learn(holdout.without_copies(rows), every):
+        raise InputError(
+            "Once scaled, all the pictures of a class are copies of another class's. Check the "
+            "labels, or give a larger --size."
+        )
     if copies > FEW_COPIES * len(rows):
         preparation.notes.append(
             f"{copies:,} rows are copies of others. Each stays with its original in the split."

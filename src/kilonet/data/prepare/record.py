@@ -75,6 +75,7 @@ class PreparationRecord:
             hop=self.hop or None,
             layout=self.layout,
             has_clips=self.has_clips,
+            image=schema.image,
             labels_from=self.labels.kind,
             name_pattern=self.labels.pattern,
             classes=schema.classes,

@@ -1,9 +1,11 @@
 """Leave broken readings out of both parts, and find the limits that keep them outside the guard."""
 
+import numpy as np
+
 from kilonet.data.examples import Examples
 from kilonet.data.examples.healthy import steady_limits
 from kilonet.data.examples.outliers import Codes, known_broken, screen
-from kilonet.data.examples.ranges import guarding_of
+from kilonet.data.examples.ranges import MOST_MARGIN, guarding_of
 from kilonet.data.examples.schema import Schema
 from kilonet.data.prepare.record import PreparationRecord
 from kilonet.data.split import can_learn
@@ -11,11 +13,15 @@ from kilonet.data.table.names import listed
 from kilonet.errors import InputError
 from kilonet.options import Limits
 
+RARE_FRAMES = 0.02
+
 
 def screened(
     train: Examples, test: Examples, schema: Schema, preparation: PreparationRecord
 ) -> tuple[Examples, Examples, Limits]:
     """Only the training rows decide what is broken."""
+    if schema.has_pictures:  # no byte is broken
+        return train, test, {}
     train, limits = _screened(train, schema, preparation)
     if schema.task == "anomaly" and (steady := steady_limits(train.x, schema.inputs)):
         limits = {**limits, **steady}
@@ -30,7 +36,13 @@ def _screened(
     length = preparation.samples_as_one or 1
     guarding = guarding_of(schema.task, bool(preparation.samples_as_one))
     found = screen(
-        examples, schema.inputs, schema.targets, limits, length, preparation.fills, guarding
+        examples,
+        schema.inputs,
+        schema.targets,
+        {**_pixel_limits(examples, schema), **limits},
+        length,
+        preparation.fills,
+        guarding,
     )
     lost = len(examples) - len(found.kept)
     if lost and (2 * lost > len(examples) or not can_learn(found.kept, examples)):
@@ -53,6 +65,25 @@ def _screened(
             f"left out as glitches.{remedy if name in schema.inputs and name not in limits else ''}"
         )
     return found.kept, found.limits
+
+
+def _pixel_limits(examples: Examples, schema: Schema) -> Limits:
+    """A shape may come to any pixel of a frame, so each accepts what its whole channel has seen.
+
+    A pixel that has read far past that gets no limit, and is judged like any other column.
+    """
+    if not (image := schema.image) or schema.task == "anomaly":
+        return {}
+    values = image.channels_last(examples.x)
+    # The ends of a usual frame, which one small shape in it reaches and a rare glitch does not.
+    low = np.quantile(values.min(axis=1), RARE_FRAMES, axis=0)
+    high = np.quantile(values.max(axis=1), 1 - RARE_FRAMES, axis=0)
+    room = MOST_MARGIN * (high - low)
+    lows, highs = (
+        np.repeat(each, image.pixels).astype(np.float32) for each in (low - room, high + room)
+    )
+    fits = (lows < examples.x.min(axis=0)) & (examples.x.max(axis=0) < highs)
+    return {schema.inputs[at]: (float(lows[at]), float(highs[at])) for at in np.flatnonzero(fits)}
 
 
 def _fault(name: str, codes: Codes, limits: Limits) -> str:

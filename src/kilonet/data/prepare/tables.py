@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from kilonet.data.examples.healthy import all_healthy, normal_classes, with_faults_of
-from kilonet.data.examples.schema import Schema
+from kilonet.data.examples.schema import Schema, with_frame
 from kilonet.data.examples.timing import timing_of
 from kilonet.data.files.absent import Fills
 from kilonet.data.files.log_check import check_log
@@ -57,6 +57,7 @@ def _with_schema(
             logs.notes.append(f"The log that has no column {target} is taken to be all healthy.")
             table, test = (all_healthy(each, target, options.normal) for each in (table, test))
     schema = choose(table, selection)
+    schema = with_frame(schema, options.frame) if options.frame else schema
     normal = normal_classes(schema, options.normal)
     known = schema.classes
     if schema.task == "detect":  # which has no class for what must not fire

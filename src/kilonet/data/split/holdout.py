@@ -8,6 +8,7 @@ import numpy as np
 from kilonet.data.examples import Examples
 from kilonet.data.examples.copies import originals
 from kilonet.data.examples.outliers import screen
+from kilonet.data.examples.picture_copies import picture_originals
 from kilonet.data.examples.schema import Schema
 from kilonet.data.split.recordings import ENOUGH_RECORDINGS, has_enough
 from kilonet.data.table import Table
@@ -29,16 +30,25 @@ def in_time_order(rows: Examples, table: Table) -> Examples:
 
 def ready_to_split(rows: Examples, schema: Schema, limits: Limits) -> Examples:
     """With the marks that steer a split: copies, rare rows, and files that each hold one answer."""
+    if schema.has_pictures:
+        return _with_picture_copies(rows)
     source = originals(rows)
     is_first = source == np.arange(len(rows))
     if not is_first.all():
         rows = replace(rows, original=source)
-    rows = replace(rows, rare=screen(rows, schema.inputs, schema.targets, limits).rare)
+    if not schema.image:  # in a frame, a shape makes any pixel's readings rare
+        rows = replace(rows, rare=screen(rows, schema.inputs, schema.targets, limits).rare)
     own = rows.take(is_first)
     one_answer_each = own.episodes[-1] + 1 == len(np.unique(own.recording))
     if one_answer_each and schema.targets and rows.group is None and has_enough(own, own.recording):
         return replace(rows, group=rows.recording)
     return rows
+
+
+def _with_picture_copies(rows: Examples) -> Examples:
+    """A copy in another group could follow either its group or its original, so it goes."""
+    rows = replace(rows, original=(source := picture_originals(rows.x, rows.classes)))
+    return rows if rows.group is None else rows.take(rows.group == rows.group[source])
 
 
 def fingerprint(rows: Examples, schema: Schema) -> str:
@@ -47,6 +57,12 @@ def fingerprint(rows: Examples, schema: Schema) -> str:
         return rows.fingerprint
     by_file = np.array_equal(rows.group, rows.recording)
     return rows.fingerprint + (" by file" if by_file else " by name")
+
+
+def without_copies(rows: Examples) -> Examples:
+    if rows.original is None:
+        return rows
+    return rows.take(np.sort(np.unique(rows.original, return_index=True)[1]))
 
 
 def without_copied_samples(samples: Examples, window: int) -> Examples:
@@ -60,8 +76,7 @@ def unproven(examples: Examples, schema: Schema, windowed: bool) -> str | None:
     """Why a test that is held out of these examples proves little, if it does."""
     if examples.group is not None:
         return None
-    if examples.original is not None:
-        examples = examples.take(np.sort(np.unique(examples.original, return_index=True)[1]))
+    examples = without_copies(examples)
     noun = "windows" if windowed else "rows"
     episodes, scarce = examples.episodes, []
     for index, name in enumerate(schema.classes if schema.task == "classify" else ()):

@@ -9,10 +9,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from kilonet.data.table.lazy_text import LAZY_TEXT, LazyText, has_text
+from kilonet.graph.image_spec import ImageSpec
 from kilonet.options import Reading
 from kilonet.results.survey import Skipped as Skipped
 
-Kind = Literal["number", "text", "clock", "counter", "id", "empty"]
+Kind = Literal["number", "text", "clock", "counter", "id", "empty", "picture"]
+PICTURE = "picture"  # the column whose `numbers` are (rows, bytes), in a table of pictures
 
 
 @dataclass(frozen=True)
@@ -26,6 +28,10 @@ class ReadOptions(Reading):
     subfolders: bool = False  # set by --target-from-folder
     filled: tuple[str, ...] = ()  # the columns that have a --fill; "" stands for every input
     not_logs: tuple[Path, ...] = ()  # the files of --labels
+    pictures: bool | None = (
+        None  # whether they are wanted where logs lie too; None goes by the files
+    )
+    size: tuple[int, ...] = ()  # that they are scaled to
 
 
 @dataclass(frozen=True, eq=False)
@@ -65,6 +71,7 @@ class Table:
     # (rows,) which interval labels each row, where the others stay. It parts events that touch.
     label_entry: NDArray[np.int32] | None = None
     has_points: bool = False  # a file of labels gave points in time
+    image: ImageSpec | None = None  # where each row is a picture
 
     @property
     def rows(self) -> int:

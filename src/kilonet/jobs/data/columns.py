@@ -39,7 +39,7 @@ def check_not_ignored(inputs: Sequence[str], table: Table, ignored: Sequence[str
 def spec_for(model: Model, table: Table, ignored: Sequence[str] = ()) -> DatasetSpec:
     """The model's own, with this table's columns where it has no names."""
     spec = model.dataset
-    if not (model.in_arena or model.has_guessed_ranges):
+    if model.image or not (model.in_arena or model.has_guessed_ranges):
         return spec
     check_one_input(model)
     own = list(spec.input_names)

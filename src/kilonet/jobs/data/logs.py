@@ -81,7 +81,7 @@ class Log:
     @classmethod
     def of(cls, saved: SavedModel, table: Table) -> "Log":
         """Windows and detectors take time order. Single rows are answered as they stand."""
-        if saved.model.in_arena:
+        if saved.model.in_arena and not saved.model.image:
             table = with_class_names(table, saved.model)
         if (spec := spec_for(saved.model, table)).window or saved.model.task == "detect":
             table = in_sample_order(table, spec.timing.ignored, spec.group)
@@ -104,6 +104,7 @@ class Log:
             targets=spec.target_names,
             classes=spec.classes,
             group=spec.group,
+            image=spec.image,
         )
 
     @cached_property
@@ -219,6 +220,8 @@ class Log:
     def usable(self, samples: Examples) -> Examples:
         """As in training, none has an error code or a reading past a --limit."""
         schema, logs = self.schema, self.saved.training.logs
+        if schema.has_pictures:
+            return samples
         limits = {} if schema.task == "anomaly" else logs.limits  # a fault may well pass one
         broken = known_broken(samples, schema.inputs, schema.targets, logs.codes, limits)
         return samples.take(~broken)
@@ -247,7 +250,7 @@ class Log:
     def check_classes(self) -> None:
         """A tensor model's outputs may have been named wrongly, which another label shows."""
         model = self.model
-        if model.in_arena and model.classes and self.samples:
+        if model.in_arena and not model.image and model.classes and self.samples:
             labels = read_labels(find_column(self.table, model.targets[0].name))
             class_indices(model, labels.classes)
 

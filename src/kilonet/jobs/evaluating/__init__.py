@@ -123,6 +123,7 @@ def _warnings(evaluation: Evaluation) -> Iterator[str]:
     files = ["" if file in evaluation.trained_on else file for file in evaluation.places.files]
     samples = evaluation.samples
     readings = (lambda at: samples.x[samples.recording == at]) if samples else None
-    yield from namesakes(evaluation.path, logs, files, readings)
+    if not model.dataset.has_pictures:  # whose names repeat, and which never grow
+        yield from namesakes(evaluation.path, logs, files, readings)
     if model.task == "classify" and (strangers := (evaluation.test.y == len(model.classes)).sum()):
         yield f"{strangers:,} rows have a class that {evaluation.path} lacks; they count as wrong."

@@ -10,6 +10,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from kilonet.data.examples.schema import choose_schema
+from kilonet.data.files.sources import find_sources
 from kilonet.data.prepare import Prepared, prepare
 from kilonet.errors import InputError
 from kilonet.graph import Model
@@ -22,7 +23,7 @@ from kilonet.jobs.training.detector import train_detector
 from kilonet.jobs.training.pinning import check_pinned, check_planned
 from kilonet.jobs.training.post_processing import PostProcessing
 from kilonet.jobs.training.record import Trained, describe_training
-from kilonet.options import Interface, TrainOptions
+from kilonet.options import DataOptions, Interface, TrainOptions
 from kilonet.passes.quantize import FREE_SCALES, Scales
 from kilonet.progress import Progress, silent
 from kilonet.report.plot_data import plot_data
@@ -35,6 +36,11 @@ from kilonet.search.precision import in_integers
 from kilonet.search.problem import Problem
 from kilonet.search.recall import wanted_recall
 from kilonet.search.select import fit
+
+_NOT_INT8 = (
+    "int8 lost too much of the score, so the model is float32, which is several times as large and "
+    "as slow. More examples, or another --seed, may mend that."
+)
 
 
 def train(
@@ -54,7 +60,7 @@ def train(
         Earlier.pinned(pinned) if pinned else earlier_in(export_options.folder, export_options.name)
     )
     choose = earlier.choose_schema if earlier else choose_schema
-    prepared = prepare(logs, options.data, choose, progress)
+    prepared = prepare(logs, _with_earlier_size(options.data, logs, earlier), choose, progress)
     if pinned:
         check_planned(pinned, prepared)
     learn = train_detector if prepared.events else _train_on_examples
@@ -74,6 +80,16 @@ def train(
     return replace(exported, interface=interface)
 
 
+def _with_earlier_size(
+    options: DataOptions, logs: Sequence[Path], earlier: Earlier | None
+) -> DataOptions:
+    """Firmware scales its pictures for the earlier model, whatever size would suit the new ones."""
+    if options.size or options.flags_of_logs or not (earlier and earlier.picture_size):
+        return options
+    are_pictures = any(each.is_picture for each in find_sources(logs, subfolders=True)[0])
+    return replace(options, size=earlier.picture_size) if are_pictures else options
+
+
 def _train_on_examples(
     prepared: Prepared,
     options: TrainOptions,
@@ -87,8 +103,10 @@ def _train_on_examples(
     def kept_scales(model: Model) -> Scales:
         return earlier.scales_for(model) if earlier else FREE_SCALES
 
-    if options.learning.model == "conv" and not signals:
-        raise InputError("--model conv slides filters along a window. Give --window too.")
+    if options.learning.model == "conv" and not (signals or prepared.schema.image):
+        raise InputError(
+            "--model conv slides filters along a window. Give --window too, or --frame for images."
+        )
 
     wanted = wanted_recall(options.learning.recall, prepared.schema, prepared.train)
     learning, all_day = (
@@ -99,7 +117,14 @@ def _train_on_examples(
     readings = (recorded.test or recorded.train) if recorded else None
     proof_rows = (prepared.test or prepared.train).x if readings is None else readings
     goal = replace(goal, readings=readings, complete=all_day.complete)
-    fitted = fit(Problem.of(prepared), learning, goal, progress)
+    problem = Problem.of(prepared)
+    if prepared.schema.image and earlier and not earlier.saved and learning.model == "auto":
+        # A config pins the functions, and those of convolutions are others.
+        if earlier.interface.arena:
+            learning = replace(learning, model="conv")
+        elif not prepared.schema.has_pictures:
+            problem = replace(problem, schema=replace(problem.schema, image=None))
+    fitted = fit(problem, learning, goal, progress)
 
     if signals:
         extractor = fitted.extractor
@@ -120,6 +145,8 @@ def _train_on_examples(
         model = with_ahead(model, ahead)
     test = TestSet.of(prepared.test, proof_rows, prepared.preparation.test_paths)
     training = describe_training(prepared, fitted, model, test, options.learning.false_alarms)
+    if model.image and model.precision == "float32" and not goal.precision:
+        training = replace(training, warnings=(*training.warnings, _NOT_INT8))
     takes = signals.test_takes if signals and test else None
     training = score(SavedModel(model, training=training), test, takes, fitted.run.train.y)
     plots = plot_data(model, test, training, (signals.train, prepared.train.y) if signals else None)

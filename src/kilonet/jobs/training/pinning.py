@@ -28,6 +28,7 @@ def check_planned(pinned: Interface, prepared: Prepared) -> None:
         inputs=schema.inputs,
         answers=answers or pinned.answers,
         window=(window.length, window.hop) if window else (),
+        image=schema.image.sides if schema.image else (),
         history=bool(prepared.history),
         background=tuple(schema.classes[at] for at in silent),
     )
@@ -56,7 +57,9 @@ def check_pinned(pinned: Interface, found: Interface) -> None:
         if key in ("inputs", "answers", "background"):
             is_kept = constant_names(wanted) == constant_names(now)
         else:
-            is_kept = wanted == now or (key.endswith(("scales", "strangeness")) and not wanted)
+            is_kept = wanted == now or (
+                key.endswith(("scales", "strangeness", "image")) and not wanted
+            )
         if not is_kept:
             raise InputError(
                 f"The config pins the {key.replace('_', ' ')} as {_shown(wanted)}, and this run "

@@ -82,7 +82,9 @@ def describe_training(
                 "constant from them, or give a narrower --limit."
             )
         )
-    is_plain = model.task != "anomaly" and not (model.window or model.has_history)
+    is_plain = model.task != "anomaly" and not (
+        model.window or model.has_history or prepared.schema.image
+    )
     if is_plain and (advice := history_advice(model, prepared.train)):
         logs = replace(logs, notes=(*logs.notes, advice))
     in_a_fold = found.folds and len(run.train) // found.folds
@@ -100,7 +102,7 @@ def describe_training(
         recall_targets=run.recall,
         suspects=likeliest(_suspects(prepared, fitted, model, test)),
         sensor_importance=by_sensor,
-        profile=_profile(prepared),
+        profile=None if prepared.schema.has_pictures else _profile(prepared),
         search=fitted.search,
         settings=None if run.boosting else run.settings,
         boosting=run.boosting,

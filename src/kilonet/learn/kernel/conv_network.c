@@ -2,6 +2,7 @@
  * conv_compiled.py lays out the memory. */
 #include "conv_layer.h"
 
+#include "conv_images.h"
 #include "conv_loss.h"
 #include "conv_streams.h"
 #include "conv_views.h"
@@ -23,7 +24,7 @@ static void backward(const LayerJob *layer, int parts)
 
 static void show(const ConvJob *job, int part, int64_t first)
 {
-    (job->streams ? look_at_streams : look)(job, job->layers[0].x, part, first);
+    (job->streams ? look_at_streams : job->width ? look_at_images : look)(job, job->layers[0].x, part, first);
 }
 
 /* AdamW. It leaves the gradient at zero. */

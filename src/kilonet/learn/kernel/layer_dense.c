@@ -1,9 +1,9 @@
-/* layers/dense.py. A network of dense layers alone has a faster trainer, trainer.c. */
+/* layers/dense.py and image_dense.py. A network of dense layers alone has a faster trainer, trainer.c. */
 #include "conv_layer.h"
 
 void dense_forward(const LayerJob *layer, int part, int learning)
 {
-    const int inputs = layer->x->channels, outputs = layer->y->channels;
+    const int inputs = size_of(layer->x), outputs = layer->y->channels;
     const float *weights = layer->parameters, *biases = weights + layer->weight_count;
     const Lanes *x = values_of(layer->x, part);
     Lanes *y = values_of(layer->y, part);
@@ -16,7 +16,7 @@ void dense_forward(const LayerJob *layer, int part, int learning)
 
 void dense_backward(const LayerJob *layer, int part)
 {
-    const int inputs = layer->x->channels, outputs = layer->y->channels;
+    const int inputs = size_of(layer->x), outputs = layer->y->channels;
     const float *weights = layer->parameters;
     const Lanes *x = values_of(layer->x, part), *error = errors_of(layer->y, part);
     Lanes *x_error = errors_of(layer->x, part);

@@ -22,6 +22,7 @@ from kilonet.passes.quantize.activations import Hidden, quantize_hidden
 from kilonet.passes.quantize.affine import encoded
 from kilonet.passes.quantize.calibration import calibrations
 from kilonet.passes.quantize.detector import detector_forms
+from kilonet.passes.quantize.images import image_forms
 from kilonet.passes.quantize.inputs import quantize_entry
 from kilonet.passes.quantize.outputs import quantize_last
 from kilonet.passes.quantize.scales import FREE_SCALES, Scales, input_scale
@@ -52,6 +53,8 @@ def quantize(
 
 def affine_forms(model: Model, rows: Readings) -> Iterator[Model]:
     """A tensor model in TFLite's arithmetic, for each way to calibrate it."""
+    if model.image:
+        return image_forms(model, rows[:])
     return (encoded(model, each, takes_floats=False) for each in calibrations(model, rows[:]))
 
 

@@ -1,0 +1,1 @@
+"""2-D convolutional networks, on pictures or on the frames of a sensor array."""

@@ -1,0 +1,136 @@
+"""Reading pictures: their forms, their scaling, their refusals and their split."""
+
+import struct
+import zlib
+from pathlib import Path
+
+import numpy as np
+import pytest
+from commands import kilonet, write_log
+from PIL import Image
+
+from kilonet.data.files.pictures import scaled
+from kilonet.data.files.read import read_table
+from kilonet.data.prepare import prepare
+from kilonet.data.table import ReadOptions
+from kilonet.options import DataOptions, Labelling
+
+
+def smooth(seed, size=(24, 16)):
+    cells = np.random.default_rng(seed).integers(256, size=(3, 4, 3), dtype=np.uint8)
+    return Image.fromarray(cells).resize(size, Image.Resampling.BICUBIC)
+
+
+def save(picture, path, **options):
+    Path(path).parent.mkdir(parents=True, exist_ok=True)
+    picture.save(path, **options)
+
+
+def read(picture, name="a.png", size=(), **options):
+    save(picture, name, **options)
+    table = read_table([Path(name)], ReadOptions(size=size))
+    return table.columns[0].numbers.reshape(table.image.shape)
+
+
+def two_classes(count=6):
+    for number in range(count):
+        save(smooth(number), f"p/{'ab'[number % 2]}/{number}.png")
+
+
+@pytest.mark.parametrize(("w", "h"), [(37, 23), (10, 50), (5, 4), (8, 6), (1, 90)])
+def test_the_scaling_is_that_of_the_manual(w, h):
+    pixels, (W, H) = np.random.default_rng(0).integers(256, size=(h, w, 3), dtype=np.uint8), (8, 6)
+    cw, ch = max(min(w, h * W // H), 1), max(min(h, w * H // W), 1)
+    crop, found = pixels[(h - ch) // 2 :, (w - cw) // 2 :].astype(int), scaled(pixels, W, H)
+    for y, x in np.ndindex(H, W):
+        top, left = y * ch // H, x * cw // W
+        block = crop[top : max((y + 1) * ch // H, top + 1), left : max((x + 1) * cw // W, left + 1)]
+        count = block[..., 0].size
+        assert (found[y, x] == (block.sum(axis=(0, 1)) + count // 2) // count).all()
+
+
+def test_every_form_of_a_picture_gives_its_pixels():
+    colour = smooth(0)
+    grey, palette, exif = colour.convert("L"), colour.quantize(), Image.Exif()
+    exif[0x0112] = 6
+    sideways = colour.transpose(Image.Transpose.ROTATE_90)
+    assert np.array_equal(read(colour, "a.BMP"), colour)
+    assert np.array_equal(read(sideways, exif=exif), colour)
+    jpeg = read(sideways, "a.jpg", exif=exif, quality=98, subsampling=0)
+    assert np.abs(jpeg - np.asarray(colour, int)).mean() < 3
+    assert np.array_equal(read(palette), palette.convert("RGB"))
+    assert np.array_equal(read(colour.convert("RGBA")), colour)
+    assert (read(Image.new("RGBA", (4, 4), (9, 200, 9, 0))) == 128).all()
+    deep = Image.fromarray(np.asarray(grey, np.uint16) * 257)
+    for each in (deep, grey.convert("RGB"), grey.convert("LA")):
+        assert np.array_equal(read(each), np.asarray(grey)[..., None])
+    assert np.abs(read(colour, size=(24, 16, 1))[..., 0] - np.asarray(grey, int)).max() <= 1
+    assert read(smooth(0, (640, 480))).shape == (36, 48, 3)
+
+
+def test_stray_files_do_no_harm_and_plots_do_not_hide_logs():
+    two_classes(10)
+    for stray in ("a/Thumbs.db", "a/.DS_Store", "a/._0.png", "b/notes.txt", "desktop.ini"):
+        Path("p", stray).write_bytes(b"\0stray")
+    assert "10 rows" in kilonet("inspect", "p", "--target-from-folder").out
+    for name in "ab":
+        write_log(f"p/{name}/log.csv", x=np.random.default_rng(0).random(30))
+    assert "60 rows" in kilonet("inspect", "p", "--target-from-folder").out
+    assert "10 rows" in kilonet("inspect", "p", "--target-from-folder", "--size", "8x8").out
+
+
+def claiming(png, side):
+    header = b"IHDR" + struct.pack(">II", side, side) + png[24:29]
+    return png[:12] + header + struct.pack(">I", zlib.crc32(header)) + png[33:]
+
+
+@pytest.mark.parametrize(
+    ("spoil", "words"),
+    [
+        (lambda png: png[: len(png) // 2], "damaged"),
+        (lambda png: png[:99] + bytes([png[99] ^ 1]) + png[100:], "damaged"),
+        (lambda png: b"", "damaged"),
+        (lambda png: claiming(png, 10_000), "pixels"),
+        (lambda png: claiming(png, 100_000), "pixels"),
+    ],
+)
+def test_a_bad_picture_is_refused_by_name(spoil, words):
+    two_classes()
+    Path("p/b/bad.png").write_bytes(spoil(Path("p/a/0.png").read_bytes()))
+    assert kilonet("train", "p", "--target-from-folder").refused("bad.png", words)
+
+
+@pytest.mark.parametrize(
+    ("options", "words"),
+    [
+        ("", "--target-from-folder"),
+        ("--target-from-folder", "only 6 images"),
+        ("--target-from-folder --window 8", "for logs"),
+        ("--target-from-folder --model trees", "--model trees"),
+        ("--target-from-folder --unknown strict", "--unknown"),
+        ("--target-from-folder --size 32", "32x24"),
+    ],
+)
+def test_what_cannot_apply_is_refused(options, words):
+    two_classes()
+    assert kilonet("train", "p", *options.split()).refused(words)
+
+
+@pytest.mark.parametrize("pattern", [None, "{group}_*"])
+def test_copies_and_groups_stay_on_one_side(pattern):
+    for seed in range(60):
+        picture, folder = smooth(seed), f"p/{'ab'[seed % 2]}"
+        save(picture, f"{folder}/g{seed // 10}_{seed}.png")
+        if seed % 3 == 0:  # in another place of the folder, and in another group
+            save(
+                picture.resize((96, 64)), f"{folder}/g{(seed // 10 + 3) % 6}_{seed}.jpg", quality=90
+            )
+    labelling = Labelling(target_from_folder=True, name_pattern=pattern)
+    found = prepare([Path("p")], DataOptions(labelling=labelling))
+    train, test = (
+        [Path(found.preparation.files[at]).stem.split("_") for at in part.recording]
+        for part in (found.train, found.test)
+    )
+    assert test and not {seed for _, seed in train} & {seed for _, seed in test}
+    assert len(train + test) == (60 if pattern else 80)
+    assert not (pattern and {group for group, _ in train} & {group for group, _ in test})
