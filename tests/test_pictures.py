@@ -118,12 +118,15 @@ def test_what_cannot_apply_is_refused(options, words):
 
 @pytest.mark.parametrize("pattern", [None, "{group}_*"])
 def test_copies_and_groups_stay_on_one_side(pattern):
+    g = "g" if pattern else "10"  # kilonet would find groups in g1 unasked
     for seed in range(60):
         picture, folder = smooth(seed), f"p/{'ab'[seed % 2]}"
-        save(picture, f"{folder}/g{seed // 10}_{seed}.png")
+        save(picture, f"{folder}/{g}{seed // 10}_{seed}.png")
         if seed % 3 == 0:  # in another place of the folder, and in another group
             save(
-                picture.resize((96, 64)), f"{folder}/g{(seed // 10 + 3) % 6}_{seed}.jpg", quality=90
+                picture.resize((96, 64)),
+                f"{folder}/{g}{(seed // 10 + 3) % 6}_{seed}.jpg",
+                quality=90,
             )
     labelling = Labelling(target_from_folder=True, name_pattern=pattern)
     found = prepare([Path("p")], DataOptions(labelling=labelling))

@@ -144,7 +144,7 @@ def no_better_than_linear(case: Case) -> Outcome:
     straight = train_network(
         run.scaling.signature, run.train, run.validation, replace(case.settings, hidden=())
     )
-    line = straight.scaling.freeze(straight.network)
+    line = straight.frozen()
     ours, theirs = (_errors(model, test) for model in (case.model, line))
     if case.settings.activation == "identity" and ours[0] >= SAME_ERROR * theirs[0]:
         remedy = "Layers without an activation add up to one line: use --activation relu."

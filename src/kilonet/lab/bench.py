@@ -46,7 +46,7 @@ class ScoredRun:
     def model(self) -> Model | None:
         """None if the weights grew past what float32 holds."""
         try:
-            return self.run.scaling.freeze(self.run.network)
+            return self.run.frozen()
         except InputError:
             return None
 

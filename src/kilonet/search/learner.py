@@ -8,7 +8,6 @@ from kilonet.errors import CheckError, DoesNotFitError
 from kilonet.graph import Model
 from kilonet.graph.arrays import Doubles, Floats
 from kilonet.graph.extractor import FeatureExtractor
-from kilonet.learn.image_network import ImageNetwork
 from kilonet.progress import Progress
 from kilonet.results.record import Quantization, SearchSummary, TrialSummary
 from kilonet.search.budget import BuildVariant, Excess, Goal
@@ -75,8 +74,7 @@ def fit_to_budget(run: TrainingRun, goal: Goal, progress: Progress) -> Fit:
         progress("Quantising", None)
         return to_int8(model, run.train.x, run.train.y, [run.validation])
 
-    assert not isinstance(run.network, ImageNetwork)
-    plain = with_recall(run.scaling.freeze(run.network), run.recall)
+    plain = with_recall(run.frozen(), run.recall)
     built = build(plain, goal, run.train.x, quantize)
     return Fit(built.model, built.variant, built.quantization, run, goal.extractor)
 

@@ -59,6 +59,11 @@ class TrainingRun:
         assert isinstance(self.network, Network)
         return self.network
 
+    def frozen(self) -> Model:
+        """The float model of what reads rows."""
+        assert not isinstance(self.network, ImageNetwork)
+        return self.scaling.freeze(self.network)
+
 
 def parameter_count(widths: tuple[int, ...]) -> int:
     return sum((inputs + 1) * outputs for inputs, outputs in pairwise(widths))
