@@ -35,8 +35,9 @@ from kilonet.search.validation import (
 )
 
 STEPS = {"quick": 200, "normal": 1000, "thorough": 3000}  # of a trial
+TRIAL_PASSES, TRIAL_LONGER = 20, 2  # many images get so many passes, in at most twice the steps
 USUAL_WORK = 150_000  # multiplications for an image; a larger network takes fewer steps
-PASSES, LONGER = 60, 6  # of the final training, which takes at most so many times a trial's steps
+PASSES, LONGER = 120, 6  # of the final training, which takes at most so many times a trial's steps
 RATE = 0.01  # batch normalisation allows a high one
 MANY_PICTURES = 1000  # with so many, three folds tell as much as five
 
@@ -148,7 +149,9 @@ class ImageTrials:
 
     def _steps(self, recipe: ImageRecipe) -> int:
         work = sum(layer.multiplications for layer in self.layers(recipe))
-        return ceil(STEPS[self.search.options.effort] * min(1, sqrt(USUAL_WORK / work)))
+        least = STEPS[self.search.options.effort]
+        steps = np.clip(TRIAL_PASSES * len(self.windows) / BATCH, least, TRIAL_LONGER * least)
+        return ceil(steps * min(1, sqrt(USUAL_WORK / work)))
 
     def _train(
         self,

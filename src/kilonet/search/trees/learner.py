@@ -130,7 +130,7 @@ class TreeLearner(Learner):
 
     def _guarded(self, run: TrainingRun) -> TrainingRun:
         scaling = run.scaling
-        sensors = tree_sensors(scaling.freeze(run.network), run.train.x, self.search.problem.stated)
+        sensors = tree_sensors(run.frozen(), run.train.x, self.search.problem.stated)
         signature = replace(scaling.signature, sensors=sensors)
         return replace(run, scaling=replace(scaling, signature=signature))
 
