@@ -68,6 +68,12 @@ def test_every_form_of_a_picture_gives_its_pixels():
     assert read(smooth(0, (640, 480))).shape == (36, 48, 3)
 
 
+def test_mixed_sizes_take_the_median_shape():
+    for number, size in enumerate([(320, 240), (160, 120), (200, 200)]):
+        save(smooth(number, size), f"p/{number}.png")
+    assert read_table([Path("p")]).image.sides == (48, 36, 3)
+
+
 def test_stray_files_do_no_harm_and_plots_do_not_hide_logs():
     two_classes(10)
     for stray in ("a/Thumbs.db", "a/.DS_Store", "a/._0.png", "b/notes.txt", "desktop.ini"):

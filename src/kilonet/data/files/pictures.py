@@ -98,9 +98,9 @@ def _with_channels(pixels: Tensor, channels: int) -> Tensor:
 
 
 def _usual_size(sides: Tensor) -> tuple[int, ...]:
-    """The shape of the median picture, which is never enlarged."""
-    usual = np.quantile(sides, 0.5, axis=0, method="lower")
-    size = np.rint(usual * min(1, LONGEST_SIDE / usual.max()))
+    """The median shape, at no more than the median size."""
+    shape = sides[np.argsort(sides[:, 0] / sides[:, 1], kind="stable")[len(sides) // 2]]
+    size = np.rint(shape / shape.max() * min(np.median(sides.max(axis=1)), LONGEST_SIDE))
     return tuple(np.maximum(size, SHORTEST_SIDE).astype(int).tolist())
 
 
