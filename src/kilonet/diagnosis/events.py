@@ -26,6 +26,11 @@ def at_chance(score: DetectionScore | None, name: str) -> Outcome:
     # A few events may all be caught, and their interval still reach down to chance.
     if score.interval[0] > baseline or share > (1 + baseline) / 2:
         return ""
+    if not score.overall.caught + score.overall.false_events:
+        return (
+            f"The score is no better than chance: {name} never fires. Check that the labels belong "
+            "to these logs and have the right times, and that the guard accepts their samples."
+        )
     how = "at random times" if baseline == score.chance else "under random names"
     return (
         f"The score is no better than chance: {name} catches {share:.0%} of the events, and "
