@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+from kernel_models import kernel_model
 from proving import ARM_GCC, assert_same_bits, proven
 from tools import need
 
@@ -18,6 +19,7 @@ from kilonet.errors import InputError
 from kilonet.graph.extractor import split
 from kilonet.graph.op import RangeCheck
 from kilonet.graph.ops.features import IntegerFeatures
+from kilonet.graph.signal.scaled import Scaled
 from kilonet.options import Toolchain
 from kilonet.passes.quantize import quantize
 
@@ -141,6 +143,36 @@ def test_each_feature_has_the_bits_of_python(length, channels, kinds, chip, cc):
     )
     assert accepted.all()
     assert np.array_equal(found.answers.y, wanted)
+
+
+SCALED_PRODUCT = """
+int product(const int32_t *x, int32_t *y) {
+    const net_scaled a = net_scaled_of((int64_t)net_scaled_constant(x[0], x[1]), 5);
+    const net_scaled b = net_scaled_of((int64_t)net_scaled_constant(x[2], x[3]), -70);
+    const net_scaled both = net_scaled_mul(a, b);
+    y[0] = net_digits_of(a), y[1] = net_exponent_of(a);
+    y[2] = net_digits_of(both), y[3] = net_exponent_of(both);
+    return 0;
+}
+"""
+
+
+@pytest.mark.parametrize("chip", ["cortex-m3", "cortex-m0"])
+def test_scaled_numbers_have_the_bits_of_python_at_every_length(chip):
+    """A feature is rounded, which hides its last digits. No window's sums reach every length."""
+    sizes = [2**bits + step for bits in range(63) for step in (-1, 0, 2**bits // 2 - 1)]
+    wholes = np.array([*sizes, *(-size for size in sizes)], np.int64)
+    pairs = np.column_stack([wholes, np.random.default_rng(0).permutation(wholes)])
+    source = generate(kernel_model("int8 stream"), "net", cores=find_chip(chip).kernels)
+    found = measure(
+        replace(source, code=source.code + SCALED_PRODUCT).files,
+        Function("product", Array(np.int32, 4), Array(np.int32, 4)),
+        pairs.view(np.int32),
+        find_chip(chip),
+    )
+    a = Scaled.of(pairs[:, 0], 5)
+    both = a * Scaled.of(pairs[:, 1], -70)
+    assert np.array_equal(found.answers.y.T, [a.digits, a.exponent, both.digits, both.exponent])
 
 
 def test_gcc_gives_the_same_bits_for_frames():
