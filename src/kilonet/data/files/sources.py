@@ -24,8 +24,8 @@ _LOG_SUFFIX = re.compile(
 )
 _FORMATS = {".wav": "wav", ".npy": "array", ".npz": "array", ".mat": "array", ".json": "json"}
 EXPORT_LABELS = ("info.labels", "structured_labels.labels")  # Edge Impulse's; the later one wins
-# With more pictures for each log, the logs are only notes on them. Notes are mostly text files.
-PICTURES_TO_A_TEXT, PICTURES_TO_A_LOG = 4, 50
+_NOTE_SUFFIXES, _MOST_NOTE_BYTES = ("", ".txt", ".json"), 1 << 16
+_NUMBERS_OF_A_LOG = 100  # notes on pictures have fewer, and so would train nothing
 _CHUNK_BYTES = 1 << 24
 _ABOUT_THE_LOGS = re.compile(r"(?i)readme|licen[cs]e|copying")
 _Format = Callable[[Path], str | None]  # None for a file that is not wanted
@@ -106,12 +106,27 @@ def _list_data(
     may_have_pictures = any(_picture_format(each) or each.is_dir() for each in logs.others)
     if not may_have_pictures or (logs.logs and pictures is False):
         return logs
+    if not (pictures or subfolders or _are_notes(logs.logs)):  # so no subfolder is entered in vain
+        return logs
     found = _list_tree(folder, _picture_format, subfolders, excluded, set(), alone)
-    are_texts = all(each.suffix.lower() in ("", ".txt", ".json") for each in logs.logs)
-    are_notes = len(found.logs) > len(logs.logs) * (
-        PICTURES_TO_A_TEXT if are_texts else PICTURES_TO_A_LOG
-    )
-    return found if found.logs and (pictures or are_notes) else logs
+    if not found.logs:
+        return logs
+    in_classes = subfolders and alone and len({each.parent for each in found.logs}) > 1
+    rivals = [each for each in logs.logs if not (in_classes and each.parent == folder)]
+    are_notes = len(rivals) < len(found.logs) and _are_notes(rivals)
+    return found if pictures or are_notes else logs
+
+
+def _are_notes(files: list[Path]) -> bool:
+    """Short texts, with few numbers in all."""
+    numbers = 0
+    for file in files:
+        if file.suffix.lower() not in _NOTE_SUFFIXES or file.stat().st_size > _MOST_NOTE_BYTES:
+            return False
+        numbers += len(re.findall(rb"\d[\d.]*", read_bytes(Source(file))))
+        if numbers >= _NUMBERS_OF_A_LOG:
+            return False
+    return True
 
 
 def _list_tree(

@@ -38,7 +38,10 @@ def with_background(
                     f"--background takes a class or a recording, and {name!r} is neither. The "
                     f"classes are {listed(labels.classes)}."
                 )
-            files = {Path(each.name).resolve() for each in find_sources([Path(name)], True)[0]}
+            files = {
+                Path(each.name).resolve()
+                for each in find_sources([Path(name)], True, pictures=False)[0]
+            }
             own = np.isin(table.file_index, [at for at, file in enumerate(known) if file in files])
             named += [labels.classes[at] for at in np.unique(labels.index[own]) if at >= 0]
             others += [] if own.any() else [Path(name)]

@@ -10,7 +10,9 @@ from dataclasses import replace
 from pathlib import Path
 
 from kilonet.data.examples.schema import choose_schema
+from kilonet.data.files.loading import reading_for
 from kilonet.data.files.sources import find_sources
+from kilonet.data.files.targets import LabelSource
 from kilonet.data.prepare import Prepared, prepare
 from kilonet.errors import InputError
 from kilonet.graph import Model
@@ -86,7 +88,9 @@ def _with_earlier_size(
     """Firmware scales its pictures for the earlier model, whatever size would suit the new ones."""
     if options.size or options.flags_of_logs or not (earlier and earlier.picture_size):
         return options
-    are_pictures = any(each.is_picture for each in find_sources(logs, subfolders=True)[0])
+    reading = reading_for(options.reading, LabelSource.of(options.labelling, options.rate))
+    sources = find_sources(logs, reading.subfolders, reading.not_logs)[0]
+    are_pictures = any(each.is_picture for each in sources)
     return replace(options, size=earlier.picture_size) if are_pictures else options
 
 

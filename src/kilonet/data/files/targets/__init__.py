@@ -33,6 +33,7 @@ from kilonet.errors import InputError
 from kilonet.graph.arrays import Integers, Mask
 from kilonet.graph.op import Tensor
 from kilonet.options import Labelling
+from kilonet.options.data import PICTURE_SUFFIXES
 
 TARGET = "class"
 
@@ -286,9 +287,12 @@ def _files_of(
     ]
     files[files >= len(table.files)] = NO_FILE
     if (files == NO_FILE).all() and not may_be_quiet:
+        advice = "Write the logs' names in it."
+        if not table.image and all(cell.lower().endswith(PICTURE_SUFFIXES) for cell in cells):
+            advice = "To read the pictures that lie beside those, give --size, such as 32x32."
         raise InputError(
             f"{labels.name} names {listed(dict.fromkeys(cells))}, and none of the logs "
-            f"{listed(table.files)}. Write the logs' names in it."
+            f"{listed(table.files)}. {advice}"
         )
     return files, notes if strays else []
 
