@@ -119,6 +119,32 @@ def test_a_level_and_a_side_that_are_the_signal_are_not_augmented_away():
     assert report["test"]["accuracy"] > 0.75 and report["image"]["channels"] == 2
 
 
+def test_a_dead_pixel_does_not_move_the_others():
+    """The count of columns alone would take the ambient temperature for the last pixel."""
+    pixels = {f"p{at}": np.random.default_rng(at).random(40) for at in range(5)}
+    pixels["ambient"], pixels["p1"] = pixels.pop("p4"), [""] * 40
+    command = ("inspect", write_log("f.csv", **pixels, state=list("ab") * 20), "--target", "state")
+    assert "--fill p1=" in kilonet(*command, "--frame", "2x2").err
+    assert kilonet(*command, "--frame", "2x2", "--fill", "p1=0", "--ignore", "ambient").status == 0
+    assert kilonet(*command, "--size", "2x2").refused("--frame")
+
+
+@pytest.mark.filterwarnings("error::RuntimeWarning")
+def test_a_retrain_from_a_label_file_keeps_the_size_and_bears_a_lone_picture(folder):
+    shutil.copytree(folder / "m", "m")
+    Path("flat").mkdir()
+    paths = sorted((folder / "test").glob("*/*"))
+    for number, path in enumerate(paths * 2):
+        Image.open(path).rotate(90 * (number // len(paths))).resize((9, 9)).save(
+            f"flat/{number}.png"
+        )
+    labels = ["lone", *(path.parent.name for path in (paths * 2)[1:])]
+    write_log("flat/labels.csv", file=[f"{at}.png" for at in range(len(labels))], shape=labels)
+    options = ("--name", "m", "--out", "m", "--epochs", "1", "--precision", "float32", "--json")
+    result = kilonet("train", "flat", "--labels", "flat/labels.csv", *QUICK, *options)
+    assert result.report["image"]["width"] == 24 and "test pictures have no" in result.err
+
+
 def test_a_number_is_learnt_from_frames():
     rng = np.random.default_rng(0)
     frames = rng.normal(0, 0.1, (200, 4, 4)) + (level := rng.uniform(0, 5, 200))[:, None, None]

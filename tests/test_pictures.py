@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 from commands import kilonet, write_log
-from PIL import Image
+from PIL import Image, ImageOps
 
 from kilonet.data.files.pictures import scaled
 from kilonet.data.files.read import read_table
@@ -78,11 +78,50 @@ def test_stray_files_do_no_harm_and_plots_do_not_hide_logs():
     two_classes(10)
     for stray in ("a/Thumbs.db", "a/.DS_Store", "a/._0.png", "b/notes.txt", "desktop.ini"):
         Path("p", stray).write_bytes(b"\0stray")
-    assert "10 rows" in kilonet("inspect", "p", "--target-from-folder").out
+    Path("p/b/notes.txt").write_text("Taken on 2 March at 12:30.")
+    write_log("p/metadata.csv", x=np.arange(30))
+    assert "10 pictures" in kilonet("inspect", "p", "--target-from-folder").out
+    Path("p/b/notes.txt").write_text("No table.")
     for name in "ab":
         write_log(f"p/{name}/log.csv", x=np.random.default_rng(0).random(30))
     assert "60 rows" in kilonet("inspect", "p", "--target-from-folder").out
-    assert "10 rows" in kilonet("inspect", "p", "--target-from-folder", "--size", "8x8").out
+    assert "10 pictures" in kilonet("inspect", "p", "--target-from-folder", "--size", "8x8").out
+
+
+@pytest.mark.parametrize(("suffix", "plots"), [(".txt", 10), (".csv", 102)])
+def test_logs_are_read_however_many_plots_lie_beside_them(suffix, plots):
+    two_classes(plots)
+    for name in "ab":
+        write_log(f"p/{name}/log{suffix}", x=np.random.default_rng(0).random(60))
+    assert "120 rows" in kilonet("inspect", "p", "--target-from-folder").out
+
+
+def test_labels_of_pictures_that_a_log_hides_say_how_to_read_them():
+    two_classes()
+    write_log("p/a/meta.csv", x=np.arange(30))
+    labels = write_log("labels.csv", file=["0.png", "2.png", "4.png"], state=list("uvu"))
+    assert kilonet("train", "p/a", "--labels", labels).refused("--size")
+    assert "3 pictures" in kilonet("inspect", "p/a", "--labels", labels, "--size", "8x8").out
+
+
+def test_a_folder_of_logs_is_read_without_entering_its_subfolders(monkeypatch):
+    Path("card/lost+found").mkdir(parents=True)
+    write_log("card/log.csv", x=np.random.default_rng(0).random(30))
+    entered, iterdir = [], Path.iterdir
+    monkeypatch.setattr(Path, "iterdir", lambda path: entered.append(path.name) or iterdir(path))
+    assert read_table([Path("card")]).rows == 30 and entered == ["card"]
+
+
+@pytest.mark.parametrize("orientation", range(1, 9))
+def test_each_orientation_is_turned_upright(orientation):
+    exif = Image.Exif()
+    exif[0x0112] = orientation
+    found = read(smooth(0), exif=exif)
+    assert np.array_equal(found, ImageOps.exif_transpose(Image.open("a.png")))
+
+
+def test_damaged_metadata_spoils_no_picture():
+    assert np.array_equal(read(smooth(0), exif=b"Exif\0\0garbage"), smooth(0))
 
 
 def claiming(png, side):

@@ -29,16 +29,19 @@ def missed(model: Model, score: ClassScore, name: str) -> str:
 
 def coverage(model: Model, score: ClassScore, absent: Collection[str]) -> str:
     """`absent` classes were not learnt."""
-    said = []
+    said, has_pictures = [], model.dataset.has_pictures
+    rows = "pictures" if has_pictures else "rows"
     if unscored := [
         name for name in model.classes if score.recall[name] is None and name not in absent
     ]:
         said.append(
-            f"The test rows have no {', '.join(unscored)}, so the score says nothing about that. "
-            "Log it more often, in separate takes."
+            f"The test {rows} have no {', '.join(unscored)}, so the score says nothing about that. "
+            + ("Take more of it." if has_pictures else "Log it more often, in separate takes.")
         )
     if strangers := score.rows - sum(map(sum, score.confusion)):
-        said.append(f"{strangers} test rows have a class that training lacks; they count as wrong.")
+        said.append(
+            f"{strangers} test {rows} have a class that training lacks; they count as wrong."
+        )
     return " ".join(said)
 
 

@@ -18,6 +18,8 @@ def inspection(survey: Survey, everything: bool = False) -> str:
     """Unless asked for everything, it cuts long lists short."""
     files, columns = survey.files, survey.columns
     read = f"{counted(survey.rows, 'row')} and {counted(len(columns), 'column')}"
+    if any(column.kind == "picture" for column in columns):
+        read = counted(survey.rows, "picture")
     read += _rates(list(survey.rates.values()))
     usable = f"; {survey.usable_rows:,} rows are usable" if survey.bad_rows else ""
     task = f"; the task is to {survey.task}" if survey.task else ""

@@ -124,7 +124,8 @@ class CrossValidation:
         if self.setup.base.loss != "cross-entropy":
             return 1.0, answers
         softened = {each: (answers + 1e-300) ** (1 / each) for each in self.temperatures}
-        scaled = [(each, p / p.sum(axis=1, keepdims=True)) for each, p in softened.items()]
+        # A row that no fold holds out has no answers, and so a sum of 0 once they are sharpened.
+        scaled = [(t, p / p.sum(axis=1, keepdims=True).clip(1e-300)) for t, p in softened.items()]
         return min(scaled, key=lambda pair: self.error(pair[1]))
 
     def completed(

@@ -135,8 +135,16 @@ def _of_pictures(table: Table, selection: Selection, targets: list[Column]) -> S
     )
 
 
-def with_frame(schema: Schema, frame: tuple[int, ...]) -> Schema:
+def with_frame(schema: Schema, table: Table, frame: tuple[int, ...]) -> Schema:
     """Its inputs, in their order, are the pixels of a frame of these sides."""
+    first, last = (table.columns.index(find_column(table, schema.inputs[at])) for at in (0, -1))
+    among = table.names[first:last]
+    if gaps := [c.name for c in schema.left_out if c.name in among and c.reason == "empty"]:
+        raise InputError(
+            f"Among the pixels, {listed(gaps)} never held a reading, so the later ones would move. "
+            f"For a dead pixel, leave its cells empty and give --fill {gaps[0]}=VALUE. Leave out a "
+            "column that is no pixel with --ignore."
+        )
     (width, height), count = frame[:2], len(schema.inputs)
     image = ImageSpec(width, height, frame[2] if frame[2:] else max(count // (width * height), 1))
     if image.size != count:

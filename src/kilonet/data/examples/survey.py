@@ -36,7 +36,7 @@ def survey(table: Table, selection: Selection, frame: tuple[int, ...] = ()) -> S
     try:
         if selection != Selection(group=selection.group):
             schema = choose_schema(table, selection)
-            schema = with_frame(schema, frame) if frame else schema
+            schema = with_frame(schema, table, frame) if frame else schema
         else:
             group = find_column(table, selection.group) if selection.group else None
             check_one_sensor(table, [c for c in table.columns if c.kind == "number"], [])

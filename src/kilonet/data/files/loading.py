@@ -54,6 +54,11 @@ def load_logs(
     length = None if detects else options.window_samples
     if options.size and (flags := options.flags_of_logs):
         raise InputError(f"--size is for pictures, and {flags[0]} is for logs. Leave one out.")
+    if options.size and source.kind == "column" and selection.targets:
+        raise InputError(
+            "--size is for pictures, which have no column for --target. For images in the rows of "
+            "a log, give --frame."
+        )
     if source.is_path and selection.targets:
         raise InputError(f"Give --target or --target-from-{source.kind}, not both.")
     if source.kind == "file" and len(selection.targets) > 1:

@@ -4,12 +4,12 @@ import os
 import warnings
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import partial
 
 import numpy as np
 import polars as pl
-from PIL import ExifTags, Image, ImageOps
+from PIL import ExifTags, Image
 
 from kilonet.data.files.sources import Source
 from kilonet.data.table import PICTURE, Column, Table
@@ -27,6 +27,7 @@ BACKDROP = (128, 128, 128, 255)  # neither a black nor a white drawing vanishes 
 LUMA = np.array([77, 150, 29])  # ITU-R BT.601, in 256ths
 FEW_LEVELS = 32
 _SIDEWAYS = (5, 6, 7, 8)  # EXIF's orientations that swap the sides
+_UPSIDE_DOWN, _MIRRORED = (3, 4, 7, 8), (2, 3, 6, 7)  # once those are swapped back
 
 
 def read_pictures(
@@ -43,7 +44,7 @@ def read_pictures(
         with ThreadPoolExecutor(workers) as pool:
             for pixels in pool.map(partial(_scaled_file, width, height), sources):
                 found.append(pixels)
-                progress(f"Reading {len(sources):,} pictures", len(found) / len(sources))
+                progress("Reading pictures", len(found) / len(sources))
     channels = (
         size[2] if size[2:] else 3 if any(np.ptp(each, axis=2).any() for each in found) else 1
     )
@@ -138,17 +139,28 @@ def _opened(source: Source) -> Iterator[Image.Image]:
         ) from None
 
 
+def _orientation(image: Image.Image) -> object:
+    """Damaged metadata, which editors often leave, does not spoil the pixels."""
+    with suppress(Exception):  # Pillow raises many kinds
+        return Image.Image.getexif(image).get(ExifTags.Base.Orientation)  # a PNG's own would decode
+    return None
+
+
+def _upright(pixels: Tensor, orientation: object) -> Tensor:
+    pixels = pixels.swapaxes(0, 1) if orientation in _SIDEWAYS else pixels
+    pixels = pixels[::-1] if orientation in _UPSIDE_DOWN else pixels
+    return pixels[:, ::-1] if orientation in _MIRRORED else pixels
+
+
 def _upright_sides(source: Source) -> tuple[int, int]:
     with _opened(source) as image:
-        # A PNG's own getexif would decode it.
-        is_sideways = Image.Image.getexif(image).get(ExifTags.Base.Orientation) in _SIDEWAYS
+        is_sideways = _orientation(image) in _SIDEWAYS
         image.verify()
         return (image.height, image.width) if is_sideways else image.size
 
 
 def _scaled_file(width: int, height: int, source: Source) -> Tensor:
     with _opened(source) as image:
-        ImageOps.exif_transpose(image, in_place=True)
         if image.mode.startswith("I"):  # 16 bits of grey, which `convert` would clip
             pixels = (np.asarray(image) >> 8).astype(np.uint8)
         elif image.has_transparency_data:
@@ -156,4 +168,5 @@ def _scaled_file(width: int, height: int, source: Source) -> Tensor:
             pixels = np.asarray(Image.alpha_composite(backdrop, image.convert("RGBA")))[..., :3]
         else:
             pixels = np.asarray(image if image.mode in ("L", "RGB") else image.convert("RGB"))
-    return scaled(np.atleast_3d(pixels), width, height)
+        pixels = _upright(np.atleast_3d(pixels), _orientation(image))
+    return scaled(pixels, width, height)

@@ -57,7 +57,7 @@ def _with_schema(
             logs.notes.append(f"The log that has no column {target} is taken to be all healthy.")
             table, test = (all_healthy(each, target, options.normal) for each in (table, test))
     schema = choose(table, selection)
-    schema = with_frame(schema, options.frame) if options.frame else schema
+    schema = with_frame(schema, table, options.frame) if options.frame else schema
     normal = normal_classes(schema, options.normal)
     known = schema.classes
     if schema.task == "detect":  # which has no class for what must not fire

@@ -28,9 +28,7 @@ class ReadOptions(Reading):
     subfolders: bool = False  # set by --target-from-folder
     filled: tuple[str, ...] = ()  # the columns that have a --fill; "" stands for every input
     not_logs: tuple[Path, ...] = ()  # the files of --labels
-    pictures: bool | None = (
-        None  # whether they are wanted where logs lie too; None goes by the files
-    )
+    pictures: bool | None = None  # wanted where logs lie too; None goes by the files
     size: tuple[int, ...] = ()  # that they are scaled to
 
 

@@ -126,4 +126,5 @@ def _warnings(evaluation: Evaluation) -> Iterator[str]:
     if not model.dataset.has_pictures:  # whose names repeat, and which never grow
         yield from namesakes(evaluation.path, logs, files, readings)
     if model.task == "classify" and (strangers := (evaluation.test.y == len(model.classes)).sum()):
-        yield f"{strangers:,} rows have a class that {evaluation.path} lacks; they count as wrong."
+        rows = f"{strangers:,} {'pictures' if model.dataset.has_pictures else 'rows'}"
+        yield f"{rows} have a class that {evaluation.path} lacks; they count as wrong."

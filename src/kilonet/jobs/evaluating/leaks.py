@@ -15,9 +15,10 @@ def met_before(path: Path, log: Log) -> Iterator[str]:
     """The very files of training, or its people and machines."""
     logs = log.saved.training.logs
     if log.trained_on:
+        others = "pictures" if log.spec.has_pictures else "logs"
         yield (
             f"{path} was trained on {listed(log.table.files[at] for at in log.trained_on)}, "
-            "so its score here is too good. Give logs that it never saw."
+            f"so its score here is too good. Give {others} that it never saw."
         )
     elif shared := met_again(logs.groups, log.table, logs.group, "these logs"):
         yield shared
