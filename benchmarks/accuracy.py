@@ -101,7 +101,8 @@ def main():
     headings = ["set", "kilonet", "by seed", "most flash", "most cycles", "unknown", "seconds"]
     headings += [] if arguments.no_peers else PEERS
     print("| " + " | ".join(headings) + " |\n" + "|---" * len(headings) + "|")
-    for name in arguments.sets or sets:
+    scored_here = [name for name, each in sets.items() if "detect" not in each["options"]]
+    for name in arguments.sets or scored_here:  # benchmarks.detection has the others
         folder = arguments.folder / name
         reports = list(reports_of(arguments, name, sets[name]["options"] + more))
         tests = [report["test"] for report in reports]
