@@ -1,13 +1,13 @@
 """Run a detector on samples, as its stream does. It starts afresh after each broken sample."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 import numpy as np
 
 from kilonet.graph.arrays import Floats, Integers, Mask
-from kilonet.graph.detection import Detections
+from kilonet.graph.detection import Detection, Detections
 from kilonet.graph.events import UNKNOWN, WAIT
 from kilonet.graph.graph import Graph, Run
 from kilonet.graph.integer import round_readings
@@ -61,14 +61,23 @@ def step_logits(model: "Model", samples: Floats) -> Tensor:
     return np.concatenate([none, *(run.tensors[name].reshape(-1, model.outputs) for run in runs)])
 
 
-def detections(model: "Model", samples: Floats) -> Detections:
-    head, hop, found = model.detection, model.input.shape[0], [np.empty((0, 3), np.int64)]
-    for start, end in good_runs(model, samples).tolist():
+def heard_runs(model: "Model", samples: Floats, good: Integers) -> Iterator[tuple[int, Integers]]:
+    """The start and the smoothed probabilities of each `good` run that is long enough to fire."""
+    head, hop = model.detection, model.input.shape[0]
+    for start, end in good.tolist():
         if (end - start) // hop > head.first_step + head.patience:
-            peaks = head.peaks(head.smoothed(step_logits(model, samples[start:end])))
-            found.append(peaks * [hop, 1, 1] + [start + hop - 1, 0, 0])
-    fired, classes, confidence = np.concatenate(found).T
+            yield start, head.smoothed(step_logits(model, samples[start:end]))
+
+
+def fired_in(head: Detection, hop: int, heard: Iterable[tuple[int, Integers]]) -> Detections:
+    peaks = [head.peaks(each) * [hop, 1, 1] + [start + hop - 1, 0, 0] for start, each in heard]
+    fired, classes, confidence = np.concatenate([np.empty((0, 3), np.int64), *peaks]).T
     return Detections(fired, fired - head.delay(hop), classes, confidence)
+
+
+def detections(model: "Model", samples: Floats) -> Detections:
+    head, hop = model.detection, model.input.shape[0]
+    return fired_in(head, hop, heard_runs(model, samples, good_runs(model, samples)))
 
 
 @dataclass(frozen=True, eq=False)

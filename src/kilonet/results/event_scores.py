@@ -6,8 +6,8 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 
 from kilonet.graph.arrays import Floats, Integers, Mask
-from kilonet.graph.detecting import good_runs, step_logits
-from kilonet.graph.detection import Detection, Detections
+from kilonet.graph.detecting import fired_in, good_runs, heard_runs
+from kilonet.graph.detection import Detections
 from kilonet.graph.model import Model
 from kilonet.results.detection_score import (
     CurvePoint,
@@ -104,12 +104,8 @@ class StreamTest:
 def _play(model: Model, stream: TestStream, tolerance: int) -> Played:
     head, hop, run = model.detection, model.input.shape[0], stream.run
     good = good_runs(model, run.x)
-    heard = tuple(
-        (start, head.smoothed(step_logits(model, run.x[start:end])))
-        for start, end in good.tolist()
-        if (end - start) // hop > head.first_step + head.patience
-    )
-    found = _fired(head, hop, heard)
+    heard = tuple(heard_runs(model, run.x, good))
+    found = fired_in(head, hop, heard)
     catches = matched(run, found, tolerance)
     meets = matched(run, found, tolerance, by_class=False)
     # An event that is caught had room, wherever its middle lies.
@@ -117,12 +113,6 @@ def _play(model: Model, stream: TestStream, tolerance: int) -> Played:
     has_room[catches[catches >= 0]] = has_room[meets[meets >= 0]] = True
     refused = len(run.x) - int(np.diff(good).sum())
     return Played(stream, found, catches, meets, has_room, heard, refused)
-
-
-def _fired(head: Detection, hop: int, heard: Sequence[tuple[int, Integers]]) -> Detections:
-    peaks = [head.peaks(each) * [hop, 1, 1] + [start + hop - 1, 0, 0] for start, each in heard]
-    fired, classes, confidence = np.concatenate([np.empty((0, 3), np.int64), *peaks]).T
-    return Detections(fired, fired - head.delay(hop), classes, confidence)
 
 
 @dataclass(frozen=True, eq=False)
@@ -170,7 +160,7 @@ def score_detector(model: Model, test: StreamTest) -> DetectionScore:
     has_room = np.concatenate([each.has_room for each in played])
     moved = (replace(head, thresholds=(each,) * len(head.names)) for each in CURVE_THRESHOLDS)
     found = [[each.found for each in played]]
-    found += [[_fired(other, hop, each.heard) for each in played] for other in moved]
+    found += [[fired_in(other, hop, each.heard) for each in played] for other in moved]
     named, unnamed = ([_Tally.of(runs, f, tolerance, by) for f in found] for by in (True, False))
 
     def counts(tallies: Sequence[_Tally], label: int | None = None) -> EventCounts:

@@ -9,7 +9,7 @@ import numpy as np
 from kilonet.errors import CheckError, InputError
 from kilonet.graph import Model
 from kilonet.graph.arrays import Floats, Integers, Mask
-from kilonet.graph.detecting import good_runs, step_logits
+from kilonet.graph.detecting import fired_in, good_runs, step_logits
 from kilonet.graph.detection import Detections
 from kilonet.graph.events import CERTAIN
 from kilonet.graph.indices import evenly_spread
@@ -90,11 +90,7 @@ class _Judge:
     def trial(self, model: Model) -> _Trial:
         head, hop = model.detection, model.input.shape[0]
         smoothed = [head.smoothed(step_logits(model, piece.x)) for piece in self.pieces]
-        found = []
-        for steps, classes, confidence in (head.peaks(each).T for each in smoothed):
-            fired = (steps + 1) * hop - 1
-            found.append(Detections(fired, fired - head.delay(hop), classes, confidence))
-        return _Trial(model, smoothed, found)
+        return _Trial(model, smoothed, [fired_in(head, hop, [(0, each)]) for each in smoothed])
 
     def drift(self, trial: _Trial) -> int:
         """A smooth measure of the loss, to choose among calibrations."""
