@@ -12,7 +12,6 @@ import numpy as np
 import torch
 
 from kilonet.learn.conv_descent import Schedule, descend
-from kilonet.learn.conv_design import design
 from kilonet.learn.initial import he_with_bias
 from kilonet.learn.layers.convolution import ConvLayer
 from kilonet.learn.losses import cross_entropy
@@ -65,7 +64,7 @@ def main():
         task = (
             x,
             rng.integers(CLASSES, size=WINDOWS),
-            design((steps, channels), WIDE, width, CLASSES),
+            WIDE.layers((steps, channels), width, CLASSES),
         )
         times = [[seconds(f, *task) for f in (with_kilonet, with_torch)] for _ in range(ROUNDS)]
         own, peer = np.min(times, axis=0)

@@ -21,6 +21,7 @@ from kilonet.graph.ops.features import Features
 from kilonet.graph.ops.offset import Offset
 from kilonet.graph.signal.features import all_features
 from kilonet.graph.signal.mel import Mel
+from kilonet.learn.conv_design import WindowDesign
 from kilonet.learn.views import NOT_AUGMENTED
 from kilonet.options import LearningOptions
 from kilonet.passes.quantize import quantize
@@ -110,7 +111,10 @@ def familiar_with(model, x, strictness="normal"):
     return with_ood_detector(model, x, Examples(x[:, :1], classes, 0 * classes), strictness)
 
 
-def convolutional_model(signal, hop, rate=None, task="classify", filters=(4, 8)):
+SMALL = WindowDesign("plain", (4, 8))
+
+
+def convolutional_model(signal, hop, rate=None, task="classify", design=SMALL):
     """Convolutions that have learnt for a moment, on frames if there is a rate."""
     count, length, channels = signal.shape
     samples, names = signal.reshape(-1, channels), tuple(f"ch{at}" for at in range(channels))
@@ -128,5 +132,5 @@ def convolutional_model(signal, hop, rate=None, task="classify", filters=(4, 8))
     )
     rows = Examples(signal[:, 0], y, np.arange(count), extent=length)
     trials = ConvTrials(Problem(schema, rows, signals=signals), LearningOptions(epochs=1), silent)
-    run, extractor = trials.finish(ConvRecipe(filters, NOT_AUGMENTED), None)
+    run, extractor = trials.finish(ConvRecipe(design, NOT_AUGMENTED), None)
     return extractor.feeding(run.scaling.freeze(run.network))

@@ -13,7 +13,7 @@ from tools import ROOT
 import kilonet as api
 from kilonet.learn.conv_compiled import CompiledNetwork
 from kilonet.learn.conv_descent import Schedule, defining_stepper, descend
-from kilonet.learn.conv_design import design
+from kilonet.learn.conv_design import WindowDesign
 from kilonet.learn.gradient_check import gradient_check
 from kilonet.learn.initial import he_with_bias
 from kilonet.learn.losses import cross_entropy, squared_error
@@ -30,7 +30,9 @@ def problem(steps, inputs, loss):
     windows = LabelledWindows(
         values, steps, np.arange(20) * steps, np.full(20, 3), targets, np.ones(20)
     )
-    network = Sequential(design((steps, inputs), (4, 8), 7, 3)).initialize(he_with_bias, rng)
+    network = Sequential(WindowDesign("plain", (4, 8)).layers((steps, inputs), 7, 3)).initialize(
+        he_with_bias, rng
+    )
     network.parameters += rng.normal(0, 0.01, network.parameters.size)
     return network, windows
 

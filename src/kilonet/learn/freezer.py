@@ -22,6 +22,7 @@ class Draft:
     weights: Doubles  # (..., output channels)
     biases: Doubles
     ends: Ends = NO_ENDS
+    can_fold: bool = False  # it has no stride, padding or bias, so the next filters can do its job
 
 
 def inverse(scales: Tensor) -> Tensor:

@@ -4,8 +4,7 @@ from collections.abc import Sequence
 
 from kilonet.graph.geometry import Geometry
 from kilonet.graph.image_spec import ImageSpec
-from kilonet.learn.conv_design import HEAD_GAIN, rectified
-from kilonet.learn.layers.batch_norm import BatchNormLayer
+from kilonet.learn.conv_design import HEAD_GAIN, normalised
 from kilonet.learn.layers.image_convolution import ImageConvLayer
 from kilonet.learn.layers.image_dense import ImageDenseLayer
 from kilonet.learn.layers.image_pool import ImagePoolLayer
@@ -26,7 +25,7 @@ def design(
     stride = 1 if image.pixels <= MOST_UNSTRIDED else 2
     conv = ImageConvLayer((image.pixels, image.channels), image.width, filters[0], stride)
     pools = (max(_sides(conv.geometry)) // (LAST_SIDE + 1)).bit_length()
-    depth, layers = max(len(filters), 1 + pools), _normalised(conv)
+    depth, layers = max(len(filters), 1 + pools), normalised(conv)
     for at in range(1, depth):
         rows, columns = _sides(conv.geometry)
         if at >= depth - pools:
@@ -35,7 +34,7 @@ def design(
             )
             columns = pool.geometry.across.outputs
         conv = ImageConvLayer(layers[-1].output_shape, columns, filters[min(at, len(filters) - 1)])
-        layers += _normalised(conv)
+        layers += normalised(conv)
     if is_global:
         rows, columns = _sides(conv.geometry)
         layers.append(ImagePoolLayer(conv.output_shape, columns, rows, columns))
@@ -44,7 +43,3 @@ def design(
 
 def _sides(geometry: Geometry) -> tuple[int, int]:
     return geometry.down.outputs, geometry.across.outputs
-
-
-def _normalised(conv: ImageConvLayer) -> list[TrainableLayer]:
-    return [conv, *rectified(BatchNormLayer(conv.output_shape))]

@@ -17,7 +17,7 @@ from kilonet.lab.bench import Bench, Experiment
 from kilonet.lab.outcome import Outcome, ResultTable, Row
 from kilonet.lab.run_plots import median_caption, median_seed
 from kilonet.learn.conv_descent import Schedule, descend
-from kilonet.learn.conv_design import design
+from kilonet.learn.conv_design import WindowDesign
 from kilonet.learn.initial import he_with_bias
 from kilonet.learn.losses import cross_entropy
 from kilonet.learn.network import Sequential
@@ -76,7 +76,9 @@ def _classifier(takes: list[LabelledRun], seed: int) -> Callable[[Floats], Doubl
     windows = LabelledWindows(
         x.astype(np.float32), WINDOW, starts, 0 * starts, targets, np.ones(len(labels))
     )
-    network = Sequential(design((WINDOW, 1), (8, 16), 9, REST + 1)).initialize(he_with_bias, rng)
+    network = Sequential(
+        WindowDesign("plain", (8, 16)).layers((WINDOW, 1), 9, REST + 1)
+    ).initialize(he_with_bias, rng)
     descend(network, cross_entropy, windows, None, Schedule(300, seed=seed))
     return lambda asked: network.forward(asked.astype(np.float64))[-1]
 

@@ -8,7 +8,7 @@ void depthwise_forward(const LayerJob *layer, int part, int learning)
 {
     const long steps = layer->x->steps, channels = layer->x->channels;
     const long width = layer->settings[DEPTHWISE_WIDTH], dilation = layer->settings[DEPTHWISE_DILATION];
-    const int repeats = layer->settings[DEPTHWISE_REPEATS];
+    const long repeats = layer->settings[DEPTHWISE_REPEATS], after = layer->settings[DEPTHWISE_AFTER];
     const Lanes *x = values_of(layer->x, part);
     Lanes *y = values_of(layer->y, part);
     for (long t = 0; t < steps; t++) {
@@ -16,19 +16,19 @@ void depthwise_forward(const LayerJob *layer, int part, int learning)
             Lanes sums[TILE];
             EACH(j) sums[j] = 0;
             const float *w = layer->parameters + c;
-            for (long at = t - (width - 1) * dilation; at <= t; at += dilation, w += channels)
+            for (long at = t + after - (width - 1) * dilation; at <= t + after && at < steps; at += dilation, w += channels)
                 if (at >= 0 || repeats) EACH(j) sums[j] += x[(at < 0 ? 0 : at) * channels + c + j] * w[j];
             EACH(j) y[t * channels + c + j] = sums[j];
         }
     }
 }
 
-/* Each step of x meets, through each tap, the error of one later step. */
+/* Each step of x meets, through each tap, the error of one step of y. */
 void depthwise_backward(const LayerJob *layer, int part)
 {
     const long steps = layer->x->steps, channels = layer->x->channels;
     const long width = layer->settings[DEPTHWISE_WIDTH], dilation = layer->settings[DEPTHWISE_DILATION];
-    const long padded = layer->settings[DEPTHWISE_REPEATS] ? steps : 0;
+    const long padded = layer->settings[DEPTHWISE_REPEATS] ? steps : 0, after = layer->settings[DEPTHWISE_AFTER];
     for (long c = 0; c < channels; c += TILE) {
         const Lanes *x = values_of(layer->x, part) + c, *error = errors_of(layer->y, part) + c;
         Lanes *x_error = errors_of(layer->x, part) + c, slopes[WIDEST][TILE], sums[TILE];
@@ -37,8 +37,8 @@ void depthwise_backward(const LayerJob *layer, int part)
         for (long t = 0; t < steps; t++) {
             EACH(j) sums[j] = 0;
             EACH_TAP(k) {
-                const long at = t + (width - 1 - k) * dilation;
-                if (at < steps) EACH(j) {
+                const long at = t - after + (width - 1 - k) * dilation;
+                if (at >= 0 && at < steps) EACH(j) {
                     sums[j] += error[at * channels + j] * w[k * channels + j];
                     slopes[k][j] += error[at * channels + j] * x[t * channels + j];
                 }

@@ -1,7 +1,7 @@
-"""A filter for each channel, which reads that channel alone, and no later step.
+"""A filter for each channel, which reads that channel alone.
 
 Its taps are `dilation` steps apart. If that doubles from layer to layer, a few short filters see
-far back.
+far.
 """
 
 from collections.abc import Sequence
@@ -38,10 +38,12 @@ class DepthwiseLayer(TrainableLayer):
 
     width: int
     dilation: int = 1
-    repeats: bool = True  # as in CausalLayer
+    # For a stream: it reads no later step, and pads as CausalLayer does. Otherwise it is centred on
+    # its step, and reads zeros past both ends.
+    repeats: bool = True
 
     kernel = "depthwise"
-    kernel_settings = ("width", "dilation", "repeats")
+    kernel_settings = ("width", "dilation", "repeats", "after")
     spares_output = True
 
     def __post_init__(self) -> None:
@@ -60,9 +62,15 @@ class DepthwiseLayer(TrainableLayer):
         return self.weight_count * self.shape[0]
 
     @property
+    def after(self) -> int:
+        """How many later steps it reads."""
+        return 0 if self.repeats else self.width // 2 * self.dilation
+
+    @property
     def _places(self) -> Integers:
-        taps = self.dilation * np.arange(1 - self.width, 1)
-        return padded_places(np.arange(self.shape[0])[:, None] + taps, 1, self.repeats)
+        taps = self.after + self.dilation * np.arange(1 - self.width, 1)
+        places = np.arange(self.shape[0])[:, None] + taps
+        return padded_places(np.where(places < self.shape[0], places, -1), 1, self.repeats)
 
     def initialize(self, parameters: Doubles, rule: Rule, rng: np.random.Generator) -> None:
         parameters[:] = rule(rng, self.width, self.shape[1]).ravel()
@@ -79,7 +87,7 @@ class DepthwiseLayer(TrainableLayer):
 
     def freeze(self, parameters: Doubles, freezer: Freezer) -> None:
         """Each filter gets a length of 1, so that int8 resolves all their outputs about as well."""
-        steps, before = self.shape[0], (self.width - 1) * self.dilation
+        steps, before = self.shape[0], (self.width - 1) * self.dilation - self.after
         weights = parameters.reshape(self.width, -1) * freezer.scales
         lengths = np.linalg.norm(weights, axis=0)
         along = Axis(steps, steps, self.width, 1, self.dilation, before)
@@ -89,4 +97,4 @@ class DepthwiseLayer(TrainableLayer):
 
     @classmethod
     def examples(cls) -> Sequence[Self]:
-        return [cls((9, 4), 3, 2), cls((5, 4), 5, 2), cls((8, 4), WIDEST, repeats=False)]
+        return [cls((9, 4), 3, 2), cls((5, 4), 5, 2), cls((8, 4), WIDEST, 2, repeats=False)]

@@ -57,8 +57,8 @@ class ConvLearner(Learner):
             except CheckError:
                 work = trials.work(chosen.recipe)
                 candidates = [trial for trial in candidates if trials.work(trial.recipe) < work]
-                if chosen.recipe.filters == NARROW:
-                    candidates = trials.run([replace(chosen.recipe, filters=TINY)])
+                if chosen.recipe.design == NARROW:
+                    candidates = trials.run([replace(chosen.recipe, design=TINY)])
                 if not candidates:
                     raise
 
@@ -73,7 +73,7 @@ def _explore(trials: ConvTrials) -> list[ConvTrial]:
     narrow = trials.run([ConvRecipe(NARROW, each) for each in (NOT_AUGMENTED, AUGMENTED, *gains)])
     if is_unbeatable(best := ranked(narrow)[0]):
         return narrow
-    return narrow + trials.run([replace(best.recipe, filters=WIDE)])
+    return narrow + trials.run([replace(best.recipe, design=WIDE)])
 
 
 def _beats(trial: ConvTrial, rival: Fit, validation: CrossValidation) -> bool:

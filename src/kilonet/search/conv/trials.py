@@ -13,7 +13,7 @@ from kilonet.graph.arrays import Doubles
 from kilonet.graph.extractor import FeatureExtractor
 from kilonet.learn.conv_compiled import BATCH, CompiledNetwork
 from kilonet.learn.conv_descent import Schedule, descend, epoch_steps
-from kilonet.learn.conv_design import design
+from kilonet.learn.conv_design import WindowDesign
 from kilonet.learn.descent import History
 from kilonet.learn.initial import he_with_bias
 from kilonet.learn.losses import loss_for
@@ -38,9 +38,9 @@ from kilonet.search.validation import (
     side_by_side,
 )
 
-Filters = tuple[int, ...]
-
-TINY, NARROW, WIDE = (4, 8, 8), (8, 12, 16), (16, 24, 32)
+TINY, NARROW, WIDE = (
+    WindowDesign("plain", each) for each in ((4, 8, 8), (8, 12, 16), (16, 24, 32))
+)
 FIRST_WIDTH, FIRST_WIDTH_OF_FRAMES = 7, 3
 STEPS = {"quick": 400, "normal": 1500, "thorough": 4000}
 LONGER = 4  # times the steps, at most, where there are windows for as many passes as these:
@@ -51,7 +51,7 @@ SHARPER = (0.5, 0.7)  # temperatures, since smoothed labels make a network too u
 
 @dataclass(frozen=True)
 class ConvRecipe:
-    filters: Filters
+    design: WindowDesign
     augmentation: Augmentation
 
 
@@ -97,7 +97,7 @@ class ConvTrials:
 
     def layers(self, recipe: ConvRecipe) -> Layers:
         width = FIRST_WIDTH_OF_FRAMES if self.reader.mel else FIRST_WIDTH
-        return design(self.reader.shape, recipe.filters, width, self.windows.targets.shape[1])
+        return recipe.design.layers(self.reader.shape, width, self.windows.targets.shape[1])
 
     def work(self, recipe: ConvRecipe) -> int:
         """The multiplications for one window, without those of the small last layer."""
