@@ -29,6 +29,7 @@ class Windows:
     starts: Integers
     length: int
     origins: Integers | None = None  # the log's row where each starts, if clips were added to it
+    sizes: Integers | None = None  # and then how many of its samples were recorded
 
     @property
     def shape(self) -> tuple[int, int, int]:
@@ -37,6 +38,13 @@ class Windows:
     @property
     def rows(self) -> Integers:
         return self.starts if self.origins is None else self.origins
+
+    def take(self, rows: Any) -> "Windows":
+        """Some of the windows, with nothing copied."""
+        origins, sizes = (
+            each if each is None else each[rows] for each in (self.origins, self.sizes)
+        )
+        return Windows(self.samples, self.starts[rows], self.length, origins, sizes)
 
     def __len__(self) -> int:
         return len(self.starts)
@@ -119,7 +127,9 @@ def _windows_between(
         samples[start : start + length] = in_window(x[first:end], length, copy)
     origins = np.concatenate([starts, np.repeat(firsts, len(numbers))])
     order = np.argsort(origins, kind="stable")
-    return Windows(samples, np.concatenate([starts, added])[order], length, origins[order])
+    sizes = np.concatenate([np.full(len(starts), length), np.repeat(ends - firsts, len(numbers))])
+    starts = np.concatenate([starts, added])
+    return Windows(samples, starts[order], length, origins[order], sizes[order])
 
 
 def cut(

@@ -14,6 +14,7 @@ from typing import Any
 import numpy as np
 
 from kilonet.data.examples.windows import Windows
+from kilonet.data.prepare.rotations import moves_about
 from kilonet.data.table.units import same_unit
 from kilonet.graph import Sensor
 from kilonet.graph.arrays import Doubles, Floats
@@ -118,10 +119,7 @@ def _per_radian(sensors: tuple[Sensor, ...]) -> dict[int, float]:
 def _turns(field: Doubles, count: int, rng: np.random.Generator) -> Doubles:
     """(count, 3, 3): rotations less the identity, which tip `field` evenly over a disc."""
     axes = np.cross(field, rng.standard_normal((count, 3)))
-    axes /= np.linalg.norm(axes, axis=1, keepdims=True)
-    angles = MOST_TILT * np.sqrt(rng.random((count, 1, 1)))
-    cross = np.cross(axes[:, None], np.eye(3))
-    return np.asarray(np.sin(angles) * cross + (1 - np.cos(angles)) * cross @ cross)  # Rodrigues
+    return moves_about(axes, MOST_TILT * np.sqrt(rng.random(count)))
 
 
 def _axes(sensors: Sequence[Sensor]) -> Iterator[tuple[list[int], Doubles]]:
@@ -147,6 +145,12 @@ def vector_sensors(sensors: Sequence[Sensor]) -> list[list[int]]:
         if len(axes) > 1 and not any(set(axes) & set(other) for other in found):
             found.append(axes)
     return found
+
+
+def unlogged_field(sensors: Sequence[Sensor], axes: list[int]) -> Doubles:
+    """What the missing axes of that sensor would read at rest: gravity's share, or 0."""
+    field = next((field for own, field in _axes(sensors) if own == axes), np.zeros(3))
+    return field[len(axes) :]
 
 
 def _named_axes(sensors: Sequence[Sensor], among: Sequence[int]) -> list[list[int]]:
