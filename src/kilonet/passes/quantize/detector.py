@@ -1,11 +1,7 @@
-"""A detector in int8. Each channel of each tensor gets a scale of its own, which the weights around
-it make up for.
-
-Tensors that are added share their scales, so a residual connection is a plain saturating sum.
-"""
+"""A detector in int8. Each channel of each tensor gets a scale of its own, from recordings."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
 
@@ -15,7 +11,7 @@ from kilonet.graph.arrays import Doubles, Floats
 from kilonet.graph.detecting import step_runs
 from kilonet.graph.detection import SHARE_BITS
 from kilonet.graph.detector_state import network_of
-from kilonet.graph.fixed_point import INT8_ENDS, SLIDING_SHIFTS, QuantParams
+from kilonet.graph.fixed_point import SLIDING_SHIFTS, QuantParams
 from kilonet.graph.graph import Graph, Node
 from kilonet.graph.inputs import StreamInput
 from kilonet.graph.op import Op
@@ -26,34 +22,26 @@ from kilonet.graph.ops.quantize import Quantize
 from kilonet.graph.ops.rounding import RoundSamples
 from kilonet.graph.ops.series import SERIES_STEP, IntegerSeries, Series
 from kilonet.graph.ops.sliding import Sliding
-from kilonet.passes.quantize import requantizers
 from kilonet.passes.quantize.affine import rounded_layer
-from kilonet.passes.quantize.windows import SERIES
+from kilonet.passes.quantize.coding import (
+    FINEST_WEIGHT,
+    HIGHEST,
+    LEAST_SPAN,
+    LOWEST,
+    STEPS,
+    Coding,
+    restated,
+    saturating_sum,
+)
 
-LOWEST, HIGHEST = INT8_ENDS
-STEPS = HIGHEST - LOWEST
+SERIES = QuantParams(float(np.float32(SERIES_STEP)), 0)
 RELU = (0.0, LARGEST)
 RARE_SHARES = (0.0, 0.0005)  # of a channel's values at either end, which may saturate
 MOST_CUT = 0.5  # of a channel's range, by that: in a stream, the events themselves are rare
 ROOM = 1.2  # for values beyond those seen
 NARROWEST = 1 / 16  # of the widest channel's range, since a silent channel may wake up
 MUTED_EVERY = 5  # of the recordings
-LEAST_SPAN = 1e-12
-FINEST_WEIGHT = 2.0**-14  # in steps of the output, so that a bias leaves the sums in 24 bits
 UNSEEN = float(np.log(2 ** (SHARE_BITS + 1)))  # a logit this far behind has the share 0
-
-
-@dataclass(frozen=True, eq=False)
-class _Coding:
-    """A real value is scale * (integer - zero point) + offset, by channel."""
-
-    scales: Doubles
-    offsets: Doubles
-    zero_point: int
-
-    @property
-    def steps(self) -> QuantParams:
-        return QuantParams(1.0, self.zero_point)
 
 
 def detector_forms(
@@ -116,7 +104,7 @@ def _values(model: Model, network: Graph, recordings: Sequence[Floats]) -> dict[
 class _Calibration:
     def __init__(self, model: Model, network: Graph, values: dict[str, Floats], rare: float):
         self.float_model, self.network, self.values, self.rare = model, network, values, rare
-        self.codings: dict[str, _Coding] = {}
+        self.codings: dict[str, Coding] = {}
         self.means = {name: each.mean(axis=0, dtype=np.float64) for name, each in values.items()}
 
     def model(self, scales: tuple[float, ...]) -> Model:
@@ -161,7 +149,7 @@ class _Calibration:
             levels = np.rint(levels * sample_scales) / sample_scales
         each = (scales, (levels - series.levels) * np.array(series.gains))
         bands = values.shape[1] // sensors
-        self.codings[name] = _Coding(np.repeat(each[0], bands), np.repeat(each[1], bands), 0)
+        self.codings[name] = Coding(np.repeat(each[0], bands), np.repeat(each[1], bands), 0)
         finer = np.asarray(np.multiply(series.gains, SERIES_STEP) / scales, np.float32)
         return replace(series, levels=tuple(levels.tolist()), gains=tuple(finer.tolist()))
 
@@ -176,46 +164,38 @@ class _Calibration:
                 raise InputError("The model adds to its own input. Use --precision float32.")
             self.codings |= dict.fromkeys(group, self._around_zero(sorted(group)))
 
-    def _around_zero(self, names: list[str]) -> _Coding:
+    def _around_zero(self, names: list[str]) -> Coding:
         ends = np.array([self._ends(self.values[name]) for name in names])
         sizes = np.abs(ends).max(axis=(0, 1))
         sizes = ROOM * np.maximum(sizes, max(NARROWEST * sizes.max(), LEAST_SPAN))
         is_signed = ends.min() < 0
         scales = sizes / (HIGHEST if is_signed else STEPS)
-        return _Coding(scales, np.zeros_like(scales), 0 if is_signed else LOWEST)
+        return Coding(scales, np.zeros_like(scales), 0 if is_signed else LOWEST)
 
-    def _logits(self) -> _Coding:
+    def _logits(self) -> Coding:
         """The largest may saturate, where that is far ahead of the second."""
         logits = np.sort(self.values[self.network.outputs[0]], axis=1)
         high = max(min(logits[:, -2].max() + UNSEEN, ROOM * logits.max()), UNSEEN)
         scales = np.full(logits.shape[1], (high + UNSEEN) / STEPS, np.float64)
-        return _Coding(scales, np.zeros_like(scales), round(LOWEST + UNSEEN / scales[0]))
+        return Coding(scales, np.zeros_like(scales), round(LOWEST + UNSEEN / scales[0]))
 
     def _integer_op(self, node: Node) -> Op:
         op, x = node.op, self.codings[node.input]
         if isinstance(op, Conv):
             return self._layer(node, op, x)
         if isinstance(op, Arithmetic):
-            operands = (x.steps, x.steps)
-            return requantizers.arithmetic("add", op.shapes, (), operands, x.steps, op.ends)
+            return saturating_sum(op, x)
         self.codings[node.output], self.means[node.output] = x, self.means[node.input]
         return op
 
-    def _layer(self, node: Node, op: Conv, x: _Coding) -> Op:
-        """It is first restated in steps of its input and its output."""
-        scales, offsets, means = (
-            np.resize(each, op.inputs)[:, None]  # a flat input repeats its channels
-            for each in (x.scales, x.offsets, self.means[node.input])
-        )
-        weights = (op.weights * scales).reshape(-1, op.outputs)
-        biases = op.biases + (op.weights * offsets).reshape(-1, op.outputs).sum(axis=0)
-        largest = np.abs(weights).max(axis=0) / HIGHEST
+    def _layer(self, node: Node, op: Conv, x: Coding) -> Op:
+        largest = np.abs(x.weights_of(op)).max(axis=0) / HIGHEST
         has_shifts = op.is_depthwise and op.ends == NO_ENDS and node.output not in self.codings
         if has_shifts:
             low, high = self._ends(self.values[node.output])
             least = np.maximum(largest * 2.0 ** SLIDING_SHIFTS[0], LEAST_SPAN)
             own = np.maximum(ROOM * (high - low) / STEPS, least)
-            self.codings[node.output] = _Coding(own, (low + high - STEPS * own) / 2, LOWEST)
+            self.codings[node.output] = Coding(own, (low + high - STEPS * own) / 2, LOWEST)
         elif node.output not in self.codings:
             self.codings[node.output] = self._around_zero([node.output])
         y = self.codings[node.output]
@@ -223,9 +203,5 @@ class _Calibration:
         if has_shifts:  # multipliers that are powers of two need no multiplication
             shifts = np.clip(np.floor(-np.log2(steps)), SLIDING_SHIFTS[0], SLIDING_SHIFTS[-1])
             steps = 2.0**-shifts
-        restated = replace(
-            op,
-            weights=np.asarray(weights / y.scales, np.float32).reshape(op.weights.shape),
-            biases=(biases - y.offsets) / y.scales,
-        )
-        return rounded_layer(restated, x.steps, y.steps, steps, ((means - offsets) / scales)[:, 0])
+        means = x.in_steps(self.means[node.input], op)
+        return rounded_layer(restated(op, x, y), x.steps, y.steps, steps, means)

@@ -3,25 +3,19 @@
 from dataclasses import replace
 from math import floor, log2
 
-import numpy as np
-
 from kilonet.graph import Model, Sensor
-from kilonet.graph.fixed_point import INT8_ENDS, QuantParams
 from kilonet.graph.graph import Graph, Node
 from kilonet.graph.integer import INT16_ENDS, IntegerRangeCheck, within
 from kilonet.graph.op import Op
-from kilonet.graph.ops.conv import Conv
 from kilonet.graph.ops.features import Features, IntegerFeatures
-from kilonet.graph.ops.filter_pool import OUTPUT_STEP, FilterPool, IntegerFilterPool
+from kilonet.graph.ops.filter_pool import FilterPool, IntegerFilterPool
 from kilonet.graph.ops.rounding import Round, RoundSamples
-from kilonet.graph.ops.series import SERIES_STEP, IntegerSeries, Series
-from kilonet.passes.quantize.affine import integer_layer
+from kilonet.graph.ops.series import IntegerSeries, Series
+from kilonet.passes.quantize.filters import integer_filters
 from kilonet.passes.quantize.scales import FREE_SCALES, Scales
 
 FEWEST_STEPS = 256  # across a channel's range; with fewer, 16 bits cannot carry it
 LARGEST_EXPONENT = 100
-SERIES = QuantParams(float(np.float32(SERIES_STEP)), 0)
-OUTPUTS = QuantParams(float(np.float32(OUTPUT_STEP)), INT8_ENDS[0])
 
 
 def with_integer_features(model: Model, kept: Scales = FREE_SCALES) -> Model:
@@ -30,16 +24,14 @@ def with_integer_features(model: Model, kept: Scales = FREE_SCALES) -> Model:
         return model
     if not (scales := sample_scales(model, kept)):
         return model
-    feature_scales, first = model.find(Round)[0].scales, model.graph.nodes[0]
+    feature_scales, filters = model.find(Round)[0].scales, integer_filters(model.graph)
 
     def in_integers(node: Node) -> Op | None:
-        op = node.op
+        op = filters.get(node, node.op)
         if isinstance(op, Features):
             return IntegerFeatures(op, scales, feature_scales)
         if isinstance(op, Series):
             return IntegerSeries(op, scales, saturates=model.feature_op.clamps)
-        if isinstance(op, Conv):  # training has brought every range to 1, so no rows are needed
-            return integer_layer(op, SERIES if node.input == first.output else OUTPUTS, OUTPUTS)
         if isinstance(op, FilterPool):
             return IntegerFilterPool(op, feature_scales)
         if isinstance(op, IntegerRangeCheck):

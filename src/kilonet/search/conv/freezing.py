@@ -9,9 +9,11 @@ from kilonet.graph.extractor import FeatureExtractor
 from kilonet.graph.graph import Graph
 from kilonet.graph.ops.filter_pool import FilterPool
 from kilonet.learn.conv_compiled import CompiledNetwork
-from kilonet.learn.freezer import Freezer, inverse
+from kilonet.learn.freezer import Freezer, Peaks, inverse
+from kilonet.learn.layers.max_pool import MaxPoolLayer
+from kilonet.learn.layers.residual import ResidualBlock
 from kilonet.learn.losses import loss_for
-from kilonet.learn.network import Network, Sequential, with_parameters
+from kilonet.learn.network import Layers, Network, Sequential, with_parameters
 from kilonet.learn.scaling import Scaling
 from kilonet.learn.settings import Settings
 from kilonet.search.conv.series import PreparedSeries
@@ -39,7 +41,7 @@ def freeze(
     assert problem.signals
     classify = problem.schema.task == "classify"
     survey = CompiledNetwork(network, loss_for(settings.loss, classify)).survey(series.windows)
-    freezer = Freezer(series.scales, survey.peaks)
+    freezer = Freezer(series.scales, _shared_peaks(network.layers[:-1], survey.peaks))
     for layer, own in with_parameters(network.layers[:-1], network.parameters):
         layer.freeze(own, freezer)
     graph = Graph.chain([series.reader]).then(freezer.graph())
@@ -60,3 +62,17 @@ def freeze(
     weights = weights[varying] / np.maximum(scaling.input_gains, SILENT)[:, None]
     dense = Network.of([weights / temperature], [biases / temperature], "relu")
     return FrozenNetwork(FeatureExtractor(problem.signals.window, graph), examples, scaling, dense)
+
+
+def _shared_peaks(layers: Layers, surveyed: Peaks) -> Peaks:
+    """Residual blocks only add to a channel, so its peak after them is its scale before them too.
+
+    `surveyed` has the layers as they are unrolled.
+    """
+    ends = np.cumsum([len(layer.unrolled()) for layer in layers])
+    unrolled = list(surveyed.values())
+    peaks = [unrolled[end - 1] for end in ends]
+    for at in reversed(range(1, len(layers))):
+        if isinstance(layers[at], ResidualBlock | MaxPoolLayer):
+            peaks[at - 1] = np.maximum(peaks[at - 1], peaks[at])
+    return dict(zip(layers, peaks, strict=True))
