@@ -23,22 +23,44 @@ from kilonet.data.examples.timing import placed
 from kilonet.data.examples.windows import cut
 from kilonet.data.files.read import read_table
 from kilonet.data.files.targets import LabelSource, with_path_target
+from kilonet.data.prepare.disturbances import DisturbedWindows
 from kilonet.data.table import ReadOptions
 from kilonet.graph.dataset_spec import Sampled
+from kilonet.graph.heads import UNKNOWN
+from kilonet.jobs.data import read_labelled
+from kilonet.jobs.robustness import decibels_below, holds_sound
+from kilonet.options import LaterData
 
 PEERS = ("mlp16", "mlp100", "forest", "boosted")
 FEWEST_SHARED = 0.95  # of kilonet's test rows: peers that see fewer get no score
+NOISE_DECIBELS = 10
 
 
-def reports_of(arguments, name, options):
-    """One for each seed."""
+def runs_of(arguments, name, options):
+    """A saved model and its report for each seed."""
     folder = arguments.folder / name
     with tempfile.TemporaryDirectory() as scratch:
         for seed in range(arguments.seeds):
             out = (arguments.out or Path(scratch)) / f"{name}{seed}"
             yield trained(
                 out, folder / "train", "--test", folder / "test", *options, "--seed", seed
-            )[1]
+            )
+
+
+def noisy_accuracy(runs, folder):
+    """On all test windows, each with white noise at its clip's own level. Only sound has one."""
+    first = runs[0][0]
+    if not (first.model.window and first.model.task == "classify" and holds_sound(first)):
+        return ""
+    test = read_labelled(first, LaterData(test=(folder,)))[1].labelled
+    noise = decibels_below(NOISE_DECIBELS)
+    answers = np.array(
+        [
+            saved.model.classify(DisturbedWindows(test.x, saved.model.sensors, noise, True, seed))
+            for seed, (saved, _) in enumerate(runs)
+        ]
+    )
+    return f"{100 * np.mean(answers == test.y):.1f} ({np.mean(answers == UNKNOWN):.1%} unknown)"
 
 
 def peer(name, classify, seed):
@@ -98,13 +120,15 @@ def main():
     parser.add_argument("--no-peers", action="store_true")
     arguments, sets, more = parse_sets(parser)
     warnings.simplefilter("ignore")
-    headings = ["set", "kilonet", "by seed", "most flash", "most cycles", "unknown", "seconds"]
+    headings = ["set", "kilonet", "by seed", f"noise at {NOISE_DECIBELS} dB", "precision"]
+    headings += ["most flash", "most cycles", "unknown", "seconds", "most MB"]
     headings += [] if arguments.no_peers else PEERS
     print("| " + " | ".join(headings) + " |\n" + "|---" * len(headings) + "|")
     scored_here = [name for name, each in sets.items() if "detect" not in each["options"]]
     for name in arguments.sets or scored_here:  # benchmarks.detection has the others
         folder = arguments.folder / name
-        reports = list(reports_of(arguments, name, sets[name]["options"] + more))
+        runs = list(runs_of(arguments, name, sets[name]["options"] + more))
+        reports = [report for _, report in runs]
         tests = [report["test"] for report in reports]
         scores = [100 * test["accuracy"] if "accuracy" in test else test["rmse"] for test in tests]
         shown = "{:.1f}" if "accuracy" in tests[0] else "{:.3f}"
@@ -112,9 +136,12 @@ def main():
             name,
             shown.format(np.mean(scores)),
             ", ".join(map(shown.format, scores)),
+            noisy_accuracy(runs, folder / "test"),
+            ", ".join(sorted({saved.model.precision for saved, _ in runs})),
             *(f"{max(r['device'][key] for r in reports):,}" for key in ("flash_bytes", "cycles")),
             f"{max(test['unknown'] / test['rows'] for test in tests):.1%}",
             f"{np.mean([int(report['seconds']) for report in reports]):.0f}",
+            f"{max(report['peak_bytes'] for report in reports) / 1e6:,.0f}",
         ]
         cells += [] if arguments.no_peers else peer_scores(folder, reports[0], arguments.seeds)
         print("| " + " | ".join(cells) + " |", flush=True)

@@ -7,7 +7,7 @@ from typing import Any, Protocol
 import numpy as np
 from numpy.typing import NDArray
 
-from kilonet.graph.arrays import Floats, Integers, Mask
+from kilonet.graph.arrays import Doubles, Floats, Integers, Mask
 from kilonet.graph.heads import UNKNOWN, Anomaly
 from kilonet.graph.inputs import Readings
 from kilonet.graph.model import Model
@@ -84,7 +84,7 @@ class TestSet:
         if self.current_y is None:
             return None
         if isinstance(score, NumberScore):
-            return _rms(np.array([each.no_change for each in score.targets]))
+            return rms(np.array([each.no_change for each in score.targets]))
         assert isinstance(score, ClassScore)
         return float(np.mean((self.y == self.current_y) & (self.y < len(score.recall))))
 
@@ -196,10 +196,15 @@ def _score_classes(model: Model, test: TestSet, commonest: int) -> ClassScore:
     )
 
 
-def _score_numbers(model: Model, test: TestSet, means: NDArray[np.float64]) -> NumberScore:
-    predicted, y, sampling = test.values(model), test.y, test.sampling
+def errors_of(predicted: Floats, y: NDArray[Any], means: Doubles) -> tuple[Doubles, Mask]:
+    """And which rows got no answer. Those are charged the error of answering the `means`."""
     unknown = np.isnan(predicted[:, 0])
-    errors = np.where(unknown[:, None], means, predicted) - y
+    return np.where(unknown[:, None], means, predicted) - y, unknown
+
+
+def _score_numbers(model: Model, test: TestSet, means: NDArray[np.float64]) -> NumberScore:
+    y, sampling = test.y, test.sampling
+    errors, unknown = errors_of(test.values(model), y, means)
     changes = None if test.current_y is None else np.abs(y - test.current_y)
     if changes is not None:  # a value that the guard refuses may be an error code, and no forecast
         changes = np.where(unknown[:, None], np.minimum(changes, np.abs(errors)), changes)
@@ -207,17 +212,17 @@ def _score_numbers(model: Model, test: TestSet, means: NDArray[np.float64]) -> N
     return NumberScore(
         rows=len(y),
         unknown=int(unknown.sum()),
-        rmse=_rms(errors),
-        baseline=_rms(means - y),
+        rmse=rms(errors),
+        baseline=rms(means - y),
         targets=[
             TargetScore(
                 target.name,
                 target.unit,
-                _rms(error),
-                _rms(means[at] - y[:, at]),
+                rms(error),
+                rms(means[at] - y[:, at]),
                 float(abs(error).max()),
                 sampling.rmse_interval(error**2),
-                None if changes is None else _rms(changes[:, at]),
+                None if changes is None else rms(changes[:, at]),
             )
             for at, (target, error) in enumerate(zip(model.targets, errors.T, strict=True))
         ],
@@ -226,5 +231,5 @@ def _score_numbers(model: Model, test: TestSet, means: NDArray[np.float64]) -> N
     )
 
 
-def _rms(errors: NDArray[np.float64]) -> float:
+def rms(errors: NDArray[np.float64]) -> float:
     return float(np.sqrt(np.mean(np.square(errors))))

@@ -31,6 +31,11 @@ class Windows:
     origins: Integers | None = None  # the log's row where each starts, if clips were added to it
     sizes: Integers | None = None  # and then how many of its samples were recorded
 
+    @classmethod
+    def of_array(cls, x: NDArray[np.float32]) -> "Windows":
+        count, length, channels = x.shape
+        return cls(x.reshape(-1, channels), length * np.arange(count), length)
+
     @property
     def shape(self) -> tuple[int, int, int]:
         return len(self.starts), self.length, self.samples.shape[1]

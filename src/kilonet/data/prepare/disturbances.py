@@ -40,6 +40,7 @@ class DisturbedWindows:
     disturbance: Disturbance
     is_sound: bool
     seed: int = 0
+    usual: Windows | None = None  # those whose variation sets the noise, if they are others
 
     @property
     def shape(self) -> tuple[int, int, int]:
@@ -80,8 +81,9 @@ class DisturbedWindows:
 
     @cached_property
     def _usual_levels(self) -> Floats:
-        step = 1 + len(self) * self.windows.length // MEASURED_SAMPLES
-        variances = np.nan_to_num(self.windows[::step].var(axis=1, dtype=np.float64))
+        windows = self.usual or self.windows
+        step = 1 + len(windows) * windows.length // MEASURED_SAMPLES
+        variances = np.nan_to_num(windows[::step].var(axis=1, dtype=np.float64))
         if not len(variances):
             return np.zeros(len(self.sensors), np.float32)
         usual = np.minimum(variances, np.quantile(variances, USUAL_SHARE, axis=0)).mean(axis=0)
