@@ -12,6 +12,7 @@ from kilonet.data.examples.windows import Windows
 from kilonet.data.prepare.features import STRONGEST, Signals
 from kilonet.graph import Sensor, Target
 from kilonet.graph.compose import chained, network_ops, of_rows
+from kilonet.graph.events import for_each_class
 from kilonet.graph.extractor import FeatureExtractor
 from kilonet.graph.heads import Classes, Values
 from kilonet.graph.inputs import WindowInput
@@ -28,6 +29,7 @@ from kilonet.passes.quantize import quantize
 from kilonet.progress import silent
 from kilonet.search.conv.trials import ConvRecipe, ConvTrials
 from kilonet.search.ood import with_ood_detector
+from kilonet.search.ood_margin import TOLERANCES, fitted_margin_check
 from kilonet.search.problem import Problem
 
 
@@ -108,7 +110,11 @@ def windowed_model(signal, hidden=(8, 3), hop=None, kinds=None, task="classify",
 def familiar_with(model, x, strictness="normal"):
     """The float model, refusing what is unlike `x`."""
     classes = model.classify(x)
-    return with_ood_detector(model, x, Examples(x[:, :1], classes, 0 * classes), strictness)
+    examples = Examples(x[:, :1], classes, 0 * classes)
+    logits = for_each_class(model.forward(x))
+    check = fitted_margin_check(logits, examples, (), TOLERANCES[strictness])
+    model = with_ood_detector(model, x, examples, strictness)
+    return replace(model, head=replace(model.head, margin_check=check))
 
 
 SMALL = WindowDesign("plain", (4, 8))

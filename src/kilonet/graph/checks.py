@@ -51,6 +51,8 @@ def check_model(model: "Model") -> None:
         model.integer_graph.specs([model.input.integer_spec])
     if model.ood:
         _check_ood_detector(model)
+    if model.margin_check:
+        model.margin_check.check(len(model.classes))
 
 
 def _check_network(model: "Model") -> None:

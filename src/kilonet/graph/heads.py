@@ -16,6 +16,7 @@ from kilonet.graph.events import for_each_class
 from kilonet.graph.inputs import Readings
 from kilonet.graph.integer import INT32_MAX, NO_READING
 from kilonet.graph.ood import OodDetector
+from kilonet.graph.ood_margin import MarginCheck
 from kilonet.graph.op import Spec, Tensor, require
 from kilonet.graph.sensor import Sensor
 from kilonet.graph.serial import Tagged, stored
@@ -152,6 +153,7 @@ class Classes(Head, kind="classes"):
     background: tuple[int, ...] = stored("background", ())  # classes that stand for nothing
     ood: OodDetector | None = stored("familiarity", None)
     one_vs_rest: bool = stored("one_vs_rest", False)  # its probabilities are shares of sigmoids
+    margin_check: MarginCheck | None = stored("margins", None)  # only beside `ood`
 
     task = "classify"
     functions = ("classify", "forward", "probabilities")
@@ -171,6 +173,7 @@ class Classes(Head, kind="classes"):
     def outputs(self, width: int) -> int:
         require(len(self.names) == max(width, 2) > max(self.background, default=0))
         require(width > 1 or not self.one_vs_rest)
+        require(self.ood or not self.margin_check)
         return width
 
     def classify(self, y: Outputs) -> Integers:

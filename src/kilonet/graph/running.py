@@ -64,6 +64,12 @@ def outputs_of(model: "Model", x: Readings, as_integers: bool = False) -> Output
     accepted, strangeness, stuck, *raw = map(np.concatenate, zip(*blocks, strict=True))
     with np.errstate(all="ignore"):
         values = model.head.values(raw, model.output_spec)
+    if model.margin_check:
+        # The C of int8 windows always has integer logits, and that of rows in its `_int` forms.
+        is_whole = as_integers or (model.window and model.has_int_functions)
+        logits, scale = (raw[0], model.output_scales[0]) if is_whole else (values, 0)
+        doubt = model.margin_check.strangeness(logits, scale, winners(raw[0]))
+        strangeness = np.where(accepted, np.maximum(strangeness, doubt), strangeness)
     accepted &= model.passes_input(x)
     return Outputs(
         raw[0], values, accepted, x, model.sensors, strangeness if model.ood else None, stuck

@@ -22,6 +22,7 @@ from kilonet.graph.inputs import (
 )
 from kilonet.graph.integer import IntegerRangeCheck
 from kilonet.graph.ood import OodDetector
+from kilonet.graph.ood_margin import MarginCheck
 from kilonet.graph.op import Activation, Cost, FeatureOp, Layer, Op, RangeCheck, Spec
 from kilonet.graph.ops.conv import Filters
 from kilonet.graph.ops.window import IntegerWindowOp, WindowOp
@@ -136,6 +137,10 @@ class Structure:
     @property
     def ood(self) -> OodDetector | None:
         return self.head.ood if isinstance(self.head, Classes) else None
+
+    @property
+    def margin_check(self) -> MarginCheck | None:
+        return self.head.margin_check if isinstance(self.head, Classes) else None
 
     @property
     def has_events(self) -> bool:

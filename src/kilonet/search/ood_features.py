@@ -29,6 +29,7 @@ FILTER_TOLERANCE, GAIN_TOLERANCE = 0.06, 0.3  # on the log of a level: its own, 
 CYCLE_SHARE = 0.09
 PER_SAMPLE, PER_SPECTRUM_SAMPLE, PER_FEATURE, PER_WEIGHT = 14, 35, 25, 1.7
 PER_CALL, PER_OOD_FEATURE, PER_PAIR, PER_FILTER, PER_FILTER_STEP = 60, 70, 5, 60, 6
+PER_RIVAL = 95  # in the check on the last layer. The first fits in what CYCLE_SHARE leaves.
 
 
 def chosen_ood_features(model: Model) -> tuple[list[int], Doubles]:
@@ -46,7 +47,7 @@ def _of_filters(
     model: Model, statistics: FilterStatistics, series: Series
 ) -> tuple[list[int], Doubles]:
     each = PER_FILTER + PER_FILTER_STEP * len(statistics.steps)
-    affordable = _affordable(PER_WEIGHT * model.cost.operations, PER_OOD_FEATURE + each)
+    affordable = _affordable(model, PER_WEIGHT * model.cost.operations, PER_OOD_FEATURE + each)
     count = 2 * max(min(affordable, 2 * statistics.filters) // 2, 1)
     powers = np.resize([1, 2], count)  # of the level, in a mean and in a variance
     gain = GAIN_TOLERANCE * powers * (not series.mel)  # frames are logs: a gain only shifts them
@@ -60,7 +61,7 @@ def _of_features(model: Model, op: Features) -> tuple[list[int], Doubles]:
     cycles = op.length * (PER_SAMPLE * len(op.guarded) + PER_SPECTRUM_SAMPLE * len(spectra))
     cycles += PER_FEATURE * len(kinds)
     most = min(
-        _affordable(cycles + PER_WEIGHT * model.cost.weights, PER_OOD_FEATURE), MOST_FEATURES
+        _affordable(model, cycles + PER_WEIGHT * model.cost.weights, PER_OOD_FEATURE), MOST_FEATURES
     )
     tolerances = {
         at: TOLERANCES.get(kind) or MEAN_TOLERANCE * op.channels[each.channel].span
@@ -71,9 +72,10 @@ def _of_features(model: Model, op: Features) -> tuple[list[int], Doubles]:
     return ood_features, np.diag([float(tolerances[at]) for at in ood_features]) ** 2
 
 
-def _affordable(model_cycles: float, per_ood_feature: float) -> int:
+def _affordable(model: Model, model_cycles: float, per_ood_feature: float) -> int:
     counts = np.arange(1, MOST_OOD_FEATURES + 1)
-    cycles = PER_CALL + per_ood_feature * counts + PER_PAIR * counts**2
+    margins = PER_RIVAL * (len(model.classes) - 2)
+    cycles = margins + PER_CALL + per_ood_feature * counts + PER_PAIR * counts**2
     return max(int((cycles <= CYCLE_SHARE * model_cycles).sum()), 1)
 
 

@@ -7,10 +7,12 @@ from kilonet.errors import InputError
 from kilonet.graph import Model
 from kilonet.graph.compose import with_head
 from kilonet.graph.extractor import FeatureExtractor
+from kilonet.graph.ood_margin import MarginCheck
 from kilonet.options import LearningOptions
 from kilonet.search.events import chosen_debounce, usual_debounce, with_debounce
 from kilonet.search.learner import Fit
 from kilonet.search.ood import with_ood_detector
+from kilonet.search.ood_margin import costliest_margin_check, margin_check
 from kilonet.search.recall import with_recall
 
 
@@ -42,16 +44,24 @@ class PostProcessing:
         if self.strictness == "off":
             return model
         x = signals.train if signals else prepared.train.x
-        return with_ood_detector(model, x, prepared.train, self.strictness)
-
-    def tuned(self, model: Model, fitted: Fit, extractor: FeatureExtractor) -> Model:
-        """With the rule for events that suits a network of the same kind, on takes new to it."""
-        signals, fold = self.prepared.signals, fitted.run.fold
-        if not (signals and signals.train_takes and fold):
+        model = with_ood_detector(model, x, prepared.train, self.strictness)
+        if not signals:
             return model
-        network, learnt = fold.frozen()
-        extractor = learnt or extractor
-        stand_in = self.complete(extractor.feeding(with_recall(network, fitted.run.recall)))
-        return with_debounce(
-            model, chosen_debounce(stand_in, signals.train_takes.holding(fold.held))
-        )
+        return _with_margins(model, costliest_margin_check(len(model.classes)))
+
+    def tuned(self, model: Model, fitted: Fit, extractor: FeatureExtractor | None = None) -> Model:
+        """With what held-out rows decide: the limits on the last layer, and the rule for events."""
+        run, signals = fitted.run, self.prepared.signals
+        check = None if self.strictness == "off" else margin_check(model, run, self.strictness)
+        model = _with_margins(model, check)
+        if not (extractor and signals and signals.train_takes and run.fold):
+            return model
+        # A network of the same kind, on takes that are new to it.
+        network, learnt = run.fold.frozen()
+        stand_in = self.complete((learnt or extractor).feeding(with_recall(network, run.recall)))
+        takes = signals.train_takes.holding(run.fold.held)
+        return with_debounce(model, chosen_debounce(_with_margins(stand_in, check), takes))
+
+
+def _with_margins(model: Model, check: MarginCheck | None) -> Model:
+    return replace(model, head=with_head(model.head, margin_check=check))

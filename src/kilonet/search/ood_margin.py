@@ -1,0 +1,89 @@
+"""Set the limits of the check on the last layer, from logits of rows that training held out."""
+
+from collections.abc import Collection
+from dataclasses import dataclass
+
+import numpy as np
+
+from kilonet.data.examples import Examples
+from kilonet.graph import Model
+from kilonet.graph.arrays import Doubles, Integers
+from kilonet.graph.events import for_each_class
+from kilonet.graph.min_max import STEPS
+from kilonet.graph.ood_margin import LEAST_LIMIT, MarginCheck, doubt_of, margins_of
+from kilonet.search.run import TrainingRun
+
+FEWEST_RIGHT = 10  # held-out answers, or there is no check
+CLASS_LOSS = 5  # times the share of all right answers, that a single class may lose of its own
+FEWEST_IN_CLASS = 5
+
+
+@dataclass(frozen=True)
+class Tolerance:
+    loss: float  # the share of the right held-out answers that may be refused
+    # As a share of the usual margin. Takes of one session can be so alike that the limit would
+    # otherwise refuse the slightest change.
+    least_limit: float
+
+
+TOLERANCES = {
+    "loose": Tolerance(0.002, 0.7),
+    "normal": Tolerance(0.007, 0.5),
+    "strict": Tolerance(0.02, 0.35),
+}
+
+
+def margin_check(model: Model, run: TrainingRun, strictness: str) -> MarginCheck | None:
+    """None if too little was held out. Where there are groups, the folds held them out whole."""
+    if not (unseen := _unseen(run)):
+        return None
+    shifts = {model.classes.index(each.label): each.shift for each in run.recall}
+    logits = for_each_class(unseen[0]) + [shifts.get(at, 0) for at in range(len(model.classes))]
+    # A background is broad, so its answers are often unsure. --recall asks for the unsure ones.
+    exempt = {*model.head.silent, *shifts}
+    return fitted_margin_check(logits, unseen[1], exempt, TOLERANCES[strictness])
+
+
+def fitted_margin_check(
+    logits: Doubles, unseen: Examples, exempt: Collection[int], wanted: Tolerance
+) -> MarginCheck | None:
+    """Only right answers count, since a wrong one is no loss. `exempt` classes get no limit."""
+    is_right = (logits.argmax(axis=1) == unseen.y) & np.isfinite(logits).all(axis=1)
+    if (counts := is_right & ~np.isin(unseen.y, list(exempt))).sum() < FEWEST_RIGHT:
+        return None
+    y, independent = unseen.y[counts], unseen.independent_rows * counts.mean()
+    margins = margins_of(logits[counts].astype(np.float32), 0, y)
+    usual = int(np.median(margins))
+    doubt = doubt_of(margins, usual)
+    least = max(_limit(doubt, wanted.loss, independent), wanted.least_limit * usual, LEAST_LIMIT)
+
+    def limit_of(label: int) -> int:
+        """A rare or hard class must not bear the whole loss."""
+        own = doubt[y == label]
+        if label in exempt or len(own) < FEWEST_IN_CLASS:
+            return 0
+        return round(max(least, np.quantile(own, 1 - CLASS_LOSS * wanted.loss)))
+
+    return MarginCheck(usual, tuple(map(limit_of, range(logits.shape[1]))))
+
+
+def costliest_margin_check(classes: int) -> MarginCheck:
+    """It stands in while a budget is checked. No compiler can save on these numbers."""
+    return MarginCheck(STEPS - 2, tuple(STEPS // (1 + at % 2) for at in range(classes)))
+
+
+def _limit(doubt: Integers, loss: float, independent: float) -> float:
+    """What all but `loss` of new rows stay within.
+
+    Of n rows, the largest is passed by one new row in n + 1. So for fewer than 1 / `loss` rows the
+    limit is widened, as the largest of a normal sample grows with the root of log n.
+    """
+    widening = np.sqrt(max(np.log(1 / loss) / np.log(independent + 2), 1))
+    return float(np.quantile(doubt, 1 - loss) * widening)
+
+
+def _unseen(run: TrainingRun) -> tuple[Doubles, Examples] | None:
+    """From every fold if the search kept their answers, or else from the one that it has."""
+    if run.unseen or not run.fold:
+        return run.unseen
+    return run.fold.frozen()[0].forward_unguarded(run.fold.held.x).astype(float), run.fold.held
