@@ -1,13 +1,15 @@
 """ "None of these", events and --recall, on real sets with default options.
 
-    python -m benchmarks.all_day FOLDER [SET...] [--seeds 3] [--out DIR] [-- OPTIONS OF train]
+    python -m benchmarks.all_day FOLDER [SET...] [--left-out] [--seeds 3] [--out DIR] [-- OPTIONS]
 
-FOLDER is that of benchmarks.accuracy. The two use each other's models from the same --out.
+FOLDER is that of benchmarks.accuracy. The two use each other's models from the same --out. The
+OPTIONS are those of train.
 """
 
 import argparse
 import csv
 import io
+import shutil
 import subprocess
 import sys
 import tempfile
@@ -21,6 +23,7 @@ import kilonet
 from benchmarks.foreign import sounds, stillness
 from benchmarks.real_sets import command, parse_sets, trained
 from kilonet.data.pump import STATES, pump_log
+from kilonet.graph.heads import winners
 from kilonet.jobs.data import read_labelled
 from kilonet.options import LaterData
 from kilonet.report import all_day
@@ -115,25 +118,35 @@ def listen(saved, folder, out):
 
 
 def left_out(folder, options, out, saved):
-    """For each of three classes, the share of its test windows that a model without it refuses."""
-    test, classes, shares = test_windows(saved, folder / "test"), saved.model.classes, []
+    """Three classes in turn are left out of training, and should then be refused in the test."""
+    test, classes, found = test_windows(saved, folder / "test"), saved.model.classes, {}
     for at in np.linspace(0, len(classes) - 1, 3).astype(int):
-        logs = without_class(folder / "train", saved, classes[at], out / f"without{at}")
-        model = trained(out / f"model{at}", *logs, *options, "--effort", "quick")[0].model
-        shares.append(f"{classes[at]} {np.mean(model.classify(test.x[test.y == at]) < 0):.0%}")
-    return ", ".join(shares)
+        train, known = (
+            without_class(folder / part, saved, classes[at], out / f"{part}_without{at}")
+            for part in ("train", "test")
+        )
+        model = trained(out / f"model{at}", train, "--test", known, *options)[0].model
+        refused, logits = model.classify(test.x) < 0, model.forward_unguarded(test.x)
+        right = np.array(model.classes)[winners(logits)] == np.array(classes)[test.y]
+        found[classes[at]] = refused[test.y == at].mean(), refused[right].mean()
+    shares = ", ".join(f"{label} {share:.0%}" for label, (share, _) in found.items())
+    refused, lost = np.mean(list(found.values()), axis=0)
+    return f"{refused:.0%} refused ({shares}), with {lost:.1%} of the right windows lost"
 
 
 def without_class(folder, saved, label, scratch):
+    """A copy of the folder."""
+    shutil.rmtree(scratch, ignore_errors=True)
     if saved.training.logs.labels_from != "column":
-        return [each for each in sorted(folder.iterdir()) if each.stem != label]
-    scratch.mkdir(exist_ok=True)
+        ignore = shutil.ignore_patterns(label, f"{label}.*")
+        return shutil.copytree(folder, scratch, ignore=ignore)
+    scratch.mkdir()
     for path in folder.iterdir():
         header, *lines = path.read_text().splitlines()
         column = header.split(",").index(saved.model.targets[0].name)
         kept = [line for line in lines if line.split(",")[column] != label]
         (scratch / path.name).write_text("\n".join([header, *kept]))
-    return [scratch]
+    return scratch
 
 
 def pump_recall(out, seed):
@@ -169,7 +182,7 @@ def main():
                 print(f"  events: {'; '.join(events)}")
                 if any((folder / "test").rglob("*.wav")):
                     print(f"  an hour: {listen(saved, folder, out)}")
-                if arguments.left_out and not seed:
+                if arguments.left_out:
                     print(f"  left out: {left_out(folder, options, out, saved)}")
                 sys.stdout.flush()
 
