@@ -68,8 +68,8 @@ def fitted_margin_check(
 
 
 def costliest_margin_check(classes: int) -> MarginCheck:
-    """It stands in while a budget is checked. No compiler can save on these numbers."""
-    return MarginCheck(STEPS - 2, tuple(STEPS // (1 + at % 2) for at in range(classes)))
+    """It stands in while a budget is checked. It refuses nothing, and no compiler knows that."""
+    return MarginCheck(STEPS - 2, tuple(STEPS * (2 + at % 2) for at in range(classes)))
 
 
 def _limit(doubt: Integers, loss: float, independent: float) -> float:
