@@ -33,10 +33,12 @@ def prove(
     toolchain: Toolchain = DEFAULT_TOOLCHAIN,
     progress: Progress = silent,
     only_costs: bool = False,
+    takes_floats: bool = False,
 ) -> Measurement:
     """Run every exported function on the vectors, and measure the one that users call.
 
-    With `only_costs` no other function runs, which is enough to compare candidates.
+    With `only_costs` no other function runs, which is enough to compare candidates. With
+    `takes_floats` too, that function is the float one, even if the model has `_int` functions.
     """
     if not len(vectors):
         raise InputError("There are no rows to run the proof on. Give data with at least one row.")
@@ -44,7 +46,7 @@ def prove(
     stand_in.check_compiler(chip, toolchain)
     fit.check_weights_fit(model, chip)
     vectors = np.asarray(vectors, np.float32)
-    interface = interface_of(model, source.name, source.layers)
+    interface = interface_of(model, source.name, source.layers, takes_floats)
     cases, shim = interface.cases(vectors, chip), interface.shim(only_costs)
     function = cases[0].function
     fit.check_ram(model, chip, function, None)

@@ -43,7 +43,9 @@ def at_precision(
         progress("Calibrating int8", None)
         x, y = (rows.x, rows.y) if isinstance(rows, TestSet) else (rows, None)
         model, quantization = to_int8(model, x, y, kept=export_options.scales_for(model))
-    training = replace(saved.training.scored(None), quantization=quantization)
+    training = replace(
+        saved.training.scored(None), quantization=quantization, precision_reason=None
+    )
     if model.in_arena and not model.image:  # the rows set the range of each of its tensors
         training = replace(training, warnings=_calibration_warnings(quantization))
     return replace(saved, model=replace(model, described=saved.model.described), training=training)

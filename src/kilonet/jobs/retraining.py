@@ -45,6 +45,7 @@ def interface_of(model: Model) -> Interface:
         window=(window.length, window.hop) if window else (),
         image=spec.image.sides if spec.image else (),
         arena=model.in_arena,
+        output_type=model.output_spec.dtype if model.image else "",
         history=model.has_history,
         ahead=model.targets[0].ahead,
         background=_background(model),
@@ -75,6 +76,11 @@ class Earlier:
     @property
     def picture_size(self) -> tuple[int, ...]:
         return self.interface.image if self.interface.inputs == (PICTURE,) else ()
+
+    @property
+    def precision(self) -> str | None:
+        """The one that its functions need. Those on floats are there at either precision."""
+        return "int8" if self.interface.input_scales else self.interface.output_type or None
 
     @property
     def _logs(self) -> Logs:

@@ -47,7 +47,8 @@ class Device:
 
     chip: str | None = option(f"The chip to prove it on. [default: {DEFAULT_CHIP}]", "CHIP")
     precision: str | None = option(
-        "[default: int8 without an FPU, if the training logs are given; else the model's own]",
+        "[default: train takes int8 without an FPU, or if it is as good and clearly cheaper. "
+        "export keeps the model's own, but takes int8 without an FPU if given the training logs]",
         "|".join(PRECISIONS),
     )
     optimize: str | None = option(

@@ -15,6 +15,7 @@ class Interface:
     window: tuple[int, ...] = ()  # its length and its hop
     image: tuple[int, ...] = ()  # its width, its height and its channels
     arena: bool = False  # firmware fills and reads one
+    output_type: str = ""  # of the arena's output, which the precision sets
     history: bool = False
     ahead: int = 0
     background: tuple[str, ...] = ()  # the classes that never fire an event

@@ -4,6 +4,17 @@ import shlex
 
 from kilonet.report.document import Report
 from kilonet.report.wording import amount, counted, listed, natural_key, percent, rounded
+from kilonet.results.record import PrecisionReason
+
+PRECISION_REASONS: dict[PrecisionReason, str] = {
+    "cheaper": "which is as good as float32 here, and clearly cheaper",
+    "no-fpu": "since it was trained for a chip without an FPU",
+    "kept": "which keeps the earlier model's interface",
+    "budget": "to meet the budget",
+    "saves-little": "since int8 would save little on a chip with an FPU",
+    "loses": "since int8 was not shown to be as good",
+    "anomalies": "since faults lie beyond the readings that would calibrate int8",
+}
 
 
 def network(report: Report) -> str:
@@ -86,6 +97,12 @@ def guard(report: Report) -> str:
         "Without data, the guard catches only NaN, infinity and readings past "
         f"{model.accepted[0][1]:.1g}. Give --data for the sensors' ranges."
     )
+
+
+def precision(report: Report) -> str:
+    """Why kilonet chose it, if it did."""
+    reason = report.training.precision_reason
+    return f"{report.device.precision}, {PRECISION_REASONS[reason]}" if reason else ""
 
 
 def quantization(report: Report) -> str:

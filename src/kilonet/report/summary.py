@@ -36,6 +36,7 @@ def summary(report: Report) -> list[tuple[str, str]]:
         ("Steps", detections.steps(report)),
         ("Threshold", detections.thresholds(report)),
         *(_training(report, score) if training.data else []),
+        ("Precision", phrases.precision(report)),
         ("int8", phrases.quantization(report)),
         ("Chip", f"{device.chip}, {device.function}: {costs.cost(report)}"),
         ("Cycles", "\n".join(filter(None, (each(report) for each in CYCLES)))),

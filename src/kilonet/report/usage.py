@@ -21,7 +21,8 @@ def usage(report: Report) -> list[str]:
     if report.model.in_arena:
         return tensor_usage(report.model, report.name)
     name, has_classes = report.name, bool(report.model.classes)
-    prefix, whole = name.upper(), report.device.function.endswith("_int")
+    prefix, has_fpu = name.upper(), report.training.precision_reason == "cheaper"
+    whole = report.device.function.endswith("_int") and not has_fpu
     has_stream = report.window or report.history or report.detector
     integer = "int16_t" if report.window or report.detector else "int32_t"
     number, array = integer if whole else "float", "sample" if has_stream else "x"

@@ -278,6 +278,12 @@ class Boosting:
     l2: float = 1.0
 
 
+# Why kilonet chose a precision, where none was asked for.
+PrecisionReason = Literal[
+    "cheaper", "no-fpu", "kept", "budget", "saves-little", "loses", "anomalies"
+]
+
+
 @dataclass(frozen=True)
 class Quantization:
     measure: str
@@ -368,6 +374,7 @@ class Training:
     settings: Hyperparameters | None = None
     boosting: Boosting | None = None  # for trees, in place of the settings
     quantization: Quantization | None = None
+    precision_reason: PrecisionReason | None = None  # None if the precision was asked for
     imported: Origin | None = None
     no_change: float | None = None  # with --ahead: the score of answering the current value
     events: EventScore | None = None

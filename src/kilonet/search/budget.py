@@ -2,6 +2,9 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from typing import Any
+
+from numpy.typing import NDArray
 
 from kilonet.codegen import generate
 from kilonet.device.chips import Chip, find_chip
@@ -101,6 +104,8 @@ class Goal:
     extractor: FeatureExtractor | None = None  # what comes before the network
     readings: Readings | None = None  # those that the proof will run the whole model on
     complete: Callable[[Model], Model] | None = None  # adds what ships beside the network
+    windows: tuple[Readings, NDArray[Any]] | None = None  # of training, with their answers
+    kept_precision: str | None = None  # that an earlier model's interface depends on
 
     def __post_init__(self) -> None:
         chip = self.target
@@ -138,23 +143,40 @@ class Goal:
 
     @property
     def variants(self) -> list[BuildVariant]:
-        """The default first, then the others that a budget may call for."""
+        """Those in which to measure a draft. A trained model's are in `precision_choice`."""
         floats = ["float32"] if self.precision is None and self.target.has_fpu else []
         precisions = [self.precision] if self.precision else [*floats, "int8"]
-        goals = [self.optimize] if self.optimize else OPTIMIZE_GOALS
-        variants = [BuildVariant(precision, goal) for goal in goals for precision in precisions]
+        variants = [BuildVariant(each, goal) for goal in self.optimizations for each in precisions]
         return variants if self.budget else variants[:1]
+
+    @property
+    def optimizations(self) -> tuple[str, ...]:
+        """The default first, then any other that a budget may call for."""
+        goals = (self.optimize,) if self.optimize else OPTIMIZE_GOALS
+        return goals if self.budget else goals[:1]
+
+    def whole(self, network: Model) -> Model:
+        """From the readings on."""
+        return self.extractor.feeding(network) if self.extractor else network
+
+    def measure(
+        self, network: Model, optimize: str, rows: Floats, takes_floats: bool = False
+    ) -> Measurement:
+        """The costs of all that ships. Raises PartTooSmallError."""
+        model = self.whole(network)
+        model = with_integer_features(self.complete(model) if self.complete else model)
+        source = generate(model, "model", optimize, self.cores)
+        vectors = proof_vectors(model, self.readings or rows)
+        return prove(
+            model, source, vectors, self.target, only_costs=True, takes_floats=takes_floats
+        )
 
     def excess(self, model: Model, variant: BuildVariant, rows: Floats) -> Excess | None:
         """By how much the compiled model misses the goal, or None if it meets it."""
         if not self.limits(model):
             return None
-        model = self.extractor.feeding(model) if self.extractor else model
-        model = with_integer_features(self.complete(model) if self.complete else model)
-        source = generate(model, "model", variant.optimize, self.cores)
-        vectors = proof_vectors(model, self.readings or rows)
         try:
-            measured = prove(model, source, vectors, self.target, only_costs=True)
+            measured = self.measure(model, variant.optimize, rows)
         except PartTooSmallError as error:
             ratio = error.share or float("inf")
             return Excess("more than the part has", ratio, error.share or 0, str(error))

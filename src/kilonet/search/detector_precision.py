@@ -53,6 +53,15 @@ def detector_to_int8(model: Model, data: Recordings, kept: Scales) -> tuple[Mode
     )
 
 
+def changed_events(model: Model, recordings: Sequence[Floats]) -> float:
+    """The share of its float form's events that an int8 detector clearly changes."""
+    try:
+        judge = _Judge(model.as_float, recordings)
+    except InputError:  # too few events to tell
+        return 0
+    return judge.loss(judge.trial(model))
+
+
 @dataclass(frozen=True, eq=False)
 class _Trial:
     model: Model

@@ -1,23 +1,22 @@
 """What every kind of model offers to the search, and the trained model that it gives."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from itertools import product
 
 from kilonet.errors import CheckError, DoesNotFitError
 from kilonet.graph import Model
 from kilonet.graph.arrays import Doubles, Floats
 from kilonet.graph.extractor import FeatureExtractor
 from kilonet.progress import Progress
-from kilonet.results.record import Quantization, SearchSummary, TrialSummary
+from kilonet.results.record import PrecisionReason, Quantization, SearchSummary, TrialSummary
 from kilonet.search.budget import BuildVariant, Excess, Goal
 from kilonet.search.context import Search
 from kilonet.search.precision import to_int8
+from kilonet.search.precision_choice import Precisions, Quantizer
 from kilonet.search.recall import with_recall
 from kilonet.search.run import TrainingRun
 from kilonet.search.validation import Validated
-
-Quantizer = Callable[[Model], tuple[Model, Quantization]]  # raises CheckError if int8 does damage
 
 
 @dataclass(frozen=True)
@@ -27,6 +26,7 @@ class Built:
     model: Model  # takes the extractor's features, if there is one
     variant: BuildVariant
     quantization: Quantization | None  # None at float32
+    reason: PrecisionReason | None = field(default=None, kw_only=True)  # None if it was asked for
 
 
 @dataclass(frozen=True)
@@ -76,23 +76,24 @@ def fit_to_budget(run: TrainingRun, goal: Goal, progress: Progress) -> Fit:
 
     plain = with_recall(run.frozen(), run.recall)
     built = build(plain, goal, run.train.x, quantize)
-    return Fit(built.model, built.variant, built.quantization, run, goal.extractor)
+    return Fit(**vars(built), run=run, extractor=goal.extractor)
 
 
 def build(plain: Model, goal: Goal, rows: Floats, quantize: Quantizer) -> Built:
-    """In the first of the goal's variants in which the model is undamaged and within the budget.
+    """In the first variant in which the model is undamaged and within the budget.
 
     Its cost is measured on the goal's readings, or else on `rows`.
     """
     failures: list[tuple[float, CheckError]] = []  # by how far each is from fitting
-    for variant in goal.variants:
-        try:
-            model, quantization = quantize(plain) if variant.precision == "int8" else (plain, None)
-        except CheckError as damage:
-            failures.append((float("inf"), damage))
+    precisions = Precisions(plain, goal, rows, quantize)
+    for optimize, choice in product(goal.optimizations, precisions.choices()):
+        made = precisions.int8 if choice.precision == "int8" else (plain, None)
+        if isinstance(made, CheckError):
+            failures.append((float("inf"), made))
             continue
+        (model, quantization), variant = made, BuildVariant(choice.precision, optimize)
         if not (excess := goal.excess(model, variant, rows)):
-            return Built(model, variant, quantization)
+            return Built(model, variant, quantization, reason=choice.reason)
         failures.insert(0, (excess.ratio, over_budget("The", model, variant, excess)))
     raise min(failures, key=lambda failure: failure[0])[1]
 

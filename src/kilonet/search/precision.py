@@ -168,16 +168,19 @@ def in_integers(model: Model, windows: Readings, y: NDArray[Any] | None, kept: S
     """An int8 model of windows gets integer features, unless that would spoil its answers."""
     if (whole := with_integer_features(model, kept)) is model:
         return model
-    count = int(np.clip(WORK / model.cost.operations, ENOUGH_ROWS, MOST_WINDOWS))
-    rows = evenly_spread(len(windows), count)
-    judge = Judge(
-        model.as_float, windows[rows], None if y is None or model.task == "anomaly" else y[rows]
-    )
+    judge = windows_judge(model, windows, y)
     return (
         whole
         if not len(judge.x) or judge.loss(whole) <= FEATURES_ALLOWANCE * judge.allowed
         else model
     )
+
+
+def windows_judge(model: Model, windows: Readings, y: NDArray[Any] | None) -> Judge:
+    count = int(np.clip(WORK / model.cost.operations, ENOUGH_ROWS, MOST_WINDOWS))
+    rows = evenly_spread(len(windows), count)
+    answers = None if y is None or model.task == "anomaly" else y[rows]
+    return Judge(model.as_float, windows[rows], answers)
 
 
 def _undamaged(

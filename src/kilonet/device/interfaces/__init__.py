@@ -22,6 +22,9 @@ INTERFACES: dict[str, type[Interface]] = {
 
 
 def interface_of(
-    model: Model, name: str = "model", layers: tuple[LayerCost, ...] = ()
+    model: Model,
+    name: str = "model",
+    layers: tuple[LayerCost, ...] = (),
+    takes_floats: bool = False,
 ) -> Interface:
-    return INTERFACES[model.input.kind](model, name, layers)
+    return INTERFACES[model.input.kind](model, name, layers, takes_floats)

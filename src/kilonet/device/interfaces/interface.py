@@ -34,6 +34,7 @@ class Interface(ABC):
     model: Model
     name: str  # of the C
     layers: tuple[LayerCost, ...] = ()  # as CSource has them
+    takes_floats: bool = False  # users call the float functions, even beside `_int` ones
 
     @abstractmethod
     def vectors(self, rows: Readings | None, all_rows: bool) -> Floats:
@@ -57,7 +58,7 @@ class Interface(ABC):
     @property
     def in_integers(self) -> bool:
         """Whether the function that users call must do without floating point."""
-        return self.model.has_int_functions
+        return self.model.has_int_functions and not self.takes_floats
 
     @property
     def pace(self) -> Pace | None:

@@ -40,7 +40,7 @@ class RowInterface(Interface):
         model, like = self.model, self.limits()
         more = ("examine",) if model.ood else ()
         rows: dict[str, NDArray[Any]] = dict.fromkeys((*model.head.functions, *more), vectors)
-        if model.has_int_functions:
+        if self.in_integers:
             integers = self.integer_vectors(vectors)
             rows = {f"{each}_int": integers for each in (*model.head.functions[:2], *more)} | rows
         return [row_case(model, self.name, suffix, each, like) for suffix, each in rows.items()]

@@ -84,7 +84,7 @@ class StreamInterface(RowInterface):
 
         samples = probes.proof_recording(model, self.window, vectors)
         if not self.in_integers:
-            return [*pushes(samples, "", True), size_case(self.name, state)]
+            return [*pushes(samples, "", not self.takes_floats), size_case(self.name, state)]
         integers = self.as_passed(samples)
         whole, floats = pushes(integers, "_int", True), pushes(samples, "", False)
         if model.task == "anomaly":
@@ -217,6 +217,7 @@ def _shimmed(model: Model, windows: NDArray[Any], rules: Integers) -> NDArray[np
     counts = [events.fired, sure * (events.fired != WAIT), events.state, sure, strangeness]
     if model.task == "classify":
         numbers = [logits, model.probabilities(readings)]
+        numbers += [model.forward(readings)] if whole else []
     else:
         numbers = [_scored(model, readings, culprits_of(model, windows))]
     numbers.append(model.forward_int(windows) if whole else model.forward(windows))

@@ -26,7 +26,8 @@ from kilonet.jobs.training.pinning import check_pinned, check_planned
 from kilonet.jobs.training.post_processing import PostProcessing
 from kilonet.jobs.training.record import Trained, describe_training
 from kilonet.options import DataOptions, Interface, TrainOptions
-from kilonet.passes.quantize import FREE_SCALES, Scales
+from kilonet.passes.quantize import FREE_SCALES, Scales, with_integer_features
+from kilonet.passes.quantize.windows import sample_scales
 from kilonet.progress import Progress, silent
 from kilonet.report.plot_data import plot_data
 from kilonet.results.model_file import BuildSettings, SavedModel
@@ -38,11 +39,6 @@ from kilonet.search.precision import in_integers
 from kilonet.search.problem import Problem
 from kilonet.search.recall import wanted_recall
 from kilonet.search.select import fit
-
-_NOT_INT8 = (
-    "int8 lost too much of the score, so the model is float32, which is several times as large and "
-    "as slow. More examples, or another --seed, may mend that."
-)
 
 
 def train(
@@ -66,7 +62,8 @@ def train(
     if pinned:
         check_planned(pinned, prepared)
     learn = train_detector if prepared.events else _train_on_examples
-    trained = learn(prepared, options, export_options.goal, earlier, progress)
+    goal = replace(export_options.goal, kept_precision=earlier.precision if earlier else None)
+    trained = learn(prepared, options, goal, earlier, progress)
     interface = interface_of(trained.saved.model)
     if pinned:
         check_pinned(pinned, interface)
@@ -120,7 +117,8 @@ def _train_on_examples(
     recorded = signals or history
     readings = (recorded.test or recorded.train) if recorded else None
     proof_rows = (prepared.test or prepared.train).x if readings is None else readings
-    goal = replace(goal, readings=readings, complete=all_day.complete)
+    windows = (signals.train, prepared.train.y) if signals else None
+    goal = replace(goal, readings=readings, complete=all_day.complete, windows=windows)
     problem = Problem.of(prepared)
     if prepared.schema.image and earlier and not earlier.saved and learning.model == "auto":
         # A config pins the functions, and those of convolutions are others.
@@ -136,7 +134,11 @@ def _train_on_examples(
         progress("Choosing when to answer", None)
         fitted = with_scales(fitted, Scales(outputs=kept_scales(fitted.model).outputs))
         model = all_day.tuned(all_day.complete(extractor.feeding(fitted.model)), fitted, extractor)
-        model = in_integers(model, signals.train, prepared.train.y, kept_scales(model))
+        kept = kept_scales(model)
+        if fitted.reason == "cheaper" and sample_scales(model, kept) == sample_scales(model):
+            model = with_integer_features(model)  # on which that choice was made
+        else:
+            model = in_integers(model, signals.train, prepared.train.y, kept)
     elif history:
         model = history.extractor.feeding(fitted.model)
     else:
@@ -149,9 +151,7 @@ def _train_on_examples(
         model = with_ahead(model, ahead)
     test = TestSet.of(prepared.test, proof_rows, prepared.preparation.test_paths)
     training = describe_training(prepared, fitted, model, test, options.learning.false_alarms)
-    if model.image and model.precision == "float32" and not goal.precision:
-        training = replace(training, warnings=(*training.warnings, _NOT_INT8))
     takes = signals.test_takes if signals and test else None
     training = score(SavedModel(model, training=training), test, takes, fitted.run.train.y)
-    plots = plot_data(model, test, training, (signals.train, prepared.train.y) if signals else None)
+    plots = plot_data(model, test, training, windows)
     return Trained(SavedModel(model, training=training), fitted.variant.optimize, proof_rows, plots)

@@ -105,5 +105,6 @@ def _record(
         search=fitted.search,
         settings=fitted.settings,
         quantization=fitted.quantization,
+        precision_reason=fitted.reason,
         recall_targets=fitted.recall,
     )

@@ -107,6 +107,7 @@ def describe_training(
         settings=None if run.boosting else run.settings,
         boosting=run.boosting,
         quantization=fitted.quantization,
+        precision_reason=fitted.reason,
     )
 
 

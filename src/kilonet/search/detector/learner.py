@@ -138,11 +138,11 @@ def _draft_fits(trials: DetectorTrials, recipe: Recipe, goal: Goal) -> bool:
     trials.progress("Measuring the candidates", None)
     draft = trials.draft(recipe)
     x = calibration_runs(trials.problem, trials.material)[0].x[: DRAFT_STEPS * trials.timing.hop]
-    as_int8 = next(detector_forms(draft, [x], [sample_scales(draft)]))[0]
-    return any(
-        not goal.excess(as_int8 if each.precision == "int8" else draft, each, x)
-        for each in goal.variants
-    )
+    precision = goal.precision or "int8"  # the cheaper one
+    if precision == "int8":
+        draft = next(detector_forms(draft, [x], [sample_scales(draft)]))[0]
+    variants = replace(goal, precision=precision).variants
+    return any(not goal.excess(draft, each, x) for each in variants)
 
 
 def _trial_of(trials: DetectorTrials, recipe: Recipe) -> Trial:
@@ -190,7 +190,12 @@ def _fitted(
         weight_decay=Schedule.weight_decay,
     )
     return DetectorFit(
-        built.model, built.variant, built.quantization, settings, history, None, validation, recall
+        **vars(built),
+        settings=settings,
+        history=history,
+        search=None,
+        validation=validation,
+        recall=recall,
     )
 
 

@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from kilonet.errors import CheckError, DoesNotFitError, InputError
+from kilonet.errors import DoesNotFitError, InputError
 from kilonet.graph import Model
 from kilonet.learn.image_views import ImageAugmentation
 from kilonet.results.record import Quantization, TrialSummary
@@ -93,23 +93,15 @@ class ImageLearner(Learner):
         return best
 
     def _fitted(self, recipe: ImageRecipe, trial: ImageTrial | None) -> Fit:
-        """In int8 on any chip. Where that does damage, a chip with an FPU takes float32."""
-        (run, plain), goal = self.trials.finish(recipe, trial), self.goal
+        run, plain = self.trials.finish(recipe, trial)
         rows = run.train.thinned(CALIBRATION_ROWS)
 
         def quantize(model: Model) -> tuple[Model, Quantization]:
             self.search.progress("Quantising", None)
             return to_int8(model, rows.x, rows.y)
 
-        try:
-            built = build(
-                plain, replace(goal, precision=goal.precision or "int8"), rows.x, quantize
-            )
-        except CheckError as error:
-            if isinstance(error, DoesNotFitError) or goal.precision or not goal.target.has_fpu:
-                raise
-            built = build(plain, replace(goal, precision="float32"), rows.x, quantize)
-        return Fit(built.model, built.variant, built.quantization, run, None, trial, trial)
+        built = build(plain, self.goal, rows.x, quantize)
+        return Fit(**vars(built), run=run, extractor=None, chosen=trial, best=trial)
 
 
 def _beats(trial: ImageTrial, rival: Fit) -> bool:

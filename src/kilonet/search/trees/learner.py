@@ -4,7 +4,7 @@ from dataclasses import replace
 from typing import Any
 
 from kilonet.codegen.ops.trees import flash_bytes
-from kilonet.errors import CheckError, DoesNotFitError
+from kilonet.errors import DoesNotFitError
 from kilonet.graph.ops.trees import Trees
 from kilonet.learn.boosting import Boosted
 from kilonet.results.record import Boosting, TrialSummary
@@ -135,16 +135,10 @@ class TreeLearner(Learner):
         return replace(run, scaling=replace(scaling, signature=signature))
 
     def _fit_to_budget(self, run: TrainingRun, code_bytes: int) -> Fit:
-        """Trees need no FPU at float32 either, so that stands in where int8 would damage them."""
         goal = self.goal
         if code_bytes > self.room + (MEASURED_BYTES if goal.budget.flash_bytes else 0):
             goal = replace(goal, optimize=goal.optimize or "size")
-        try:
-            return fit_to_budget(run, goal, self.search.progress)
-        except CheckError as error:
-            if isinstance(error, DoesNotFitError) or goal.precision:
-                raise
-        return fit_to_budget(run, replace(goal, precision="float32"), self.search.progress)
+        return fit_to_budget(run, goal, self.search.progress)
 
     def _bytes(self, trees: Boosted, optimize: str = "") -> int:
         model = self.trials.frozen(trees)
