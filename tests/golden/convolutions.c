@@ -2063,6 +2063,17 @@ int convolutions_stream_outputs_int(const convolutions_stream *s, int32_t *y)
     return status;
 }
 
+int convolutions_stream_outputs(const convolutions_stream *s, float *y)
+{
+    int status = 0;
+    if ((s->strangeness >= 0) && (s->strangeness <= CONVOLUTIONS_FAMILIAR)) {
+        convolutions_to_floats(s->logits, y);
+    } else {
+        status = convolutions_fill_unknown(y, CONVOLUTIONS_OUTPUTS);
+    }
+    return status;
+}
+
 int convolutions_stream_probabilities(const convolutions_stream *s, float *p)
 {
     int best = CONVOLUTIONS_UNKNOWN;

@@ -116,8 +116,9 @@ int convolutions_stream_state(const convolutions_stream *s);
 /* Changes the rule from the next window on. A number out of range counts as the nearest in range. */
 void convolutions_stream_set_debounce(convolutions_stream *s, int agree, int sure, int release, int rest);
 
-/* What convolutions_probabilities and convolutions_forward_int give for the latest window. */
+/* What convolutions_probabilities and convolutions_forward give for the latest window. */
 int convolutions_stream_probabilities(const convolutions_stream *s, float *p);
+int convolutions_stream_outputs(const convolutions_stream *s, float *y);
 int convolutions_stream_outputs_int(const convolutions_stream *s, int32_t *y);
 
 /* Right after a push that answered: what convolutions_examine returns for that window. */

@@ -1740,6 +1740,17 @@ int features_stream_outputs_int(const features_stream *s, int32_t *y)
     return status;
 }
 
+int features_stream_outputs(const features_stream *s, float *y)
+{
+    int status = 0;
+    if ((s->strangeness >= 0) && (s->strangeness <= FEATURES_FAMILIAR)) {
+        features_to_floats(s->logits, y);
+    } else {
+        status = features_fill_unknown(y, FEATURES_OUTPUTS);
+    }
+    return status;
+}
+
 int features_stream_probabilities(const features_stream *s, float *p)
 {
     int best = FEATURES_UNKNOWN;

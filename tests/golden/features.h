@@ -116,8 +116,9 @@ int features_stream_state(const features_stream *s);
 /* Changes the rule from the next window on. A number out of range counts as the nearest in range. */
 void features_stream_set_debounce(features_stream *s, int agree, int sure, int release, int rest);
 
-/* What features_probabilities and features_forward_int give for the latest window. */
+/* What features_probabilities and features_forward give for the latest window. */
 int features_stream_probabilities(const features_stream *s, float *p);
+int features_stream_outputs(const features_stream *s, float *y);
 int features_stream_outputs_int(const features_stream *s, int32_t *y);
 
 /* Right after a push that answered: what features_examine returns for that window. */

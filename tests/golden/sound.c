@@ -1229,6 +1229,17 @@ int sound_stream_outputs_int(const sound_stream *s, int32_t *y)
     return status;
 }
 
+int sound_stream_outputs(const sound_stream *s, float *y)
+{
+    int status = 0;
+    if (s->strangeness == 0) {
+        sound_to_floats(s->logits, y);
+    } else {
+        status = sound_fill_unknown(y, SOUND_OUTPUTS);
+    }
+    return status;
+}
+
 int sound_stream_probabilities(const sound_stream *s, float *p)
 {
     int best = SOUND_UNKNOWN;

@@ -109,8 +109,9 @@ int sound_stream_state(const sound_stream *s);
 /* Changes the rule from the next window on. A number out of range counts as the nearest in range. */
 void sound_stream_set_debounce(sound_stream *s, int agree, int sure, int release, int rest);
 
-/* What sound_probabilities and sound_forward_int give for the latest window. */
+/* What sound_probabilities and sound_forward give for the latest window. */
 int sound_stream_probabilities(const sound_stream *s, float *p);
+int sound_stream_outputs(const sound_stream *s, float *y);
 int sound_stream_outputs_int(const sound_stream *s, int32_t *y);
 
 /* The most stack that the inline assembly takes, under any compiler. -fstack-usage cannot see it,

@@ -39,8 +39,7 @@ CONVOLUTIONS_LOSS = 0.005  # of the answers
 CHANCE_ANSWERS, MOST_BY_CHANCE = 2, 0.02  # near a boundary, any rounding loses a few
 FIELD_GAINS = (0.25, 1.5)  # of the readings' swing: a quiet source, and one beyond the training's
 FIELD_ROWS = 100
-SURE = 0.9  # a probability; a less sure answer may change with any rounding
-MOST_FIELD_CHANGE = 0.05  # of the answers or events, or of the outputs' deviation
+MOST_FIELD_LOSS = 0.05  # of the answers or events, or of the outputs' deviation
 
 
 @dataclass(frozen=True)
@@ -110,7 +109,7 @@ class Precisions:
             allowed = max(allowed, min(CHANCE_ANSWERS / count, MOST_BY_CHANCE))
         if loss > allowed and not np.isclose(loss, allowed):
             return False
-        return field_change(network if x is self.rows else model, x) <= MOST_FIELD_CHANGE
+        return field_loss(network if x is self.rows else model, x) <= MOST_FIELD_LOSS
 
     def _measures_cheaper(self, network: Model) -> bool:
         """Through the float functions, which are what firmware on such a chip calls."""
@@ -144,22 +143,17 @@ def plainly_cheaper(model: Model) -> bool | None:
     return True if cost.weights >= PLAIN_MAJORITY * other_work else None
 
 
-def field_change(model: Model, x: Floats) -> float:
-    """How far an int8 model's answers are from its floats' on fainter and stronger copies of `x`.
+def field_loss(model: Model, x: Floats) -> float:
+    """What an int8 model loses beside its float form, on fainter and stronger copies of `x`.
 
     Its ranges were set by the training rows, so those cannot show where they are too coarse or end.
     """
-    plain = model.as_float
     if model.task == "detect":
-        return changed_events(model, [_scaled(plain, x, gain) for gain in FIELD_GAINS])
-    x = x[evenly_spread(len(x), FIELD_ROWS)]
-    judge = Judge(plain, np.concatenate([_scaled(plain, x, gain) for gain in FIELD_GAINS]), None)
-    if not len(judge.x):
-        return 0
-    if not model.classes:
-        return judge.loss(model)
-    is_sure = plain.probabilities(judge.x).max(axis=1) >= SURE
-    return float(np.mean(is_sure & (model.classify(judge.x) != judge.own)))
+        return changed_events(model, [_scaled(model, x, gain) for gain in FIELD_GAINS])
+    plain, x = model.as_float, x[evenly_spread(len(x), FIELD_ROWS)]
+    y = np.tile(plain.classify(x), len(FIELD_GAINS)) if model.classes else None
+    judge = Judge(plain, np.concatenate([_scaled(model, x, gain) for gain in FIELD_GAINS]), y)
+    return judge.loss(model) if len(judge.x) else 0
 
 
 def _scaled(model: Model, x: Floats, gain: float) -> Floats:
