@@ -26,9 +26,9 @@ from kilonet.search.precision import Judge, windows_judge
 
 Quantizer = Callable[[Model], tuple[Model, Quantization]]  # raises CheckError if int8 does damage
 
-# Clearly cheaper. A dense weight saves three bytes and about one cycle, so flash decides.
-BYTES_SAVED = 3
-LEAST_BYTES_SAVED = 8192  # an eighth of the flash of a small part with an FPU
+# Clearly cheaper. A dense weight saves only about one cycle, so flash decides.
+BYTES_SAVED = 2.2  # of its 4, as measured with the tables that int8 adds
+LEAST_BYTES_SAVED = 6144  # a tenth of the flash of a small part with an FPU
 MOST_FLASH, MOST_TIME = 0.75, 1.05  # of float32's
 INPUT_WORK = 8  # the weights whose saving pays for rounding one input
 PLAIN_MAJORITY = 2  # times all other work: so many weights decide the cost
