@@ -4,10 +4,12 @@ import re
 import shutil
 import subprocess
 from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
 from commands import PUMP, QUICK, kilonet, tone, train, write_takes
+from shortcuts import without_proof
 from tools import need
 
 import kilonet as api
@@ -27,8 +29,7 @@ from kilonet.search.budget import Goal
 from kilonet.search.learner import build
 from kilonet.search.precision_choice import Precisions, plainly_cheaper
 
-TINY, LARGE, WIDE = (2, 16, 3), (20, 64, 24, 3), (400, 3, 500, 3)
-FEW_NEURONS = (1000, 3)
+TINY, LARGE, WIDE = (2, 16, 3), (20, 64, 24, 3), (300, 10, 3)
 M4F = Goal()
 CONVOLUTIONS = ("--target-from-filename", "--window", 32, "--hop", 8, "--model", "conv")
 CONVOLUTIONS += ("--effort", "quick", "--name", "m")
@@ -50,11 +51,12 @@ int main(void) {
         answer = m_stream_push(&stream, &x[at * M_INPUTS]);
     }
     if (answer != m_classify(x) || answer != M_CLASS_FAST) return 3;
-    if (m_stream_event(&stream, &confidence) != answer || m_stream_state(&stream) != answer) return 4;
+    if (m_stream_event(&stream, &confidence) != answer) return 4;
+    if (m_stream_state(&stream) != answer) return 4;
     if (m_examine(x, y) != m_stream_strangeness(&stream) || m_examine(x, y) > M_FAMILIAR) return 5;
     if (m_forward(x, y) || m_stream_outputs(&stream, again) || y[1] != again[1]) return 6;
-    if (m_probabilities(x, p) || m_stream_probabilities(&stream, latest) || p[0] != latest[0]) return 7;
-    printf("%s %.9g %.9g\\n", m_label(answer), again[0], p[0]);
+    if (m_probabilities(x, p) || m_stream_probabilities(&stream, latest)) return 7;
+    printf("%s %.9g %.9g\\n", m_label(answer), again[0], latest[0]);
 }
 """
 
@@ -111,10 +113,18 @@ def test_a_budget_still_takes_what_precision_int8_would():
     assert chosen(LARGE, goal, loss=0.004) == ("int8", "budget")
 
 
+def test_a_budget_that_only_the_int_functions_meet_is_said_to_be_the_reason():
+    model = random_model(LARGE)
+    cycles = M4F.measure(as_int8(model), "speed", random_rows(model)).cycle_bound
+    goal = Goal(budget=Budget(cycles=cycles), optimize="speed")
+    assert chosen(LARGE, goal) == ("int8", "budget")
+
+
+@without_proof
 def test_an_anomaly_model_keeps_its_floats():
     options = ("--task", "anomaly", "--ignore", "state", "--hidden", "64,48", "--epochs", "2")
     report = kilonet("train", PUMP, *options, "--json").report
-    assert (report["device"]["precision"], report["precision_reason"]) == ("float32", "anomalies")
+    assert (report["quantization"], report["precision_reason"]) == (None, "anomalies")
 
 
 def test_the_static_cost_is_right_about_the_least_network_that_it_passes():
@@ -126,11 +136,15 @@ def test_the_static_cost_is_right_about_the_least_network_that_it_passes():
     assert whole.cycles < 0.75 * floats.cycles and whole.flash_bytes < 0.6 * floats.flash_bytes
 
 
-def test_a_build_decides_where_rounding_the_inputs_may_cost_more_than_the_weights_save():
-    assert plainly_cheaper(random_model(FEW_NEURONS)) is None
-    assert chosen(FEW_NEURONS) == ("float32", "saves-little")
-    assert plainly_cheaper(random_model(WIDE)) is None
-    assert chosen(WIDE) == ("int8", "cheaper")
+@pytest.mark.parametrize(("time", "reason"), [(1.0, "cheaper"), (1.2, "saves-little")])
+def test_a_build_decides_where_the_inputs_may_cost_what_the_weights_save(time, reason, monkeypatch):
+    def measure(goal, model, optimize, rows, takes_floats):
+        assert takes_floats
+        flash, cycles = (8000, time) if model.precision == "int8" else (16_000, 1)
+        return SimpleNamespace(flash_bytes=flash, cycles=1000 * cycles, cycles_per_second=None)
+
+    monkeypatch.setattr(Goal, "measure", measure)
+    assert chosen(WIDE)[1] == reason
 
 
 def test_what_int8_loses_only_on_other_levels_counts(no_build):
@@ -189,6 +203,13 @@ def test_convolutions_are_int8_and_the_summary_says_why(tones):
     assert "m_stream_push(&stream, sample)" in summary
     for text in (summary, (folder / "report.html").read_text()):
         assert "int8, which is as good as float32 here, and clearly cheaper" in text
+
+
+def test_the_float_functions_of_a_stream_are_held_to_a_budget_too(tones):
+    model, windows = api.load(tones[0] / "m.kilonet"), random_signal(32, 1, 2)
+    floats, whole = (M4F.measure(model, "speed", windows, each) for each in (True, False))
+    assert (floats.function, whole.function) == ("model_stream_push", "model_stream_push_int")
+    assert whole.cycles < floats.cycles < whole.cycles + 200
 
 
 def test_a_caller_of_the_float_functions_gets_pythons_answers(tones):

@@ -171,12 +171,14 @@ class Goal:
             model, source, vectors, self.target, only_costs=True, takes_floats=takes_floats
         )
 
-    def excess(self, model: Model, variant: BuildVariant, rows: Floats) -> Excess | None:
+    def excess(
+        self, model: Model, variant: BuildVariant, rows: Floats, takes_floats: bool = False
+    ) -> Excess | None:
         """By how much the compiled model misses the goal, or None if it meets it."""
         if not self.limits(model):
             return None
         try:
-            measured = self.measure(model, variant.optimize, rows)
+            measured = self.measure(model, variant.optimize, rows, takes_floats)
         except PartTooSmallError as error:
             ratio = error.share or float("inf")
             return Excess("more than the part has", ratio, error.share or 0, str(error))

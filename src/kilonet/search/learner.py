@@ -2,6 +2,7 @@
 
 from abc import ABC, abstractmethod
 from dataclasses import dataclass, field
+from functools import cache
 from itertools import product
 
 from kilonet.errors import CheckError, DoesNotFitError
@@ -86,13 +87,17 @@ def build(plain: Model, goal: Goal, rows: Floats, quantize: Quantizer) -> Built:
     """
     failures: list[tuple[float, CheckError]] = []  # by how far each is from fitting
     precisions = Precisions(plain, goal, rows, quantize)
+    measured = cache(lambda model, variant, floats: goal.excess(model, variant, rows, floats))
     for optimize, choice in product(goal.optimizations, precisions.choices()):
         made = precisions.int8 if choice.precision == "int8" else (plain, None)
         if isinstance(made, CheckError):
             failures.append((float("inf"), made))
             continue
         (model, quantization), variant = made, BuildVariant(choice.precision, optimize)
-        if not (excess := goal.excess(model, variant, rows)):
+        excess = measured(model, variant, False)
+        if not excess and choice.reason == "cheaper" and not model.in_arena:
+            excess = measured(model, variant, True)  # firmware may not know of the `_int` functions
+        if not excess:
             return Built(model, variant, quantization, reason=choice.reason)
         failures.insert(0, (excess.ratio, over_budget("The", model, variant, excess)))
     raise min(failures, key=lambda failure: failure[0])[1]

@@ -76,9 +76,9 @@ class Precisions:
         best = Choice("float32", objection) if objection else Choice("int8", "cheaper")
         kept = goal.kept_precision
         if kept == "float32" or (kept == "int8" and not isinstance(self.int8, CheckError)):
-            return [best if best.precision == kept else Choice(kept, "kept")]
-        other = Choice("int8" if objection else "float32", "budget")
-        return [best, other] if goal.budget else [best]
+            return [best] * (best.precision == kept) + [Choice(kept, "kept")]
+        others = [Choice(each, "budget") for each in ("float32", "int8")[bool(objection) :]]
+        return [best, *others] if goal.budget else [best]
 
     def _objection(self) -> PrecisionReason | None:
         """Against int8. What costs least to find out comes first."""
