@@ -77,8 +77,8 @@ class Precisions:
         kept = goal.kept_precision
         if kept == "float32" or (kept == "int8" and not isinstance(self.int8, CheckError)):
             return [best] * (best.precision == kept) + [Choice(kept, "kept")]
-        others = [Choice(each, "budget") for each in ("float32", "int8")[bool(objection) :]]
-        return [best, *others] if goal.budget else [best]
+        others = ["int8"] if objection else ["float32", "int8"]  # the last by its `_int` functions
+        return [best, *(Choice(each, "budget") for each in others if goal.budget)]
 
     def _objection(self) -> PrecisionReason | None:
         """Against int8. What costs least to find out comes first."""
@@ -99,17 +99,17 @@ class Precisions:
         model = with_integer_features(self.goal.whole(network))
         if model.window and not model.has_int_functions:
             return False
-        loss, count, x = made.loss, made.rows, self.rows
+        judged, x, loss, count = network, self.rows, made.loss, made.rows
         if model.window and self.goal.windows:  # `made` knows nothing of the integer features
             judge = windows_judge(model, *self.goal.windows)
-            loss, count, x = judge.loss(model), len(judge.x), judge.x
+            judged, x, loss, count = model, judge.x, judge.loss(model), len(judge.x)
         allowed = CONVOLUTIONS_LOSS if model.classes else made.allowed
         allowed *= 1 if model.as_float.find(Filters) else DENSE_SHARE
         if model.classes:
-            allowed = max(allowed, min(CHANCE_ANSWERS / count, MOST_BY_CHANCE))
+            allowed = max(allowed, min(CHANCE_ANSWERS / max(count, 1), MOST_BY_CHANCE))
         if loss > allowed and not np.isclose(loss, allowed):
             return False
-        return field_loss(network if x is self.rows else model, x) <= MOST_FIELD_LOSS
+        return field_loss(judged, x) <= MOST_FIELD_LOSS
 
     def _measures_cheaper(self, network: Model) -> bool:
         """Through the float functions, which are what firmware on such a chip calls."""
