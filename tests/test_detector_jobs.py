@@ -49,6 +49,15 @@ def events(*arguments):
     return pl.read_csv(io.StringIO(result.out))
 
 
+def test_noise_costs_events(trained_folder):
+    report = json.loads((trained_folder / "out/report.json").read_text())
+    found, test = report["robustness"], report["test"]["overall"]
+    assert found["used"] == test["events"]
+    assert found["clean"]["score"] == test["caught"] / test["events"]
+    faint, *_, loud = (each["score"] - each["wrong"] for each in found["noise"])
+    assert loud < faint > 0.8
+
+
 def test_predict_prints_the_middle_of_each_event(trained):
     x, labelled = stream(10, 5)
     found, own = events("new/log5.csv"), package.load(MODEL).detect(x)

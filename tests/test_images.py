@@ -18,6 +18,7 @@ from kilonet.learn.layers.activation import ActivationLayer
 from kilonet.learn.losses import squared_error
 from kilonet.learn.network import Sequential
 from kilonet.learn.views import LabelledWindows
+from kilonet.results.model_file import read
 
 QUICK = ("--effort", "quick")
 
@@ -44,6 +45,14 @@ def write_frames_of(frames, **columns):
 
 def chosen(report):
     return next(trial for trial in report["search"]["trials"] if trial["chosen"])
+
+
+def test_pictures_are_scored_with_noise_and_at_other_brightnesses(folder):
+    training = read(folder / "m/m.kilonet").training
+    found = training.robustness
+    assert found.clean.score == training.test.accuracy
+    assert [each.level for each in found.brightness] == [0.5, 0.7, 1.4, 2]
+    assert found.noise[-1].score < found.noise[0].score > 0.85
 
 
 def test_the_c_takes_bytes_and_every_command_takes_pictures(folder):

@@ -18,6 +18,7 @@ from kilonet.report.learning_plots import epochs, learning_curves
 from kilonet.report.markup import templates
 from kilonet.report.plot_data import PlotData
 from kilonet.report.plots import Curve, Plot, line_plot
+from kilonet.report.robustness import robustness_view
 from kilonet.report.scores import score_view
 from kilonet.report.signal_plots import galleries, mean_spectrum
 from kilonet.report.stream_plots import stream_cards, threshold_curves
@@ -35,6 +36,7 @@ SECTIONS = {
     "mistakes": "Where it errs",
     "inputs": "Which sensor matters",
     "signals": "Signals",
+    "robustness": "Under disturbance",
     "all_day": "Running all day",
     "diagnosis": "Diagnosis",
     "cost": "Cost on the chip",
@@ -98,6 +100,7 @@ def report_page(report: Report, plots: PlotData) -> str:
         "stretches": stretches,
         "close_ups": close_ups,
         "threshold_curves": threshold_curves(report),
+        "robustness": robustness_view(report),
         "has_matrix": not too_wide,
         "confusion_map": confusion_map(confusion) if too_wide and not report.detector else None,
         "mix_ups": _mix_ups(report, confusion),

@@ -4,6 +4,7 @@ from kilonet.report import all_day, costs, detections, phrases, wording
 from kilonet.report.board import on_the_port
 from kilonet.report.document import Report
 from kilonet.report.evaluation import suspects
+from kilonet.report.robustness import robustness_view
 from kilonet.report.scores import ScoreView, score_view
 from kilonet.report.tensors import tensor_facts
 from kilonet.report.usage import usage
@@ -72,6 +73,7 @@ def _training(report: Report, score: ScoreView) -> list[tuple[str, str]]:
         ("Score", "\n".join(score.summary(MOST_SCORES))),
         ("Recall", listed(score.recalls(), 12)),
         *((heading, "\n".join(lines)) for heading, lines in events),
+        ("Disturbed", disturbed.summary if (disturbed := robustness_view(report)) else ""),
         ("Faults", phrases.made_up_faults(report)),
         ("Moved", "\n".join(all_day.recall_targets(report))),
         (report.refusal.capitalize(), "; ".join(refused)),

@@ -12,6 +12,7 @@ from kilonet.graph.dataset_spec import LabelsFrom, Sampled, WindowRow
 from kilonet.graph.heads import Head
 from kilonet.graph.serial import stored
 from kilonet.results.detection_score import DetectionScore
+from kilonet.results.robustness import Robustness
 
 Interval = tuple[float, float]  # 95 %
 
@@ -383,6 +384,7 @@ class Training:
     profile: Profile | None = None
     sensor_importance: Mapping[str, float] = field(default_factory=dict)  # of anomalies: the blame
     mistakes: Mistakes | None = None
+    robustness: Robustness | None = None
 
     @property
     def logs(self) -> Logs:
@@ -392,7 +394,8 @@ class Training:
         self, test: Score | None, events: EventScore | None = None, mistakes: Mistakes | None = None
     ) -> "Training":
         rows = replace(self.rows, test=test.rows if test else 0)
-        return replace(self, test=test, rows=rows, no_change=None, events=events, mistakes=mistakes)
+        cleared = replace(self, no_change=None, robustness=None)
+        return replace(cleared, test=test, rows=rows, events=events, mistakes=mistakes)
 
     def check_against(self, head: Head, inputs: int) -> None:
         """Raises ValueError where parts that have the right types contradict each other."""
@@ -404,6 +407,7 @@ class Training:
             all(each.label in head.labels and each.curve for each in self.recall_targets),
             not self.profile or self.profile.has_shape(classes, inputs),
             not self.mistakes or all(0 < each.wrong <= each.rows for each in self.mistakes.files),
+            not self.robustness or (self.test and self.robustness.has_its_levels),
             not self.logs.normal or self.logs.target,
             not class_rows or {part: len(rows) for part, rows in class_rows.items()} == parts,
             not self.search or sum(trial.chosen for trial in self.search.trials) == 1,

@@ -37,7 +37,7 @@ class Evaluation:
     @cached_property
     def record(self) -> Training:
         """The model's own, with the scores of these logs."""
-        return score(self.saved, self.test, self.log.takes() if self.log else None)
+        return score(self.saved, self.test, self.log.takes() if self.log else None, disturbs=False)
 
     @property
     def places(self) -> Places:

@@ -68,7 +68,7 @@ class EventEvaluation:
     def evaluated(self) -> EvaluatedModel:
         log = self.log
         trained_on = tuple(log.table.files[at] for at in log.trained_on)
-        record = score(log.saved, self.test)
+        record = score(log.saved, self.test, disturbs=False)
         return EvaluatedModel(log.model, record, str(self.path), UnscoredRows(), trained_on)
 
     @cached_property
