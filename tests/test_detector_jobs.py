@@ -120,6 +120,10 @@ def test_a_detector_that_misses_a_class_is_clearly_worse(trained):
 
 
 def test_int8_is_scored_again_and_its_scales_and_classes_outlast_a_retrain(trained):
+    assert package.load(MODEL).has_int_functions  # which nobody asked for
+    assert kilonet("export", MODEL, "--out", "floats", "--precision", "float32").status == 0
+    shutil.rmtree("out")
+    Path("floats").rename("out")
     assert kilonet("export", MODEL, "--out", "out", "--precision", "int8").refused("--data")
     data = ("--data", "logs", "--test", "new", *LABELS)
     report = kilonet("export", MODEL, "--out", "out", "--precision", "int8", *data, "--json").report
