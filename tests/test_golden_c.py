@@ -29,6 +29,8 @@ MODELS = {
 }
 # Detectors with random weights, from benchmarks/made_up_detector.py.
 DETECTORS = ("detector_samples", "detector_sound")
+# As int8, from `convolutional_model` in benchmarks/made_up.py.
+WINDOW_NETWORKS = ("separable", "dilated")
 
 
 def released(name):
@@ -46,9 +48,18 @@ def test_the_cost_is_as_it_was(name, golden):
     golden.assert_cost(proven(released(name), most=8))
 
 
+@pytest.mark.parametrize("name", WINDOW_NETWORKS)
+def test_a_window_networks_c_and_cost_are_as_they_were(name, golden):
+    assert_as_it_was(name, golden, most=4)
+
+
 @pytest.mark.parametrize("name", DETECTORS)
 def test_a_detectors_c_and_cost_are_as_they_were(name, golden):
+    assert_as_it_was(name, golden)
+
+
+def assert_as_it_was(name, golden, most=None):
     model = kilonet.load(ROOT / "tests" / "fixtures" / f"{name}.kilonet")
     for file, text in generate(model, name, cores=M4).files.items():
         golden.assert_text(file, text)
-    golden.assert_cost(proven(model))
+    golden.assert_cost(proven(model, most=most))

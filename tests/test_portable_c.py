@@ -35,6 +35,7 @@ from kilonet.graph.heads import Anomaly
 from kilonet.graph.inputs import HistoryInput
 from kilonet.graph.ops import ACTIVATIONS
 from kilonet.graph.ops.averages import Averages
+from kilonet.learn.conv_design import WindowDesign
 from kilonet.passes.quantize import quantize
 
 CPPCHECK = "--addon=misra --enable=warning,style,portability --platform=unix32 --quiet"
@@ -60,6 +61,7 @@ def of_every_kind():
     values = replace(values, graph=Graph.chain(ops))
     huge, sound = random_signal(8, 1, size=1e9), random_signal(600, 1)
     forest, boosted = random_ensemble(1, classes=3), random_ensemble(23, classes=0)
+    dilated = WindowDesign("dilated", (4,), 2)
     return {
         "guarded": guarded,
         "counts": as_int8(guarded, wide=[1]),
@@ -73,6 +75,8 @@ def of_every_kind():
         "windows": quantize(windowed_model(signal), signal),
         "alarm_stream": quantize(replace(windowed_model(signal, (4, 2)), head=Anomaly()), signal),
         "filters": convolutional_model(signal, 10, task="regress"),
+        "residual": convolutional_model(signal, 10, design=dilated),
+        "wide": quantize(convolutional_model(signal, 10, task="regress", design=dilated), signal),
         "sound": quantize(convolutional_model(sound, 200, 8000), sound),
         "levels": windowed_model(huge, (1,), 1, lambda each: each.kind == "RMS", "regress"),
         "detector": made_up_detector.random_detector(2, 3, 5, (1, 2), 2),

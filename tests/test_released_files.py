@@ -16,7 +16,15 @@ ANSWERS = json.loads((FOLDER / "answers.json").read_text())
 FORMAT_2 = json.loads((FOLDER / "format2.json").read_text())
 FORMAT_1 = json.loads((FOLDER / "every-method.json").read_text())
 EVERY_METHOD = FORMAT_1 | FORMAT_2
-UNRELEASED_KINDS = {"hard-swish", "sliding", "stream", "events"}
+UNRELEASED_KINDS = {
+    "hard-swish",
+    "sliding",
+    "stream",
+    "events",
+    "wide-conv",
+    "wide-depthwise",
+    "wide-sum",
+}
 
 
 @pytest.mark.parametrize("file", ANSWERS)

@@ -1420,19 +1420,37 @@ KN_APART void convolutions_filter_statistics(const int8_t *y, int32_t *logs)
             total += (uint32_t)value;
             squares += (uint32_t)value * (uint32_t)value;
         }
-        const uint32_t level = total + count;
-        const uint32_t spread = ((count * squares) - (total * total)) + (count * count);
+        const uint32_t least = 26u; /* a step of int8 for each value */
+        const uint32_t level = total + least;
+        const uint64_t spread = (((uint64_t)count * (uint64_t)squares) - ((uint64_t)total * (uint64_t)total)) + ((uint64_t)least * (uint64_t)least);
         pair[0] = convolutions_fixed_log(level, 0) + unit;
         pair[1] = convolutions_fixed_log(spread, 0) + (2 * unit);
+    }
+}
+
+/* Each filter's total over all steps, and then each one's maximum. */
+KN_APART void convolutions_pool_filters(const int8_t *y, int32_t *pooled)
+{
+    KN_KEEP_LOOP
+    for (int filter = 0; filter < 4; filter++) {
+        const int8_t *const own = &y[filter];
+        int32_t total = (int32_t)own[0] + 128;
+        int32_t largest = total;
+        KN_UNROLL
+        for (int at = 4; at < 32; at += 4) {
+            const int32_t value = (int32_t)own[at] + 128;
+            total += value;
+            largest = (value > largest) ? value : largest;
+        }
+        pooled[filter] = total;
+        pooled[4 + filter] = largest;
     }
 }
 
 /* Runs the layers on the series in the arena. A feature is a filter's mean or its maximum. */
 KN_STATIC void convolutions_convolve(convolutions_arena *a, int32_t *features)
 {
-    const int steps = 8;
-    const int filters = 4;
-    const int8_t *const y = a->memory.int8;
+    int32_t pooled[8];
     static const struct {
         uint32_t multiplier;
         int32_t low;
@@ -1454,20 +1472,11 @@ KN_STATIC void convolutions_convolve(convolutions_arena *a, int32_t *features)
     convolutions_layer3(a);
     convolutions_layer4(a);
     convolutions_layer5(a);
+    convolutions_pool_filters(a->memory.int8, pooled);
     KN_KEEP_LOOP
     for (int i = 0; i < 8; i++) {
-        const int choice = KN_READ_16(choices[i].filter); /* from `filters` on, the maximum */
-        const int8_t *const own = &y[(choice < filters) ? choice : (choice - filters)];
-        int32_t total = 0;
-        int32_t largest = 0;
-        KN_KEEP_LOOP
-        for (int step = 0; step < steps; step++) {
-            const int32_t value = (int32_t)own[step * filters] + 128;
-            total += value;
-            largest = (value > largest) ? value : largest;
-        }
-        const int32_t pooled = (choice < filters) ? total : largest;
-        const uint64_t product = ((uint64_t)pooled * KN_READ_U32(choices[i].multiplier)) >> 8u;
+        const int choice = KN_READ_16(choices[i].filter);
+        const uint64_t product = ((uint64_t)pooled[choice] * KN_READ_U32(choices[i].multiplier)) >> 8u;
         const int32_t low = KN_READ_32(choices[i].low);
         const int32_t high = KN_READ_32(choices[i].high);
         const int32_t capped = ((int64_t)product > high) ? high : (int32_t)product;
@@ -1518,6 +1527,43 @@ KN_INLINE int64_t convolutions_long_value(const convolutions_long_sum *sum)
 }
 #endif
 
+#if defined(__GNUC__) && !defined(__CC_ARM) && !defined(KILONET_PORTABLE) && \
+    defined(__thumb2__) && defined(__ARM_FEATURE_DSP) && !defined(__ARM_BIG_ENDIAN)
+/* Returns 0 if one channel's samples lie from `least` to `most`, and their variance times the
+ * square of their number is `strongest` at most. */
+KN_APART int convolutions_survey(const int16_t *x, convolutions_range *range, int32_t least, int32_t most, int64_t strongest)
+{
+    const int32_t first = x[0];
+    /* Two samples to a word. */
+    uint32_t lows = 0x10001u * (uint16_t)first, highs = lows, unused;
+    int32_t total = 0;
+    convolutions_long_sum squares = {0u, 0};
+    KN_KEEP_LOOP
+    for (int i = 0; i < 64; i += 8) {
+        const int16_t *const next = &x[i];
+        uint32_t pair0 = (uint16_t)next[0], pair1 = (uint16_t)next[2];
+        const uint32_t upper0 = (uint16_t)next[4], upper1 = (uint16_t)next[6];
+        __asm__("pkhbt %0, %0, %2, lsl #16\n pkhbt %1, %1, %3, lsl #16" : "+&r"(pair0), "+r"(pair1) : "r"(upper0), "r"(upper1));
+        __asm__("ssub16 %1, %2, %0\n sel %0, %0, %2" : "+r"(lows), "=&r"(unused) : "r"(pair0) : "cc");
+        __asm__("ssub16 %1, %0, %2\n sel %0, %0, %2" : "+r"(highs), "=&r"(unused) : "r"(pair0) : "cc");
+        __asm__("smlad %0, %1, %2, %0" : "+r"(total) : "r"(pair0), "r"(0x10001u));
+        __asm__("smlald %0, %1, %2, %2" : "+r"(squares.wrapped), "+r"(squares.coarse) : "r"(pair0));
+        __asm__("ssub16 %1, %2, %0\n sel %0, %0, %2" : "+r"(lows), "=&r"(unused) : "r"(pair1) : "cc");
+        __asm__("ssub16 %1, %0, %2\n sel %0, %0, %2" : "+r"(highs), "=&r"(unused) : "r"(pair1) : "cc");
+        __asm__("smlad %0, %1, %2, %0" : "+r"(total) : "r"(pair1), "r"(0x10001u));
+        __asm__("smlald %0, %1, %2, %2" : "+r"(squares.wrapped), "+r"(squares.coarse) : "r"(pair1));
+    }
+    __asm__("ssub16 %1, %2, %0\n sel %0, %0, %2" : "+r"(lows), "=&r"(unused) : "r"(lows >> 16) : "cc");
+    __asm__("ssub16 %1, %0, %2\n sel %0, %0, %2" : "+r"(highs), "=&r"(unused) : "r"(highs >> 16) : "cc");
+    const int32_t low = (int16_t)lows, high = (int16_t)highs;
+range->low = low;
+    range->high = high;
+    range->total = total - (first * CONVOLUTIONS_WINDOW);
+    const int64_t spread = (convolutions_long_value(&squares) * CONVOLUTIONS_WINDOW) - ((int64_t)total * total);
+    range->spread = spread;
+    return ((low < least) || (high > most) || (spread > strongest)) ? 1 : 0;
+}
+#else
 /* Returns 0 if one channel's samples lie from `least` to `most`, and their variance times the
  * square of their number is `strongest` at most. */
 KN_APART int convolutions_survey(const int16_t *x, convolutions_range *range, int32_t least, int32_t most, int64_t strongest)
@@ -1535,13 +1581,14 @@ KN_APART int convolutions_survey(const int16_t *x, convolutions_range *range, in
         total += sample;
         convolutions_add_product(&squares, sample, sample);
     }
-    range->low = low;
+range->low = low;
     range->high = high;
     range->total = total - (first * CONVOLUTIONS_WINDOW);
     const int64_t spread = (convolutions_long_value(&squares) * CONVOLUTIONS_WINDOW) - ((int64_t)total * total);
     range->spread = spread;
     return ((low < least) || (high > most) || (spread > strongest)) ? 1 : 0;
 }
+#endif
 
 /* Sets y to difference * multiplier / 2^shift, rounded. Returns 1 if it had to be clipped. */
 KN_INLINE int convolutions_to_series(int8_t *y, int32_t difference, int32_t multiplier, uint32_t shift)
@@ -1552,6 +1599,22 @@ KN_INLINE int convolutions_to_series(int8_t *y, int32_t difference, int32_t mult
     const int32_t clipped = (steps < -128) ? -128 : ((steps > 127) ? 127 : steps);
     *y = (int8_t)clipped;
     return (clipped != steps) ? 1 : 0;
+}
+
+/* One channel's part of the series. */
+KN_APART void convolutions_scale_channel(const int16_t *x, int8_t *series, int32_t level, int32_t multiplier, uint32_t shift)
+{
+    KN_KEEP_LOOP
+    for (int i = 0; i < 64; i += 8) {
+        const int32_t sample0 = x[i];
+        const int32_t sample1 = x[i + 2];
+        const int32_t sample2 = x[i + 4];
+        const int32_t sample3 = x[i + 6];
+        (void)convolutions_to_series(&series[i], sample0 - level, multiplier, shift);
+        (void)convolutions_to_series(&series[i + 2], sample1 - level, multiplier, shift);
+        (void)convolutions_to_series(&series[i + 4], sample2 - level, multiplier, shift);
+        (void)convolutions_to_series(&series[i + 6], sample3 - level, multiplier, shift);
+    }
 }
 
 /* Returns 0, unless the window is refused. */
@@ -1574,11 +1637,8 @@ KN_APART int convolutions_features(const int16_t *x, int32_t *features)
         }
     }
     if (refused == 0) {
-        KN_KEEP_LOOP
-        for (int i = 0; i < (CONVOLUTIONS_WINDOW * CONVOLUTIONS_INPUTS); i += CONVOLUTIONS_INPUTS) {
-            (void)convolutions_to_series(&series[i], (int32_t)x[i] + 57, 9744, 19u);
-            (void)convolutions_to_series(&series[i + 1], (int32_t)x[i + 1] - 30, 9469, 19u);
-        }
+        convolutions_scale_channel(&x[0], &series[0], -57L, 9744, 19u);
+        convolutions_scale_channel(&x[1], &series[1], 30L, 9469, 19u);
         convolutions_convolve(a, features);
     }
     return refused;

@@ -746,7 +746,7 @@ KN_APART int features_survey(const int16_t *x, features_range *range, int32_t le
         total += sample;
         features_add_product(&squares, sample, sample);
     }
-    range->low = low;
+range->low = low;
     range->high = high;
     range->total = total - (first * FEATURES_WINDOW);
     const int64_t spread = (features_long_value(&squares) * FEATURES_WINDOW) - ((int64_t)total * total);

@@ -64,6 +64,12 @@
 #define KN_KEEP_LOOP
 #endif
 
+#if defined(__ARM_FP) && (defined(__clang__) || (defined(__GNUC__) && (__GNUC__ >= 8)))
+#define KN_UNROLL _Pragma("GCC unroll 4")
+#else
+#define KN_UNROLL KN_KEEP_LOOP
+#endif
+
 #define KN_SIGN_BIT 0x80000000u
 #define KN_SIZE_BITS 0x7FFFFFFFu /* all of a float but its sign */
 #define KN_EXPONENT_BITS 0x7F800000u /* all are set in infinity and NaN */
@@ -397,12 +403,29 @@ KN_OPAQUE void sound_layer1(sound_arena *a)
     sound_layer1_strip(&x[0], &y[0], strip, 0, 1, 7, 1, 7);
 }
 
+/* Each filter's total over all steps, and then each one's maximum. */
+KN_APART void sound_pool_filters(const int8_t *y, int32_t *pooled)
+{
+    KN_KEEP_LOOP
+    for (int filter = 0; filter < 4; filter++) {
+        const int8_t *const own = &y[filter];
+        int32_t total = (int32_t)own[0] + 128;
+        int32_t largest = total;
+        KN_UNROLL
+        for (int at = 4; at < 28; at += 4) {
+            const int32_t value = (int32_t)own[at] + 128;
+            total += value;
+            largest = (value > largest) ? value : largest;
+        }
+        pooled[filter] = total;
+        pooled[4 + filter] = largest;
+    }
+}
+
 /* Runs the layers on the series in the arena. A feature is a filter's mean or its maximum. */
 KN_STATIC void sound_convolve(sound_arena *a, int32_t *features)
 {
-    const int steps = 7;
-    const int filters = 4;
-    const int8_t *const y = a->memory.int8;
+    int32_t pooled[8];
     static const struct {
         uint32_t multiplier;
         int32_t low;
@@ -419,20 +442,11 @@ KN_STATIC void sound_convolve(sound_arena *a, int32_t *features)
         {12549u, -5000L, 15000L, 7},
     };
     sound_layer1(a);
+    sound_pool_filters(a->memory.int8, pooled);
     KN_KEEP_LOOP
     for (int i = 0; i < 8; i++) {
-        const int choice = KN_READ_16(choices[i].filter); /* from `filters` on, the maximum */
-        const int8_t *const own = &y[(choice < filters) ? choice : (choice - filters)];
-        int32_t total = 0;
-        int32_t largest = 0;
-        KN_KEEP_LOOP
-        for (int step = 0; step < steps; step++) {
-            const int32_t value = (int32_t)own[step * filters] + 128;
-            total += value;
-            largest = (value > largest) ? value : largest;
-        }
-        const int32_t pooled = (choice < filters) ? total : largest;
-        const uint64_t product = ((uint64_t)pooled * KN_READ_U32(choices[i].multiplier)) >> 8u;
+        const int choice = KN_READ_16(choices[i].filter);
+        const uint64_t product = ((uint64_t)pooled[choice] * KN_READ_U32(choices[i].multiplier)) >> 8u;
         const int32_t low = KN_READ_32(choices[i].low);
         const int32_t high = KN_READ_32(choices[i].high);
         const int32_t capped = ((int64_t)product > high) ? high : (int32_t)product;

@@ -169,4 +169,4 @@ def _name_of(op: Op) -> str:
             return "dense"
         return "{} {}x{}".format("depthwise" if op.is_depthwise else "conv", *geometry.taps)
     name: str = getattr(op, "operation", None) or op.kind
-    return name.removeprefix("integer-").replace("-", " ")
+    return name.removeprefix("integer-").removeprefix("wide-").replace("-", " ")

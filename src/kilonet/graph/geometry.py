@@ -103,6 +103,15 @@ class Geometry:
         return all(axis == Axis.each(axis.size) for axis in (self.down, self.across))
 
     @property
+    def is_line(self) -> bool:
+        return self.images == 1 and self.down == Axis.each(1)
+
+    @property
+    def reads_in_place(self) -> bool:
+        """Whether each output's inputs lie side by side, at one distance from the next one's."""
+        return self.is_pointwise or (self.is_line and self.across.dilation == 1 and not self.pads)
+
+    @property
     def slides_down(self) -> bool:
         return self.across.outputs < min(NARROW, self.down.outputs)
 

@@ -165,4 +165,5 @@ def _convolutions(model: Model) -> ConvolutionFacts | None:
     layers, mel = model.find(Filters), series.mel
     frames = FrameFacts(series.shape[0], mel.frame, mel.step) if mel else None
     weights = sum(layer.weights.size for layer in layers)
-    return ConvolutionFacts([layer.outputs for layer in layers], weights, frames)
+    filters = [layer.outputs for layer in layers if not layer.is_depthwise]
+    return ConvolutionFacts(filters, weights, frames)

@@ -165,8 +165,8 @@ def overlap_offset_of(writes: Integers, later_reads: Integers) -> int:
     return int(np.max(writes - still_needed, initial=0))
 
 
-def pointwise_overlap_offset(op: Filters, read_ahead: int) -> int:
+def in_place_overlap_offset(op: Filters, read_ahead: int) -> int:
     """Where the inputs of `read_ahead` positions are copied before their outputs are written."""
     positions, step = op.geometry.positions, max(read_ahead, 1)
     done = np.arange(step, positions + (not read_ahead), step)
-    return overlap_offset_of(done * op.outputs, (done - (not read_ahead)) * op.inputs)
+    return overlap_offset_of(done * op.outputs, (done - (not read_ahead)) * op.input_pitch)

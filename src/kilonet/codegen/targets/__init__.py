@@ -28,6 +28,11 @@ TARGETS = {
         },
     ),
     "thumb1": Target("targets/thumb/routines.c.j2", partial(thumb.match, Thumb1())),
-    "thumb2": Target("targets/thumb2/routines.c.j2", helpers={"thumb2": thumb2}),
+    "thumb2": Target(
+        "targets/thumb2/routines.c.j2",
+        layer_kernel=dsp.tune_for_thumb2,
+        conditions={"THUMB2": "defined(__thumb2__)"},
+        helpers={"thumb2": thumb2},
+    ),
     "avr": Target("targets/avr/routines.c.j2"),
 }

@@ -35,6 +35,19 @@ class Filters(Op):
         return len(self.biases)
 
     @property
+    def input_pitch(self) -> int:
+        """Values from the inputs of one output to those of the next, along a line."""
+        return self.inputs * self.geometry.across.stride
+
+    @property
+    def keeps_shape(self) -> bool:
+        """Whether it runs along one line, and has a tap on the input at each output's place."""
+        axis = self.geometry.across
+        is_same = (axis.stride, axis.outputs, self.outputs) == (1, axis.size, self.inputs)
+        starts = range(0, axis.taps * axis.dilation, axis.dilation)
+        return self.geometry.is_line and is_same and axis.before in starts
+
+    @property
     def by_output(self) -> Tensor:
         """(products, outputs): the weights of each output, in the order of summing."""
         return self.weights[tuple(np.transpose(self.geometry.order))].reshape(-1, self.outputs)
@@ -44,6 +57,18 @@ class Filters(Op):
         outputs = self.weights.shape[3] * (self.inputs if self.is_depthwise else 1)
         require(self.biases.shape == (outputs,))
         return self.geometry.output_shape(x, self.inputs, outputs)
+
+    def _exact_sums(self, x: Tensor) -> Integers:
+        """(positions, outputs), for whole numbers as float64.
+
+        No sum comes near 2^53, and this is far quicker than numpy's integer product.
+        """
+        sums = np.zeros((len(x) * self.geometry.positions, self.outputs))
+        for tap, patch in self.geometry.patches(x, 0):
+            values, weights = patch.reshape(-1, self.inputs), self.weights[tap].astype(float)
+            products = values[:, :, None] * weights if self.is_depthwise else values @ weights
+            sums += products.reshape(sums.shape)
+        return np.asarray(sums.astype(np.int64) + self.biases)
 
     def cost(self, x: Spec) -> Cost:
         # Of int8 weights, any share may turn out to feed channels that never change.
@@ -116,20 +141,10 @@ class IntegerConv(Filters, kind="integer-conv"):
         return self.biases + steps * rising + steps[::-1] * falling
 
     def run(self, x: Tensor) -> Tensor:
-        # Exact, since no sum comes near 2^53, and far quicker than numpy's integer product.
-        sums = np.zeros((len(x) * self.geometry.positions, self.outputs))
-        for tap, patch in self.geometry.patches(x.astype(np.float64) - self.zero_point, 0):
-            sums += self._products(patch.reshape(-1, self.inputs), self.weights[tap].astype(float))
-        y = self.requantizer.apply(sums.astype(np.int64) + self.biases)
+        y = self.requantizer.apply(self._exact_sums(x.astype(np.float64) - self.zero_point))
         return y.reshape(len(x), self.geometry.positions * self.outputs)
-
-    def _products(self, values: Tensor, weights: Tensor) -> Tensor:
-        return values @ weights
 
 
 @dataclass(frozen=True, eq=False)
 class IntegerDepthwise(IntegerConv, kind="integer-depthwise"):
     is_depthwise = True
-
-    def _products(self, values: Tensor, weights: Tensor) -> Tensor:
-        return (values[:, :, None] * weights).reshape(-1, self.outputs)

@@ -1,6 +1,7 @@
 """From the outputs of learnt filters, step after step, to one row of numbers.
 
-Training leaves each output within 0 to 1. As int8, its 0 is the integer -128.
+Training leaves each output within 0 to 1. As int8, its 0 is the integer -128. A wide
+output counts from 0, in finer steps.
 """
 
 from dataclasses import dataclass
@@ -14,6 +15,7 @@ from kilonet.graph.integer import INT32_MAX, feature_bounds, integer_features_sp
 from kilonet.graph.op import FeatureOp, Op, Spec, Tensor, require
 from kilonet.graph.ops.conv import Filters
 from kilonet.graph.ops.series import HEADROOM
+from kilonet.graph.ops.wide import FINE_BITS, is_wide
 from kilonet.graph.serial import stored
 from kilonet.graph.signal import scaled
 
@@ -51,8 +53,17 @@ class FilterPool(FeatureOp, kind="filter-pool"):
 class IntegerFilterPool(Op, kind="integer-filter-pool"):
     source: FilterPool = stored("source")
     feature_scales: tuple[float, ...] = stored("feature_scales")
+    is_wide: bool = stored("is_wide", False)
 
     refuses = True
+
+    @property
+    def fine_bits(self) -> int:
+        return FINE_BITS * self.is_wide
+
+    @property
+    def top(self) -> int:
+        return (256 << self.fine_bits) - 1
 
     @property
     def bounds(self) -> Integers:
@@ -60,14 +71,14 @@ class IntegerFilterPool(Op, kind="integer-filter-pool"):
 
     @property
     def multipliers(self) -> Integers:
-        """From a filter's total or maximum, with FEATURE_SHIFT binary places."""
+        """From a filter's total or maximum, in steps of int8, with FEATURE_SHIFT binary places."""
         source = self.source
         counts = np.where(np.array(source.features) < source.filters, source.steps, 1)
         factors = OUTPUT_STEP * np.array(self.feature_scales) / counts * 2**FEATURE_SHIFT
         return np.asarray(np.minimum(np.rint(factors), INT32_MAX), np.int64)
 
     def output(self, x: Spec) -> Spec:
-        require(x.dtype == "int8")
+        require(is_wide(x) if self.is_wide else x.dtype == "int8")
         floats = self.source.output(Spec(x.shape, "float32"))
         return integer_features_spec(floats, self.feature_scales)
 
@@ -75,9 +86,9 @@ class IntegerFilterPool(Op, kind="integer-filter-pool"):
         source = self.source
         y = _from_zero(x).reshape(-1, source.steps, source.filters)
         pooled = np.hstack([y.sum(axis=1), y.max(axis=1)])[:, source.features]
-        values = pooled * self.multipliers >> FEATURE_SHIFT
-        if not source.clamps:  # a filter at the top of int8 gives what no guard accepts
-            values[np.tile(y.max(axis=1) == 255, 2)[:, source.features]] = INT32_MAX
+        values = pooled * self.multipliers >> FEATURE_SHIFT + self.fine_bits
+        if not source.clamps:  # a filter at the top of its range gives what no guard accepts
+            values[np.tile(y.max(axis=1) == self.top, 2)[:, source.features]] = INT32_MAX
         return np.clip(values, *self.bounds)
 
 
@@ -106,13 +117,12 @@ class FilterStatistics(Op, kind="filter-statistics"):
     def steps(self) -> range:
         return range(*self.watched)
 
-    @property
-    def unit(self) -> int:
+    def unit(self, fine_bits: int) -> int:
         """The logarithm of what makes a filter's integer total its mean."""
-        return round(log(OUTPUT_STEP / len(self.steps)) * 2**scaled.POINT)
+        return round(log(OUTPUT_STEP / (len(self.steps) << fine_bits)) * 2**scaled.POINT)
 
     def output(self, x: Spec) -> Spec:
-        require(x.dtype in ("float32", "int8") and x.shape[-1] == self.filters)
+        require((x.dtype in ("float32", "int8") or is_wide(x)) and x.shape[-1] == self.filters)
         require(0 < len(self.steps) <= MOST_OOD_STEPS and self.steps.stop * self.filters <= x.size)
         if x.dtype == "float32":
             return Spec((2 * self.filters,), "float32")
@@ -120,13 +130,15 @@ class FilterStatistics(Op, kind="filter-statistics"):
 
     def run(self, x: Tensor) -> Tensor:
         watched = x.reshape(len(x), -1, self.filters)[:, self.steps]
-        logs = _logs(watched) if x.dtype == np.float32 else self._integer_logs(_from_zero(watched))
+        logs = _logs(watched) if x.dtype == np.float32 else self._integer_logs(watched)
         return logs.reshape(len(x), -1)
 
-    def _integer_logs(self, watched: Integers) -> Integers:
-        total, squares, count = watched.sum(axis=1), np.square(watched).sum(axis=1), len(self.steps)
-        sizes = np.stack([total + count, count * squares - total * total + count * count], axis=2)
-        return scaled.fixed_log(sizes, 0) + self.unit * np.array([1, 2])
+    def _integer_logs(self, watched: Tensor) -> Integers:
+        values, fine_bits = _from_zero(watched), FINE_BITS * (watched.dtype == np.int16)
+        total, squares, count = values.sum(axis=1), np.square(values).sum(axis=1), len(self.steps)
+        floor = count << fine_bits
+        sizes = np.stack([total + floor, count * squares - total * total + floor * floor], axis=2)
+        return scaled.fixed_log(sizes, 0) + self.unit(fine_bits) * np.array([1, 2])
 
 
 def _logs(watched: Floats) -> Floats:
@@ -140,4 +152,4 @@ def _mean(outputs: Floats) -> Floats:
 
 
 def _from_zero(x: Tensor) -> Integers:
-    return x.astype(np.int64) + 128
+    return x.astype(np.int64) + 128 * (x.dtype == np.int8)

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from functools import reduce
 from math import prod
+from typing import ClassVar
 
 import numpy as np
 
@@ -17,13 +18,15 @@ from kilonet.graph.serial import Signed, stored
 class Pool(Op):
     geometry: Geometry = stored("geometry")
 
+    dtypes: ClassVar[tuple[str, ...]] = ("float32", "int8")
+
     def output(self, x: Spec) -> Spec:
         down, across = self.geometry.down, self.geometry.across
-        require(x.dtype in ("float32", "int8") and self.geometry.images * down.size * across.size)
+        require(x.dtype in self.dtypes and self.geometry.images * down.size * across.size)
         channels = self.geometry.channels_of(x)
         shape = self.geometry.output_shape(x, channels, channels)
         require(all(a.dilation == 1 and a.taps_inside.min() > 0 for a in (down, across)))
-        return Spec(shape, x.dtype)
+        return Spec(shape, x.dtype, x.largest if x.dtype == "int16" else None)
 
     def cost(self, x: Spec) -> Cost:
         return Cost(self.output(x).size * prod(self.geometry.taps))
@@ -44,8 +47,11 @@ class Pool(Op):
 
 @dataclass(frozen=True, eq=False)
 class MaxPool(Pool, kind="max-pool"):
+    dtypes = (*Pool.dtypes, "int16")
+
     def run(self, x: Tensor) -> Tensor:
-        patches = self.geometry.patches(x, -np.inf if x.dtype == np.float32 else INT8_ENDS[0])
+        least = -np.inf if x.dtype == np.float32 else np.iinfo(x.dtype).min
+        patches = self.geometry.patches(x, least)
         largest = reduce(np.maximum, (patch for _, patch in patches))
         return by_row(largest + x.dtype.type(0), len(x))  # -0 becomes 0, as in a clip
 

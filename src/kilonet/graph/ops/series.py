@@ -10,6 +10,7 @@ from kilonet.graph.fixed_point import INT8_ENDS
 from kilonet.graph.inputs import LONGEST_FOR_FEATURES
 from kilonet.graph.integer import INT16_ENDS, INT32_MAX
 from kilonet.graph.op import Applied, Cost, Spec, Tensor, require
+from kilonet.graph.ops.wide import FINE_BITS, wide_spec
 from kilonet.graph.ops.window import IntegerWindowOp, WindowOp, by_channel
 from kilonet.graph.serial import stored
 from kilonet.graph.signal.mel import BANDS, LOG_POINT, Mel
@@ -81,7 +82,7 @@ class Series(WindowOp, kind="series"):
 
 @dataclass(frozen=True)
 class Narrowing:
-    """From samples or logarithms to int8: (x - level) * multiplier >> shift, rounded."""
+    """From samples or logarithms to the series: (x - level) * multiplier >> shift, rounded."""
 
     level: int
     multiplier: int
@@ -90,17 +91,27 @@ class Narrowing:
 
 @dataclass(frozen=True, eq=False)
 class IntegerSeries(IntegerWindowOp, kind="integer-series"):
-    """From 16-bit samples to int8, in steps of SERIES_STEP."""
+    """From 16-bit samples to int8, in steps of SERIES_STEP. A wide one has FINE_BITS more."""
 
     source: Series = stored("source")
     # If not, a window is refused where int8 clips it: a quantity would be wrong and look right.
     saturates: bool = stored("saturates", False)
+    is_wide: bool = stored("is_wide", False)
+
+    @property
+    def fine_bits(self) -> int:
+        return FINE_BITS * self.is_wide
+
+    @property
+    def ends(self) -> tuple[int, int]:
+        return INT8_ENDS[0] << self.fine_bits, (INT8_ENDS[1] + 1 << self.fine_bits) - 1
 
     @property
     def narrowings(self) -> list[Narrowing]:
         source, found = self.source, []
         for at, (level, gain) in enumerate(zip(source.levels, source.gains, strict=True)):
             factor = gain / (2**LOG_POINT if source.mel else self.sample_scales[at]) / SERIES_STEP
+            factor *= 2**self.fine_bits
             shift = int(np.clip(MULTIPLIER_BITS - frexp(factor)[1], 1, 28))
             multiplier = min(int(factor * 2**shift), 2**MULTIPLIER_BITS)
             found.append(Narrowing(self._as_integer(level, at), multiplier, shift))
@@ -112,7 +123,7 @@ class IntegerSeries(IntegerWindowOp, kind="integer-series"):
 
     @property
     def roughness(self) -> list[tuple[int, int]]:
-        """Rounding adds at most a half to each step's share, on average."""
+        """In steps of int8. Rounding adds at most a half to each step's share, on average."""
         ends = (np.divide(each, SERIES_STEP**2) for each in self.source.roughness)
         return [
             (int(low / 2), int(min(high + self.source.length / 2, INT32_MAX))) for low, high in ends
@@ -120,8 +131,8 @@ class IntegerSeries(IntegerWindowOp, kind="integer-series"):
 
     def output(self, x: Spec) -> Spec:
         shape = self._float_output(x).shape
-        require(min(self.source.gains) >= 0)
-        return Spec(shape, "int8")
+        require(min(self.source.gains) >= 0 and not (self.is_wide and self.source.mel))
+        return wide_spec(shape, -self.ends[0]) if self.is_wide else Spec(shape, "int8")
 
     def apply(self, *inputs: Integers) -> Applied:
         (windows,) = inputs
@@ -134,12 +145,14 @@ class IntegerSeries(IntegerWindowOp, kind="integer-series"):
         rows = [list(vars(each).values()) for each in self.narrowings]
         levels, multipliers, shifts = np.array(rows).T[:, :, None]
         steps = (values - levels) * multipliers + (1 << shifts - 1) >> shifts
-        series = np.clip(steps, *INT8_ENDS)
+        series = np.clip(steps, *self.ends)
         if not self.saturates:
             refused |= (series != steps).any(axis=(1, 2, 3))
         if source.roughness:
-            refused |= _is_outside(roughness_of(series), np.array(self.roughness))
-        return (series.astype(np.int8).reshape(len(series), -1),), ~refused
+            refused |= _is_outside(roughness_of(series >> self.fine_bits), np.array(self.roughness))
+        return (
+            series.astype(np.int16 if self.is_wide else np.int8).reshape(len(series), -1),
+        ), ~refused
 
     def _as_integer(self, value: float, channel: int) -> int:
         source, scale = self.source, self.sample_scales[channel]

@@ -11,6 +11,7 @@ from kilonet.graph.ops.features import Features, IntegerFeatures
 from kilonet.graph.ops.filter_pool import FilterPool, IntegerFilterPool
 from kilonet.graph.ops.rounding import Round, RoundSamples
 from kilonet.graph.ops.series import IntegerSeries, Series
+from kilonet.graph.ops.wide import WideConv
 from kilonet.passes.quantize.filters import integer_filters
 from kilonet.passes.quantize.scales import FREE_SCALES, Scales
 
@@ -25,15 +26,16 @@ def with_integer_features(model: Model, kept: Scales = FREE_SCALES) -> Model:
     if not (scales := sample_scales(model, kept)):
         return model
     feature_scales, filters = model.find(Round)[0].scales, integer_filters(model.graph)
+    is_wide = any(isinstance(each, WideConv) for each in filters.values())
 
     def in_integers(node: Node) -> Op | None:
         op = filters.get(node, node.op)
         if isinstance(op, Features):
             return IntegerFeatures(op, scales, feature_scales)
         if isinstance(op, Series):
-            return IntegerSeries(op, scales, saturates=model.feature_op.clamps)
+            return IntegerSeries(op, scales, model.feature_op.clamps, is_wide)
         if isinstance(op, FilterPool):
-            return IntegerFilterPool(op, feature_scales)
+            return IntegerFilterPool(op, feature_scales, is_wide)
         if isinstance(op, IntegerRangeCheck):
             return op.as_rounded
         return None if isinstance(op, Round) else op

@@ -8,6 +8,12 @@
 /* r = sum + two products. */
 #define KN_MAC2(r, w, x, sum) "smlad r" #r ", r" #w ", r" #x ", r" #sum "\n"
 
+#define KN_MAC2_CROSSED(r, a, b, sum) "smladx r" #r ", r" #a ", r" #b ", r" #sum "\n"
+
+#define KN_TIMES2(r, a, b) "smuad r" #r ", r" #a ", r" #b "\n"
+
+#define KN_TIMES2_CROSSED(r, a, b) "smuadx r" #r ", r" #a ", r" #b "\n"
+
 /* r = sum + one product, of the bottom or top half of each. */
 #define KN_MAC_BB(r, w, x, sum) "smlabb r" #r ", r" #w ", r" #x ", r" #sum "\n"
 
@@ -66,6 +72,19 @@
 #define KN_PACK_UNDER(r, a, b, shift) "pkhtb r" #r ", r" #a ", r" #b ", asr #" #shift "\n"
 
 #define KN_REPLACE_LOWER(r, a) "pkhbt r" #r ", r" #a ", r" #r "\n"
+
+#define KN_REPLACE_UPPER(r, a) "pkhbt r" #r ", r" #r ", r" #a ", lsl #16\n"
+
+/* Of both halves at once: the sum, held from 0 to 2^bits - 1; and the larger. */
+#define KN_ADD_HALVES(r, other, bits) \
+    "sadd16 r" #r ", r" #r ", r" #other "\n usat16 r" #r ", #" #bits ", r" #r "\n"
+
+#define KN_LARGER_HALVES(r, other, spare) \
+    "ssub16 r" #spare ", r" #r ", r" #other "\n sel r" #r ", r" #r ", r" #other "\n"
+
+/* r >> shift, held from 0 to 2^bits - 1. */
+#define KN_SHIFT_AND_RECTIFY(r, shift, bits) \
+    "asr r" #r ", r" #r ", r" #shift "\n usat r" #r ", #" #bits ", r" #r "\n"
 
 #define KN_TIMES_BB(r, a, b) "smulbb r" #r ", r" #a ", r" #b "\n"
 

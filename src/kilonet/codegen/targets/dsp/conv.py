@@ -8,9 +8,9 @@ import numpy as np
 
 from kilonet.codegen.kernel import TunedKernel
 from kilonet.codegen.ops.layer_kernels import raw_biases
-from kilonet.codegen.ops.strips import Strips, flattened, pointwise_overlap_offset, tile_counts
+from kilonet.codegen.ops.strips import Strips, flattened, in_place_overlap_offset, tile_counts
 from kilonet.codegen.targets.dsp.multiply import Product, Source, multiply
-from kilonet.codegen.targets.dsp.requantize import CONDITION, TEMPLATE, constants
+from kilonet.codegen.targets.dsp.requantize import CONDITION, TEMPLATE
 from kilonet.codegen.targets.dsp.widen import WORD_ORDER, gather
 from kilonet.codegen.targets.functions import OutOfReachError, Thumb2, cheapest
 from kilonet.graph.arrays import Integers
@@ -41,27 +41,7 @@ class DspConv(TunedKernel):
 
     @property
     def table(self) -> Integers:
-        """(words,) as 32 bits hold them."""
-        op, product = self.op, self.product
-        starts = np.arange(product.groups) * product.group
-        if product.steps_back:
-            starts = np.minimum(starts, product.channels - product.group)
-        channels = np.minimum(starts[:, None] + np.arange(product.group), product.channels - 1)
-        weights, biases = self._weights()[:, channels], raw_biases(op)[channels]
-        if product.is_packed:
-            biases[:, ::2] = 256 * biases[:, ::2] + biases[:, 1::2]
-        lower = weights[..., 1::2] if product.is_packed else weights[..., 1::2] & 0xFF
-        halves = (256 * weights[..., ::2] + lower) & 0xFFFF
-        twice, power = constants(op.requantizer, product.channels)
-        steps = np.diff(starts, append=product.channels)[:, None]
-        named = {"bias": biases, "twice": twice[channels], "power": power[channels], "step": steps}
-        pairs = halves[::2] | halves[1::2] << 16
-        columns = [
-            named[kind][:, at] if isinstance(kind, str) else pairs[kind, :, at // 2]
-            for kind, at in product.words
-        ]
-        first = [twice[0], power[0]] if product.has_one_multiplier else []
-        return np.array([*first, *np.ravel(columns, "F")], np.int64) & 0xFFFFFFFF
+        return self.product.table(self._weights(), raw_biases(self.op))
 
     def _weights(self) -> Integers:
         """(2 * pairs, channels), in the order in which the inputs lie once they are widened."""
@@ -114,15 +94,12 @@ def _plan(
         lengths = [(op.geometry.positions, 1)]
         scratch, overlap_offset = (
             0,
-            pointwise_overlap_offset(op, tile if source is Source.STACK else 0),
+            in_place_overlap_offset(op, tile if source is Source.STACK else 0),
         )
-    has_one = op.requantizer.multiplier.is_uniform
-    product = Product(
-        source, pairs, op.outputs, group, *pitches, is_packed, has_one, op.requantizer
-    )
+    product = Product(source, pairs, op.outputs, group, *pitches, is_packed, op.requantizer)
     tiles = tile_counts(lengths, tile)
     functions = {
-        size: _function(product, size, byte_price / times) for size, times in tiles.items()
+        size: tile_function(product, size, byte_price / times) for size, times in tiles.items()
     }
     cycles = sum(code.cycles * tiles[positions] for positions, code in functions.items())
     cycles += sum(
@@ -156,8 +133,8 @@ def _plan(
     )
 
 
-def _function(product: Product, positions: int, byte_price: float) -> Thumb2:
-    step = positions * product.group * (2 if product.source is Source.BYTES else 1)
+def tile_function(product: Product, positions: int, byte_price: float) -> Thumb2:
+    step = positions * product.group * len(product.steps[-1]) * (1 if product.has_smlad else 2)
     unrolls = [each for each in UNROLLS if each * step <= MOST_PRODUCTS_PER_TURN]
     makers = (partial(multiply, product, positions, unroll) for unroll in unrolls)
     if not (code := cheapest(makers, byte_price)):

@@ -9,11 +9,15 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from enum import Enum
 
-from kilonet.codegen.targets.dsp.requantize import requantize
+import numpy as np
+
+from kilonet.codegen.targets.dsp.requantize import constants, requantize
 from kilonet.codegen.targets.dsp.widen import Widener
 from kilonet.codegen.targets.functions import Thumb2, reach
 from kilonet.codegen.targets.schedule import REGISTERS, STACK, Block, Operand, word_at
+from kilonet.graph.arrays import Integers
 from kilonet.graph.fixed_point import Requantizer
+from kilonet.graph.ops.wide import WIDE_BITS
 
 X, WEIGHTS = 0, 1  # registers
 # Stack slots. A layer with one multiplier keeps its constants in the last two.
@@ -21,8 +25,8 @@ OUT, TABLE, TABLE_END, TILES, X_SLOT, TWICE, POWER = range(0, 28, 4)
 BUFFER = 32
 GROUP_LOOP = 7  # a label that no other loop gets
 
-# What a word of the table holds, and for which of a group's channels: "bias", "twice" or "power";
-# "step", which leads to the next group's outputs; or the number of a pair of inputs.
+# What a word of the table holds, and for which of a group's channels: "bias", "twice", "power" or
+# "shift"; "step", which leads to the next group's outputs; or the number of a pair of inputs.
 Word = tuple[str | int, int]
 
 
@@ -44,8 +48,19 @@ class Product:
     input_pitch: int  # values from one position to the next
     output_pitch: int
     is_packed: bool
-    has_one_multiplier: bool
-    requantizer: Requantizer
+    requantizer: Requantizer | None = None  # None for wide outputs, which only a shift scales
+    # If so, a step takes all the pairs that lie one position apart. Each word of inputs is then
+    # loaded once, and passes from one position of the tile to the one before.
+    is_chained: bool = False
+    has_smlad: bool = True  # if not, it loads each value of a strip by itself, and is not packed
+
+    @property
+    def has_one_multiplier(self) -> bool:
+        return bool(self.requantizer and self.requantizer.multiplier.is_uniform)
+
+    @property
+    def output_bytes(self) -> int:
+        return 1 if self.requantizer else 2
 
     @property
     def groups(self) -> int:
@@ -57,19 +72,58 @@ class Product:
         return self.groups > 1 and self.channels % self.group > 0
 
     @property
-    def pair_order(self) -> range:
-        """The stack is walked downwards, so that no value ever lies under sp."""
-        return range(self.pairs)[:: -1 if self.source is Source.STACK else 1]
+    def steps(self) -> list[range]:
+        """The pairs of each, in order. Only the first may have another length."""
+        if self.is_chained:
+            apart = self.input_pitch // 2
+            even = self.pairs - self.pairs % apart
+            chains = [range(first, even, apart) for first in range(apart)]
+            return [each for each in (range(even, self.pairs), *chains) if each]
+        size = 2 if self.source is Source.BYTES else 1  # a word of bytes holds two pairs
+        steps = [range(first, first + size) for first in range(0, self.pairs, size)]
+        # The stack is walked downwards, so that no value ever lies under sp.
+        return steps[::-1] if self.source is Source.STACK else steps
 
     @property
     def words(self) -> list[Word]:
         """Of one group, in the order of use."""
         each = range(self.group)
         words: list[Word] = [("bias", channel) for channel in each]
-        words += [(pair, channel) for pair in self.pair_order for channel in each[::2]]
+        words += [(pair, channel) for step in self.steps for pair in step for channel in each[::2]]
         if not self.has_one_multiplier:
-            words += [(kind, channel) for channel in each for kind in ("twice", "power")]
+            kinds = ("twice", "power") if self.requantizer else ("shift",)
+            words += [(kind, channel) for channel in each for kind in kinds]
         return [*words, ("step", 0)] if self.steps_back else words
+
+    def table(
+        self, weights: Integers, biases: Integers, shifts: Integers | None = None
+    ) -> Integers:
+        """(words,) as 32 bits hold them. `weights` is (2 * pairs, channels)."""
+        starts = np.arange(self.groups) * self.group
+        if self.steps_back:
+            starts = np.minimum(starts, self.channels - self.group)
+        channels = np.minimum(starts[:, None] + np.arange(self.group), self.channels - 1)
+        weights, biases = weights[:, channels], biases[channels]
+        steps = self.output_bytes * np.diff(starts, append=self.channels)[:, None]
+        named, first = {"bias": biases, "step": steps}, []
+        if self.is_packed:
+            biases[:, ::2] = 256 * biases[:, ::2] + biases[:, 1::2]
+        if self.requantizer:
+            twice, power = constants(self.requantizer, self.channels)
+            named |= {"twice": twice[channels], "power": power[channels]}
+            first = [twice[0], power[0]] if self.has_one_multiplier else []
+        if shifts is not None:
+            named["shift"] = shifts[channels] + 8 * self.is_packed * (
+                np.arange(self.group) % 2 == 0
+            )
+        lower = weights[..., 1::2] if self.is_packed else weights[..., 1::2] & 0xFF
+        halves = (256 * weights[..., ::2] + lower) & 0xFFFF
+        pairs = halves[::2] | halves[1::2] << 16
+        columns = [
+            named[kind][:, at] if isinstance(kind, str) else pairs[kind, :, at // 2]
+            for kind, at in self.words
+        ]
+        return np.array([*first, *np.ravel(columns, "F")], np.int64) & 0xFFFFFFFF
 
 
 def multiply(product: Product, positions: int, unroll: int) -> Thumb2:
@@ -84,11 +138,9 @@ class _Writer:
         self.on_stack = product.source is Source.STACK
         taken = {WEIGHTS} if self.on_stack else {WEIGHTS, X}
         self.registers = [each for each in REGISTERS if each not in taken]
-        # A step is a pair of inputs, or two pairs where they come from one word of bytes.
-        self.step_pairs = 2 if product.source is Source.BYTES else 1
-        steps = product.pairs // self.step_pairs
-        self.turns, self.unroll = _turns(steps, unroll)
-        self.head = steps - self.turns * self.unroll
+        self.steps = product.steps
+        self.turns, self.unroll = _turns(len(self.steps), unroll)
+        self.head = len(self.steps) - self.turns * self.unroll
         self.passed = 0  # bytes of the group's words that the pointer has moved over
         self.sums: dict[tuple[int, int], Operand] = {}  # by position and channel
 
@@ -136,7 +188,7 @@ class _Writer:
             block.write(code)
         code.add("LOAD", 2, STACK, OUT, cycles=2, size=2)
         written = product.channels if product.steps_back else product.groups * product.group
-        code.bump(2, self.positions * product.output_pitch - written, 3)
+        code.bump(2, product.output_bytes * (self.positions * product.output_pitch - written), 3)
         code.add("STORE", 2, STACK, OUT, size=2)
         if not self.on_stack:
             size = 2 if product.source is Source.STRIP else 1
@@ -154,7 +206,8 @@ class _Writer:
     @property
     def _has_counter(self) -> bool:
         """Whether a register is left for it."""
-        operands = self.positions * self.step_pairs + 1 + (not self.product.is_packed)
+        operands = self.positions * (1 + (self.product.source is Source.BYTES))
+        operands += 1 + (not self.product.is_packed)
         return self.positions * self.product.group + operands < len(self.registers)
 
     def _sum(self) -> Block:
@@ -179,7 +232,7 @@ class _Writer:
             )
         else:
             loop = code.turning(self.turns, "UNTIL", X, spare, cycles=1)
-        turn_bytes = 2 * self.unroll * self.step_pairs * self.product.group
+        turn_bytes = 2 * self.unroll * len(self.steps[-1]) * self.product.group
         with loop:
             if self.on_stack:
                 code.add("SINK", spare, travel)
@@ -206,10 +259,23 @@ class _Writer:
                 self._pair(block, 2 * step, [even])
                 self._pair(block, 2 * step + 1, [odd])
                 continue
-            pair = product.pair_order[step]
             base, start = (STACK, BUFFER + sunk) if self.on_stack else (X, 0)
-            offsets = (start + 4 * pair + 2 * at * product.input_pitch for at in positions)
-            self._pair(block, pair, [word_at(base, reach(offset)) for offset in offsets])
+            loaded: dict[int, Operand] = {}
+            for pair in self.steps[step]:
+                offsets = [start + 4 * pair + 2 * at * product.input_pitch for at in positions]
+                if product.has_smlad:
+                    words = [loaded.setdefault(at, word_at(base, reach(at))) for at in offsets]
+                    self._pair(block, pair, words)
+                else:
+                    self._one_by_one(block, pair, offsets)
+
+    def _one_by_one(self, block: Block, pair: int, offsets: Sequence[int]) -> None:
+        for half in (0, 2):
+            inputs = [Operand(("LOAD_SIGNED_HALF", X, reach(at + half))) for at in offsets]
+            for channel in range(self.product.group):
+                word = self.offsets[pair, channel - channel % 2] - self.passed
+                weight = Operand(("LOAD_BYTE", WEIGHTS, reach(word + half + 1 - channel % 2)))
+                self._add(block, channel, weight, inputs)
 
     def _pair(self, block: Block, pair: int, inputs: Sequence[Operand]) -> None:
         for channel in range(0, self.product.group, 2):
@@ -221,34 +287,57 @@ class _Writer:
 
     def _add(self, block: Block, channel: int, weights: Operand, inputs: Sequence[Operand]) -> None:
         bias = None if (0, channel) in self.sums else self._word(("bias", channel))
+        macro, cycles = ("MAC2", 1) if self.product.has_smlad else ("MAC", 2)
         for position, x in enumerate(inputs):
             total = self.sums.setdefault((position, channel), Operand())
-            block.add("MAC2", total, weights, x, bias or total)
+            block.add(macro, total, weights, x, bias or total, cycles=cycles)
 
     def _store(self, block: Block) -> None:
+        product, out = self.product, word_at(STACK, OUT)
+        if product.requantizer:
+            self._store_bytes(block, out, product.requantizer)
+        else:
+            self._store_halves(block, out)
+        if product.steps_back:
+            block.add("ADD", out, out, self._word(("step", 0)))
+        else:
+            block.add("FORWARD", out, out, product.output_bytes * product.group)
+        block.add("STORE", out, STACK, OUT, size=2)
+        block.add("FORWARD", WEIGHTS, WEIGHTS, reach(4 * len(self.offsets) - self.passed))
+
+    def _store_halves(self, block: Block, out: Operand) -> None:
+        """A packed sum is still 256 times too large, which its shift makes up for."""
+        product = self.product
+        for channel in range(min(product.group, product.channels)):
+            shift = self._word(("shift", channel))
+            for position in range(self.positions):
+                total, place = (
+                    self.sums[position, channel],
+                    position * product.output_pitch + channel,
+                )
+                if product.is_packed and channel % 2 == 0:
+                    block.add("SUBTRACT", total, total, self.sums[position, channel + 1])
+                block.add("SHIFT_AND_RECTIFY", total, shift, WIDE_BITS, cycles=2, size=8)
+                block.add("STORE_HALF", total, out, reach(2 * place))
+
+    def _store_bytes(self, block: Block, out: Operand, requantizer: Requantizer) -> None:
         product, positions = self.product, range(self.positions)
         if product.is_packed:
             for (position, channel), total in self.sums.items():
                 if channel % 2 == 0:
                     block.add("SPLIT", total, self.sums[position, channel + 1], cycles=2, size=8)
-        out, zero = word_at(STACK, OUT), block.new("SET", product.requantizer.zero_point)
-        constants = (word_at(STACK, TWICE), word_at(STACK, POWER))
+        zero = block.new("SET", requantizer.zero_point)
+        scaling = (word_at(STACK, TWICE), word_at(STACK, POWER))
         for channel in range(product.group):
             if not product.has_one_multiplier:
-                constants = (self._word(("twice", channel)), self._word(("power", channel)))
+                scaling = (self._word(("twice", channel)), self._word(("power", channel)))
             sums = [self.sums[position, channel] for position in positions]
-            requantize(block, product.requantizer, sums, (*constants, zero))
+            requantize(block, requantizer, sums, (*scaling, zero))
             for position, total in enumerate(sums):
                 if channel < product.channels:
                     block.add(
                         "STORE_BYTE", total, out, reach(position * product.output_pitch + channel)
                     )
-        if product.steps_back:
-            block.add("ADD", out, out, self._word(("step", 0)))
-        else:
-            block.add("FORWARD", out, out, product.group)
-        block.add("STORE", out, STACK, OUT, size=2)
-        block.add("FORWARD", WEIGHTS, WEIGHTS, reach(4 * len(self.offsets) - self.passed))
 
     def _word(self, word: Word) -> Operand:
         return word_at(WEIGHTS, reach(self.offsets[word] - self.passed))

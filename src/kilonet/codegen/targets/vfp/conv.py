@@ -44,10 +44,10 @@ def _plan(op: Conv, portable: Strips | None, tile: int) -> tuple[float, int, Vfp
         pitches = strips.cell * strips.advance, strips.output_pitch
         scratch, overlap_offset = strips.most_cells * strips.cell, strips.overlap_offset
     else:
-        lengths, pitches = [(op.geometry.positions, 1)], (op.inputs, op.outputs)
+        lengths, pitches = [(op.geometry.positions, 1)], (op.input_pitch, op.outputs)
         scratch = 0
-        overlap_offset = max(op.outputs - op.inputs, 0) * op.geometry.positions + tile * op.inputs
-        overlap_offset += tile * op.outputs
+        overlap_offset = max(op.outputs - op.input_pitch, 0) * op.geometry.positions
+        overlap_offset += tile * sum(pitches)
     tiles = tile_counts(lengths, tile)
     functions = {positions: _multiply(op, positions, *pitches) for positions in tiles}
     kernel = VfpConv(
