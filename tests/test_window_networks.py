@@ -72,6 +72,7 @@ def test_int8_resolves_windows_that_are_fifty_times_quieter_than_others():
         (DILATED, 45, 2, None, "regress", "cortex-m4f", None, "speed", False),
         (DILATED, 16, 1, None, "regress", "atmega328p", None, "speed", True),
         (PLAIN, 36, 3, None, "classify", "cortex-m4f", None, "speed", True),
+        (PLAIN, 20, 1, None, "regress", "cortex-m0", None, "speed", True),
     ],
 )
 def test_the_c_gives_the_bits_of_python(

@@ -6,6 +6,7 @@ from kilonet.codegen.targets import dsp, thumb, thumb2, vfp
 from kilonet.codegen.targets.dsp.spectrum import tune_spectrum
 from kilonet.codegen.targets.dsp.sweep import tune_sweep
 from kilonet.codegen.targets.target import Target
+from kilonet.codegen.targets.thumb import wide_conv
 from kilonet.codegen.targets.thumb.multiply import Smlad, Thumb1
 
 # By the names that device/chips.py gives as a chip's `kernels`.
@@ -27,7 +28,12 @@ TARGETS = {
             "dsp_condition": Smlad.condition,
         },
     ),
-    "thumb1": Target("targets/thumb/routines.c.j2", partial(thumb.match, Thumb1())),
+    "thumb1": Target(
+        "targets/thumb/routines.c.j2",
+        partial(thumb.match, Thumb1()),
+        wide_conv.tune,
+        {"THUMB1": "defined(__thumb__) && !defined(__thumb2__)"},
+    ),
     "thumb2": Target(
         "targets/thumb2/routines.c.j2",
         layer_kernel=dsp.tune_for_thumb2,
