@@ -12,15 +12,16 @@ import numpy as np
 import torch
 
 from kilonet.learn.conv_descent import Schedule, descend
+from kilonet.learn.conv_design import WindowDesign
 from kilonet.learn.initial import he_with_bias
 from kilonet.learn.layers.convolution import ConvLayer
 from kilonet.learn.losses import cross_entropy
 from kilonet.learn.network import Sequential
 from kilonet.learn.views import LabelledWindows
-from kilonet.search.conv.trials import WIDE
 
 # steps, channels, the first filters' width
 SHAPES = {"128 samples of 3 channels": (128, 3, 7), "49 frames of 24 bands": (49, 24, 3)}
+WIDE = WindowDesign("plain", (16, 24, 32))
 WINDOWS, CLASSES, STEPS, ROUNDS = 1000, 10, 500, 3
 
 

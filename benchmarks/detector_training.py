@@ -20,8 +20,8 @@ from kilonet.options import LearningOptions
 from kilonet.progress import silent
 from kilonet.results.event_runs import LabelledRun
 from kilonet.search.detector import DetectionProblem
-from kilonet.search.detector.distortion import MODERATE
 from kilonet.search.detector.trials import LEAST_EPOCH, DetectorTrials, Recipe
+from kilonet.search.signals.distortion import MODERATE
 
 # channels, the rate, an event's samples, filters
 SIGNALS = {

@@ -23,7 +23,6 @@ from kilonet.graph.ops.offset import Offset
 from kilonet.graph.signal.features import all_features
 from kilonet.graph.signal.mel import Mel
 from kilonet.learn.conv_design import WindowDesign
-from kilonet.learn.views import NOT_AUGMENTED
 from kilonet.options import LearningOptions
 from kilonet.passes.quantize import quantize
 from kilonet.progress import silent
@@ -138,5 +137,5 @@ def convolutional_model(signal, hop, rate=None, task="classify", design=SMALL):
     )
     rows = Examples(signal[:, 0], y, np.arange(count), extent=length)
     trials = ConvTrials(Problem(schema, rows, signals=signals), LearningOptions(epochs=1), silent)
-    run, extractor = trials.finish(ConvRecipe(design, NOT_AUGMENTED), None)
+    run, extractor = trials.finish(ConvRecipe(design), None)
     return extractor.feeding(run.scaling.freeze(run.network))

@@ -1,6 +1,7 @@
 """Convolutions and sound: the two trainers, what the search finds, and clips."""
 
 import runpy
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -11,14 +12,14 @@ from shortcuts import without_proof
 from tools import ROOT
 
 import kilonet as api
-from kilonet.learn.conv_compiled import CompiledNetwork
-from kilonet.learn.conv_descent import Schedule, defining_stepper, descend
+from kilonet.learn.conv_compiled import BATCH, CompiledNetwork
+from kilonet.learn.conv_descent import batch_stepper, undistorted
 from kilonet.learn.conv_design import WindowDesign
 from kilonet.learn.gradient_check import gradient_check
 from kilonet.learn.initial import he_with_bias
 from kilonet.learn.losses import cross_entropy, squared_error
 from kilonet.learn.network import Batch, Sequential
-from kilonet.learn.views import AUGMENTED, NOT_AUGMENTED, OTHER_GAINS, LabelledWindows, Views
+from kilonet.learn.views import Distortion, LabelledWindows
 
 BRIEF = ("--effort", "quick")
 
@@ -40,31 +41,55 @@ def problem(steps, inputs, loss):
 @pytest.mark.parametrize(("steps", "loss"), [(27, cross_entropy), (131, squared_error)])
 def test_backpropagation_gives_the_derivative(steps, loss):
     network, windows = problem(steps, 1, loss)
-    rows = Batch(Views.plain(windows).array(), windows.targets, windows.importance)
+    rows = Batch(windows.views().array(), windows.targets, windows.importance)
     assert gradient_check(network, rows[:2], loss) < 1e-5
 
 
+def distorted(windows, count, rng):
+    """Each view runs past both ends of its window, at an uneven pace."""
+    inputs, parts = windows.values.shape[1], 4
+    paces = rng.uniform(0.8, 1.6, (parts + 1, count)) * windows.steps / parts
+    times = (np.cumsum(paces, axis=0) - 1.5 * paces[0]).astype(np.float32)
+    by = Distortion.none(inputs, 0, count)
+    by = replace(
+        by,
+        mixes=by.mixes * rng.uniform(0.5, 2, count).astype(np.float32),
+        noise_levels=by.noise_levels + np.float32(0.1),
+        noise_table=rng.standard_normal((windows.steps, inputs), np.float32),
+    )
+    return windows.drawn(count, rng).views(times, by)
+
+
 @pytest.mark.parametrize(
-    ("steps", "inputs", "loss", "augmentation"),
+    ("steps", "inputs", "loss", "draw"),
     [
-        (9, 1, cross_entropy, NOT_AUGMENTED),
-        (51, 3, cross_entropy, AUGMENTED),
-        (261, 2, squared_error, AUGMENTED),
-        (20, 2, squared_error, OTHER_GAINS),
+        (9, 1, cross_entropy, undistorted),
+        (51, 3, cross_entropy, distorted),
+        (261, 2, squared_error, distorted),
     ],
 )
-def test_the_compiled_trainer_takes_the_definitions_steps(steps, inputs, loss, augmentation):
+def test_the_compiled_trainer_takes_the_definitions_steps(steps, inputs, loss, draw):
     (fast, windows), (plain, _) = problem(steps, inputs, loss), problem(steps, inputs, loss)
-    start, schedule = fast.parameters.copy(), Schedule(6, augmentation, weight_decay=2)
-    found = descend(fast, loss, windows, None, schedule)
-    defined = descend(plain, loss, windows, None, schedule, defining_stepper(plain, loss, 2))
-    assert found.train_loss == pytest.approx(defined.train_loss, rel=1e-4)
+    start, rates = fast.parameters.copy(), np.full(6, 0.003)
+    views = draw(windows, 6 * BATCH, np.random.default_rng(0))
+    found = CompiledNetwork(fast, loss, weight_decay=2).step(views, rates)
+    defined = batch_stepper(plain, loss, 2)(views.array(), views.targets, rates)
+    assert found == pytest.approx(defined, rel=1e-4)
     assert (
         np.abs(fast.parameters - plain.parameters).max()
         < 0.01 * np.abs(plain.parameters - start).max()
     )
-    outputs = fast.forward(Views.plain(windows).array())[-1]
+    outputs = fast.forward(windows.views().array())[-1]
     np.testing.assert_allclose(CompiledNetwork(fast, loss).outputs(windows), outputs, atol=1e-4)
+
+
+def test_a_view_reads_nothing_outside_its_window():
+    network, windows = problem(51, 3, cross_entropy)
+    values = windows.values.copy()
+    values[:51] = values[102:] = np.nan
+    second = replace(windows, values=values).take([1])
+    views = distorted(second, BATCH, np.random.default_rng(0))
+    assert np.isfinite(CompiledNetwork(network, cross_entropy).step(views, np.zeros(1)))
 
 
 def strokes(count=90, lengths=(40, 41)):
@@ -87,10 +112,10 @@ def strokes(count=90, lengths=(40, 41)):
 def test_classes_that_differ_only_in_order_are_told_apart():
     report = train(strokes(), "--group", "take", "--window", 40, *BRIEF)
     assert report["test"]["accuracy"] == 1
-    assert report["window"]["convolutions"]["filters"] == [8, 12, 16]
+    assert report["window"]["convolutions"]["filters"] == [8, 16, 24]
     by_features = [t["score"] for t in report["search"]["trials"] if "conv" not in t["method"]]
     assert max(by_features) < 0.75
-    assert "convolutions of 8-12-16 filters" in Path("build/log/report.html").read_text()
+    assert "convolutions of 8-16-24 filters" in Path("build/log/report.html").read_text()
 
 
 def test_a_short_gesture_is_learnt_at_any_place_and_within_a_budget():
@@ -148,7 +173,7 @@ def test_random_labels_on_overlapping_and_augmented_windows_score_at_chance():
     takes = {f"{label}_{at}": tone(rng.uniform(0.2, 3), 64, at) for at, label in enumerate(labels)}
     options = ("--target-from-filename", "--window", 24, "--model", "conv", "--json", *BRIEF)
     report = kilonet("train", write_takes(**takes), *options).report
-    assert "convolutions, augmented" in [trial["method"] for trial in report["search"]["trials"]]
+    assert any("augmented by" in trial["method"] for trial in report["search"]["trials"])
     assert max(trial["score"] for trial in report["search"]["trials"]) < 0.7
     assert report["test"]["accuracy"] < 0.8
 

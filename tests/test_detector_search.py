@@ -17,13 +17,13 @@ from kilonet.progress import silent
 from kilonet.results.event_runs import LabelledRun, matched
 from kilonet.search.budget import Goal
 from kilonet.search.detector import DetectionProblem, learn_detector
-from kilonet.search.detector.distortion import GENTLE
 from kilonet.search.detector.folds import folds_of
 from kilonet.search.detector.learner import _explore
 from kilonet.search.detector.material import background
 from kilonet.search.detector.thresholds import CAUTIOUS, Peaks, best_thresholds, for_recall
 from kilonet.search.detector.timing import timing_of, trimmed
 from kilonet.search.detector.trials import DetectorTrials, Recipe, Trial
+from kilonet.search.signals.distortion import GENTLE
 
 FLOAT, RATE, SOUND_RATE = Goal(precision="float32"), 50, 8000
 UPRIGHT = np.array([0, 0, 1])

@@ -16,7 +16,7 @@ from kilonet.learn.layers.max_pool import MaxPoolLayer
 from kilonet.learn.losses import squared_error
 from kilonet.learn.network import Batch, Sequential, forward_pass, with_parameters
 from kilonet.learn.optimizers import MEAN_WEIGHT
-from kilonet.learn.views import LabelledWindows, Views
+from kilonet.learn.views import LabelledWindows
 
 # A private class is a part of a block, and the examples of that block cover it.
 KINDS = [kind for kind in layer_kinds() if not kind.__name__.startswith("_")]
@@ -73,7 +73,7 @@ def network_around(layer, is_rectified=False):
 def compiled_gradient(network, windows):
     """Adam's mean after one step is a share of the gradient. At a rate of 0 nothing moves."""
     compiled = CompiledNetwork(network, squared_error)
-    loss = compiled.step(Views.plain(windows), np.zeros(1))
+    loss = compiled.step(windows.views(), np.zeros(1))
     return loss, compiled.mean[: network.parameters.size] / MEAN_WEIGHT
 
 
@@ -102,7 +102,7 @@ def test_the_check_catches_a_derivative_that_is_missing_or_a_little_off(kind, sl
 @each_of(COMPILED)
 def test_its_c_gives_the_same_loss_and_gradient(layer, is_rectified):
     network, windows = network_around(layer, is_rectified)
-    rows = Batch(Views.plain(windows).array(), windows.targets, windows.importance)
+    rows = Batch(windows.views().array(), windows.targets, windows.importance)
     loss, gradient = network.loss_and_gradient(rows, squared_error)
     found_loss, found = compiled_gradient(network, windows)
     assert found_loss == pytest.approx(loss, rel=1e-5)
@@ -126,7 +126,7 @@ def test_its_ops_give_the_trainers_answers(layer):
     freezer = Freezer(scales, compiled.survey(windows).peaks)
     for each, own in with_parameters(network.layers, network.parameters):
         each.freeze(own, freezer)
-    graph, x = freezer.graph(), (Views.plain(windows).array() / scales).astype(np.float32)
+    graph, x = freezer.graph(), (windows.views().array() / scales).astype(np.float32)
     answers = graph.run(x.reshape(BATCH, -1)).tensors[graph.outputs[0]]
     np.testing.assert_allclose(answers, compiled.outputs(windows), atol=1e-4)
 
@@ -135,7 +135,7 @@ def test_a_survey_gives_the_peaks_and_what_the_last_layer_reads():
     network, windows = network_around(MaxPoolLayer((7, 4)), is_rectified=True)
     some = windows.take(slice(19))  # the last vector is not full
     survey = CompiledNetwork(network, squared_error).survey(some)
-    *values, _ = forward_pass(network.layers, network.parameters, Views.plain(some).array())
+    *values, _ = forward_pass(network.layers, network.parameters, some.views().array())
     np.testing.assert_allclose(survey.features, values[-1], atol=1e-5)
     for layer, y in zip(network.layers, values, strict=False):
         peaks = y.reshape(-1, y.shape[-1]).max(axis=0, initial=0)

@@ -12,7 +12,7 @@ from kilonet.learn.initial import he
 from kilonet.learn.losses import cross_entropy, step_cross_entropy
 from kilonet.learn.network import Batch, Sequential
 from kilonet.learn.stream_network import CompiledStreams, StreamDesign
-from kilonet.learn.stream_views import PARTNERS, Distortion, Logarithm, StepTargets, StreamViews
+from kilonet.learn.views import PARTNERS, Distortion, Logarithm, StepTargets, Views
 from kilonet.passes.streamify import streamify
 
 DESIGN = StreamDesign(inputs=3, stride=3, first_width=8, filters=8, dilations=(1, 2), classes=4)
@@ -38,7 +38,7 @@ def random_views(count, logarithm=None):
     targets = StepTargets(labels, shares(STEPS, count), 2 * shares(STEPS, count))
     times = np.cumsum(2 * DESIGN.stride * shares(STEPS + 1, count), axis=0)
     values, starts = 5 * shares(ROWS, inputs), rng.integers(ROWS // 2, size=count)
-    return StreamViews(values, DESIGN.stride, starts, times, distortion, logarithm, targets)
+    return Views(values, DESIGN.stride, starts, times, distortion, logarithm, targets)
 
 
 def fresh_network():
@@ -47,7 +47,7 @@ def fresh_network():
 
 def trained(views):
     compiled = CompiledStreams(fresh_network(), 0.05)
-    return compiled, compiled.learn(views, np.full(len(views.starts) // BATCH, 0.01))
+    return compiled, compiled.step(views, np.full(len(views.starts) // BATCH, 0.01))
 
 
 def test_the_gradient_of_the_whole_network_is_the_derivative_of_its_loss():
@@ -82,7 +82,7 @@ def test_the_running_averages_are_those_of_numpy():
     batch_stepper(network, step_cross_entropy, 0)(
         views.array(), views.targets.array(DESIGN.classes), still
     )
-    compiled.learn(views, still)
+    compiled.step(views, still)
     assert np.abs(network.parameters - fresh_network().parameters).max() > 0.1
     np.testing.assert_allclose(compiled.network.parameters, network.parameters, atol=1e-5)
 

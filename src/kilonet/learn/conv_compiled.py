@@ -10,12 +10,21 @@ import numpy as np
 from kilonet.graph.arrays import Doubles, Floats
 from kilonet.learn import losses
 from kilonet.learn.freezer import Peaks
-from kilonet.learn.job import CONV_BATCH, LANES, ConvJob, LayerJob, TensorJob, kernel_names
+from kilonet.learn.image_views import ImageViews
+from kilonet.learn.job import (
+    CONV_BATCH,
+    LANES,
+    ConvJob,
+    LayerJob,
+    StreamJob,
+    TensorJob,
+    kernel_names,
+)
 from kilonet.learn.layers.convolution import FILTER_TILE
 from kilonet.learn.layers.layer import TrainableLayer
 from kilonet.learn.library import trainer_library
 from kilonet.learn.network import Sequential
-from kilonet.learn.views import LabelledWindows, Views
+from kilonet.learn.views import LabelledWindows, StepTargets, Views
 
 BATCH = CONV_BATCH
 
@@ -52,34 +61,37 @@ class CompiledNetwork:
             mean_decay=1,
             square_decay=1,
         )
+        self._streams = StreamJob()
+        self.job.streams = ctypes.pointer(self._streams)
         self._arrays: dict[str, Any] = {}
         self._memory: list[Floats] = []
         self._tensors = self._lay_out()
         self.job.layers = self._describe()
 
-    def step(self, views: Views, rates: Doubles) -> float:
+    def step(self, views: Views | ImageViews, rates: Doubles) -> float:
         """A step of training at each rate, each on BATCH of the views. Returns the mean loss."""
         self._show(views)
-        self._point(self.job, targets=views.targets.astype(np.float32))
-        return self._train(rates)
-
-    def outputs(self, windows: LabelledWindows) -> Doubles:
-        self._show(Views.plain(windows))
-        return self._answers(len(self.layers), None).astype(np.float64)
-
-    def survey(self, windows: LabelledWindows) -> Survey:
-        self._show(Views.plain(windows))
-        return self._surveyed()
-
-    # These three work on the views that were shown last.
-
-    def _train(self, rates: Doubles) -> float:
+        if isinstance(views.targets, StepTargets):
+            self._point(self._streams, **vars(views.targets))
+        else:
+            self._point(self.job, targets=np.asarray(views.targets, np.float32))
         self._point(self.job, rates=rates.astype(np.float32))
         self.parameters[: self.network.parameters.size] = self.network.parameters
         self.library.conv_train(ctypes.byref(self.job))
         with np.errstate(invalid="ignore"):
             self.network.parameters[:] = self.parameters[: self.network.parameters.size]
         return float(self.job.total_loss / self.job.views)
+
+    def outputs(self, windows: LabelledWindows) -> Doubles:
+        self._show(_in_whole_batches(windows))
+        return self._answers(len(self.layers), None)[: len(windows)].astype(np.float64)
+
+    def survey(self, windows: LabelledWindows) -> Survey:
+        self._show(_in_whole_batches(windows))
+        survey = self._surveyed()
+        return Survey(survey.features[: len(windows)], survey.peaks)
+
+    # These two work on the views that were shown last.
 
     def _surveyed(self) -> Survey:
         *body, _ = self.layers
@@ -142,17 +154,33 @@ class CompiledNetwork:
             start += layer.parameter_count
         return described
 
-    def _show(self, views: Views) -> None:
-        job = self.job
-        job.views, job.offset, job.noise = len(views.starts), views.offset, views.noise
-        job.width = views.width
-        self._point(job, values=views.windows.values, starts=views.starts, warps=views.warps)
-        self._point(job, noise_starts=views.noise_starts, noise_table=views.noise_table)
+    def _show(self, views: Views | ImageViews) -> None:
+        job, own = self.job, self._streams
+        if isinstance(views, ImageViews):
+            job.views, job.width = len(views.warps), views.width
+            self._point(job, values=views.windows.values, starts=views.windows.starts)
+            self._point(job, warps=views.warps)
+            return
+        by, log = views.distortion, views.logarithm
+        assert len(views.starts) % BATCH == 0
+        job.views, job.width = len(views.starts), 0
+        own.stride, own.length = views.stride, views.length
+        own.log_level, own.log_gain = (log.level, log.gain) if log else (0, 0)
+        self._point(job, values=views.values, starts=views.starts)
+        self._point(job, noise_table=by.noise_table, noise_starts=by.noise_starts)
+        self._point(own, times=views.times, partners=by.partners, mixes=by.mixes)
+        self._point(own, lifts=by.lifts, noise_levels=by.noise_levels)
 
     def _point(self, job: ctypes.Structure, **arrays: Any) -> None:
         for name, array in arrays.items():
             kept = self._arrays[name] = np.ascontiguousarray(array)
             setattr(job, name, np.ctypeslib.as_ctypes(kept.reshape(-1)))
+
+
+def _in_whole_batches(windows: LabelledWindows) -> Views:
+    """The last window repeats."""
+    rows = np.arange(ceil(len(windows) / BATCH) * BATCH)
+    return windows.take(np.minimum(rows, len(windows) - 1)).views()
 
 
 def _vectors(count: int) -> Floats:

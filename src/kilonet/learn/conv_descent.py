@@ -9,23 +9,23 @@ import numpy as np
 from kilonet.graph.arrays import Doubles
 from kilonet.learn.conv_compiled import BATCH, CompiledNetwork
 from kilonet.learn.descent import History
+from kilonet.learn.image_views import ImageViews
 from kilonet.learn.losses import Loss, cross_entropy
 from kilonet.learn.network import Batch, Sequential, track_pass, with_parameters
 from kilonet.learn.optimizers import Adam
-from kilonet.learn.views import NOT_AUGMENTED, Augmentation, LabelledWindows, Views
+from kilonet.learn.views import LabelledWindows, Views
 
 WARM_UP = 0.1  # of the steps
 SMOOTHING = 0.05  # of a label, shared among all classes, so that no logit grows without end
 LEAST_EPOCH = 50  # steps, however few the windows
 CURVE_WINDOWS = 128  # enough for a rough loss
 
-Stepper = Callable[[Views, Doubles], float]  # takes a step at each rate, and gives the mean loss
+Draw = Callable[[LabelledWindows, int, np.random.Generator], Views | ImageViews]  # so many views
 
 
 @dataclass(frozen=True)
 class Schedule:
     steps: int
-    augmentation: Augmentation = NOT_AUGMENTED
     rate: float = 0.005
     weight_decay: float = 0.05
     seed: int = 0
@@ -40,16 +40,10 @@ def epoch_steps(windows: int) -> int:
     return max(ceil(windows / BATCH), LEAST_EPOCH)
 
 
-def defining_stepper(network: Sequential, loss: Loss, weight_decay: float) -> Stepper:
-    """What CompiledNetwork.step does, in numpy."""
-    step = batch_stepper(network, loss, weight_decay)
-    return lambda views, rates: step(views.array(), views.targets, rates)
-
-
 def batch_stepper(
     network: Sequential, loss: Loss, weight_decay: float
 ) -> Callable[[Doubles, Doubles, Doubles], float]:
-    """The same for any inputs and targets."""
+    """What CompiledNetwork.step does, in numpy."""
     optimizer = Adam(network.parameters.size)
     layers = [each for layer in network.layers for each in layer.unrolled()]
 
@@ -68,19 +62,19 @@ def batch_stepper(
     return step
 
 
+def undistorted(windows: LabelledWindows, count: int, rng: np.random.Generator) -> Views:
+    return windows.drawn(count, rng).views()
+
+
 def descend(
     network: Sequential,
     loss: Loss,
     train: LabelledWindows,
     validation: LabelledWindows | None,
     schedule: Schedule,
-    step: Stepper | None = None,
-    draw: Callable[[LabelledWindows, int, np.random.Generator], Views] | None = None,
+    draw: Draw = undistorted,
 ) -> History:
-    """Train `network` in place, with the compiled trainer unless `step` is given.
-
-    `draw` gives so many views, in place of the schedule's augmentation.
-    """
+    """Train `network` in place."""
     compiled = CompiledNetwork(network, loss, schedule.weight_decay)
     rng, each = np.random.default_rng(schedule.seed), min(epoch_steps(len(train)), schedule.steps)
 
@@ -97,13 +91,7 @@ def descend(
         -float(np.sum(train.targets[0] * np.log(train.targets[0]))) if loss is cross_entropy else 0
     )
     for rates in schedule.rates(each * ceil(schedule.steps / each)).reshape(-1, each):
-        count = each * BATCH
-        views = (
-            draw(train, count, rng)
-            if draw
-            else Views.drawn(train, count, schedule.augmentation, rng)
-        )
-        train_losses.append((step or compiled.step)(views, rates) - least)
+        train_losses.append(compiled.step(draw(train, each * BATCH, rng), rates) - least)
         if validation:
             validation_losses.append(loss_on(validation))
     return History(first_loss, tuple(train_losses), tuple(validation_losses), len(train_losses))

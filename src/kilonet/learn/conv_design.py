@@ -19,6 +19,7 @@ from kilonet.learn.layers.residual import ResidualBlock
 
 MOST_STEPS, FEWEST_STEPS = 128, 12  # after the first layer, and before no more are added
 STRIDES_PER_FILTER, WIDTH = 4, 5
+DIFFERENCE_STRIDES = 2  # filters that read differences validate as well or better when short
 DILATED_WIDTH, DILATED_STEPS = 7, 64  # pooling leaves a dilated network at most so many steps
 HEAD_GAIN = 0.25  # the dense layer starts small, so that the first answers are near chance
 
@@ -57,7 +58,10 @@ class WindowDesign:
 
     def _first(self, shape: tuple[int, int], width: int) -> list[TrainableLayer]:
         stride = first_stride(shape[0])
-        width = max(width, STRIDES_PER_FILTER * stride + 1) if stride > 1 else width
+        if self.difference_gain:
+            width = DIFFERENCE_STRIDES * stride + 1
+        elif stride > 1:
+            width = max(width, STRIDES_PER_FILTER * stride + 1)
         if self.family == "plain" and not self.difference_gain:
             return rectified(ConvLayer(shape, self.filters[0], width, stride))
         before = [DifferenceLayer(shape, self.difference_gain, stride)] * bool(self.difference_gain)

@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from kilonet.graph.arrays import Doubles
-from kilonet.learn.views import LabelledWindows, Views
+from kilonet.graph.arrays import Doubles, Floats
+from kilonet.learn.views import LabelledWindows
 
 SHIFT = 0.08  # of each side, at most; as are the next
 TURN, ZOOM = 0.2, 0.12  # in radians, and as a share
@@ -28,7 +28,7 @@ class ImageAugmentation:
         self, width: int, images: LabelledWindows, count: int, rng: np.random.Generator
     ) -> "ImageViews":
         """Each of the `images` is a window whose steps are its pixels."""
-        rows = rng.choice(len(images), count, p=images.importance / images.importance.sum())
+        drawn = images.drawn(count, rng)
         sides = np.array([images.steps // width, width])
         turn, zoom = rng.uniform(-1, 1, (2, count)) * (self.moves and sides.min() > COARSE)
         shift = rng.uniform(-1, 1, (count, 2)) * self.moves * SHIFT * sides
@@ -44,22 +44,23 @@ class ImageAugmentation:
         origin = middle + shift - (matrix * middle).sum(axis=2)
         gain, lift = rng.uniform(-1, 1, (2, count)) * self.changes_level
         warps = [np.dstack([matrix, origin]).reshape(count, 6), 1 + GAIN * gain, LIFT * lift]
-        return ImageViews(
-            images,
-            images.starts[rows],
-            images.targets[rows],
-            np.column_stack(warps).astype(np.float32),
-            np.zeros(count, np.int64),
-            width=width,
-        )
+        return ImageViews(drawn, width, np.column_stack(warps).astype(np.float32))
 
 
 @dataclass(frozen=True)
-class ImageViews(Views):
+class ImageViews:
     """A warp is a 2 x 3 matrix from (row, column, 1) to the place that is read, a gain and a lift.
 
     Past an edge, the edge repeats. A fixed value there would be a level that training never saw.
     """
+
+    windows: LabelledWindows  # one for each view
+    width: int
+    warps: Floats  # (views, 8)
+
+    @property
+    def targets(self) -> Doubles:
+        return self.windows.targets
 
     def array(self) -> Doubles:
         steps, width, values = self.windows.steps, self.width, self.windows.values
@@ -68,7 +69,7 @@ class ImageViews(Views):
         places = np.clip(warps[:, :6].reshape(-1, 2, 3) @ pixels, 0, last)
         corners = np.minimum(places.astype(int), last - 1)
         lower, further = (places - corners).transpose(1, 0, 2)[..., None]
-        first = self.starts[:, None] + corners[:, 0] * width + corners[:, 1]
+        first = self.windows.starts[:, None] + corners[:, 0] * width + corners[:, 1]
         above, below = (
             values[at] + further * (values[at + 1] - values[at]) for at in (first, first + width)
         )

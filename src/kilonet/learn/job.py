@@ -13,7 +13,7 @@ from kilonet.learn.layers.batch_norm import LEAST_VARIANCE, TRACKING
 from kilonet.learn.losses import LOSSES
 from kilonet.learn.optimizers import OPTIMIZERS
 from kilonet.learn.settings import MOST_LAYERS
-from kilonet.learn.stream_views import PARTNERS
+from kilonet.learn.views import PARTNERS
 
 Fields = Sequence[tuple[str, Any, str]]  # a type in C and in ctypes, and the members that have it
 
@@ -59,9 +59,9 @@ class LayerJob(ctypes.Structure):
     _fields_ = _members(_LAYER_FIELDS)
 
 
-# stream_views.py describes these. A `log_gain` of 0 stands for no logarithm.
+# views.py describes these. A `log_gain` of 0 stands for no logarithm.
 _STREAM_FIELDS = (
-    ("int64_t ", c_int64, "stride"),
+    ("int64_t ", c_int64, "stride length"),
     ("double ", c_double, "log_level log_gain"),
     ("int64_t *", POINTER(c_int64), "partners"),
     ("float *", POINTER(c_float), "times mixes lifts noise_levels labels shares weights"),
@@ -72,12 +72,12 @@ class StreamJob(ctypes.Structure):
     _fields_ = _members(_STREAM_FIELDS)
 
 
-# Each of Adam's decays is kept to the power of the steps so far. views.py describes the views.
+# Each of Adam's decays is kept to the power of the steps so far. `width` is 0 but for images.
 _CONV_FIELDS = (
     ("int64_t ", c_int64, "layer_count vectors parts loss views width"),
-    ("double ", c_double, "weight_decay mean_decay square_decay offset noise total_loss"),
+    ("double ", c_double, "weight_decay mean_decay square_decay total_loss"),
     ("const LayerJob *", POINTER(LayerJob), "layers"),
-    ("const StreamJob *", POINTER(StreamJob), "streams"),  # null for windows
+    ("const StreamJob *", POINTER(StreamJob), "streams"),
     ("Lanes *", c_void_p, "parameters gradient mean mean_square"),
     ("int64_t *", POINTER(c_int64), "starts noise_starts"),
     ("float *", POINTER(c_float), "values warps noise_table targets rates answers"),

@@ -1,6 +1,5 @@
 """A network that answers at every step of a stream: its layers, its training and its freezing."""
 
-import ctypes
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
@@ -12,7 +11,6 @@ from kilonet.learn.conv_compiled import BATCH, CompiledNetwork
 from kilonet.learn.conv_descent import Schedule
 from kilonet.learn.descent import History
 from kilonet.learn.freezer import Freezer
-from kilonet.learn.job import StreamJob
 from kilonet.learn.layers.activation import ActivationLayer
 from kilonet.learn.layers.batch_norm import BatchNormLayer
 from kilonet.learn.layers.causal import CausalLayer, PointwiseLayer
@@ -20,7 +18,7 @@ from kilonet.learn.layers.layer import TrainableLayer
 from kilonet.learn.layers.residual import ResidualBlock
 from kilonet.learn.losses import cross_entropy, step_cross_entropy
 from kilonet.learn.network import Sequential, with_parameters
-from kilonet.learn.stream_views import StreamViews
+from kilonet.learn.views import StepTargets, Views
 
 WIDTH = 5  # of a depthwise filter
 STEPS_AT_ONCE = 25  # of training, whose views are drawn together and still fit in the cache
@@ -67,52 +65,34 @@ class CompiledStreams(CompiledNetwork):
 
     def __init__(self, network: Sequential, weight_decay: float = 0) -> None:
         super().__init__(network, cross_entropy, weight_decay)
-        self._streams = StreamJob()
-        self.job.streams = ctypes.pointer(self._streams)
 
-    def learn(self, views: StreamViews, rates: Doubles) -> float:
-        """A step of training at each rate, each on BATCH of the views. Returns the mean loss."""
-        self._show_streams(views)
-        self._point(self._streams, **vars(views.targets))
-        return self._train(rates)
-
-    def logits(self, views: StreamViews) -> Floats:
+    def logits(self, views: Views) -> Floats:
         """(views, steps, outputs)"""
-        self._show_streams(views)
+        self._show(views)
         return self._answers(len(self.layers), None)
 
-    def loss(self, views: StreamViews) -> float:
-        assert views.targets
+    def loss(self, views: Views) -> float:
+        assert isinstance(views.targets, StepTargets)
         logits = self.logits(views).astype(np.float64)
         return float(step_cross_entropy(logits, views.targets.array(logits.shape[2] - 1))[0].mean())
 
-    def frozen(self, scales: Floats, views: StreamViews) -> Graph:
+    def frozen(self, scales: Floats, views: Views) -> Graph:
         """It reads what the views hold, divided by `scales`.
 
         Blocks only add to a channel. So its peak in the last one serves as its scale in all.
         """
-        self._show_streams(views)
+        self._show(views)
         peaks = self._surveyed().peaks[self.layers[-2]]
         freezer = Freezer(scales, dict.fromkeys(self.layers, peaks))
         for layer, own in with_parameters(self.network.layers, self.network.parameters):
             layer.freeze(own, freezer)
         return freezer.graph()
 
-    def _show_streams(self, views: StreamViews) -> None:
-        by, own, log = views.distortion, self._streams, views.logarithm
-        assert len(views.starts) % BATCH == 0
-        self.job.views, own.stride = len(views.starts), views.stride
-        own.log_level, own.log_gain = (log.level, log.gain) if log else (0, 0)
-        self._point(self.job, values=views.values, starts=views.starts)
-        self._point(self.job, noise_table=by.noise_table, noise_starts=by.noise_starts)
-        self._point(own, times=views.times, partners=by.partners, mixes=by.mixes)
-        self._point(own, lifts=by.lifts, noise_levels=by.noise_levels)
-
 
 def descend_on_streams(
     network: Sequential,
-    draw: Callable[[int], StreamViews],
-    validation: StreamViews | None,
+    draw: Callable[[int], Views],
+    validation: Views | None,
     schedule: Schedule,
     epoch_steps: int,
 ) -> History:
@@ -121,7 +101,7 @@ def descend_on_streams(
     first_loss, train_losses, validation_losses = compiled.loss(draw(BATCH)), [], []
     for rates in _in_parts(schedule.rates(schedule.steps), epoch_steps):
         parts = _in_parts(rates, STEPS_AT_ONCE)
-        total = sum(compiled.learn(draw(len(each) * BATCH), each) * len(each) for each in parts)
+        total = sum(compiled.step(draw(len(each) * BATCH), each) * len(each) for each in parts)
         train_losses.append(total / len(rates))
         if validation:
             validation_losses.append(compiled.loss(validation))

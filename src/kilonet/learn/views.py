@@ -1,42 +1,101 @@
-"""The windows that a convolutional network learns from: cut at random, and perhaps distorted."""
+"""What convolutions learn from: windows, or pieces of streams, each distorted in its own way."""
 
 from dataclasses import dataclass, replace
-from functools import cache
+from typing import Self
 
 import numpy as np
 
 from kilonet.graph.arrays import Doubles, Floats, Integers
 
-NOISE_STARTS = 1 << 16
+PARTNERS = 3  # an input is mixed from so many: the axes of a sensor, or neighbouring bands
+
+
+@dataclass(frozen=True, eq=False)
+class Distortion:
+    """Input i becomes the sum of mixes[i, k] * input partners[i, k], plus a lift and noise."""
+
+    partners: Integers  # (inputs, PARTNERS)
+    mixes: Floats  # (inputs, PARTNERS, views)
+    lifts: Floats  # (inputs, views), as are the noise's levels
+    noise_levels: Floats
+    noise_table: Floats  # (rows, inputs)
+    noise_starts: Integers  # (views,)
+
+    @classmethod
+    def none(cls, inputs: int, rows: int, views: int) -> Self:
+        partners = np.repeat(np.arange(inputs)[:, None], PARTNERS, axis=1)
+        mixes, zeros = np.zeros((inputs, PARTNERS, views), "f4"), np.zeros((inputs, views), "f4")
+        mixes[:, 0] = 1
+        return cls(
+            partners, mixes, zeros, zeros, np.zeros((rows, inputs), "f4"), np.zeros(views, "i8")
+        )
 
 
 @dataclass(frozen=True)
-class Augmentation:
-    """The most that a view is distorted."""
+class Logarithm:
+    """For values that are powers. The network reads (ln(1 + power) - level) * gain."""
 
-    name: str
-    gain: float = 0.0
-    time: float = 0.0  # stretch and shift, in shares of the window
-    offset: float = 0.0  # this and the noise are in deviations of the channel
-    noise: float = 0.0
+    level: float
+    gain: float
 
 
-NOT_AUGMENTED = Augmentation("not augmented")
-AUGMENTED = Augmentation("augmented", gain=0.15, time=0.1, offset=0.1, noise=0.05)
-# Noise drowns a quiet window, and a stretch changes a pitch. A gain does neither.
-OTHER_GAINS = Augmentation("augmented by gain alone", gain=0.3)
+@dataclass(frozen=True, eq=False)
+class StepTargets:
+    """(steps, views) each. The class `labels` has the chance `shares`, and "nothing" the rest."""
+
+    labels: Floats
+    shares: Floats
+    weights: Floats
+
+    def array(self, classes: int) -> Doubles:
+        """(views, steps, 1 + classes), as `step_cross_entropy` takes them."""
+        labels, shares, weights = (each.T[..., None] for each in vars(self).values())
+        of_classes = shares * (labels == np.arange(classes))
+        return np.asarray(weights * np.concatenate([1 - shares, of_classes], axis=2), np.float64)
+
+
+@dataclass(frozen=True, eq=False)
+class Views:
+    """A step has `stride` rows, evenly spaced from its own time up to that of the next step."""
+
+    values: Floats  # (rows, inputs). In a stream, two more follow a view's latest time.
+    stride: int
+    starts: Integers  # (views,)
+    times: Floats  # (steps + 1, views), in rows from the start
+    distortion: Distortion
+    logarithm: Logarithm | None
+    targets: StepTargets | Doubles | None = None  # for each step, or (views, outputs)
+    length: int = 0  # of a window. Its view reads no row outside it, which may be one of the test.
+
+    def array(self) -> Doubles:
+        """(views, rows, inputs). Samples are interpolated. Of powers, the nearest row is taken."""
+        by, begins = self.distortion, self.times.T[:, :-1, None]
+        speeds = np.diff(self.times.T)[..., None] / np.float32(self.stride)
+        times = (begins + speeds * np.arange(self.stride, dtype="f4")).reshape(len(begins), -1)
+        if self.length:
+            times = times[:, : self.length].clip(0, self.length - 1)
+        times = np.floor(times + np.float32(0.5)) if self.logarithm else times
+        rows, shares = self.starts[:, None] + times.astype(int), times[..., None] % 1
+        own = self.values[rows] + shares * (self.values[rows + (times % 1 > 0)] - self.values[rows])
+        noise = by.noise_table[by.noise_starts[:, None] + np.arange(times.shape[1])]
+        x = np.einsum("vtik,ikv->vti", own[..., by.partners], by.mixes, dtype=np.float64)
+        x += by.lifts.T[:, None] + by.noise_levels.T[:, None] * noise
+        if log := self.logarithm:
+            x = (np.log1p(x) - log.level) * log.gain
+        return np.asarray(x)
 
 
 @dataclass(frozen=True)
 class LabelledWindows:
     """Windows of `steps` rows of `values`, each with its targets."""
 
-    values: Floats  # (rows, inputs), normalised
+    values: Floats  # (rows, inputs): normalised, or else powers
     steps: int
     starts: Integers
     slack: Integers  # how much later a window may start, and still have the same targets
     targets: Doubles
     importance: Doubles
+    logarithm: Logarithm | None = None
 
     def __len__(self) -> int:
         return len(self.starts)
@@ -48,65 +107,18 @@ class LabelledWindows:
         picked = {name: getattr(self, name)[kept] for name in ("starts", "targets", "importance")}
         return replace(self, slack=slack, **picked)
 
+    def drawn(self, count: int, rng: np.random.Generator) -> "LabelledWindows":
+        """So many at random, by their importance, and each moved within its slack."""
+        rows = rng.choice(len(self), count, p=self.importance / self.importance.sum())
+        starts = self.starts[rows] + rng.integers(self.slack[rows] + 1)
+        return replace(self.take(rows), starts=starts, slack=0 * starts)
 
-@dataclass(frozen=True)
-class Views:
-    """Step t is the window at `first + speed * t`, times `gain`, plus `lift` and noise."""
-
-    windows: LabelledWindows
-    starts: Integers
-    targets: Doubles
-    warps: Floats  # (views, 4): first, speed, gain, lift
-    noise_starts: Integers
-    offset: float = 0.0  # how much noise each input gets for the whole view
-    noise: float = 0.0  # and at each step
-    width: int = 0  # of an image, for ImageViews
-
-    @classmethod
-    def plain(cls, windows: LabelledWindows) -> "Views":
-        warps = np.tile(np.array([0, 1, 1, 0], np.float32), (len(windows), 1))
-        return cls(
-            windows, windows.starts, windows.targets, warps, np.zeros(len(windows), np.int64)
-        )
-
-    @classmethod
-    def drawn(
-        cls, windows: LabelledWindows, count: int, by: Augmentation, rng: np.random.Generator
-    ) -> "Views":
-        rows = rng.choice(len(windows), count, p=windows.importance / windows.importance.sum())
-        starts = windows.starts[rows] + rng.integers(windows.slack[rows] + 1)
-        stretch, shift, gain, lift = rng.uniform(-1, 1, (4, count))
-        first = by.time * (shift - stretch / 2) * windows.steps
-        warps = [first, 1 + by.time * stretch, 1 + by.gain * gain, by.offset * lift]
+    def views(self, times: Floats | None = None, distortion: Distortion | None = None) -> Views:
+        """One of each window. `times` cuts it into equal parts, as in Views."""
+        if times is None:
+            times = np.repeat(np.array([[0], [self.steps]], np.float32), len(self), axis=1)
+        stride = -(-self.steps // (len(times) - 1))
+        by = distortion or Distortion.none(self.values.shape[1], self.steps, len(self))
         return Views(
-            windows,
-            starts,
-            windows.targets[rows],
-            np.column_stack(warps).astype(np.float32),
-            rng.integers(NOISE_STARTS, size=count),
-            by.offset,
-            by.noise,
+            self.values, stride, self.starts, times, by, self.logarithm, self.targets, self.steps
         )
-
-    @property
-    def noise_table(self) -> Floats:
-        return _noise(NOISE_STARTS + (self.windows.steps + 1) * self.windows.values.shape[1])
-
-    def array(self) -> Doubles:
-        """(views, steps, inputs). No view reads past its own window, which may border on a test."""
-        steps, inputs = self.windows.steps, self.windows.values.shape[1]
-        first, speed, gain, lift = self.warps.T[:, :, None].astype(np.float64)
-        time = np.clip(first + speed * np.arange(steps), 0, steps - 1)
-        before = np.minimum(time.astype(int), max(steps - 2, 0))
-        rows, share = self.starts[:, None] + before, (time - before)[..., None]
-        values = self.windows.values
-        x = values[rows] + share * (values[rows + (steps > 1)] - values[rows])
-        noise = self.noise_table[self.noise_starts[:, None] + np.arange((steps + 1) * inputs)]
-        noise = noise.reshape(-1, steps + 1, inputs)
-        shifted = lift[..., None] + self.offset * noise[:, :1] + self.noise * noise[:, 1:]
-        return np.asarray(x * gain[..., None] + shifted)
-
-
-@cache
-def _noise(count: int) -> Floats:
-    return np.random.default_rng(0).standard_normal(count, np.float32)

@@ -7,7 +7,7 @@ from itertools import product
 
 from kilonet.errors import CheckError, DoesNotFitError
 from kilonet.graph import Model
-from kilonet.graph.arrays import Doubles, Floats
+from kilonet.graph.arrays import Floats
 from kilonet.graph.extractor import FeatureExtractor
 from kilonet.progress import Progress
 from kilonet.results.record import PrecisionReason, Quantization, SearchSummary, TrialSummary
@@ -39,7 +39,6 @@ class Fit(Built):
     # A learner adds these if validation chose the model.
     chosen: Validated | None = None
     best: Validated | None = None  # the best trial of its kind that fits, which a rival must beat
-    held_answers: Doubles | None = None  # of the chosen trial, for windows
     passed_over: TrialSummary | None = None  # the usual choice, if the chip cannot run it
     # And `select` adds these.
     displaced: "Fit | None" = None  # the rival that it was clearly better than

@@ -32,6 +32,7 @@ class Problem:
     stated: tuple[str, ...] = ()  # the inputs whose limits the user gave
     signals: Signals | None = None  # for windows: their samples, and the streams that they lie in
     extractor: FeatureExtractor | None = None  # what made the examples' inputs of the readings
+    background: tuple[int, ...] = ()  # the classes that stand for nothing
 
     @classmethod
     def of(cls, prepared: Prepared) -> "Problem":
@@ -47,7 +48,8 @@ class Problem:
             schema = replace(schema, inputs=tuple(names), input_units=())
         are_readings, stated = not (signals or history), tuple(prepared.preparation.limits)
         limits = signals.limits if signals else prepared.limits
-        return cls(schema, prepared.train, limits, are_readings, stated, signals, extractor)
+        problem = cls(schema, prepared.train, limits, are_readings, stated, signals, extractor)
+        return replace(problem, background=prepared.preparation.background)
 
     def with_bands(self, bands: int) -> "Problem":
         """The same windows, with this many bands among their features."""

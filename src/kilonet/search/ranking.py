@@ -19,6 +19,8 @@ UNBEATABLE_ACCURACY, UNBEATABLE_ERROR = 0.9975, 1e-4
 # The best of many trials is partly luck. So to win by far, one must gain a share of the error even
 # after so many standard errors are taken off, and for classes some accuracy too.
 FAR_NOISE_WIDTHS, FAR_GAIN, FAR_ACCURACY_GAIN = 2.5, 0.06, 0.0025
+# A smaller loss of accuracy is worth a sturdier model. A dearer network must gain the second.
+SLIGHT_ACCURACY, WORTHWHILE_ACCURACY = 0.005, 0.015
 
 T = TypeVar("T", bound=Validated)
 
@@ -56,6 +58,18 @@ def as_good(trial: Validated, best: Validated) -> bool:
     # Less sure of its answers than the best, but right as often.
     noise = np.sqrt(best.accuracy * (1 - best.accuracy) / best.rows)
     return bool(best.accuracy - trial.accuracy <= min(2 * noise, CLOSE_ACCURACY))
+
+
+def is_worse(trial: Validated, other: Validated, least: float = SLIGHT_ACCURACY) -> bool:
+    """By more than chance, and for classes by the `least` accuracy. Else it is the better bet."""
+    if trial.accuracy is None or other.accuracy is None:
+        return not as_good(trial, other)
+    excess, noise = gap(trial, other)
+    return excess > NOISE_WIDTHS * noise and trial.accuracy < other.accuracy - least
+
+
+def is_worth_more(dearer: Validated, cheaper: Validated) -> bool:
+    return is_worse(cheaper, dearer, WORTHWHILE_ACCURACY)
 
 
 def cheapest_good(trials: Sequence[T], cost: Callable[[T], Any]) -> T:

@@ -1,6 +1,8 @@
 """Score any kind of model by cross-validation."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from copy import copy
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -9,7 +11,7 @@ from joblib import Parallel
 
 from kilonet.data.examples import Examples
 from kilonet.data.split import cross_validation
-from kilonet.graph.arrays import Doubles
+from kilonet.graph.arrays import Doubles, Integers
 from kilonet.graph.events import for_each_class
 from kilonet.learn.losses import log_softmax
 from kilonet.learn.network import Batch
@@ -75,6 +77,15 @@ class Validated:
     def measure(self) -> str:
         """What the report calls the score."""
         return "validation RMSE / deviation" if self.accuracy is None else "validation accuracy"
+
+
+@dataclass(frozen=True, eq=False)
+class RowTrial(Validated, ABC):
+    """Of a kind of model that reads rows."""
+
+    @abstractmethod
+    def answers(self, fold: int, x: Doubles) -> Doubles:
+        """Those of that fold's model, for scaled rows of all the inputs."""
 
 
 class CrossValidation:
@@ -152,6 +163,23 @@ class CrossValidation:
         for held, each in zip(self.held, answers, strict=True):
             gathered[held] = each
         return gathered
+
+    def answered(
+        self, answer: Callable[[int, Integers], Doubles], rows: Integers | None = None
+    ) -> Doubles:
+        """`answer` takes a fold, and the places among `rows` of those that it holds out."""
+        rows = np.arange(self.real_rows) if rows is None else rows
+        gathered = np.zeros(self.rows.targets.shape)
+        for fold, held in enumerate(self.held):
+            if len(places := np.flatnonzero(held[rows])):
+                gathered[rows[places]] = answer(fold, places)
+        return gathered
+
+    def on(self, rows: Integers) -> "CrossValidation":
+        """The same, scoring only these of its rows."""
+        narrowed = copy(self)
+        narrowed.scored = rows
+        return narrowed
 
     def _errors(self, answers: Doubles) -> Doubles:
         misses = (answers - self.rows.targets) ** 2 * self.rows.importance[:, None]

@@ -112,12 +112,15 @@ def windowed(
         op, x = features_of(window, turned or windows, schema, options.features)
         op, examples = replace(op, stuck=stuck), replace(examples, x=x)
     if not op or (rate and rate >= SOUND_HERTZ and length >= FEWEST_FRAMES * FRAME_SECONDS * rate):
-        mel = Mel.of(
-            rate if rate and rate >= SOUND_HERTZ else 2 * SOUND_HERTZ, hop, length // FEWEST_FRAMES
-        )
+        mel = Mel.of(sound_rate(rate), hop, length // FEWEST_FRAMES)
     signals = Signals(window, windows, test_windows, op, bool(options.features), mel, *takes)
     of_means = turned.limits(op, examples.x) if turned and op else {}
     return examples, test, replace(signals, stuck=stuck, limits=of_means)
+
+
+def sound_rate(rate: float | None) -> float:
+    """A long window of anything else gets the frames of an ordinary sound."""
+    return rate if rate and rate >= SOUND_HERTZ else 2 * SOUND_HERTZ
 
 
 def _takes(

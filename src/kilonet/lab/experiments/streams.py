@@ -27,8 +27,8 @@ from kilonet.progress import silent
 from kilonet.report.plots import Curve, Plot, line_plot
 from kilonet.results.event_runs import LabelledRun, matched
 from kilonet.search.detector import DetectionProblem
-from kilonet.search.detector.distortion import GENTLE
 from kilonet.search.detector.trials import DetectorTrials, Recipe
+from kilonet.search.signals.distortion import GENTLE
 
 NAMES = ("wave", "bump")
 LENGTH, WINDOW, HOP = 24, 48, 4  # samples. A take is as long as the window.

@@ -5,7 +5,6 @@
 #include "conv_images.h"
 #include "conv_loss.h"
 #include "conv_streams.h"
-#include "conv_views.h"
 
 _Static_assert(LANES == JOB_LANES, "job.py must know the width of a vector");
 
@@ -24,7 +23,7 @@ static void backward(const LayerJob *layer, int parts)
 
 static void show(const ConvJob *job, int part, int64_t first)
 {
-    (job->streams ? look_at_streams : job->width ? look_at_images : look)(job, job->layers[0].x, part, first);
+    (job->width ? look_at_images : look_at_streams)(job, job->layers[0].x, part, first);
 }
 
 /* AdamW. It leaves the gradient at zero. */
@@ -60,7 +59,7 @@ EXPORT void conv_train(ConvJob *job)
         for (int part = 0; part < parts; part++) show(job, part, first + part * LANES);
         for (int l = 0; l < count; l++) forward(layers + l, parts, 1);
         for (int part = 0; part < parts; part++)
-            job->total_loss += (job->streams ? judge_streams : judge)(job, layers[count - 1].y, part, first + part * LANES);
+            job->total_loss += (job->streams->labels ? judge_streams : judge)(job, layers[count - 1].y, part, first + part * LANES);
         for (int l = count - 1; l >= 0; l--) backward(layers + l, parts);
         if ((first + parts * LANES) % CONV_BATCH == 0) take_step(job, job->rates[first / CONV_BATCH]);
     }

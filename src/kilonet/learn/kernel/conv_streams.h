@@ -1,4 +1,4 @@
-/* stream_views.py, and step_cross_entropy of losses.py. Each table has the views last. */
+/* views.py, and step_cross_entropy of losses.py. Each table has the views last. */
 
 typedef Lanes Unaligned __attribute__((aligned(sizeof(float))));
 
@@ -9,24 +9,26 @@ INLINE void gather(const ConvJob *job, const TensorJob *x, int part, int64_t fir
 {
     const StreamJob *streams = job->streams;
     const long inputs = x->channels, stride = streams->stride, views = job->views;
+    const float last = streams->length ? streams->length - 1 : __builtin_inff();
     const int are_powers = streams->log_gain != 0;
     float *own = (float *)errors_of(x, part), *noise = (float *)values_of(x, part);
-    for (long step = 0; step < x->steps / stride; step++, own += stride * inputs * LANES, noise += stride * inputs * LANES) {
+    for (long step = 0; step * stride < x->steps; step++, own += stride * inputs * LANES, noise += stride * inputs * LANES) {
+        const long rows = x->steps - step * stride < stride ? x->steps - step * stride : stride;
         const Lanes begins = row_of(streams->times + first, step, views);
         const Lanes speeds = (row_of(streams->times + first, step + 1, views) - begins) / (float)stride;
         for (int lane = 0; lane < LANES; lane++) {
             const float *values = job->values + job->starts[first + lane] * inputs, begin = begins[lane], speed = speeds[lane];
             const float *table = job->noise_table + (job->noise_starts[first + lane] + step * stride) * inputs;
-            for (long i = 0; i < stride * inputs; i++) noise[i * LANES + lane] = table[i];
-            for (int t = 0; t < stride; t++) {
-                const float time = begin + speed * t;
+            for (long i = 0; i < rows * inputs; i++) noise[i * LANES + lane] = table[i];
+            for (int t = 0; t < rows; t++) {
+                const float wanted = begin + speed * t, time = wanted < 0 ? 0 : wanted > last ? last : wanted;
                 const int before = (int)(are_powers ? time + 0.5f : time);
-                const float share = time - before, *near = values + before * inputs;
+                const float share = time - before, *near = values + before * inputs, *next = near + (before < last ? inputs : 0);
                 float *to = own + t * inputs * LANES + lane;
                 if (are_powers)
                     for (long i = 0; i < inputs; i++) to[i * LANES] = near[i];
                 else
-                    for (long i = 0; i < inputs; i++) to[i * LANES] = near[i] + share * (near[i + inputs] - near[i]);
+                    for (long i = 0; i < inputs; i++) to[i * LANES] = near[i] + share * (next[i] - near[i]);
             }
         }
     }

@@ -1,90 +1,150 @@
-"""Which convolutional networks the search tries, and when they take the features' place."""
+"""Which convolutional networks the search tries, and when they take the features' place.
+
+It starts from one recipe that does well on many kinds of signal, and leaves that only on clear
+evidence. With a few dozen examples there seldom is any, and the best of many trials would be luck.
+"""
 
 from dataclasses import replace
 
+import numpy as np
+
 from kilonet.errors import CheckError
 from kilonet.graph.extractor import FeatureExtractor
-from kilonet.learn.views import AUGMENTED, NOT_AUGMENTED, OTHER_GAINS
+from kilonet.learn.conv_design import WindowDesign
 from kilonet.results.record import TrialSummary
-from kilonet.search.conv.trials import NARROW, TINY, WIDE, ConvRecipe, ConvTrial, ConvTrials
+from kilonet.search.conv.augmenting import Changes
+from kilonet.search.conv.field_test import FieldTest
+from kilonet.search.conv.trials import ConvRecipe, ConvTrial, ConvTrials
 from kilonet.search.learner import Fit, Learner, fit_to_budget
-from kilonet.search.ranking import (
-    cheapest_good,
-    clearly_beats,
-    far_outscores,
-    is_unbeatable,
-    ranked,
-)
+from kilonet.search.network_trials import beats_rival
+from kilonet.search.ranking import as_good, is_unbeatable, is_worse, is_worth_more, ranked
 from kilonet.search.run import TrainingRun
-from kilonet.search.validation import CrossValidation, Validated
+from kilonet.search.validation import RowTrial, Validated
 
+TINY, NARROW, USUAL, WIDE = (
+    WindowDesign("separable", each) for each in ((4, 8, 8), (8, 12, 16), (8, 16, 24), (16, 24, 32))
+)
+DILATED, PLAIN = WindowDesign("dilated", (24,)), WindowDesign("plain", (8, 12, 16))
 CONVINCING_WINDOWS = 400  # among fewer, the best of many trials is often right by luck
+FEW_EXAMPLES = 150  # so few cannot show that two models are equally good.
+SHORTEST_FOR_DIFFERENCES = 8  # samples
 
 
 class ConvLearner(Learner):
-    trials: ConvTrials | None = None  # made only when needed, since frames take long
+    trials: ConvTrials  # made only when needed, since frames take long
 
     def fit(self, rival: Fit | None) -> Fit | None:
         search = self.search
         # Convolutions cost more than features, so they cannot run where those had to be cut down.
-        can_challenge = rival and rival.held_answers is not None and not rival.passed_over
-        if not (search.needs_convolutions or can_challenge):
+        if not (search.needs_convolutions or (rival and rival.chosen and not rival.passed_over)):
             return None
         trials = self.trials = ConvTrials(search.problem, search.options, search.progress)
         if not trials.validation.parts:
-            return self._fitted(*trials.finish(ConvRecipe(WIDE, NOT_AUGMENTED), None))
-        if rival:
-            score = _score(rival, trials.validation)
-            is_convincing = score.rows >= CONVINCING_WINDOWS or search.options.effort == "quick"
-            if is_convincing and is_unbeatable(score):
-                return None
-        return self._best_that_fits(trials, rival)
+            return self._fitted(*trials.finish(ConvRecipe(self._usual()), None))
+        if rival and self._is_settled(rival):
+            return None
+        first = self._augmented(self._usual())
+        field = FieldTest(search, trials, first.recipe.changes)
+        trial = self._shaped(first, field)
+        while not rival or self._beats(field.of_convolutions(trial), rival, field):
+            try:
+                fitted = self._fitted(*trials.finish(trial.recipe, trial))
+                return replace(fitted, chosen=trial, best=trial)
+            except CheckError:
+                if not (cheaper := self._cheaper(trial.recipe)):
+                    raise
+                (trial,) = trials.run(cheaper)
+        return None
 
     def listed(self, chosen: Validated | None) -> list[TrialSummary]:
-        trials = self.trials
-        return [trials.describe(trial, trial is chosen) for trial in trials.done] if trials else []
+        return self.trials.listed(chosen) if hasattr(self, "trials") else []
 
-    def _best_that_fits(self, trials: ConvTrials, rival: Fit | None) -> Fit | None:
-        candidates = _explore(trials)
-        while True:
-            best = ranked(candidates)[0]
-            if rival and not _beats(best, rival, trials.validation):
-                return None
-            chosen = cheapest_good(candidates, lambda trial: trials.work(trial.recipe))
-            try:
-                fitted = self._fitted(*trials.finish(chosen.recipe, chosen))
-                return replace(fitted, chosen=chosen, best=best, held_answers=chosen.held_answers)
-            except CheckError:
-                work = trials.work(chosen.recipe)
-                candidates = [trial for trial in candidates if trials.work(trial.recipe) < work]
-                if chosen.recipe.design == NARROW:
-                    candidates = trials.run([replace(chosen.recipe, design=TINY)])
-                if not candidates:
-                    raise
+    @property
+    def _has_few_examples(self) -> bool:
+        """Windows that overlap count as one, as do those of one group."""
+        examples = self.search.problem.examples
+        places = np.arange(len(examples)) if examples.place is None else examples.place
+        units = [places // examples.extent, *([] if examples.group is None else [examples.group])]
+        return min(len(np.unique(each)) for each in units) < FEW_EXAMPLES
+
+    def _usual(self) -> WindowDesign:
+        """For sound, the frames cost more than any of these networks."""
+        if self.trials.series.logarithm:
+            return DILATED
+        if self.trials.windows.steps < SHORTEST_FOR_DIFFERENCES:
+            return USUAL
+        return replace(USUAL, difference_gain=self.trials.difference_gain)
+
+    def _is_settled(self, rival: Fit) -> bool:
+        """Whether features leave nothing to gain. A quick search does not look at the field."""
+        is_quick = self.search.options.effort == "quick"
+        field = FieldTest(
+            self.search, self.trials, () if is_quick else self.trials.augmenter.changes
+        )
+        score = _score(rival, field)
+        return is_unbeatable(score) and (is_quick or score.rows >= CONVINCING_WINDOWS)
+
+    def _augmented(self, design: WindowDesign) -> ConvTrial:
+        """Every change stays unless that hurts. If it does, each must show that it does no harm."""
+        trials, changes = self.trials, self.trials.augmenter.changes
+
+        def tried(*each: Changes) -> list[ConvTrial]:
+            return trials.run(*(ConvRecipe(design, own) for own in each))
+
+        (full,) = tried(changes)
+        if is_unbeatable(full):
+            return full
+        (plain,) = tried(())
+        if not is_worse(full, plain):
+            return full
+        if self.search.options.effort == "quick":
+            return plain
+        harmless = [one for one in tried(*((each,) for each in changes)) if as_good(one, plain)]
+        (together,) = tried(tuple(one.recipe.changes[0] for one in harmless))
+        return together if as_good(together, plain) else ranked(harmless)[0]
+
+    def _shaped(self, first: ConvTrial, field: FieldTest) -> ConvTrial:
+        """From the cheapest design up, each must be clearly better than the choice so far."""
+        chosen, score = first, field.of_convolutions(first)
+        for design in self._other_designs(first.recipe.design, is_unbeatable(score)):
+            (trial,) = self.trials.run(replace(first.recipe, design=design))
+            own = field.of_convolutions(trial)
+            if is_unbeatable(own) if is_unbeatable(score) else is_worth_more(own, score):
+                chosen, score = trial, own
+            if is_unbeatable(score):
+                break
+        return chosen
+
+    def _other_designs(self, usual: WindowDesign, is_perfect: bool) -> list[WindowDesign]:
+        """Only a perfect score on many examples shows that a smaller network may do."""
+        effort = self.search.options.effort
+        if effort == "quick" or (is_perfect and self._has_few_examples):
+            return []
+        if usual.family == "dilated":
+            return [USUAL] if is_perfect else [replace(usual, filters=(32,))]
+        narrow, *dearer = (
+            replace(each, difference_gain=usual.difference_gain) for each in (NARROW, WIDE, DILATED)
+        )
+        return [narrow] if is_perfect else [USUAL, PLAIN, *dearer]
+
+    def _cheaper(self, recipe: ConvRecipe) -> ConvRecipe | None:
+        gain, work = recipe.design.difference_gain, self.trials.work
+        smaller = (replace(each, difference_gain=gain) for each in (WIDE, USUAL, NARROW, TINY))
+        recipes = (replace(recipe, design=design) for design in smaller)
+        return next((each for each in recipes if work(each) < work(recipe)), None)
+
+    def _beats(self, score: Validated, rival: Fit, field: FieldTest) -> bool:
+        """On few examples convolutions do better as a rule, so features must prove their case."""
+        if self._has_few_examples and self.search.problem.classify:
+            own = _score(rival, field)
+            return not (is_unbeatable(own) or is_worse(score, own))
+        return beats_rival(score, rival, lambda each: _score(each, field))
 
     def _fitted(self, run: TrainingRun, extractor: FeatureExtractor) -> Fit:
         goal = replace(self.search.goal, extractor=extractor)
         return fit_to_budget(run, goal, self.search.progress)
 
 
-def _explore(trials: ConvTrials) -> list[ConvTrial]:
-    """A narrow network with each augmentation, and then a wide one with the best of those."""
-    gains = [] if trials.reader.mel else [OTHER_GAINS]  # log-mel frames are logarithms
-    narrow = trials.run([ConvRecipe(NARROW, each) for each in (NOT_AUGMENTED, AUGMENTED, *gains)])
-    if is_unbeatable(best := ranked(narrow)[0]):
-        return narrow
-    return narrow + trials.run([replace(best.recipe, design=WIDE)])
-
-
-def _beats(trial: ConvTrial, rival: Fit, validation: CrossValidation) -> bool:
-    """Convolutions must clearly beat the dense network. Trees must far outscore any network."""
-    score = _score(rival, validation)
-    if not rival.displaced:
-        return clearly_beats(trial, score)
-    return not far_outscores(score, trial) and _beats(trial, rival.displaced, validation)
-
-
-def _score(rival: Fit, validation: CrossValidation) -> Validated:
-    """The rival's own score counts noisy copies of the windows, so it is judged again."""
-    assert rival.held_answers is not None
-    return validation.judge(rival.held_answers)
+def _score(rival: Fit, field: FieldTest) -> Validated:
+    assert isinstance(rival.chosen, RowTrial)
+    return field.of_features(rival.chosen)

@@ -82,7 +82,7 @@ class DenseLearner(Learner):
     def _trained(self, chosen: DenseTrial) -> Fit:
         run = self.trials.finish(chosen, self.effort.restarts)
         fitted = fit_to_budget(run, self.goal, self.search.progress)
-        return replace(fitted, chosen=chosen, held_answers=chosen.held_answers)
+        return replace(fitted, chosen=chosen)
 
 
 def _size(trial: DenseTrial) -> int:

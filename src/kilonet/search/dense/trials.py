@@ -19,7 +19,7 @@ from kilonet.results.record import TrialSummary
 from kilonet.search.context import Search
 from kilonet.search.dense.recipe import Recipe
 from kilonet.search.run import TrainingRun, diverged, divergence_error, parameter_count
-from kilonet.search.validation import MOST_ROWS, TrialSetup, Validated, as_answers, side_by_side
+from kilonet.search.validation import MOST_ROWS, RowTrial, TrialSetup, as_answers, side_by_side
 
 MOST_FINAL_VALUES = 20_000_000  # rows x inputs of the last training, to bound its memory
 
@@ -40,12 +40,16 @@ RELIANCE_ROWS, MOST_SWAPPED_INPUTS = 200, 100  # swapping costs rows x inputs^2
 
 
 @dataclass(frozen=True, eq=False)
-class DenseTrial(Validated):
+class DenseTrial(RowTrial):
     recipe: Recipe
     parameters: int
     reliance: Doubles  # for each of the recipe's inputs, how much the answers move with it
-    network: Network  # from the first fold
+    networks: tuple[Network, ...]  # one from each fold
+    setup: TrialSetup
     held_answers: Doubles | None  # for windows, without the noisy copies
+
+    def answers(self, fold: int, x: Doubles) -> Doubles:
+        return _answers(self.setup, self.networks[fold], x[:, self.recipe.inputs])
 
 
 class DenseTrials:
@@ -86,7 +90,8 @@ class DenseTrials:
                 recipe=recipe,
                 parameters=parameter_count(recipe.widths(gathered.shape[1])),
                 reliance=np.mean(reliances, axis=0),
-                network=networks[0],
+                networks=networks,
+                setup=self.setup,
                 held_answers=kept,
             )
         next(results, None)  # lets joblib finish
@@ -94,7 +99,7 @@ class DenseTrials:
 
     def draft(self, trial: DenseTrial) -> Model:
         """A model of the trial's shape, to learn its cost from."""
-        scaling, network = self._pruned(trial.recipe, trial.network, self.validation.rows)
+        scaling, network = self._pruned(trial.recipe, trial.networks[0], self.validation.rows)
         return scaling.freeze(network)
 
     def finish(self, trial: DenseTrial, restarts: int) -> TrainingRun:

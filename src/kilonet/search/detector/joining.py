@@ -8,8 +8,8 @@ import numpy as np
 from kilonet.data.examples.event_streams import LONGEST_TAKE
 from kilonet.graph.arrays import Floats
 from kilonet.results.event_runs import LabelledRun
-from kilonet.search.detector.distortion import log_uniform
 from kilonet.search.detector.reader import Reader
+from kilonet.search.signals.distortion import log_uniform
 
 LONGEST_PAUSE = 2  # lengths of an event
 SAME_KIND = 6  # pauses in a row

@@ -20,13 +20,13 @@ from kilonet.progress import Progress, silent
 from kilonet.results.record import Hyperparameters, Quantization, RecallTarget, SearchSummary
 from kilonet.search.budget import Goal, rules_out
 from kilonet.search.detector.calibration import calibration_runs
-from kilonet.search.detector.distortion import GENTLE, MODERATE, STRONG, Augmentation
 from kilonet.search.detector.problem import DetectionProblem, DetectorFit, HeldOutEvents
 from kilonet.search.detector.thresholds import for_recall
 from kilonet.search.detector.trials import DetectorTrials, Recipe, Trial
 from kilonet.search.learner import build
 from kilonet.search.options import check_options, dense_options
 from kilonet.search.precision import to_int8
+from kilonet.search.signals.distortion import GENTLE, MODERATE, STRONG, Augmentation
 
 # The filters in each layer: the usual number, and the others that each effort tries. For sound,
 # fewer catch the words as well, but take far more noises for one.

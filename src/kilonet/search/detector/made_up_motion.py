@@ -9,8 +9,8 @@ import numpy as np
 
 from kilonet.graph.arrays import Doubles, Floats
 from kilonet.results.event_runs import LabelledRun
-from kilonet.search.detector.distortion import log_uniform, rotations
 from kilonet.search.detector.reader import Reader
+from kilonet.search.signals.distortion import log_uniform, turns_up_to
 
 SCENE_LENGTHS = 4  # of an event
 STRENGTHS = (0.1, 1.6)  # beside the events' own
@@ -71,7 +71,7 @@ def _poses(
     picked = [runs[at].x for at in rng.integers(len(runs), size=count)]
     poses = np.array([x[rng.integers(len(x)) :][: reader.length].mean(axis=0) for x in picked])
     other = rng.random((count, 1)) < OTHER_POSES
-    turns = rotations(np.where(other[:, 0], np.pi, 0), rng)
+    turns = turns_up_to(np.where(other[:, 0], np.pi, 0), rng)
     for axes in reader.vectors:
         turn, zero = turns[:, : len(axes), : len(axes)], reader.zero[axes]
         poses[:, axes] = np.einsum("vij,vj->vi", turn, poses[:, axes] - zero) + zero

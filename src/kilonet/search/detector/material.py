@@ -8,13 +8,13 @@ import numpy as np
 
 from kilonet.graph.arrays import Doubles, Floats
 from kilonet.results.event_runs import LabelledRun
-from kilonet.search.detector.distortion import log_uniform
 from kilonet.search.detector.joining import Joiner, takes_of
 from kilonet.search.detector.made_up_motion import made_up_motion, sensor_noise
-from kilonet.search.detector.made_up_sound import SCENE_FRAMES, made_up_sound, white_noise
 from kilonet.search.detector.reader import Reader
 from kilonet.search.detector.reshaping import reshaped
 from kilonet.search.detector.tape import Source, Tape, event_powers
+from kilonet.search.signals.distortion import log_uniform
+from kilonet.search.signals.made_up_sound import SCENE_FRAMES, made_up_sound, white_noise
 
 # How often a view comes from each kind of stream, among those that there are.
 NEAR_EVENTS, ANYWHERE, JOINED, BACKGROUND = 0.3, 0.15, 0.3, 0.15

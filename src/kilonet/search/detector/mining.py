@@ -8,9 +8,9 @@ from kilonet.graph.arrays import Integers
 from kilonet.learn.conv_compiled import BATCH
 from kilonet.learn.network import Sequential
 from kilonet.learn.stream_network import CompiledStreams
-from kilonet.learn.stream_views import StreamViews
-from kilonet.search.detector.distortion import Augmentation
+from kilonet.learn.views import Views
 from kilonet.search.detector.tape import Tape
+from kilonet.search.signals.distortion import Augmentation
 
 EVERY = 100  # steps of training
 SEARCHED, KEPT = 20 * BATCH, 32  # views, each time
@@ -33,7 +33,7 @@ class Miner:
         self._found: list[Integers] = []
         self._current = self.tape
 
-    def draw(self, count: int) -> StreamViews:
+    def draw(self, count: int) -> Views:
         if self.share and self._drawn >= EVERY * BATCH:
             self._drawn, self._found = 0, [self._hardest(), *self._found][:REMEMBERED]
             hard, usual = np.hstack(self._found), self.tape.chances

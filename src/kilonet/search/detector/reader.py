@@ -1,4 +1,4 @@
-"""What a detector's network reads: rows of normalised samples, or of the powers in mel bands."""
+"""How a detector normalises its samples, or cuts them into frames."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -9,29 +9,23 @@ import numpy as np
 from kilonet.data.prepare.tilt import vector_sensors
 from kilonet.errors import InputError
 from kilonet.graph import Sensor
-from kilonet.graph.arrays import Floats
 from kilonet.graph.ops.series import Series
 from kilonet.graph.signal.mel import BANDS, SILENCE, Mel
-from kilonet.learn.stream_views import Logarithm
+from kilonet.learn.views import Logarithm
 from kilonet.results.event_runs import LabelledRun
 from kilonet.search.detector.problem import DetectionProblem
 from kilonet.search.detector.timing import Timing
+from kilonet.search.signals.reader import SeriesReader, band_powers
 
 RARELY_PASSED = 99.95  # the percentile of the samples that int8 must reach
 MOST_SAMPLES = 500_000  # from which levels and deviations are taken
 LEAST_DEVIATION = 0.02  # in reaches, so that a channel that rarely moves is not blown up
 LOG_DEVIATION = 4.0  # of the logarithm of a band's power, roughly
 ANY_LOUDNESS = 100.0  # a detector refuses no sound that its sensor can give
-FRAMES_AT_ONCE = 1024
 
 
 @dataclass(frozen=True, eq=False)
-class Reader:
-    sensors: tuple[Sensor, ...]
-    series: Series  # the model's op. Its outputs reach to ±1.
-    scales: Floats  # (inputs,): those outputs, times these, are what training reads
-    vectors: list[list[int]]  # the axes of each sensor that can be turned
-    logarithm: Logarithm | None  # for sound
+class Reader(SeriesReader):
     timing: Timing
 
     @property
@@ -52,23 +46,6 @@ class Reader:
     def is_pulse(self) -> bool:
         """Such as an ECG: a rhythm of points, from no sensor of motion or sound."""
         return self.timing.is_rhythmic and not (self.vectors or self.logarithm)
-
-    @property
-    def zero(self) -> Floats:
-        """The row of a sample that reads 0 on every channel."""
-        return self.normalised(np.zeros(len(self.sensors), np.float32))
-
-    def normalised(self, samples: Floats) -> Floats:
-        levels, gains = np.array([self.series.levels, self.series.gains], np.float32)
-        return np.asarray((samples - levels) * (gains * self.scales))
-
-    def samples(self, rows: Floats) -> Floats:
-        """The way back, as far as the guard accepts."""
-        factors = np.array(self.series.gains) * self.scales
-        x = self.series.levels + rows / np.where(factors > 0, factors, np.inf)
-        return np.clip(
-            x.astype(np.float32), *np.transpose([s.exact_ends for s in self.sensors]).astype("f4")
-        )
 
 
 def read(
@@ -157,13 +134,3 @@ def _as_frames(
         ends = np.maximum(-(-run.ends // mel.step), starts + np.minimum(run.ends - run.starts, 2))
         found.append(replace(run, x=frames[first : first + count], starts=starts, ends=ends))
     return found
-
-
-def band_powers(samples: Floats, mel: Mel, sensors: Sequence[Sensor]) -> Floats:
-    """(frames, channels x BANDS), in units of SILENCE."""
-    advance, blocks = FRAMES_AT_ONCE * mel.step, []
-    for start in range(0, len(samples) - mel.frame + 1, advance):
-        block = samples[start : start + advance + mel.frame - mel.step]
-        logs = [mel.logs(block[:, at, None], each)[0] for at, each in enumerate(sensors)]
-        blocks.append(np.maximum(np.exp(np.hstack(logs)) / np.float32(SILENCE) - 1, 0))
-    return np.concatenate(blocks)

@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from kilonet.results.event_runs import LabelledRun
-from kilonet.search.detector.distortion import log_uniform
+from kilonet.search.signals.distortion import log_uniform
 
 BEATS, BETWEEN = (0.35, 1.4), (0.6, 4)  # the gain of the beats, and beside it that of the rest
 EDGES = (0.2, 0.5)  # lengths from a beat's middle, over which one gain turns into the other

@@ -7,10 +7,10 @@ from typing import Self
 import numpy as np
 
 from kilonet.graph.arrays import Doubles, Floats, Integers
-from kilonet.learn.stream_views import StepTargets, StreamViews
+from kilonet.learn.views import StepTargets, Views
 from kilonet.results.event_runs import LabelledRun
-from kilonet.search.detector.distortion import Augmentation, of_samples, of_sound, times_of
 from kilonet.search.detector.reader import Reader
+from kilonet.search.signals.distortion import Augmentation, of_samples, of_sound, times_of
 
 # The target is 1 this near to an event's middle, and falls to 0 at twice that. In its lengths.
 PLATEAU = 0.15
@@ -81,15 +81,13 @@ class Tape:
             noise,
         )
 
-    def views(
-        self, count: int, steps: int, by: Augmentation, rng: np.random.Generator
-    ) -> StreamViews:
+    def views(self, count: int, steps: int, by: Augmentation, rng: np.random.Generator) -> Views:
         picked = np.searchsorted(self.chances, rng.random(count) * self.chances[-1], "right")
         return self.views_around(self.anchors[:, picked], steps, by, rng)
 
     def views_around(
         self, anchors: Integers, steps: int, by: Augmentation, rng: np.random.Generator
-    ) -> StreamViews:
+    ) -> Views:
         """Past an end of its run, a view holds that end's value."""
         reader, stride, lookahead = self.reader, self.reader.stride, self.reader.timing.lookahead
         (places, lows, highs), count = anchors, anchors.shape[1]
@@ -120,9 +118,7 @@ class Tape:
             distortion = of_samples(reader, by, self.noise, noise_starts, rng)
         targets = StepTargets(self.labels[rows], shares, weights)
         times = np.clip(times, 0, lasts)
-        return StreamViews(
-            self.values, stride, starts, times, distortion, reader.logarithm, targets
-        )
+        return Views(self.values, stride, starts, times, distortion, reader.logarithm, targets)
 
 
 def _targets(reader: Reader, run: LabelledRun) -> Floats:

@@ -18,13 +18,12 @@ from kilonet.learn.descent import History
 from kilonet.learn.initial import he_with_bias
 from kilonet.learn.network import Sequential
 from kilonet.learn.stream_network import CompiledStreams, StreamDesign, descend_on_streams
-from kilonet.learn.stream_views import Distortion, StreamViews
+from kilonet.learn.views import Distortion, Views
 from kilonet.options import LearningOptions
 from kilonet.passes.streamify import streamify
 from kilonet.progress import Progress
 from kilonet.results.event_runs import LabelledRun, point_tolerance
 from kilonet.results.record import TrialSummary
-from kilonet.search.detector.distortion import GENTLE, Augmentation
 from kilonet.search.detector.folds import folds_of
 from kilonet.search.detector.joining import with_quiet_clips
 from kilonet.search.detector.material import Material, background
@@ -35,6 +34,7 @@ from kilonet.search.detector.tape import SPARE_ROWS, Tape
 from kilonet.search.detector.thresholds import CAUTIOUS, MADE_UP, USUAL, Peaks, best_thresholds
 from kilonet.search.detector.timing import timing_of, trimmed
 from kilonet.search.run import divergence_error
+from kilonet.search.signals.distortion import GENTLE, Augmentation
 from kilonet.search.validation import side_by_side
 
 RATE = 0.02
@@ -189,7 +189,7 @@ class DetectorTrials:
         return detector(given, reader.series, graph, self.head(thresholds))
 
     def train(
-        self, recipe: Recipe, tape: Tape, validation: StreamViews | None, share: float, attempt: int
+        self, recipe: Recipe, tape: Tape, validation: Views | None, share: float, attempt: int
     ) -> tuple[Doubles, History]:
         design, options, size = self.design(recipe.filters), self.options, self.view_steps
         rows = sum(len(run.x) for run in self.runs)
@@ -261,9 +261,7 @@ class DetectorTrials:
             stride * np.arange(steps + 1, dtype=np.float32)[:, None], len(starts), axis=1
         )
         plain = Distortion.none(design.inputs, steps * stride, len(starts))
-        views = StreamViews(
-            np.concatenate(padded), stride, starts, times, plain, self.reader.logarithm
-        )
+        views = Views(np.concatenate(padded), stride, starts, times, plain, self.reader.logarithm)
         logits = CompiledStreams(design.network(steps, parameters)).logits(views)
         by_run = np.split(logits, np.cumsum([len(own) for own in firsts]))
         return [

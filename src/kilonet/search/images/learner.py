@@ -9,6 +9,7 @@ from kilonet.results.record import Quantization, TrialSummary
 from kilonet.search.context import Search
 from kilonet.search.images.trials import ImageRecipe, ImageTrial, ImageTrials
 from kilonet.search.learner import Fit, Learner, build
+from kilonet.search.network_trials import beats_rival
 from kilonet.search.options import dense_options
 from kilonet.search.precision import FEWEST_TENSOR_ROWS, to_int8
 from kilonet.search.ranking import as_good, clearly_beats, far_outscores, is_unbeatable, ranked
@@ -55,19 +56,18 @@ class ImageLearner(Learner):
             return None
         trial = self._explore() if trials.validation.parts else None
         recipe = trial.recipe if trial else FIRST
-        while not (rival and trial) or _beats(trial, rival):
+        while not (rival and trial) or beats_rival(trial, rival, _best_of):
             try:
                 return self._fitted(recipe, trial)
             except DoesNotFitError:
                 if recipe.filters == WIDTHS[-1]:
                     raise
             recipe = replace(recipe, filters=WIDTHS[WIDTHS.index(recipe.filters) + 1])
-            tried = [each for each in trials.done if each.recipe == recipe]
-            trial = trial and (tried or trials.run(recipe))[0]
+            trial = trial and trials.run(recipe)[0]
         return None
 
     def listed(self, chosen: Validated | None) -> list[TrialSummary]:
-        return [self.trials.describe(trial, trial is chosen) for trial in self.trials.done]
+        return self.trials.listed(chosen)
 
     def _explore(self) -> ImageTrial:
         """One change at a time. Shifts and other levels help in the field, where validation cannot
@@ -104,9 +104,6 @@ class ImageLearner(Learner):
         return Fit(**vars(built), run=run, extractor=None, chosen=trial, best=trial)
 
 
-def _beats(trial: ImageTrial, rival: Fit) -> bool:
-    """Convolutions must clearly beat the dense network. Trees must far outscore any network."""
+def _best_of(rival: Fit) -> Validated:
     assert rival.best
-    if not rival.displaced:
-        return clearly_beats(trial, rival.best)
-    return not far_outscores(rival.best, trial) and _beats(trial, rival.displaced)
+    return rival.best

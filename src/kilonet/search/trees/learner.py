@@ -123,10 +123,7 @@ class TreeLearner(Learner):
             trees = trees.part(0, max(count * self.room // size, 1))  # more rows grew more leaves
         run = self._guarded(self.trials.finish(trees, losses, settings, trial))
         fitted = self._fit_to_budget(run, self._bytes(trees, "speed"))
-        if not trial:
-            return fitted
-        answers = self.trials.held_answers(trial)
-        return replace(fitted, chosen=trial, best=trial, held_answers=answers)
+        return replace(fitted, chosen=trial, best=trial)
 
     def _guarded(self, run: TrainingRun) -> TrainingRun:
         scaling = run.scaling

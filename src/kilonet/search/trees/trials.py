@@ -16,7 +16,7 @@ from kilonet.learn.scaling import Scaling
 from kilonet.results.record import Boosting, TrialSummary
 from kilonet.search.context import Search
 from kilonet.search.run import TrainingRun
-from kilonet.search.validation import Validated, as_answers, side_by_side
+from kilonet.search.validation import RowTrial, as_answers, side_by_side
 
 COUNTS = 14  # of trees, at which one run is scored
 NOISY_COPIES = 3  # of a window's features, with the window itself
@@ -25,7 +25,7 @@ MOST_ROWS, MOST_VALUES, FINAL_SHARE = 20_000, 3_000_000, 10
 
 
 @dataclass(frozen=True, eq=False)
-class TreeTrial(Validated):
+class TreeTrial(RowTrial):
     settings: Boosting
     ensembles: tuple[Boosted, ...]  # one from each fold
     losses: list[float]  # of the first fold, before each tree
@@ -33,6 +33,9 @@ class TreeTrial(Validated):
     @property
     def parameters(self) -> int:
         return self.ensembles[0].thresholds.size + self.ensembles[0].leaves.size
+
+    def answers(self, fold: int, x: Doubles) -> Doubles:
+        return as_answers(self.ensembles[fold].forward(x)[-1], self.accuracy is not None)
 
 
 class TreeTrials:
@@ -97,17 +100,15 @@ class TreeTrials:
         return self.validation.completed(
             replace(run, history=self._history(trial, count)),
             lambda: (self.frozen(first), None),
-            self.held_answers(trial) if self.classify else None,
+            self._held_answers(trial) if self.classify else None,
             trial.temperature,
         )
 
-    def held_answers(self, trial: TreeTrial) -> Doubles:
+    def _held_answers(self, trial: TreeTrial) -> Doubles:
         """For each row, that of the fold which held it out."""
         validation = self.validation
-        pairs = zip(trial.ensembles, validation.held, strict=True)
-        outputs = (trees.forward(validation.rows.x[held])[-1] for trees, held in pairs)
-        answers = [as_answers(each, self.classify) for each in outputs]
-        return validation.gathered(answers)[: validation.real_rows]
+        answers = validation.answered(lambda fold, at: trial.answers(fold, validation.rows.x[at]))
+        return answers[: validation.real_rows]
 
     def describe(self, trial: TreeTrial, chosen: bool) -> TrialSummary:
         first, settings = trial.ensembles[0], trial.settings

@@ -8,8 +8,8 @@ import numpy as np
 from kilonet.graph import Sensor
 from kilonet.graph.arrays import Doubles, Floats
 from kilonet.graph.signal.mel import BANDS
-from kilonet.search.detector.distortion import colours, log_uniform
-from kilonet.search.detector.reader import Reader, band_powers
+from kilonet.search.signals.distortion import colours, log_uniform
+from kilonet.search.signals.reader import SeriesReader, band_powers
 
 SCENE_FRAMES = 75  # 1.5 s
 SOURCES = 400
@@ -20,7 +20,7 @@ RESONANCES = 3
 COLOUR = 12  # decibels
 
 
-def made_up_sound(reader: Reader, rate: float, rows: int, rng: np.random.Generator) -> Floats:
+def made_up_sound(reader: SeriesReader, rate: float, rows: int, rng: np.random.Generator) -> Floats:
     """(about so many frames, inputs). The loudest frame of each scene has a power of 1."""
     sources, count = _sources(reader, rate, rng), max(rows // SCENE_FRAMES, 1)
     scenes = np.zeros((count, SCENE_FRAMES, BANDS), np.float32)
@@ -35,7 +35,7 @@ def made_up_sound(reader: Reader, rate: float, rows: int, rng: np.random.Generat
     return np.tile(_to_peak(scenes).reshape(-1, BANDS), len(reader.sensors))
 
 
-def white_noise(reader: Reader, rng: np.random.Generator) -> Floats:
+def white_noise(reader: SeriesReader, rng: np.random.Generator) -> Floats:
     """(frames, inputs) with a power of 1 on average."""
     mel = reader.series.mel
     assert mel
@@ -47,13 +47,13 @@ def _to_peak(scenes: Floats) -> Floats:
     return np.asarray(scenes / np.maximum(scenes.sum(axis=2).max(axis=1), 1e-30)[:, None, None])
 
 
-def _frames(reader: Reader, samples: Doubles) -> Floats:
+def _frames(reader: SeriesReader, samples: Doubles) -> Floats:
     assert reader.series.mel
     sensor = Sensor("", "", -1, 1, 0)
     return band_powers(samples.astype(np.float32)[:, None], reader.series.mel, [sensor])
 
 
-def _sources(reader: Reader, rate: float, rng: np.random.Generator) -> Floats:
+def _sources(reader: SeriesReader, rate: float, rng: np.random.Generator) -> Floats:
     """(SOURCES, SCENE_FRAMES, BANDS)"""
     mel = reader.series.mel
     assert mel

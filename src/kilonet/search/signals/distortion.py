@@ -6,10 +6,11 @@ from typing import Any
 
 import numpy as np
 
+from kilonet.data.prepare.rotations import moves_about
 from kilonet.graph.arrays import Doubles, Floats, Integers
 from kilonet.graph.signal.mel import BANDS
-from kilonet.learn.stream_views import PARTNERS, Distortion
-from kilonet.search.detector.reader import Reader
+from kilonet.learn.views import PARTNERS, Distortion
+from kilonet.search.signals.reader import SeriesReader
 
 WARP_STEPS = 4  # for which the pace stays the same
 CLEAN = 0.3  # of the views of sound get no background
@@ -22,19 +23,19 @@ class Augmentation:
     """The most that a view is distorted."""
 
     name: str
-    stretch: float  # of the whole view, as a logarithm
-    warp: float  # of the pace within it
+    stretch: float = 0  # of the whole view, as a logarithm
+    warp: float = 0  # of the pace within it
     # For samples. The gains are logarithms, and the last two are in deviations.
-    gain: float
-    axis_gain: float
-    turn: float
-    offset: float
-    noise: float
+    gain: float = 0
+    axis_gain: float = 0
+    turn: float = 0
+    offset: float = 0
+    noise: float = 0
     # For sound. All but the pitch, which is in bands, are in decibels.
-    loudness: float
-    colour: float
-    pitch: float
-    nearest_background: float
+    loudness: float = 0
+    colour: float = 0
+    pitch: float = 0
+    nearest_background: float = 0
 
 
 GENTLE = Augmentation(
@@ -73,15 +74,10 @@ def log_uniform(rng: np.random.Generator, low: float, high: float, size: Any = N
     return low * (high / low) ** rng.random(size)
 
 
-def rotations(most: Doubles, rng: np.random.Generator) -> Doubles:
+def turns_up_to(most: Doubles, rng: np.random.Generator) -> Doubles:
     """(len(most), 3, 3), each about a random axis by up to that angle."""
     axes = rng.standard_normal((len(most), 3))
-    cross = np.cross(axes[:, None] / np.linalg.norm(axes, axis=1)[:, None, None], np.eye(3))
-    angles = (most * rng.random(len(most)))[:, None, None]
-    twice = np.einsum("vij,vjk->vik", cross, cross)
-    return np.asarray(
-        np.eye(3) + np.sin(angles) * cross + (1 - np.cos(angles)) * twice
-    )  # Rodrigues
+    return np.eye(3) + moves_about(axes, most * rng.random(len(most)))
 
 
 def colours(decibels: Doubles, rng: np.random.Generator) -> Floats:
@@ -108,7 +104,7 @@ def _centred(rng: np.random.Generator, *shape: int) -> Doubles:
 
 
 def of_samples(
-    reader: Reader,
+    reader: SeriesReader,
     by: Augmentation,
     noise: Floats,
     noise_starts: Integers,
@@ -119,7 +115,9 @@ def of_samples(
     plain = Distortion.none(inputs, 0, views)
     partners, mixes = plain.partners, plain.mixes
     lifts = by.offset * _centred(rng, inputs, views)
-    turns = rotations(np.full(views, by.turn), rng).transpose(1, 2, 0) if reader.vectors else mixes
+    turns = (
+        turns_up_to(np.full(views, by.turn), rng).transpose(1, 2, 0) if reader.vectors else mixes
+    )
     for axes in reader.vectors:
         count, zero = len(axes), reader.zero[axes]
         partners[axes, :count], mixes[axes, :count] = axes, turns[:count, :count]
@@ -130,7 +128,7 @@ def of_samples(
 
 
 def of_sound(
-    reader: Reader,
+    reader: SeriesReader,
     by: Augmentation,
     noise: Floats,
     noise_starts: Integers,

@@ -1,0 +1,1 @@
+"""What classifiers of windows and detectors share: how they read a signal, and distort it."""
