@@ -162,7 +162,7 @@ def report_document(
 def _convolutions(model: Model) -> ConvolutionFacts | None:
     if not isinstance(series := model.window_op, Series):
         return None
-    layers, mel = model.find(Filters), series.mel
+    layers, mel = [each for each in model.find(Filters) if not each.is_depthwise], series.mel
     frames = FrameFacts(series.shape[0], mel.frame, mel.step) if mel else None
     weights = sum(layer.weights.size for layer in layers)
     filters = [layer.outputs for layer in layers if not layer.is_depthwise]

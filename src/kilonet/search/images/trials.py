@@ -41,7 +41,9 @@ class ImageTrials(NetworkTrials[ImageRecipe]):
         super().__init__(problem, options, search.progress, folds)
         self.scaling = ImageScaling.of(self.image, examples.x)
         self.targets = Scaling.of_targets(problem.signature, examples.y, self.settings)
-        self.windows = self.scaling.windows(replace(self.rows, x=examples.x))
+        self.windows = self.scaling.windows(
+            self.targets.batch(examples.x, examples.y, examples.importance)
+        )
 
     @property
     def inputs(self) -> int:
