@@ -372,58 +372,6 @@ typedef struct dilated_arena {
 #endif
 #endif
 
-#if defined(__GNUC__) && !defined(__CC_ARM) && !defined(KILONET_PORTABLE) && \
-    defined(__thumb__) && !defined(__thumb2__)
-/* r4 to r7 hold the offsets 0 to 3, since a signed byte can only be loaded through a register.
- * Whole fours of inputs come first, until r0 reaches r12. */
-static __attribute__((noinline, unused)) void dilated_dot_int16(const int16_t *x, const int8_t *weights, int count, int32_t *sums)
-{
-    register const int16_t *r0 __asm__("r0") = x;
-    register const int8_t *r1 __asm__("r1") = weights;
-    register int r2 __asm__("r2") = count * 2;
-    register int32_t *r3 __asm__("r3") = sums;
-    __asm__ __volatile__(
-        ".syntax unified\n push {r4-r7, lr}\n mov r4, r8\n mov r5, r10\n mov r6, r11\n"
-        "adds r7, r0, r2\n push {r3-r7}\n movs r7, #7\n bics r2, r7\n adds r2, r0, r2\n mov r12, r2\n movs r7, #3\n"
-        "movs r4, #0\n movs r5, #1\n movs r6, #2\n mov r8, r4\n mov r10, r4\n mov r11, r4\n mov lr, r4\n"
-        "b 2f\n 1:\n"
-        "ldrsh r2, [r0, r4]\n"
-        "ldrsb r3, [r1, r4]\n muls r3, r2, r3\n add r8, r3\n"
-        "ldrsb r3, [r1, r5]\n muls r3, r2, r3\n add r10, r3\n"
-        "ldrsb r3, [r1, r6]\n muls r3, r2, r3\n add r11, r3\n"
-        "ldrsb r3, [r1, r7]\n muls r3, r2, r3\n add lr, r3\n"
-        "adds r1, #4\n"
-        "ldrsh r2, [r0, r6]\n"
-        "ldrsb r3, [r1, r4]\n muls r3, r2, r3\n add r8, r3\n"
-        "ldrsb r3, [r1, r5]\n muls r3, r2, r3\n add r10, r3\n"
-        "ldrsb r3, [r1, r6]\n muls r3, r2, r3\n add r11, r3\n"
-        "ldrsb r3, [r1, r7]\n muls r3, r2, r3\n add lr, r3\n"
-        "adds r1, #4\n"
-        "adds r0, #4\n ldrsh r2, [r0, r4]\n"
-        "ldrsb r3, [r1, r4]\n muls r3, r2, r3\n add r8, r3\n"
-        "ldrsb r3, [r1, r5]\n muls r3, r2, r3\n add r10, r3\n"
-        "ldrsb r3, [r1, r6]\n muls r3, r2, r3\n add r11, r3\n"
-        "ldrsb r3, [r1, r7]\n muls r3, r2, r3\n add lr, r3\n"
-        "adds r1, #4\n"
-        "ldrsh r2, [r0, r6]\n"
-        "ldrsb r3, [r1, r4]\n muls r3, r2, r3\n add r8, r3\n"
-        "ldrsb r3, [r1, r5]\n muls r3, r2, r3\n add r10, r3\n"
-        "ldrsb r3, [r1, r6]\n muls r3, r2, r3\n add r11, r3\n"
-        "ldrsb r3, [r1, r7]\n muls r3, r2, r3\n add lr, r3\n"
-        "adds r1, #4\n"
-        "adds r0, #4\n 2: cmp r0, r12\n bne 1b\n b 4f\n 3:\n"
-        "ldrsh r2, [r0, r4]\n"
-        "ldrsb r3, [r1, r4]\n muls r3, r2, r3\n add r8, r3\n"
-        "ldrsb r3, [r1, r5]\n muls r3, r2, r3\n add r10, r3\n"
-        "ldrsb r3, [r1, r6]\n muls r3, r2, r3\n add r11, r3\n"
-        "ldrsb r3, [r1, r7]\n muls r3, r2, r3\n add lr, r3\n"
-        "adds r1, #4\n"
-        "adds r0, #2\n 4: ldr r2, [sp, #16]\n cmp r0, r2\n bne 3b\n"
-        "mov r0, r8\n mov r1, r10\n mov r2, r11\n pop {r3-r7}\n mov r7, lr\n stmia r3!, {r0-r2, r7}\n"
-        "mov r8, r4\n mov r10, r5\n mov r11, r6\n pop {r4-r7}\n pop {r3}\n mov lr, r3\n"
-        : "+r"(r0), "+r"(r1), "+r"(r2), "+r"(r3) : : "r12", "cc", "memory");
-}
-#else
 /* The sums of four channels, whose weights lie side by side. */
 KN_OPAQUE void dilated_dot_int16(const int16_t *x, const int8_t *weights, int count, int32_t *sums)
 {
@@ -449,7 +397,6 @@ KN_OPAQUE void dilated_dot_int16(const int16_t *x, const int8_t *weights, int co
     sums[2] = sum2;
     sums[3] = sum3;
 }
-#endif
 
 /* value / 2^shift, rounded down, in a form that compilers know for one shift. */
 KN_INLINE int32_t dilated_down(int32_t value, uint32_t shift)
@@ -2208,6 +2155,17 @@ int dilated_stream_outputs_int(const dilated_stream *s, int32_t *y)
     } else {
         dilated_fill_no_reading(y);
         status = DILATED_UNKNOWN;
+    }
+    return status;
+}
+
+int dilated_stream_outputs(const dilated_stream *s, float *y)
+{
+    int status = 0;
+    if (s->strangeness == 0) {
+        dilated_to_floats(s->logits, y);
+    } else {
+        status = dilated_fill_unknown(y, DILATED_OUTPUTS);
     }
     return status;
 }

@@ -108,8 +108,9 @@ int dilated_stream_state(const dilated_stream *s);
 /* Changes the rule from the next window on. A number out of range counts as the nearest in range. */
 void dilated_stream_set_debounce(dilated_stream *s, int agree, int sure, int release, int rest);
 
-/* What dilated_probabilities and dilated_forward_int give for the latest window. */
+/* What dilated_probabilities and dilated_forward give for the latest window. */
 int dilated_stream_probabilities(const dilated_stream *s, float *p);
+int dilated_stream_outputs(const dilated_stream *s, float *y);
 int dilated_stream_outputs_int(const dilated_stream *s, int32_t *y);
 
 /* The most stack that the inline assembly takes, under any compiler. -fstack-usage cannot see it,

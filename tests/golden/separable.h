@@ -111,8 +111,9 @@ int separable_stream_state(const separable_stream *s);
 /* Changes the rule from the next window on. A number out of range counts as the nearest in range. */
 void separable_stream_set_debounce(separable_stream *s, int agree, int sure, int release, int rest);
 
-/* What separable_probabilities and separable_forward_int give for the latest window. */
+/* What separable_probabilities and separable_forward give for the latest window. */
 int separable_stream_probabilities(const separable_stream *s, float *p);
+int separable_stream_outputs(const separable_stream *s, float *y);
 int separable_stream_outputs_int(const separable_stream *s, int32_t *y);
 
 /* The most stack that the inline assembly takes, under any compiler. -fstack-usage cannot see it,

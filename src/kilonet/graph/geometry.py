@@ -70,6 +70,13 @@ class Axis:
         starts = np.arange(self.outputs) * self.stride - self.before
         return np.minimum(starts + self.taps, self.size) - np.maximum(starts, 0)
 
+    @property
+    def runs(self) -> list[tuple[int, int]]:
+        """The places that lie a dilation apart are one run. Each length, and how many have it."""
+        length, longer = divmod(self.size, self.dilation)
+        found = [(length + 1, longer), (length, self.dilation - longer)]
+        return [each for each in found if all(each)]
+
     def places(self, tap: int) -> slice:
         """Those of the padded input that one tap meets."""
         first = tap * self.dilation

@@ -28,7 +28,6 @@ from kilonet.graph.ops.softmax import IntegerSoftmax, Softmax
 from kilonet.graph.ops.wide import WideSum
 
 GROUP = 4  # channels whose sums are made together
-MOST_FIR_TAPS = 9  # the registers of an FPU hold their weights, products and sums
 SHORTEST_STRIP_BYTES = 2  # for a value of int8, so that no strip is longer than a tuned kernel's
 
 
@@ -57,11 +56,6 @@ class DepthwiseKernel(LayerKernel):
 
     along: Direction
     across: Direction
-
-
-@dataclass(frozen=True, eq=False, kw_only=True)
-class FirKernel(LayerKernel):
-    """A float depthwise layer whose weights and sums stay in registers while a channel passes."""
 
 
 @dataclass(frozen=True)
@@ -108,8 +102,6 @@ def _wide_sum(op: WideSum, inputs: list[Spec], y: Spec) -> LayerKernel:
 @portable_kernel.register
 def _filters(op: Filters, inputs: list[Spec], y: Spec) -> LayerKernel:
     size = value_bytes(y)
-    if op.is_depthwise and _is_short_filter(op):
-        return FirKernel(overlap_offsets=in_place(op), is_exact=True)
     if op.is_depthwise:
         along, across = directions(op, op.geometry.slides_down)
         plane = along.axis.reach * across.axis.reach * size
@@ -120,17 +112,11 @@ def _filters(op: Filters, inputs: list[Spec], y: Spec) -> LayerKernel:
             overlap_offsets=in_place(op),
             is_exact=True,
         )
-    if op.geometry.reads_in_place:
+    # A tuned int8 kernel needs strips anyway, and they let the output overlap more of the input.
+    if op.geometry.is_pointwise if isinstance(op, IntegerConv) else op.geometry.reads_in_place:
         overlap_offset = size * in_place_overlap_offset(op, 0)
         return ConvKernel(op=flattened(op), strips=None, overlap_offsets=(overlap_offset,))
     return strip_kernel(Strips(op, 1, max(size, SHORTEST_STRIP_BYTES)), size)
-
-
-def _is_short_filter(op: Filters) -> bool:
-    """It may skip the padding before the start, which changes no sum but one that starts at -0."""
-    axis, biases = op.geometry.across, op.biases
-    is_short = 1 < axis.taps <= MOST_FIR_TAPS and op.weights.dtype == np.float32
-    return is_short and op.keeps_shape and not np.signbit(biases[biases == 0]).any()
 
 
 def strip_kernel(strips: Strips, size: int) -> ConvKernel:

@@ -6,7 +6,7 @@ the outputs that are still to come. Under a dilation d, the steps that lie d apa
 
 from dataclasses import dataclass
 from functools import partial
-from itertools import groupby, islice
+from itertools import islice
 
 import numpy as np
 
@@ -67,11 +67,10 @@ class _Writer:
     def write(self) -> Thumb2:
         """A function of x, the table and y."""
         code, axis = self.code, self.axis
-        firsts = range(min(axis.dilation, axis.size))
         with code.frame(TURNS + 4):
             code.add("STORE", LATEST, STACK, FIRST_WEIGHTS, size=2)
-            for length, same in groupby(len(range(at, axis.size, axis.dilation)) for at in firsts):
-                self._channels(length, len(list(same)))
+            for length, runs in axis.runs:
+                self._channels(length, runs)
         return code
 
     def _channels(self, length: int, runs: int) -> None:

@@ -12,6 +12,7 @@ from kilonet.codegen.targets.assembly import Assembly, macros_used, registers_us
 from kilonet.codegen.targets.target import DenseKernel, DenseLayers
 from kilonet.codegen.targets.vfp import layer as vfp_layer
 from kilonet.codegen.targets.vfp.conv import tune_conv
+from kilonet.codegen.targets.vfp.depthwise import tune_depthwise
 from kilonet.codegen.targets.vfp.layer import InputPlace
 from kilonet.codegen.targets.vfp.plan import VfpPlan, plan_vfp
 from kilonet.codegen.targets.vfp.sliding import tune_sliding_filter
@@ -19,7 +20,7 @@ from kilonet.codegen.targets.vfp.sums import tune_sum
 from kilonet.graph.op import Activation, Op, Spec
 from kilonet.graph.ops.arithmetic import Arithmetic
 from kilonet.graph.ops.centre import Centre
-from kilonet.graph.ops.conv import Conv
+from kilonet.graph.ops.conv import Conv, Depthwise
 from kilonet.graph.ops.dense import Dense
 
 KERNEL_FILES = ("vfp/thumb2.h", "vfp/vfp.h")
@@ -148,6 +149,8 @@ def _plan_work(plan: VfpPlan, stores_last: bool) -> Plan:
 def tune(op: Op, portable: LayerKernel, x: Spec, byte_price: float) -> TunedKernel | None:
     if isinstance(op, Conv) and isinstance(portable, ConvKernel):
         return tune_conv(op, portable, byte_price)
+    if isinstance(op, Depthwise):
+        return tune_depthwise(op, portable)
     if isinstance(op, Arithmetic):
         return tune_sum(op, portable)
     if isinstance(op, SlidingFilter) and x.dtype == "float32":
