@@ -15,6 +15,7 @@ from benchmarks.made_up import (
 )
 from benchmarks.tflite_files import Writer
 from kilonet import from_sklearn
+from kilonet.learn.conv_design import WindowDesign
 from kilonet.passes.quantize import quantize
 
 X = np.random.default_rng(0).normal(size=(200, 5))
@@ -31,6 +32,10 @@ def _wide_pointwise():
     """Its kernel widens the inputs onto the stack, and walks them with the stack pointer."""
     w = Writer((2, 2, 96), seed=1)
     return model_of(w.content(w.conv(w.input, 32, (1, 1))))
+
+
+def _residual():
+    return convolutional_model(SIGNAL, 8, design=WindowDesign("dilated", (8,), 2))
 
 
 def _forest():
@@ -51,6 +56,8 @@ MAKERS = {
     "float stream": lambda: windowed_model(SIGNAL, (4, 2), 8),
     "int8 stream": lambda: quantize(windowed_model(SIGNAL, (4, 2), 8), SIGNAL),
     "convolution stream": lambda: convolutional_model(SIGNAL, 8),
+    "float residual": _residual,
+    "int8 residual": lambda: quantize(_residual(), SIGNAL),
     "float tensors": lambda: _separable("float32"),
     "int8 tensors": lambda: _separable("int8"),
     "wide pointwise": _wide_pointwise,

@@ -74,6 +74,8 @@ def depths(built, function, rows):
         ("int8 boosted", "cortex-m3", "clang", "-Oz", True),
         ("int8 stream", "cortex-m4f", ARM_GCC, "-O3", True),
         ("convolution stream", "cortex-m4f", "clang", "-Os", True),
+        ("int8 residual", "cortex-m4f", ARM_GCC, "-O0", True),
+        ("int8 residual", "cortex-m0", "clang", "-O2", True),
         ("float tensors", "cortex-m4f", ARM_GCC, "-O0", True),
         ("int8 tensors", "cortex-m4f", "clang", "-O2", True),
         ("int8 tensors", "cortex-m0", ARM_GCC, "-Os", True),
