@@ -19,7 +19,7 @@ FAR_MISS = 8  # times the usual error, for a number
 
 def unshifted_outputs(model: Model, x: Readings, shifts: Sequence[RecallTarget]) -> Tensor:
     """As if --recall had moved nothing. NaN where the guard refuses."""
-    given = model.examine(x)[1] if model.ood else model.forward(x)
+    given = model.examine(x)[1] if model.has_strangeness else model.forward(x)
     outputs = model.head.logits(given).astype(np.float64)
     outputs = for_each_class(outputs) if model.classes else outputs
     for each in shifts:

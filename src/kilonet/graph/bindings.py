@@ -25,6 +25,7 @@ from kilonet.graph.heads import (
 from kilonet.graph.image_spec import ImageSpec
 from kilonet.graph.inputs import Input, Readings, RowInput
 from kilonet.graph.integer import within
+from kilonet.graph.ood_margin import MarginCheck
 from kilonet.graph.op import Op, Spec, Tensor, require
 from kilonet.graph.ops.clip import NO_ENDS
 from kilonet.graph.ops.conv import Filters
@@ -237,6 +238,7 @@ class TensorOutput(Head, kind="tensor"):
     columns: tuple[Target, ...] = stored("targets", ())  # empty if the outputs have no names
     names: tuple[str, ...] = stored("classes", ())
     is_probability: bool = stored("is_probability", False)  # else a classifier gives logits
+    margin_check: MarginCheck | None = stored("margins", None)
 
     @property
     def task(self) -> Task:  # type: ignore[override]
@@ -256,6 +258,12 @@ class TensorOutput(Head, kind="tensor"):
         return 0.5 if self.is_probability else 0.0
 
     @property
+    def logit_scale(self) -> float:
+        """The integers between two logits that differ by 1. It is 0 for floats."""
+        qparams = self.bindings[0].qparams
+        return 1 / float(qparams.scale) if qparams else 0
+
+    @property
     def as_float(self) -> "TensorOutput":
         return replace(self, bindings=tuple(each.as_float for each in self.bindings))
 
@@ -263,6 +271,7 @@ class TensorOutput(Head, kind="tensor"):
         given = [(each.size, each.dtype) for each in specs]
         require(given == [(each.size, each.dtype) for each in self.bindings])
         require(len(specs) == 1 or not self.names)
+        require(not self.margin_check or (self.names and not self.is_probability))
         for binding in self.bindings:
             binding.check()
 
@@ -279,6 +288,12 @@ class TensorOutput(Head, kind="tensor"):
             return super().classify(y)
         values = y.values - np.float32(self.threshold) if y.values.shape[1] == 1 else y.values
         return np.where(y.accepted, winners(values), UNKNOWN)
+
+    def strangeness(self, raw: Tensor) -> Integers:
+        """The values of NAME_strangeness, for the outputs of NAME_invoke."""
+        assert self.margin_check
+        logits = raw.reshape(len(raw), len(self.names))
+        return self.margin_check.strangeness(logits, self.logit_scale, winners(logits))
 
     def logits(self, outputs: Floats) -> Floats:
         if not (self.names and self.is_probability):

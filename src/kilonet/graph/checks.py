@@ -53,6 +53,7 @@ def check_model(model: "Model") -> None:
         _check_ood_detector(model)
     if model.margin_check:
         model.margin_check.check(len(model.classes))
+        require(model.outputs > 1 or not model.in_arena)
 
 
 def _check_network(model: "Model") -> None:

@@ -11,6 +11,7 @@ from kilonet.graph.heads import Outputs, winners
 from kilonet.graph.inputs import Input, Readings, Recording
 from kilonet.graph.integer import INT16_ENDS
 from kilonet.graph.ood import BROKEN, FAR
+from kilonet.graph.op import Tensor
 from kilonet.graph.ops.window import IntegerWindowOp, WindowOp
 
 if TYPE_CHECKING:
@@ -64,16 +65,23 @@ def outputs_of(model: "Model", x: Readings, as_integers: bool = False) -> Output
     accepted, strangeness, stuck, *raw = map(np.concatenate, zip(*blocks, strict=True))
     with np.errstate(all="ignore"):
         values = model.head.values(raw, model.output_spec)
-    if model.margin_check:
-        # The C of int8 windows always has integer logits, and that of rows in its `_int` forms.
-        is_whole = as_integers or (model.window and model.has_int_functions)
-        logits, scale = (raw[0], model.output_scales[0]) if is_whole else (values, 0)
-        doubt = model.margin_check.strangeness(logits, scale, winners(raw[0]))
-        strangeness = np.where(accepted, np.maximum(strangeness, doubt), strangeness)
     accepted &= model.passes_input(x)
-    return Outputs(
-        raw[0], values, accepted, x, model.sensors, strangeness if model.ood else None, stuck
-    )
+    if model.margin_check:
+        so_far = strangeness if model.ood else np.where(accepted, 0, BROKEN)
+        doubt = _doubt(model, raw[0], values, as_integers)
+        strangeness = np.where(accepted, np.maximum(so_far, doubt), so_far)
+    measured = strangeness if model.has_strangeness else None
+    return Outputs(raw[0], values, accepted, x, model.sensors, measured, stuck)
+
+
+def _doubt(model: "Model", raw: Tensor, values: Floats, as_integers: bool) -> Integers:
+    """The C of int8 windows always checks integer logits, and that of rows in its `_int` forms."""
+    assert model.margin_check
+    if model.in_arena:
+        return model.tensor_output.strangeness(raw)
+    is_whole = as_integers or (model.window and model.has_int_functions)
+    logits, scale = (raw, model.output_scales[0]) if is_whole else (values, 0)
+    return model.margin_check.strangeness(logits, scale, winners(raw))
 
 
 def _strangeness(model: "Model", graph: Graph, run: Run) -> Integers:

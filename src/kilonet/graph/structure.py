@@ -140,7 +140,12 @@ class Structure:
 
     @property
     def margin_check(self) -> MarginCheck | None:
-        return self.head.margin_check if isinstance(self.head, Classes) else None
+        return self.head.margin_check if isinstance(self.head, Classes | TensorOutput) else None
+
+    @property
+    def has_strangeness(self) -> bool:
+        """Whether it has any check for input that is out of distribution."""
+        return bool(self.ood or self.margin_check)
 
     @property
     def has_events(self) -> bool:

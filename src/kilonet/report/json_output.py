@@ -27,7 +27,7 @@ def report_json(report: Report) -> dict[str, Any]:
         "targets": [target.name for target in model.targets],
         "classes": model.classes,
         "refusal": report.refusal,
-        "refuses_unfamiliar": bool(model.ood),
+        "refuses_unfamiliar": model.has_strangeness,
         "background": report.background,
         "layers": model.widths,
         "trees": to_json(report.trees),

@@ -81,6 +81,8 @@ def _image_usage(model: Model, name: str) -> list[str]:
         f"/* fill x with {prefix}_HEIGHT rows of {prefix}_WIDTH pixels: {pixel} */",
         _reading(model.tensor_output.bindings[0], "y", f"{name}_invoke", f"{prefix}_OUTPUTS"),
     ]
+    if model.margin_check:
+        return [*lines, f"int answer = {name}_answer(y); /* a class, or {prefix}_UNKNOWN */"]
     loop = f"for (int i = 1; i < {prefix}_CLASSES; i++) answer = y[i] > y[answer] ? i : answer;"
     return [*lines, "int answer = 0;", loop] if model.classes else lines
 

@@ -13,7 +13,7 @@ from kilonet.graph.min_max import STEPS
 from kilonet.graph.ood_margin import LEAST_LIMIT, MarginCheck, doubt_of, margins_of
 from kilonet.search.run import TrainingRun
 
-FEWEST_RIGHT = 10  # held-out answers, or there is no check
+FEWEST_RIGHT = 10  # held-out answers, or the check refuses nothing
 CLASS_LOSS = 5  # times the share of all right answers, that a single class may lose of its own
 FEWEST_IN_CLASS = 5
 
@@ -33,10 +33,10 @@ TOLERANCES = {
 }
 
 
-def margin_check(model: Model, run: TrainingRun, strictness: str) -> MarginCheck | None:
-    """None if too little was held out. Where there are groups, the folds held them out whole."""
+def margin_check(model: Model, run: TrainingRun, strictness: str) -> MarginCheck:
+    """Where there are groups, the folds held them out whole."""
     if not (unseen := _unseen(run)):
-        return None
+        return _idle(len(model.classes))
     shifts = {model.classes.index(each.label): each.shift for each in run.recall}
     logits = for_each_class(unseen[0]) + [shifts.get(at, 0) for at in range(len(model.classes))]
     # A background is broad, so its answers are often unsure. --recall asks for the unsure ones.
@@ -46,11 +46,11 @@ def margin_check(model: Model, run: TrainingRun, strictness: str) -> MarginCheck
 
 def fitted_margin_check(
     logits: Doubles, unseen: Examples, exempt: Collection[int], wanted: Tolerance
-) -> MarginCheck | None:
+) -> MarginCheck:
     """Only right answers count, since a wrong one is no loss. `exempt` classes get no limit."""
     is_right = (logits.argmax(axis=1) == unseen.y) & np.isfinite(logits).all(axis=1)
     if (counts := is_right & ~np.isin(unseen.y, list(exempt))).sum() < FEWEST_RIGHT:
-        return None
+        return _idle(logits.shape[1])
     y, independent = unseen.y[counts], unseen.independent_rows * counts.mean()
     margins = margins_of(logits[counts].astype(np.float32), 0, y)
     usual = int(np.median(margins))
@@ -70,6 +70,10 @@ def fitted_margin_check(
 def costliest_margin_check(classes: int) -> MarginCheck:
     """It stands in while a budget is checked. It refuses nothing, and no compiler knows that."""
     return MarginCheck(STEPS - 2, tuple(STEPS * (2 + at % 2) for at in range(classes)))
+
+
+def _idle(classes: int) -> MarginCheck:
+    return MarginCheck(STEPS, (0,) * classes)
 
 
 def _limit(doubt: Integers, loss: float, independent: float) -> float:

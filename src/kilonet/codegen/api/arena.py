@@ -17,6 +17,7 @@ class SelfTest:
     # counted from its type's lowest.
     ranges: list[tuple[float, float]]
     checksums: list[int]
+    strangeness: int  # of the last output, if the model checks that
     factor: int = FACTOR
     increment: int = INCREMENT
 
@@ -38,7 +39,9 @@ def self_test(model: Model, program: Program) -> SelfTest:
         else:
             inputs.append((np.array([generated]) + np.iinfo(spec.dtype).min).astype(spec.dtype))
     tensors = program.arena_graph.run(*inputs).tensors
-    return SelfTest(ranges, [checksum(tensors[each.node.output]) for each in program.arena.steps])
+    outputs = [tensors[each.node.output] for each in program.arena.steps]
+    strangeness = model.tensor_output.strangeness(outputs[-1])[0] if model.margin_check else 0
+    return SelfTest(ranges, list(map(checksum, outputs)), int(strangeness))
 
 
 def checksum(values: Tensor) -> int:

@@ -15,7 +15,9 @@ from kilonet.device.interfaces.row_probes import odd_rows
 from kilonet.device.runners import Runner
 from kilonet.errors import CheckError
 from kilonet.graph.arrays import Floats, Mask
+from kilonet.graph.heads import UNKNOWN, winners
 from kilonet.graph.inputs import Readings
+from kilonet.graph.ood import FAMILIAR
 from kilonet.graph.ops.conv import Conv
 
 WORK, MOST_VALUES = 60_000_000, 1_000_000  # multiplications and inputs, of all the probes together
@@ -58,6 +60,8 @@ class ArenaInterface(Interface):
                 "The network's sums overflow float32 on every input. Check its weights."
             )
         cases, like = [invoked], Function("", instruction_limit=2 * self._instruction_limit)
+        if model.margin_check:
+            cases += self._answer_cases(invoked.expected.y)
         if model.has_float_functions:
             rows = np.concatenate([vectors[is_finite], odd_rows(model, len(vectors))])
             suffixes = ["forward", "classify"] if model.classes else ["forward"]
@@ -128,6 +132,16 @@ class ArenaInterface(Interface):
         )
         expected = Answers(np.zeros(len(x), np.int32), y)
         return TestCase.of(f"{self.name}_invoke", like, x, expected), is_finite
+
+    def _answer_cases(self, outputs: NDArray[Any]) -> list[TestCase]:
+        """On the network's own outputs, and on those with each column shuffled, which are odd."""
+        y = np.concatenate([outputs, np.random.default_rng(0).permuted(outputs, axis=0)])
+        strangeness = self.model.tensor_output.strangeness(y)
+        answers = np.where(strangeness > FAMILIAR, UNKNOWN, winners(y))
+        return [
+            TestCase.of(f"{self.name}_{suffix}", Function(""), y, Answers(each, no_values(len(y))))
+            for suffix, each in (("strangeness", strangeness), ("answer", answers))
+        ]
 
     @property
     def _arena(self) -> Arena:

@@ -5,8 +5,10 @@ from dataclasses import dataclass, replace
 from kilonet.data.prepare import Prepared
 from kilonet.errors import InputError
 from kilonet.graph import Model
+from kilonet.graph.bindings import TensorOutput
 from kilonet.graph.compose import with_head
 from kilonet.graph.extractor import FeatureExtractor
+from kilonet.graph.heads import Classes
 from kilonet.graph.ood_margin import MarginCheck
 from kilonet.options import LearningOptions
 from kilonet.search.events import chosen_debounce, usual_debounce, with_debounce
@@ -19,7 +21,7 @@ from kilonet.search.recall import with_recall
 @dataclass(frozen=True)
 class PostProcessing:
     prepared: Prepared
-    strictness: str
+    asked: str | None  # --unknown
 
     @classmethod
     def of(cls, prepared: Prepared, options: LearningOptions) -> "PostProcessing":
@@ -29,9 +31,11 @@ class PostProcessing:
                 "--unknown is for classes from rows or windows, and not for numbers, anomalies or "
                 "--history. Leave it out."
             )
-        return cls(
-            prepared, options.unknown or ("normal" if can_refuse and prepared.signals else "off")
-        )
+        return cls(prepared, options.unknown)
+
+    def strictness(self, model: Model) -> str:
+        is_usual = model.task == "classify" and (model.window or model.in_arena)
+        return self.asked or ("normal" if is_usual else "off")
 
     def complete(self, model: Model) -> Model:
         """With all that takes flash or cycles. `model` takes the log's readings."""
@@ -41,18 +45,17 @@ class PostProcessing:
         )
         if signals and signals.train_takes:
             model = with_debounce(model, usual_debounce(signals.window, signals.train_takes))
-        if self.strictness == "off":
+        if (strictness := self.strictness(model)) == "off":
             return model
-        x = signals.train if signals else prepared.train.x
-        model = with_ood_detector(model, x, prepared.train, self.strictness)
-        if not signals:
-            return model
+        if not model.in_arena:  # a network of images has only the check on its last layer
+            x = signals.train if signals else prepared.train.x
+            model = with_ood_detector(model, x, prepared.train, strictness)
         return _with_margins(model, costliest_margin_check(len(model.classes)))
 
     def tuned(self, model: Model, fitted: Fit, extractor: FeatureExtractor | None = None) -> Model:
         """With what held-out rows decide: the limits on the last layer, and the rule for events."""
         run, signals = fitted.run, self.prepared.signals
-        check = None if self.strictness == "off" else margin_check(model, run, self.strictness)
+        check = model.margin_check and margin_check(model, run, self.strictness(model))
         model = _with_margins(model, check)
         if not (extractor and signals and signals.train_takes and run.fold):
             return model
@@ -64,4 +67,6 @@ class PostProcessing:
 
 
 def _with_margins(model: Model, check: MarginCheck | None) -> Model:
-    return replace(model, head=with_head(model.head, margin_check=check))
+    if not isinstance(model.head, Classes | TensorOutput):
+        return model
+    return replace(model, head=replace(model.head, margin_check=check))
