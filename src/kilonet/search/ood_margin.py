@@ -1,21 +1,24 @@
 """Set the limits of the check on the last layer, from logits of rows that training held out."""
 
 from collections.abc import Collection
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from kilonet.data.examples import Examples
+from kilonet.data.split import cross_validation
 from kilonet.graph import Model
 from kilonet.graph.arrays import Doubles, Integers
 from kilonet.graph.events import for_each_class
 from kilonet.graph.min_max import STEPS
 from kilonet.graph.ood_margin import LEAST_LIMIT, MarginCheck, doubt_of, margins_of
+from kilonet.graph.ops.conv import Filters
 from kilonet.search.run import TrainingRun
 
 FEWEST_RIGHT = 10  # held-out answers, or the check refuses nothing
 CLASS_LOSS = 5  # times the share of all right answers, that a single class may lose of its own
 FEWEST_IN_CLASS = 5
+FOLDS, STARVED, LEARNABLE = 5, 0.65, 0.9  # shares of the rows: that folds train on, and get right
 
 
 @dataclass(frozen=True)
@@ -24,12 +27,13 @@ class Tolerance:
     # As a share of the usual margin. Takes of one session can be so alike that the limit would
     # otherwise refuse the slightest change.
     least_limit: float
+    most_limit: float  # likewise, where the folds understate the network
 
 
 TOLERANCES = {
-    "loose": Tolerance(0.002, 0.7),
-    "normal": Tolerance(0.007, 0.5),
-    "strict": Tolerance(0.02, 0.35),
+    "loose": Tolerance(0.002, 0.7, 0.9),
+    "normal": Tolerance(0.005, 0.5, 0.75),
+    "strict": Tolerance(0.02, 0.35, 0.6),
 }
 
 
@@ -41,7 +45,12 @@ def margin_check(model: Model, run: TrainingRun, strictness: str) -> MarginCheck
     logits = for_each_class(unseen[0]) + [shifts.get(at, 0) for at in range(len(model.classes))]
     # A background is broad, so its answers are often unsure. --recall asks for the unsure ones.
     exempt = {*model.head.silent, *shifts}
-    return fitted_margin_check(logits, unseen[1], exempt, TOLERANCES[strictness])
+    wanted = TOLERANCES[strictness]
+    check = fitted_margin_check(logits, unseen[1], exempt, wanted)
+    if not (model.as_float.find(Filters) and _folds_understate(logits, unseen[1])):
+        return check
+    most = max(round(wanted.most_limit * check.usual), LEAST_LIMIT)
+    return replace(check, limits=tuple(min(each, most) for each in check.limits))
 
 
 def fitted_margin_check(
@@ -70,6 +79,18 @@ def fitted_margin_check(
 def costliest_margin_check(classes: int) -> MarginCheck:
     """It stands in while a budget is checked. It refuses nothing, and no compiler knows that."""
     return MarginCheck(STEPS - 2, tuple(STEPS * (2 + at % 2) for at in range(classes)))
+
+
+def _folds_understate(logits: Doubles, unseen: Examples) -> bool:
+    """Whether they had far too few rows, for a task that they still learnt well.
+
+    A fold trains on no window that overlaps one which it holds out. In a short recording that
+    leaves it half the windows, and it is far less sure than the network that learns from them all.
+    Convolutions learn smoothed labels, which fix their usual margin, so that is a better guide.
+    """
+    shares = [rest.mean() for _, rest in cross_validation(unseen, FOLDS)]
+    is_learnt = np.mean(logits.argmax(axis=1) == unseen.y) >= LEARNABLE
+    return bool(is_learnt and shares and np.mean(shares) < STARVED)
 
 
 def _idle(classes: int) -> MarginCheck:

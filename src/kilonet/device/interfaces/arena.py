@@ -138,9 +138,10 @@ class ArenaInterface(Interface):
         y = np.concatenate([outputs, np.random.default_rng(0).permuted(outputs, axis=0)])
         strangeness = self.model.tensor_output.strangeness(y)
         answers = np.where(strangeness > FAMILIAR, UNKNOWN, winners(y))
+        returned = {"strangeness": strangeness.astype(np.int32), "answer": answers.astype(np.int32)}
         return [
             TestCase.of(f"{self.name}_{suffix}", Function(""), y, Answers(each, no_values(len(y))))
-            for suffix, each in (("strangeness", strangeness), ("answer", answers))
+            for suffix, each in returned.items()
         ]
 
     @property

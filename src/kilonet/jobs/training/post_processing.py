@@ -34,8 +34,9 @@ class PostProcessing:
         return cls(prepared, options.unknown)
 
     def strictness(self, model: Model) -> str:
-        is_usual = model.task == "classify" and (model.window or model.in_arena)
-        return self.asked or ("normal" if is_usual else "off")
+        """A stream mostly meets none of its classes, so windows are checked the most."""
+        usual = "normal" if model.window else "loose" if model.in_arena else "off"
+        return self.asked or (usual if model.task == "classify" else "off")
 
     def complete(self, model: Model) -> Model:
         """With all that takes flash or cycles. `model` takes the log's readings."""
