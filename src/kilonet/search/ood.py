@@ -1,15 +1,20 @@
 """Learn what is familiar to a classifier, and set the limit on held-out rows."""
 
 from dataclasses import dataclass, replace
+from math import radians
 
 import numpy as np
 
 from kilonet.data.examples import Examples
+from kilonet.data.examples.windows import Windows
+from kilonet.data.prepare.disturbances import Disturbance, DisturbedWindows
+from kilonet.data.prepare.tilt import vector_sensors
 from kilonet.data.split import cross_validation
 from kilonet.graph import Model
 from kilonet.graph.arrays import Doubles, Floats, Integers, Mask
 from kilonet.graph.compose import with_graphs, with_head
 from kilonet.graph.graph import Graph
+from kilonet.graph.indices import evenly_spread
 from kilonet.graph.inputs import Readings
 from kilonet.graph.min_max import MinMaxQuantizer
 from kilonet.graph.ood import FAMILIAR, LARGEST_WEIGHT, SHARE_BITS, OodDetector
@@ -28,6 +33,7 @@ REACH = 12  # deviations past the OOD features of training, to the ends of their
 STEADIEST, LEAST_FALL = 0.01, 1.0  # a share of the windows; and a log of the variance
 ALIKE = 2  # variances within this ratio
 LEAST_MOTION = 0.001  # the share of the windows that may be stiller than the one that counts
+TILT, TILTED_ROWS, STILL_RIGHT = radians(15), 150, 0.9  # the last is a share of the right answers
 
 
 @dataclass(frozen=True)
@@ -52,9 +58,11 @@ def with_ood_detector(model: Model, x: Readings, examples: Examples, strictness:
         weakest = _weakest(guard, offered, some.y, wanted.stillness) if guard.strongest else ()
         stricter = replace(guard, weakest=weakest)
         model = with_graphs(model, lambda graph: _with_statistics(graph.replacing(guard, stricter)))
-        runs = model.runs(offered, model.graph.part(outputs=[model.ood_tensor]))
-        offered = np.concatenate([run.tensors[model.ood_tensor] for run in runs])
     ood_features, tolerance = chosen_ood_features(model)
+    if model.window:
+        windows, offered = offered, _statistics(model, offered)
+        moves = _moves_by_tilt(model, windows, offered, some.y)[:, ood_features]
+        tolerance = tolerance + moves.T @ moves / max(len(moves), 1)
     values, y, classes = offered[:, ood_features].astype(np.float64), some.y, len(model.classes)
     is_own = ~np.isin(y, model.head.silent)  # a background is broad, and would hide what is not
 
@@ -74,6 +82,27 @@ def with_ood_detector(model: Model, x: Readings, examples: Examples, strictness:
         steadiness = _steadiness((values - shape.means[y])[is_own]) / wanted.margin
     found = shape.in_integers(ood_features, values, limits, steadiness)
     return replace(model, head=with_head(model.head, ood=found))
+
+
+def _statistics(model: Model, windows: Floats) -> Floats:
+    runs = model.runs(windows, model.graph.part(outputs=[model.ood_tensor]))
+    return np.concatenate([run.tensors[model.ood_tensor] for run in runs])
+
+
+def _moves_by_tilt(model: Model, windows: Floats, statistics: Floats, y: Integers) -> Doubles:
+    """How a turned sensor moves some windows' statistics. No rows, unless the network bears that.
+
+    Where gravity is far larger than the signal, a few degrees outweigh all other variation.
+    """
+    nothing, rows = np.zeros((0, statistics.shape[1])), evenly_spread(len(y), TILTED_ROWS)
+    if not vector_sensors(model.sensors):
+        return nothing
+    upright = Windows.of_array(windows[rows])
+    tilted = DisturbedWindows(upright, model.sensors, Disturbance(tilt=TILT), is_sound=False)[:]
+    was_right, is_right = (model.classify(each) == y[rows] for each in (upright[:], tilted))
+    if is_right.sum() < STILL_RIGHT * max(was_right.sum(), 1):
+        return nothing
+    return (_statistics(model, tilted[is_right]) - statistics[rows][is_right]).astype(np.float64)
 
 
 def _with_statistics(graph: Graph) -> Graph:
