@@ -49,7 +49,7 @@ def interface_of(model: Model) -> Interface:
         history=model.has_history,
         ahead=model.targets[0].ahead,
         background=_background(model),
-        strangeness=bool(model.ood),
+        strangeness=model.has_strangeness,
         input_scales=tuple(s * read for s, read in zip(model.input_scales, is_read, strict=True))
         if whole
         else (),
@@ -272,7 +272,7 @@ def _event_changes(before: Model, after: Model) -> Iterator[str]:
         yield f"{listed(firing)} now fires events. --background keeps a class from that."
     if silenced := [each for each in new if each in before.classes and each not in old]:
         yield f"{listed(silenced)} is now a background, and fires no event."
-    if before.ood and not after.ood:
+    if before.has_strangeness and not after.has_strangeness:
         yield "Unfamiliar input now gets a class, and the functions for its strangeness are gone."
 
 

@@ -55,5 +55,6 @@ class LearningOptions(NetworkOptions):
         parse=grammar.recalls,
     )
     unknown: str | None = option(
-        "Refuse what is unlike training. [default: normal; off for rows]", "off|loose|normal|strict"
+        "Refuse what is unlike training. [default: normal; loose for images; off for rows]",
+        "off|loose|normal|strict",
     )

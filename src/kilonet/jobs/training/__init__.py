@@ -143,7 +143,7 @@ def _train_on_examples(
         model = history.extractor.feeding(fitted.model)
     else:
         fitted = with_scales(fitted, kept_scales(fitted.model))
-        model = all_day.complete(fitted.model)
+        model = all_day.tuned(all_day.complete(fitted.model), fitted)
 
     progress("Scoring", None)
     model = with_dataset(model, prepared.preparation.dataset(prepared.schema))

@@ -26,7 +26,6 @@ def flags_against_convolutions(search: Search) -> list[str]:
     """Those given that only a model of rows has a use for."""
     options, flags = search.options, dense_options(search.options)
     flags += [f"--model {options.model}"] * (options.model in ("dense", "trees"))
-    flags += ["--unknown"] * (options.unknown not in (None, "off"))
     return flags + ["--task anomaly"] * (search.problem.schema.task == "anomaly")
 
 
