@@ -72,6 +72,15 @@ def test_the_c_takes_bytes_and_every_command_takes_pictures(folder):
     assert kilonet("predict", file, PUMP).refused("no PNG")
 
 
+def test_a_picture_with_an_unclear_answer_is_unknown(folder):
+    model, paths = load(folder / "m/m.kilonet"), sorted((folder / "test").glob("*/?.png"))
+    pixels = np.array([np.asarray(Image.open(path)) for path in paths], np.float32)
+    blends = (pixels[:, None] + pixels).reshape(-1, *pixels.shape[1:]) // 2
+    strangeness, unknown = model.examine(blends)[0], model.classify(blends) < 0
+    assert unknown.any() and (unknown == (strangeness > 100)).all()
+    assert "int m_answer(const int8_t *y)" in (folder / "m/m.h").read_text()
+
+
 def test_the_report_shows_the_mistakes_as_pictures(folder):
     page = (folder / "m/report.html").read_text()
     assert 'alt="cross, taken for plus"' in page and "wrong.png" in page

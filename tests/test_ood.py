@@ -71,7 +71,7 @@ def test_the_c_gives_the_same_strangeness_and_events(kind, is_int8, chip):
     assert ((strangeness > 100) | (strangeness < 0)).tolist() == (
         model.classify(vectors) < 0
     ).tolist()
-    assert (model.classify(x) == plain.classify(x)).mean() > 0.9
+    assert (model.classify(x) == plain.classify(x)).mean() > 0.9 and model.margin_check
     source = generate(model, "net", cores=find_chip(chip).kernels)
     assert prove(model, source, vectors, find_chip(chip)).soft_float == (chip == "rv32imc")
 

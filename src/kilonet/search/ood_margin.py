@@ -24,16 +24,18 @@ FOLDS, STARVED, LEARNABLE = 5, 0.65, 0.9  # shares of the rows: that folds train
 @dataclass(frozen=True)
 class Tolerance:
     loss: float  # the share of the right held-out answers that may be refused
-    # As a share of the usual margin. Takes of one session can be so alike that the limit would
-    # otherwise refuse the slightest change.
+    # As a share of the usual margin. Held-out takes are often far more alike than another person's
+    # will be, and would by themselves set a limit that refuses those.
     least_limit: float
-    most_limit: float  # likewise, where the folds understate the network
+
+    def least(self, usual: int) -> int:
+        return max(round(self.least_limit * usual), LEAST_LIMIT)
 
 
 TOLERANCES = {
-    "loose": Tolerance(0.002, 0.7, 0.9),
-    "normal": Tolerance(0.005, 0.5, 0.75),
-    "strict": Tolerance(0.02, 0.35, 0.6),
+    "loose": Tolerance(0.002, 0.95),
+    "normal": Tolerance(0.005, 0.8),
+    "strict": Tolerance(0.02, 0.5),
 }
 
 
@@ -49,8 +51,8 @@ def margin_check(model: Model, run: TrainingRun, strictness: str) -> MarginCheck
     check = fitted_margin_check(logits, unseen[1], exempt, wanted)
     if not (model.as_float.find(Filters) and _folds_understate(logits, unseen[1])):
         return check
-    most = max(round(wanted.most_limit * check.usual), LEAST_LIMIT)
-    return replace(check, limits=tuple(min(each, most) for each in check.limits))
+    least = wanted.least(check.usual)
+    return replace(check, limits=tuple(min(each, least) for each in check.limits))
 
 
 def fitted_margin_check(
@@ -64,7 +66,7 @@ def fitted_margin_check(
     margins = margins_of(logits[counts].astype(np.float32), 0, y)
     usual = int(np.median(margins))
     doubt = doubt_of(margins, usual)
-    least = max(_limit(doubt, wanted.loss, independent), wanted.least_limit * usual, LEAST_LIMIT)
+    least = max(_limit(doubt, wanted.loss, independent), wanted.least(usual))
 
     def limit_of(label: int) -> int:
         """A rare or hard class must not bear the whole loss."""
