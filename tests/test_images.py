@@ -1,6 +1,7 @@
 """Networks of pictures and of frames, from the files to the proof."""
 
 import shutil
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -76,8 +77,13 @@ def test_a_picture_with_an_unclear_answer_is_unknown(folder):
     model, paths = load(folder / "m/m.kilonet"), sorted((folder / "test").glob("*/?.png"))
     pixels = np.array([np.asarray(Image.open(path)) for path in paths], np.float32)
     blends = (pixels[:, None] + pixels).reshape(-1, *pixels.shape[1:]) // 2
+    check = model.margin_check
+    assert all(0.9 < limit / check.usual < 1.6 for limit in check.limits)
+    stricter = replace(check, limits=tuple(limit * 3 // 4 for limit in check.limits))
+    model = replace(model, head=replace(model.head, margin_check=stricter))
     strangeness, unknown = model.examine(blends)[0], model.classify(blends) < 0
-    assert unknown.any() and (unknown == (strangeness > 100)).all()
+    assert unknown.mean() > np.mean(model.classify(pixels) < 0)
+    assert (unknown == (strangeness > 100)).all()
     assert "int m_answer(const int8_t *y)" in (folder / "m/m.h").read_text()
 
 

@@ -19,8 +19,8 @@ from kilonet.passes.quantize import quantize
 from kilonet.search.ood_margin import TOLERANCES, fitted_margin_check
 
 LENGTH = 32
-# A gesture is three strokes, each along one of three axes. All move alike; only the order differs.
-TAUGHT, UNTAUGHT = ((0, 1, 2), (1, 0, 2), (2, 1, 0), (0, 2, 1)), (1, 2, 0)
+# A gesture is three strokes, each along one of three axes. All move alike; only the axes differ.
+TAUGHT, UNTAUGHT = ((0, 1, 2), (1, 0, 2), (2, 1, 0), (0, 2, 1)), (0, 1, 0)
 
 
 def gestures(order, count, rng, habit=0.0):

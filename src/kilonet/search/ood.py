@@ -34,6 +34,9 @@ STEADIEST, LEAST_FALL = 0.01, 1.0  # a share of the windows; and a log of the va
 ALIKE = 2  # variances within this ratio
 LEAST_MOTION = 0.001  # the share of the windows that may be stiller than the one that counts
 TILT, TILTED_ROWS, STILL_RIGHT = radians(15), 150, 0.9  # the last is a share of the right answers
+MOST_TILTED_LOST = 0.02
+# A network of fewer multiplications has only half the steps watched, to afford more filters.
+SMALL, FEW_STEPS = 50_000, 32
 
 
 @dataclass(frozen=True)
@@ -57,13 +60,33 @@ def with_ood_detector(model: Model, x: Readings, examples: Examples, strictness:
     if isinstance(guard := model.ops[0], WindowOp):
         weakest = _weakest(guard, offered, some.y, wanted.stillness) if guard.strongest else ()
         stricter = replace(guard, weakest=weakest)
-        model = with_graphs(model, lambda graph: _with_statistics(graph.replacing(guard, stricter)))
+        is_small = model.cost.operations < SMALL
+        model = with_graphs(
+            model, lambda graph: _with_statistics(graph.replacing(guard, stricter), is_small)
+        )
     ood_features, tolerance = chosen_ood_features(model)
-    if model.window:
-        windows, offered = offered, _statistics(model, offered)
-        moves = _moves_by_tilt(model, windows, offered, some.y)[:, ood_features]
-        tolerance = tolerance + moves.T @ moves / max(len(moves), 1)
-    values, y, classes = offered[:, ood_features].astype(np.float64), some.y, len(model.classes)
+    statistics = _statistics(model, offered) if model.window else offered
+    values = statistics[:, ood_features].astype(np.float64)
+    found = _fitted(model, ood_features, values, some, tolerance, wanted)
+    if model.window and (tilted := _tilted(model, offered, some.y)):
+        # Where gravity is far larger than the signal, a few degrees outweigh all other variation.
+        rows, moved = tilted
+        if np.mean(found.strangeness(moved, (), some.y[rows]) > FAMILIAR) > MOST_TILTED_LOST:
+            moves = moved[:, ood_features] - values[rows]
+            tolerance = tolerance + moves.T @ moves / len(moves)
+            found = _fitted(model, ood_features, values, some, tolerance, wanted)
+    return replace(model, head=with_head(model.head, ood=found))
+
+
+def _fitted(
+    model: Model,
+    ood_features: list[int],
+    values: Doubles,
+    some: Examples,
+    tolerance: Doubles,
+    wanted: Strictness,
+) -> OodDetector:
+    y, classes = some.y, len(model.classes)
     is_own = ~np.isin(y, model.head.silent)  # a background is broad, and would hide what is not
 
     def shape_of(rows: Mask) -> _Shape:
@@ -80,8 +103,7 @@ def with_ood_detector(model: Model, x: Readings, examples: Examples, strictness:
     shape, steadiness = shape_of(np.ones(len(y), bool)), np.zeros((0, len(ood_features)))
     if any(series.mel for series in model.find(Series)):
         steadiness = _steadiness((values - shape.means[y])[is_own]) / wanted.margin
-    found = shape.in_integers(ood_features, values, limits, steadiness)
-    return replace(model, head=with_head(model.head, ood=found))
+    return shape.in_integers(ood_features, values, limits, steadiness)
 
 
 def _statistics(model: Model, windows: Floats) -> Floats:
@@ -89,27 +111,27 @@ def _statistics(model: Model, windows: Floats) -> Floats:
     return np.concatenate([run.tensors[model.ood_tensor] for run in runs])
 
 
-def _moves_by_tilt(model: Model, windows: Floats, statistics: Floats, y: Integers) -> Doubles:
-    """How a turned sensor moves some windows' statistics. No rows, unless the network bears that.
-
-    Where gravity is far larger than the signal, a few degrees outweigh all other variation.
-    """
-    nothing, rows = np.zeros((0, statistics.shape[1])), evenly_spread(len(y), TILTED_ROWS)
+def _tilted(model: Model, windows: Floats, y: Integers) -> tuple[Integers, Floats] | None:
+    """Some rows, and their statistics from a turned sensor. None unless the network bears that."""
     if not vector_sensors(model.sensors):
-        return nothing
+        return None
+    rows = np.array(evenly_spread(len(y), TILTED_ROWS))
     upright = Windows.of_array(windows[rows])
     tilted = DisturbedWindows(upright, model.sensors, Disturbance(tilt=TILT), is_sound=False)[:]
     was_right, is_right = (model.classify(each) == y[rows] for each in (upright[:], tilted))
     if is_right.sum() < STILL_RIGHT * max(was_right.sum(), 1):
-        return nothing
-    return (_statistics(model, tilted[is_right]) - statistics[rows][is_right]).astype(np.float64)
+        return None
+    return rows[is_right], _statistics(model, tilted[is_right])
 
 
-def _with_statistics(graph: Graph) -> Graph:
+def _with_statistics(graph: Graph, is_small: bool) -> Graph:
     """Of its first convolution, if it has any."""
     if not (layers := graph.find(Filters)) or graph.find(FilterStatistics):
         return graph
-    return graph.with_branch(graph.nodes_of(Filters)[0], FilterStatistics.of(layers[0]))
+    statistics = FilterStatistics.of(layers[0])
+    if is_small and len(steps := statistics.steps) > FEW_STEPS:
+        statistics = replace(statistics, watched=(steps.start, steps.stop, 2 * steps.step))
+    return graph.with_branch(graph.nodes_of(Filters)[0], statistics)
 
 
 def _in_turn(count: int) -> list[tuple[Mask, Mask]]:

@@ -28,7 +28,7 @@ FILTER_TOLERANCE, GAIN_TOLERANCE = 0.06, 0.3  # on the log of a level: its own, 
 # Rough cycles of a Cortex-M4. Those of the model are on the low side, and these on the high.
 CYCLE_SHARE = 0.09
 PER_SAMPLE, PER_SPECTRUM_SAMPLE, PER_FEATURE, PER_WEIGHT = 14, 35, 25, 1.7
-PER_CALL, PER_OOD_FEATURE, PER_PAIR, PER_FILTER, PER_FILTER_STEP = 60, 70, 5, 60, 6
+PER_CALL, PER_OOD_FEATURE, PER_PAIR, PER_FILTER, PER_FILTER_STEP = 60, 70, 5, 60, 5
 PER_RIVAL = 95  # in the check on the last layer. The first fits in what CYCLE_SHARE leaves.
 
 
