@@ -60,7 +60,8 @@ def _training(report: Report, score: ScoreView) -> list[tuple[str, str]]:
         left_out.append(counted(dropped, "row") + unlabelled)
     if data.skipped_lines:
         left_out.append(counted(data.skipped_lines, "other line"))
-    refused = [f"any {report.row} unlike all of training"] if report.model.has_strangeness else []
+    which = "unlike all of training" if report.model.ood else "with a very unclear answer"
+    refused = [f"any {report.row} {which}"] if report.model.has_strangeness else []
     if training.test and training.test.unknown:
         refused.append(counted(training.test.unknown, f"test {report.row}") + score.of_refused)
     trials = counted(len(training.search.trials), "trial") if training.search else ""
