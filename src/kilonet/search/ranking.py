@@ -21,6 +21,7 @@ UNBEATABLE_ACCURACY, UNBEATABLE_ERROR = 0.9975, 1e-4
 FAR_NOISE_WIDTHS, FAR_GAIN, FAR_ACCURACY_GAIN = 2.5, 0.06, 0.0025
 # A smaller loss of accuracy is worth a sturdier model. A dearer network must gain the second.
 SLIGHT_ACCURACY, WORTHWHILE_ACCURACY = 0.005, 0.015
+DECISIVE_ACCURACY = 0.1  # however much the blocks differ, as they do where each holds one class
 
 T = TypeVar("T", bound=Validated)
 
@@ -64,8 +65,8 @@ def is_worse(trial: Validated, other: Validated, least: float = SLIGHT_ACCURACY)
     """By more than chance, and for classes by the `least` accuracy. Else it is the better bet."""
     if trial.accuracy is None or other.accuracy is None:
         return not as_good(trial, other)
-    excess, noise = gap(trial, other)
-    return excess > NOISE_WIDTHS * noise and trial.accuracy < other.accuracy - least
+    (excess, noise), lost = gap(trial, other), other.accuracy - trial.accuracy
+    return excess > NOISE_WIDTHS * noise * (lost < DECISIVE_ACCURACY) and lost > least
 
 
 def is_worth_more(dearer: Validated, cheaper: Validated) -> bool:

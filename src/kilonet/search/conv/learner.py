@@ -40,10 +40,10 @@ class ConvLearner(Learner):
             return None
         trials = self.trials = ConvTrials(search.problem, search.options, search.progress)
         if not trials.validation.parts:
-            return self._fitted(*trials.finish(ConvRecipe(self._usual()), None))
+            return self._fitted(*trials.finish(ConvRecipe(usual_design(trials)), None))
         if rival and self._is_settled(rival):
             return None
-        first = self._augmented(self._usual())
+        first = self._augmented(usual_design(trials))
         field = FieldTest(search, trials, first.recipe.changes)
         trial = self._shaped(first, field)
         while not rival or self._beats(field.of_convolutions(trial), rival, field):
@@ -66,14 +66,6 @@ class ConvLearner(Learner):
         places = np.arange(len(examples)) if examples.place is None else examples.place
         units = [places // examples.extent, *([] if examples.group is None else [examples.group])]
         return min(len(np.unique(each)) for each in units) < FEW_EXAMPLES
-
-    def _usual(self) -> WindowDesign:
-        """For sound, the frames cost more than any of these networks."""
-        if self.trials.series.logarithm:
-            return DILATED
-        if self.trials.windows.steps < SHORTEST_FOR_DIFFERENCES:
-            return USUAL
-        return replace(USUAL, difference_gain=self.trials.difference_gain)
 
     def _is_settled(self, rival: Fit) -> bool:
         """Whether features leave nothing to gain. A quick search does not look at the field."""
@@ -137,12 +129,21 @@ class ConvLearner(Learner):
         """On few examples convolutions do better as a rule, so features must prove their case."""
         if self._has_few_examples and self.search.problem.classify:
             own = _score(rival, field)
-            return not (is_unbeatable(own) or is_worse(score, own))
+            return not (is_unbeatable(own) or is_worse(score, own) or 2 * own.error < score.error)
         return beats_rival(score, rival, lambda each: _score(each, field))
 
     def _fitted(self, run: TrainingRun, extractor: FeatureExtractor) -> Fit:
         goal = replace(self.search.goal, extractor=extractor)
         return fit_to_budget(run, goal, self.search.progress)
+
+
+def usual_design(trials: ConvTrials) -> WindowDesign:
+    """For sound, the frames cost more than any of these networks."""
+    if trials.series.logarithm:
+        return DILATED
+    if trials.windows.steps < SHORTEST_FOR_DIFFERENCES:
+        return USUAL
+    return replace(USUAL, difference_gain=trials.difference_gain)
 
 
 def _score(rival: Fit, field: FieldTest) -> Validated:
