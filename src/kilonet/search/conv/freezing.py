@@ -44,7 +44,7 @@ def freeze(
     freezer = Freezer(series.scales, _shared_peaks(network.layers[:-1], survey.peaks))
     for layer, own in with_parameters(network.layers[:-1], network.parameters):
         layer.freeze(own, freezer)
-    graph = Graph.chain([series.reader]).then(freezer.graph())
+    graph = Graph.chain([series.series]).then(freezer.graph())
     (pool,) = graph.find(FilterPool)
     graph = graph.replacing(pool, replace(pool, clamps=classify))
 
@@ -61,7 +61,8 @@ def freeze(
     biases = biases + [each.offset for each in signature.sensors] @ weights
     weights = weights[varying] / np.maximum(scaling.input_gains, SILENT)[:, None]
     dense = Network.of([weights / temperature], [biases / temperature], "relu")
-    return FrozenNetwork(FeatureExtractor(problem.signals.window, graph), examples, scaling, dense)
+    window = replace(problem.signals.window, sensors=series.sensors)
+    return FrozenNetwork(FeatureExtractor(window, graph), examples, scaling, dense)
 
 
 def _shared_peaks(layers: Layers, surveyed: Peaks) -> Peaks:

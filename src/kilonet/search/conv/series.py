@@ -33,10 +33,6 @@ class PreparedSeries(SeriesReader):
     windows: LabelledWindows
     rate: float = 0  # of sound, as the bands were laid out for
 
-    @property
-    def reader(self) -> Series:
-        return self.series
-
     def windows_of(self, rows: Integers, given: DisturbedWindows) -> LabelledWindows:
         """The windows with these numbers. `given` holds other samples for them."""
         if self.logarithm:

@@ -76,11 +76,8 @@ class ConvTrials(NetworkTrials[ConvRecipe]):
         turn = Disturbance(tilt=self.augmenter.amounts(recipe.changes).turn)
         series = self.series.with_room_for(turn, self.problem.signals.train)
 
-        window = replace(self.problem.signals.window, sensors=series.sensors)
-        problem = replace(self.problem, signals=replace(self.problem.signals, window=window))
-
         def frozen(network: Sequential) -> FrozenNetwork:
-            return freeze(network, temperature, problem, series, self.settings)
+            return freeze(network, temperature, self.problem, series, self.settings)
 
         def first_fold() -> tuple[Model, FeatureExtractor]:
             assert trial
