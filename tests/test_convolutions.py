@@ -112,10 +112,10 @@ def strokes(count=90, lengths=(40, 41)):
 def test_classes_that_differ_only_in_order_are_told_apart():
     report = train(strokes(), "--group", "take", "--window", 40, *BRIEF)
     assert report["test"]["accuracy"] == 1
-    assert report["window"]["convolutions"]["filters"] == [8, 16, 24]
+    assert report["window"]["convolutions"]["filters"] == [12, 24]
     by_features = [t["score"] for t in report["search"]["trials"] if "conv" not in t["method"]]
     assert max(by_features) < 0.75
-    assert "convolutions of 8-16-24 filters" in Path("build/log/report.html").read_text()
+    assert "convolutions of 12-24 filters" in Path("build/log/report.html").read_text()
 
 
 def test_a_short_gesture_is_learnt_at_any_place_and_within_a_budget():

@@ -86,12 +86,15 @@ def descend(
     if loss is cross_entropy:
         classes = train.targets.shape[-1]
         train = replace(train, targets=(1 - SMOOTHING) * train.targets + SMOOTHING / classes)
-    # A smoothed label leaves a loss that no network can remove. The curve is shown without it.
-    least = (
-        -float(np.sum(train.targets[0] * np.log(train.targets[0]))) if loss is cross_entropy else 0
-    )
     for rates in schedule.rates(each * ceil(schedule.steps / each)).reshape(-1, each):
-        train_losses.append(compiled.step(draw(train, each * BATCH, rng), rates) - least)
+        views = draw(train, each * BATCH, rng)
+        # A soft label leaves a loss that no network can remove. The curve is shown without it.
+        least = _entropy(np.asarray(views.targets)) if loss is cross_entropy else 0
+        train_losses.append(compiled.step(views, rates) - least)
         if validation:
             validation_losses.append(loss_on(validation))
     return History(first_loss, tuple(train_losses), tuple(validation_losses), len(train_losses))
+
+
+def _entropy(targets: Doubles) -> float:
+    return -float(np.sum(targets * np.log(targets))) / len(targets)

@@ -17,7 +17,8 @@ from kilonet.learn.layers.layer import TrainableLayer
 from kilonet.learn.layers.max_pool import MaxPoolLayer
 from kilonet.learn.layers.residual import ResidualBlock
 
-MOST_STEPS, FEWEST_STEPS = 128, 12  # after the first layer, and before no more are added
+MOST_STEPS = 128  # after the first layer
+FEWEST_STEPS = {"plain": 12, "separable": 20}  # with no more, no layer is added
 STRIDES_PER_FILTER, WIDTH = 4, 5
 DIFFERENCE_STRIDES = 2  # filters that read differences validate as well or better when short
 DILATED_WIDTH, DILATED_STEPS = 7, 64  # pooling leaves a dilated network at most so many steps
@@ -49,7 +50,7 @@ class WindowDesign:
         if self.family == "dilated":
             return with_head(_dilated(layers), outputs)
         depth = 1
-        while layers[-1].output_shape[0] > FEWEST_STEPS:
+        while layers[-1].output_shape[0] > FEWEST_STEPS[self.family]:
             pool = MaxPoolLayer(layers[-1].output_shape)
             count = self.filters[min(depth, len(self.filters) - 1)]
             layers += [pool, *self._further(pool.output_shape, count)]

@@ -33,8 +33,8 @@ REACH = 12  # deviations past the OOD features of training, to the ends of their
 STEADIEST, LEAST_FALL = 0.01, 1.0  # a share of the windows; and a log of the variance
 ALIKE = 2  # variances within this ratio
 LEAST_MOTION = 0.001  # the share of the windows that may be stiller than the one that counts
-TILT, TILTED_ROWS, STILL_RIGHT = radians(15), 150, 0.9  # the last is a share of the right answers
-MOST_TILTED_LOST = 0.02
+TILTED, NOISY = Disturbance(tilt=radians(20)), Disturbance(noise=0.316)  # which is 10 dB
+DISTURBED_ROWS, STILL_RIGHT, MOST_LOST = 150, 0.9, 0.02  # the last two are shares of right answers
 # A network of fewer multiplications has only half the steps watched, to afford more filters.
 SMALL, FEW_STEPS = 50_000, 32
 
@@ -68,13 +68,13 @@ def with_ood_detector(model: Model, x: Readings, examples: Examples, strictness:
     statistics = _statistics(model, offered) if model.window else offered
     values = statistics[:, ood_features].astype(np.float64)
     found = _fitted(model, ood_features, values, some, tolerance, wanted)
-    if model.window and (tilted := _tilted(model, offered, some.y)):
-        # Where gravity is far larger than the signal, a few degrees outweigh all other variation.
-        rows, moved = tilted
-        if np.mean(found.strangeness(moved, (), some.y[rows]) > FAMILIAR) > MOST_TILTED_LOST:
-            moves = moved[:, ood_features] - values[rows]
-            tolerance = tolerance + moves.T @ moves / len(moves)
-            found = _fitted(model, ood_features, values, some, tolerance, wanted)
+    # Gravity may dwarf the signal, and a quiet room has no noise. Then a few degrees or a little
+    # hiss outweigh all that training varied by, so the check widens to bear what the network bears.
+    rows, moved = _disturbed(model, offered, some.y)
+    if len(rows) and np.mean(found.strangeness(moved, (), some.y[rows]) > FAMILIAR) > MOST_LOST:
+        moves = moved[:, ood_features] - values[rows]
+        tolerance = tolerance + moves.T @ moves / len(moves)
+        found = _fitted(model, ood_features, values, some, tolerance, wanted, moves.mean(axis=0))
     return replace(model, head=with_head(model.head, ood=found))
 
 
@@ -85,6 +85,7 @@ def _fitted(
     some: Examples,
     tolerance: Doubles,
     wanted: Strictness,
+    move: Doubles | float = 0,
 ) -> OodDetector:
     y, classes = some.y, len(model.classes)
     is_own = ~np.isin(y, model.head.silent)  # a background is broad, and would hide what is not
@@ -102,7 +103,8 @@ def _fitted(
     limits = wanted.margin * least * breadths
     shape, steadiness = shape_of(np.ones(len(y), bool)), np.zeros((0, len(ood_features)))
     if any(series.mel for series in model.find(Series)):
-        steadiness = _steadiness((values - shape.means[y])[is_own]) / wanted.margin
+        offsets = (values - shape.means[y])[is_own]
+        steadiness = _steadiness(np.vstack([offsets, offsets + move])) / wanted.margin
     return shape.in_integers(ood_features, values, limits, steadiness)
 
 
@@ -111,17 +113,18 @@ def _statistics(model: Model, windows: Floats) -> Floats:
     return np.concatenate([run.tensors[model.ood_tensor] for run in runs])
 
 
-def _tilted(model: Model, windows: Floats, y: Integers) -> tuple[Integers, Floats] | None:
-    """Some rows, and their statistics from a turned sensor. None unless the network bears that."""
-    if not vector_sensors(model.sensors):
-        return None
-    rows = np.array(evenly_spread(len(y), TILTED_ROWS))
-    upright = Windows.of_array(windows[rows])
-    tilted = DisturbedWindows(upright, model.sensors, Disturbance(tilt=TILT), is_sound=False)[:]
-    was_right, is_right = (model.classify(each) == y[rows] for each in (upright[:], tilted))
+def _disturbed(model: Model, windows: Floats, y: Integers) -> tuple[Integers, Floats]:
+    """Some rows, and their statistics in noise or from a turned sensor, if the network bears that."""
+    is_sound = any(series.mel for series in model.find(Series))
+    if not (model.window and (is_sound or vector_sensors(model.sensors))):
+        return y[:0], windows[:0]
+    rows = np.array(evenly_spread(len(y), DISTURBED_ROWS))
+    clean = Windows.of_array(windows[rows])
+    moved = DisturbedWindows(clean, model.sensors, NOISY if is_sound else TILTED, is_sound)[:]
+    was_right, is_right = (model.classify(each) == y[rows] for each in (clean[:], moved))
     if is_right.sum() < STILL_RIGHT * max(was_right.sum(), 1):
-        return None
-    return rows[is_right], _statistics(model, tilted[is_right])
+        return y[:0], windows[:0]
+    return rows[is_right], _statistics(model, moved[is_right])
 
 
 def _with_statistics(graph: Graph, is_small: bool) -> Graph:

@@ -102,7 +102,8 @@ class CrossValidation:
         """`rows` are the `examples` as the network sees them."""
         self.examples, self.setup = examples, setup
         self.recall, self.temperatures = options.recall, temperatures
-        self.keeps_answers = examples.extent > 1 or bool(options.recall)
+        is_checked = options.unknown not in (None, "off")
+        self.keeps_answers = examples.extent > 1 or bool(options.recall) or is_checked
         self.rows = setup.with_noise(rows, 2)  # the real rows, and then any noisy copy of them
         self.real_rows = len(rows)
         # For each fold: masks of the real rows that it holds out, and of those that it trains on.

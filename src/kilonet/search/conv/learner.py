@@ -22,7 +22,7 @@ from kilonet.search.run import TrainingRun
 from kilonet.search.validation import RowTrial, Validated
 
 TINY, NARROW, USUAL, WIDE = (
-    WindowDesign("separable", each) for each in ((4, 8, 8), (8, 12, 16), (8, 16, 24), (16, 24, 32))
+    WindowDesign("separable", each) for each in ((4, 8, 8), (8, 16, 16), (12, 24, 32), (24, 32, 48))
 )
 DILATED, PLAIN = WindowDesign("dilated", (24,)), WindowDesign("plain", (8, 12, 16))
 CONVINCING_WINDOWS = 400  # among fewer, the best of many trials is often right by luck
@@ -117,7 +117,7 @@ class ConvLearner(Learner):
         narrow, *dearer = (
             replace(each, difference_gain=usual.difference_gain) for each in (NARROW, WIDE, DILATED)
         )
-        return [narrow] if is_perfect else [USUAL, PLAIN, *dearer]
+        return [narrow] if is_perfect else [PLAIN, USUAL, *dearer]
 
     def _cheaper(self, recipe: ConvRecipe) -> ConvRecipe | None:
         gain, work = recipe.design.difference_gain, self.trials.work

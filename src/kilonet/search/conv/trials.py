@@ -36,14 +36,14 @@ ConvTrial = NetworkTrial[ConvRecipe]
 
 
 class ConvTrials(NetworkTrials[ConvRecipe]):
-    length = Length({"quick": 400, "normal": 1500, "thorough": 4000}, 100_000, final_times=4)
+    length = Length({"quick": 400, "normal": 1500, "thorough": 4000}, 160_000, final_times=4)
 
     def __init__(self, problem: Problem, options: LearningOptions, progress: Progress) -> None:
         super().__init__(problem, options, progress)
         self.series = prepare_series(problem, self.rows, progress)
         self.windows = self.series.windows
         self.augmenter = Augmenter(
-            self.series, np.isin(problem.examples.classes, problem.background)
+            self.series, np.isin(problem.examples.classes, problem.background), problem.classify
         )
 
     @property
