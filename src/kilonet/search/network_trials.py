@@ -52,7 +52,7 @@ class Length:
 
     steps: Mapping[str, int]  # of a trial, by the effort
     usual_work: int  # multiplications for an example. A larger network takes fewer steps.
-    final_times: int  # the last training takes at most so many times a trial's steps
+    final_times: tuple[int, int]  # the last training takes from and to so many times a trial's steps
 
 
 @dataclass(frozen=True, eq=False)
@@ -157,7 +157,7 @@ class NetworkTrials(ABC, Generic[Recipe]):
     def trained(self, recipe: Recipe) -> tuple[Sequential, History]:
         """On every window."""
         least, wanted = self._steps(recipe), FINAL_PASSES * len(self.windows) / BATCH
-        steps = int(np.clip(wanted, least, self.length.final_times * least))
+        steps = int(np.clip(wanted, *np.multiply(self.length.final_times, least)))
         self.progress("Training the chosen network", None)
         network, history = self._train(
             recipe, self.windows, None, steps, len(self.validation.parts)

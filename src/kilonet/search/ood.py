@@ -114,7 +114,7 @@ def _statistics(model: Model, windows: Floats) -> Floats:
 
 
 def _disturbed(model: Model, windows: Floats, y: Integers) -> tuple[Integers, Floats]:
-    """Some rows, and their statistics in noise or from a turned sensor, if the network bears that."""
+    """Some rows, and their statistics in noise or from a turned sensor, if the network copes."""
     is_sound = any(series.mel for series in model.find(Series))
     if not (model.window and (is_sound or vector_sensors(model.sensors))):
         return y[:0], windows[:0]

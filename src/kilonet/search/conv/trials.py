@@ -36,7 +36,8 @@ ConvTrial = NetworkTrial[ConvRecipe]
 
 
 class ConvTrials(NetworkTrials[ConvRecipe]):
-    length = Length({"quick": 400, "normal": 1500, "thorough": 4000}, 160_000, final_times=4)
+    # A short training is enough to compare recipes. A long one also learns what is none of its classes.
+    length = Length({"quick": 400, "normal": 1500, "thorough": 4000}, 160_000, (4, 4))
 
     def __init__(self, problem: Problem, options: LearningOptions, progress: Progress) -> None:
         super().__init__(problem, options, progress)

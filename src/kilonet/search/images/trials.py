@@ -30,7 +30,7 @@ ImageTrial = NetworkTrial[ImageRecipe]
 
 
 class ImageTrials(NetworkTrials[ImageRecipe]):
-    length = Length({"quick": 200, "normal": 1000, "thorough": 3000}, 150_000, final_times=6)
+    length = Length({"quick": 200, "normal": 1000, "thorough": 3000}, 150_000, (1, 6))
 
     def __init__(self, search: Search) -> None:
         problem, options, examples = search.problem, search.options, search.examples
