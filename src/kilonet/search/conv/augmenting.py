@@ -21,13 +21,14 @@ MIXED = 1 / 6  # of the views
 MOST_SWAPPED = 9  # channels. Among more, a few swapped ones would hardly show.
 LOUDEST_NOISE = 0.5  # beside a sound, in validation: 6 dB below it
 
+MIXTURES = "mixtures"  # of two classes, which belong to none
 # Each kind of change, and the most of it that training sees.
 CHANGES = {
-    "speed": {"stretch": 0.12, "warp": 0.1, "pitch": 0.5},
+    "speed": {"stretch": 0.2, "warp": 0.45, "pitch": 0.5},
     "gain": {"gain": 0.25, "loudness": 12, "colour": 4},
     "rotation": {"turn": radians(25), "axis_gain": 0.08},
     "noise": {"noise": 0.15, "offset": 0.1, "nearest_background": 6},
-    "mixtures": {},  # of two classes, which belong to none
+    MIXTURES: {},
 }
 Changes = tuple[str, ...]
 
@@ -43,7 +44,7 @@ class Augmenter:
         """Those that this signal can have."""
         can = {
             "rotation": self.series.vectors,
-            "mixtures": self.classify and not self.series.logarithm,
+            MIXTURES: self.classify and not self.series.logarithm,
         }
         return tuple(each for each in CHANGES if can.get(each, True))
 
@@ -76,7 +77,7 @@ class Augmenter:
             return drawn.views(times, of_sound(self.series, by, self._noise, starts, powers, rng))
         views = drawn.views(times, of_samples(self.series, by, self._noise, starts, rng))
         return (
-            self._mixed(views, windows.drawn(count, rng), rng) if "mixtures" in changes else views
+            self._mixed(views, windows.drawn(count, rng), rng) if MIXTURES in changes else views
         )
 
     def _mixed(self, views: Views, others: LabelledWindows, rng: np.random.Generator) -> Views:
