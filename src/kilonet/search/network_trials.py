@@ -52,7 +52,9 @@ class Length:
 
     steps: Mapping[str, int]  # of a trial, by the effort
     usual_work: int  # multiplications for an example. A larger network takes fewer steps.
-    final_times: tuple[int, int]  # the last training takes from and to so many times a trial's steps
+    final_times: tuple[
+        int, int
+    ]  # the last training takes from and to so many times a trial's steps
 
 
 @dataclass(frozen=True, eq=False)

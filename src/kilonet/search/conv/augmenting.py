@@ -76,9 +76,7 @@ class Augmenter:
             powers = self._powers[drawn.starts // steps] * bool(by.noise)
             return drawn.views(times, of_sound(self.series, by, self._noise, starts, powers, rng))
         views = drawn.views(times, of_samples(self.series, by, self._noise, starts, rng))
-        return (
-            self._mixed(views, windows.drawn(count, rng), rng) if MIXTURES in changes else views
-        )
+        return self._mixed(views, windows.drawn(count, rng), rng) if MIXTURES in changes else views
 
     def _mixed(self, views: Views, others: LabelledWindows, rng: np.random.Generator) -> Views:
         """Some views become the mean of two windows, or take some channels from each.
