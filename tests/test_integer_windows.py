@@ -63,7 +63,8 @@ def test_the_float_functions_round_and_then_give_the_integer_ones_answers():
     model = api.load("m.kilonet")
     whole = np.rint(signal * np.float32(model.input_scales)).astype(np.int16)
     assert (model.classify_int(whole) == model.classify(signal)).all()
-    assert np.abs(model.forward(signal) - model.as_float.forward(signal)).max() < 0.05
+    exact = model.as_float.forward(signal)
+    assert np.abs(model.forward(signal) - exact).max() < 0.12 * exact.std()
     with pytest.raises(InputError, match="int16"):
         model.classify_int(np.full((1, 32, 2), 40_000))
 

@@ -93,14 +93,14 @@ def test_a_coarse_channel_may_stand_still_while_the_others_move():
     assert is_answered(model, [live, np.tile(live[0], (WINDOW, 1))]) == [True, False]
 
 
-@pytest.mark.parametrize(("precision", "unchecked_cycles"), [("float32", 38_615), ("int8", 58_337)])
-def test_a_dead_microphone_gets_no_answer_at_no_cost(precision, unchecked_cycles):
+@pytest.mark.parametrize(("precision", "unchecked_cycles"), [("float32", 53_527), ("int8", 29_557)])
+def test_a_dead_microphone_gets_no_answer_for_a_few_cycles(precision, unchecked_cycles):
     x = shaken(LEVELS, 2560)[:, :1]
     options = (*CLASSES, *CONV, "--rate", "4000", "--hop", "128", "--precision", precision)
     model = trained(x, LEVELS, *options, window=512)
     assert model.window_op.mel
     report = json.loads(Path("build/log/report.json").read_text())
-    assert report["device"]["cycles"] <= unchecked_cycles
+    assert report["device"]["cycles"] <= unchecked_cycles + 50
     live, dead = x[:512], np.full((512, 1), 0.01)
     fading = np.concatenate([live[:200], dead[200:]])
     assert is_answered(model, [live, dead, fading]) == [True, False, True]

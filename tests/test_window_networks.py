@@ -34,7 +34,7 @@ def test_residual_blocks_share_scales_that_the_last_one_fills():
     np.testing.assert_allclose(peaks[-1], 1, atol=1e-3)
 
 
-def error_of_int8(signal, design, rows):
+def error_of_int8(signal, design, rows=slice(None)):
     """In the last layer's outputs for some rows, as a share of how much those vary."""
     model = convolutional_model(signal, 16, design=design)
     whole = quantize(model, signal)
@@ -46,12 +46,22 @@ def error_of_int8(signal, design, rows):
     return errors.std(axis=0).sum() / exact.std(axis=0).sum()
 
 
-@pytest.mark.parametrize("design", [SEPARABLE, DILATED])
-def test_int8_keeps_the_differences_of_a_smooth_signal(design):
-    rng = np.random.default_rng(0)
+def drifting(seed):
+    rng = np.random.default_rng(seed)
     drifts = rng.normal(0, 0.01, (40, 64, 2)).cumsum(axis=1)
-    signal = np.float32(rng.uniform(-1, 1, (40, 1, 2)) + drifts)
-    assert error_of_int8(signal, design, slice(None)) < 0.15  # 8 bits would give 16 times as much
+    return np.float32(rng.uniform(-1, 1, (40, 1, 2)) + drifts)
+
+
+@pytest.mark.parametrize(("design", "most"), [(SEPARABLE, 0.03), (DILATED, 0.095)])
+def test_int8_keeps_the_differences_of_a_smooth_signal(design, most):
+    """One network may err twice as much as the next. Plain rounding gives 0.036 and 0.12."""
+    assert np.mean([error_of_int8(drifting(seed), design) for seed in range(4)]) < most
+
+
+def test_a_constant_channel_does_not_coarsen_the_int8_weights_of_the_others():
+    signal = random_signal(32, 3)
+    signal[..., 1] = 7
+    assert error_of_int8(signal, SEPARABLE) < 0.03
 
 
 def test_int8_resolves_windows_that_are_fifty_times_quieter_than_others():

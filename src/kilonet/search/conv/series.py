@@ -11,9 +11,10 @@ from kilonet.data.prepare.disturbances import Disturbance, DisturbedWindows
 from kilonet.data.prepare.features import STRONGEST, Signals, sound_rate
 from kilonet.data.prepare.tilt import vector_sensors
 from kilonet.graph import Sensor
-from kilonet.graph.arrays import Doubles, Floats, Integers
+from kilonet.graph.arrays import Floats, Integers
 from kilonet.graph.indices import evenly_spread
 from kilonet.graph.ops.series import Series, roughness_of
+from kilonet.graph.sensor import WIDE_MARGIN
 from kilonet.graph.signal.mel import BANDS, SILENCE
 from kilonet.learn.network import Batch
 from kilonet.learn.views import LabelledWindows, Logarithm
@@ -26,6 +27,7 @@ SMOOTHER = 2  # than training's smoothest window, which still gets a number
 LEAST_REACH = 1e-30  # a channel that moves no more than this is constant
 LEAST_DEVIATION = 0.01  # in reaches, so that a channel that rarely moves is not blown up
 MEASURED_SAMPLES = 500_000
+LEAST_MARGIN = 0.25  # spans past the disturbed samples, since training also makes them stronger
 
 
 @dataclass(frozen=True, eq=False)
@@ -65,20 +67,22 @@ class PreparedSeries(SeriesReader):
             series,
             strongest=tuple(strongest.astype(np.float32).tolist()),
             gains=tuple((gains / wider).astype(np.float32).tolist()),
-            roughness=tuple(
-                (low / float(each) ** 2, high)
-                for (low, high), each in zip(series.roughness, wider, strict=False)
-            ),
         )
+        series = _refusing_other_tones(series, windows, x) if series.roughness else series
         scales = (self.scales * wider).astype(np.float32)
         return replace(self, sensors=sensors, series=series, scales=scales)
 
 
 def _reaching(sensor: Sensor, low: float, high: float) -> Sensor:
-    """As it is, if it accepts those already or the user gave its limit."""
+    """As it is, if it accepts those already or the user gave its limit.
+
+    Its margin shrinks as its span grows, or it would accept far more than the network has seen.
+    """
     if sensor.limit or sensor.accepts(np.array([low, high], np.float32)).all():
         return sensor
-    return replace(sensor, low=min(sensor.low, low), high=max(sensor.high, high))
+    low, high, (least, most) = min(sensor.low, low), max(sensor.high, high), sensor.accepted
+    margin = np.clip(max(low - least, most - high) / (high - low), LEAST_MARGIN, WIDE_MARGIN)
+    return replace(sensor, low=low, high=high, margin=round(float(margin), 3))
 
 
 def prepare_series(problem: Problem, rows: Batch, progress: Progress) -> PreparedSeries:
@@ -93,11 +97,7 @@ def prepare_series(problem: Problem, rows: Batch, progress: Progress) -> Prepare
 
 
 def _of_samples(problem: Problem, signals: Signals, series: Series, rows: Batch) -> PreparedSeries:
-    windows, sensors, strongest = (
-        signals.train,
-        signals.window.sensors,
-        STRONGEST[problem.schema.task],
-    )
+    windows, sensors = signals.train, signals.window.sensors
     slack = np.zeros(len(windows), np.int64)
     if problem.classify and (place := problem.examples.place) is not None:
         slack[:-1] = _slack(windows.starts, place, windows.length)
@@ -115,13 +115,12 @@ def _of_samples(problem: Problem, signals: Signals, series: Series, rows: Batch)
     centred /= deviations.astype(np.float32)
     gains = np.where(reaches > LEAST_REACH, 1 / reaches, 0)
 
-    series = series.accepting(windows, strongest)
-    if not problem.classify:
-        series = replace(series, roughness=_roughness(series, signals, gains, strongest))
+    series = series.accepting(windows, STRONGEST[problem.schema.task])
+    series = replace(series, levels=tuple(levels.tolist()), gains=tuple(gains.tolist()))
     return PreparedSeries(
         sensors,
-        replace(series, levels=tuple(levels.tolist()), gains=tuple(gains.tolist())),
-        (reaches / deviations).astype(np.float32),
+        series if problem.classify else _refusing_other_tones(series, windows),
+        (reaches / deviations * (gains > 0)).astype(np.float32),
         vectors,
         None,
         LabelledWindows(
@@ -167,14 +166,12 @@ def _slack(starts: Integers, place: Integers, steps: int) -> Integers:
     return gaps * ((np.diff(place) == gaps) & (gaps < steps))
 
 
-def _roughness(
-    series: Series, signals: Signals, gains: Doubles, strongest: float
-) -> tuple[tuple[float, float], ...]:
-    """For each channel, the least and the most that still gets a number."""
-    blocks = (block.transpose(2, 1, 0)[..., None] for block in series.blocks(signals.train))
-    seen = np.concatenate([roughness_of(each * gains[:, None]) for each in blocks])
-    ends = zip(seen.min(axis=0) / SMOOTHER, seen.max(axis=0) * strongest**2, strict=True)
-    return tuple((float(low), float(high)) for low, high in ends)
+def _refusing_other_tones(series: Series, *learnt: Windows | Floats) -> Series:
+    """For numbers: each channel's roughness must be about that of some learnt window."""
+    blocks = (block.transpose(2, 1, 0) for each in learnt for block in series.blocks(each))
+    seen = np.concatenate([roughness_of((each * series.gains)[..., None]) for each in blocks])
+    ends = seen.min(axis=0) / SMOOTHER, seen.max(axis=0) * STRONGEST["regress"] ** 2
+    return replace(series, roughness=tuple(map(tuple, np.transpose(ends).tolist())))
 
 
 def _refusing_stuck(series: Series, signals: Signals) -> Series:

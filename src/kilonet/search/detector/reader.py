@@ -84,7 +84,7 @@ def _of_samples(
         tuple(levels.astype(np.float32).tolist()),
         tuple(gains.astype(np.float32).tolist()),
     )
-    scales = (1 / np.maximum(deviations * gains, LEAST_DEVIATION)).astype(np.float32)
+    scales = ((gains > 0) / np.maximum(deviations * gains, LEAST_DEVIATION)).astype(np.float32)
     reader = Reader(tuple(sensors), series, scales, vectors, None, timing)
     return reader, [replace(run, x=reader.normalised(run.x)) for run in runs]
 

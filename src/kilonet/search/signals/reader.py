@@ -18,7 +18,9 @@ FRAMES_AT_ONCE = 1024
 class SeriesReader:
     sensors: tuple[Sensor, ...]
     series: Series  # the model's op. Its outputs reach to ±1.
-    scales: Floats  # (inputs,): those outputs, times these, are what training reads
+    # (inputs,): those outputs, times these, are what training reads. A constant channel has 0, or
+    # its idle weights would set the steps of int8.
+    scales: Floats
     vectors: list[list[int]]  # the axes of each sensor that can be turned. They share one scale.
     logarithm: Logarithm | None  # for sound
 
