@@ -24,6 +24,7 @@ UNRELEASED_KINDS = {
     "wide-conv",
     "wide-depthwise",
     "wide-sum",
+    "numbers",
 }
 
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+from kilonet.codegen.adaptation import adaptation_context
 from kilonet.codegen.api import INTERFACES
 from kilonet.codegen.emitter import Emitter
 from kilonet.codegen.lower import lower
@@ -81,6 +82,7 @@ def generate(
         "kept_frames": kept_frames(model),
         "reading_type": "int16_t" if model.window else "int32_t",  # of the `_int` functions
         "TIMES_INPUTS": f" * {name.upper()}_INPUTS" if len(model.sensors) > 1 else "",
+        **adaptation_context(model),
         **{name: helper for target in targets for name, helper in target.helpers.items()},
     }
     emitter = Emitter(name, [target.routines for target in targets], context)

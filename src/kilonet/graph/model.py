@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from os import PathLike
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -13,6 +13,8 @@ from numpy.typing import ArrayLike, NDArray
 from kilonet.errors import InputError
 from kilonet.files import may_replace, replace_files
 from kilonet.graph import container, display
+from kilonet.graph.adaptation.adapter import Adapter, check_adaptation
+from kilonet.graph.adaptation.kind import Adaptation
 from kilonet.graph.arrays import Floats, Integers, Mask
 from kilonet.graph.checks import check_model
 from kilonet.graph.detecting import detections, good_samples
@@ -27,7 +29,7 @@ from kilonet.graph.inputs import (
 )
 from kilonet.graph.ood import FAMILIAR
 from kilonet.graph.running import output_rows, outputs_of, runs
-from kilonet.graph.serial import to_json
+from kilonet.graph.serial import stored, to_json
 from kilonet.graph.structure import Structure
 
 Given = ArrayLike | Sliceable
@@ -37,8 +39,12 @@ Given = ArrayLike | Sliceable
 class Model(Structure):
     """A trained or imported network. Its methods give the same bits as the exported C."""
 
+    adaptation: Adaptation | None = stored("adaptation", None)  # how it learns on the device
+
     def __post_init__(self) -> None:
         check_model(self)
+        if self.adaptation:
+            check_adaptation(self, self.adaptation)
 
     def forward(self, X: Given) -> Floats:
         """(rows, outputs) logits or values: the bits of NAME_forward, NaN for unknown."""
@@ -108,6 +114,16 @@ class Model(Structure):
         fired, state = Debouncer([self.stream_rule()], self.head.silent).run(answers, confidence)
         return Events(fired[0], state[0], confidence)
 
+    def adapter(self, saved: bytes | None = None) -> Adapter:
+        """The twin of a NAME_adaptation: as init leaves it, or with a device's saved bytes."""
+        return Adapter(self, saved)
+
+    def adapted(self, X: Given, y: ArrayLike | None = None) -> "Model":
+        """The model that a device has once NAME_adapt has been given each of these rows."""
+        adapter = self.adapter()
+        adapter.adapt(X, y)
+        return adapter.model
+
     def forward_unguarded(self, X: Given) -> Floats:
         """The graph's outputs for any rows, also those that the guard refuses."""
         return self._examined(X).values
@@ -120,7 +136,7 @@ class Model(Structure):
 
     def accepts(self, X: Given) -> Mask:
         """Which rows pass the guard; for a detector, which samples."""
-        x = self._readings(X)
+        x = self.readings(X)
         if self.task == "detect":
             return good_samples(self, x[:])
         if not (guards := [node for node in self.graph.nodes if node.op.refuses]):
@@ -145,17 +161,36 @@ class Model(Structure):
     def _examined(self, X: Any, as_integers: bool = False) -> Outputs:
         if self.task == "detect":
             raise InputError("A detector answers with events. Call detect() on samples in order.")
-        x: Any = self._integer_input().integers(X) if as_integers else self._readings(X)
+        x = self.readings(X, as_integers)
+        if self.has_learnt:
+            return self.adapter().outputs(x, as_integers)
         return outputs_of(self, x, as_integers)
 
-    def _readings(self, X: Given) -> Readings:
+    def readings(self, X: Any, as_integers: bool = False) -> Readings:
         """An imported network's values may have names in its logs, though they are no sensors."""
+        if as_integers:
+            return self._integer_input().integers(X)
         names = list(self.described.input_names)
         if hasattr(X, "columns") and len(self.sensors) < len(names) == self.input.size:
             X = by_name(X, names)
         return self.input.readings(X)
 
     # The model as a whole.
+
+    @property
+    def has_learnt(self) -> bool:
+        """Whether it answers with a state that was learnt as a device would."""
+        return bool(self.adaptation and self.adaptation.learnt)
+
+    @cached_property
+    def plain(self) -> Self:
+        """The model as it was trained, which cannot learn on the device."""
+        return replace(self, adaptation=None) if self.adaptation else self
+
+    @cached_property
+    def as_float(self) -> Self:
+        """An adaptation belongs to one precision."""
+        return self.plain.as_float if self.adaptation and self.float_graph else super().as_float
 
     @cached_property
     def fingerprint(self) -> str:

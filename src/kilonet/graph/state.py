@@ -3,7 +3,9 @@
 from collections.abc import Iterable
 from dataclasses import dataclass
 
-TYPE_BYTES = {"float": 4, "int32_t": 4, "int16_t": 2, "uint16_t": 2, "int8_t": 1, "uint8_t": 1}
+TYPE_BYTES = {"float": 4} | {
+    f"{u}int{bits}_t": bits // 8 for u in ("", "u") for bits in (8, 16, 32)
+}
 
 
 @dataclass(frozen=True)

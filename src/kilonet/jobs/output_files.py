@@ -57,10 +57,12 @@ def same_weights(one: Model, other: Model) -> bool:
 
 
 def same_training(one: Model, other: Model) -> bool:
-    """Whether two models are one network, at whatever precision."""
+    """Whether two models are one network, at whatever precision, with or without --adapt."""
+    if one.has_learnt or other.has_learnt:
+        return one.fingerprint == other.fingerprint
     if one.has_guessed_ranges or other.has_guessed_ranges:
         return same_weights(one, other)
-    return one.as_float.fingerprint == other.as_float.fingerprint
+    return one.plain.as_float.fingerprint == other.plain.as_float.fingerprint
 
 
 def saved_in(folder: Path, name: str) -> dict[str, SavedModel]:
@@ -101,6 +103,7 @@ def models_to_save(
     """By file. An export loses neither its source nor another model.
 
     A file of this network that has no ranges gains them, so that no export of it drops the guard.
+    In the same way, the file of this precision follows --adapt.
     """
     path, model = folder / f"{name}.kilonet", saved.model
     if exported is None or not path.exists():
@@ -116,8 +119,9 @@ def models_to_save(
         for file, old in there.items()
         if old.model.has_guessed_ranges and old.model.sensors != model.sensors
     }
-    if (there | gaining)[path.name].model.fingerprint != model.fingerprint:
+    if (there | gaining)[path.name].model.plain.fingerprint != model.plain.fingerprint:
         path = folder / f"{name}.{model.precision}.kilonet"
-    if path.exists() and path.samefile(exported) and path.name not in gaining:
+    is_source = path.exists() and path.samefile(exported) and path.name not in gaining
+    if is_source and read(path).model.fingerprint == model.fingerprint:
         return gaining
     return {path.name: saved} | {file: each for file, each in gaining.items() if file != path.name}

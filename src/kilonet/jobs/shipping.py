@@ -54,6 +54,7 @@ class ExportOptions:
     formats: tuple[str, ...] = ()
     imported: Path | None = None  # the file being imported, which must not change
     int8_refusal: str = ""  # why an export that tried int8 kept float32
+    adapt: bool | None = None  # None leaves the model as it is
 
     @classmethod
     def of(
@@ -80,7 +81,7 @@ class ExportOptions:
             there = last_run(folder, name)
             portable = last.portable or bool(there and there.build.portable)
         goal = Goal(last.chip, device.precision, optimize, device.budget, portable, last.clock)
-        return cls(name, folder, goal, toolchain, keep, tuple(output.formats))
+        return cls(name, folder, goal, toolchain, keep, tuple(output.formats), adapt=output.adapt)
 
     @property
     def extras(self) -> tuple[ExtraFile, ...]:

@@ -107,3 +107,4 @@ class Output:
         default=(),
         flag="format",
     )
+    adapt: bool | None = option("Also write the functions that learn on the device.")

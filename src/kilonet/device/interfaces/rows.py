@@ -10,6 +10,7 @@ from kilonet.device.calls import Function
 from kilonet.device.cases import TestCase, as_integers, closing_cases, row_case
 from kilonet.device.chips import Chip, find_chip
 from kilonet.device.interfaces import row_probes as probes
+from kilonet.device.interfaces.adaptation import adaptation_cases, adaptation_shim
 from kilonet.device.interfaces.interface import Interface
 from kilonet.device.worst_case import SlowCalls
 from kilonet.graph.arrays import Floats, Mask
@@ -33,7 +34,12 @@ class RowInterface(Interface):
     def cases(self, vectors: Floats, chip: Chip) -> list[TestCase]:
         like = self.limits()
         self_test = replace(like, instruction_limit=SELF_TEST_CALLS * like.instruction_limit)
-        return [*self.calls(vectors, chip), *closing_cases(self.model, self.name, self_test)]
+        learning = adaptation_cases(self.model, self.name, vectors, like)
+        closing = closing_cases(self.model, self.name, self_test)
+        return [*self.calls(vectors, chip), *learning, *closing]
+
+    def shim(self, only_costs: bool) -> str:
+        return "" if only_costs else adaptation_shim(self.model, self.name)
 
     def calls(self, vectors: Floats, chip: Chip) -> list[TestCase]:
         """The cases of the functions that take readings."""

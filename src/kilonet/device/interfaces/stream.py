@@ -103,7 +103,8 @@ class StreamInterface(RowInterface):
     def shim(self, only_costs: bool) -> str:
         if only_costs:
             return ""
-        return stream_shim(self.model, self.name, bool(self.model.classes), self._block)
+        own = stream_shim(self.model, self.name, bool(self.model.classes), self._block)
+        return own + super().shim(only_costs)
 
     def timed_without_fpu(self, calls: int, worth: int, vectors: Floats) -> NDArray[np.int64]:
         hops = max(probes.LEAD_HOPS, worth)

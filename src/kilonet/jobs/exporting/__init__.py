@@ -5,6 +5,7 @@ from dataclasses import replace
 from kilonet.graph import Model
 from kilonet.graph.compose import with_sensors
 from kilonet.graph.inputs import Readings
+from kilonet.jobs.adaptation import with_adaptation
 from kilonet.jobs.data import Arrays, Data, Log, read_labelled
 from kilonet.jobs.exporting.chip_precision import converted_for_chip
 from kilonet.jobs.guards import comparable, earlier_limits, with_earlier_guard, with_limits
@@ -36,6 +37,10 @@ def export(
     saved, export_options = _resume(saved, export_options, data)
     data, test = (each and each.bound_to(saved) for each in (data, test))
     saved, scored, export_options = converted_for_chip(saved, export_options, data, test, progress)
+    if export_options.adapt and not saved.model.adaptation:
+        known = data.labelled if data else None
+        x, y = (known.x, known.y) if known else (data.x if data else None, None)
+        saved = replace(saved, model=with_adaptation(saved.model, x, y))
     plots = plot_data(saved.model, scored, saved.training)
     return ship(saved, export_options, data.x if data else None, progress, plots)
 

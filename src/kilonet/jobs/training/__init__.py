@@ -17,6 +17,7 @@ from kilonet.data.prepare import Prepared, prepare
 from kilonet.errors import InputError
 from kilonet.graph import Model
 from kilonet.graph.compose import with_ahead, with_dataset
+from kilonet.jobs.adaptation import with_adaptation
 from kilonet.jobs.naming import default_name
 from kilonet.jobs.retraining import Earlier, earlier_in, interface_of, with_scales
 from kilonet.jobs.scoring import score
@@ -149,6 +150,10 @@ def _train_on_examples(
     model = with_dataset(model, prepared.preparation.dataset(prepared.schema))
     if ahead := options.data.selection.ahead:
         model = with_ahead(model, ahead)
+    if options.output.adapt:
+        model = with_adaptation(
+            model, recorded.train if recorded else prepared.train.x, prepared.train.y
+        )
     test = TestSet.of(prepared.test, proof_rows, prepared.preparation.test_paths)
     training = describe_training(prepared, fitted, model, test, options.learning.false_alarms)
     takes = signals.test_takes if signals and test else None
