@@ -28,6 +28,7 @@ from kilonet.passes.quantize import quantize
 from kilonet.progress import silent
 from kilonet.search.conv.trials import ConvRecipe, ConvTrials
 from kilonet.search.ood import with_ood_detector
+from kilonet.search.ood_last_layer import costliest_last_ood
 from kilonet.search.ood_margin import TOLERANCES, fitted_margin_check
 from kilonet.search.problem import Problem
 
@@ -113,7 +114,8 @@ def familiar_with(model, x, strictness="normal"):
     logits = for_each_class(model.forward(x))
     check = fitted_margin_check(logits, examples, (), TOLERANCES[strictness])
     model = with_ood_detector(model, x, examples, strictness)
-    return replace(model, head=replace(model.head, margin_check=check))
+    last = costliest_last_ood(model) if model.last_ood_tensor else None
+    return replace(model, head=replace(model.head, margin_check=check, last_ood=last))
 
 
 SMALL = WindowDesign("plain", (4, 8))

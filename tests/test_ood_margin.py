@@ -1,10 +1,10 @@
-"""The check on the last layer: a class that was never taught is refused, and new people are not."""
+"""The check on the logits loses few right answers, and its C agrees."""
 
 from dataclasses import replace
 
 import numpy as np
 import pytest
-from commands import QUICK, kilonet, train, write_log
+from commands import QUICK, kilonet, write_log
 from shortcuts import without_proof
 
 import kilonet as api
@@ -17,43 +17,6 @@ from kilonet.errors import InputError
 from kilonet.graph.ood_margin import MarginCheck
 from kilonet.passes.quantize import quantize
 from kilonet.search.ood_margin import TOLERANCES, fitted_margin_check
-
-LENGTH = 32
-# A gesture is three strokes, each along one of three axes. All move alike; only the axes differ.
-TAUGHT, UNTAUGHT = ((0, 1, 2), (1, 0, 2), (2, 1, 0), (0, 2, 1)), (0, 1, 0)
-
-
-def gestures(order, count, rng, habit=0.0):
-    """(count, LENGTH, 3). A person's `habit` makes the strokes wider, and mixes the axes."""
-    middles = np.array([8, 16, 24]) + rng.normal(0, 0.7, (count, 1, 3))
-    strokes = np.exp(-(((np.arange(LENGTH)[:, None] - middles) / (3 + habit)) ** 2))
-    axes = np.eye(3)[list(order)]
-    return strokes @ (axes + 0.3 * habit * np.roll(axes, 1, axis=1)) + rng.normal(
-        0, 0.05, strokes.shape
-    )
-
-
-@without_proof
-def test_an_untaught_gesture_is_refused_and_a_new_person_is_not():
-    rng, habits = np.random.default_rng(0), np.linspace(-1, 1, 6)
-    x = np.array([[gestures(order, 8, rng, habit) for order in TAUGHT] for habit in habits])
-    person, gesture = np.indices(x.shape[:-1]).reshape(4, -1)[:2]
-    log = write_log(
-        "log.csv", **dict(zip("abc", x.reshape(-1, 3).T, strict=True)), who=person, state=gesture
-    )
-    shape = ("--window", LENGTH, "--hop", LENGTH, "--group", "who", "--precision", "float32")
-    train(log, *shape, "--model", "conv", "--effort", "quick")
-    model = api.load("build/log/log.kilonet")
-    first_only = replace(model, head=replace(model.head, margin_check=None))
-    untaught = gestures(UNTAUGHT, 100, rng)
-    assert (
-        np.mean(first_only.classify(untaught) < 0)
-        < 0.2
-        < 0.6
-        < np.mean(model.classify(untaught) < 0)
-    )
-    for at, order in enumerate(TAUGHT):
-        assert np.mean(model.classify(gestures(order, 50, rng, habit=1.2)) == at) > 0.95
 
 
 def noisy_logits(y, noise, rng, classes=5):

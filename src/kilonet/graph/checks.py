@@ -51,6 +51,9 @@ def check_model(model: "Model") -> None:
         model.integer_graph.specs([model.input.integer_spec])
     if model.ood:
         _check_ood_detector(model)
+    if model.last_ood:
+        require(model.last_ood_tensor and not model.last_ood.steadiness)
+        model.last_ood.check(len(model.classes), len(model.feature_op.features))
     if model.margin_check:
         model.margin_check.check(len(model.classes))
         require(model.outputs > 1 or not model.in_arena)

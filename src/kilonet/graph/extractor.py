@@ -82,6 +82,6 @@ def split(model: Model) -> tuple[FeatureExtractor | None, Model]:
     return extractor, Model(
         RowInput(features, scales=scales),
         network,
-        with_head(model.head, ood=None, margin_check=None),
+        with_head(model.head, ood=None, last_ood=None, margin_check=None),
         float_graph=model.float_graph and float_network,
     )

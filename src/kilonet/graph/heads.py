@@ -154,6 +154,7 @@ class Classes(Head, kind="classes"):
     ood: OodDetector | None = stored("familiarity", None)
     one_vs_rest: bool = stored("one_vs_rest", False)  # its probabilities are shares of sigmoids
     margin_check: MarginCheck | None = stored("margins", None)  # only beside `ood`
+    last_ood: OodDetector | None = stored("last_layer", None)  # its score adds to that one's
 
     task = "classify"
     functions = ("classify", "forward", "probabilities")
@@ -174,6 +175,7 @@ class Classes(Head, kind="classes"):
         require(len(self.names) == max(width, 2) > max(self.background, default=0))
         require(width > 1 or not self.one_vs_rest)
         require(self.ood or not self.margin_check)
+        require(self.margin_check or not self.last_ood)
         return width
 
     def classify(self, y: Outputs) -> Integers:

@@ -1,6 +1,7 @@
 """How far a window or a row lies from those that training saw of the class that it is given.
 
 Its OOD features are some of its readings or features, or figures of a first convolution's outputs.
+A network of convolutions has a second detector, whose OOD features are inputs of its last layer.
 The measure is their Mahalanobis distance from the class's mean, squared, in integers.
 """
 
@@ -37,6 +38,17 @@ class OodDetector:
     def quantizer(self) -> MinMaxQuantizer:
         return MinMaxQuantizer.of(self.ends)
 
+    @property
+    def matrix(self) -> Integers:
+        matrix = np.zeros((len(self.features),) * 2, np.int64)
+        matrix[np.tril_indices(len(matrix))] = self.weights
+        return matrix
+
+    def tiled(self, rows: int) -> list[int]:
+        """The weights, for C that sums so many rows at once, and so has fewer loads."""
+        ends = range(rows, len(self.features) + 1, rows)
+        return [int(each) for end in ends for each in self.matrix[end - rows : end, :end].T.flat]
+
     def check(self, classes: int, offered: int) -> None:
         count = len(self.features)
         require(0 < count == len(self.ends) <= MOST_OOD_FEATURES and max(self.features) < offered)
@@ -56,9 +68,7 @@ class OodDetector:
         offsets = (
             self.quantizer.steps(offered[:, ood_features], own) - np.array(self.centres)[classes]
         )
-        matrix = np.zeros((len(ood_features), len(ood_features)), np.int64)
-        matrix[np.tril_indices(len(ood_features))] = self.weights
-        sizes = np.minimum(np.abs(offsets @ matrix.T) >> self.shift, STEPS)
+        sizes = np.minimum(np.abs(offsets @ self.matrix.T) >> self.shift, STEPS)
         total = np.square(sizes).sum(axis=1)
         if self.steadiness:
             total = np.maximum(

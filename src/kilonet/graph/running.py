@@ -53,23 +53,25 @@ def outputs_of(model: "Model", x: Readings, as_integers: bool = False) -> Output
     """Only the guard refuses here, and not yet the strangeness."""
     graph = model.integer_graph if as_integers else model.graph
     kept = [model.ood_tensor, *(node.input for node in graph.nodes_of(WindowOp, IntegerWindowOp))]
+    kept += filter(None, [model.last_ood_tensor])
     blocks = [
         (
             run.accepted,
             _strangeness(model, graph, run),
+            _last_distance(model, graph, run),
             _is_stuck(model, graph, run),
             *(run.tensors[name].reshape(-1, model.specs[name].size) for name in graph.outputs),
         )
         for run in runs(graph, model.input, x, model.rows_per_block, as_integers, kept)
     ]
-    accepted, strangeness, stuck, *raw = map(np.concatenate, zip(*blocks, strict=True))
+    accepted, strangeness, distance, stuck, *raw = map(np.concatenate, zip(*blocks, strict=True))
     with np.errstate(all="ignore"):
         values = model.head.values(raw, model.output_spec)
     accepted &= model.passes_input(x)
     if model.margin_check:
         so_far = strangeness if model.ood else np.where(accepted, 0, BROKEN)
-        doubt = _doubt(model, raw[0], values, as_integers)
-        strangeness = np.where(accepted, np.maximum(so_far, doubt), so_far)
+        last = np.minimum(distance + _doubt(model, raw[0], values, as_integers), FAR)
+        strangeness = np.where(accepted, np.maximum(so_far, last), so_far)
     measured = strangeness if model.has_strangeness else None
     return Outputs(raw[0], values, accepted, x, model.sensors, measured, stuck)
 
@@ -94,6 +96,13 @@ def _strangeness(model: "Model", graph: Graph, run: Run) -> Integers:
         if isinstance(node.op, WindowOp | IntegerWindowOp):
             is_broken = node.op.has_bad_reading(run.tensors[node.input])
     return np.where(run.accepted, found, np.where(is_broken, BROKEN, FAR))
+
+
+def _last_distance(model: "Model", graph: Graph, run: Run) -> Integers:
+    if not (model.last_ood and (name := model.last_ood_tensor)):
+        return np.zeros(len(run.accepted), np.int64)
+    classes = winners(run.tensors[graph.outputs[0]])
+    return model.last_ood.strangeness(run.tensors[name], model.specs[name].scales, classes)
 
 
 def _is_stuck(model: "Model", graph: Graph, run: Run) -> Mask:

@@ -25,6 +25,7 @@ from kilonet.graph.ood import OodDetector
 from kilonet.graph.ood_margin import MarginCheck
 from kilonet.graph.op import Activation, Cost, FeatureOp, Layer, Op, RangeCheck, Spec
 from kilonet.graph.ops.conv import Filters
+from kilonet.graph.ops.filter_pool import FilterPool, IntegerFilterPool
 from kilonet.graph.ops.window import IntegerWindowOp, WindowOp
 from kilonet.graph.sensor import Quantity, Sensor
 from kilonet.graph.serial import stored
@@ -137,6 +138,10 @@ class Structure:
     @property
     def ood(self) -> OodDetector | None:
         return self.head.ood if isinstance(self.head, Classes) else None
+
+    @property
+    def last_ood(self) -> OodDetector | None:
+        return self.head.last_ood if isinstance(self.head, Classes) else None
 
     @property
     def margin_check(self) -> MarginCheck | None:
@@ -259,6 +264,12 @@ class Structure:
         """What the OOD detector picks its features from: an op's output, or else the readings."""
         offered = (node.outputs[-1] for node in self.graph.nodes if node.op.gives_ood_features)
         return next(offered, self.graph.inputs[0])
+
+    @property
+    def last_ood_tensor(self) -> str | None:
+        """The features that convolutions give to the last layer."""
+        pools = self.graph.nodes_of(FilterPool, IntegerFilterPool)
+        return pools[0].output if pools else None
 
     @property
     def window_op(self) -> WindowOp:

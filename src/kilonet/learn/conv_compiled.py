@@ -91,6 +91,11 @@ class CompiledNetwork:
         survey = self._surveyed()
         return Survey(survey.features[: len(windows)], survey.peaks)
 
+    def features(self, views: Views) -> Floats:
+        """What the last layer reads. The views come in whole batches."""
+        self._show(views)
+        return self._surveyed().features
+
     # These two work on the views that were shown last.
 
     def _surveyed(self) -> Survey:

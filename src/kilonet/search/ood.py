@@ -16,20 +16,19 @@ from kilonet.graph.compose import with_graphs, with_head
 from kilonet.graph.graph import Graph
 from kilonet.graph.indices import evenly_spread
 from kilonet.graph.inputs import Readings
-from kilonet.graph.min_max import MinMaxQuantizer
-from kilonet.graph.ood import FAMILIAR, LARGEST_WEIGHT, SHARE_BITS, OodDetector
+from kilonet.graph.ood import FAMILIAR, OodDetector
 from kilonet.graph.ops.conv import Filters
 from kilonet.graph.ops.filter_pool import FilterStatistics
 from kilonet.graph.ops.series import Series
 from kilonet.graph.ops.window import QUIET, WindowOp
 from kilonet.search.ood_features import chosen_ood_features
+from kilonet.search.ood_shape import Shape, class_means
 
 MOST_ROWS, FOLDS = 1500, 5
 QUANTILE, USUAL = 0.995, 0.8
 # To the spread within a class are added these shares of that of all rows: as it lies, and by
 # feature.
 BETWEEN, APART = 0.3, 0.01
-REACH = 12  # deviations past the OOD features of training, to the ends of their quantizers
 STEADIEST, LEAST_FALL = 0.01, 1.0  # a share of the windows; and a log of the variance
 ALIKE = 2  # variances within this ratio
 LEAST_MOTION = 0.001  # the share of the windows that may be stiller than the one that counts
@@ -74,7 +73,7 @@ def with_ood_detector(model: Model, x: Readings, examples: Examples, strictness:
     if len(rows) and np.mean(found.strangeness(moved, (), some.y[rows]) > FAMILIAR) > MOST_LOST:
         moves = moved[:, ood_features] - values[rows]
         tolerance = tolerance + moves.T @ moves / len(moves)
-        found = _fitted(model, ood_features, values, some, tolerance, wanted, moves.mean(axis=0))
+        found = _fitted(model, ood_features, values, some, tolerance, wanted, (rows, moves))
     return replace(model, head=with_head(model.head, ood=found))
 
 
@@ -85,13 +84,13 @@ def _fitted(
     some: Examples,
     tolerance: Doubles,
     wanted: Strictness,
-    move: Doubles | float = 0,
+    moved: tuple[Integers, Doubles] | None = None,  # some rows, and what noise adds to them
 ) -> OodDetector:
     y, classes = some.y, len(model.classes)
     is_own = ~np.isin(y, model.head.silent)  # a background is broad, and would hide what is not
 
-    def shape_of(rows: Mask) -> _Shape:
-        return _Shape.of(values[rows], y[rows], is_own[rows], classes, tolerance)
+    def shape_of(rows: Mask) -> Shape:
+        return _shape(values[rows], y[rows], is_own[rows], classes, tolerance)
 
     distances = np.zeros(len(y))
     for held, rest in cross_validation(some, FOLDS) or _in_turn(len(y)):
@@ -103,8 +102,9 @@ def _fitted(
     limits = wanted.margin * least * breadths
     shape, steadiness = shape_of(np.ones(len(y), bool)), np.zeros((0, len(ood_features)))
     if any(series.mel for series in model.find(Series)):
-        offsets = (values - shape.means[y])[is_own]
-        steadiness = _steadiness(np.vstack([offsets, offsets + move])) / wanted.margin
+        offsets = values - shape.means[y]
+        noisy = offsets[moved[0]] + moved[1] if moved else offsets[:0]
+        steadiness = _steadiness(offsets[is_own], noisy, wanted.margin)
     return shape.in_integers(ood_features, values, limits, steadiness)
 
 
@@ -166,62 +166,23 @@ def _only_noise(channel: Floats, y: Integers) -> bool:
     return bool(spreads.max() <= ALIKE * spreads.min() and (hisses or drifts))
 
 
-def _steadiness(offsets: Doubles) -> Doubles:
+def _steadiness(offsets: Doubles, noisy: Doubles, margin: float) -> Doubles:
     """(1, OOD features): a product with it passes 1 where the filters' variances are too small.
 
     Words differ so much in how they vary that the distance alone would take hiss for one of them.
     """
     mean_of_variances = np.resize([0, 2 / offsets.shape[1]], offsets.shape[1])
-    fall = -np.quantile(offsets @ mean_of_variances, STEADIEST)
-    return np.asarray(-mean_of_variances[None] / max(fall, LEAST_FALL))
+    own, in_noise = (
+        -np.quantile(each @ mean_of_variances, STEADIEST) if len(each) else 0
+        for each in (offsets, noisy)
+    )
+    # Noise has brought those most of the way to hiss, so the whole margin would take it in.
+    fall = max(margin * max(own, LEAST_FALL), np.sqrt(margin) * in_noise)
+    return np.asarray(-mean_of_variances[None] / fall)
 
 
-@dataclass(frozen=True, eq=False)
-class _Shape:
-    """A mean for each class, and one covariance for all."""
-
-    means: Doubles
-    covariance: Doubles
-
-    @classmethod
-    def of(
-        cls, x: Doubles, y: Integers, is_own: Mask, classes: int, tolerance: Doubles
-    ) -> "_Shape":
-        means = np.array(
-            [x[y == each if each in y else ...].mean(axis=0) for each in range(classes)]
-        )
-        x, y = (x[is_own], y[is_own]) if is_own.any() else (x, y)
-        within, total = (each.T @ each / len(x) for each in (x - means[y], x - x.mean(axis=0)))
-        return cls(means, within + BETWEEN * total + APART * np.diag(np.diag(total)) + tolerance)
-
-    @property
-    def whitening(self) -> Doubles:
-        """Lower triangular. The features' units differ widely, so they are divided out first."""
-        deviations = np.sqrt(np.diag(self.covariance))
-        correlation = self.covariance / np.outer(deviations, deviations)
-        return np.tril(np.linalg.inv(np.linalg.cholesky(correlation))) / deviations
-
-    def distances(self, x: Doubles, y: Integers) -> Doubles:
-        return np.asarray(np.linalg.norm((x - self.means[y]) @ self.whitening.T, axis=1))
-
-    def in_integers(
-        self, ood_features: list[int], x: Doubles, limits: Doubles, steadiness: Doubles
-    ) -> OodDetector:
-        reach = REACH * np.sqrt(np.diag(self.covariance))
-        quantizer = MinMaxQuantizer.of(
-            np.column_stack([x.min(axis=0) - reach, x.max(axis=0) + reach])
-        )
-        radius = np.sqrt(FAMILIAR * 2**SHARE_BITS)
-        weights = np.vstack([self.whitening / limits.min(), steadiness]) / quantizer.gains * radius
-        shift = int(np.clip(np.log2(LARGEST_WEIGHT / np.abs(weights).max()), 0, 30))
-        whole = np.rint(weights * 2**shift).clip(-LARGEST_WEIGHT, LARGEST_WEIGHT).astype(int)
-        shares = np.rint(2**SHARE_BITS * (limits.min() / limits) ** 2).astype(int)
-        return OodDetector(
-            tuple(ood_features),
-            tuple(zip(quantizer.lows.tolist(), quantizer.highs.tolist(), strict=True)),
-            tuple(map(tuple, quantizer.steps(self.means.astype(np.float32)).tolist())),
-            tuple(whole[np.tril_indices(len(ood_features))].tolist()),
-            shift,
-            tuple(shares.tolist()),
-            tuple(whole[len(ood_features) :].ravel().tolist()),
-        )
+def _shape(x: Doubles, y: Integers, is_own: Mask, classes: int, tolerance: Doubles) -> Shape:
+    means = class_means(x, y, classes)
+    x, y = (x[is_own], y[is_own]) if is_own.any() else (x, y)
+    within, total = (each.T @ each / len(x) for each in (x - means[y], x - x.mean(axis=0)))
+    return Shape(means, within + BETWEEN * total + APART * np.diag(np.diag(total)) + tolerance)

@@ -7,7 +7,7 @@ from kilonet.graph.arrays import Doubles
 from kilonet.graph.indices import evenly_spread
 from kilonet.graph.ood import MOST_OOD_FEATURES
 from kilonet.graph.ops.features import Features
-from kilonet.graph.ops.filter_pool import FilterStatistics
+from kilonet.graph.ops.filter_pool import FilterPool, FilterStatistics
 from kilonet.graph.ops.series import Series
 from kilonet.graph.signal.features import family
 
@@ -29,7 +29,9 @@ FILTER_TOLERANCE, GAIN_TOLERANCE = 0.06, 0.3  # on the log of a level: its own, 
 CYCLE_SHARE = 0.09
 PER_SAMPLE, PER_SPECTRUM_SAMPLE, PER_FEATURE, PER_WEIGHT = 14, 35, 25, 1.7
 PER_CALL, PER_OOD_FEATURE, PER_PAIR, PER_FILTER, PER_FILTER_STEP = 60, 70, 5, 60, 5
-PER_RIVAL = 95  # in the check on the last layer. The first fits in what CYCLE_SHARE leaves.
+# The check on the last layer comes first, and the other fits in what CYCLE_SHARE leaves.
+PER_RIVAL, PER_LAST_FEATURE, PER_LAST_PAIR = 95, 55, 1.7
+LAST_SHARE, TILE = 0.6, 4  # of the cycles of both; and the rows that its C sums at once
 
 
 def chosen_ood_features(model: Model) -> tuple[list[int], Doubles]:
@@ -43,11 +45,28 @@ def chosen_ood_features(model: Model) -> tuple[list[int], Doubles]:
     return _of_features(model, *model.find(Features))
 
 
+def last_ood_features(model: Model) -> list[int]:
+    """Among the model's features: filters' maxima, which tell more than their means."""
+    (pool,) = model.as_float.find(FilterPool)
+    every = list(range(len(pool.features)))
+    maxima = [at for at in every if pool.features[at] >= pool.filters] or every
+    allowed = LAST_SHARE * CYCLE_SHARE * PER_WEIGHT * model.cost.operations
+    counts = range(TILE, min(len(maxima), MOST_OOD_FEATURES) + 1, TILE)
+    return _evenly(maxima, max((n for n in counts if _last_cycles(n) <= allowed), default=TILE))
+
+
+def _last_cycles(count: int) -> float:
+    return PER_CALL + PER_LAST_FEATURE * count + PER_LAST_PAIR * count**2
+
+
 def _of_filters(
     model: Model, statistics: FilterStatistics, series: Series
 ) -> tuple[list[int], Doubles]:
     each = PER_FILTER + PER_FILTER_STEP * len(statistics.steps)
-    affordable = _affordable(model, PER_WEIGHT * model.cost.operations, PER_OOD_FEATURE + each)
+    last = _last_cycles(len(last_ood_features(model)))
+    affordable = _affordable(
+        model, PER_WEIGHT * model.cost.operations, PER_OOD_FEATURE + each, last
+    )
     count = 2 * max(min(affordable, 2 * statistics.filters) // 2, 1)
     powers = np.resize([1, 2], count)  # of the level, in a mean and in a variance
     gain = GAIN_TOLERANCE * powers * (not series.mel)  # frames are logs: a gain only shifts them
@@ -72,10 +91,10 @@ def _of_features(model: Model, op: Features) -> tuple[list[int], Doubles]:
     return ood_features, np.diag([float(tolerances[at]) for at in ood_features]) ** 2
 
 
-def _affordable(model: Model, model_cycles: float, per_ood_feature: float) -> int:
+def _affordable(model: Model, model_cycles: float, per_ood_feature: float, last: float = 0) -> int:
     counts = np.arange(1, MOST_OOD_FEATURES + 1)
-    margins = PER_RIVAL * (len(model.classes) - 2)
-    cycles = margins + PER_CALL + per_ood_feature * counts + PER_PAIR * counts**2
+    last += PER_RIVAL * (len(model.classes) - 2)
+    cycles = last + PER_CALL + per_ood_feature * counts + PER_PAIR * counts**2
     return max(int((cycles <= CYCLE_SHARE * model_cycles).sum()), 1)
 
 

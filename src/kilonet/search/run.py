@@ -9,7 +9,7 @@ import numpy as np
 from kilonet.data.examples import Examples
 from kilonet.errors import InputError
 from kilonet.graph import Model
-from kilonet.graph.arrays import Doubles
+from kilonet.graph.arrays import Doubles, Integers, Mask
 from kilonet.graph.extractor import FeatureExtractor
 from kilonet.graph.ops.dense import MOST_PARAMETERS
 from kilonet.learn.boosting import Boosted
@@ -38,6 +38,23 @@ class Fold:
     frozen: Frozen
 
 
+@dataclass(frozen=True, eq=False)
+class Embedding:
+    """What the last layer of one network of convolutions reads."""
+
+    features: Doubles  # of its training windows, distorted as they were in training
+    y: Integers
+    held: Mask  # which of a run's `unseen` rows it held out
+    held_features: Doubles
+
+
+@dataclass(frozen=True, eq=False)
+class Embeddings:
+    final: Embedding
+    gains: Doubles  # from its features to those of the frozen model
+    folds: tuple[Embedding, ...]
+
+
 @dataclass(frozen=True)
 class TrainingRun:
     """One network or ensemble, trained but not frozen."""
@@ -52,6 +69,7 @@ class TrainingRun:
     recall: tuple[RecallTarget, ...] = ()  # for which the frozen network's logits are shifted
     unseen: tuple[Doubles, Examples] | None = None  # logits from folds that held those rows out
     boosting: Boosting | None = None  # for trees, whose `settings` only give the loss
+    embeddings: Embeddings | None = None  # of a classifier of windows with convolutions
 
     @property
     def dense(self) -> Network:

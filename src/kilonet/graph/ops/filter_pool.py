@@ -4,7 +4,7 @@ Training leaves each output within 0 to 1. As int8, its 0 is the integer -128. A
 output counts from 0, in finer steps.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from math import ceil, log
 
 import numpy as np
@@ -80,7 +80,8 @@ class IntegerFilterPool(Op, kind="integer-filter-pool"):
     def output(self, x: Spec) -> Spec:
         require(is_wide(x) if self.is_wide else x.dtype == "int8")
         floats = self.source.output(Spec(x.shape, "float32"))
-        return integer_features_spec(floats, self.feature_scales)
+        spec = integer_features_spec(floats, self.feature_scales)
+        return replace(spec, scales=self.feature_scales)
 
     def run(self, x: Tensor) -> Integers:
         source = self.source

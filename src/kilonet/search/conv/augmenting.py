@@ -8,7 +8,7 @@ import numpy as np
 
 from kilonet.data.prepare.disturbances import Disturbance
 from kilonet.graph.arrays import Floats, Mask
-from kilonet.learn.views import Distortion, LabelledWindows, Views
+from kilonet.learn.views import LabelledWindows, Views
 from kilonet.search.conv.series import PreparedSeries
 from kilonet.search.signals.distortion import Augmentation, of_samples, of_sound, times_of
 from kilonet.search.signals.made_up_sound import made_up_sound, white_noise
@@ -17,18 +17,14 @@ PARTS = 16  # of a window, each with its own time
 SHIFT = 0.5  # of a window, for each unit of stretch
 NOISE_ROWS = 8192
 FIELD_SHIFT = 4  # deviations: a turn may move a steady field, such as gravity, by so many
-MIXED = 1 / 6  # of the views
-MOST_SWAPPED = 9  # channels. Among more, a few swapped ones would hardly show.
 LOUDEST_NOISE = 0.5  # beside a sound, in validation: 6 dB below it
 
-MIXTURES = "mixtures"  # of two classes, which belong to none
 # Each kind of change, and the most of it that training sees.
 CHANGES = {
     "speed": {"stretch": 0.2, "warp": 0.45, "pitch": 0.5},
     "gain": {"gain": 0.25, "loudness": 12, "colour": 4},
     "rotation": {"turn": radians(25), "axis_gain": 0.08},
     "noise": {"noise": 0.15, "offset": 0.1, "nearest_background": 6},
-    MIXTURES: {},
 }
 Changes = tuple[str, ...]
 
@@ -37,16 +33,11 @@ Changes = tuple[str, ...]
 class Augmenter:
     series: PreparedSeries
     is_background: Mask  # by window
-    classify: bool
 
     @property
     def changes(self) -> Changes:
         """Those that this signal can have."""
-        can = {
-            "rotation": self.series.vectors,
-            MIXTURES: self.classify and not self.series.logarithm,
-        }
-        return tuple(each for each in CHANGES if can.get(each, True))
+        return tuple(each for each in CHANGES if each != "rotation" or self.series.vectors)
 
     def amounts(self, changes: Changes) -> Augmentation:
         """The turn is less where gravity would drown the signal."""
@@ -75,35 +66,7 @@ class Augmenter:
         if self.series.logarithm:
             powers = self._powers[drawn.starts // steps] * bool(by.noise)
             return drawn.views(times, of_sound(self.series, by, self._noise, starts, powers, rng))
-        views = drawn.views(times, of_samples(self.series, by, self._noise, starts, rng))
-        return self._mixed(views, windows.drawn(count, rng), rng) if MIXTURES in changes else views
-
-    def _mixed(self, views: Views, others: LabelledWindows, rng: np.random.Generator) -> Views:
-        """Some views become the mean of two windows, or take some channels from each.
-
-        Those have no class. So the network learns to be unsure of what it was never taught, which
-        the check on its last layer can then refuse. The second window takes the noise's place.
-        """
-        by, targets = views.distortion, np.array(views.targets)
-        (inputs, count), classes = by.lifts.shape, targets.argmax(axis=1)
-        is_mixed = (rng.random(count) < MIXED) & (classes != others.targets.argmax(axis=1))
-        halves = rng.permuted(np.tile(np.arange(inputs)[:, None] % 2, count), axis=0)
-        swaps = (rng.random(count) < 0.5) & (1 < inputs <= MOST_SWAPPED)
-        shares = (np.where(swaps, halves, 0.5) * is_mixed).astype(np.float32)
-        targets[is_mixed] = 1 / targets.shape[1]
-        mixed = Distortion(
-            by.partners,
-            by.mixes * (1 - shares[:, None]),
-            by.lifts * (1 - shares),
-            np.where(is_mixed, shares, by.noise_levels),
-            self._noise_and_samples,
-            np.where(is_mixed, len(self._noise) + others.starts, by.noise_starts),
-        )
-        return replace(views, distortion=mixed, targets=targets)
-
-    @cached_property
-    def _noise_and_samples(self) -> Floats:
-        return np.concatenate([self._noise, self.series.windows.values])
+        return drawn.views(times, of_samples(self.series, by, self._noise, starts, rng))
 
     @cached_property
     def _powers(self) -> Floats:

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from kilonet.data.examples import Examples
+from kilonet.graph.arrays import Doubles
 from kilonet.graph.extractor import FeatureExtractor
 from kilonet.graph.graph import Graph
 from kilonet.graph.ops.filter_pool import FilterPool
@@ -28,6 +29,7 @@ class FrozenNetwork:
     examples: Examples  # its features of every window
     scaling: Scaling
     dense: Network  # it reads those features, once they are scaled
+    gains: Doubles  # from the trained network's features to the extractor's
 
 
 def freeze(
@@ -48,7 +50,8 @@ def freeze(
     (pool,) = graph.find(FilterPool)
     graph = graph.replacing(pool, replace(pool, clamps=classify))
 
-    x = (survey.features * inverse(freezer.scales)).astype(np.float32)
+    gains = inverse(freezer.scales)
+    x = (survey.features * gains).astype(np.float32)
     examples = replace(problem.weighted_examples, x=x)
     schema = replace(problem.schema, inputs=pool.names, input_units=())
     signature = Problem(schema, examples, are_readings=False).signature
@@ -62,7 +65,7 @@ def freeze(
     weights = weights[varying] / np.maximum(scaling.input_gains, SILENT)[:, None]
     dense = Network.of([weights / temperature], [biases / temperature], "relu")
     window = replace(problem.signals.window, sensors=series.sensors)
-    return FrozenNetwork(FeatureExtractor(window, graph), examples, scaling, dense)
+    return FrozenNetwork(FeatureExtractor(window, graph), examples, scaling, dense, gains)
 
 
 def _shared_peaks(layers: Layers, surveyed: Peaks) -> Peaks:

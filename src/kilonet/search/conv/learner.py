@@ -12,7 +12,7 @@ from kilonet.errors import CheckError
 from kilonet.graph.extractor import FeatureExtractor
 from kilonet.learn.conv_design import WindowDesign
 from kilonet.results.record import TrialSummary
-from kilonet.search.conv.augmenting import MIXTURES, Changes
+from kilonet.search.conv.augmenting import Changes
 from kilonet.search.conv.field_test import FieldTest
 from kilonet.search.conv.trials import ConvRecipe, ConvTrial, ConvTrials
 from kilonet.search.learner import Fit, Learner, fit_to_budget
@@ -27,7 +27,6 @@ TINY, NARROW, USUAL, WIDE = (
 DILATED, PLAIN = WindowDesign("dilated", (24,)), WindowDesign("plain", (8, 12, 16))
 CONVINCING_WINDOWS = 400  # among fewer, the best of many trials is often right by luck
 FEW_EXAMPLES = 150  # so few cannot show that two models are equally good.
-MIXTURES_COST = 0.025  # of accuracy, even where that may be chance
 SHORTEST_FOR_DIFFERENCES = 8  # samples
 
 
@@ -78,25 +77,16 @@ class ConvLearner(Learner):
         return is_unbeatable(score) and (is_quick or score.rows >= CONVINCING_WINDOWS)
 
     def _augmented(self, design: WindowDesign) -> ConvTrial:
-        """Mixtures serve only the check for untaught classes, so they may cost little accuracy."""
-        trials, changes = self.trials, self.trials.augmenter.changes
-        (full,) = trials.run(ConvRecipe(design, changes))
-        if is_unbeatable(full):
-            return full
-        unmixed = self._changed(design, tuple(each for each in changes if each != MIXTURES))
-        if MIXTURES not in changes:
-            return unmixed
-        (mixed,) = trials.run(ConvRecipe(design, (*unmixed.recipe.changes, MIXTURES)))
-        is_harmed = is_worse(mixed, unmixed) or mixed.score < unmixed.score - MIXTURES_COST
-        return unmixed if is_harmed else mixed
-
-    def _changed(self, design: WindowDesign, changes: Changes) -> ConvTrial:
         """Every change stays unless that hurts. If it does, each must show that it does no harm."""
 
         def tried(*each: Changes) -> list[ConvTrial]:
             return self.trials.run(*(ConvRecipe(design, own) for own in each))
 
-        full, plain = tried(changes, ())
+        changes = self.trials.augmenter.changes
+        (full,) = tried(changes)
+        if is_unbeatable(full):
+            return full
+        (plain,) = tried(())
         if not is_worse(full, plain):
             return full
         if self.search.options.effort == "quick":

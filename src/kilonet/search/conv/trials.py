@@ -7,11 +7,15 @@ import numpy as np
 
 from kilonet.data.prepare.disturbances import Disturbance
 from kilonet.graph import Model
+from kilonet.graph.arrays import Doubles, Mask
 from kilonet.graph.extractor import FeatureExtractor
+from kilonet.graph.heads import winners
 from kilonet.graph.indices import evenly_spread
+from kilonet.learn.conv_compiled import BATCH, CompiledNetwork
 from kilonet.learn.conv_descent import Draw
 from kilonet.learn.conv_design import WindowDesign, first_stride
 from kilonet.learn.network import Layers, Sequential
+from kilonet.learn.views import LabelledWindows
 from kilonet.options import LearningOptions
 from kilonet.progress import Progress
 from kilonet.search.conv.augmenting import Augmenter, Changes
@@ -19,11 +23,12 @@ from kilonet.search.conv.freezing import FrozenNetwork, freeze
 from kilonet.search.conv.series import prepare_series
 from kilonet.search.network_trials import Length, NetworkTrial, NetworkTrials
 from kilonet.search.problem import Problem
-from kilonet.search.run import TrainingRun
+from kilonet.search.run import Embedding, Embeddings, TrainingRun
 
 FIRST_WIDTH, FIRST_WIDTH_OF_FRAMES = 7, 3
 LARGEST_DIFFERENCE_GAIN = 8  # beyond it, int8 would round the differences away
 MEASURED_WINDOWS = 200
+EMBEDDED_VIEWS = 64 * BATCH
 
 
 @dataclass(frozen=True)
@@ -36,16 +41,15 @@ ConvTrial = NetworkTrial[ConvRecipe]
 
 
 class ConvTrials(NetworkTrials[ConvRecipe]):
-    # A short training is enough to compare recipes. A long one also learns what is none of its classes.
+    # A short training is enough to compare recipes. A long one leaves the classes tighter.
     length = Length({"quick": 400, "normal": 1500, "thorough": 4000}, 160_000, (4, 4))
 
     def __init__(self, problem: Problem, options: LearningOptions, progress: Progress) -> None:
         super().__init__(problem, options, progress)
         self.series = prepare_series(problem, self.rows, progress)
         self.windows = self.series.windows
-        self.augmenter = Augmenter(
-            self.series, np.isin(problem.examples.classes, problem.background), problem.classify
-        )
+        is_background = np.isin(problem.examples.classes, problem.background)
+        self.augmenter = Augmenter(self.series, is_background)
 
     @property
     def difference_gain(self) -> int:
@@ -91,4 +95,27 @@ class ConvTrials(NetworkTrials[ConvRecipe]):
         if not trial:
             return self.validation.completed(run, None, None, temperature), final.extractor
         run = self.validation.completed(run, first_fold, trial.held_answers, temperature)
+        if self.problem.classify:
+            run = replace(run, embeddings=self._embeddings(trial, network, final.gains))
         return run, final.extractor
+
+    def _embeddings(self, trial: ConvTrial, final: Sequential, gains: Doubles) -> Embeddings:
+        rng, parts = np.random.default_rng(self.options.seed), self.validation.parts
+        is_unseen = np.any([held for held, _ in parts], axis=0)
+
+        def embedded(network: Sequential, train: LabelledWindows, held: Mask) -> Embedding:
+            views = self.augmenter.views(trial.recipe.changes, train, EMBEDDED_VIEWS, rng)
+            compiled = CompiledNetwork(network, self.loss)
+            own, y = (
+                compiled.features(views).astype(float),
+                winners(np.asarray(views.targets) - 0.5),
+            )
+            windows = self.windows.take(self.sampled[held])
+            others = compiled.survey(windows).features.astype(float) if held.any() else own[:0]
+            return Embedding(own, y, held[is_unseen], others)
+
+        folds = tuple(
+            embedded(network, self.windows.take(self.sampled[rest]), held)
+            for network, (held, rest) in zip(trial.networks, parts, strict=True)
+        )
+        return Embeddings(embedded(final, self.windows, np.zeros_like(is_unseen)), gains, folds)
