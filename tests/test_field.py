@@ -81,3 +81,5 @@ def test_words_from_a_quiet_room_are_known_in_a_noisy_one():
     x += rng.standard_normal(x.shape) * x.std(axis=1, keepdims=True) / 10**0.5
     model = api.load("build/clips/clips.kilonet")
     assert np.mean(model.classify(x.round()[..., None]) == labels) > 0.95
+    hiss = rng.standard_normal((100, 2400, 1)) * np.geomspace(20, 2000, 100)[:, None, None]
+    assert np.mean(model.classify(hiss.round()) < 0) > 0.95

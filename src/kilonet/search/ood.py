@@ -18,7 +18,7 @@ from kilonet.graph.indices import evenly_spread
 from kilonet.graph.inputs import Readings
 from kilonet.graph.ood import FAMILIAR, OodDetector
 from kilonet.graph.ops.conv import Filters
-from kilonet.graph.ops.filter_pool import FilterStatistics
+from kilonet.graph.ops.filter_pool import OOD_FLOOR, FilterStatistics
 from kilonet.graph.ops.series import Series
 from kilonet.graph.ops.window import QUIET, WindowOp
 from kilonet.search.ood_features import chosen_ood_features
@@ -30,6 +30,7 @@ QUANTILE, USUAL = 0.995, 0.8
 # feature.
 BETWEEN, APART = 0.3, 0.01
 STEADIEST, LEAST_FALL = 0.01, 1.0  # a share of the windows; and a log of the variance
+LEAST_WEIGHT = 1e-6  # of a filter, so that their sum is never 0
 ALIKE = 2  # variances within this ratio
 LEAST_MOTION = 0.001  # the share of the windows that may be stiller than the one that counts
 TILTED, NOISY = Disturbance(tilt=radians(20)), Disturbance(noise=0.316)  # which is 10 dB
@@ -104,7 +105,7 @@ def _fitted(
     if any(series.mel for series in model.find(Series)):
         offsets = values - shape.means[y]
         noisy = offsets[moved[0]] + moved[1] if moved else offsets[:0]
-        steadiness = _steadiness(offsets[is_own], noisy, wanted.margin)
+        steadiness = _steadiness(offsets[is_own], noisy, shape.means, wanted.margin)
     return shape.in_integers(ood_features, values, limits, steadiness)
 
 
@@ -166,19 +167,22 @@ def _only_noise(channel: Floats, y: Integers) -> bool:
     return bool(spreads.max() <= ALIKE * spreads.min() and (hisses or drifts))
 
 
-def _steadiness(offsets: Doubles, noisy: Doubles, margin: float) -> Doubles:
+def _steadiness(offsets: Doubles, noisy: Doubles, means: Doubles, margin: float) -> Doubles:
     """(1, OOD features): a product with it passes 1 where the filters' variances are too small.
 
     Words differ so much in how they vary that the distance alone would take hiss for one of them.
+    Noise steadies some filters nearly as hiss does. So if the check is to bear `noisy` offsets,
+    Fisher's discriminant against a steady sound weights the others more.
     """
-    mean_of_variances = np.resize([0, 2 / offsets.shape[1]], offsets.shape[1])
-    own, in_noise = (
-        -np.quantile(each @ mean_of_variances, STEADIEST) if len(each) else 0
-        for each in (offsets, noisy)
-    )
-    # Noise has brought those most of the way to hiss, so the whole margin would take it in.
-    fall = max(margin * max(own, LEAST_FALL), np.sqrt(margin) * in_noise)
-    return np.asarray(-mean_of_variances[None] / fall)
+    falls, weights = -np.vstack([offsets, noisy])[:, 1::2], np.ones(offsets.shape[1] // 2)
+    if len(noisy):
+        room = np.maximum(means[:, 1::2].mean(axis=0) - 2 * np.log(OOD_FLOOR), 0)
+        spread = falls.T @ falls / len(falls) + LEAST_FALL**2 * np.eye(len(room))
+        weights = np.maximum(np.linalg.solve(spread, room), LEAST_WEIGHT)
+    weights = weights / weights.sum()
+    least = LEAST_FALL if len(noisy) else margin * LEAST_FALL
+    fall = max(margin * np.quantile(falls @ weights, 1 - STEADIEST), least)
+    return np.column_stack([0 * weights, -weights / fall]).reshape(1, -1)
 
 
 def _shape(x: Doubles, y: Integers, is_own: Mask, classes: int, tolerance: Doubles) -> Shape:
