@@ -1,7 +1,7 @@
 """What features.c.j2 needs to compute a window's features, and only those in use."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
@@ -67,6 +67,25 @@ class FeatureCode:
     has_last: bool
     length: int
     bands: int
+
+    def passes_for(self, fewer: "FeatureCode") -> "FeatureCode":
+        """No formulas, and only the passes that `fewer` needs, in this code's own routines."""
+        pairs = zip(self.channels, fewer.channels, strict=True)
+        channels = [replace(own, sums=other.sums) for own, other in pairs]
+        return replace(self, channels=channels, formulas=[])
+
+    @property
+    def rolled(self) -> list[tuple[int, int, Formula]]:
+        """The formulas, each with its place and a count. Over 1, it is a loop over `band`."""
+        found, at = [], 0
+        while at < len(self.formulas):
+            first, texts = self.formulas[at], [each.expression for each in self.formulas[at:]]
+            general = first.expression.replace(".bands[0]", ".bands[band]")
+            in_turn = [general.replace("[band]", f"[{band}]") for band in range(self.bands)]
+            count = self.bands if texts[: self.bands] == in_turn else 1
+            found.append((at, count, replace(first, expression=general) if count > 1 else first))
+            at += count
+        return found
 
     @property
     def points(self) -> int:

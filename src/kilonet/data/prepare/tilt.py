@@ -94,20 +94,20 @@ def tilted(windows: Windows, sensors: tuple[Sensor, ...]) -> TiltedWindows | Non
             ends = sensors[at].low + moves.min(initial=0), sensors[at].high + moves.max(initial=0)
             low, high = np.array(ends, np.float32).tolist()
             wider[at] = replace(sensors[at], low=low, high=high)
-    return TiltedWindows(windows, turns, shifts, tuple(wider), _per_radian(sensors))
+    return TiltedWindows(windows, turns, shifts, tuple(wider), tilt_per_radian(sensors))
 
 
 def with_room_to_tilt(sensors: tuple[Sensor, ...]) -> tuple[Sensor, ...]:
     """For the other kinds of model: a quiet axis's margin alone is less than a small tilt."""
     found = list(sensors)
-    for at, size in _per_radian(sensors).items():
+    for at, size in tilt_per_radian(sensors).items():
         if (margin := sensors[at].margin) is not None:
             margin = min(round(margin + MOST_TILT * size / sensors[at].span, 3), WIDE_MARGIN)
             found[at] = replace(sensors[at], margin=margin)
     return tuple(found)
 
 
-def _per_radian(sensors: tuple[Sensor, ...]) -> dict[int, float]:
+def tilt_per_radian(sensors: tuple[Sensor, ...]) -> dict[int, float]:
     """By axis: the part of the field that lies across it, which a tilt turns into it."""
     return {
         at: float(np.sqrt(max(field @ field - along**2, 0)))

@@ -4,6 +4,7 @@ from abc import ABC, abstractmethod
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, ClassVar, Self
 
+from kilonet.errors import InputError
 from kilonet.graph.adaptation.examples import Examples, Tap, tapped_examples
 from kilonet.graph.arrays import Floats, Integers
 from kilonet.graph.inputs import Readings
@@ -61,15 +62,15 @@ class Adaptation(Tagged, ABC):
     value_type: ClassVar[str] = "int16_t"
 
     @classmethod
-    @abstractmethod
     def prepare(
         cls, model: "Model", x: Readings | None, y: Floats | Integers | None, earlier: Self | None
     ) -> Self:
         """For a finished model at its final precision. Raises InputError if it cannot learn.
 
         `x` and `y` are training's examples, or those of --data, or None. `earlier` was prepared for
-        the same model at its other precision.
+        the same model at its other precision. A kind that needs more is prepared in `search`.
         """
+        raise InputError("This model cannot learn on the device, so leave --adapt out.")
 
     @abstractmethod
     def check(self, model: "Model") -> None:

@@ -33,6 +33,7 @@ from kilonet.progress import Progress, silent
 from kilonet.report.plot_data import plot_data
 from kilonet.results.model_file import BuildSettings, SavedModel
 from kilonet.results.scores import TestSet
+from kilonet.search.adapting_anomalies import with_room_to_shake
 from kilonet.search.budget import Goal
 from kilonet.search.detector import check_detector_options
 from kilonet.search.options import check_options
@@ -136,6 +137,8 @@ def _train_on_examples(
         fitted = with_scales(fitted, Scales(outputs=kept_scales(fitted.model).outputs))
         model = all_day.tuned(all_day.complete(extractor.feeding(fitted.model)), fitted, extractor)
         kept = kept_scales(model)
+        if options.output.adapt and model.task == "anomaly":
+            kept = with_room_to_shake(model, signals.train, kept)
         if fitted.reason == "cheaper" and sample_scales(model, kept) == sample_scales(model):
             model = with_integer_features(model)  # on which that choice was made
         else:
