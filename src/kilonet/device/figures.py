@@ -61,7 +61,7 @@ def _with_memory(found: Measurement, chip: Chip, function: Function, runs: Runs)
 
     if runs.proven:
         *others, (_, self_test) = runs.proven
-        with_state = [run for each, run in others if each.state_bytes]
+        with_state = [run for each, run in others if each.state_bytes and _in_stream(each)]
         found = replace(
             found,
             stack_bytes=deepest([run for _, run in others]),
@@ -76,6 +76,11 @@ def _with_memory(found: Measurement, chip: Chip, function: Function, runs: Runs)
         self_test_fits=not chip.part or self_test_bytes <= chip.part.ram_bytes,
         soft_float=bool(runs.timed.float_routines),
     )
+
+
+def _in_stream(function: Function) -> bool:
+    """A state of learning is no stream, and the calls that take only that work on the stack."""
+    return not (function.state and function.state.init.endswith("_adaptation_init"))
 
 
 def _with_counts(found: Measurement, runs: Runs) -> Measurement:

@@ -9,7 +9,7 @@ from kilonet.graph import Model
 from kilonet.graph.inputs import LONGEST_HOP
 from kilonet.graph.ops.features import Features
 from kilonet.graph.ops.trees import Trees
-from kilonet.results.measurement import Measurement, duration
+from kilonet.results.measurement import AdaptationCost, Measurement, duration
 
 HOP_MARGIN = 1.25  # on the hop that is advised
 NEAR_THE_LIMIT = 1.5  # a share of the processor that faster routines could bring down to 1
@@ -42,6 +42,15 @@ def check_ram(model: Model, chip: Chip, function: Function, ram_bytes: int | Non
             "the arguments of {} alone need" if ram_bytes is None else "{} and its arguments need"
         )
         need = f"{what.format(function.name)} {needed:,} bytes of RAM"
+        raise _misfit(model, chip, need, chip.part.ram_bytes)
+
+
+def check_learning(model: Model, chip: Chip, cost: AdaptationCost) -> None:
+    """Before `cost` is measured, the state alone counts."""
+    if chip.part and (flash := cost.flash_bytes or 0) > chip.part.flash_bytes:
+        raise too_much_flash(model, chip, f"with --adapt it needs {flash:,}")
+    if chip.part and (ram := cost.ram_bytes or cost.state_bytes) > chip.part.ram_bytes:
+        need = f"with --adapt it needs at least {ram:,} bytes of RAM"
         raise _misfit(model, chip, need, chip.part.ram_bytes)
 
 

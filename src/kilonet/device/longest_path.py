@@ -23,6 +23,7 @@ RETURN: End = ("return", 0)
 class Bound:
     cycles: int
     strict: bool  # False where a library routine has loops that turn as its operands say
+    by_call: tuple[int, ...] = ()  # `cycles` is the most of these
 
 
 @dataclass
@@ -46,12 +47,13 @@ class LongestPaths:
         self._resumes = {RETURN_ADDRESS}  # where routines with loops return to
         self._explore(self.entry)
         self._at, self._cycles = self.entry, self.graph.first_cycles(self.entry)
-        self._most, self._complete = 0, True
+        self._by_call, self._complete = list[int](), True
 
     @property
     def bound(self) -> Bound:
         reached = (self._exits[start] for start in self._float_routines & set(self._exits))
-        return Bound(self._most, self._complete and not any(each.loops for each in reached))
+        is_strict = self._complete and not any(each.loops for each in reached)
+        return Bound(max(self._by_call, default=0), is_strict, tuple(self._by_call))
 
     def waypoints(self, path: list[int]) -> list[Waypoint]:
         """Those among some instructions that ran one after another."""
@@ -78,7 +80,7 @@ class LongestPaths:
 
     def end_call(self) -> None:
         self._complete &= self._at == RETURN_ADDRESS
-        self._most = max(self._most, self._cycles)
+        self._by_call.append(self._cycles)
         self._at, self._cycles = self.entry, self.graph.first_cycles(self.entry)
 
     def _longest_from(self, start: int) -> dict[End, int]:

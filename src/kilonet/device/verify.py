@@ -7,6 +7,7 @@ from dataclasses import replace
 import numpy as np
 
 from kilonet.device import fit, stand_in
+from kilonet.device.adaptation_cost import adaptation_cost, unmeasured_cost
 from kilonet.device.build import Build, build
 from kilonet.device.calls import Answers
 from kilonet.device.cases import TestCase
@@ -50,6 +51,8 @@ def prove(
     cases, shim = interface.cases(vectors, chip), interface.shim(only_costs)
     function = cases[0].function
     fit.check_ram(model, chip, function, None)
+    if model.adaptation:
+        fit.check_learning(model, chip, unmeasured_cost(model, source.name))
     untried = Measurement(
         chip=chip.name,
         precision=model.precision,
@@ -58,6 +61,7 @@ def prove(
         cflags=shlex.join(toolchain.flags),
         emulator=runners[-1].name,
         verified=False,
+        adaptation=unmeasured_cost(model, source.name) if model.adaptation else None,
     )
     if remark := runners[-1].lacks(chip, toolchain):
         if toolchain.emulator:
@@ -85,6 +89,10 @@ def prove(
                 assert source.tables
                 runs = _time(built, runners[0], interface, source.tables, vectors, cases, compared)
             measured = measurement(proven, built, interface, function, runs)
+            if runs and source.tables and interface.learning_shims(chip) and not only_costs:
+                cost = adaptation_cost(built, runners[0], interface, source.tables, vectors)
+                fit.check_learning(model, chip, cost)
+                measured = replace(measured, adaptation=cost)
     except InputError as error:
         if chip.is_avr and "is too large" in str(error):  # avr-gcc, of an array
             raise fit.too_much_flash(model, chip, "one table needs over 32,767") from error

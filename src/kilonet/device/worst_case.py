@@ -45,7 +45,7 @@ def slowest_runs(
 ) -> list[Run]:
     """First the whole path, then the refusals that can take longer than it."""
     image = built.link(function.entries)
-    rows, passes = _whole_path_rows(model, slow.probes, vectors)
+    rows, passes = whole_path_rows(model, slow.probes, vectors)
     rows = rows[: slow.most_vectors]
     raised = patches.slowing(model, tables, rows, built.chip)
     is_steered = all(image.holds(patch) for patch in raised if patch.is_needed)
@@ -73,7 +73,7 @@ def slowest_runs(
     return runs
 
 
-def _whole_path_rows(model: Model, probes: Floats, vectors: Floats) -> tuple[Floats, bool]:
+def whole_path_rows(model: Model, probes: Floats, vectors: Floats) -> tuple[Floats, bool]:
     """And whether they pass the network's guard, which made-up windows may not.
 
     Probes come first, so that the figures do not depend on a command's data. The portable kernel

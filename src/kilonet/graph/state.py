@@ -13,9 +13,10 @@ class Variable:
     """A member of the caller's struct."""
 
     name: str
-    c_type: str  # one of TYPE_BYTES, or int
+    c_type: str  # one of TYPE_BYTES, int, or a struct without the model's prefix
     count: int | None = None  # of an array
     meaning: str = ""
+    members: tuple["Variable", ...] = ()  # of a struct, whose widest has four bytes
 
 
 def c_type(dtype: str) -> str:
@@ -28,6 +29,8 @@ def struct_bytes(state: Iterable[Variable], int_bytes: int) -> int:
     for variable in state:
         each = TYPE_BYTES.get(variable.c_type, int_bytes)
         alignment = each if int_bytes > 2 else 1
+        if variable.members:
+            each = struct_bytes(variable.members, int_bytes)
         size += -size % alignment + each * (variable.count or 1)
         widest = max(widest, alignment)
     return size + -size % widest

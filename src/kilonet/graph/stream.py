@@ -4,6 +4,7 @@ from math import prod
 
 import numpy as np
 
+from kilonet.graph.adaptation.calls import example_members
 from kilonet.graph.arrays import Floats, Integers, Mask
 from kilonet.graph.detector_state import detector_state
 from kilonet.graph.integer import INT16_ENDS, NO_READING
@@ -42,7 +43,7 @@ def stream_state(model: Model) -> list[Variable]:
     if model.task == "detect":
         return detector_state(model)
     if not model.window:
-        return list(model.graph.state)
+        return [*model.graph.state, *_example(model)]
     number, latest = "int32_t" if model.has_int_functions else "float", "of the latest window"
     state = [*model.graph.state, *(_frames if kept_frames(model) else _samples)(model)]
     if model.task == "classify":
@@ -53,7 +54,14 @@ def stream_state(model: Model) -> list[Variable]:
         state.append(Variable("culprit", "int16_t"))
     if model.has_events:
         state += (Variable(name, "int16_t", meaning=each) for name, each in _EVENT_STATE.items())
-    return state
+    return [*state, *_example(model)]
+
+
+def _example(model: Model) -> list[Variable]:
+    if not model.adaptation:
+        return []
+    members = tuple(example_members(model))
+    return [Variable("example", "example", meaning="the latest, to learn from", members=members)]
 
 
 def _samples(model: Model) -> list[Variable]:
@@ -112,6 +120,8 @@ def culprits_of(model: Model, windows: Tensor) -> Integers:
     """The values of NAME_stream_explain, for windows in the stream's own number type."""
     if not model.has_int_functions:
         return model.explain(windows)
+    if model.has_learnt:
+        return model.head.explain(model.adapter().outputs(model.readings(windows, True), True))
     least, most = blame_ends(model).T
     samples = windows.reshape(len(windows), -1, len(least)).astype(np.int64)
     excess = np.maximum(least - samples, samples - most).max(axis=1).clip(0)

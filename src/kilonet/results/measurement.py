@@ -17,6 +17,20 @@ class LayerCost:
 
 
 @dataclass(frozen=True)
+class AdaptationCost:
+    """Of learning on the device. A figure is None where it was not measured."""
+
+    state_bytes: int
+    learning_function: str
+    answering_function: str
+    flash_bytes: int | None = None  # of firmware that calls those two, with the model
+    ram_bytes: int | None = None  # its static data, its peak stack, the state and any stream
+    learning_cycles: int | None = None  # a bound on one call
+    answering_cycles: int | None = None
+    is_strict: bool = False  # if not, both are estimates
+
+
+@dataclass(frozen=True)
 class Measurement:
     """The cost of the function that users call, as linked, and the extent of the proof."""
 
@@ -54,6 +68,7 @@ class Measurement:
     microseconds: float | None = None  # `cycles`, or else `instructions`, at that clock
     hop_microseconds: float | None = None  # all the pushes of one hop, in the same way
     processor_share: float | None = None  # that, over the time that a hop's samples take to arrive
+    adaptation: AdaptationCost | None = None
 
 
 @dataclass(frozen=True)

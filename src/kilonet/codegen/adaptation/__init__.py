@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from kilonet.codegen.adaptation import self_test
 from kilonet.graph import Model
 from kilonet.graph.adaptation import kind, layout
 from kilonet.graph.adaptation.calls import answering_calls, example_members
@@ -36,6 +37,31 @@ def tap_table(model: Model, tap: Tap, in_integers: bool) -> TapTable:
     return TapTable(rows.tolist(), positions)
 
 
+@dataclass(frozen=True)
+class Push:
+    """A stream's function NAME_stream_<verb><form>. Its twin takes a state after the stream."""
+
+    verb: str
+    form: str
+    parameters: str  # those that follow
+
+    @property
+    def arguments(self) -> str:
+        return ", ".join(each.split()[-1].lstrip("*") for each in self.parameters.split(", "))
+
+
+def pushes_of(model: Model) -> list[Push]:
+    floats, integers = ("", "") if model.classes else (", float *y", ", int32_t *y")
+    pushes = [Push("push", "", f"const float *sample{floats}")]
+    if model.has_history and model.classes:
+        pushes.append(Push("forward", "", "const float *sample, float *y"))
+    if model.has_int_functions:
+        block = f"const int16_t *samples, int count, int *taken{integers}"
+        pushes.append(Push("push", "_int", f"const int16_t *sample{integers}"))
+        pushes.append(Push("push_block", "_int", block))
+    return pushes
+
+
 def adaptation_context(model: Model) -> dict[str, object]:
     """What its templates need."""
     if not (own := model.adaptation):
@@ -48,6 +74,8 @@ def adaptation_context(model: Model) -> dict[str, object]:
         "statuses": kind,
         "answering_calls": answering_calls,
         "example_members": example_members,
+        "lessons": self_test,
+        "pushes_of": pushes_of,
         "tap_table": tap_table,
         "LARGEST_OUTPUT": LARGEST_OUTPUT,
         "start_words": np.frombuffer(bytes(model.adapter()), "<u4").tolist(),

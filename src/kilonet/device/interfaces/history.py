@@ -41,7 +41,7 @@ class HistoryInterface(RowInterface):
         return [*cases, size_case(self.name, state)]
 
     def shim(self, only_costs: bool) -> str:
-        return "" if only_costs else stream_shim(self.model, self.name)
+        return "" if only_costs else stream_shim(self.model, self.name) + super().shim(only_costs)
 
     def timed_without_fpu(self, calls: int, worth: int, vectors: Floats) -> NDArray[np.int64]:
         return np.arange(min(calls, max(FEWEST_TIMED, worth)))

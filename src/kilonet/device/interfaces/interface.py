@@ -8,6 +8,7 @@ import numpy as np
 from kilonet.device.build import Build
 from kilonet.device.cases import TestCase
 from kilonet.device.chips import Chip
+from kilonet.device.interfaces.adaptation_calls import Shim
 from kilonet.device.runners import Runner
 from kilonet.device.worst_case import SlowCalls
 from kilonet.graph import UNKNOWN, Model
@@ -50,6 +51,10 @@ class Interface(ABC):
     def shim(self, only_costs: bool) -> str:
         """The C that the test cases need beside the model's own."""
         return ""
+
+    def learning_shims(self, chip: Chip) -> list[Shim]:
+        """The ways to call what learns on the device. Users call the first."""
+        return []
 
     def as_built(self, cases: list[TestCase], built: Build, runner: Runner) -> list[TestCase]:
         """With what only the compiled C can tell."""

@@ -10,7 +10,8 @@ from kilonet.device.calls import Function
 from kilonet.device.cases import TestCase, as_integers, closing_cases, row_case
 from kilonet.device.chips import Chip, find_chip
 from kilonet.device.interfaces import row_probes as probes
-from kilonet.device.interfaces.adaptation import adaptation_cases, adaptation_shim
+from kilonet.device.interfaces.adaptation import STREAM_ANSWERS, rows_case, stream_case
+from kilonet.device.interfaces.adaptation_calls import LEARNING_INSTRUCTIONS, Shim, adaptation_shim
 from kilonet.device.interfaces.interface import Interface
 from kilonet.device.worst_case import SlowCalls
 from kilonet.graph.arrays import Floats, Mask
@@ -34,9 +35,33 @@ class RowInterface(Interface):
     def cases(self, vectors: Floats, chip: Chip) -> list[TestCase]:
         like = self.limits()
         self_test = replace(like, instruction_limit=SELF_TEST_CALLS * like.instruction_limit)
-        learning = adaptation_cases(self.model, self.name, vectors, like)
+        learning = [
+            stream_case(shim, self.recording(vectors))
+            if shim.has_stream
+            else rows_case(shim, vectors)
+            for shim in self.learning_shims(chip)
+        ]
+        if learning:
+            self_test = replace(
+                self_test,
+                instruction_limit=self_test.instruction_limit + LEARNING_INSTRUCTIONS,
+                stack_limit=learning[0].function.stack_limit,
+            )
         closing = closing_cases(self.model, self.name, self_test)
         return [*self.calls(vectors, chip), *learning, *closing]
+
+    def learning_shims(self, chip: Chip) -> list[Shim]:
+        model, like = self.model, self.limits()
+        if not model.adaptation:
+            return []
+        forms = ["_int", ""] if model.has_int_functions else [""]
+        shims = [Shim(model, self.name, like, form) for form in forms]
+        stream = replace(shims[0], has_stream=True, int_bytes=2 if chip.is_avr else 4)
+        return [stream] if model.has_history else [stream, *shims] if model.window else shims
+
+    def recording(self, vectors: Floats) -> Floats:
+        """(samples, sensors) that a stream learns from."""
+        return vectors[-STREAM_ANSWERS:]
 
     def shim(self, only_costs: bool) -> str:
         return "" if only_costs else adaptation_shim(self.model, self.name)

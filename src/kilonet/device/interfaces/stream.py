@@ -82,7 +82,7 @@ class StreamInterface(RowInterface):
             shown = case("_outputs", _with_rules(samples, rules), full)
             return [plain, shown] if shows_outputs else [plain]
 
-        samples = probes.proof_recording(model, self.window, vectors)
+        samples = self.recording(vectors)
         if not self.in_integers:
             return [*pushes(samples, "", not self.takes_floats), size_case(self.name, state)]
         integers = self.as_passed(samples)
@@ -99,6 +99,9 @@ class StreamInterface(RowInterface):
         )
         blocks = case("_blocks", rows, Answers(returned.max(axis=1), no_values(count)))
         return [*whole, *floats, blocks, size_case(self.name, state)]
+
+    def recording(self, vectors: Floats) -> Floats:
+        return probes.proof_recording(self.model, self.window, vectors)
 
     def shim(self, only_costs: bool) -> str:
         if only_costs:

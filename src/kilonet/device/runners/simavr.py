@@ -54,7 +54,8 @@ class Simavr(Runner):
     def bound(self, built: Build, job: Job, patches: Sequence[Patch]) -> Run:
         run = _run(built, job, patches)
         assert run.cycles is not None
-        return replace(run, bound=Bound(ceil(run.cycles.max() * (1 + ALLOWANCE)), strict=False))
+        by_call = tuple(ceil(cycles * (1 + ALLOWANCE)) for cycles in run.cycles)
+        return replace(run, bound=Bound(max(by_call), strict=False, by_call=by_call))
 
 
 def _missing_tools(chip: Chip, toolchain: Toolchain) -> list[str]:

@@ -48,12 +48,12 @@ class Adapter:
         `y` holds classes, by index or by name, or reference values. An anomaly model takes none.
         """
         seen = self.kind.observe(self.base, self.base.readings(X), as_integers=False)
-        return self.learn(seen, self._labels(y, len(seen.usable), as_integers=False))
+        return self.learn(seen, self.labels(y, len(seen.usable), as_integers=False))
 
     def adapt_int(self, X: ArrayLike, y: ArrayLike | None = None) -> Integers:
         """The same for NAME_adapt_int."""
         seen = self.kind.observe(self.base, self.base.readings(X, True), as_integers=True)
-        return self.learn(seen, self._labels(y, len(seen.usable), as_integers=True))
+        return self.learn(seen, self.labels(y, len(seen.usable), as_integers=True))
 
     def learn(self, seen: Examples, labels: Any) -> Integers:
         """From examples that `observe` has made, with labels as the kind takes them."""
@@ -111,7 +111,8 @@ class Adapter:
             strangeness = np.where(usable, notes, strangeness)
         return replace(seen.plain, raw=raw, values=values, strangeness=strangeness)
 
-    def _labels(self, y: ArrayLike | None, rows: int, as_integers: bool) -> Any:
+    def labels(self, y: ArrayLike | None, rows: int, as_integers: bool) -> Any:
+        """As `learn` takes them."""
         model = self.base
         if (y is None) != (model.task == "anomaly"):
             raise InputError(

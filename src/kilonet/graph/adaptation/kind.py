@@ -80,6 +80,10 @@ class Adaptation(Tagged, ABC):
     def fresh(self, model: "Model") -> Any:
         """The state, all zeros. Its arrays' shapes are those of the struct's members."""
 
+    def busiest(self, model: "Model") -> Any:
+        """A state with which the C's loops turn most often. Without one, cycles are estimates."""
+        return None
+
     def taps(self, model: "Model") -> tuple[Tap, ...]:
         return ()
 

@@ -4,6 +4,7 @@ They are 32-bit words, little-endian: the model's digest, the checksum, the coun
 then the kind's members, the widest first so that nothing pads between them.
 """
 
+from collections.abc import Iterable
 from dataclasses import dataclass, field, fields, replace
 from typing import Any
 
@@ -85,10 +86,14 @@ class Layout:
         return int.from_bytes(content[:WORD_BYTES], "little"), replace(self.fresh, **found)
 
 
+def mixed(checksum: int, words: Iterable[int]) -> int:
+    for word in words:
+        turned = (checksum << CHECKSUM_TURN | checksum >> 32 - CHECKSUM_TURN) & 0xFFFFFFFF
+        checksum = (turned + int(word)) * CHECKSUM_FACTOR & 0xFFFFFFFF
+    return checksum
+
+
 def sealed(digest: str, content: bytes) -> bytes:
     """The whole struct, from what `pack` gives."""
-    checksum = CHECKSUM_START
-    for word in np.frombuffer(content, "<u4").tolist():
-        turned = (checksum << CHECKSUM_TURN | checksum >> 32 - CHECKSUM_TURN) & 0xFFFFFFFF
-        checksum = (turned + word) * CHECKSUM_FACTOR & 0xFFFFFFFF
+    checksum = mixed(CHECKSUM_START, np.frombuffer(content, "<u4").tolist())
     return np.array([int(digest, 16), checksum], "<u4").tobytes() + content

@@ -89,6 +89,9 @@ class NumberAdaptation(Adaptation, kind="numbers"):
         wide = (np.zeros((model.outputs, 2), np.int64) for _ in range(2))
         return Calibration(*wide, *np.zeros((6, model.outputs), np.int64))
 
+    def busiest(self, model: "Model") -> Calibration:
+        return self.fresh(model)  # no loop depends on the state
+
     def learn(
         self, model: "Model", state: Calibration, values: Integers, outputs: Integers, label: Any
     ) -> tuple[Calibration, int]:
