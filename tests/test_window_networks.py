@@ -64,6 +64,15 @@ def test_a_constant_channel_does_not_coarsen_the_int8_weights_of_the_others():
     assert error_of_int8(signal, SEPARABLE) < 0.03
 
 
+def test_int8_hears_a_dead_microphone_as_float32_does():
+    signal = np.rint(1000 * random_signal(512, 2)) * np.float32([1, 0])
+    model = convolutional_model(signal, 128, 8000, design=SEPARABLE)
+    whole, exact = quantize(model, signal), model.forward(signal)
+    assert whole.has_int_functions
+    assert np.abs(whole.forward(signal) - exact).mean() < 0.1 * exact.std()
+    np.testing.assert_array_equal(whole.as_float.forward(signal), exact)
+
+
 def test_int8_resolves_windows_that_are_fifty_times_quieter_than_others():
     signal = random_signal(64, 3)
     signal[::2] /= 50

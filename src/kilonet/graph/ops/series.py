@@ -1,6 +1,6 @@
 """From a window to what convolutions read: its samples, or the bands of its log-mel frames."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from math import frexp, log
 
 import numpy as np
@@ -13,7 +13,7 @@ from kilonet.graph.op import Applied, Cost, Spec, Tensor, require
 from kilonet.graph.ops.wide import FINE_BITS, wide_spec
 from kilonet.graph.ops.window import IntegerWindowOp, WindowOp, by_channel
 from kilonet.graph.serial import stored
-from kilonet.graph.signal.mel import BANDS, LOG_POINT, Mel
+from kilonet.graph.signal.mel import BANDS, LOG_POINT, SILENCE, Mel
 
 HEADROOM = 1.25  # int8 reaches this far past the largest values of training
 SERIES_STEP = HEADROOM / 127
@@ -75,6 +75,15 @@ class Series(WindowOp, kind="series"):
             return samples.transpose(2, 1, 0)[..., None]
         pairs = zip(samples, self.channels, strict=True)
         return np.stack([self.mel.logs(own, channel) for own, channel in pairs], axis=2)
+
+    def with_integer_silence(self, scales: tuple[float, ...]) -> "Series":
+        """A dead microphone keeps its value, though integers cannot be as silent as floats."""
+        levels, mel = list(self.levels), self.mel
+        for at, (channel, scale) in enumerate(zip(self.channels, scales, strict=True)):
+            if mel and channel.low == channel.high:
+                silence = mel.integer_silence(channel, scale) * mel.power_unit(channel, scale)
+                levels[at] = float(np.float32(levels[at] + log(silence / SILENCE)))
+        return replace(self, levels=tuple(levels))
 
     def _is_flat(self, samples: Tensor) -> Mask:
         return self.mel.is_flat(samples) if self.mel else super()._is_flat(samples)

@@ -115,7 +115,8 @@ class _Calibration:
         layers = network.mapped(self._integer_op)
         front = list(model.graph.part(outputs=network.inputs).ops[:-1])
         if scales:
-            front = [RoundSamples(scales), *front, IntegerSeries(series, scales, saturates=True)]
+            whole = IntegerSeries(series.with_integer_silence(scales), scales, saturates=True)
+            front = [RoundSamples(scales), *front, whole]
         else:
             front += [series, Quantize(SERIES)]
         assert isinstance(model.input, StreamInput)

@@ -33,7 +33,9 @@ def with_integer_features(model: Model, kept: Scales = FREE_SCALES) -> Model:
         if isinstance(op, Features):
             return IntegerFeatures(op, scales, feature_scales)
         if isinstance(op, Series):
-            return IntegerSeries(op, scales, model.feature_op.clamps, is_wide)
+            return IntegerSeries(
+                op.with_integer_silence(scales), scales, model.feature_op.clamps, is_wide
+            )
         if isinstance(op, FilterPool):
             return IntegerFilterPool(op, feature_scales, is_wide)
         if isinstance(op, IntegerRangeCheck):

@@ -3,7 +3,6 @@
 Clean windows cannot show that one model is sturdier than another.
 """
 
-from dataclasses import replace
 from functools import cached_property
 
 import numpy as np
@@ -58,11 +57,12 @@ class FieldTest:
         return self._both(validation.judge(clean), answers)
 
     def _both(self, clean: Validated, answers: Doubles) -> Validated:
-        disturbed = self.trials.validation.on(self.rows).judge(answers)
-        score = Validated(*(getattr(clean, name) for name in vars(disturbed)))
+        """The mean of the clean score, and that of these answers to the disturbed windows."""
+        disturbed, accuracy = self.trials.validation.on(self.rows).judge(answers), None
         if clean.accuracy is not None and disturbed.accuracy is not None:
-            score = replace(score, accuracy=(clean.accuracy + disturbed.accuracy) / 2)
-        return replace(score, errors=(clean.errors + disturbed.errors) / 2)
+            accuracy = (clean.accuracy + disturbed.accuracy) / 2
+        errors = (clean.errors + disturbed.errors) / 2
+        return Validated(errors, accuracy, clean.rows, clean.folds, clean.temperature)
 
     @cached_property
     def _windows(self) -> LabelledWindows:
