@@ -7,6 +7,8 @@ network's own windows, and the limit carries over from the folds in those.
 
 import numpy as np
 
+from kilonet.data.examples import Examples
+from kilonet.data.split import cross_validation
 from kilonet.graph import Model
 from kilonet.graph.arrays import Doubles
 from kilonet.graph.ood import OodDetector
@@ -24,6 +26,7 @@ DOUBT_WEIGHT = 4
 # Held-out takes are often far more alike than another person's will be.
 LEAST_LIMITS = {"loose": 12, "normal": 8.5, "strict": 5.7}
 LARGEST_DOUBT_LIMIT = 2**15 - 1
+FOLDS, STARVED, LEARNABLE = 5, 0.65, 0.9  # shares of the rows: that folds train on, and get right
 
 
 def last_layer_check(
@@ -52,6 +55,8 @@ def last_layer_check(
     radii = ood_margin.class_limits(np.sqrt(scores), y, classes, loss, independent, np.sqrt(least))
     if np.isinf(radii).all():
         return idle
+    if _folds_understate(logits, unseen):
+        radii[np.isfinite(radii)] = np.sqrt(least)
     limits = (radii**2 * usual / DOUBT_WEIGHT).clip(LEAST_LIMIT, LARGEST_DOUBT_LIMIT)
     check = MarginCheck(usual, tuple(np.where(np.isinf(radii), 0, limits).astype(int).tolist()))
 
@@ -75,6 +80,17 @@ def costliest_last_ood(model: Model) -> OodDetector:
         shift=12,
         shares=tuple(1 + each % 2 for each in classes),
     )
+
+
+def _folds_understate(logits: Doubles, unseen: Examples) -> bool:
+    """Whether they had far too few rows, for a task that they still learnt well.
+
+    A fold trains on no window that overlaps one which it holds out. In a short recording that
+    leaves it half the windows, and it is far less sure than the network that learns from them all.
+    """
+    shares = [rest.mean() for _, rest in cross_validation(unseen, FOLDS)]
+    is_learnt = np.mean(logits.argmax(axis=1) == unseen.y) >= LEARNABLE
+    return bool(is_learnt and shares and np.mean(shares) < STARVED)
 
 
 def _shape(views: Embedding, columns: list[int], classes: int, exempt: list[int]) -> Shape:
