@@ -28,6 +28,7 @@ COMMANDS: dict[str, Callable[..., None]] = {
     "predict": commands.predict,
     "evaluate": commands.evaluate,
     "export": commands.export,
+    "adapt": commands.adapt,
     "verify": commands.verify,
     "import": commands.import_network,
 }

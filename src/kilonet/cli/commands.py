@@ -1,7 +1,7 @@
 """The commands. Each imports its work late, so that `kilonet --help` is quick."""
 
 import json
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Annotated
 
@@ -151,6 +151,33 @@ def export(
     )
     with progress_display() as progress:
         exported = exporting.export(saved, export_options, logs, progress)
+    show_export(exported, as_json)
+
+
+def adapt(
+    model_file: ModelFile,
+    logs: Logs,
+    folder: Annotated[
+        Path, typer.Option("--out", metavar="DIR", help="Where to write the new model.")
+    ],
+    later: Annotated[LaterData, Without(["data"])],
+    device: Annotated[Device, Without(["precision"])],
+    toolchain: Toolchain,
+    output: Annotated[Output, Without(["out", "adapt"])],
+    as_json: Json = False,
+) -> None:
+    """Learn from logs as the device would, and write the model that it ends with."""
+    from kilonet.jobs import adapting
+    from kilonet.jobs.output_files import last_build
+    from kilonet.jobs.shipping import ExportOptions
+    from kilonet.results.model_file import read
+
+    saved = read(model_file)
+    export_options = ExportOptions.of(
+        device, replace(output, out=folder), toolchain, last_build(saved, model_file), model_file
+    )
+    with progress_display() as progress:
+        exported = adapting.adapt(saved, export_options, replace(later, data=tuple(logs)), progress)
     show_export(exported, as_json)
 
 

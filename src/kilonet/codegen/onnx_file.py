@@ -41,6 +41,10 @@ def onnx_bytes(model: Model, source: CSource) -> bytes:
             f"The ONNX file holds a dense network or trees, and cannot express {what}. "
             "Leave --format onnx out, and use the C or kilonet.load."
         )
+    if model.has_learnt:
+        raise InputError(
+            "The ONNX file cannot hold what kilonet adapt has learnt. Leave --format onnx out."
+        )
     if model.ood:
         raise InputError(
             "The ONNX file cannot answer unknown. Leave out --format onnx, or else --unknown."

@@ -23,11 +23,11 @@ def at_precision(
 ) -> SavedModel:
     """int8 is calibrated on `rows`, and judged by their answers if they have any.
 
-    The earlier score is another model's, so it goes.
+    The earlier score is another model's, so it goes. So does what --adapt has prepared.
     """
     if export_options.goal.precision in (None, saved.model.precision):
         return saved
-    model, quantization = saved.model.as_float, None
+    model, quantization = saved.model.plain.as_float, None
     if model.precision == "int8":
         raise InputError(
             "The network came as int8, so it has no float32 form. Leave --precision out, or import "

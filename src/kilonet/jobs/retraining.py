@@ -50,6 +50,7 @@ def interface_of(model: Model) -> Interface:
         ahead=model.targets[0].ahead,
         background=_background(model),
         strangeness=model.has_strangeness,
+        adapts=bool(model.adaptation),
         input_scales=tuple(s * read for s, read in zip(model.input_scales, is_read, strict=True))
         if whole
         else (),
@@ -201,6 +202,7 @@ def interface_changes(before: Model, after: Model) -> list[str]:
         *_event_changes(before, after),
         *_delay_changes(before, after),
         *_scale_changes(before, after),
+        *_adaptation_changes(before, after),
     ]
 
 
@@ -281,6 +283,17 @@ def _delay_changes(before: Model, after: Model) -> Iterator[str]:
         old, new = (each.detection.delay(each.input.shape[0]) for each in (before, after))
         if old != new:
             yield f"An event came {old:,} samples after its middle, and now comes after {new:,}."
+
+
+def _adaptation_changes(before: Model, after: Model) -> Iterator[str]:
+    if not before.adaptation or before.digest == after.digest:
+        return
+    if not after.adaptation:
+        yield "The functions that learn on the device are gone. --adapt brings them back."
+        return
+    old, new = (each.adapter().layout.size for each in (before, after))
+    size = "" if old == new else f" The state was {old:,} B, and is now {new:,} B."
+    yield f"A state that a device has saved is now refused, so it must learn again.{size}"
 
 
 def _scale_changes(before: Model, after: Model) -> Iterator[str]:

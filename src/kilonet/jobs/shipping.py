@@ -12,6 +12,7 @@ from kilonet.device.verify import prove
 from kilonet.files import check_writable, replace_files
 from kilonet.graph import Model
 from kilonet.graph.inputs import Readings
+from kilonet.jobs.adaptation import with_adaptation
 from kilonet.jobs.cycle_parts import with_cycles_by_part
 from kilonet.jobs.extras import extra_files, plan_extras
 from kilonet.jobs.last_run import LastRun, file_of, last_run, retargeted
@@ -131,6 +132,8 @@ def ship(
     """Nothing is written unless the proof passes."""
     from kilonet.report.page import report_page  # late: matplotlib is slow to load
 
+    if export_options.adapt and not saved.model.adaptation:
+        saved = replace(saved, model=with_adaptation(saved.model, training=saved.training))
     model, name = saved.model, export_options.name
     export_options.check()
     goal, optimize = export_options.goal, export_options.goal.optimize or DEFAULT_OPTIMIZE

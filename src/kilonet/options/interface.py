@@ -20,5 +20,6 @@ class Interface:
     ahead: int = 0
     background: tuple[str, ...] = ()  # the classes that never fire an event
     strangeness: bool = False  # it has the functions that tell of unfamiliar input
+    adapts: bool = False  # it has those that learn on the device
     input_scales: tuple[float, ...] = ()  # of the `_int` functions; 0 where one is never read
     output_scales: tuple[float, ...] = ()  # logits share one

@@ -72,6 +72,7 @@ def export(
     optimize: str | None = None,
     portable: bool | None = None,
     data: ArrayLike | FilePath | None = None,
+    adapt: bool | None = None,
     format: str | Sequence[str] | None = "c",
     cc: str | None = None,
     cflags: str | None = None,
@@ -87,7 +88,7 @@ def export(
     fresh = BuildSettings(folder.absolute().name if folder else "model")
     export_options = ExportOptions.of(
         Device(chip, precision, optimize, portable, clock=_megahertz(clock)),
-        Output(name, folder, (format,) if isinstance(format, str) else tuple(format or ())),
+        Output(name, folder, (format,) if isinstance(format, str) else tuple(format or ()), adapt),
         Toolchain(cc, cflags, emulator),
         last_build(saved, path) if path else fresh,
         keep=path,

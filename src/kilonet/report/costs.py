@@ -1,7 +1,7 @@
 """What the model costs on its chip, as short phrases."""
 
 from kilonet.report.document import Report
-from kilonet.report.wording import percent
+from kilonet.report.wording import counted, percent
 from kilonet.results.measurement import duration
 
 LITTLE_ROOM = 0.5  # of the processor
@@ -103,6 +103,25 @@ def passed_over(report: Report) -> str:
         f"the usual choice was too slow or too large for the part; its {search.measure} was "
         f"{usual.score:.3f}, and this one's {chosen.score:.3f}"
     )
+
+
+def adapting(report: Report) -> str:
+    if not (found := report.device.adaptation):
+        return ""
+    lines = [f"{report.name}_adaptation is a state of {found.state_bytes:,} B"]
+    if report.model.has_learnt:
+        lines[0] += f", which starts from {counted(report.model.adapter().examples, 'example')}"
+    if found.flash_bytes:
+        lines.append(
+            f"with it and its calls: {found.flash_bytes:,} B flash, {found.ram_bytes:,} B RAM"
+        )
+    if found.learning_cycles:
+        lines.append(
+            f"{'at most' if found.is_strict else 'an estimated'} {found.learning_cycles:,} cycles "
+            f"for {found.learning_function}, and {found.answering_cycles:,} for "
+            f"{found.answering_function}"
+        )
+    return "\n".join(lines)
 
 
 def self_test(report: Report) -> str:

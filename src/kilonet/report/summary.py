@@ -43,6 +43,7 @@ def summary(report: Report) -> list[tuple[str, str]]:
         ("Cycles", "\n".join(filter(None, (each(report) for each in CYCLES)))),
         ("Time", costs.time(report)),
         ("Load", costs.load(report)),
+        ("Adapting", costs.adapting(report)),
         ("To fit", costs.passed_over(report)),
         ("Self-test", costs.self_test(report)),
         ("Proof", phrases.proof(report)),

@@ -68,7 +68,7 @@ class Measurement:
     microseconds: float | None = None  # `cycles`, or else `instructions`, at that clock
     hop_microseconds: float | None = None  # all the pushes of one hop, in the same way
     processor_share: float | None = None  # that, over the time that a hop's samples take to arrive
-    adaptation: AdaptationCost | None = None
+    adaptation: AdaptationCost | None = None  # with --adapt
 
 
 @dataclass(frozen=True)

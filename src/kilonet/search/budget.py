@@ -46,6 +46,8 @@ def excess_over(budget: Budget, measured: Measurement) -> Excess | None:
         if (needed := getattr(measured, figure)) is None:
             cause = measured.remark or "A call takes too long to time it in the emulator."
             raise CheckError(f"The budget could not be checked. {cause}")
+        if learning := _with_learning(measured, name):
+            needed, unit = max(needed, learning), f"{unit} with --adapt"
         if needed > limit:
             if name == "ram_bytes" and measured.stream_bytes:
                 unit += f", {measured.stream_bytes:,} B of it for the stream"
@@ -54,6 +56,14 @@ def excess_over(budget: Budget, measured: Measurement) -> Excess | None:
     if not words:
         return None
     return Excess(" and ".join(words), max(ratios.values()), ratios.get("cycles", 0))
+
+
+def _with_learning(measured: Measurement, budget: str) -> int | None:
+    """What firmware needs that also learns on the device."""
+    if not (cost := measured.adaptation):
+        return None
+    slowest = max(cost.learning_cycles or 0, cost.answering_cycles or 0)
+    return slowest if budget == "cycles" else getattr(cost, budget)
 
 
 def enforce(budget: Budget, measured: Measurement, model: Model) -> None:

@@ -2,10 +2,11 @@
 
 from dataclasses import replace
 
+from kilonet.errors import InputError
 from kilonet.graph import Model
 from kilonet.graph.compose import with_sensors
 from kilonet.graph.inputs import Readings
-from kilonet.jobs.adaptation import with_adaptation
+from kilonet.jobs.adaptation import examples_in, with_adaptation
 from kilonet.jobs.data import Arrays, Data, Log, read_labelled
 from kilonet.jobs.exporting.chip_precision import converted_for_chip
 from kilonet.jobs.guards import comparable, earlier_limits, with_earlier_guard, with_limits
@@ -36,13 +37,30 @@ def export(
             each.check_classes()
     saved, export_options = _resume(saved, export_options, data)
     data, test = (each and each.bound_to(saved) for each in (data, test))
+    before = saved.model
+    if before.has_learnt:
+        _check_keeps_state(before, export_options)
     saved, scored, export_options = converted_for_chip(saved, export_options, data, test, progress)
-    if export_options.adapt and not saved.model.adaptation:
-        known = data.labelled if data else None
-        x, y = (known.x, known.y) if known else (data.x if data else None, None)
-        saved = replace(saved, model=with_adaptation(saved.model, x, y))
+    adapts = bool(before.adaptation) if export_options.adapt is None else export_options.adapt
+    if not adapts:
+        saved = replace(saved, model=saved.model.plain)
+    elif not saved.model.adaptation:
+        x, y = examples_in(data)
+        model = with_adaptation(saved.model, x, y, before.adaptation, saved.training)
+        saved = replace(saved, model=model)
     plots = plot_data(saved.model, scored, saved.training)
     return ship(saved, export_options, data.x if data else None, progress, plots)
+
+
+def _check_keeps_state(model: Model, export_options: ExportOptions) -> None:
+    if export_options.adapt is False or export_options.goal.precision not in (
+        None,
+        model.precision,
+    ):
+        raise InputError(
+            f"What this model has learnt needs --adapt and {model.precision}. Export the model "
+            "that it started from, and then run kilonet adapt on that."
+        )
 
 
 def _resume(

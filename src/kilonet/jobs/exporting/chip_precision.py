@@ -45,7 +45,7 @@ def _loses_its_fpu(saved: SavedModel, export_options: ExportOptions) -> bool:
         saved.model,
         last_run(export_options.folder, export_options.name),
     )
-    if goal.precision or goal.target.has_fpu or model.precision != "float32":
+    if goal.precision or goal.target.has_fpu or model.precision != "float32" or model.has_learnt:
         return False
     builds = [saved.build, *([last.build] if last and last.digest == model.digest else [])]
     return bool(saved.training.data) and all(

@@ -59,6 +59,9 @@ def train(
     earlier = (
         Earlier.pinned(pinned) if pinned else earlier_in(export_options.folder, export_options.name)
     )
+    if options.output.adapt is None and earlier and earlier.interface.adapts:
+        options = replace(options, output=replace(options.output, adapt=True))
+        export_options = replace(export_options, adapt=True)
     choose = earlier.choose_schema if earlier else choose_schema
     prepared = prepare(logs, _with_earlier_size(options.data, logs, earlier), choose, progress)
     if pinned:
@@ -66,7 +69,7 @@ def train(
     learn = train_detector if prepared.events else _train_on_examples
     goal = replace(export_options.goal, kept_precision=earlier.precision if earlier else None)
     trained = learn(prepared, options, goal, earlier, progress)
-    interface = interface_of(trained.saved.model)
+    interface = replace(interface_of(trained.saved.model), adapts=bool(options.output.adapt))
     if pinned:
         check_pinned(pinned, interface)
     goal = replace(export_options.goal, optimize=trained.optimize)
@@ -153,12 +156,11 @@ def _train_on_examples(
     model = with_dataset(model, prepared.preparation.dataset(prepared.schema))
     if ahead := options.data.selection.ahead:
         model = with_ahead(model, ahead)
-    if options.output.adapt:
-        model = with_adaptation(
-            model, recorded.train if recorded else prepared.train.x, prepared.train.y
-        )
     test = TestSet.of(prepared.test, proof_rows, prepared.preparation.test_paths)
     training = describe_training(prepared, fitted, model, test, options.learning.false_alarms)
+    if options.output.adapt:
+        x = recorded.train if recorded else prepared.train.x
+        model = with_adaptation(model, x, prepared.train.y, training=training)
     takes = signals.test_takes if signals and test else None
     training = score(SavedModel(model, training=training), test, takes, fitted.run.train.y)
     plots = plot_data(model, test, training, windows)

@@ -58,7 +58,8 @@ def check_pinned(pinned: Interface, found: Interface) -> None:
             is_kept = constant_names(wanted) == constant_names(now)
         else:
             is_kept = wanted == now or (
-                key.endswith(("scales", "strangeness", "image", "output_type")) and not wanted
+                key.endswith(("scales", "strangeness", "adapts", "image", "output_type"))
+                and not wanted
             )
         if not is_kept:
             raise InputError(
