@@ -27,7 +27,6 @@ TINY, NARROW, USUAL, WIDE = (
 DILATED, PLAIN = WindowDesign("dilated", (24,)), WindowDesign("plain", (8, 12, 16))
 CONVINCING_WINDOWS = 400  # among fewer, the best of many trials is often right by luck
 FEW_EXAMPLES = 150  # so few cannot show that two models are equally good.
-SHORTEST_FOR_DIFFERENCES = 8  # samples
 
 
 class ConvLearner(Learner):
@@ -141,8 +140,6 @@ def usual_design(trials: ConvTrials) -> WindowDesign:
     """For sound, the frames cost more than any of these networks."""
     if trials.series.logarithm:
         return DILATED
-    if trials.windows.steps < SHORTEST_FOR_DIFFERENCES:
-        return USUAL
     return replace(USUAL, difference_gain=trials.difference_gain)
 
 
