@@ -82,11 +82,7 @@ def generate(
         "kept_frames": kept_frames(model),
         "reading_type": "int16_t" if model.window else "int32_t",  # of the `_int` functions
         "TIMES_INPUTS": f" * {name.upper()}_INPUTS" if len(model.sensors) > 1 else "",
-        # With --adapt, a push takes a state, and the plain one calls that.
-        "ADAPTED": "_adapted" if model.adaptation else "",
-        "STATE_PARAMETER": f", const {name}_adaptation *a" if model.adaptation else "",
-        "STATE_ARGUMENT": ", a" if model.adaptation else "",
-        **adaptation_context(model),
+        **adaptation_context(model, name),
         **{name: helper for target in targets for name, helper in target.helpers.items()},
     }
     emitter = Emitter(name, [target.routines for target in targets], context)

@@ -62,11 +62,16 @@ def pushes_of(model: Model) -> list[Push]:
     return pushes
 
 
-def adaptation_context(model: Model) -> dict[str, object]:
+def adaptation_context(model: Model, name: str) -> dict[str, object]:
     """What its templates need."""
     if not (own := model.adaptation):
-        return {}
+        return dict.fromkeys(("ADAPTED", "STATE_PARAMETER", "STATE_ARGUMENT", "taps_hidden"), "")
     return {
+        # The push that does the work takes a state, and the plain one calls it.
+        "ADAPTED": "_adapted",
+        "STATE_PARAMETER": f", const {name}_adaptation *a",
+        "STATE_ARGUMENT": ", a",
+        "taps_hidden": any(tap.source == "hidden" for tap in own.taps(model)),
         "kind": own,
         "kind_module": sys.modules[type(own).__module__],
         "layout": layout.Layout(own.fresh(model)),

@@ -35,12 +35,7 @@ class RowInterface(Interface):
     def cases(self, vectors: Floats, chip: Chip) -> list[TestCase]:
         like = self.limits()
         self_test = replace(like, instruction_limit=SELF_TEST_CALLS * like.instruction_limit)
-        learning = [
-            stream_case(shim, self.recording(vectors))
-            if shim.has_stream
-            else rows_case(shim, vectors)
-            for shim in self.learning_shims(chip)
-        ]
+        learning = [self._learning_case(shim, vectors) for shim in self.learning_shims(chip)]
         if learning:
             self_test = replace(
                 self_test,
@@ -49,6 +44,14 @@ class RowInterface(Interface):
             )
         closing = closing_cases(self.model, self.name, self_test)
         return [*self.calls(vectors, chip), *learning, *closing]
+
+    def _learning_case(self, shim: Shim, vectors: Floats) -> TestCase:
+        if shim.has_stream:
+            return stream_case(shim, self.recording(vectors))
+        return rows_case(shim, vectors)
+
+    def learning_on_board(self, vectors: Floats) -> list[TestCase]:
+        return [self._learning_case(each, vectors) for each in self.learning_shims(find_chip("host"))[:1]]
 
     def learning_shims(self, chip: Chip) -> list[Shim]:
         model, like = self.model, self.limits()
@@ -114,4 +117,8 @@ class RowInterface(Interface):
         return SlowCalls(rows, self.as_passed, AVR_ROWS if chip.is_avr else 1)
 
     def board_cases(self, vectors: Floats) -> list[TestCase]:
-        return [each for each in self.calls(vectors, find_chip("host")) if each.function.x.count]
+        calls = [each for each in self.calls(vectors, find_chip("host")) if each.function.x.count]
+        return [*calls, *self.learning_on_board(vectors)]
+
+    def board_shim(self) -> str:
+        return adaptation_shim(self.model, self.name)

@@ -138,10 +138,11 @@ class StreamInterface(RowInterface):
             rules = np.zeros(len(samples), np.int64)
             rows = _with_rules(samples, rules) if self.model.classes else samples
             cases.append(TestCase(shows_all, rows, self._pushed(samples, form, rules)))
-        return cases
+        return [*cases, *self.learning_on_board(vectors)]
 
     def board_shim(self) -> str:
-        return stream_shim(self.model, self.name, True, on_board=True) if self.model.classes else ""
+        own = stream_shim(self.model, self.name, True, on_board=True) if self.model.classes else ""
+        return own + super().board_shim()
 
     @property
     def _block(self) -> int:
