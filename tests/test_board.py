@@ -118,6 +118,19 @@ def test_a_board_without_the_harness_is_named(pump, monkeypatch):
         )
 
 
+def test_a_board_proves_the_learning_too():
+    train(PUMP, "--ignore", "state", "--adapt", "--history", *QUICK, *HARNESS, target="pressure")
+    code = Path("build/shake/shake.c")
+    with running(program()) as port:
+        assert kilonet("verify", MODEL, "--port", port).status == 0
+    right = code.read_text()
+    code.write_text(right.replace("a->examples++;", "a->examples += 2u;"))
+    wrong = program()
+    code.write_text(right)
+    with running(wrong) as port:
+        assert kilonet("verify", MODEL, "--port", port).refused("shake_adaptation_", status=1)
+
+
 @pytest.mark.parametrize("kind", ["windows", "history", "tensors"])
 def test_each_kind_of_model_and_a_time_that_is_no_boards(kind):
     if kind == "tensors":

@@ -35,6 +35,7 @@ from kilonet.graph.heads import Anomaly
 from kilonet.graph.inputs import HistoryInput
 from kilonet.graph.ops import ACTIVATIONS
 from kilonet.graph.ops.averages import Averages
+from kilonet.jobs.adaptation import with_adaptation
 from kilonet.learn.conv_design import WindowDesign
 from kilonet.passes.quantize import quantize
 
@@ -84,6 +85,8 @@ def of_every_kind():
         "listener": made_up_detector.as_int8(
             made_up_detector.random_detector(1, 160, 4, [1], rate=8000)
         ),
+        "calibrated": with_adaptation(as_int8(values)),
+        "calibrated_stream": with_adaptation(convolutional_model(signal, 10, task="regress")),
         "forest": api.from_sklearn(forest.estimator, forest.x),
         "boosted": quantize(api.from_sklearn(boosted.estimator, boosted.x), boosted.rows),
     }

@@ -71,33 +71,6 @@ KN_INLINE float calibrated_add(float a, float b)
     return calibrated_rounded(a + b);
 }
 
-/* Every number of the network, in the order of use. A layer comes in tiles of neurons: a tile's
- * biases, then its weights input by input. The last tile may overlap the one before it. */
-static const struct {
-    float offsets[1];
-    uint32_t reaches[1];
-    float layer1[8];
-    float layer2[5];
-} calibrated_table KN_IN_FLASH = {
-    /* Subtracted from each reading. */
-    {
-        2.79248238e+01f,
-    },
-    /* The guard: the largest |reading - offset|, as float bits shifted left by one. */
-    {
-        0x84A099F6u, /* 52.07518: flow from -24.15035 to 80 */
-    },
-    /* Layer 1: 1 to 4, in tiles of 4. */
-    {
-         1.93828985e-01f, -1.79767475e-01f, -2.04293072e-01f, -1.93235457e-01f,  3.40021923e-02f,
-        -2.73545235e-02f,  5.11427410e-03f, -2.01028436e-02f,
-    },
-    /* Layer 2: 4 to 1, in tiles of 1. */
-    {
-        -1.68663070e-01f, -4.88806427e-01f,  7.04822093e-02f,  4.93550301e-01f,  3.52471501e-01f,
-    },
-};
-
 KN_INLINE float calibrated_sub(float a, float b)
 {
     return calibrated_rounded(a - b);
@@ -199,6 +172,32 @@ KN_STATIC float calibrated_sigmoid(float x)
  * Returns 0, or CALIBRATED_UNKNOWN. */
 static int calibrated_layers(const float *x, float *y)
 {
+    /* Every number of the network, in the order of use. A layer comes in tiles of neurons: a tile's
+     * biases, then its weights input by input. The last tile may overlap the one before it. */
+    static const struct {
+        float offsets[1];
+        uint32_t reaches[1];
+        float layer1[8];
+        float layer2[5];
+    } calibrated_table KN_IN_FLASH = {
+        /* Subtracted from each reading. */
+        {
+            2.79248238e+01f,
+        },
+        /* The guard: the largest |reading - offset|, as float bits shifted left by one. */
+        {
+            0x84A099F6u, /* 52.07518: flow from -24.15035 to 80 */
+        },
+        /* Layer 1: 1 to 4, in tiles of 4. */
+        {
+             1.93828985e-01f, -1.79767475e-01f, -2.04293072e-01f, -1.93235457e-01f,  3.40021923e-02f,
+            -2.73545235e-02f,  5.11427410e-03f, -2.01028436e-02f,
+        },
+        /* Layer 2: 4 to 1, in tiles of 1. */
+        {
+            -1.68663070e-01f, -4.88806427e-01f,  7.04822093e-02f,  4.93550301e-01f,  3.52471501e-01f,
+        },
+    };
     float values[5];
     int answer = CALIBRATED_UNKNOWN;
     int refused = 0;
@@ -436,7 +435,10 @@ KN_STATIC int calibrated_calibrate(calibrated_learnt *state, const int16_t *valu
             }
         }
     }
-    const int status = ((given == 0) || (too_far != 0)) ? CALIBRATED_BAD_LABEL : 0;
+    int status = 0;
+    if ((given == 0) || (too_far != 0)) {
+        status = CALIBRATED_BAD_LABEL;
+    }
     KN_KEEP_LOOP
     for (int i = 0; i < CALIBRATED_OUTPUTS; i++) {
         if ((status == 0) && (reference[i] != no_reading)) {

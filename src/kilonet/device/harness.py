@@ -3,7 +3,7 @@
 import zlib
 
 from kilonet.device.build import TEMPLATES
-from kilonet.device.calls import Function
+from kilonet.device.calls import POISON, Function
 from kilonet.device.cases import TestCase
 from kilonet.device.interfaces import interface_of
 from kilonet.device.interfaces.interface import FEWEST_ON_BOARD
@@ -44,6 +44,7 @@ def harness_source(model: Model, name: str) -> str:
     functions = functions_of(interface.board_cases(vectors))
     return TEMPLATES.get_template("harness.c.j2").render(
         {key: value for key, value in globals().items() if key.isupper()},
+        POISON=POISON,
         name=name,
         version=__version__,
         digest=model.digest,

@@ -24,7 +24,7 @@ def with_cycles_by_part(
 ) -> Measurement:
     """The network is timed again by itself; the rest of the push counts as the features'."""
     extractor, network = split(model)
-    if not (extractor and model.window and measured.cycles):
+    if not (extractor and model.window and measured.cycles) or model.has_learnt:
         return measured
     source = generate(network, "network", goal.optimize or DEFAULT_OPTIMIZE, goal.cores)
     features = model.network_rows(vectors[model.accepts(vectors)][:MOST_ROWS])

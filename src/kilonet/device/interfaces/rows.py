@@ -51,7 +51,10 @@ class RowInterface(Interface):
         return rows_case(shim, vectors)
 
     def learning_on_board(self, vectors: Floats) -> list[TestCase]:
-        return [self._learning_case(each, vectors) for each in self.learning_shims(find_chip("host"))[:1]]
+        return [
+            self._learning_case(each, vectors)
+            for each in self.learning_shims(find_chip("host"))[:1]
+        ]
 
     def learning_shims(self, chip: Chip) -> list[Shim]:
         model, like = self.model, self.limits()

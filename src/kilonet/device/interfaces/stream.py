@@ -10,6 +10,7 @@ from kilonet.device.calls import POISON, Answers, Function
 from kilonet.device.cases import (
     TRIED_RULES,
     TestCase,
+    as_integers,
     expected_of,
     no_values,
     size_case,
@@ -26,6 +27,7 @@ from kilonet.graph import UNKNOWN, Model
 from kilonet.graph.arrays import Floats, Integers, Mask
 from kilonet.graph.events import WAIT, Debounce, Debouncer, Events
 from kilonet.graph.inputs import Readings, WindowInput
+from kilonet.graph.integer import round_readings
 from kilonet.graph.ops.conv import Filters
 from kilonet.graph.ops.series import Series
 from kilonet.graph.stream import as_readings, culprits_of, kept_by_stream
@@ -89,7 +91,7 @@ class StreamInterface(RowInterface):
         whole, floats = pushes(integers, "_int", True), pushes(samples, "", False)
         if model.task == "anomaly":
             windows = self._windows_in(samples)
-            scored = _scored(model, windows, culprits_of(model, self.as_passed(windows)))
+            scored = _scored(model, windows, _culprits_of_floats(model, windows))
             shown = replace(floats[0].expected, y=self._on_pushes(len(samples), scored))
             floats.append(case("_floats", samples, shown))
         count = len(samples) // self._block
@@ -188,6 +190,19 @@ class StreamInterface(RowInterface):
         y = np.full((pushes, outputs.shape[1]), POISON, np.uint32).view(outputs.dtype)
         y[self._answering] = outputs
         return y
+
+
+def _culprits_of_floats(model: Model, windows: Floats) -> Integers:
+    """A float that no int16 stands for is blamed as the plain model does, whatever was learnt."""
+    whole = as_integers(model, windows)
+    if not model.has_learnt:
+        return culprits_of(model, whole)
+    scales, is_guarded = (
+        np.resize(each, windows.shape[1])
+        for each in (np.array(model.input_scales, np.float32), [s.guarded for s in model.sensors])
+    )
+    is_beyond = ((round_readings(windows, scales) != whole) & is_guarded).any(axis=1)
+    return np.where(is_beyond, culprits_of(model.plain, whole), culprits_of(model, whole))
 
 
 def _scored(model: Model, readings: Floats, culprits: Integers) -> NDArray[np.int32]:
