@@ -9,7 +9,7 @@ from kilonet.codegen.adaptation import self_test
 from kilonet.graph import Model
 from kilonet.graph.adaptation import kind, layout
 from kilonet.graph.adaptation.calls import answering_calls, example_members
-from kilonet.graph.adaptation.examples import LARGEST_OUTPUT, Tap, tensor_of
+from kilonet.graph.adaptation.examples import LARGEST_OUTPUT, Tap
 
 
 @dataclass(frozen=True)
@@ -28,9 +28,7 @@ class TapTable:
 
 
 def tap_table(model: Model, tap: Tap, in_integers: bool) -> TapTable:
-    positions, quantizer = tap.columns(model), tap.quantizer
-    if tap.source == "ood" and model.window:  # they follow the network's features
-        positions = [model.specs[tensor_of(model, "features")].size + at for at in tap.positions]
+    positions, quantizer = tap.positions, tap.quantizer
     if in_integers:
         return TapTable(quantizer.for_integers(tap.scales(model)).tolist(), positions)
     rows = np.column_stack([quantizer.lows, quantizer.highs, quantizer.gains])

@@ -21,8 +21,7 @@ if TYPE_CHECKING:
 LARGEST_OUTPUT = 2**30
 # "features" are what the first layer's guard reads, or all of a row's readings, in the log's units.
 # "hidden" are the last dense layer's inputs, which in int8 are its 16-bit activations themselves.
-# "ood" are the OOD detector's features, in its order.
-Source = Literal["features", "hidden", "ood"]
+Source = Literal["features", "hidden"]
 
 
 @dataclass(frozen=True)
@@ -41,28 +40,18 @@ class Tap:
     def positions(self) -> list[int]:
         return list(self.chosen or range(len(self.ends)))
 
-    def columns(self, model: "Model") -> list[int]:
-        """Of its tensor."""
-        if self.source != "ood":
-            return self.positions
-        assert model.ood
-        return [model.ood.features[at] for at in self.positions]
-
     def scales(self, model: "Model") -> list[float]:
         """Of its values, where they are integers."""
         known = model.specs[tensor_of(model, self.source)].scales
         if self.source == "features" and model.has_int_functions:
             known = _feature_scales(model)
         is_scaled = known and self.source != "hidden"
-        return [known[at] if is_scaled else 1 for at in self.columns(model)]
+        return [known[at] if is_scaled else 1 for at in self.positions]
 
     def check(self, model: "Model") -> None:
         require(len(self.positions) == len(self.ends) > 0 and np.abs(self.ends).max() < 1e37)
         require((self.quantizer.highs - self.quantizer.lows > 1e-30).all())
-        require(
-            self.source != "ood" or (model.ood and len(model.ood.features) > max(self.positions))
-        )
-        require(max(self.columns(model)) < model.specs[tensor_of(model, self.source)].size)
+        require(max(self.positions) < model.specs[tensor_of(model, self.source)].size)
 
 
 @dataclass(frozen=True, eq=False)
@@ -76,8 +65,6 @@ class Examples:
 def tensor_of(model: "Model", source: Source) -> str:
     """Its name in the model's graph."""
     graph = model.graph
-    if source == "ood":
-        return model.ood_tensor
     if source == "hidden":
         require(layers := graph.nodes_of(Dense, IntegerDense))
         return layers[-1].input
@@ -105,8 +92,10 @@ def tapped_examples(
     values = [np.empty((len(plain.raw), 0), np.int64)]
     with np.errstate(all="ignore"):
         for tap, tensor in zip(taps, tensors, strict=True):
-            own = tensor[:, tap.columns(model)]
+            own = tensor[:, tap.positions]
             values.append(tap.quantizer.steps(own, tap.scales(model)))
+    if plain.strangeness is not None:
+        values.append(plain.strangeness[:, None])
     outputs = whole_outputs(plain.raw, scales) if plain.raw.dtype == np.float32 else plain.raw
     outputs = np.where(plain.accepted[:, None], outputs, 0).astype(np.int64)
     return Examples(np.hstack(values), outputs, plain.accepted, plain)
