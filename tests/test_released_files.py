@@ -25,6 +25,7 @@ UNRELEASED_KINDS = {
     "wide-depthwise",
     "wide-sum",
     "numbers",
+    "classes",
 }
 
 
