@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from kilonet.codegen.adaptation import self_test
+from kilonet.codegen.text import float_literal
 from kilonet.graph import Model
 from kilonet.graph.adaptation import kind, layout
 from kilonet.graph.adaptation.calls import answering_calls, example_members
@@ -13,26 +14,44 @@ from kilonet.graph.adaptation.examples import LARGEST_OUTPUT, Tap
 
 
 @dataclass(frozen=True)
-class TapTable:
-    """The arguments of NAME_to_steps for each of a tap's values."""
+class TapColumn:
+    """An argument of NAME_to_steps, for each of a tap's values. Only one that varies is stored."""
 
-    rows: list[list[float]]
-    positions: list[int]  # in the C's array
+    name: str
+    c_type: str
+    literals: list[str]
 
     @property
-    def is_uniform(self) -> bool:
-        """Whether a loop with constants will do."""
-        first = self.positions[0]
-        in_turn = self.positions == list(range(first, first + len(self.rows)))
-        return in_turn and all(row == self.rows[0] for row in self.rows)
+    def varies(self) -> bool:
+        return len(set(self.literals)) > 1
+
+    @property
+    def reader(self) -> str:
+        """The macro that reads it from flash."""
+        bits = {"float": "FLOAT", "int32_t": "32", "uint32_t": "U32", "uint16_t": "U16"}
+        return f"READ_{bits[self.c_type]}"
 
 
-def tap_table(model: Model, tap: Tap, in_integers: bool) -> TapTable:
-    positions, quantizer = tap.positions, tap.quantizer
+def tap_columns(model: Model, tap: Tap, in_integers: bool) -> list[TapColumn]:
+    """The widest first, so that little pads between them."""
+    quantizer = tap.quantizer
     if in_integers:
-        return TapTable(quantizer.for_integers(tap.scales(model)).tolist(), positions)
-    rows = np.column_stack([quantizer.lows, quantizer.highs, quantizer.gains])
-    return TapTable(rows.tolist(), positions)
+        lows, widths, shifts, multipliers = quantizer.for_integers(tap.scales(model)).T.tolist()
+        columns = [
+            TapColumn("low", "int32_t", [f"{each}L" for each in lows]),
+            TapColumn("width", "uint32_t", [f"{each}u" for each in widths]),
+            TapColumn("multiplier", "uint32_t", [f"{each}u" for each in multipliers]),
+            TapColumn("shift", "uint16_t", [f"{each}u" for each in shifts]),
+        ]
+    else:
+        numbers = {"low": quantizer.lows, "high": quantizer.highs, "gain": quantizer.gains}
+        columns = [
+            TapColumn(name, "float", list(map(float_literal, own.tolist())))
+            for name, own in numbers.items()
+        ]
+    if tap.positions != list(range(len(tap.ends))):
+        columns.append(TapColumn("position", "uint16_t", [f"{at}u" for at in tap.positions]))
+    return columns
 
 
 @dataclass(frozen=True)
@@ -79,7 +98,7 @@ def adaptation_context(model: Model, name: str) -> dict[str, object]:
         "example_members": example_members,
         "lessons": self_test,
         "pushes_of": pushes_of,
-        "tap_table": tap_table,
+        "tap_columns": tap_columns,
         "LARGEST_OUTPUT": LARGEST_OUTPUT,
         "start_words": np.frombuffer(bytes(model.adapter()), "<u4").tolist(),
     }

@@ -64,6 +64,9 @@ class ClassAdaptation(Adaptation, kind="classes"):
     def fresh(self, model: "Model") -> Memory:
         return self.layer.fresh()
 
+    def busiest(self, model: "Model") -> Memory:
+        return self.fresh(model)  # with one example, the weights decay in every round
+
     def taps(self, model: "Model") -> tuple[Tap, ...]:
         return (self.tap,)
 

@@ -132,10 +132,8 @@ class LastLayer:
         counts, most = memory.counts.tolist(), -1
         for slot in range(max(counts)):
             owner = _lender(counts, slot, answer)
-            if (
-                np.square(features - self._moved(memory, owner, slot, answer)[0]).sum()
-                <= self.reach
-            ):
+            move = self.typical_features[answer] - self.typical_features[owner]
+            if np.square((features - memory.features[owner, slot])[:-1] - move).sum() <= self.reach:
                 most = max(most, STRANGER * int(memory.strangeness[owner, slot]))
         return most
 
