@@ -26,6 +26,7 @@ UNRELEASED_KINDS = {
     "wide-sum",
     "numbers",
     "classes",
+    "anomalies",
 }
 
 
