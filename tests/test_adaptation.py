@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 from commands import kilonet, train, write_log
-from proving import assert_same_bits
+from proving import assert_same_bits, proven
 from shortcuts import sweep
 from tools import ROOT, need
 
@@ -50,7 +50,7 @@ STRICT = "-O2 -ffast-math -Wall -Wextra -Werror"
 @pytest.mark.parametrize(
     ("name", "chip"),
     [
-        ("rows", "cortex-m4f"),
+        ("history", "atmega328p"),
         ("rows", "atmega328p"),
         ("counts", "cortex-m0plus"),
         ("counts", "atmega328p"),
@@ -254,6 +254,15 @@ def test_the_commands_from_training_to_another_site():
     assert "must learn again" in again.err and "m_adapt(" in Path("desk/m.h").read_text()
     gone = kilonet("export", "desk/m.kilonet", "--out", "desk", "--no-adapt")
     assert "are gone" in gone.err and not api.load("desk/m.kilonet").adaptation
+
+
+def test_the_bound_holds_the_learning_of_outputs_that_lie_far_from_zero():
+    """A reference that is refused would skip most of the work."""
+    last = PLAIN.layers[-1]
+    far = replace(PLAIN, graph=PLAIN.graph.replacing(last, replace(last, biases=last.biases + 1e4)))
+    cost = proven(with_adaptation(far, X), most=10).adaptation
+    divisions = 3 * PLAIN.outputs * 64  # turns of their loop
+    assert cost.is_strict and cost.learning_cycles > cost.answering_cycles + 10 * divisions
 
 
 def test_the_budget_counts_the_learning():

@@ -10,7 +10,7 @@ from kilonet.device.cases import as_integers
 from kilonet.device.interfaces import Interface
 from kilonet.device.interfaces.adaptation import labels_for, pace_of, pushes
 from kilonet.device.interfaces.adaptation_calls import SHOWN_WORDS, Call, Do, Shim
-from kilonet.device.runners import Runner
+from kilonet.device.runners import Run, Runner
 from kilonet.device.worst_case import whole_path_rows
 from kilonet.graph import Model
 from kilonet.graph.adaptation.calls import AnsweringCall, answering_calls
@@ -37,25 +37,40 @@ def adaptation_cost(
     cost, shim = unmeasured_cost(model, name), interface.learning_shims(chip)[0]
     slow = interface.slow_calls(chip)
     assert slow
-    row = whole_path_rows(model, slow.probes, vectors)[0][:1]
-    calls, is_busiest = _timed_calls(shim, row)
+    rows, passes = whole_path_rows(model, slow.probes, vectors)
+    calls, is_busiest = _timed_calls(shim, rows[:1])
     job = shim.job(calls)
     built.progress(f"Measuring {cost.learning_function}", None)
-    raised = patches.slowing(model, tables, row, chip)
-    run = runner.bound(built, job, raised) if runner.can_time else runner.measure(built, job)
+    raised = patches.slowing(model, tables, rows[:1], chip)
+    opening = [] if passes else [patches.guard(model, tables, refuses=False)]
+    run = (
+        runner.bound(built, job, raised + opening)
+        if runner.can_time
+        else runner.measure(built, job)
+    )
     starts = [f"{name}_adaptation_init", *[f"{name}_stream_init"] * shim.has_stream]
     image = built.link([cost.answering_function, cost.learning_function, *starts])
     ram = image.static_bytes + shim.state_bytes + run.stack_bytes
     cost = replace(cost, flash_bytes=image.flash_bytes, ram_bytes=ram)
     if not run.bound:
         return cost
+    learning, answering, has_learnt = _bounds(calls, run)
+    if not has_learnt:  # raised biases have moved the outputs too far from the reference
+        learning, usual, has_learnt = _bounds(calls, runner.bound(built, job, opening))
+        learning += 0 if shim.has_stream else max(answering - usual, 0)
+    linked = built.link(job.function.entries)
+    is_steered = all(linked.holds(patch) for patch in raised if patch.is_needed)
+    is_strict = run.bound.strict and is_busiest and is_steered and has_learnt
+    return replace(cost, learning_cycles=learning, answering_cycles=answering, is_strict=is_strict)
+
+
+def _bounds(calls: list[Call], run: Run) -> tuple[int, int, bool]:
+    """Of learning and of answering, and whether the last call did learn."""
+    assert run.bound
     bounds = list(zip(calls, run.bound.by_call, strict=True))
     learning = max(cycles for call, cycles in bounds if call.what in (Do.LEARN, Do.LEARN_LATEST))
     answering = max(cycles for call, cycles in bounds if _is_one_answer(call))
-    linked = built.link(job.function.entries)
-    is_steered = all(linked.holds(patch) for patch in raised if patch.is_needed)
-    is_strict = run.bound.strict and is_busiest and is_steered
-    return replace(cost, learning_cycles=learning, answering_cycles=answering, is_strict=is_strict)
+    return learning, answering, bool(run.answers.returned[-1] >= 0)
 
 
 def _is_one_answer(call: Call) -> bool:

@@ -101,7 +101,9 @@ def labels_for(model: Model, form: str, vectors: Floats) -> Any:
         labels = np.where(turns % 3, np.maximum(model.classify(vectors), 0), turns // 3 % classes)
         return np.where(turns % 11 == 10, turns % 2 * (classes + 1) - 1, labels).tolist()
     with np.errstate(all="ignore"):
-        values = model.forward(vectors) * (1.1 + 0.01 * (turns % 5))[:, None].astype(np.float32)
+        values = model.forward_unguarded(vectors)
+        first = values[model.accepts(vectors).argmax()]
+        values = values + (values - first) * (0.1 + 0.01 * (turns % 5))[:, None].astype(np.float32)
     values[6::7, 0], values[10::11, -1] = np.nan, 1e30
     assert model.adaptation
     whole = whole_outputs(values, model.adaptation.scales(model)).astype(np.int32)
