@@ -6,13 +6,14 @@ python -m benchmarks.adapting_anomalies FOLDER [--seeds N] [-- OPTIONS OF TRAIN]
 """
 
 import argparse
+import json
 import tempfile
 from pathlib import Path
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-from benchmarks.real_sets import parse_sets, trained
+from benchmarks.real_sets import command, parse_sets, trained
 
 WINDOW, HOP, SAMPLES_TO_LEARN = 128, 64, 2000
 HEALTHY = 1
@@ -42,23 +43,42 @@ def at_site(model, logs, speed):
     )
 
 
+def added(out, report):
+    """The state's bytes, the flash and the share of cycles, beside an export without --adapt."""
+    command("export", out / "m.kilonet", "--no-adapt", "--out", out / "plain")
+    plain = json.loads((out / "plain/report.json").read_text())["device"]
+    cost = report["device"]["adaptation"]
+    return (
+        cost["state_bytes"],
+        cost["flash_bytes"] - plain["flash_bytes"],
+        cost["answering_cycles"] / plain["cycle_bound"] - 1,
+    )
+
+
 def measure(folder, out, seeds=3, options=()):
     """Prints the row of the table. `folder` holds the real sets, and `out` keeps the models."""
-    logs, shares = recordings(folder), []
+    logs, shares, costs = recordings(folder), [], []
     out.mkdir(parents=True, exist_ok=True)
     for seed in range(seeds):
         speed = TRAINED_SPEEDS[seed % len(TRAINED_SPEEDS)]
-        log = out / f"fan_at_{speed}.csv"
+        log, own = out / f"fan_at_{speed}.csv", out / f"fan_adapting{seed}"
         np.savetxt(log, logs[HEALTHY, speed], "%.3f", ",", header="x,y,z", comments="")
         arguments = (log, "--task", "anomaly", "--window", WINDOW, "--hop", HOP, "--seed", seed)
-        saved, _ = trained(out / f"fan_adapting{seed}", *arguments, "--adapt", *options)
-        sites = sorted({own for _, own in logs} - {speed})
+        saved, report = trained(own, *arguments, "--adapt", *options)
+        sites = sorted({each for _, each in logs} - {speed})
         shares += [at_site(saved.model, logs, site) for site in sites]
-    false_alarms, caught = np.mean(shares, axis=0)
-    print(f"| fan_vibration | {false_alarms:.1%} false alarms; {caught:.1%} caught |")
+        costs.append(added(own, report))
+    (false_alarms, caught), (state, flash, cycles) = np.mean(shares, 0), np.max(costs, 0)
+    print(
+        f"| fan_vibration, {SAMPLES_TO_LEARN:,} samples at a new speed "
+        f"| {false_alarms:.1%} false alarms; {caught:.1%} caught "
+        f"| {state:,.0f} B | {flash:,.0f} B | {cycles:+.1%} |",
+        flush=True,
+    )
 
 
 if __name__ == "__main__":
     arguments, _, more = parse_sets(argparse.ArgumentParser())
     with tempfile.TemporaryDirectory() as scratch:
+        print("| set | after learning | state | flash added | cycles added |\n" + "|---" * 5 + "|")
         measure(arguments.folder, arguments.out or Path(scratch), arguments.seeds, more)

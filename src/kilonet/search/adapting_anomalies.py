@@ -155,8 +155,10 @@ def _for_windows(model: Model, x: Readings | None, share: float) -> tuple[_Prior
     threshold = count * _chi_squared(max(INDEPENDENT * count, 1), share)
     # Each sample is in this many windows, so they tell that much less, and a knock spoils as many.
     overlap = min(max(model.window.length / model.window.hop, 2), SETTLED / 12)
+    mixture = _mixture(prior, 0, threshold, share)
     return prior, replace(
-        _mixture(prior, 0, threshold, share),
+        mixture,
+        points=min(mixture.points, USUAL_POINTS),  # more would cost more cycles than the network
         matched=matched,
         prior_weight=ceil(2 * overlap),
         established=ceil(5 * overlap),

@@ -36,8 +36,6 @@ from kilonet.graph.signal.features import family
 if TYPE_CHECKING:
     from kilonet.graph.model import Model
 
-__all__ = ["AnomalyAdaptation", "operating_points"]  # the template reads its constants
-
 IN_RANGE = -1  # an example's last value, or else the first sensor that is too far out
 FURTHEST_SAMPLE = 1024  # times the reach of its guard
 
@@ -56,7 +54,9 @@ class AnomalyAdaptation(Adaptation, kind="anomalies"):
         require(len(self.chosen) == len(self.step_scales) == self.mixture.features)
         require(max(self.chosen) < len(model.network_inputs) and are_scales(self.step_scales))
         require(not model.has_history and (not model.window or model.as_float.find(Features)))
-        if model.window:  # the C's loop over the bands has one scale
+        if model.window:
+            require(not model.window_op.strongest)
+            # The C's loop over the bands has one scale.
             pairs = zip(
                 unclamped_features(model, self.chosen).features, self.step_scales, strict=True
             )

@@ -186,8 +186,10 @@ class Mixture:
         """The feature that, if it alone were corrected, would bring each row nearest to its point.
 
         A predictor's error shows in the later features too, so it is matched with that pattern.
+        That takes time, and is left out for a normal row.
         """
         evidence = np.abs(deviations)
+        is_anomaly = _distance(deviations) > state.threshold >> POINT
         for at in range(self.predictors):
             error = np.zeros(state.gains.shape, np.int64)
             error[:, at] = LARGEST >> np.maximum((state.gains[:, at] >> GAIN_BITS) - 2, 0)
@@ -195,7 +197,7 @@ class Mixture:
             sizes = _distance(pattern).clip(2**POINT, 2**25)
             norms = np.array([inverse_root(each << 6) for each in sizes.tolist()])
             overlap = product(pattern[points], deviations, POINT).sum(axis=1)
-            evidence[:, at] = np.abs(product(overlap, norms[points], 16))
+            evidence[is_anomaly, at] = np.abs(product(overlap, norms[points], 16))[is_anomaly]
         return np.asarray(evidence.argmax(axis=1))
 
     def _move_threshold(self, state: Points, distance: int) -> None:
@@ -220,15 +222,20 @@ class Mixture:
                 self._split(state, point)
 
     def _split(self, state: Points, point: int) -> None:
-        """While there is room, halve a point along its first feature, to follow a curved relation.
+        """While there is room, halve a point along the feature in which it has widened most.
 
-        Each half of a Gaussian has its mean 0.8 deviations out, and 0.6 of the deviation.
+        So points follow a curved relation, and the cold half of a warm-up is left in peace. Each
+        half of a Gaussian has its mean 0.8 deviations out, and 0.6 of the deviation.
         """
         if np.count_nonzero(state.counts == 0) > SPARE_PLACES:
-            other, gain = int(state.counts.argmin()), state.gains[point, 0]
+            other = int(state.counts.argmin())
+            at = int((state.gains[point] - self.first_gains).argmin())
+            gain, direction = state.gains[point, at], 2**16 * (np.arange(self.features) == at)
+            if at < self.predictors:
+                direction[at + 1 :] = state.slopes[point, self._columns()[at]]
             along = product(reciprocal(int(_digits(gain))), HALF_MEAN, max(gain >> GAIN_BITS, 1))
-            move = product(along, [2**16, *state.slopes[point, : self.features - 1]], 16)
-            state.gains[point, 0] = min(gain + HALF_GAIN, self.largest_gains[0])
+            move = product(along, direction, 16)
+            state.gains[point, at] = min(gain + HALF_GAIN, self.largest_gains[at])
             state.gains[other], state.slopes[other] = state.gains[point], state.slopes[point]
             state.means[[point, other]] = _held(state.means[point] + np.array([move, -move]))
             state.counts[[point, other]] = SPLIT_AT // 4
