@@ -6,6 +6,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 from proving import assert_same_bits
+from test_portable_c import REMARKS, findings, listed_deviations
 
 import kilonet
 from benchmarks.made_up import (
@@ -17,6 +18,7 @@ from benchmarks.made_up import (
     random_signal,
     with_layers,
 )
+from kilonet.codegen import generate
 from kilonet.errors import InputError
 from kilonet.graph.adaptation.classes import descent_losses
 from kilonet.graph.ops.dense import Dense
@@ -157,3 +159,8 @@ PROVEN = {
 def test_the_state_in_c_is_pythons_byte_for_byte(name, chip):
     model = with_adaptation(PROVEN[name]())
     assert_same_bits(model, cflags="-O2 -ffast-math -Wall -Wextra -Werror", chip=chip, most=40)
+
+
+def test_misra_reports_only_the_listed_deviations():
+    source = generate(with_adaptation(PROVEN["counts"]()), "net", cores=None)
+    assert findings("net", source) - REMARKS <= listed_deviations()

@@ -59,7 +59,7 @@ class Program:
 def lower(model: Model, targets: Sequence[Target], optimize: str) -> Program:
     graph = model.graph
     if model.in_arena:
-        folded = fold_channels(graph, model.specs)
+        folded = graph if model.adaptation else fold_channels(graph, model.specs)  # it taps them
         return _in_arena(folded, folded.specs(model.input.specs), model.specs, targets, optimize)
     if model.task == "detect":
         network = with_sliding_filters(network_of(model))

@@ -10,6 +10,7 @@ from kilonet.device.cases import as_integers
 from kilonet.device.interfaces import Interface
 from kilonet.device.interfaces.adaptation import labels_for, pace_of, pushes
 from kilonet.device.interfaces.adaptation_calls import SHOWN_WORDS, Call, Do, Shim
+from kilonet.device.interfaces.adapting_arenas import timed_lesson
 from kilonet.device.runners import Run, Runner
 from kilonet.device.worst_case import whole_path_rows
 from kilonet.graph import Model
@@ -23,11 +24,14 @@ from kilonet.results.source import Tables
 def unmeasured_cost(model: Model, name: str) -> AdaptationCost:
     """The functions are those that firmware calls: a stream's, and in integers if it has those."""
     form = "_int" if model.has_int_functions else ""
-    learns, answers = "adapt", model.head.functions[0]
-    if model.window or model.has_history:
+    if model.task == "detect":
         learns, answers = "stream_adapt", "stream_push"
+    elif model.window or model.has_history:
+        learns, answers = f"stream_adapt{form}", "stream_push"
+    else:
+        learns, answers = f"adapt{form}", "classify" if model.in_arena else model.head.functions[0]
     size = model.adapter().layout.size
-    return AdaptationCost(size, f"{name}_{learns}{form}", f"{name}_{answers}_adapted{form}")
+    return AdaptationCost(size, f"{name}_{learns}", f"{name}_{answers}_adapted{form}")
 
 
 def adaptation_cost(
@@ -35,14 +39,15 @@ def adaptation_cost(
 ) -> AdaptationCost:
     model, name, chip = interface.model, interface.name, built.chip
     cost, shim = unmeasured_cost(model, name), interface.learning_shims(chip)[0]
-    slow = interface.slow_calls(chip)
-    assert slow
-    rows, passes = whole_path_rows(model, slow.probes, vectors)
-    calls, is_busiest = _timed_calls(shim, rows[:1])
+    if slow := interface.slow_calls(chip):
+        rows, passes = whole_path_rows(model, slow.probes, vectors)
+        lesson, raised = _lesson(shim, rows[:1]), patches.slowing(model, tables, rows[:1], chip)
+        opening = [] if passes else [patches.guard(model, tables, refuses=False)]
+    else:
+        lesson, raised, opening = timed_lesson(model, vectors), [], []
+    calls, is_busiest = _from_busiest(model, lesson)
     job = shim.job(calls)
     built.progress(f"Measuring {cost.learning_function}", None)
-    raised = patches.slowing(model, tables, rows[:1], chip)
-    opening = [] if passes else [patches.guard(model, tables, refuses=False)]
     run = (
         runner.bound(built, job, raised + opening)
         if runner.can_time
@@ -78,9 +83,8 @@ def _is_one_answer(call: Call) -> bool:
     return call.what == Do.ANSWER or (call.what, call.argument) == (Do.PUSH, 1)
 
 
-def _timed_calls(shim: Shim, row: Floats) -> tuple[list[Call], bool]:
-    """And whether they start from the kind's busiest state."""
-    model, adapter = shim.model, shim.model.adapter()
+def _lesson(shim: Shim, row: Floats) -> list[Call]:
+    model = shim.model
     label = labels_for(model, shim.form, row)[0]
     x = (as_integers(model, row) if shim.form else row)[0]
     if shim.has_stream:
@@ -93,6 +97,12 @@ def _timed_calls(shim: Shim, row: Floats) -> tuple[list[Call], bool]:
     else:
         which = answering_calls(model).index(AnsweringCall(model.head.functions[0], shim.form))
         lesson = [Call(Do.ANSWER, which, row=x), Call.learning(Do.LEARN, label, x)]
+    return lesson
+
+
+def _from_busiest(model: Model, lesson: list[Call]) -> tuple[list[Call], bool]:
+    """The calls to time, and whether they start from the kind's busiest state."""
+    adapter = model.adapter()
     if (busiest := adapter.kind.busiest(model)) is None:
         return 2 * lesson, False
     words = np.frombuffer(sealed(model.digest, adapter.layout.pack(1, busiest)), np.uint32)

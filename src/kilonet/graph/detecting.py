@@ -56,6 +56,8 @@ def step_runs(graph: Graph, samples: Tensor, hop: int, kept: Collection[str] = (
 
 def step_logits(model: "Model", samples: Floats) -> Tensor:
     """(steps, outputs) in the network's own number type, for good samples from a reset on."""
+    if model.has_learnt:
+        return model.adapter().arena_logits(samples)
     runs, (name,) = step_runs(model.graph, samples, model.input.shape[0]), model.graph.outputs
     none = np.empty((0, model.outputs), model.output_spec.dtype)
     return np.concatenate([none, *(run.tensors[name].reshape(-1, model.outputs) for run in runs)])

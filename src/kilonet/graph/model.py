@@ -70,6 +70,9 @@ class Model(Structure):
         if not self.in_arena:
             raise InputError("Only a network of tensors or images has invoke(). Call forward().")
         x, step = self.tensor_input.tensors(X), self.rows_per_block
+        if self.has_learnt:
+            logits = self.adapter().arena_logits(self.input.readings(x[0]))
+            return logits.reshape(-1, *self.tensor_output.bindings[0].shape)
         found = [[np.empty((0, *each.shape), each.dtype)] for each in self.tensor_output.bindings]
         for at in range(0, len(x[0]), step):
             tensors = self.graph.run(*(each[at : at + step] for each in x), kept=()).tensors

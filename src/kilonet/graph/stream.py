@@ -41,7 +41,7 @@ def kept_frames(model: Model) -> Mel | None:
 def stream_state(model: Model) -> list[Variable]:
     """The members of NAME_stream: its ops' state, then any window and what became of the last."""
     if model.task == "detect":
-        return detector_state(model)
+        return [*detector_state(model), *_example(model)]
     if not model.window:
         return [*model.graph.state, *_example(model)]
     number, latest = "int32_t" if model.has_int_functions else "float", "of the latest window"
@@ -61,7 +61,11 @@ def _example(model: Model) -> list[Variable]:
     if not model.adaptation:
         return []
     members = tuple(example_members(model))
-    return [Variable("example", "example", meaning="the latest, to learn from", members=members)]
+    state = [Variable("example", "example", meaning="the latest, to learn from", members=members)]
+    if model.task == "detect":
+        state.append(Variable("strength", "int32_t", meaning="how much it is like an event"))
+        state.append(Variable("age", "int", meaning="steps since it"))
+    return state
 
 
 def _samples(model: Model) -> list[Variable]:

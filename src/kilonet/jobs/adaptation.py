@@ -1,6 +1,8 @@
 """Give a finished model what it needs to learn on the device."""
 
+from collections.abc import Iterable
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
@@ -10,7 +12,8 @@ from kilonet.graph.adaptation.anomalies import AnomalyAdaptation
 from kilonet.graph.adaptation.kind import Adaptation
 from kilonet.graph.arrays import Floats, Integers
 from kilonet.graph.inputs import Readings
-from kilonet.jobs.data import Data
+from kilonet.jobs.data import Data, Log
+from kilonet.results.event_runs import LabelledRun
 from kilonet.results.record import Training
 from kilonet.results.scores import is_healthy
 from kilonet.search.adapting_anomalies import prepare_anomalies
@@ -25,10 +28,10 @@ def with_adaptation(
 ) -> Model:
     """`x` and `y` are examples like those of training. `earlier` is the other precision's."""
     kinds = [kind for kind in Adaptation.kinds.values() if model.task in kind.tasks]
-    if not kinds or model.in_arena:
+    if model.in_arena and not (model.image and model.classes):
         raise InputError(
-            "--adapt serves models of rows, windows and sound. This one cannot learn on the "
-            "device, so leave --adapt out."
+            "Of the networks of tensors, --adapt serves those that kilonet trained to classify "
+            "images. This one cannot learn on the device, so leave --adapt out."
         )
     if model.task == "anomaly":
         assert earlier is None or isinstance(earlier, AnomalyAdaptation)
@@ -39,9 +42,23 @@ def with_adaptation(
 
 def examples_in(data: Data | None) -> tuple[Readings | None, Floats | Integers | None]:
     """The rows that have a true answer, or else all. For anomalies, the healthy ones alone."""
+    if data and data.model.task == "detect":
+        test = data.stream_test(data.model, data.table.files) if isinstance(data, Log) else None
+        return events_in(data.model, test.runs) if test else (None, None)
     if not data or not (known := data.labelled):
         return data.x if data else None, None
     if data.model.task != "anomaly":
         return known.x, known.y
     healthy = is_healthy(known.y, data.model.dataset.classes, data.model.dataset.normal)
     return known.x if healthy.all() else known.x[np.flatnonzero(healthy)], None
+
+
+def events_in(model: Model, runs: Iterable[LabelledRun]) -> tuple[Any, Integers]:
+    """A recording of each labelled event, which ends a step after it would fire, and its class."""
+    hop, found = model.input.shape[0], []
+    before, after = model.graph.memory * hop, model.detection.delay(hop) + hop
+    for run in runs:
+        for middle, label in zip(run.middles.tolist(), run.classes.tolist(), strict=True):
+            start = max(middle - before, 0)
+            found.append((run.x[start - start % hop : middle + after], label))
+    return [each for each, _ in found], np.array([label for _, label in found], np.int64)

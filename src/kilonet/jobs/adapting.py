@@ -49,9 +49,9 @@ def adapt(
     training = replace(saved.training.scored(None), warnings=(), diagnosis=(), suspects=())
     saved = replace(saved, model=adapter.model, training=training)
     saved, scored = converted(saved, export_options, None, test and test.bound_to(saved), progress)
-    shipped = ship(
-        saved, export_options, x, progress, plot_data(saved.model, scored, saved.training)
-    )
+    proof_rows = data.x if data and saved.model.task == "detect" else x
+    plots = plot_data(saved.model, scored, saved.training)
+    shipped = ship(saved, export_options, proof_rows, progress, plots)
     return replace(shipped, notes=(*_notes(saved.model, returned), *shipped.notes))
 
 
@@ -81,4 +81,6 @@ def _refused(model: Model, returned: Integers) -> list[str]:
 
 
 def _noun(model: Model) -> str:
-    return "window" if model.window else "row"
+    if model.task == "detect":
+        return "event"
+    return "window" if model.window else "image" if model.image else "row"

@@ -33,13 +33,13 @@ def learning_test(model: Model) -> LearningTest:
         network = split(model.plain)[1]
         usual = whole_outputs(network.forward_unguarded(self_test_probes(network)[:1]), scales)[0]
         usual = usual.clip(-LARGEST_OUTPUT, LARGEST_OUTPUT - DRAWN)
-    each_output = {"classify": 1, "regress": 2}.get(model.task, 0)
+    each_output = {"classify": 1, "detect": 1, "regress": 2}.get(model.task, 0)
     width = count + each_output * model.outputs
     drawn = made_up_samples(np.array([[0, DRAWN]]), LESSONS * width).reshape(LESSONS, 1, width)
     for lesson, row in enumerate(drawn):
         values, rest = row[:, :count], row[:, count:]
         outputs = seen = usual + (rest[:, ::each_output] if each_output else 0 * usual[None])
-        if not model.output_spec.scales:  # the example holds floats
+        if model.output_spec.dtype == "float32":  # the example holds floats
             steps = (1 / np.array(scales)).astype(np.float32)
             seen = whole_outputs(outputs.astype(np.float32) * steps, scales)
         label = usual + rest[0, 1::2] if model.task == "regress" else lesson % 2

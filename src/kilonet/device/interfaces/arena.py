@@ -10,6 +10,8 @@ from kilonet.device.build import TEMPLATES, Build
 from kilonet.device.calls import Answers, Arena, Array, Function, Job, Port
 from kilonet.device.cases import TestCase, closing_cases, no_values, row_case
 from kilonet.device.chips import Chip
+from kilonet.device.interfaces.adaptation_calls import Shim, adaptation_shim
+from kilonet.device.interfaces.adapting_arenas import images_case, with_room_to_learn
 from kilonet.device.interfaces.interface import Interface, some_for_board
 from kilonet.device.interfaces.row_probes import odd_rows
 from kilonet.device.runners import Runner
@@ -66,14 +68,23 @@ class ArenaInterface(Interface):
             rows = np.concatenate([vectors[is_finite], odd_rows(model, len(vectors))])
             suffixes = ["forward", "classify"] if model.classes else ["forward"]
             cases += [row_case(model, self.name, suffix, rows, like) for suffix in suffixes]
-        return [*cases, *closing_cases(model, self.name, replace(like, arena=Arena(0)))]
+        cases += [images_case(shim, vectors[is_finite]) for shim in self.learning_shims(chip)]
+        self_test = with_room_to_learn(model, replace(like, arena=Arena(0)))
+        return [*cases, *closing_cases(model, self.name, self_test)]
+
+    def learning_shims(self, chip: Chip) -> list[Shim]:
+        """The shim keeps an arena on its stack, and the functions of frames another."""
+        stack = Function.stack_limit + 3 * self._arena.size
+        like = Function("", instruction_limit=2 * self._instruction_limit, stack_limit=stack)
+        return [Shim(self.model, self.name, like, "")] if self.model.adaptation else []
 
     def vectors_proven(self, first: TestCase, vectors: Floats) -> int:
         return len(first.rows)
 
     def shim(self, only_costs: bool) -> str:
         template = TEMPLATES.get_template("arena_shim.c.j2")
-        return template.render(name=self.name, arena=self._arena)
+        learning = "" if only_costs else adaptation_shim(self.model, self.name)
+        return template.render(name=self.name, arena=self._arena) + learning
 
     def as_built(self, cases: list[TestCase], built: Build, runner: Runner) -> list[TestCase]:
         """The C says how large its arena is, and where the inputs and outputs lie."""

@@ -18,6 +18,8 @@ from kilonet.device.cases import (
 )
 from kilonet.device.chips import Chip, find_chip
 from kilonet.device.interfaces import detector_probes as probes
+from kilonet.device.interfaces.adaptation_calls import Shim, adaptation_shim
+from kilonet.device.interfaces.adapting_arenas import detector_case, with_room_to_learn
 from kilonet.device.interfaces.interface import BOARD_BYTES, Interface, Pace
 from kilonet.device.interfaces.rows import INSTRUCTIONS_PER_NEURON, INSTRUCTIONS_PER_WEIGHT
 from kilonet.device.interfaces.window_probes import MOST_PUSHES
@@ -68,11 +70,19 @@ class DetectorInterface(Interface):
             cases.append(self._shimmed("blocks", self._as_passed(vectors), like, self._block))
         limit = probes.steps_of_a_run(self.model) * like.instruction_limit
         self_test = replace(like, state=None, instruction_limit=limit)
-        closing = closing_cases(self.model, self.name, self_test)
+        closing = closing_cases(self.model, self.name, with_room_to_learn(self.model, self_test))
+        cases += map(detector_case, self.learning_shims(chip))
         return [*cases, size_case(self.name, like.state), *closing]
 
+    def learning_shims(self, chip: Chip) -> list[Shim]:
+        form, int_bytes = "_int" * self.model.has_int_functions, 2 if chip.is_avr else 4
+        shim = Shim(self.model, self.name, self._limits(chip), form, True, int_bytes)
+        return [shim] if self.model.adaptation else []
+
     def shim(self, only_costs: bool) -> str:
-        return "" if only_costs else self._shim(on_board=False)
+        if only_costs:
+            return ""
+        return self._shim(on_board=False) + adaptation_shim(self.model, self.name)
 
     def timed(self, first: TestCase, vectors: Floats, chip: Chip) -> TestCase:
         hop, is_soft = self.pace.hop, not (chip.has_fpu or self.model.precision == "int8")

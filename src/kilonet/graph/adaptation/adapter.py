@@ -7,14 +7,16 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from kilonet.errors import InputError
+from kilonet.graph.adaptation.classes import ClassAdaptation
 from kilonet.graph.adaptation.examples import LARGEST_OUTPUT, Examples, whole_outputs
 from kilonet.graph.adaptation.kind import BAD_LABEL, MOST_EXAMPLES, Adaptation
 from kilonet.graph.adaptation.layout import WORD_BYTES, Layout, sealed
 from kilonet.graph.arrays import Integers
-from kilonet.graph.events import UNKNOWN
+from kilonet.graph.events import UNKNOWN, WAIT
 from kilonet.graph.heads import Outputs
 from kilonet.graph.inputs import Readings
-from kilonet.graph.op import require
+from kilonet.graph.ood import BROKEN
+from kilonet.graph.op import Tensor, require
 
 if TYPE_CHECKING:
     from kilonet.graph.model import Given, Model
@@ -46,8 +48,10 @@ class Adapter:
         """Call NAME_adapt for each row in turn, and give what it returns.
 
         `y` holds classes, by index or by name, or reference values. An anomaly model takes none.
+        For a detector, X holds a recording for each event, and None in `y` stands for nothing.
         """
-        seen = self.kind.observe(self.base, self.base.readings(X), as_integers=False)
+        x: Any = X if self.base.task == "detect" else self.base.readings(X)
+        seen = self.kind.observe(self.base, x, as_integers=False)
         return self.learn(seen, self.labels(y, len(seen.usable), as_integers=False))
 
     def adapt_int(self, X: ArrayLike, y: ArrayLike | None = None) -> Integers:
@@ -58,8 +62,9 @@ class Adapter:
     def learn(self, seen: Examples, labels: Any) -> Integers:
         """From examples that `observe` has made, with labels as the kind takes them."""
         model, returned = self.base, np.full(len(labels), UNKNOWN)
+        has_classes = model.task in ("classify", "detect")
         for at in np.flatnonzero(seen.usable):
-            if model.task == "classify" and labels[at] not in range(len(model.classes)):
+            if has_classes and labels[at] not in range(max(model.outputs, 2)):
                 returned[at] = BAD_LABEL
                 continue
             state, returned[at] = self.kind.learn(
@@ -92,6 +97,8 @@ class Adapter:
 
     def outputs(self, x: Readings, as_integers: bool) -> Outputs:
         """What the head answers from, once something has been learnt."""
+        if self.base.in_arena:
+            return self._image_outputs(x)
         model, seen = self.base, self.kind.observe(self.base, x, as_integers)
         usable, width = seen.usable, model.output_spec.size
         whole, notes = np.zeros_like(seen.outputs), np.full(len(usable), UNKNOWN)
@@ -111,6 +118,23 @@ class Adapter:
             strangeness = np.where(usable, notes, strangeness)
         return replace(seen.plain, raw=raw, values=values, strangeness=strangeness)
 
+    def arena_logits(self, x: Readings) -> Tensor:
+        """Those that the C leaves in the arena, once something has been learnt."""
+        assert isinstance(self.kind, ClassAdaptation)
+        return self.kind.arena_logits(self.base, self.state, x)
+
+    def _image_outputs(self, x: Readings) -> Outputs:
+        model, raw = self.base, self.arena_logits(x)
+        accepted, values = (
+            np.asarray(model.passes_input(x)),
+            model.head.values([raw], model.output_spec),
+        )
+        doubt = model.tensor_output.strangeness(raw) if model.margin_check else None
+        strangeness = None if doubt is None else np.where(accepted, doubt, BROKEN)
+        return Outputs(
+            raw, values, accepted, x, model.sensors, strangeness, np.zeros_like(accepted)
+        )
+
     def labels(self, y: ArrayLike | None, rows: int, as_integers: bool) -> Any:
         """As `learn` takes them."""
         model = self.base
@@ -125,6 +149,11 @@ class Adapter:
         given, width = np.asarray(y), model.outputs if model.task == "regress" else 1
         if given.size != rows * width:
             raise InputError(f"y has {given.size} values, and {rows} rows need {rows * width}.")
+        if model.task == "detect":  # whose first logit is for nothing
+            outputs: dict[Any, int] = {None: 0, WAIT: 0}
+            for at, name in enumerate(model.classes):
+                outputs |= {at: at + 1, name: at + 1}
+            return [outputs.get(each, UNKNOWN) for each in np.array(y, object).ravel()]
         is_whole = given.dtype.kind in "iu" or not given.size
         if model.task == "classify" and not is_whole:
             indices = {name: at for at, name in enumerate(model.classes)}

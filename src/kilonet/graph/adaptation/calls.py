@@ -22,6 +22,8 @@ class AnsweringCall:
 
 
 def answering_calls(model: "Model") -> list[AnsweringCall]:
+    if model.in_arena or model.task == "detect":  # which have functions of their own
+        return []
     methods, more = model.head.functions, ("examine",) if model.ood else ()
     whole = (*methods[:2], *more) if model.has_int_functions else ()
     floats = map(AnsweringCall, (*methods, *more))
@@ -31,7 +33,7 @@ def answering_calls(model: "Model") -> list[AnsweringCall]:
 def example_members(model: "Model") -> list[Variable]:
     """Those of NAME_example."""
     assert model.adaptation
-    kind, number = model.adaptation, "int32_t" if model.output_spec.scales else "float"
+    kind, number = model.adaptation, "float" if model.output_spec.dtype == "float32" else "int32_t"
     members = [
         Variable("outputs", number, model.outputs, "the plain model's"),
         Variable("values", kind.value_type, max(kind.value_count(model), 1)),

@@ -1,14 +1,17 @@
 """What learning classes on the device must know beforehand: where each class usually lies."""
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from kilonet.errors import InputError
 from kilonet.graph.adaptation import last_layer
-from kilonet.graph.adaptation.examples import Source, Tap, tapped_tensors
-from kilonet.graph.adaptation.last_layer import DEVIATION, LARGEST_FEATURE, LastLayer
+from kilonet.graph.adaptation.arena import LatestEvent, last_tensors
+from kilonet.graph.adaptation.examples import Source, Tap, ends_in_arena, tapped_tensors
+from kilonet.graph.adaptation.last_layer import DEVIATION, LARGEST_FEATURE, LOGIT, LastLayer
 from kilonet.graph.arrays import Doubles, Floats, Integers
+from kilonet.graph.detecting import good_runs
 from kilonet.graph.events import GAPS, for_each_class
 from kilonet.graph.indices import evenly_spread
 from kilonet.graph.inputs import Readings
@@ -39,22 +42,20 @@ class Survey:
 
 def source_of(model: "Model") -> Source:
     """What the last layer reads. For trees, the correction is a linear layer beside them."""
-    return "hidden" if len(model.as_float.find(Dense)) > 1 else "features"
+    return "hidden" if ends_in_arena(model) or len(model.as_float.find(Dense)) > 1 else "features"
 
 
 def survey(model: "Model", x: Readings | None, y: Floats | Integers | None) -> Survey:
     """Rows without labels take the model's answers. A class that they lack gets made-up rows."""
     from kilonet.graph.extractor import split  # which imports the model, and so this file
 
+    if ends_in_arena(model):
+        return _in_arena(model.plain, x, y)
     (extractor, network), classes = split(model.plain), range(len(model.classes))
     rows, labels = np.empty((0, len(network.sensors)), np.float32), np.empty(0, np.int64)
     if x is not None and len(x):
         labels = model.plain.classify(x) if y is None else np.ravel(y).astype(np.int64)
-        own = [at for each in classes if len(at := np.flatnonzero(labels == each))]
-        some = np.sort(
-            np.concatenate([[], *(at[evenly_spread(len(at), ROWS_OF_CLASS)] for at in own)])
-        )
-        some = some.astype(np.int64)
+        some = _surveyed_rows(labels, len(classes))
         if extractor and model.has_history:  # which needs every row in turn
             rows = extractor.features(x)[some]
         else:
@@ -68,6 +69,44 @@ def survey(model: "Model", x: Readings | None, y: Floats | Integers | None) -> S
     positions = list(range(tensor.shape[1])) if source == "hidden" else network.positions
     logits = for_each_class(network.forward_unguarded(rows))
     return Survey(source, positions, tensor[:, positions].astype(np.float64), logits, labels)
+
+
+def _surveyed_rows(labels: Integers, classes: int) -> Integers:
+    own = (np.flatnonzero(labels == each) for each in range(classes))
+    some = (at[evenly_spread(len(at), ROWS_OF_CLASS)] for at in own if len(at))
+    return np.sort(np.concatenate([np.empty(0, np.int64), *some]))
+
+
+def _in_arena(model: "Model", x: Any, y: Floats | Integers | None) -> Survey:
+    """Made-up images or sounds would say nothing of where the classes lie."""
+    found = []
+    if x is not None and len(x):
+        labels = model.classify(x) if y is None else np.ravel(y).astype(np.int64)
+        some = _surveyed_rows(labels, len(model.classes))
+        if model.in_arena and len(some := some[model.accepts(x[some])]):
+            found = [(*last_tensors(model, x[some]), labels[some])]
+        if not model.in_arena:
+            found = [each for at in some for each in _around_event(model, x[at], labels[at])]
+    if not found:
+        raise InputError(
+            f"--adapt needs {'images' if model.in_arena else 'labelled events'}, to see where this "
+            "model's classes lie. Export it with --adapt and --data, such as its training data."
+        )
+    hidden, logits, labels = map(np.concatenate, zip(*found, strict=True))
+    logits = logits.astype(np.float32) / np.float32(getattr(model.head, "logit_scale", 0) or 1)
+    return Survey("hidden", list(range(hidden.shape[1])), hidden.astype(float), logits, labels)
+
+
+def _around_event(model: "Model", samples: Floats, label: int) -> list[tuple[Any, Any, Integers]]:
+    """The step that a stream would keep; and for "nothing", one on the way up to that."""
+    start, end = [[0, 0], *good_runs(model, samples).tolist()][-1]
+    hidden, logits = last_tensors(model, samples[start:end])
+    scale = model.detection.logit_scale
+    rule = LatestEvent.of(model, scale or LOGIT)
+    if (at := rule.step((logits * (1.0 if scale else LOGIT)).astype(np.int64))) is None:
+        return []
+    steps = [at, max(at - rule.apart, 0)]
+    return [(hidden[steps], logits[steps], np.array([label + 1, 0]))]
 
 
 def fitted_layer(found: Survey) -> tuple[Tap, LastLayer]:

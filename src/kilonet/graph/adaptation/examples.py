@@ -62,9 +62,16 @@ class Examples:
     plain: Outputs | None = None  # None if the kind stands in for the network
 
 
+def ends_in_arena(model: "Model") -> bool:
+    """Whether its last layer works there, as that of images and that of a detector do."""
+    return model.in_arena or model.task == "detect"
+
+
 def tensor_of(model: "Model", source: Source) -> str:
     """Its name in the model's graph."""
     graph = model.graph
+    if source == "hidden" and ends_in_arena(model):
+        return graph.nodes[-1].input
     if source == "hidden":
         require(layers := graph.nodes_of(Dense, IntegerDense))
         return layers[-1].input

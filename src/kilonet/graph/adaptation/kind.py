@@ -88,8 +88,8 @@ class Adaptation(Tagged, ABC):
         return ()
 
     def value_count(self, model: "Model") -> int:
-        """Where the model measures strangeness, the plain model's is the last value."""
-        return sum(len(tap.ends) for tap in self.taps(model)) + model.has_strangeness
+        """Where the model has an OOD detector, the plain model's strangeness is the last value."""
+        return sum(len(tap.ends) for tap in self.taps(model)) + bool(model.ood)
 
     def observe(self, model: "Model", x: Readings, as_integers: bool) -> Examples:
         """`x` holds readings, or else the integers that the `_int` functions take."""

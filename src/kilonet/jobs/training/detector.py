@@ -11,6 +11,7 @@ from kilonet.diagnosis.events import errors_per_event, overfitting
 from kilonet.diagnosis.outcome import NotChecked, Outcome
 from kilonet.graph import Model, Target
 from kilonet.graph.compose import with_dataset
+from kilonet.jobs.adaptation import events_in, with_adaptation
 from kilonet.jobs.retraining import Earlier
 from kilonet.jobs.scoring import score
 from kilonet.jobs.training.record import Trained, curves_of, logs_of
@@ -52,6 +53,8 @@ def train_detector(
 
     progress("Scoring", None)
     model = with_dataset(model, preparation.dataset(schema))
+    if options.output.adapt:
+        model = with_adaptation(model, *events_in(model, data.learnt(model).runs))
     test = data.test(model)
     found = test.score(model) if test else None
     training = _record(prepared, fitted, found, _overfitting(model, data, fitted, found))
