@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import chain, count
 from typing import ClassVar, Literal, Self
 
@@ -53,6 +53,10 @@ class Outputs:
     sensors: tuple[Sensor, ...]
     strangeness: Integers | None  # (rows,) where the model measures it
     stuck: Mask  # (rows,) for an anomaly model, which has no score for those
+
+    def take(self, rows: Integers) -> "Outputs":
+        by_row = {name: each for name, each in vars(self).items() if name != "sensors"}
+        return replace(self, **{k: v[rows] for k, v in by_row.items() if v is not None})
 
 
 @dataclass(frozen=True)

@@ -3,25 +3,38 @@
 from collections import Counter
 from dataclasses import replace
 
+import numpy as np
+
 from kilonet.errors import InputError
 from kilonet.graph import UNKNOWN, Model
 from kilonet.graph.adaptation.kind import BAD_LABEL, FULL
 from kilonet.graph.arrays import Integers
 from kilonet.jobs.adaptation import examples_in, with_adaptation
-from kilonet.jobs.data import read_labelled
+from kilonet.jobs.adapting_curve import adapted_score, adapting_curve
+from kilonet.jobs.data import Data, Log, read_labelled
 from kilonet.jobs.exporting.rescoring import converted
+from kilonet.jobs.robustness import answers_of
+from kilonet.jobs.scoring import learnt_answers
 from kilonet.jobs.shipping import ExportOptions, ExportResult, ship
 from kilonet.options import LaterData
 from kilonet.progress import Progress, silent
+from kilonet.report.adapting import change, examples_of
 from kilonet.report.plot_data import plot_data
 from kilonet.report.wording import counted
+from kilonet.results.adapting import Obstacle
 from kilonet.results.model_file import SavedModel
+from kilonet.results.scores import TestSet
 
 ALL_LEARNT = 100  # percent, as an anomaly model's NAME_adapt returns it
 _REFUSALS = {
     UNKNOWN: "a reading that gets no answer",
     BAD_LABEL: "a label out of range",
     FULL: "no room in the state",
+}
+_NOT_SCORED = "What it gained was not measured, since {}. Give other logs as --test."
+_OBSTACLES: dict[Obstacle | None, str] = {
+    "single-takes": "no class has a second take to score",
+    "too-few": "the logs are too short to set a part aside",
 }
 
 
@@ -45,14 +58,45 @@ def adapt(
     returned = adapter.adapt(x, y)
     if not (returned >= 0).any():
         raise InputError(f"Nothing was learnt: {', and '.join(_refused(saved.model, returned))}.")
+    before, tried = saved.model, _tried_on_a_part(saved, data)
     # The earlier score, and what was made of it, are another model's.
-    training = replace(saved.training.scored(None), warnings=(), diagnosis=(), suspects=())
+    training = replace(
+        saved.training.scored(None), warnings=(), diagnosis=(), suspects=(), made_up_faults=None
+    )
     saved = replace(saved, model=adapter.model, training=training)
     saved, scored = converted(saved, export_options, None, test and test.bound_to(saved), progress)
     proof_rows = data.x if data and saved.model.task == "detect" else x
     plots = plot_data(saved.model, scored, saved.training)
     shipped = ship(saved, export_options, proof_rows, progress, plots)
-    return replace(shipped, notes=(*_notes(saved.model, returned), *shipped.notes))
+    if isinstance(scored, TestSet):
+        tried = _tried_on_the_test(before, saved, scored)
+    return replace(shipped, notes=(*_notes(saved.model, returned), tried, *shipped.notes))
+
+
+def _tried_on_a_part(saved: SavedModel, data: Data | None) -> str:
+    """The logs count as one person or machine. Files that training has learnt take no part."""
+    rows = data.test_set(data.new_samples) if isinstance(data, Log) else None
+    if not (rows and rows.origins):
+        return _NOT_SCORED.format("training has learnt from these logs")
+    as_one = replace(rows.origins, groups=np.zeros(len(rows.y), np.int64), known=())
+    curve, model = adapting_curve(saved, rows, as_one), saved.model
+    if not curve.points:
+        return _NOT_SCORED.format(_OBSTACLES[curve.obstacle])
+    first, last = curve.points[0], curve.points[-1]
+    return (
+        f"In a trial, it learnt only {examples_of(model, last.examples)}, from the start of the "
+        f"logs. On {counted(curve.rows, f'other {_noun(model)}')}, that moved the "
+        f"{change(model, first, last)}."
+    )
+
+
+def _tried_on_the_test(before: Model, saved: SavedModel, test: TestSet) -> str:
+    learnt = learnt_answers(saved, test)
+    old, new = (
+        adapted_score(each, 0, answers_of(each, test.x), test.y, learnt)
+        for each in (before, saved.model)
+    )
+    return f"On --test, that moved the {change(before, old, new)}."
 
 
 def _nothing_to_learn(model: Model) -> str:

@@ -54,7 +54,9 @@ def robustness_of_rows(saved: SavedModel, test: TestSet, learnt: Tensor) -> Robu
         among = among[is_healthy(test.y, spec.classes, spec.normal)]
     if not len(among):
         return None
-    rows = among[_thinned(test.y[among], int(np.clip(_affordable(model), FEWEST_ROWS, MOST_ROWS)))]
+    rows = among[
+        thinned(test.y[among], int(np.clip(affordable_calls(model), FEWEST_ROWS, MOST_ROWS)))
+    ]
     if model.window:
         windows, is_sound = _windows(test.x, rows), holds_sound(saved)
 
@@ -67,7 +69,7 @@ def robustness_of_rows(saved: SavedModel, test: TestSet, learnt: Tensor) -> Robu
             return _disturbed_pictures(pictures, by)
 
     def scored(by: Disturbance) -> DisturbedScore:
-        return _score_rows(model, copy(by), test.y[rows], learnt)
+        return score_answers(model, answers_of(model, copy(by)), test.y[rows], learnt)
 
     return _at_each_level(model, scored, len(rows), len(among))
 
@@ -106,12 +108,12 @@ def _at_each_level(model: Model, scored: Scorer, used: int, among: int) -> Robus
         )
 
 
-def _affordable(model: Model) -> float:
+def affordable_calls(model: Model) -> float:
     """Calls of the model, in each copy."""
     return VALUES_PER_COPY / (model.input.size + model.cost.operations / OPERATIONS_PER_VALUE)
 
 
-def _thinned(y: Tensor, most: int) -> Integers:
+def thinned(y: Tensor, most: int) -> Integers:
     """Rows in order, spread evenly over the answers and over the rows of each."""
     order = np.argsort(y.reshape(len(y), -1)[:, 0], kind="stable")
     count = min(most, len(y))
@@ -129,11 +131,16 @@ def _disturbed_pictures(x: Floats, by: Disturbance) -> Floats:
     return np.asarray(np.rint(noisy * by.gain).clip(0, WHITE).reshape(x.shape))
 
 
-def _score_rows(model: Model, x: Readings, y: Tensor, learnt: Tensor) -> DisturbedScore:
+def answers_of(model: Model, x: Readings) -> Tensor:
+    return model.forward(x) if model.task == "regress" else model.classify(x)
+
+
+def score_answers(model: Model, answers: Tensor, y: Tensor, learnt: Tensor) -> DisturbedScore:
+    """For an anomaly model, they are those of healthy rows."""
     if model.task == "regress":
-        errors, refused = errors_of(model.forward(x), y, learnt.mean(axis=0))
+        errors, refused = errors_of(answers, y, learnt.mean(axis=0))
         return DisturbedScore(None, rms(errors), None, float(refused.mean()))
-    answers, is_anomaly = model.classify(x), model.task == "anomaly"
+    is_anomaly = model.task == "anomaly"
     right, refused = answers == (0 if is_anomaly else y), answers == UNKNOWN
     shares = (~right if is_anomaly else right, ~right & ~refused, refused)
     return DisturbedScore(None, *(float(each.mean()) for each in shares))
@@ -169,7 +176,7 @@ class _Excerpt:
 
 def _excerpts(model: Model, test: StreamTest) -> list[_Excerpt]:
     """As many as can be afforded, spread evenly over those that hold an event."""
-    affordable = _affordable(model) * model.input.shape[0]
+    affordable = affordable_calls(model) * model.input.shape[0]
     samples = min(affordable, sum(len(run.x) for run in test.runs))
     margins = 2 * MARGIN * model.detection.event_length
     length, found = max(ceil(samples / EXCERPTS), margins), []
@@ -183,4 +190,4 @@ def _excerpts(model: Model, test: StreamTest) -> list[_Excerpt]:
         return []
     usual = np.mean([min(each.end - each.start + margins, len(each.run.x)) for each in found])
     count = np.clip(affordable / usual, 1, MOST_EXCERPTS)
-    return [found[at] for at in _thinned(np.arange(len(found)), int(count))]
+    return [found[at] for at in thinned(np.arange(len(found)), int(count))]

@@ -10,6 +10,7 @@ import numpy as np
 from markupsafe import Markup
 
 from kilonet.report import all_day, costs, detections, phrases, tensors
+from kilonet.report.adapting import adapting_view
 from kilonet.report.anomaly_plots import score_histogram, scores_by_row
 from kilonet.report.answer_plots import answer_plots, confusion_map, two_sensors
 from kilonet.report.document import Report
@@ -37,6 +38,7 @@ SECTIONS = {
     "inputs": "Which sensor matters",
     "signals": "Signals",
     "robustness": "Under disturbance",
+    "adapting": "Learning on the device",
     "all_day": "Running all day",
     "diagnosis": "Diagnosis",
     "cost": "Cost on the chip",
@@ -101,6 +103,7 @@ def report_page(report: Report, plots: PlotData) -> str:
         "close_ups": close_ups,
         "threshold_curves": threshold_curves(report),
         "robustness": robustness_view(report),
+        "adapting": adapting_view(report),
         "has_matrix": not too_wide,
         "confusion_map": confusion_map(confusion) if too_wide and not report.detector else None,
         "mix_ups": _mix_ups(report, confusion),

@@ -1,6 +1,7 @@
 """The summary that fits one screen."""
 
 from kilonet.report import all_day, costs, detections, phrases, wording
+from kilonet.report.adapting import adapting_view
 from kilonet.report.board import on_the_port
 from kilonet.report.document import Report
 from kilonet.report.evaluation import suspects
@@ -37,6 +38,7 @@ def summary(report: Report) -> list[tuple[str, str]]:
         ("Steps", detections.steps(report)),
         ("Threshold", detections.thresholds(report)),
         *(_training(report, score) if training.data else []),
+        ("Adapted", adapted.summary if (adapted := adapting_view(report)) else ""),
         ("Precision", phrases.precision(report)),
         ("int8", phrases.quantization(report)),
         ("Chip", f"{device.chip}, {device.function}: {costs.cost(report)}"),

@@ -11,6 +11,7 @@ from typing import Literal
 from kilonet.graph.dataset_spec import LabelsFrom, Sampled, WindowRow
 from kilonet.graph.heads import Head
 from kilonet.graph.serial import stored
+from kilonet.results.adapting import AdaptingCurve
 from kilonet.results.detection_score import DetectionScore
 from kilonet.results.robustness import Robustness
 
@@ -385,6 +386,7 @@ class Training:
     sensor_importance: Mapping[str, float] = field(default_factory=dict)  # of anomalies: the blame
     mistakes: Mistakes | None = None
     robustness: Robustness | None = None
+    adapting: AdaptingCurve | None = None
 
     @property
     def logs(self) -> Logs:
@@ -394,7 +396,7 @@ class Training:
         self, test: Score | None, events: EventScore | None = None, mistakes: Mistakes | None = None
     ) -> "Training":
         rows = replace(self.rows, test=test.rows if test else 0)
-        cleared = replace(self, no_change=None, robustness=None)
+        cleared = replace(self, no_change=None, robustness=None, adapting=None)
         return replace(cleared, test=test, rows=rows, events=events, mistakes=mistakes)
 
     def check_against(self, head: Head, inputs: int) -> None:
@@ -408,6 +410,7 @@ class Training:
             not self.profile or self.profile.has_shape(classes, inputs),
             not self.mistakes or all(0 < each.wrong <= each.rows for each in self.mistakes.files),
             not self.robustness or (self.test and self.robustness.has_its_levels),
+            not self.adapting or self.adapting.is_whole,
             not self.logs.normal or self.logs.target,
             not class_rows or {part: len(rows) for part, rows in class_rows.items()} == parts,
             not self.search or sum(trial.chosen for trial in self.search.trials) == 1,

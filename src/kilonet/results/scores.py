@@ -48,6 +48,23 @@ class Places:
 
 
 @dataclass(frozen=True, eq=False)
+class Origins:
+    """Which rows belong together. The arrays have a number for each row."""
+
+    groups: Integers | None  # the people or machines, if the logs name any
+    known: Sequence[int]  # the groups that training has seen
+    takes: Integers  # unbroken runs of one class, or of numbers, counted in order
+    originals: Integers  # the same for a row and its copies
+    starts: Integers  # rising within a take
+    extent: int  # windows whose starts are closer share samples
+
+    def overlap(self, rows: Integers, run: Integers) -> Mask:
+        """Which rows share a sample with that run of rows, from its first to its last."""
+        first, last = self.starts[run[[0, -1]]]
+        return (first - self.extent < self.starts[rows]) & (self.starts[rows] < last + self.extent)
+
+
+@dataclass(frozen=True, eq=False)
 class TestSet:
     """What a model takes, with the true answers. It has at least one row."""
 
@@ -56,18 +73,24 @@ class TestSet:
     sampling: Sampling
     places: Places | None = None
     current_y: NDArray[Any] | None = None  # where `y` lies ahead: the answer in the row itself
+    origins: Origins | None = None
     # The score, the mistakes and the plots share one pass of the model.
     _values: dict[Model, Floats] = field(default_factory=dict, init=False)
     _votes: dict[Model, tuple[Integers, Integers]] = field(default_factory=dict, init=False)
 
     @classmethod
     def of(
-        cls, examples: Labelled, windows: Readings | None = None, files: Sequence[str] = ()
+        cls,
+        examples: Labelled,
+        windows: Readings | None = None,
+        files: Sequence[str] = (),
+        origins: Origins | None = None,
     ) -> "TestSet | None":
         x = examples.x if windows is None else windows
         if not len(examples.y):
             return None
-        return cls(x, examples.y, examples.sampling, examples.places_in(files), examples.current_y)
+        places = examples.places_in(files)
+        return cls(x, examples.y, examples.sampling, places, examples.current_y, origins)
 
     def values(self, model: Model) -> Floats:
         if model not in self._values:

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from kilonet.results.intervals import Sampling
-from kilonet.results.scores import Places
+from kilonet.results.scores import Origins, Places
 
 
 @dataclass(frozen=True)
@@ -82,6 +82,24 @@ class Examples:
             return None
         last = self.line if self.last_line is None else self.last_line
         return Places(tuple(files), self.recording, self.line, last)
+
+    def origins(self, known: Sequence[int] | None, hop: int | None) -> Origins:
+        """`known` are the groups that training has seen, or None if no group is a named one."""
+        rows = np.arange(len(self))
+        starts = rows if self.place is None or self.extent == 1 else self.place
+        marks = [each for each in (self.classes, self.recording, self.group) if each is not None]
+        order = rows if self.group is None else np.argsort(self.group, kind="stable")
+        breaks = np.diff(np.array(marks)[:, order]).any(axis=0)  # a log may interleave its groups
+        if self.extent > 1:
+            breaks |= np.diff(starts[order]) > max(self.extent, hop or 1)
+        return Origins(
+            groups=None if known is None else self.group,
+            known=known or (),
+            takes=np.cumsum(np.append(0, breaks))[np.argsort(order)],
+            originals=rows if self.original is None else self.original,
+            starts=starts,
+            extent=self.extent,
+        )
 
     def take(self, rows: NDArray[Any] | np.bool_) -> Self:
         """The rows that a mask or an index array picks."""

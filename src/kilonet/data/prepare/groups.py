@@ -134,6 +134,12 @@ def met_again(
     return f"{_UNPROVEN}: both training and {option} have {listed(shared)}. {_OTHER_TEST}."
 
 
+def known_groups(known: Collection[str], table: Table, group: str) -> list[int]:
+    """The numbers that those have in this table's column of groups."""
+    own = [each for each in groups_in_columns(table, group) if each.startswith(_entry(group, ""))]
+    return [at for at, each in enumerate(own) if each in known]
+
+
 def _entry(column: str, value: str) -> str:
     return f"{column.casefold()} {label_key(value)}"
 

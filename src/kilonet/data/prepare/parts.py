@@ -18,6 +18,7 @@ from kilonet.data.prepare.groups import (
     crossed_classes,
     groups_in_names,
     held_out_note,
+    known_groups,
     shared_name_groups,
     trained_groups,
     with_name_groups,
@@ -41,6 +42,8 @@ def examples_of(
     examples, dropped = select_examples(table, schema)
     preparation.skipped += table.skipped
     preparation.dropped += dropped
+    if is_test and schema.group:
+        preparation.known_groups = known_groups(preparation.groups, table, schema.group)
     if not (length := preparation.window):
         return holdout.in_time_order(examples, table)
     if schema.task != "classify":
@@ -127,6 +130,8 @@ def split_with(
     if chosen or schema.group:
         is_named = chosen or GROUP in (preparation.labels.pattern or "")
         preparation.split_by = f"in whole groups of {'the names' if is_named else schema.group}"
+        if train.group is not None and not preparation.test_files:
+            preparation.known_groups = np.unique(train.group).tolist()
     elif train.group is not None and schema.task != "detect":
         preparation.split_by = "in whole recordings"
     if chosen and test:

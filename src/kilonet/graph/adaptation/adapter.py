@@ -99,8 +99,11 @@ class Adapter:
         """What the head answers from, once something has been learnt."""
         if self.base.in_arena:
             return self._image_outputs(x)
-        model, seen = self.base, self.kind.observe(self.base, x, as_integers)
-        usable, width = seen.usable, model.output_spec.size
+        return self.outputs_for(self.kind.observe(self.base, x, as_integers), x)
+
+    def outputs_for(self, seen: Examples, x: Readings) -> Outputs:
+        """The same, where `observe` has made these examples of `x`."""
+        model, usable, width = self.base, seen.usable, self.base.output_spec.size
         whole, notes = np.zeros_like(seen.outputs), np.full(len(usable), UNKNOWN)
         if usable.any():
             whole[usable], notes[usable] = self.kind.answer(

@@ -23,6 +23,7 @@ from kilonet.data.examples.windows import cut, windows_in
 from kilonet.data.files.loading import for_test, load_alike, reading_for
 from kilonet.data.files.sources import find_sources
 from kilonet.data.files.targets import LabelSource
+from kilonet.data.prepare.groups import known_groups
 from kilonet.data.split import holdout
 from kilonet.data.table import Skipped, Table
 from kilonet.data.table.clock import read_clock
@@ -215,7 +216,10 @@ class Log:
     def test_set(self, samples: Examples | None) -> TestSet | None:
         if not samples:
             return None
-        return TestSet.of(*self.cut(self.usable(samples)), short_paths(self.table.files))
+        (examples, x), group = self.cut(self.usable(samples)), self.spec.group
+        known = known_groups(self.saved.training.logs.groups, self.table, group) if group else None
+        origins = examples.origins(known, self.spec.hop)
+        return TestSet.of(examples, x, short_paths(self.table.files), origins)
 
     def usable(self, samples: Examples) -> Examples:
         """As in training, none has an error code or a reading past a --limit."""

@@ -7,6 +7,7 @@ from kilonet.graph import Model
 from kilonet.graph.compose import with_sensors
 from kilonet.graph.inputs import Readings
 from kilonet.jobs.adaptation import examples_in, with_adaptation
+from kilonet.jobs.adapting_curve import with_adapting_curve
 from kilonet.jobs.data import Arrays, Data, Log, read_labelled
 from kilonet.jobs.exporting.chip_precision import converted_for_chip
 from kilonet.jobs.guards import comparable, earlier_limits, with_earlier_guard, with_limits
@@ -17,6 +18,7 @@ from kilonet.options import LaterData
 from kilonet.progress import Progress, silent
 from kilonet.report.plot_data import plot_data
 from kilonet.results.model_file import SavedModel
+from kilonet.results.scores import TestSet
 
 
 def export(
@@ -42,12 +44,15 @@ def export(
         _check_keeps_state(before, export_options)
     saved, scored, export_options = converted_for_chip(saved, export_options, data, test, progress)
     adapts = bool(before.adaptation) if export_options.adapt is None else export_options.adapt
+    was_prepared = saved.model.adaptation
     if not adapts:
         saved = replace(saved, model=saved.model.plain)
     elif not saved.model.adaptation:
         x, y = examples_in(data)
         model = with_adaptation(saved.model, x, y, before.adaptation, saved.training)
         saved = replace(saved, model=model)
+    if scored or saved.model.adaptation is not was_prepared:
+        saved = with_adapting_curve(saved, scored if isinstance(scored, TestSet) else None)
     plots = plot_data(saved.model, scored, saved.training)
     return ship(saved, export_options, data.x if data else None, progress, plots)
 

@@ -18,6 +18,7 @@ from kilonet.errors import InputError
 from kilonet.graph import Model
 from kilonet.graph.compose import with_ahead, with_dataset
 from kilonet.jobs.adaptation import with_adaptation
+from kilonet.jobs.adapting_curve import with_adapting_curve
 from kilonet.jobs.naming import default_name
 from kilonet.jobs.retraining import Earlier, earlier_in, interface_of, with_scales
 from kilonet.jobs.scoring import score
@@ -156,7 +157,8 @@ def _train_on_examples(
     model = with_dataset(model, prepared.preparation.dataset(prepared.schema))
     if ahead := options.data.selection.ahead:
         model = with_ahead(model, ahead)
-    test = TestSet.of(prepared.test, proof_rows, prepared.preparation.test_paths)
+    origins = prepared.test.origins(prepared.preparation.known_groups, prepared.preparation.hop)
+    test = TestSet.of(prepared.test, proof_rows, prepared.preparation.test_paths, origins)
     training = describe_training(prepared, fitted, model, test, options.learning.false_alarms)
     if options.output.adapt:
         x = recorded.train if recorded else prepared.train.x
@@ -164,4 +166,5 @@ def _train_on_examples(
     takes = signals.test_takes if signals and test else None
     training = score(SavedModel(model, training=training), test, takes, fitted.run.train.y)
     plots = plot_data(model, test, training, windows)
-    return Trained(SavedModel(model, training=training), fitted.variant.optimize, proof_rows, plots)
+    saved = with_adapting_curve(SavedModel(model, training=training), test)
+    return Trained(saved, fitted.variant.optimize, proof_rows, plots)
