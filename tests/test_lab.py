@@ -192,6 +192,17 @@ def test_the_kernel_beats_plain_loops_with_the_same_answers():
     assert 0 < found["agreement"]["logits, from float64"] < 1e-4
 
 
+def test_descent_in_integers_on_the_chip_learns_a_new_user_as_floats_do():
+    found = lab("adapting")
+    score, chip, descent = found["score"], found["chip"], found["descent"]
+    assert np.median(score["0 of each"]) < 90 < np.median(score["5 of each"])
+    assert (score["5 of each"] >= score["0 of each"]).all()
+    assert chip["bytes of state compared"] > 0 == chip["bytes unlike Python's"]
+    assert chip["answers compared"] > 0 == chip["answers unlike Python's"]
+    assert descent["last loss, integers"] == pytest.approx(descent["last loss, float64"], rel=0.25)
+    assert descent["correct, integers"] == pytest.approx(descent["correct, float64"], abs=5)
+
+
 def test_only_filters_see_the_order_of_a_signal():
     found = lab("convolution", seeds=1)
     assert found["score"]["convolutions"] > 190
@@ -265,6 +276,7 @@ def test_all_runs_on_a_log_of_numbers_that_makes_sgd_diverge():
         "gradient-check",
         "convolution",
         "events",
+        "adapting",
     }
     assert "did not run: first-net, gradient-check" in result.err
     rows = result.report["pitfalls"]["tables"]["score"]["rows"]

@@ -1,6 +1,15 @@
 """The experiments, in the order in which they are best read."""
 
-from kilonet.lab.experiments import descent, device, gradients, habits, parts, signals, streams
+from kilonet.lab.experiments import (
+    adapting,
+    descent,
+    device,
+    gradients,
+    habits,
+    parts,
+    signals,
+    streams,
+)
 
 EXPERIMENTS = {
     experiment.name: experiment
@@ -18,5 +27,6 @@ EXPERIMENTS = {
         signals.CONVOLUTION,
         streams.EVENTS,
         device.DEVICE,
+        adapting.ADAPTING,
     )
 }
