@@ -77,7 +77,7 @@ class AdaptingView:
         first, last, task = self.found.points[0], self.found.points[-1], self.report.model.task
         gain = ((last.score or 0) - (first.score or 0)) * (1 if task == "classify" else -1)
         if gain <= 0 and (last.caught or 0) <= (first.caught or 0):
-            finding += " So it does not help here."
+            finding += " So these groups gain nothing by it."
         return finding
 
     @property
@@ -103,7 +103,8 @@ class AdaptingView:
             for measure, column in zip(_figures(model, points[0]), columns, strict=False)
         ]
         across = examples_of(model, 0).removeprefix("0 ")
-        return line_plot("The score as it learns", across, "%" if is_share else "RMSE", lines)
+        unit, top = ("%", 100) if is_share else ("RMSE", columns[0].max())
+        return line_plot("The score as it learns", across, unit, lines, top=top)
 
     @property
     def _change(self) -> str:

@@ -99,9 +99,10 @@ def line_plot(
     *,
     log: bool = False,
     mark: tuple[str, float] | None = None,
+    top: float | None = None,
     caption: str = "",
 ) -> Plot:
-    """`mark` names one place on the x axis."""
+    """`mark` names one place on the x axis. With `top`, the y axis runs from 0 to there."""
     legend = [Key(line.label, colour(index)) for index, line in enumerate(lines)]
     heights = [np.array(line.y, float) for line in lines]
     log = log and any((y > 0).any() for y in heights)
@@ -118,6 +119,8 @@ def line_plot(
         if log:
             axes.set_yscale("log")
             log_ticks(axes.yaxis)
+        if top:
+            axes.set_ylim(-0.03 * top, 1.03 * top)
         if mark:
             axes.axvline(mark[1], color=GREY, linestyle="--", linewidth=1)
 

@@ -31,6 +31,7 @@ GESTURES, FEATURES = ("tap", "swipe", "circle", "shake"), 8
 USERS, TAKES, SHOWN, TEST_TAKES = 8, 20, 5, 25  # the last three are of each gesture
 STYLE, NEW_STYLE, NOISE = 0.5, 1.1, 0.35  # where the gestures themselves scatter by 1
 CALLS = 4  # whose steps the two descents take, from no correction
+PLOTTED = 2 * len(GESTURES)  # examples, in the plot of the loss
 INTEGERS, FLOATS = "integers", "float64"
 
 
@@ -179,7 +180,7 @@ def _adapting(bench: Bench) -> Outcome:
             for name in (INTEGERS, FLOATS)
         ),
     )
-    losses = descent_losses(user.model, user.shown.x, user.shown.y)[:, 1:]
+    losses = descent_losses(user.model, user.shown.x, user.shown.y)[:PLOTTED, 1:]
     pace = f"A new example arrives every {losses.shape[1]} steps, and the loss is over all so far."
     plots = (
         line_plot(
@@ -224,7 +225,8 @@ ADAPTING = Experiment(
         "A network that is right for its own users can be wrong for a new one. The hidden layer "
         "still tells the gestures apart, so only the last layer needs to change.",
         "The loss jumps when an example arrives that the network gets wrong, and then falls step "
-        "by step. It never reaches 0, because weight decay pulls the correction back.",
+        "by step. Each step serves one example, so the loss over all of them zigzags. Weight decay "
+        "keeps it from reaching 0.",
         "Integers have no rounding that differs between machines. After every example, the chip's "
         "state equals Python's, byte for byte.",
         "16-bit weights and a table of slopes follow descent in floating point closely, and end "
