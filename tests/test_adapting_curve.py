@@ -98,3 +98,19 @@ def test_no_scored_window_shares_a_take_or_a_sample_with_an_example():
     assert set(scored // 200) == {3, 4, 5}
     shown, scored = starts(REGRESSION, replace(samples, y=np.zeros((1200, 1))))
     assert scored.min() == shown.max() + 20
+
+
+def test_a_new_machine_stops_alarming_and_its_faults_stay_caught():
+    rng, machine = np.random.default_rng(0), np.repeat(np.arange(5), 500)
+    is_faulty = np.arange(2500) % 500 >= 450
+    a, b = rng.normal(0, 1, (2, 2500))
+    columns = {"unit": machine, "a": a + 20 * is_faulty, "b": b + 12 * (machine == 4)}
+    columns["state"] = np.where(is_faulty, "worn", "fine")
+    old, new = (
+        write_log(file, **{name: values[rows] for name, values in columns.items()})
+        for file, rows in (("old.csv", machine < 4), ("new.csv", machine == 4))
+    )
+    options = ("--task", "anomaly", "--normal", "fine", "--test", new, "--effort", "quick")
+    first, *_, last = train(old, *options, *SMALL[4:], "--adapt")["adapting"]["points"]
+    assert (first["score"], last["examples"], last["caught"]) == (1, 225, 1)
+    assert last["score"] < 0.05
