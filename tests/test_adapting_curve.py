@@ -15,7 +15,7 @@ from kilonet.jobs.adapting_curve import _trial, adapting_curve
 from kilonet.results import scores
 from kilonet.results.model_file import SavedModel
 
-SMALL = ("--hidden", 4, "--epochs", 60, "--group", "unit", "--chip", "host", "--name", "m")
+SMALL = ("--hidden", 4, "--epochs", 60, "--group", "rig", "--chip", "host", "--name", "m")
 CLASSIFIER, REGRESSION = random_model((3, 8, 3)), random_model((3, 8, 1), task="regress")
 
 
@@ -26,7 +26,7 @@ def units_log(file, offsets, first=0):
     a, b = rng.uniform(0, 1, (2, len(unit)))
     level = 10 * a + 3 * b + np.take(offsets, unit)
     names = [f"u{first + each}" for each in unit]
-    return write_log(file, unit=names, a=a, b=b, level=level)
+    return write_log(file, rig=names, a=a, b=b, level=level)
 
 
 def test_a_new_unit_is_calibrated_and_the_curve_follows_each_export():
@@ -104,7 +104,7 @@ def test_a_new_machine_stops_alarming_and_its_faults_stay_caught():
     rng, machine = np.random.default_rng(0), np.repeat(np.arange(5), 500)
     is_faulty = np.arange(2500) % 500 >= 450
     a, b = rng.normal(0, 1, (2, 2500))
-    columns = {"unit": machine, "a": a + 20 * is_faulty, "b": b + 12 * (machine == 4)}
+    columns = {"rig": machine, "a": a + 20 * is_faulty, "b": b + 12 * (machine == 4)}
     columns["state"] = np.where(is_faulty, "worn", "fine")
     old, new = (
         write_log(file, **{name: values[rows] for name, values in columns.items()})

@@ -59,7 +59,10 @@ def adapting_curve(saved: SavedModel, test: TestSet, origins: Origins | None) ->
         return AdaptingCurve("no-groups")
     if not len(new := np.setdiff1d(origins.groups, origins.known)):
         return AdaptingCurve("known-groups")
-    trials = [_trial(model, test.y, origins, np.flatnonzero(origins.groups == at)) for at in new]
+    members = [np.flatnonzero(origins.groups == at) for at in new]
+    if model.task == "classify":  # a background's files may be groups of their own, and no people
+        members = [rows for rows in members if np.ptp(test.y[rows])] or members
+    trials = [_trial(model, test.y, origins, rows) for rows in members]
     depths = sorted(each.depth for each in trials if each.depth >= COUNTS[model.task][0])
     if not depths:
         is_single = model.task == "classify" and not any(len(each.lessons) for each in trials)
@@ -77,7 +80,7 @@ def adapting_curve(saved: SavedModel, test: TestSet, origins: Origins | None) ->
         for count, own in zip((0, *counts), answers, strict=True)
     )
     is_cut = any(each.is_cut for each in trials)
-    return AdaptingCurve(None, points, len(trials), len(new), len(y), is_cut)
+    return AdaptingCurve(None, points, len(trials), len(members), len(y), is_cut)
 
 
 def adapted_score(

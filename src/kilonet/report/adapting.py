@@ -17,8 +17,9 @@ _OBSTACLES: dict[Obstacle | None, tuple[str, str]] = {  # the cause, and the rem
         "Give export a new person's or machine's logs as --test, or give them to kilonet adapt.",
     ),
     "no-groups": (
-        "the logs name no people or machines",
-        "Give --group, or {group} in --name-pattern. Or give a new one's logs to kilonet adapt.",
+        "the logs of training or of the test name no groups",
+        "Name the people or machines with --group, or with {group} in --name-pattern. "
+        "Or give a new one's logs to kilonet adapt.",
     ),
     "known-groups": (
         "training has seen every group of the test",

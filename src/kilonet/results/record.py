@@ -347,6 +347,7 @@ class Logs:
     normal: tuple[str, ...] = ()
     group: str | None = None
     groups: tuple[str, ...] = ()  # the people or machines of training, where the logs name them
+    group_values: tuple[str, ...] = ()  # of `group`, that training has seen
     limits: Mapping[str, tuple[float, float]] = field(default_factory=dict)
     codes: Mapping[str, tuple[float, ...]] = field(default_factory=dict)
     left_out: tuple[LeftOut, ...] = ()

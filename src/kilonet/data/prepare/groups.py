@@ -1,6 +1,7 @@
 """Keep the people or machines that the names show out of the test, or say that it has them."""
 
 import shlex
+from collections import Counter
 from collections.abc import Collection, Sequence
 from dataclasses import replace
 
@@ -19,7 +20,7 @@ from kilonet.data.split.name_groups import (
 from kilonet.data.split.recordings import ENOUGH_RECORDINGS
 from kilonet.data.table import Table
 from kilonet.data.table.labels import label_key, read_labels
-from kilonet.data.table.names import listed
+from kilonet.data.table.names import listed, matches
 
 _UNPROVEN = "The score is unproven for a new person or machine"
 _OTHER_TEST = "Give the logs of one that training lacks"
@@ -134,10 +135,24 @@ def met_again(
     return f"{_UNPROVEN}: both training and {option} have {listed(shared)}. {_OTHER_TEST}."
 
 
-def known_groups(known: Collection[str], table: Table, group: str) -> list[int]:
-    """The numbers that those have in this table's column of groups."""
-    own = [each for each in groups_in_columns(table, group) if each.startswith(_entry(group, ""))]
-    return [at for at, each in enumerate(own) if each in known]
+def group_values(table: Table, group: str | None) -> list[str]:
+    """Those of the column of --group, in the order of their numbers."""
+    found = matches(group, table.names)[:1] if group else ()
+    return [label_key(each) for at in found for each in read_labels(table.columns[at]).classes]
+
+
+def known_groups(learnt: Collection[str], table: Table, group: str | None) -> list[int] | None:
+    """The numbers that those values have in this table. None where either has no groups."""
+    own = group_values(table, group)
+    return [at for at, each in enumerate(own) if each in learnt] if own and learnt else None
+
+
+def mostly_in(train: Examples, test: Examples) -> list[int]:
+    """The groups of training. A few rows of the test's may be there too, as copies."""
+    learnt, held = (
+        Counter(() if each.group is None else each.group.tolist()) for each in (train, test)
+    )
+    return sorted(learnt - held)
 
 
 def _entry(column: str, value: str) -> str:

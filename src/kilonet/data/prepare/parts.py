@@ -16,9 +16,11 @@ from kilonet.data.examples.windows import stretches, unused_samples
 from kilonet.data.files.targets.patterns import GROUP
 from kilonet.data.prepare.groups import (
     crossed_classes,
+    group_values,
     groups_in_names,
     held_out_note,
     known_groups,
+    mostly_in,
     shared_name_groups,
     trained_groups,
     with_name_groups,
@@ -42,8 +44,10 @@ def examples_of(
     examples, dropped = select_examples(table, schema)
     preparation.skipped += table.skipped
     preparation.dropped += dropped
-    if is_test and schema.group:
-        preparation.known_groups = known_groups(preparation.groups, table, schema.group)
+    if is_test:
+        preparation.known_groups = known_groups(preparation.group_values, table, schema.group)
+    else:
+        preparation.group_values = group_values(table, schema.group)
     if not (length := preparation.window):
         return holdout.in_time_order(examples, table)
     if schema.task != "classify":
@@ -130,8 +134,10 @@ def split_with(
     if chosen or schema.group:
         is_named = chosen or GROUP in (preparation.labels.pattern or "")
         preparation.split_by = f"in whole groups of {'the names' if is_named else schema.group}"
-        if train.group is not None and not preparation.test_files:
-            preparation.known_groups = np.unique(train.group).tolist()
+        if not preparation.test_files:
+            preparation.known_groups = mostly_in(train, test)
+            known, values = set(preparation.known_groups), enumerate(preparation.group_values)
+            preparation.group_values = [each for at, each in values if at in known]
     elif train.group is not None and schema.task != "detect":
         preparation.split_by = "in whole recordings"
     if chosen and test:

@@ -42,7 +42,8 @@ class PreparationRecord:
     passed_over: int = 0  # samples of a long background that are in none of its excerpts
     codes: Codes = field(default_factory=dict)  # the error codes that were found
     groups: list[str] = field(default_factory=list)  # the people or machines of training
-    # Their numbers among the test's groups. None if those are only recordings, or there are none.
+    group_values: list[str] = field(default_factory=list)  # of --group, that training has seen
+    # The numbers of training's groups among the test's. None if they are only recordings.
     known_groups: list[int] | None = None
     unproven: str | None = None  # why the test proves little
     notes: list[str] = field(default_factory=list)

@@ -216,8 +216,8 @@ class Log:
     def test_set(self, samples: Examples | None) -> TestSet | None:
         if not samples:
             return None
-        (examples, x), group = self.cut(self.usable(samples)), self.spec.group
-        known = known_groups(self.saved.training.logs.groups, self.table, group) if group else None
+        examples, x = self.cut(self.usable(samples))
+        known = known_groups(self.saved.training.logs.group_values, self.table, self.spec.group)
         origins = examples.origins(known, self.spec.hop)
         return TestSet.of(examples, x, short_paths(self.table.files), origins)
 

@@ -187,6 +187,7 @@ def logs_of(prepared: Prepared, absent: Sequence[int], class_rows: dict[str, lis
         normal=preparation.normal,
         group=schema.group,
         groups=tuple(preparation.groups),
+        group_values=tuple(preparation.group_values),
         limits=preparation.limits,
         codes={name: tuple(codes) for name, codes in preparation.codes.items()},
         left_out=schema.left_out,
