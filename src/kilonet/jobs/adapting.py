@@ -75,6 +75,8 @@ def adapt(
 
 def _tried_on_a_part(saved: SavedModel, data: Data | None) -> str:
     """The logs count as one person or machine. Files that training has learnt take no part."""
+    if saved.model.task == "detect":
+        return "What it gained was not measured. Evaluate both models on other logs."
     rows = data.test_set(data.new_samples) if isinstance(data, Log) else None
     if not (rows and rows.origins):
         return _NOT_SCORED.format("training has learnt from these logs")

@@ -26,6 +26,7 @@ COUNTS = {
 MOST_LESSONS = {"classify": 400, "regress": 2000, "anomaly": 4000}
 # The scored rows cost as much as so many disturbed copies of the test, within these ends.
 COPIES, FEWEST_ROWS, MOST_ROWS = 4, 200, 4000
+ARENA_COST = 3  # a network of images runs again for each point, where others run once
 FEWEST_SCORED = 5  # rows of a group
 
 
@@ -159,6 +160,7 @@ def _affordable(model: Model, y: Tensor, trials: list[_Trial], depth: int) -> li
     lessons = max(int(np.sum(each.ranks < depth)) for each in trials)
     chosen = evenly_spread(len(trials), max(MOST_LESSONS[model.task] // lessons, 1))
     rows = int(np.clip(COPIES * affordable_calls(model), FEWEST_ROWS, MOST_ROWS))
+    rows //= ARENA_COST if model.in_arena else 1
     share = max(rows // len(chosen), FEWEST_SCORED)
 
     def fewer(scored: Integers) -> Integers:
@@ -174,8 +176,8 @@ def _answers(model: Model, test: TestSet, trial: _Trial, counts: list[int]) -> I
     """For the scored rows: before any example, and then after each count of them."""
     adapter, is_shown = model.adapter(), trial.ranks < counts[-1]
     lessons, ranks = trial.lessons[is_shown], trial.ranks[is_shown]
-    shown, scored = _observed(adapter, test, lessons), _observed(adapter, test, trial.scored)
-    x = test.x[trial.scored]
+    shown, x = _observed(adapter, test, lessons), test.x[trial.scored]
+    scored = None if model.in_arena else _observed(adapter, test, trial.scored)
     before = answers_of(model, test.x)[trial.scored] if model.has_history else answers_of(model, x)
     yield before
     answer = model.head.forward if model.task == "regress" else model.head.classify
@@ -183,7 +185,10 @@ def _answers(model: Model, test: TestSet, trial: _Trial, counts: list[int]) -> I
         now = np.flatnonzero((start <= ranks) & (ranks < end))
         y = None if model.task == "anomaly" else test.y[lessons[now]]
         adapter.learn(_some(shown, now), adapter.labels(y, len(now), as_integers=False))
-        yield answer(adapter.outputs_for(scored, x)) if adapter.examples else before
+        if not adapter.examples:
+            yield before
+        else:
+            yield answer(adapter.outputs_for(scored, x)) if scored else answers_of(adapter.model, x)
 
 
 def _some(seen: Examples, rows: Integers) -> Examples:
