@@ -25,6 +25,10 @@ LEAST_VARIANCE = 1e-6  # of features that batch normalisation leaves near 1
 DOUBT_WEIGHT = 4
 # Held-out takes are often far more alike than another person's will be.
 LEAST_LIMITS = {"loose": 12, "normal": 8.5, "strict": 5.7}
+# A steady machine's windows hardly differ, so a slight drift is far beyond them. An untaught class
+# lies about as far off as the taught ones do. So the limit is at least this share of the way
+# to the nearest, in squares.
+NEAREST_SHARES = {"loose": 1, "normal": 0.5, "strict": 0.25}
 LARGEST_DOUBT_LIMIT = 2**15 - 1
 FOLDS, STARVED, LEARNABLE = 5, 0.65, 0.9  # shares of the rows: that folds train on, and get right
 
@@ -61,6 +65,7 @@ def last_layer_check(
     check = MarginCheck(usual, tuple(np.where(np.isinf(radii), 0, limits).astype(int).tolist()))
 
     own, gains = _shape(embeddings.final, columns, classes, exempt), embeddings.gains[columns]
+    radii = np.maximum(radii, np.sqrt(NEAREST_SHARES[strictness]) * _to_nearest_class(own))
     gains = np.where(gains > 0, gains, 1)  # a network whose filters are all dead still keeps one
     frozen = Shape(own.means * gains, own.covariance * np.outer(gains, gains))
     return check, frozen.in_integers(
@@ -80,6 +85,13 @@ def costliest_last_ood(model: Model) -> OodDetector:
         shift=12,
         shares=tuple(1 + each % 2 for each in classes),
     )
+
+
+def _to_nearest_class(shape: Shape) -> Doubles:
+    """From each class's mean."""
+    labels = np.arange(len(shape.means))
+    distances = np.array([shape.distances(shape.means, 0 * labels + each) for each in labels])
+    return np.asarray(np.where(np.eye(len(labels)), np.inf, distances).min(axis=1))
 
 
 def _folds_understate(logits: Doubles, unseen: Examples) -> bool:
