@@ -23,9 +23,6 @@ if TYPE_CHECKING:
 FEATURE_BITS = 4  # that a tap's steps lose, to fit a byte
 ROWS_OF_CLASS, FEWEST_ROWS = 100, 2  # that are surveyed
 MADE_UP_OF_CLASS, SPAN_DEVIATIONS = 1000, 6  # rows; and what a range of training is taken to be
-# Of the way from the middle to a class's mean. With more, the shown classes gain more, and the
-# others lose more.
-SHRINKAGE = 0.625
 # Input is near an example within this share of the variance: inside a class, and of all rows.
 NEAR_WITHIN, NEAR_TOTAL = 3, 0.45
 STATE_BYTES, FEWEST_SLOTS = 5_980, 5  # beside the frame's own
@@ -128,8 +125,8 @@ def fitted_layer(found: Survey) -> tuple[Tap, LastLayer]:
     width = len(kept) + 1
     slots = (STATE_BYTES // classes - 2 * width - 1) // (width + classes + 2)
     return tap, LastLayer(
-        np.rint(SHRINKAGE * means[:, kept]).astype(np.int64),
-        np.rint(SHRINKAGE * _class_means(gaps >> last_layer.GAP_BITS, found.y, classes)),
+        np.rint(means[:, kept]).astype(np.int64),
+        np.rint(_class_means(gaps >> last_layer.GAP_BITS, found.y, classes)),
         int(np.clip(slots, FEWEST_SLOTS, last_layer.MOST_SLOTS)),
         round(min(NEAR_WITHIN * within, NEAR_TOTAL * len(kept) * DEVIATION**2)),
     )

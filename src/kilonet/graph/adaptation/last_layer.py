@@ -6,7 +6,8 @@ log(1 + exp(-margin)). Its slope is clipped, so that one wrong label cannot pull
 pulls the correction back to zero. The sum is convex, so the order of the examples matters little.
 
 A class that has fewer examples than another borrows that one's, moved over to its own typical
-place. It so meets the new user too, and the classes that were shown do not swallow it.
+place. It so meets the new user too, and the classes that were shown do not swallow it. A new
+user's classes lie closer together than training's, so the move is scaled by their own spread.
 """
 
 from collections.abc import Iterator
@@ -34,6 +35,10 @@ SLOPE_BITS, MARGIN_BITS, MARGINS = 12, 6, 32  # slopes go by quarters of a logit
 DECAY_BITS = 4  # each pass over the examples takes 1/16 from every weight
 STEPS_PER_CALL, MOST_ROUNDS = 240, 24  # a round is one step for each class
 REPEATS_BITS = 2  # once a class is full, a slot takes 4 examples in turn, and keeps the last
+# A spread counts in 32nds. It is a little less than the examples suggest: with more, the shown
+# classes gain more, and the others lose more.
+SPREAD_BITS, TAKEN_SPREAD, USUAL_SPREAD, SPREAD_ENDS = 5, 27, 18, (10, 64)
+PAIR_BITS = 7  # that a pair's products lose, so that their sum fits
 STRANGER = 3  # an example vouches for input near it that is up to so many times as strange
 
 
@@ -46,6 +51,7 @@ class Memory:
     gaps: Integers = member("uint8_t", "how far each trained logit lay behind their largest")
     strangeness: Integers = member("int16_t", "theirs, by the trained checks")
     seen: Integers = member("uint8_t", "examples of the class. Past the slots, it goes round.")
+    spread: Integers = member("uint8_t", "of this user's classes, in 32nds of training's")
 
     @property
     def counts(self) -> Integers:
@@ -55,7 +61,7 @@ class Memory:
 
 @dataclass(frozen=True, eq=False)
 class LastLayer:
-    # A class's typical features and gaps, shrunk: a new user's classes lie closer together.
+    # The means of each class in training.
     typical_features: Integers = stored("features")  # (classes, features)
     typical_gaps: Integers = stored("gaps")  # (classes, classes)
     slots: int = stored("slots")  # examples that it keeps of each class
@@ -69,7 +75,7 @@ class LastLayer:
         require(self.typical_features.shape == (classes, features))
         require(self.typical_gaps.shape == (classes, classes))
         require(within(self.typical_features, -LARGEST_FEATURE, LARGEST_FEATURE))
-        require(within(self.typical_gaps, 0, LARGEST_FEATURE * 2) and self.reach <= INT32_MAX)
+        require(within(self.typical_gaps, 0, 255) and self.reach <= INT32_MAX)
 
     @property
     def classes(self) -> int:
@@ -96,7 +102,7 @@ class LastLayer:
     def fresh(self) -> Memory:
         classes, kept = (self.classes,), (self.classes, self.slots)
         shapes = ((*classes, self.width), (*kept, self.width), kept + classes, kept, classes)
-        return Memory(*(np.zeros(shape, np.int64) for shape in shapes))
+        return Memory(*(np.zeros(shape, np.int64) for shape in (*shapes, 1)))
 
     def keep(
         self, memory: Memory, features: Integers, gaps: Integers, strangeness: int, label: int
@@ -108,6 +114,7 @@ class LastLayer:
         memory.gaps[label, slot] = gaps >> GAP_BITS
         memory.strangeness[label, slot] = strangeness
         memory.seen[label] = seen + 1 if seen + 1 < slots + (slots << REPEATS_BITS) else slots
+        memory.spread[:] = self._spread(memory)
 
     def descend(self, memory: Memory) -> Iterator[None]:
         """The steps of one call. It yields after each."""
@@ -132,7 +139,7 @@ class LastLayer:
         counts, most = memory.counts.tolist(), -1
         for slot in range(max(counts)):
             owner = _lender(counts, slot, answer)
-            move = self.typical_features[answer] - self.typical_features[owner]
+            move = _move(memory, self.typical_features, owner, answer)
             if np.square((features - memory.features[owner, slot])[:-1] - move).sum() <= self.reach:
                 most = max(most, STRANGER * int(memory.strangeness[owner, slot]))
         return most
@@ -147,11 +154,24 @@ class LastLayer:
         losses: Doubles = np.logaddexp(0, -np.array(margins) / LOGIT)
         return float(losses.mean())
 
+    def _spread(self, memory: Memory) -> int:
+        """The regression of the examples' differences on those of their classes' means."""
+        products = squares = 0
+        for slot in range(self.slots):
+            shown = np.flatnonzero(memory.seen > slot)
+            typical = np.diff(self.typical_features[shown], axis=0)
+            own = np.diff(memory.features[shown, slot, :-1], axis=0)
+            products += ((own * typical).sum(axis=1) >> PAIR_BITS).sum()
+            squares += (np.square(typical).sum(axis=1) >> PAIR_BITS).sum()
+        if not squares:
+            return USUAL_SPREAD
+        return int(np.clip(TAKEN_SPREAD * products // squares, *SPREAD_ENDS))
+
     def _moved(self, memory: Memory, owner: int, slot: int, to: int) -> tuple[Integers, Integers]:
         """An example's features and trained logits, as if it were of the class `to`."""
-        features, typical = memory.features[owner, slot].copy(), self.typical_features
-        features[:-1] += typical[to] - typical[owner]
-        gaps = memory.gaps[owner, slot] + self.typical_gaps[to] - self.typical_gaps[owner]
+        features = memory.features[owner, slot].copy()
+        features[:-1] += _move(memory, self.typical_features, owner, to)
+        gaps = memory.gaps[owner, slot] + _move(memory, self.typical_gaps, owner, to)
         return held(features, LARGEST_FEATURE), -gaps << GAP_BITS
 
 
@@ -162,6 +182,10 @@ def corrections(weights: Integers, features: Integers) -> Integers:
 
 def held(values: Integers, largest: int) -> Integers:
     return np.maximum(np.minimum(values, largest), -largest)
+
+
+def _move(memory: Memory, typical: Integers, owner: int, to: int) -> Integers:
+    return np.asarray((typical[to] - typical[owner]) * memory.spread >> SPREAD_BITS)
 
 
 def _lender(counts: list[int], slot: int, first: int) -> int:
