@@ -243,9 +243,17 @@ def test_the_commands_from_training_to_another_site():
     assert "starts from 6 examples" in done.out and "on 100 test rows" in done.out
     x = np.loadtxt("site.csv", delimiter=",", skiprows=1)
     assert np.abs(api.load("site/m.kilonet").forward(x[:, :2])[:, 0] - x[:, 2]).max() < 0.5
+    assert "adapted on" not in kilonet("evaluate", "site/m.kilonet", "site.csv").err
     assert kilonet("verify", "site/m.kilonet").status == 0
     assert "would replace" in kilonet("adapt", "desk/m.kilonet", "few.csv", "--out", "desk").err
     assert "started from" in kilonet("export", "site/m.kilonet", "--precision", "int8").err
+
+    itself = kilonet("adapt", "site/m.kilonet", "site.csv", "--out=more", "--test=site.csv")
+    assert "has learnt from the --test files" in itself.err
+    kilonet("adapt", "site/m.kilonet", "site.csv", "--out=more")
+    assert "adapted on 'few.csv', so" in kilonet("evaluate", "more/m.kilonet", "few.csv").err
+    Path("site.csv").write_text(Path("site.csv").read_text() + "1,2,6.2\n")
+    assert "the two share rows" in kilonet("evaluate", "more/m.kilonet", "site.csv").err
 
     kilonet("export", "desk/m.kilonet", "--out=desk", "--precision=int8", "--data=desk.csv")
     assert "m_adapt_int(" in Path("desk/m.h").read_text()
@@ -273,3 +281,30 @@ def test_the_budget_counts_the_learning():
     assert learning["ram_bytes"] > cost["ram_bytes"] + learning["state_bytes"]
     budget = ("--chip", "cortex-m0plus", "--max-flash", cost["flash_bytes"])
     assert "B of flash with --adapt" in kilonet("export", "m.kilonet", *budget).err
+
+
+def test_an_int8_anomaly_model_says_that_it_has_no_room_for_a_stronger_site():
+    level = np.random.default_rng(0).normal(size=1500)
+    write_log("desk.csv", level=level), write_log("site.csv", level=100 * level)
+    options = "--task anomaly --window 32 --precision int8 --features rms --hidden 2 --epochs 1"
+    assert kilonet("train", "desk.csv", *options.split(), "--chip=host").status == 0
+    assert "samples hold only" in kilonet("export", "build/desk/desk.kilonet", "--adapt").err
+    refused = kilonet("adapt", "build/desk/desk.kilonet", "site.csv", "--out=site").err
+    assert "Nothing was learnt" in refused and "--precision float32" in refused
+
+
+def test_the_search_leaves_room_for_the_learning():
+    write_site("desk.csv")
+    quick = ("desk.csv", "--epochs", "2", "--hidden", "16,16", "--chip", "cortex-m0plus", "--adapt")
+    fast = train(*quick, "--precision=int8", "--out=fast", target="level")["device"]
+    budget = fast["adaptation"]["flash_bytes"] - 1
+    small = train(*quick, "--precision=int8", "--max-flash", budget, target="level")["device"]
+    assert fast["flash_bytes"] < small["adaptation"]["flash_bytes"] <= budget
+
+
+def test_keeping_up_counts_the_adapted_push():
+    """Many outputs make it far slower than the plain one."""
+    many = windowed_model(SIGNAL, (2, 12), 2, lambda each: each.kind == "RMS", "regress")
+    found = proven(with_adaptation(many), chip="stm32f407", most=10)
+    adapted = found.adaptation.answering_cycles
+    assert found.hop_microseconds * found.megahertz > adapted > 1.2 * found.cycle_bound

@@ -101,10 +101,12 @@ def _lesson(shim: Shim, row: Floats) -> list[Call]:
 
 
 def _from_busiest(model: Model, lesson: list[Call]) -> tuple[list[Call], bool]:
-    """The calls to time, and whether they start from the kind's busiest state."""
+    """The calls to time, and whether they include the kind's busiest state."""
     adapter = model.adapter()
     if (busiest := adapter.kind.busiest(model)) is None:
         return 2 * lesson, False
     words = np.frombuffer(sealed(model.digest, adapter.layout.pack(1, busiest)), np.uint32)
     starts = range(0, len(words), SHOWN_WORDS)
-    return [*(Call(Do.LOAD, at, row=words[at : at + SHOWN_WORDS]) for at in starts), *lesson], True
+    loading = (Call(Do.LOAD, at, row=words[at : at + SHOWN_WORDS]) for at in starts)
+    # Only a fresh state runs an anomaly model's network, which may take longer than its points.
+    return [*lesson * (model.task == "anomaly"), *loading, *lesson], True

@@ -10,7 +10,7 @@ from kilonet.device.interfaces import Interface
 from kilonet.device.measure import Footprint
 from kilonet.device.runners import Run
 from kilonet.graph.arrays import Integers, Mask
-from kilonet.results.measurement import LayerCost, Measurement
+from kilonet.results.measurement import AdaptationCost, LayerCost, Measurement
 
 STACK_ALIGNMENT = 8  # a run sees only the stack that is written, and not a frame's padding
 
@@ -52,6 +52,16 @@ def measurement(
     work_microseconds = work / megahertz
     share = work_microseconds * 1e-6 * pace.rate / pace.hop if pace.rate else None
     return replace(found, hop_microseconds=round(work_microseconds, 2), processor_share=share)
+
+
+def with_adaptation_cost(found: Measurement, cost: AdaptationCost) -> Measurement:
+    """A hop has one push that answers. Where the adapted one is slower, it sets the pace."""
+    found, work = replace(found, adaptation=cost), found.hop_microseconds
+    if not (work and found.megahertz and cost.answering_cycles and found.cycle_bound):
+        return found
+    slower = work + max(cost.answering_cycles - found.cycle_bound, 0) / found.megahertz
+    share = found.processor_share and found.processor_share * slower / work
+    return replace(found, hop_microseconds=round(slower, 2), processor_share=share)
 
 
 def _with_memory(found: Measurement, chip: Chip, function: Function, runs: Runs) -> Measurement:

@@ -12,7 +12,7 @@ from kilonet.device.build import Build, build
 from kilonet.device.calls import Answers
 from kilonet.device.cases import TestCase
 from kilonet.device.chips import Chip
-from kilonet.device.figures import Runs, measurement, ticks_of
+from kilonet.device.figures import Runs, measurement, ticks_of, with_adaptation_cost
 from kilonet.device.interfaces import Interface, interface_of
 from kilonet.device.measure import footprint
 from kilonet.device.runners import Run, Runner, runners_for
@@ -48,7 +48,8 @@ def prove(
     fit.check_weights_fit(model, chip)
     vectors = np.asarray(vectors, np.float32)
     interface = interface_of(model, source.name, source.layers, takes_floats)
-    cases, shim = interface.cases(vectors, chip), interface.shim(only_costs)
+    cases = interface.cases(vectors, chip)
+    shim = interface.shim(only_costs and not model.adaptation)
     function = cases[0].function
     fit.check_ram(model, chip, function, None)
     if model.adaptation:
@@ -89,10 +90,10 @@ def prove(
                 assert source.tables
                 runs = _time(built, runners[0], interface, source.tables, vectors, cases, compared)
             measured = measurement(proven, built, interface, function, runs)
-            if runs and source.tables and interface.learning_shims(chip) and not only_costs:
+            if runs and source.tables and interface.learning_shims(chip):
                 cost = adaptation_cost(built, runners[0], interface, source.tables, vectors)
                 fit.check_learning(model, chip, cost)
-                measured = replace(measured, adaptation=cost)
+                measured = with_adaptation_cost(measured, cost)
     except InputError as error:
         if chip.is_avr and "is too large" in str(error):  # avr-gcc, of an array
             raise fit.too_much_flash(model, chip, "one table needs over 32,767") from error

@@ -12,11 +12,14 @@ from kilonet.graph.adaptation.anomalies import AnomalyAdaptation
 from kilonet.graph.adaptation.kind import Adaptation
 from kilonet.graph.arrays import Floats, Integers
 from kilonet.graph.inputs import Readings
+from kilonet.graph.integer import INT16_ENDS
 from kilonet.jobs.data import Data, Log
 from kilonet.results.event_runs import LabelledRun
 from kilonet.results.record import Training
 from kilonet.results.scores import is_healthy
 from kilonet.search.adapting_anomalies import prepare_anomalies
+
+ENOUGH_ROOM = 16  # times training's range: one fan's speeds can differ by that much
 
 
 def with_adaptation(
@@ -38,6 +41,29 @@ def with_adaptation(
         false_alarms = training.false_alarms if training else None
         return replace(model, adaptation=prepare_anomalies(model, x, earlier, false_alarms))
     return replace(model, adaptation=kinds[0].prepare(model, x, y, earlier))
+
+
+def little_room(model: Model) -> list[str]:
+    """A warning, if 16-bit samples cannot hold a site that shakes much more than training's."""
+    if not (
+        model.adaptation and model.task == "anomaly" and model.window and model.has_int_functions
+    ):
+        return []
+    room, name = min(
+        (
+            (2 * (INT16_ENDS[1] / scale - abs(each.middle)) / each.span, each.name)
+            for each, scale in zip(model.sensors, model.input_scales, strict=True)
+            if each.guarded and not each.limit
+        ),
+        default=(ENOUGH_ROOM, ""),
+    )
+    if room >= ENOUGH_ROOM:
+        return []
+    return [
+        f"Its 16-bit samples hold only {room:.1f} times training's range of {name!r}. A site with "
+        "stronger readings can learn nothing. For such a site, use --precision float32, or train "
+        "with --adapt into a new folder."
+    ]
 
 
 def examples_in(data: Data | None) -> tuple[Readings | None, Floats | Integers | None]:

@@ -9,7 +9,7 @@ from kilonet.errors import InputError
 from kilonet.graph import UNKNOWN, Model
 from kilonet.graph.adaptation.kind import BAD_LABEL, FULL
 from kilonet.graph.arrays import Integers
-from kilonet.jobs.adaptation import examples_in, with_adaptation
+from kilonet.jobs.adaptation import examples_in, little_room, with_adaptation
 from kilonet.jobs.adapting_curve import adapted_score, adapting_curve
 from kilonet.jobs.data import Data, Log, read_labelled
 from kilonet.jobs.exporting.rescoring import converted
@@ -57,12 +57,15 @@ def adapt(
     adapter = saved.model.adapter()
     returned = adapter.adapt(x, y)
     if not (returned >= 0).any():
-        raise InputError(f"Nothing was learnt: {', and '.join(_refused(saved.model, returned))}.")
+        why = ", and ".join(_refused(saved.model, returned))
+        raise InputError(" ".join([f"Nothing was learnt: {why}.", *little_room(saved.model)]))
     before, tried = saved.model, _tried_on_a_part(saved, data)
     # The earlier score, and what was made of it, are another model's.
     training = replace(
         saved.training.scored(None), warnings=(), diagnosis=(), suspects=(), made_up_faults=None
     )
+    if isinstance(data, Log):
+        training = replace(training, adapted_on=data.added_to(training.learnt_from["adapted"]))
     saved = replace(saved, model=adapter.model, training=training)
     saved, scored = converted(saved, export_options, None, test and test.bound_to(saved), progress)
     proof_rows = data.x if data and saved.model.task == "detect" else x
@@ -74,12 +77,12 @@ def adapt(
 
 
 def _tried_on_a_part(saved: SavedModel, data: Data | None) -> str:
-    """The logs count as one person or machine. Files that training has learnt take no part."""
+    """The logs count as one person or machine. Files that it has learnt take no part."""
     if saved.model.task == "detect":
         return "What it gained was not measured. Evaluate both models on other logs."
     rows = data.test_set(data.new_samples) if isinstance(data, Log) else None
     if not (rows and rows.origins):
-        return _NOT_SCORED.format("training has learnt from these logs")
+        return _NOT_SCORED.format("the model has learnt from these logs before")
     as_one = replace(rows.origins, groups=np.zeros(len(rows.y), np.int64), known=())
     curve, model = adapting_curve(saved, rows, as_one), saved.model
     if not curve.points:

@@ -12,7 +12,7 @@ from kilonet.device.verify import prove
 from kilonet.files import check_writable, replace_files
 from kilonet.graph import Model
 from kilonet.graph.inputs import Readings
-from kilonet.jobs.adaptation import with_adaptation
+from kilonet.jobs.adaptation import little_room, with_adaptation
 from kilonet.jobs.cycle_parts import with_cycles_by_part
 from kilonet.jobs.extras import extra_files, plan_extras
 from kilonet.jobs.last_run import LastRun, file_of, last_run, retargeted
@@ -162,7 +162,7 @@ def ship(
         export_options.folder / f"{name}.kilonet",
         export_options.int8_refusal,
     )
-    report = report_document(saved, measured, changes, warnings)
+    report = report_document(saved, measured, changes, [*warnings, *little_room(model)])
 
     contents = {file: text.encode() for file, text in source.files.items()} | extras.contents
     contents |= {file: encode(each) for file, each in models.items()}

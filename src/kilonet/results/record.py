@@ -388,10 +388,16 @@ class Training:
     mistakes: Mistakes | None = None
     robustness: Robustness | None = None
     adapting: AdaptingCurve | None = None
+    adapted_on: Logs | None = None  # the files that `kilonet adapt` has learnt from
 
     @property
     def logs(self) -> Logs:
         return self.data or Logs()
+
+    @property
+    def learnt_from(self) -> dict[str, Logs]:
+        """By how the model met them, as a verb: "was ... on"."""
+        return {"trained": self.logs, "adapted": self.adapted_on or Logs()}
 
     def scored(
         self, test: Score | None, events: EventScore | None = None, mistakes: Mistakes | None = None

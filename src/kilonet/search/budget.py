@@ -1,6 +1,7 @@
 """Promises about flash, RAM, cycles and keeping up, checked on compiled code."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -114,6 +115,7 @@ class Goal:
     extractor: FeatureExtractor | None = None  # what comes before the network
     readings: Readings | None = None  # those that the proof will run the whole model on
     complete: Callable[[Model], Model] | None = None  # adds what ships beside the network
+    with_learning: Callable[[Model], Model] | None = None  # adds what --adapt does
     windows: tuple[Readings, NDArray[Any]] | None = None  # of training, with their answers
     kept_precision: str | None = None  # that an earlier model's interface depends on
 
@@ -175,6 +177,9 @@ class Goal:
         """The costs of all that ships. Raises PartTooSmallError."""
         model = self.whole(network)
         model = with_integer_features(self.complete(model) if self.complete else model)
+        if self.with_learning and self.limits(network):
+            with suppress(InputError):  # a draft may be too poor for it. Shipping checks again.
+                model = self.with_learning(model)
         source = generate(model, "model", optimize, self.cores)
         vectors = proof_vectors(model, self.readings or rows)
         return prove(

@@ -11,6 +11,7 @@ import numpy as np
 from kilonet.data.examples import Examples
 from kilonet.data.examples.event_log import EventLog, file_fingerprints
 from kilonet.data.examples.event_streams import stream_test
+from kilonet.data.examples.excerpts import excerpts_of
 from kilonet.data.examples.healthy import all_healthy
 from kilonet.data.examples.left_out import windowless
 from kilonet.data.examples.outliers import known_broken
@@ -41,6 +42,7 @@ from kilonet.options import Labelling, LaterData, Reading
 from kilonet.progress import Progress, silent
 from kilonet.results.event_scores import StreamTest
 from kilonet.results.model_file import SavedModel
+from kilonet.results.record import Logs
 from kilonet.results.scores import TestSet
 
 
@@ -161,9 +163,25 @@ class Log:
 
     @cached_property
     def trained_on(self) -> list[int]:
-        """Which of the table's files the model has learnt from."""
-        learnt = self.saved.training.logs.fingerprints
-        return [file for file, mark in self.fingerprints.items() if mark in learnt]
+        """Which of the table's files the model has learnt from, in training or since."""
+        return self.files_among(*self.saved.training.learnt_from.values())
+
+    def files_among(self, *known: Logs) -> list[int]:
+        marks = {mark for each in known for mark in each.fingerprints}
+        return [file for file, mark in self.fingerprints.items() if mark in marks]
+
+    def added_to(self, earlier: Logs) -> Logs:
+        """With what will tell these files again."""
+        files, excerpts = self.table.files, dict(earlier.excerpts)
+        if self.model.task != "detect" and not self.spec.has_pictures and self.as_logged:
+            rows = self.as_logged[0]
+            for name, own in excerpts_of(replace(rows, place=np.arange(len(rows))), files).items():
+                excerpts[name] = (*excerpts.get(name, ()), *own)
+        return Logs(
+            files=(*earlier.files, *(Path(file).name for file in files)),
+            fingerprints=(*earlier.fingerprints, *self.fingerprints.values()),
+            excerpts=excerpts,
+        )
 
     @cached_property
     def fingerprints(self) -> dict[int, str]:

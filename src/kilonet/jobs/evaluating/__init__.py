@@ -110,7 +110,7 @@ def _by_file(evaluation: Evaluation) -> list[FileScore]:
 
 
 def _warnings(evaluation: Evaluation) -> Iterator[str]:
-    model, logs = evaluation.saved.model, evaluation.saved.training.logs
+    model, training = evaluation.saved.model, evaluation.saved.training
     checks = diagnose_scores(model, evaluation.record, str(evaluation.path))
     yield from (each.message for each in checks if each.message)
     if evaluation.log:
@@ -124,7 +124,7 @@ def _warnings(evaluation: Evaluation) -> Iterator[str]:
     samples = evaluation.samples
     readings = (lambda at: samples.x[samples.recording == at]) if samples else None
     if not model.dataset.has_pictures:  # whose names repeat, and which never grow
-        yield from namesakes(evaluation.path, logs, files, readings)
+        yield from namesakes(evaluation.path, training, files, readings)
     if model.task == "classify" and (strangers := (evaluation.test.y == len(model.classes)).sum()):
         rows = f"{strangers:,} {'pictures' if model.dataset.has_pictures else 'rows'}"
         yield f"{rows} have a class that {evaluation.path} lacks; they count as wrong."

@@ -128,8 +128,8 @@ class EventEvaluation:
         yield from (each.message for each in checks if each.message)
         yield from met_before(self.path, self.log)
         files = ["" if file in own.trained_on else file for file in self.events.files]
-        logs, x = self.log.saved.training.logs, self.events.x
-        yield from namesakes(self.path, logs, files, lambda at: x[edges[at] : edges[at + 1]])
+        training, x = self.log.saved.training, self.events.x
+        yield from namesakes(self.path, training, files, lambda at: x[edges[at] : edges[at + 1]])
         assert isinstance(own.training.test, DetectionScore)
         if count := strangers(own.training.test):
             yield f"{count:,} events have a class that {own.file} lacks; they count as missed."

@@ -8,29 +8,38 @@ from kilonet.data.prepare.groups import met_again
 from kilonet.data.table.names import listed
 from kilonet.graph.arrays import Floats
 from kilonet.jobs.data import Log
-from kilonet.results.record import Logs
+from kilonet.results.record import Logs, Training
 
 
 def met_before(path: Path, log: Log) -> Iterator[str]:
-    """The very files of training, or its people and machines."""
-    logs = log.saved.training.logs
-    if log.trained_on:
-        others = "pictures" if log.spec.has_pictures else "logs"
-        yield (
-            f"{path} was trained on {listed(log.table.files[at] for at in log.trained_on)}, "
-            f"so its score here is too good. Give {others} that it never saw."
-        )
-    elif shared := met_again(logs.groups, log.table, logs.group, "these logs"):
+    """The very files that it learnt from, or training's people and machines."""
+    logs, others = log.saved.training.logs, "pictures" if log.spec.has_pictures else "logs"
+    for how, learnt in log.saved.training.learnt_from.items():
+        if files := [log.table.files[at] for at in log.files_among(learnt)]:
+            yield (
+                f"{path} was {how} on {listed(files)}, "
+                f"so its score here is too good. Give {others} that it never saw."
+            )
+    if not log.trained_on and (
+        shared := met_again(logs.groups, log.table, logs.group, "these logs")
+    ):
         yield shared
 
 
 def namesakes(
-    path: Path, logs: Logs, files: Sequence[str], readings: Callable[[int], Floats] | None
+    path: Path, training: Training, files: Sequence[str], readings: Callable[[int], Floats] | None
 ) -> Iterator[str]:
-    """Of logs named like training's: those that share rows with it, and those that may.
+    """Of logs named like those it learnt from: those that share rows with it, and those that may.
 
     `readings` gives those of a file. An empty name stands for a file that was trained on.
     """
+    for how, logs in training.learnt_from.items():
+        yield from _namesakes(f"{path} was {how}", logs, files, readings)
+
+
+def _namesakes(
+    subject: str, logs: Logs, files: Sequence[str], readings: Callable[[int], Floats] | None
+) -> Iterator[str]:
     trained, copies, doubtful = set(logs.files) - set(logs.test_files), [], []
     for at, file in enumerate(files):
         if (name := Path(file).name) not in logs.files:
@@ -42,11 +51,11 @@ def namesakes(
             doubtful.append(file)
     if copies:
         yield (
-            f"{path} was trained on a log of the same name as {listed(copies)}, "
+            f"{subject} on a log of the same name as {listed(copies)}, "
             "and the two share rows, so the score is too good. Give logs that it never saw."
         )
     if doubtful:
         yield (
-            f"{path} was trained on another log of the same name as "
+            f"{subject} on another log of the same name as "
             f"{listed(doubtful)}. If that has only grown or been cut, the score is too good."
         )

@@ -95,6 +95,12 @@ def _new_rows(test: Data) -> TestSet:
 
 
 def _no_new_answers(test: Log) -> InputError:
+    if test.trained_on and test.trained_on == test.files_among(
+        test.saved.training.learnt_from["adapted"]
+    ):
+        return InputError(
+            "The model has learnt from the --test files. Give logs that it never saw."
+        )
     advice = " Give --test-labels." if test.saved.training.logs.labels_from == "file" else ""
     return InputError(
         "The --test files lack the model's inputs and target, or the model was trained on "

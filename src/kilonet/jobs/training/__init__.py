@@ -125,6 +125,9 @@ def _train_on_examples(
     proof_rows = (prepared.test or prepared.train).x if readings is None else readings
     windows = (signals.train, prepared.train.y) if signals else None
     goal = replace(goal, readings=readings, complete=all_day.complete, windows=windows)
+    lessons = (recorded.train if recorded else prepared.train.x), prepared.train.y
+    if options.output.adapt:
+        goal = replace(goal, with_learning=lambda model: with_adaptation(model, *lessons))
     problem = Problem.of(prepared)
     if prepared.schema.image and earlier and not earlier.saved and learning.model == "auto":
         # A config pins the functions, and those of convolutions are others.
@@ -161,8 +164,7 @@ def _train_on_examples(
     test = TestSet.of(prepared.test, proof_rows, prepared.preparation.test_paths, origins)
     training = describe_training(prepared, fitted, model, test, options.learning.false_alarms)
     if options.output.adapt:
-        x = recorded.train if recorded else prepared.train.x
-        model = with_adaptation(model, x, prepared.train.y, training=training)
+        model = with_adaptation(model, *lessons, training=training)
     takes = signals.test_takes if signals and test else None
     training = score(SavedModel(model, training=training), test, takes, fitted.run.train.y)
     plots = plot_data(model, test, training, windows)

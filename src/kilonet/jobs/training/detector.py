@@ -45,6 +45,11 @@ def train_detector(
         data.runs,
         *preparation.event_size,
     )
+
+    def with_learning(model: Model) -> Model:
+        return with_adaptation(model, *events_in(model, data.learnt(model).runs))
+
+    goal = replace(goal, with_learning=with_learning if options.output.adapt else None)
     fitted = learn_detector(problem, options.learning, goal, progress)
     model = fitted.model
     if earlier and model.has_int_functions and (kept := earlier.scales_for(model)) != FREE_SCALES:
@@ -54,7 +59,7 @@ def train_detector(
     progress("Scoring", None)
     model = with_dataset(model, preparation.dataset(schema))
     if options.output.adapt:
-        model = with_adaptation(model, *events_in(model, data.learnt(model).runs))
+        model = with_learning(model)
     test = data.test(model)
     found = test.score(model) if test else None
     training = _record(prepared, fitted, found, _overfitting(model, data, fitted, found))
