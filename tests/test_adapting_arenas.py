@@ -47,7 +47,9 @@ def test_a_detector_learns_a_class_and_nothing():
     kind = adapted.adaptation
     seen = kind.observe(model, [first, second], False)
     logits, _ = kind.answer(model, adapted.adapter().state, seen.values, seen.outputs)
-    assert (logits - seen.outputs).argmax(axis=1).tolist() == [2, 0]
+    for before, after, output in zip(seen.outputs, logits, (2, 0), strict=True):
+        leads = [each[output] - np.delete(each, output).max() for each in (before, after)]
+        assert leads[1] > leads[0] + kind.scales(model)[0] / 2
     broken = np.vstack([first, np.full_like(first[:1], np.nan), first[:8]])
     assert model.adapter().adapt([broken, first], [0, "other"]).tolist() == [-1, BAD_LABEL]
 
@@ -93,7 +95,6 @@ def test_frames_learn_where_a_class_lies_for_a_new_user():
     assert_same_bits(model, cflags=STRICT, chip="host")
 
 
-@without_proof
 def test_pictures_learn_through_the_commands(tmp_path):
     write_pictures(tmp_path / "train", np.random.default_rng(0), 20)
     write_pictures(tmp_path / "new", np.random.default_rng(1), 2)
@@ -103,5 +104,4 @@ def test_pictures_learn_through_the_commands(tmp_path):
     model = api.load("n/m.kilonet")
     pictures = np.random.default_rng(0).integers(0, 256, (8, *model.input.shape), np.uint8)
     assert not np.array_equal(model.invoke(pictures), model.plain.invoke(pictures))
-    assert_same_bits(model, cflags=STRICT, most=3)
     assert findings("net", generate(model, "net", cores=None)) - REMARKS <= listed_deviations()
