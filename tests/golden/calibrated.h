@@ -66,7 +66,6 @@ typedef struct calibrated_example {
 /* Why nothing was learnt, beside CALIBRATED_UNKNOWN for a reading that gets no answer. */
 #define CALIBRATED_BAD_STATE (-3) /* damaged, cut short, or another model's */
 #define CALIBRATED_BAD_LABEL (-4) /* out of range */
-#define CALIBRATED_FULL (-5) /* the state has no room for it */
 
 /* Starts from nothing learnt. */
 void calibrated_adaptation_init(calibrated_adaptation *a);

@@ -7,7 +7,7 @@ import numpy as np
 
 from kilonet.errors import InputError
 from kilonet.graph import UNKNOWN, Model
-from kilonet.graph.adaptation.kind import BAD_LABEL, FULL
+from kilonet.graph.adaptation.kind import BAD_LABEL
 from kilonet.graph.arrays import Integers
 from kilonet.jobs.adaptation import examples_in, little_room, with_adaptation
 from kilonet.jobs.adapting_curve import adapted_score, adapting_curve
@@ -29,7 +29,6 @@ ALL_LEARNT = 100  # percent, as an anomaly model's NAME_adapt returns it
 _REFUSALS = {
     UNKNOWN: "a reading that gets no answer",
     BAD_LABEL: "a label out of range",
-    FULL: "no room in the state",
 }
 _NOT_SCORED = "What it gained was not measured, since {}. Give other logs as --test."
 _OBSTACLES: dict[Obstacle | None, str] = {

@@ -39,6 +39,8 @@ def soft_float_warnings(
     if not (slow and quick) or slow < WORTH_SAYING * quick:
         return []
     command = shlex.join(["kilonet", "export", file.as_posix(), "--out", file.parent.as_posix()])
+    if model.has_learnt:
+        int8_refusal = "For int8, convert the model that it started from, and adapt that."
     advice = int8_refusal or (
         f"int8 needs rows, to check that it keeps the answers. Run: {command} --precision int8 "
         "--data LOG. To keep float32, give --precision float32."

@@ -38,8 +38,6 @@ def rows_case(shim: Shim, vectors: Floats) -> TestCase:
         for at in [*own, *odd[turn::ROUNDS]]:
             script.learn(rows[at], labels[at])
         script.answer(rows[[*lessons[turn - 1][: count // 4], *odd[turn::ROUNDS][: count // 4]]])
-        if turn == ROUNDS - 2:
-            script.commands()
     script.flip()
     script.learn(rows[good[0]], labels[good[0]], is_damaged=True)
     script.answer(rows[good[:1]], is_damaged=True)

@@ -28,13 +28,12 @@ class Do(IntEnum):
 
     LEARN = 0  # the argument is the class. y shows the checksum, as after all that learns.
     ANSWER = 1  # the argument says which of the `answering_calls`
-    COMMAND = 2
-    SHOW = 3  # the state, from this word on
-    FLIP = 4  # one bit of this word
-    LOAD = 5  # the row into the state, from this word on
-    PUSH = 6  # so many of the row's samples
-    LEARN_LATEST = 7
-    RESTART = 8  # the stream
+    SHOW = 2  # the state, from this word on
+    FLIP = 3  # one bit of this word
+    LOAD = 4  # the row into the state, from this word on
+    PUSH = 5  # so many of the row's samples
+    LEARN_LATEST = 6
+    RESTART = 7  # the stream
 
 
 @dataclass(frozen=True)
@@ -117,10 +116,6 @@ class Script:
         adapt = self.adapter.adapt_int if self.shim.form else self.adapter.adapt
         returned = BAD_STATE if is_damaged else adapt(row[None], label)[0]
         self.note_learning(Call.learning(Do.LEARN, label, row), returned)
-
-    def commands(self) -> None:
-        for index, command in enumerate(self.adapter.kind.commands):
-            self.note_learning(Call(Do.COMMAND, index), self.adapter.call(command.name))
 
     def answer(self, rows: NDArray[Any], is_damaged: bool = False) -> None:
         model = self.adapter.model

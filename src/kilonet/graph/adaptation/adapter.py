@@ -74,15 +74,6 @@ class Adapter:
                 self.state, self.examples = state, min(self.examples + 1, MOST_EXAMPLES)
         return returned
 
-    def call(self, command: str) -> int:
-        """Call NAME_adapt_<command>, and give what it returns."""
-        if command not in (each.name for each in self.kind.commands):
-            raise InputError(f"This model's C has no function adapt_{command}.")
-        state, returned = getattr(self.kind, command)(self.base, self.state)
-        if returned >= 0:
-            self.state = state
-        return int(returned)
-
     def __bytes__(self) -> bytes:
         """Those of the C's struct."""
         return sealed(self.base.digest, self.layout.pack(self.examples, self.state))

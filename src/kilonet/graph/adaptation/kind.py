@@ -14,16 +14,8 @@ if TYPE_CHECKING:
     from kilonet.graph.model import Model
 
 # What NAME_adapt returns if it learnt nothing, beside UNKNOWN for a broken reading. -2 is WAIT.
-BAD_STATE, BAD_LABEL, FULL = -3, -4, -5
+BAD_STATE, BAD_LABEL = -3, -4
 MOST_EXAMPLES = 2**32 - 1  # the count stops there
-
-
-@dataclass(frozen=True)
-class Command:
-    """One more call that changes the state: `int NAME_adapt_<name>(NAME_adaptation *a)`."""
-
-    name: str  # also that of the kind's method, and of its template's macro
-    meaning: str  # for the header
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -44,7 +36,6 @@ class Adaptation(Tagged, ABC):
 
         learn()        int f(NAME_learnt *state, const T *values, const int32_t *outputs, LABEL)
         answer()       int f(const NAME_learnt *state, const T *values, int32_t *outputs)
-        a command's    int f(NAME_learnt *state)
         observe(form)  int f(const X *x, T *values), which returns 0 or NAME_UNKNOWN
 
     T is `value_type`. LABEL is `int label`, a class in range; or `const int32_t *reference`, in the
@@ -58,7 +49,6 @@ class Adaptation(Tagged, ABC):
     learnt: str = stored("learnt", "")  # in hex: what NAME_adaptation_init starts from, if anything
 
     tasks: ClassVar[tuple[str, ...]]
-    commands: ClassVar[tuple[Command, ...]] = ()
     value_type: ClassVar[str] = "int16_t"
 
     @classmethod
@@ -101,7 +91,7 @@ class Adaptation(Tagged, ABC):
     ) -> tuple[Any, int]:
         """From one example: a new state, and what NAME_adapt returns, such as its progress.
 
-        Below zero (UNKNOWN, BAD_LABEL or FULL), the C must have left the state as it was.
+        Below zero (UNKNOWN or BAD_LABEL), the C must have left the state as it was.
         """
 
     @abstractmethod
