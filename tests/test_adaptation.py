@@ -283,7 +283,7 @@ def test_the_budget_counts_the_learning():
     assert "B of flash with --adapt" in kilonet("export", "m.kilonet", *budget).err
 
 
-def test_an_int8_anomaly_model_says_that_it_has_no_room_for_a_stronger_site():
+def test_an_int8_anomaly_model_has_room_for_a_stronger_site_or_says_so():
     level = np.random.default_rng(0).normal(size=1500)
     write_log("desk.csv", level=level), write_log("site.csv", level=100 * level)
     options = "--task anomaly --window 32 --precision int8 --features rms --hidden 2 --epochs 1"
@@ -291,6 +291,10 @@ def test_an_int8_anomaly_model_says_that_it_has_no_room_for_a_stronger_site():
     assert "samples hold only" in kilonet("export", "build/desk/desk.kilonet", "--adapt").err
     refused = kilonet("adapt", "build/desk/desk.kilonet", "site.csv", "--out=site").err
     assert "Nothing was learnt" in refused and "--precision float32" in refused
+    kilonet("export", "build/desk/desk.kilonet", "--precision=float32", "--out=float")
+    kilonet("export", "float/desk.kilonet", "--precision=int8", "--data=desk.csv", "--out=wide")
+    wide = api.load("wide/desk.kilonet")
+    assert wide.has_int_functions and wide.adapter().adapt(100 * level[:32].reshape(1, -1, 1)) >= 0
 
 
 def test_the_search_leaves_room_for_the_learning():

@@ -1,6 +1,7 @@
 """The one place where a saved model changes its precision."""
 
 from dataclasses import replace
+from typing import cast
 
 from kilonet.errors import InputError
 from kilonet.graph.inputs import Readings
@@ -9,6 +10,7 @@ from kilonet.progress import Progress
 from kilonet.results.model_file import SavedModel
 from kilonet.results.record import Quantization
 from kilonet.results.scores import TestSet
+from kilonet.search.adapting_anomalies import with_room_to_shake
 from kilonet.search.detector_precision import Recordings
 from kilonet.search.precision import to_int8
 
@@ -42,7 +44,10 @@ def at_precision(
             )
         progress("Calibrating int8", None)
         x, y = (rows.x, rows.y) if isinstance(rows, TestSet) else (rows, None)
-        model, quantization = to_int8(model, x, y, kept=export_options.scales_for(model))
+        kept, adapt = export_options.scales_for(model), export_options.adapt
+        if (saved.model.adaptation if adapt is None else adapt) and model.task == "anomaly":
+            kept = with_room_to_shake(model, cast(Readings, x), kept) if model.window else kept
+        model, quantization = to_int8(model, x, y, kept=kept)
     training = replace(
         saved.training.scored(None), quantization=quantization, precision_reason=None
     )
