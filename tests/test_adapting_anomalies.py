@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 from commands import kilonet, write_log
 from numpy.lib.stride_tricks import sliding_window_view
-from proving import assert_same_bits
+from proving import assert_same_bits, proven
 from test_detector_examples import run_example
 from test_portable_c import REMARKS, findings, listed_deviations
 from tools import need
@@ -96,11 +96,20 @@ def alarms(model, x):
 def test_thirty_windows_teach_a_far_stronger_or_weaker_fan(name, size):
     adapter = MODELS[name].adapter()
     progress = adapter.adapt(fan(30, size, 1.3))
-    assert progress[0] < 10 and progress[-1] == 100 and len(bytes(adapter)) <= 1024
+    assert progress[0] == 0 < progress[-1] < 100 and len(bytes(adapter)) <= 1024
     assert alarms(adapter.model, fan(200, size, 1.3, seed=1)) <= 0.02
     rattling = fan(40, size, 1.3, (0.3, 0.8), seed=2)
     assert alarms(adapter.model, rattling) > 0.9
     assert np.mean(adapter.model.explain(rattling) == 1) > 0.9
+
+
+def test_progress_stays_below_100_while_false_alarms_are_too_common():
+    """The bursts are too rare to be learnt, and far more common than the rate that was asked."""
+    x = plant(1500)
+    assert MODELS["rows"].adapter().adapt(x[:500]).max() == 100
+    x[::30] += 20 * np.random.default_rng(1).normal(size=(50, 4))
+    adapter = MODELS["rows"].adapter()
+    assert adapter.adapt(x).max() < 100 and alarms(adapter.model, x) > 0.02
 
 
 def test_answers_are_the_plain_ones_then_unknown_then_the_sites():
@@ -126,8 +135,8 @@ def test_one_more_operating_point_leaves_the_earlier_ones_and_the_gaps():
     for size in sizes:
         assert size == 1 or alarms(model, fan(10, size)) == 1
         adapter = model.adapter()
-        progress = adapter.adapt(fan(30, size, seed=size))
-        assert progress[0] < 10 and progress[-1] == 100
+        progress = adapter.adapt(fan(300, size, seed=size))
+        assert progress[5] == 0 and progress.max() == 100
         model = adapter.model
     assert max(alarms(model, fan(100, size, seed=50)) for size in sizes) <= 0.02
     assert alarms(model, fan(20, 2.5)) > 0.9
@@ -249,6 +258,11 @@ def test_the_c_is_proven(name, chip):
     assert_same_bits(
         MODELS[name], cflags="-O2 -ffast-math -Wall -Wextra -Werror", chip=chip, most=40
     )
+
+
+def test_only_explaining_pays_for_the_blame():
+    x = np.random.default_rng(0).normal(size=(100, 8))
+    assert proven(adapting(of_rows(x)), most=10).adaptation.answering_cycles < 17_000
 
 
 def test_a_single_sensor_or_a_hundred_can_learn():

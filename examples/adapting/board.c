@@ -1,10 +1,13 @@
 #include "board.h"
 
 static enum condition condition;
+static float across, along;
 
 void set_condition(enum condition next)
 {
     condition = next;
+    across = 1.0f; /* or the sway would depend on the moment of the change */
+    along = 0.0f;
 }
 
 /* From -1 to 1. */
@@ -18,7 +21,6 @@ static float noise(void)
 /* A large fan, which shakes 10 to 40 times as much as the one that the model was trained on. */
 void read_sensor(float *sample)
 {
-    static float across = 1.0f, along;
     const float turn = condition == SLOW ? 0.5f : 1.1f; /* about the radians in one sample */
     const float sway = condition == SLOW ? 0.2f : 0.8f;
     across -= turn * along;

@@ -119,7 +119,10 @@ def _notes(model: Model, returned: Integers) -> list[str]:
     if refused := _refused(model, returned):
         notes.append(f"It passed over others: {', and '.join(refused)}.")
     if model.task == "anomaly" and learnt[-1] < ALL_LEARNT:
-        notes.append(f"That is {learnt[-1]} % of what it needs. Give longer logs.")
+        notes.append(
+            f"Its progress ended at {learnt[-1]} %: the logs do not show yet that false alarms "
+            "are as rare as was asked for. Give longer logs."
+        )
     return notes
 
 

@@ -19,7 +19,6 @@ from kilonet.graph.adaptation.operating_points import (
     MOST_SEEN,
     POINT,
     SETTLED,
-    SPLIT_AT,
     Mixture,
     gains_of,
     slope_count,
@@ -111,9 +110,13 @@ def _mixture(prior: _Prior, predictors: int, threshold: float, share: float) -> 
         alarm_every=int(np.clip(round(1 / share), 2, MOST_SEEN)),
         prior_weight=4,
         established=16,
-        enough_for_point=SPLIT_AT // 4,  # so that a split is no step back
-        enough=ROWS_ENOUGH,
+        enough=_enough(ROWS_ENOUGH, share),
     )
+
+
+def _enough(least: float, share: float) -> int:
+    """A rate of false alarms shows only in as many examples as would give one."""
+    return min(round(max(least, AIM / share)), MOST_SEEN)
 
 
 def _point_bytes(features: int, predictors: int) -> int:
@@ -162,8 +165,7 @@ def _for_windows(model: Model, x: Readings | None, share: float) -> tuple[_Prior
         matched=matched,
         prior_weight=ceil(2 * overlap),
         established=ceil(5 * overlap),
-        enough_for_point=int(12 * overlap),
-        enough=int(12 * overlap),
+        enough=_enough(12 * overlap, share / (overlap / 2)),
     )
 
 

@@ -40,8 +40,8 @@ class Adaptation(Tagged, ABC):
 
     T is `value_type`. LABEL is `int label`, a class in range; or `const int32_t *reference`, in the
     outputs' units and KN_NO_READING where there is none. For anomalies, `learn` takes only the
-    state and the values, and `answer` only writes outputs[0], the score. Only they have `observe`,
-    whose form is "" for floats or "_int".
+    state and the values, and `answer` only writes outputs[0], the score; its last argument says
+    whether to find the culprit. Only they have `observe`, whose form is "" for floats or "_int".
     """
 
     # For each output of a float32 network. Any other gives integers, at scales of its own.

@@ -87,6 +87,9 @@ class Points:
     counts: Integers = member("uint16_t", "of each point's examples; 0 for a place that is free")
     threshold: int = member("int32_t", "of the squared distance, times 2^16")
     seen: int = member("uint16_t", f"examples, up to {MOST_SEEN}")
+    credit: int = member(
+        "uint16_t", "examples that were normal before they were learnt, less alarms"
+    )
     misses: int = member("uint8_t", "young points that have had to give way of late")
     clock: int = member("uint8_t", "examples since the young points last faded")
 
@@ -105,8 +108,7 @@ class Mixture:
     alarm_every: int = stored("alarm_every")  # healthy examples for each false alarm
     prior_weight: int = stored("prior_weight")  # the examples that the first gains count for
     established: int = stored("established")  # examples that make a point count in answers
-    enough_for_point: int = stored("enough_for_point")  # these two make 100 percent
-    enough: int = stored("enough")
+    enough: int = stored("enough")  # the credit that makes 100 percent
 
     @property
     def features(self) -> int:
@@ -120,19 +122,23 @@ class Mixture:
     def threshold_ends(self) -> tuple[int, int]:
         return self.first_threshold // THRESHOLD_RANGE, self.first_threshold * THRESHOLD_RANGE
 
+    @property
+    def alarm_cost(self) -> int:
+        """In credit. So that grows only while alarms are less than twice as common as the aim."""
+        return self.alarm_every // 2
+
     def check(self) -> None:
         require(2 <= self.points <= 16 and self.predictors < self.features <= 512)
         require(0 < self.matched <= self.features == len(self.largest_gains))
         require(max(self.first_gains + self.largest_gains) < 2**16)
         require(2**16 <= self.first_threshold <= LARGEST // THRESHOLD_RANGE)
         require(2 <= self.alarm_every <= MOST_SEEN and 3 <= self.prior_weight <= SETTLED)
-        require(FEWEST <= self.established <= self.enough_for_point <= SETTLED)
-        require(self.enough_for_point <= self.enough <= MOST_SEEN)
+        require(FEWEST <= self.established <= SETTLED and 0 < self.enough <= MOST_SEEN)
 
     def fresh(self) -> Points:
         widths = (self.features, self.slopes, self.features)
         means, slopes, gains = (np.zeros((self.points, each), np.int64) for each in widths)
-        return Points(means, slopes, gains, np.zeros(self.points, np.int64), 0, 0, 0, 0)
+        return Points(means, slopes, gains, np.zeros(self.points, np.int64), 0, 0, 0, 0, 0)
 
     def answer(self, state: Points, x: Integers) -> tuple[Integers, Integers] | None:
         """Each row's distance less the threshold, and its feature to blame. None if too early."""
@@ -147,7 +153,7 @@ class Mixture:
         return scores, self._blame(state, used[nearest], deviations[rows, nearest])
 
     def learn(self, state: Points, x: Integers) -> int:
-        """Returns how far along the point that took the example is, in percent."""
+        """Returns the progress in percent. It grows with examples that would have passed."""
         state.threshold = state.threshold if state.seen else self.first_threshold
         state.seen = min(state.seen + 1, MOST_SEEN)
         deviations = self._deviations(state, np.arange(self.points), x - state.means)
@@ -155,6 +161,10 @@ class Mixture:
         distances = _distance(deviations)
         is_near = (state.counts > 0) & (distances <= GATE * (state.threshold >> POINT))
         is_old = is_near & (state.counts >= self.established)
+        is_normal = (distances[is_old] <= state.threshold >> POINT).any()
+        state.credit = min(
+            max(state.credit + (1 if is_normal else -self.alarm_cost), 0), self.enough
+        )
         if is_near.any():
             point = int(np.where(is_old if is_old.any() else is_near, distances, 2**31).argmin())
             if is_old.any():
@@ -165,9 +175,7 @@ class Mixture:
         else:
             point = self._start(state, x)
         self._fade(state, point)
-        return min(
-            percent(state.seen, self.enough), percent(state.counts[point], self.enough_for_point)
-        )
+        return percent(state.credit, self.enough)
 
     def _columns(self) -> list[slice]:
         """Where each predictor's slopes lie."""
