@@ -13,6 +13,7 @@ from kilonet.graph import Model
 from kilonet.graph.arrays import Doubles
 from kilonet.graph.ood import OodDetector
 from kilonet.graph.ood_margin import LEAST_LIMIT, MarginCheck, doubt_of, margins_of
+from kilonet.graph.ops.series import Series
 from kilonet.search import ood_margin
 from kilonet.search.ood_features import last_ood_features
 from kilonet.search.ood_shape import Shape, class_means
@@ -25,6 +26,7 @@ LEAST_VARIANCE = 1e-6  # of features that batch normalisation leaves near 1
 DOUBT_WEIGHT = 4
 # Held-out takes are often far more alike than another person's will be.
 LEAST_LIMITS = {"loose": 12, "normal": 8.5, "strict": 5.7}
+SOUND_SHARE = 0.6  # of those, since all words lie much nearer each other than gestures do
 # A steady machine's windows hardly differ, so a slight drift is far beyond them. An untaught class
 # lies about as far off as the taught ones do. So the limit is at least this share of the way
 # to the nearest, in squares.
@@ -55,6 +57,7 @@ def last_layer_check(
     usual = max(int(np.median(margins)), 1)
     scores = distances[counts] ** 2 + DOUBT_WEIGHT * doubt_of(margins, usual) / usual
     loss, least = ood_margin.TOLERANCES[strictness].loss, LEAST_LIMITS[strictness]
+    least *= SOUND_SHARE if any(series.mel for series in model.as_float.find(Series)) else 1
     # The root of a score has a tail like that of a distance, for which few rows widen the limit.
     radii = ood_margin.class_limits(np.sqrt(scores), y, classes, loss, independent, np.sqrt(least))
     if np.isinf(radii).all():
