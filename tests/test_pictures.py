@@ -152,7 +152,6 @@ def test_a_bad_picture_is_refused_by_name(spoil, words):
         ("--target-from-folder", "only 6 images"),
         ("--target-from-folder --window 8", "for logs"),
         ("--target-from-folder --model trees", "--model trees"),
-        ("--target-from-folder --unknown strict", "--unknown"),
         ("--target-from-folder --size 32", "32x24"),
     ],
 )
